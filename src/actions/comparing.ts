@@ -15,7 +15,7 @@ import { choices, node, taskId, text } from "./fields.js";
 import { present } from "./inbox.js";
 import { repositoryHere, uncommitted } from "./scanning.js";
 import { projectRoot } from "./setting-up.js";
-import { approval } from "./specs.js";
+import { approval, changeAtRest } from "./specs.js";
 
 const checks = z._default(z.array(text), []);
 
@@ -35,7 +35,7 @@ export const race = defineAction({
   }),
   callers: PEOPLE,
   async run({ request, task: id, agents, judge, ...order }, context) {
-    const { baton, actor, cwd, configFile } = context;
+    const { baton, cwd, configFile } = context;
     if (order.node === "local") order.node = undefined;
     const onNodes = order.node
       ? await (await import("./nodes.js")).confirmOnNodes(context, order.node, agents)
@@ -60,9 +60,7 @@ export const race = defineAction({
     const { checks: added, ...chosen } = order;
     if (request || added.length > 0)
       throw new UsageError(`Its spec holds the request and the checks. To change them: baton spec ${id} edit`);
-    baton.store.tasks.update(id, actor, (task) => {
-      refuseIfDone(task);
-      refuseIfAtWork(task);
+    return changeAtRest(context, id, (task) => {
       if (task.runs.some(({ role }) => role !== "plan"))
         throw new Refusal(`Work on task ${id} has begun, so it can no longer be raced.`);
       const choices = Object.fromEntries(Object.entries(chosen).filter(([, value]) => value !== undefined));
@@ -72,7 +70,6 @@ export const race = defineAction({
         ...approval(context, task),
       ];
     });
-    return present(context, id);
   },
 });
 

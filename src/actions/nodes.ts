@@ -6,7 +6,7 @@ import { knownAgents } from "../agents/registry.js";
 import { Refusal, UsageError } from "../domain/errors.js";
 import type { Seat } from "../domain/opinions.js";
 import { admitNode, newPassword, ownBroker, saveBroker, stopBroker } from "../nodes/broker.js";
-import { Fleet, nodesFor } from "../nodes/fleet.js";
+import { Fleet, nodesFor, versionFault } from "../nodes/fleet.js";
 import { throughReloads } from "../nodes/link.js";
 import { NODE_NAME, permissionsOf, toNode } from "../nodes/protocol.js";
 import { parseSeat } from "../runner/routing.js";
@@ -49,8 +49,12 @@ export const listNodes = defineAction({
   summary: "List the nodes, with their agents and free slots",
   input: z.object({}),
   callers: PEOPLE,
-  run: async (_input, context) =>
-    (await withFleet(context, (fleet) => fleet.nodes())).map(({ instance: _, revision: _revision, ...node }) => node),
+  async run(_input, context) {
+    return (await withFleet(context, (fleet) => fleet.nodes())).map((node) => {
+      const { instance: _, revision: _revision, ...shown } = node;
+      return { ...shown, problem: versionFault(node) };
+    });
+  },
 });
 
 export const startServer = defineAction({

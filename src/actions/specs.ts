@@ -29,7 +29,12 @@ function revisionOf({ id, spec }: Task, number: number | undefined): Revision {
   throw new Refusal(`Task ${id} has no spec yet. To have one drafted: baton spec ${id} draft`);
 }
 
-function change(context: Context, id: number, decide: (task: Task) => TaskEvent[]): ReturnType<typeof present> {
+/** Changes a task that is open and at rest. */
+export function changeAtRest(
+  context: Context,
+  id: number,
+  decide: (task: Task) => TaskEvent[],
+): ReturnType<typeof present> {
   context.baton.store.tasks.update(id, context.actor, (task) => {
     refuseIfDone(task);
     refuseIfAtWork(task);
@@ -77,7 +82,7 @@ export const draftSpec = defineAction({
   input: z.object({ task: taskId, message: z.optional(text) }),
   callers: PEOPLE,
   run: ({ task, message }, context) =>
-    change(context, task, ({ requests }) => [
+    changeAtRest(context, task, ({ requests }) => [
       ...requests.map(withdraw),
       ...(message ? [{ type: "message.sent" as const, text: message }] : []),
       queue({ role: "plan" }),
@@ -89,7 +94,7 @@ export const editSpec = defineAction({
   input: z.object({ task: taskId, text, basedOn: revisionNumber }),
   callers: PEOPLE,
   run: (input, context) =>
-    change(context, input.task, (task) => {
+    changeAtRest(context, input.task, (task) => {
       const latest = task.spec?.revisions.at(-1);
       if (input.basedOn !== undefined && input.basedOn !== (latest?.number ?? 0)) {
         throw new Refusal(`The spec got revision ${latest?.number} while you were editing.`);
@@ -117,7 +122,7 @@ export const approveSpec = defineAction({
   summary: "Approve the spec and start the work",
   input: z.object({ task: taskId, revision: revisionNumber }),
   callers: PEOPLE,
-  run: ({ task: id, revision }, context) => change(context, id, (task) => approval(context, task, revision)),
+  run: ({ task: id, revision }, context) => changeAtRest(context, id, (task) => approval(context, task, revision)),
 });
 
 export const clearSpec = defineAction({
@@ -125,7 +130,7 @@ export const clearSpec = defineAction({
   input: z.object({ task: taskId }),
   callers: PEOPLE,
   run: ({ task: id }, context) =>
-    change(context, id, (task) => {
+    changeAtRest(context, id, (task) => {
       if (!task.spec) throw new Refusal(`Task ${id} has no spec.`);
       const failure = { ...STOPPED, message: "Its spec was cleared before any work was done." };
       return [

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 import type { NatsConnection } from "@nats-io/transport-node";
+import retry from "p-retry";
 import which from "which";
 import { messageOf, Refusal } from "../domain/errors.js";
 import { type Baton, logFile } from "../runner/installation.js";
@@ -12,7 +12,7 @@ import { findProcess, isAlive, type ProcessId } from "../system/process-table.js
 import { type Address, dial } from "./link.js";
 import { permissionsOf } from "./protocol.js";
 
-const START_ATTEMPTS = 100;
+const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1 };
 
 /** The NATS server that `baton node server` runs. */
 export interface Broker {
@@ -66,15 +66,10 @@ export async function admitNode(baton: Baton, name: string): Promise<string> {
 }
 
 /** The server takes a moment to start, or to read its users again. */
-export async function dialWhenReady({ home }: Baton, address: Address, user: string): Promise<NatsConnection> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await dial(address, user);
-    } catch (error) {
-      if (attempt === START_ATTEMPTS) throw new Refusal(`${messageOf(error)}\nSee ${logFile(home, "nats")}`);
-      await delay(50);
-    }
-  }
+export function dialWhenReady({ home }: Baton, address: Address, user: string): Promise<NatsConnection> {
+  return retry(() => dial(address, user), WHILE_STARTING).catch((error) => {
+    throw new Refusal(`${messageOf(error)}\nSee ${logFile(home, "nats")}`);
+  });
 }
 
 export function startBrokerIfNeeded(baton: Baton): void {

@@ -10,7 +10,7 @@ import type { Baton } from "../runner/installation.js";
 import { takeSnapshot } from "../runner/snapshots.js";
 import { stopTask } from "../runner/stop.js";
 import { realFolder } from "../system/paths.js";
-import { unpackBundle } from "../workspace/bundle.js";
+import { markShallow, unpackBundle } from "../workspace/bundle.js";
 import { dropCheckpoints, restoreCheckpoint } from "../workspace/checkpoint.js";
 import { git } from "../workspace/git.js";
 import { ensureWorktree, planWorktree } from "../workspace/worktree.js";
@@ -34,7 +34,12 @@ export interface Copy {
 export const copiesIn = ({ store }: Baton): [string, Copy][] =>
   store.repoData.all<Copy>("assignment").sort(([, a], [, b]) => a.task - b.task);
 
-async function layOutFiles(worktree: Worktree, before: Checkpoint, bundle?: Uint8Array): Promise<{ created: boolean }> {
+async function layOutFiles(
+  worktree: Worktree,
+  before: Checkpoint,
+  shallow: string[],
+  bundle?: Uint8Array,
+): Promise<{ created: boolean }> {
   const { repository, base } = worktree;
   if (!existsSync(repository.gitDir))
     await git({ root: repository.root }, [
@@ -42,6 +47,7 @@ async function layOutFiles(worktree: Worktree, before: Checkpoint, bundle?: Uint
       "--quiet",
       `--object-format=${base.length > 40 ? "sha256" : "sha1"}`,
     ]);
+  markShallow(repository, shallow);
   if (bundle) await unpackBundle(repository, bundle);
   // Home leaves out of later bundles whatever this commit reaches.
   await git(repository, ["update-ref", `refs/baton/known/${base}`, base]);
@@ -72,7 +78,7 @@ export async function takeAssignment(
   });
   const { role, before } = task.runs[policy.run - 1] as Run;
   const earlier = tasks.find(copiesIn(baton).findLast(([, it]) => it.key === key)?.[1].task ?? 0);
-  const laidOut = await layOutFiles(workspace, before as Checkpoint, bundle).catch((error) =>
+  const laidOut = await layOutFiles(workspace, before as Checkpoint, assignment.shallow, bundle).catch((error) =>
     failureOf(baton.home, error),
   );
 

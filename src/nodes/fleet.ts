@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { AckPolicy, jetstreamManager, RetentionPolicy } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
 import { Objm } from "@nats-io/obj";
@@ -14,6 +15,8 @@ import { bucketOf, consumerOf, fromNode, HUB_CONSUMER, NODE_NAME, PRESENCE, STRE
 
 const PRESENCE_MS = 10_000;
 const ACK_WAIT_MS = 5000;
+/** The fewest copies that outlive the loss of a server. */
+const REPLICAS = 3;
 
 const word = z.string().check(z.regex(/^[\w.+-]{1,64}$/));
 const advert = z.object({
@@ -29,7 +32,8 @@ export type Advert = z.output<typeof advert>;
 export type Presence = Advert & { name: string; revision: number };
 
 async function dialHome(baton: Baton, { url, credentials, ca }: Settings["nodes"]): Promise<NatsConnection> {
-  if (url) return dial({ url, credentials, ca }, "hub");
+  const fileAt = (path?: string): string | undefined => path && resolve(baton.home.root, path);
+  if (url) return dial({ url, credentials: fileAt(credentials), ca: fileAt(ca) }, "hub");
   const broker = ownBroker(baton);
   if (!broker) throw new Refusal("No NATS server is set up. Run: baton node server");
   startBrokerIfNeeded(baton);
@@ -44,6 +48,7 @@ export class Fleet {
   private constructor(
     readonly connection: NatsConnection,
     readonly presence: KV,
+    readonly replicas: number,
   ) {
     this.link = new Link(connection);
   }
@@ -53,13 +58,14 @@ export class Fleet {
     const connection = await dialHome(baton, settings);
     try {
       const { streams } = await jetstreamManager(connection);
-      // An operator may have made it, with more replicas.
-      await streams
-        .info(STREAM)
-        .catch(() =>
-          streams.add({ name: STREAM, subjects: [toNode("*"), fromNode("*")], retention: RetentionPolicy.Workqueue }),
-        );
-      const fleet = new Fleet(connection, await new Kvm(connection).create(PRESENCE, { ttl: PRESENCE_MS }));
+      const queue = {
+        ...{ name: STREAM, subjects: [toNode("*"), fromNode("*")], retention: RetentionPolicy.Workqueue },
+        num_replicas: (settings.url ?? "").split(",").length < REPLICAS ? 1 : REPLICAS,
+      };
+      // An operator may have made it, with replicas of their own choosing.
+      const replicas = (await streams.info(STREAM).catch(() => streams.add(queue))).config.num_replicas;
+      const presence = await new Kvm(connection).create(PRESENCE, { ttl: PRESENCE_MS, replicas });
+      const fleet = new Fleet(connection, presence, replicas);
       await fleet.#addConsumer(HUB_CONSUMER, fromNode("*"));
       return fleet;
     } catch (error) {
@@ -70,7 +76,7 @@ export class Fleet {
 
   async prepare(node: string): Promise<void> {
     if (this.#prepared.has(node)) return;
-    await new Objm(this.connection).create(bucketOf(node));
+    await new Objm(this.connection).create(bucketOf(node), { replicas: this.replicas });
     await this.#addConsumer(consumerOf(node), toNode(node));
     this.#prepared.add(node);
   }
@@ -111,12 +117,17 @@ export class Fleet {
   }
 }
 
+export function versionFault({ name, version }: Presence): string | null {
+  if (version === manifest.version) return null;
+  return `${name} runs Baton ${version}, and this is ${manifest.version}. Update the older one.`;
+}
+
 /** The nodes that could take a run. Refuses with the reason if there is none. */
 export function nodesFor(present: Presence[], wanted: string, agent: string): [Presence, ...Presence[]] {
   const named = present.filter(({ name }) => wanted === "auto" || name === wanted);
-  function faultOf({ name, version, state, agents }: Presence): string | undefined {
-    if (version !== manifest.version)
-      return `${name} runs Baton ${version}, and this is ${manifest.version}. Update the older one.`;
+  function faultOf(node: Presence): string | undefined {
+    const [{ name, state, agents }, mismatch] = [node, versionFault(node)];
+    if (mismatch) return mismatch;
     if (state === "draining") return `${name} is draining.`;
     if (agent === "auto" ? agents.length > 0 : agents.includes(agent)) return undefined;
     return `${name} has no agent${agent === "auto" ? "" : ` "${agent}". It has: ${agents.join(", ") || "none"}`}.`;

@@ -33,7 +33,8 @@ function silenceWatch({ baton, settings }: Duty, fleet: Fleet): (present: Presen
       const silentMs = earlier && (!revision || revision === earlier.revision) ? earlier.silentMs + elapsed : 0;
       heard.set(node, { revision, silentMs });
       const own = placements.filter((it) => it.node === node);
-      if (own.length === 0 || silentMs < settings().graceSeconds * 1000 || (await fleet.hasBacklog())) continue;
+      const isOverdue = own.length > 0 && silentMs > 0 && silentMs >= settings().graceSeconds * 1000;
+      if (!isOverdue || (await fleet.hasBacklog())) continue;
       for (const placement of own) {
         const message = `The node ${node} has gone silent. To carry on from the last checkpoint: baton rerun ${placement.task} --node auto, or --node local`;
         takeBack(baton, placement, { kind: "interrupted", message });
@@ -62,23 +63,30 @@ export async function directNodes(duty: Duty): Promise<void> {
     { signal, report },
   );
 
-  const watchSilence = silenceWatch(duty, fleet);
-  for (;;) {
-    const [seq, began] = [log.lastSeq(), performance.now()];
+  const [watchSilence, isOwnServer] = [silenceWatch(duty, fleet), !duty.settings().url];
+  let [present, lookedAt]: [Presence[], number] = [[], -ROUND_MS];
+  const isDue = (): boolean => performance.now() - lookedAt > ROUND_MS * 0.9 && tasks.runsAway().length > 0;
+  // Undefined stands for all tasks: at the start, and after a fault.
+  for (let heard: number | undefined; ; ) {
+    const seq = log.lastSeq();
     try {
-      const isBusy = tasks.withRunsAway().length > 0;
-      if (isBusy && !duty.settings().url) startBrokerIfNeeded(baton);
-      const present = isBusy ? await fleet.nodes() : [];
-      if (isBusy) placeRuns(baton, present);
-      await tellNodes(baton, fleet, present);
-      if (isBusy) await watchSilence(present);
+      const changed = heard === undefined || isDue() ? undefined : log.changedTasks(heard);
+      if (isDue() || unplacedRuns(baton).length > 0) {
+        lookedAt = performance.now();
+        if (isOwnServer) startBrokerIfNeeded(baton);
+        present = await fleet.nodes();
+        placeRuns(baton, present);
+        await watchSilence(present);
+      }
+      await tellNodes(baton, fleet, present, changed);
+      heard = seq;
       report(undefined);
       dispatch(baton);
     } catch (error) {
+      heard = undefined;
       report(`The nodes cannot be reached: ${messageOf(error)}`);
       await delay(ROUND_MS, undefined, { signal });
     }
-    const isDue = (): boolean => performance.now() - began > ROUND_MS * 0.9 && tasks.withRunsAway().length > 0;
-    await db.bell.until(() => log.changedTasks(seq).length > 0 || isDue(), signal);
+    await db.bell.until(() => isDue() || log.changedTasks(seq).length > 0, signal);
   }
 }

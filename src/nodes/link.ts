@@ -1,16 +1,17 @@
 import { hash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { type JetStreamClient, type JsMsg, jetstream } from "@nats-io/jetstream";
 import { type ObjectStore, Objm } from "@nats-io/obj";
 import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
+import retry from "p-retry";
+import { readTextFile } from "../config/text-file.js";
 import { messageOf, Refusal } from "../domain/errors.js";
 import { bucketOf, inboxOf, STREAM } from "./protocol.js";
 
 const INLINE_BYTES = 256 * 1024;
 const TIMEOUT_MS = 5000;
 const RETRY_MS = 500;
-const RELOAD_ATTEMPTS = 4;
+const RELOAD_RETRIES = 3;
 const PING_MS = 5000;
 
 export interface Address {
@@ -26,39 +27,41 @@ interface Envelope {
   hasBundle: boolean;
 }
 
+function contentOf(file: string): string {
+  const text = readTextFile(file);
+  if (text === undefined) throw new Refusal(`There is no file ${file}.`);
+  return `${text}\n`;
+}
+
 export async function dial({ url, credentials, ca }: Address, user: string): Promise<NatsConnection> {
   const servers = url.split(",").map((it) => (URL.canParse(it) ? new URL(it) : undefined));
   const [first] = servers;
   if (!first?.host || servers.includes(undefined)) throw new Refusal("The address must look like nats://HOST:4222.");
   const [name, pass] = [decodeURIComponent(first.username), decodeURIComponent(first.password)];
-  try {
-    return await connect({
-      servers: servers.map((it) => it?.host ?? ""),
-      ...(credentials
-        ? { authenticator: credsAuthenticator(readFileSync(credentials)) }
-        : pass
-          ? { user: name, pass }
-          : { token: name || undefined }),
-      tls: ca ? { caFile: ca } : first.protocol === "tls:" ? {} : undefined,
-      inboxPrefix: inboxOf(user),
-      ...{ maxReconnectAttempts: -1, reconnectTimeWait: RETRY_MS, pingInterval: PING_MS, timeout: TIMEOUT_MS },
-    });
-  } catch (error) {
+  const options = {
+    servers: servers.map((it) => it?.host ?? ""),
+    ...(credentials
+      ? { authenticator: credsAuthenticator(Buffer.from(contentOf(credentials))) }
+      : pass
+        ? { user: name, pass }
+        : { token: name || undefined }),
+    tls: ca ? { ca: contentOf(ca) } : first.protocol === "tls:" ? {} : undefined,
+    inboxPrefix: inboxOf(user),
+    ...{ maxReconnectAttempts: -1, reconnectTimeWait: RETRY_MS, pingInterval: PING_MS, timeout: TIMEOUT_MS },
+  };
+  return connect(options).catch((error) => {
+    if (/parse credentials/.test(messageOf(error))) throw new Refusal(`${credentials} is not a NATS .creds file.`);
     const fault = /authoriz|authentic/i.test(messageOf(error)) ? "refused the credentials" : "cannot be reached";
     throw new Refusal(`The NATS server at ${first.host} ${fault}: ${messageOf(error)}`);
-  }
+  });
 }
 
-/** JetStream is away for a moment whenever the server reads its users again. `attempt` must bear a repeat. */
-export async function throughReloads<T>(attempt: () => Promise<T>): Promise<T> {
-  for (let left = RELOAD_ATTEMPTS; ; left--) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (left === 1 || !/not enabled|no responders|timeout/i.test(messageOf(error))) throw error;
-      await delay(RETRY_MS);
-    }
-  }
+/** JetStream is away for a moment when the server reads its users again, or a cluster elects. `attempt` must bear a repeat. */
+export function throughReloads<T>(attempt: () => Promise<T>): Promise<T> {
+  return retry(attempt, {
+    ...{ retries: RELOAD_RETRIES, minTimeout: RETRY_MS },
+    shouldRetry: ({ error }) => /not enabled|no responders|timeout|temporarily/i.test(error.message),
+  });
 }
 
 /** A transfer would wait for ever for what was lost with an earlier connection. */

@@ -11,7 +11,7 @@ import { documentsFor } from "../runner/briefing.js";
 import { configurationFor } from "../runner/configuration.js";
 import { failureOf } from "../runner/faults.js";
 import type { Baton } from "../runner/installation.js";
-import { makeBundle } from "../workspace/bundle.js";
+import { makeBundle, shallowCommits } from "../workspace/bundle.js";
 import { type Fleet, nodesFor, type Presence } from "./fleet.js";
 import { type Assignment, type Direction, type ToNode, toNode } from "./protocol.js";
 
@@ -49,7 +49,7 @@ export function takeBack({ store }: Baton, { task, run }: Pick<Placement, "task"
 
 /** The node of the task's last run has its conversation and its set-up. Otherwise it is the least loaded. */
 function pickNode(baton: Baton, task: Task, { node: wanted = "auto", agent, aside }: Run, present: Presence[]): string {
-  const busy = baton.store.tasks.withRunsAway().flatMap(({ away, runs }) => away.map((run) => runs[run - 1]?.node));
+  const busy = baton.store.tasks.runsAway().map(({ node }) => node);
   const load = ({ name, slots }: Presence): number => (busy.filter((it) => it === name).length + 1) / slots;
   const able = nodesFor(present, wanted, agent);
   const last = aside ? undefined : task.runs.findLast(({ outcome }) => outcome !== null);
@@ -88,13 +88,12 @@ export function placeRuns(baton: Baton, present: Presence[]): void {
 export function unplacedRuns({ store }: Baton): [Task, Run][] {
   const placed = new Set(store.repoData.all<Placement>("placement").map(([, { task, run }]) => `${task} ${run}`));
   return store.tasks
-    .withRunsAway()
-    .filter(({ id }) => store.claims.of(id)?.purpose !== "work")
-    .flatMap((task) =>
-      task.away
-        .filter((run) => !placed.has(`${task.id} ${run}`))
-        .map((run): [Task, Run] => [task, task.runs[run - 1] as Run]),
-    );
+    .runsAway()
+    .filter(({ task, run }) => !placed.has(`${task} ${run}`) && store.claims.of(task)?.purpose !== "work")
+    .map(({ task: id, run }) => {
+      const task = store.tasks.get(id);
+      return [task, task.runs[run - 1] as Run];
+    });
 }
 
 function assignmentOf(baton: Baton, id: string, { run, key }: Placement, task: Task): Assignment {
@@ -112,6 +111,7 @@ function assignmentOf(baton: Baton, id: string, { run, key }: Placement, task: T
       documents: documentsFor(baton, task),
       settings: { checks, setup, sandbox, timeouts, maxSteps, toolTiers, models },
     },
+    shallow: shallowCommits((task.workspace as Worktree).repository),
     attachments: task.attachments.map(({ path }) => readFileSync(path, "base64")),
     scripts: Object.fromEntries(scripts.map((path) => [path, readFileSync(path, "base64")])),
   };
@@ -154,10 +154,11 @@ function directionOf(task: Task, { run, requests }: Placement): Direction {
 }
 
 /** Sends each node what it has not heard yet: stops before new runs, since they may share a worktree. */
-export async function tellNodes(baton: Baton, fleet: Fleet, present: Presence[]): Promise<void> {
+export async function tellNodes(baton: Baton, fleet: Fleet, present: Presence[], ofTasks?: number[]): Promise<void> {
   const { tasks, repoData } = baton.store;
   const all = repoData
     .all<Placement>("placement")
+    .filter(([, { task }]) => ofTasks?.includes(task) ?? true)
     .sort(([, a], [, b]) => Number(b.isSent) - Number(a.isSent) || a.task - b.task || a.run - b.run);
   for (const [id, placement] of all) {
     const { isSent, told, tellings, key, run } = placement;

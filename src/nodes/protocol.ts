@@ -48,6 +48,8 @@ export interface Assignment {
   repository: string;
   /** Names the worktree, which a task's later runs on this node use again. */
   key: string;
+  /** Where the history of a shallow clone is cut off. */
+  shallow: string[];
   task: Task;
   policy: PolicySnapshot;
   /** In base64: the attachments in order, and the hooks that are scripts. */

@@ -11,7 +11,7 @@ import type { Baton } from "../runner/installation.js";
 import type { Journal } from "../runner/journal.js";
 import { ensureFiles, recordChanges, takeSnapshot } from "../runner/snapshots.js";
 import { unpackBundle } from "../workspace/bundle.js";
-import { restoreCheckpoint } from "../workspace/checkpoint.js";
+import { currentTree, restoreCheckpoint } from "../workspace/checkpoint.js";
 import { changePlacement, isAway, type Placement, takeBack } from "./placing.js";
 import { report, reportedEvent } from "./report-format.js";
 
@@ -27,16 +27,14 @@ async function takeFiles(
   const task = journal.task();
   const worktree = task.workspace as Worktree;
   if (bundle) await unpackBundle(worktree.repository, bundle);
-  let present = await takeSnapshot(worktree, "replaced");
-  if (present.tree !== task.checkpoint?.tree && present.tree !== tree) {
-    present = await takeSnapshot(worktree, `put-aside-${Date.now()}`);
-    journal.append({
-      type: "trace.notice",
-      run,
-      text: `Files were edited here while the run was on a node. ${present.ref} keeps them.`,
-    });
+  const present = await currentTree(worktree);
+  if (present === tree && task.runs[run - 1]?.after?.tree === tree) return;
+  if (present !== task.checkpoint?.tree && present !== tree) {
+    const { ref } = await takeSnapshot(worktree, `put-aside-${Date.now()}`);
+    const text = `Files were edited here while the run was on a node. ${ref} keeps them.`;
+    journal.append({ type: "trace.notice", run, text });
   }
-  await restoreCheckpoint(worktree, present, { tree });
+  if (present !== tree) await restoreCheckpoint(worktree, { tree: present }, { tree });
   await recordChanges(journal, run, checksOf(task, configurationFor(baton, task)));
 }
 

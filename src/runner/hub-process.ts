@@ -72,9 +72,9 @@ let spawnedAt = -RESPAWN_MS;
 
 /** Only the hub hears from nodes, so whoever looks at a run that is away starts it. */
 export function startHubForNodes(baton: Baton): void {
-  const [task] =
-    runningHub(baton) || performance.now() - spawnedAt < RESPAWN_MS ? [] : baton.store.tasks.withRunsAway();
-  if (!task) return;
+  const { tasks } = baton.store;
+  const [away] = runningHub(baton) || performance.now() - spawnedAt < RESPAWN_MS ? [] : tasks.runsAway();
+  if (!away) return;
   spawnedAt = performance.now();
-  spawnHub(baton, undefined, task.configFile);
+  spawnHub(baton, undefined, tasks.get(away.task).configFile);
 }

@@ -6,6 +6,8 @@ import { hasLanded } from "../workspace/landing.js";
 import type { Baton } from "./installation.js";
 import type { Journal } from "./journal.js";
 
+const MOVER_PATIENCE_MS = 3000;
+
 /** Records what became of an accept that had started to move the branch. Git is the witness. */
 export async function settleLanding(journal: Journal, reasonIfNot: string): Promise<void> {
   const { landing, workspace } = journal.task();
@@ -23,8 +25,11 @@ export function noteMover({ store }: Baton, { repository }: Worktree, pid: numbe
   store.repoData.set(repository.root, "mover", findProcess(pid) ?? null);
 }
 
-export async function untilMoved({ store }: Baton, { landing, workspace }: Task): Promise<void> {
+/** Says whether that git has ended. While it has not, the task stays as it is, and a later look tries again. */
+export async function untilMoved({ store }: Baton, { landing, workspace }: Task): Promise<boolean> {
   const mover =
     landing && workspace.kind === "worktree" && store.repoData.get<ProcessId>(workspace.repository.root, "mover");
-  while (mover && isAlive(mover)) await delay(20);
+  const patience = AbortSignal.timeout(MOVER_PATIENCE_MS);
+  while (mover && isAlive(mover) && !patience.aborted) await delay(20);
+  return !(mover && isAlive(mover));
 }

@@ -16,11 +16,11 @@ const WORKER_DIED: Failure = {
 
 /** Takes over a dead owner's claim, ends what it left running, and records how far it got. */
 export async function recover(baton: Baton, dead: Claim): Promise<void> {
+  if (!(await untilMoved(baton, baton.store.tasks.get(dead.task)))) return;
   const claim = baton.store.claims.takeOver(dead, thisProcess());
   if (!claim) return;
   const journal = openJournal(baton, claim);
   await journal.processes.end();
-  await untilMoved(baton, journal.task());
   await keepWhatWasDone(journal).catch((error) =>
     journal.append({ type: "trace.notice", text: explainFault(baton.home, error) }),
   );

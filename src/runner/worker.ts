@@ -10,10 +10,11 @@ import { dispatch } from "./dispatch.js";
 import { failOver } from "./failover.js";
 import { failureOf } from "./faults.js";
 import { runAssignedStep } from "./flows/assigned.js";
-import { runChangeStep } from "./flows/change.js";
+import { hereOrAway } from "./flows/away.js";
+import { concludeChange } from "./flows/change.js";
 import { runDebateStep } from "./flows/debate.js";
 import { runJudgeStep } from "./flows/judge.js";
-import { runPlanStep } from "./flows/plan.js";
+import { concludePlan } from "./flows/plan.js";
 import { runRaceStep } from "./flows/race.js";
 import { runReviewStep } from "./flows/review.js";
 import type { Baton } from "./installation.js";
@@ -61,7 +62,7 @@ async function runStep(shift: Shift, step: Step, configuration: Configuration): 
     case "act":
       return (await import("./flows/act.js")).runActStep(shift, configuration);
     case "plan":
-      return runPlanStep(shift, configuration);
+      return hereOrAway(shift, step.role, configuration, concludePlan);
     case "debate":
     case "recap":
       return runDebateStep(shift, configuration);
@@ -73,6 +74,7 @@ async function runStep(shift: Shift, step: Step, configuration: Configuration): 
     case "work":
     case "repair":
       if (needsSpec) return () => [queue({ role: "plan" })];
-      return task.race?.winner === null ? runRaceStep(shift, configuration) : runChangeStep(shift, step, configuration);
+      if (task.race?.winner === null) return runRaceStep(shift, configuration);
+      return hereOrAway(shift, step.role, configuration, concludeChange);
   }
 }

@@ -18,6 +18,12 @@ const OUTPUT_EVENTS: TaskEvent["type"][] = [
   "accept.blocked",
 ];
 
+interface RunAway {
+  task: number;
+  run: number;
+  node: string;
+}
+
 /** The tasks projection. Every change to it is an event, appended in the same transaction. */
 export class Tasks {
   readonly #db: Database;
@@ -71,10 +77,12 @@ export class Tasks {
     )[0];
   }
 
-  withRunsAway(): Task[] {
-    return this.#select(
-      "WHERE state IN ('queued', 'working', 'needs_you') AND json_array_length(document, '$.away') ORDER BY id",
-    );
+  /** The runs that are on a node, or waiting for one. */
+  runsAway(): RunAway[] {
+    const select = `SELECT tasks.id AS task, away.value AS run, document ->> format('$.runs[%d].node', away.value - 1) AS node
+                    FROM tasks, json_each(document, '$.away') AS away
+                    WHERE state IN ('queued', 'working', 'needs_you') ORDER BY task, run`;
+    return this.#db.sql<RunAway>(select).all();
   }
 
   inRepository(repo: string): Task[] {

@@ -1,6 +1,8 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Repository } from "../domain/workspace.js";
 import { type Checkout, git, gitFailure, tryGit } from "./git.js";
 
 async function withFile<T>(use: (file: string) => Promise<T>): Promise<T> {
@@ -25,4 +27,15 @@ export function unpackBundle(checkout: Checkout, bundle: Uint8Array): Promise<vo
     await writeFile(file, bundle);
     await git(checkout, ["bundle", "unbundle", file]);
   });
+}
+
+/** A bundle does not say where a shallow clone's history ends, so that travels beside it. */
+export function shallowCommits({ commonDir }: Repository): string[] {
+  const file = join(commonDir, "shallow");
+  return (existsSync(file) && readFileSync(file, "utf8").match(/^[0-9a-f]+$/gm)) || [];
+}
+
+export function markShallow(repository: Repository, commits: string[]): void {
+  const all = new Set([...shallowCommits(repository), ...commits]);
+  if (commits.length > 0) writeFileSync(join(repository.commonDir, "shallow"), `${[...all].join("\n")}\n`);
 }

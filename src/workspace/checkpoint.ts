@@ -63,7 +63,7 @@ export async function takeCheckpoint(workspace: GitWorkspace, name: string): Pro
 /** Turns the files from `from`, which they must match, into `to`. */
 export async function restoreCheckpoint(
   workspace: GitWorkspace,
-  from: Checkpoint,
+  from: Pick<Checkpoint, "tree">,
   to: Pick<Snapshot, "tree" | "base">,
 ): Promise<void> {
   const checkout = checkoutOf(workspace);

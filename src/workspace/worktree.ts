@@ -1,13 +1,12 @@
 import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
+import retry from "p-retry";
 import { Refusal } from "../domain/errors.js";
 import type { Checkpoint, Repository, Worktree } from "../domain/workspace.js";
 import { filesLeftOut, takeCheckpoint } from "./checkpoint.js";
-import { checkoutOf, git, gitFailure, gitList, isAncestor, resolveRevision, splitList, tryGit } from "./git.js";
+import { checkoutOf, git, gitList, isAncestor, resolveRevision, splitList, tryGit } from "./git.js";
 
 const SLUG_CHARS = 40;
-const ADD_ATTEMPTS = 5;
 /** Written last, so that a worktree whose making was cut off is known for what it is. */
 const COMPLETE = "baton-complete";
 
@@ -55,14 +54,12 @@ async function addWorktree(worktree: Worktree): Promise<void> {
   const { repository, path, branch, base } = worktree;
   const start = (await resolveRevision(repository, `refs/heads/${branch}`)) ?? base;
   const args = ["worktree", "add", "--no-checkout", "-B", branch, path, start];
-  // Git fails if it reads another worktree's entry while that is being written.
-  for (let attempt = 1; ; attempt++) {
+  function add(): Promise<string> {
     deleteWorktree(worktree);
-    const result = await tryGit(repository, args);
-    if (result.code === 0) return;
-    if (attempt === ADD_ATTEMPTS) throw gitFailure(args, result);
-    await delay(attempt * 20);
+    return git(repository, args);
   }
+  // Git fails if it reads another worktree's entry while that is being written.
+  await retry(add, { retries: 4, minTimeout: 20 });
 }
 
 /** Not `git worktree prune`, which would also forget the user's own worktrees on a disk that is unplugged. */

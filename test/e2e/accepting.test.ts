@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import which from "which";
 import { commitFiles, git, writeFiles } from "../support/files.js";
-import { createWorld } from "../support/world.js";
+import { createWorld, present } from "../support/world.js";
 
 const FILES = { "a.txt": "one\n", "b.txt": "two\n", ".gitignore": "*.log\n" };
 const log = (repo, branch = "main") => git(repo, "log", "--format=%s", branch).split("\n");
@@ -140,6 +141,20 @@ test("an accept that is killed is settled, and can be done again", async () => {
   expect([(await world.open()).state, world.claims()]).toEqual(["ready", []]);
   git(world.repo, "revert", "--no-edit", "HEAD");
   expect(await world.json("accept", 1)).toMatchObject({ state: "done" });
+});
+
+test("while the git of a killed accept hangs, commands answer and the task is settled only when it ends", async () => {
+  const world = await createWorld({ files: FILES });
+  await world.scripted("echo x > a.txt");
+  const hold = `touch "$HOME/held"; until [ -e "$HOME/go" ]; do sleep 0.1; done`;
+  world.program("git", `case "$*" in *--ff-only*) ${hold};; esac; exec ${which.sync("git")} "$@"`);
+  const accepting = world.start(["accept", 1]);
+  await expect.poll(() => present(world.env.HOME, "held")).toHaveLength(1);
+  accepting.child.kill("SIGKILL");
+  const meanwhile = await world.open().finally(() => writeFiles(world.env.HOME, { go: "" }));
+  expect(meanwhile.ending).toBeNull();
+  await expect.poll(world.open).toMatchObject({ state: "done", ending: { how: "accepted" } });
+  expect(world.read("a.txt")).toBe("x\n");
 });
 
 test("--pr pushes one commit and opens a pull request", async () => {

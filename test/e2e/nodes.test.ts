@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
-import { nodesFor } from "../../src/nodes/fleet.js";
 import { dial, Link } from "../../src/nodes/link.js";
 import { selfSigned, writeFiles } from "../support/files.js";
 import { hang, say, shell, write } from "../support/model/replies.js";
@@ -216,12 +215,6 @@ test("a node reaches only its own subjects, over TLS, and what it forges has no 
   await new Link(own).send("baton.from.one", "c", { id, events: forged.map((it, at) => ({ ...it, seq: 1e6 + at })) });
   await expect.poll(async () => (await events(home)).at(-1).text).toBe("Last");
   expect(await home.open()).toMatchObject({ state: "working", mode: "active", runs: [{ result: null }] });
-});
-
-test("a node of another version is refused with both versions named", () => {
-  expect(() => nodesFor([{ name: "old", version: "0.0.1", agents: ["codex"] }], "auto", "codex")).toThrow(
-    /old runs Baton 0.0.1, and this is \d/,
-  );
 });
 
 test("invitations made at once all work", async () => {

@@ -3,34 +3,29 @@ import { decisionIn } from "../../domain/decision.js";
 import type { TaskEvent } from "../../domain/events.js";
 import type { Failure } from "../../domain/failure.js";
 import { endRun, hasUnreadMessage, queue } from "../../domain/lifecycle.js";
-import type { Request, Run, Step, Task } from "../../domain/task.js";
+import type { Request, Run, Task } from "../../domain/task.js";
 import { putAsideLeftovers, runChecks } from "../checks.js";
 import { checksOf } from "../configuration.js";
 import { openSandbox } from "../sandbox.js";
 import type { Conclusion, Shift } from "../shift.js";
-import { type Turn, takeTurn } from "../turn.js";
-import { collectRun, sendAway } from "./away.js";
-import { beginRun } from "./begin.js";
+import type { Turn } from "../turn.js";
+import type { Answered } from "./away.js";
 import { settleReview } from "./review.js";
 
-/** One run of the ordinary flow: prepare, agent, checkpoint, checks. */
-export async function runChangeStep(shift: Shift, step: Step, configuration: Configuration): Promise<Conclusion> {
-  const back = collectRun(shift);
-  if (!back && shift.journal.task().choices.node) return sendAway(shift, step.role, configuration);
-  const here = back ? undefined : await beginRun(shift, step.role, configuration);
-  const { settings } = configuration;
-  const turn = here ?? {
-    run: back?.number ?? 0,
-    configuration,
-    sandbox: await openSandbox(shift, settings),
-    checks: checksOf(shift.journal.task(), configuration),
-  };
-  const { run } = turn;
-  const decision = decisionAfter(shift, run, here ? await takeTurn(shift, here) : (back?.result ?? ""));
+/** What follows the agent's answer in the ordinary flow: a question, or the checks and what they call for. */
+export async function concludeChange(
+  shift: Shift,
+  { run, answer, turn }: Answered,
+  configuration: Configuration,
+): Promise<Conclusion> {
+  const decision = decisionAfter(shift, run, answer);
   if (decision) return decision;
 
-  if (here) await checkChange(shift, here);
-  if (await settleReview(shift, turn)) {
+  // A node has run the checks itself.
+  if (turn) await checkChange(shift, turn);
+  const { settings } = configuration;
+  const checks = checksOf(shift.journal.task(), configuration);
+  if (await settleReview(shift, turn ?? { run, configuration, checks, sandbox: await openSandbox(shift, settings) })) {
     const failure: Failure = { kind: "checks", message: "It made the checks worse, so its change was taken back." };
     return (task) => endRun(task, task.runs[run - 1] as Run, failure);
   }

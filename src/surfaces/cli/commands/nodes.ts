@@ -10,12 +10,12 @@ const VERBS: Record<string, (session: Session, word: string | undefined, options
       await session.invoke("nodes", {}),
       (nodes) =>
         columns(
-          nodes.map(({ name, state, free, slots, version, agents }) => [
+          nodes.map(({ name, state, free, slots, version, agents, problem }) => [
             name,
             state,
             `${free} of ${slots} free`,
             version,
-            agents.join(", "),
+            problem ?? agents.join(", "),
           ]),
         ) || "No node is connected.",
     ),
