@@ -42,10 +42,15 @@ function compare(reads, rounds, target) {
   return withSite(files, async (site) => {
     const entries = Object.entries(contenders(site));
     const peaks = [];
+    // Keeping every request would slow the model, whose time counts on both sides.
+    const forgetting = (step) => () => {
+      site.model.requests.length = 0;
+      return step;
+    };
     const times = await medians(
       rounds,
       ...entries.map(([name, [argv, more]], index) => async () => {
-        site.model.script(...Object.keys(files).map((file) => read(file)), (request) => {
+        site.model.script(...Object.keys(files).map((file) => forgetting(read(file))), (request) => {
           if (!request.text.includes(`Line of file ${reads - 1}`)) throw new Error(`${name} did not read the files`);
           peaks[index] = Math.max(
             ...listProcesses()
@@ -54,7 +59,6 @@ function compare(reads, rounds, target) {
           );
           return say("Read them all.");
         });
-        site.model.requests.length = 0;
         return site.time(argv, { more });
       }),
     );

@@ -5,7 +5,8 @@ import { writeFiles } from "../test/support/files.js";
 import { freePort } from "../test/support/ports.js";
 import { BATON, pausingModel, withSite } from "./measure.js";
 
-const [TASKS, SLOTS, PAUSE_MS] = [40, 2, 2000];
+// All four nodes share this machine with home, so shorter pauses would measure its cores.
+const [TASKS, SLOTS, PAUSE_MS] = [40, 2, 4000];
 
 function timeOn(count) {
   return withSite(undefined, async ({ env, folder, json, model, start, startHub }) => {

@@ -2,8 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { build, transform } from "esbuild";
 import { tsImport } from "tsx/esm/api";
 
@@ -62,10 +63,11 @@ for (const name of ["cli", "worker"])
   writeFileSync(join(dist, `${name}.js`), `#!/usr/bin/env node\nrequire("./load.js").load("./${name}-main.js");\n`, {
     mode: 0o755,
   });
-// Running a chunk first compiles the functions that it calls as it loads, so its bytecode holds those too.
-const { compile, load } = createRequire(import.meta.url)(join(dist, "load.js"));
-const scripts = new Map(outputFiles.map(({ path }) => [path, compile(path)]));
-for (const path of scripts.keys()) if (!path.endsWith("-main.js")) load(`./${basename(path)}`, (it) => scripts.get(it));
+// V8 would leave each function uncompiled until it is called. The flag is put back, since bytecode records the flags.
+const { compile } = createRequire(import.meta.url)(join(dist, "load.js"));
+setFlagsFromString("--no-lazy");
+const scripts = outputFiles.map(({ path }) => [path, compile(path)]);
+setFlagsFromString("--lazy");
 for (const [path, script] of scripts) writeFileSync(`${path}.v8`, script.createCachedData());
 
 // The skill host imports the user's own modules, and the user's scripts import the client, so both stay ES modules.

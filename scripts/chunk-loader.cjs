@@ -10,12 +10,12 @@ function compile(filename, cachedData) {
   return new Script(source, { filename, cachedData });
 }
 
-function load(name, scriptOf = (file) => compile(file, readFileSync(`${file}.v8`))) {
+function load(name) {
   if (!name.startsWith("./")) return require(name);
   if (!modules.has(name)) {
     const [file, chunk] = [__dirname + name.slice(1), { exports: {} }];
     modules.set(name, chunk);
-    scriptOf(file).runInThisContext()(chunk, chunk.exports, (it) => load(it, scriptOf), file);
+    compile(file, readFileSync(`${file}.v8`)).runInThisContext()(chunk, chunk.exports, load, file);
   }
   return modules.get(name).exports;
 }

@@ -33,10 +33,14 @@ export type Pack = z.output<typeof packFile>;
 export const readPacks = (folder: string): { found: Pack[]; problems: string[] } =>
   readJsonFolder(join(folder, "packs"), packFile, "pack");
 
+const actionsOf = (packs: Pack[], isShipped: boolean): Capability[] =>
+  packs.flatMap(({ id, actions }) =>
+    Object.entries(actions).map(([key, it]) => ({ ...it, name: `${id}.${key}`, shipped: isShipped })),
+  );
+
+const SHIPPED = actionsOf(shipped as unknown as Pack[], true);
+
 /** An action replaces an earlier one of the same name. */
 export function capabilitiesOf(packs: Pack[]): Capability[] {
-  const all = [...(shipped as unknown as Pack[]), ...packs].flatMap(({ id, actions }, index) =>
-    Object.entries(actions).map(([key, it]) => ({ ...it, name: `${id}.${key}`, shipped: index < shipped.length })),
-  );
-  return [...new Map(all.map((it) => [it.name, it])).values()];
+  return [...new Map([...SHIPPED, ...actionsOf(packs, false)].map((it) => [it.name, it])).values()];
 }

@@ -49,6 +49,8 @@ export class Chain {
   readonly #keyFile: string;
   readonly #headFile: string;
   #key: Buffer | undefined;
+  /** The head is read for every event, but seldom changes. */
+  #genuineHead: string | undefined;
 
   constructor(db: Database, folder: string) {
     this.#db = db;
@@ -115,10 +117,12 @@ export class Chain {
   }
 
   #readHead(attempts = 2): Link | undefined {
-    const [seq, mac = "", signature] = existsSync(this.#headFile)
-      ? readFileSync(this.#headFile, "utf8").trim().split(":")
-      : [];
-    if (signature === this.#sign(["head", Number(seq), mac])) return { seq: Number(seq), mac };
+    const text = existsSync(this.#headFile) ? readFileSync(this.#headFile, "utf8").trim() : "";
+    const [seq, mac = "", signature] = text.split(":");
+    if (text === this.#genuineHead || signature === this.#sign(["head", Number(seq), mac])) {
+      this.#genuineHead = text;
+      return { seq: Number(seq), mac };
+    }
     // Another process may have been writing it.
     return attempts > 1 ? this.#readHead(attempts - 1) : undefined;
   }

@@ -13,6 +13,7 @@ export class Database {
   readonly bell: Bell;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #transaction: Sqlite.Transaction<(work: () => unknown) => unknown>;
   #durable: boolean | undefined;
   #onceDurable: (() => void) | undefined;
 
@@ -20,6 +21,7 @@ export class Database {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const nativeBinding = loadBinding() as string;
     this.#sqlite = new Sqlite(join(folder, "baton.db"), { nativeBinding, timeout: BUSY_TIMEOUT_MS });
+    this.#transaction = this.#sqlite.transaction((work) => work());
     const version = this.#checkVersion(migrations);
     this.bell = new Bell(join(folder, "bell"));
     if (version < migrations.length) this.#migrate(migrations);
@@ -40,7 +42,7 @@ export class Database {
     if (durable !== this.#durable) this.#sqlite.pragma(`synchronous = ${durable ? "FULL" : "NORMAL"}`);
     this.#durable = durable;
     this.onceDurable(undefined);
-    const result = this.#sqlite.transaction(work).immediate();
+    const result = this.#transaction.immediate(work) as T;
     if (durable) this.#onceDurable?.();
     if (durable) this.bell.ring();
     else this.bell.ringSoon();
@@ -49,7 +51,7 @@ export class Database {
 
   /** Runs `look` on one unchanging view of the data. */
   read<T>(look: () => T): T {
-    return this.#sqlite.transaction(look).deferred();
+    return this.#transaction.deferred(look) as T;
   }
 
   /** What to do after the current transaction, if it reaches the disk. A later call replaces an earlier one. */

@@ -21,8 +21,11 @@ export function fetchFor(env: NodeJS.ProcessEnv): typeof fetch {
 const lightFetch: typeof fetch = async (url, { method, headers, body, signal } = {}) => {
   const { request } = await (String(url).startsWith("https:") ? import("node:https") : import("node:http"));
   const options = { method, headers: headers as Record<string, string>, signal: signal ?? undefined };
+  // A string would be encoded twice, the first time only for its length.
   const reply = await new Promise<IncomingMessage>((resolve, reject) =>
-    request(String(url), options, resolve).on("error", reject).end(body),
+    request(String(url), options, resolve)
+      .on("error", reject)
+      .end(Buffer.from((body ?? "") as string)),
   );
   return new Response(Readable.toWeb(reply) as ReadableStream, {
     status: reply.statusCode,
