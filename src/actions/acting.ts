@@ -5,29 +5,19 @@ import type { Act, Issue } from "../domain/pack.js";
 import { nearest } from "../domain/spelling.js";
 import { leadRun } from "../domain/task.js";
 import type { TaskView } from "../domain/view.js";
-import { surroundingsFor } from "../extensions/open.js";
-import { lackOf, type Place, planOf } from "../extensions/packs/backends.js";
+import { lackOf, planOf } from "../extensions/packs/backends.js";
 import { faultInInput } from "../extensions/packs/input.js";
 import { commentOn, readIssue } from "../extensions/trackers/issues.js";
 import { createTask } from "../runner/create.js";
 import { type Context, defineAction, PEOPLE } from "./action.js";
 import { taskId, text } from "./fields.js";
 import { present } from "./inbox.js";
-import { configurationHere } from "./setting-up.js";
+import { extensionsHere } from "./surroundings.js";
 
 const RESULT_CHARS = 8000;
 
-async function placeOf(context: Context): Promise<Place> {
-  const configuration = await configurationHere(context);
-  const { baton, signal } = context;
-  return {
-    configuration,
-    around: surroundingsFor(configuration, { cwd: configuration.root, env: baton.env, signal, track: () => undefined }),
-  };
-}
-
 export async function issueAt(reference: string, context: Context): Promise<Issue> {
-  const { configuration, around } = await placeOf(context);
+  const { configuration, around } = await extensionsHere(context);
   return readIssue(reference, configuration, around);
 }
 
@@ -36,8 +26,7 @@ export const capabilities = defineAction({
   input: z.object({}),
   callers: PEOPLE,
   async run(_input, context) {
-    const place = await placeOf(context);
-    for (const problem of place.configuration.problems) context.warn(problem);
+    const place = await extensionsHere(context);
     return Promise.all(
       place.configuration.capabilities.map(async (it) => ({ ...it, lacks: (await lackOf(it, place)) ?? null })),
     );
@@ -68,7 +57,7 @@ function parseJson(source: string): Record<string, unknown> {
 }
 
 async function startAct(context: Context, { name, input: given }: Act, words: string[] = []): Promise<TaskView> {
-  const place = await placeOf(context);
+  const place = await extensionsHere(context);
   const { root, capabilities, problems } = place.configuration;
   // A pack that did not load may be the one that tightens this action.
   const broken = problems.find((it) => /\/packs\/[^/]*:/.test(it));

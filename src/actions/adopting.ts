@@ -15,8 +15,8 @@ import { ensureFiles, takeSnapshot } from "../runner/snapshots.js";
 import { stopTask } from "../runner/stop.js";
 import { AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { choices, taskId, text } from "./fields.js";
+import { configurationHere } from "./here.js";
 import { present } from "./inbox.js";
-import { configurationHere } from "./setting-up.js";
 
 const LOOK_AGAIN_MS = 1000;
 

@@ -6,7 +6,7 @@ import { fetchFor } from "../system/network.js";
 import { ANYONE, type Context, defineAction, PEOPLE } from "./action.js";
 import { reportAgents } from "./agent-reports.js";
 import { text } from "./fields.js";
-import { configurationHere } from "./setting-up.js";
+import { configurationHere } from "./here.js";
 
 const FEED_MS = 15_000;
 const FIRST_LOOK = 5;

@@ -8,7 +8,7 @@ import { archive } from "../runner/archive-format.js";
 import { registerRepository } from "../runner/repositories.js";
 import { AT_THE_DESK, defineAction } from "./action.js";
 import { text } from "./fields.js";
-import { repositoryHere } from "./scanning.js";
+import { repositoryHere } from "./here.js";
 
 export const exportRepository = defineAction({
   summary: "This repository's tasks, as one document",

@@ -1,26 +1,19 @@
-import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { providersFor } from "../agents/builtin/choosing.js";
 import { readProjectDocuments } from "../config/documents.js";
-import { withSetting } from "../config/moving-in.js";
-import { readTextFile } from "../config/text-file.js";
-import { Refusal, UsageError } from "../domain/errors.js";
-import { refuseIfDone } from "../domain/lifecycle.js";
+import { Refusal } from "../domain/errors.js";
 import { defaultMode } from "../domain/mode.js";
 import { isBusy, stateOf, titleOf } from "../domain/task.js";
-import { findModel } from "../models/providers.js";
 import { inspectAttachment, storeAttachments } from "../runner/attachments.js";
 import { closeTask } from "../runner/clean-up.js";
 import { configurationFor } from "../runner/configuration.js";
 import { createTask } from "../runner/create.js";
 import { confirmAgent } from "../runner/routing.js";
-import { listWorkspace } from "../workspace/listing.js";
-import { findRepository } from "../workspace/repository.js";
-import { ANYONE, AT_THE_DESK, type Context, defineAction, PEOPLE } from "./action.js";
+import { ANYONE, defineAction, PEOPLE } from "./action.js";
+import { changeOpen } from "./changing.js";
 import { choices, taskId, text } from "./fields.js";
+import { configurationHere, filesHere } from "./here.js";
 import { present, watchUntil } from "./inbox.js";
-import { configurationHere } from "./setting-up.js";
 
 const MAX_PATHS = 20_000;
 const EXPAND =
@@ -31,17 +24,13 @@ export const choose = defineAction({
   input: z.object({ task: z.optional(taskId), agent: choices.agent, model: choices.model, effort: choices.effort }),
   callers: PEOPLE,
   async run({ task: id, agent: name, model, effort }, context) {
-    const { baton, actor } = context;
+    const { baton } = context;
     const task = id === undefined ? undefined : baton.store.tasks.get(id);
     const configuration = task ? configurationFor(baton, task) : await configurationHere(context);
     const wanted = name ?? (model?.includes(":") ? "builtin" : undefined);
     const agent = wanted && (confirmAgent(wanted, configuration, baton.env, model)?.id ?? "auto");
     const chosen = { ...(agent && { agent, model: null }), ...(model && { model }), ...(effort && { effort }) };
-    if (!task) return chosen;
-    baton.store.tasks.update(task.id, actor, (it) => {
-      refuseIfDone(it);
-      return [{ type: "task.configured", choices: chosen }];
-    });
+    if (task) changeOpen(context, task.id, () => [{ type: "task.configured", choices: chosen }]);
     return chosen;
   },
 });
@@ -85,54 +74,12 @@ export const paths = defineAction({
   summary: "The files here, for completing a path",
   input: z.object({}),
   callers: PEOPLE,
-  async run(_input, { cwd }) {
-    const repository = await findRepository(cwd);
-    const { files, secrets } = await listWorkspace(
-      repository ? { kind: "in-place", path: repository.root, repository, key: "" } : { kind: "folder", path: cwd },
-    );
+  async run(_input, context) {
+    const [{ cwd }, { files, secrets }] = [context, await filesHere(context)];
     return files
       .filter((file) => file.startsWith(`${cwd}/`) && !secrets.includes(file))
       .slice(0, MAX_PATHS)
       .map((file) => file.slice(cwd.length + 1));
-  },
-});
-
-export function saveSetting({ baton, configFile = baton.home.config }: Context, path: string[], value: unknown): void {
-  writeFileSync(`${configFile}.new`, withSetting(readTextFile(configFile)?.trim() || "{}", path, value), {
-    mode: 0o600,
-    flush: true,
-  });
-  renameSync(`${configFile}.new`, configFile);
-}
-
-export const setFallback = defineAction({
-  summary: "Set the built-in agent's fallback chain, in your own settings",
-  input: z.object({ models: z.array(text) }),
-  callers: AT_THE_DESK,
-  async run({ models }, context) {
-    const providers = providersFor(await configurationHere(context), context.baton.env);
-    const usual = (name: string): string =>
-      providers.flatMap(({ id, models }) => (id === name && models[0] ? `${id}:${models[0]}` : []))[0] ?? name;
-    const chain = models.map((name) => findModel(usual(name.trim()), providers).name);
-    saveSetting(context, ["models", "fallback"], chain);
-    return chain;
-  },
-});
-
-export const setCostLimit = defineAction({
-  summary: "Set or lift a provider's limit per calendar month, in your own settings",
-  input: z.object({
-    provider: text,
-    dollars: z.nullable(z.number("must be a number, or off").check(z.nonnegative("must not be negative"))),
-  }),
-  callers: AT_THE_DESK,
-  async run({ provider, dollars }, context) {
-    const configuration = await configurationHere(context);
-    const ids = providersFor(configuration, context.baton.env).map(({ id }) => id);
-    if (!ids.includes(provider)) throw new UsageError(`The provider must be one of ${ids.join(", ")}.`);
-    if (dollars !== null || provider in configuration.settings.costLimits)
-      saveSetting(context, ["costLimits", provider], dollars ?? undefined);
-    return { provider, dollars };
   },
 });
 
@@ -173,18 +120,11 @@ export const addFiles = defineAction({
   input: z.object({ task: taskId, attachments: z.array(text) }),
   callers: PEOPLE,
   run({ task: id, attachments }, context) {
-    const { baton, actor, cwd } = context;
-    const sources = attachments.map((path) => inspectAttachment(cwd, path));
-    baton.store.tasks.update(id, actor, (task) => {
-      refuseIfDone(task);
-      return [
-        {
-          type: "task.attached",
-          attachments: storeAttachments(sources, join(baton.home.tasks, String(id)), task.attachments.length),
-        },
-      ];
-    });
-    return present(context, id);
+    const sources = attachments.map((path) => inspectAttachment(context.cwd, path));
+    const folder = join(context.baton.home.tasks, String(id));
+    return changeOpen(context, id, (task) => [
+      { type: "task.attached", attachments: storeAttachments(sources, folder, task.attachments.length) },
+    ]);
   },
 });
 

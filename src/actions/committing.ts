@@ -3,7 +3,6 @@ import type { Configuration } from "../config/load.js";
 import type { AgentEvent } from "../domain/agent.js";
 import { messageOf, Refusal } from "../domain/errors.js";
 import { runHooks } from "../extensions/hooks.js";
-import { surroundingsFor } from "../extensions/open.js";
 import { describeLeaks, unexcused } from "../runner/secret-scan.js";
 import { diffStat, diffText } from "../workspace/changes.js";
 import { commitTree } from "../workspace/checkpoint.js";
@@ -11,15 +10,15 @@ import { git } from "../workspace/git.js";
 import { scanChange } from "../workspace/secret-scan.js";
 import { ANYONE, AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { text } from "./fields.js";
-import { repositoryHere, uncommitted } from "./scanning.js";
-import { configurationHere } from "./setting-up.js";
+import { configurationHere, repositoryHere, uncommitted } from "./here.js";
+import { extensionsHere } from "./surroundings.js";
 
 const DIFF_CHARS = 24_000;
 const COMMIT_PROMPT =
   "Write the commit message for this diff: an imperative subject of at most 72 characters, and a short body only if the reason is not plain. Answer with the message alone.";
 
 /** Puts one question to the built-in agent's default model, and books what it costs. */
-export async function askModel(
+async function askModel(
   { baton, signal, warn }: Context,
   configuration: Configuration,
   system: string,
@@ -81,14 +80,11 @@ export const commit = defineAction({
   input: z.object({ message: text }),
   callers: AT_THE_DESK,
   async run({ message }, context) {
-    const { baton, signal, warn } = context;
-    const [repository, configuration] = await Promise.all([repositoryHere(context), configurationHere(context)]);
-    const around = surroundingsFor(configuration, {
-      cwd: repository.root,
-      env: baton.env,
-      signal,
-      track: () => undefined,
-    });
+    const { baton, warn } = context;
+    const [repository, { configuration, around }] = await Promise.all([
+      repositoryHere(context),
+      extensionsHere(context),
+    ]);
     const { objection, problems } = await runHooks(
       configuration.hooks,
       "pre-commit",

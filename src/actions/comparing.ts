@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { Configuration } from "../config/load.js";
 import { Refusal, UsageError } from "../domain/errors.js";
 import type { TaskEvent } from "../domain/events.js";
-import { queue, refuseIfAtWork, refuseIfDone } from "../domain/lifecycle.js";
+import { queue } from "../domain/lifecycle.js";
 import { statsOf } from "../domain/stats.js";
 import { stateOf, type Task } from "../domain/task.js";
 import { configurationFor } from "../runner/configuration.js";
@@ -11,11 +11,11 @@ import { seatNamed } from "../runner/routing.js";
 import { changeOf } from "../runner/snapshots.js";
 import { changedFiles } from "../workspace/changes.js";
 import { ANYONE, defineAction, PEOPLE } from "./action.js";
+import { changeAtRest, onlyGiven } from "./changing.js";
 import { choices, node, taskId, text } from "./fields.js";
+import { projectRoot, repositoryHere, uncommitted } from "./here.js";
 import { present } from "./inbox.js";
-import { repositoryHere, uncommitted } from "./scanning.js";
-import { projectRoot } from "./setting-up.js";
-import { approval, changeAtRest } from "./specs.js";
+import { approval } from "./specs.js";
 
 const checks = z._default(z.array(text), []);
 
@@ -63,9 +63,8 @@ export const race = defineAction({
     return changeAtRest(context, id, (task) => {
       if (task.runs.some(({ role }) => role !== "plan"))
         throw new Refusal(`Work on task ${id} has begun, so it can no longer be raced.`);
-      const choices = Object.fromEntries(Object.entries(chosen).filter(([, value]) => value !== undefined));
       return [
-        { type: "task.configured", choices },
+        { type: "task.configured", choices: onlyGiven(chosen) },
         lineUp(task, configurationFor(baton, task)),
         ...approval(context, task),
       ];
@@ -78,7 +77,7 @@ export const review = defineAction({
   input: z.object({ task: z.optional(taskId), agent: text, checks }),
   callers: ANYONE,
   async run({ task: id, agent, checks }, context) {
-    const { baton, actor, cwd, configFile } = context;
+    const { baton, cwd, configFile } = context;
     if (id === undefined) {
       const repository = await repositoryHere(context);
       const { from, to } = await uncommitted(repository);
@@ -90,10 +89,9 @@ export const review = defineAction({
         (await createTask(context, { ...order, opening: () => [queue({ role: "review" })] })).task.id,
       );
     }
+    if (checks.length > 0) throw new UsageError(`Task ${id} has its own checks, so a review of it takes no others.`);
     const change = await changeOf(baton.store.tasks.get(id));
-    baton.store.tasks.update(id, actor, (task) => {
-      refuseIfDone(task);
-      refuseIfAtWork(task);
+    return changeAtRest(context, id, (task) => {
       if (!change || task.debate || stateOf(task) !== "ready")
         throw new Refusal(`Task ${id} has no ready change to review. See: baton open ${id}`);
       return [
@@ -101,7 +99,6 @@ export const review = defineAction({
         queue({ role: "review" }),
       ];
     });
-    return present(context, id);
   },
 });
 

@@ -5,7 +5,7 @@ import { modelsOf, NO_LOCAL_MODEL } from "../models/discovery.js";
 import type { SpendingKey } from "../store/spending.js";
 import { ANYONE, AT_THE_DESK, defineAction } from "./action.js";
 import { taskId } from "./fields.js";
-import { configurationHere } from "./setting-up.js";
+import { configurationHere } from "./here.js";
 
 const DAY_MS = 86_400_000;
 

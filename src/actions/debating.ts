@@ -3,7 +3,7 @@ import type { Configuration } from "../config/load.js";
 import { debateMarkdown, viewDebate } from "../domain/debate.js";
 import { Refusal, UsageError } from "../domain/errors.js";
 import type { TaskEvent } from "../domain/events.js";
-import { queue, refuseIfDone } from "../domain/lifecycle.js";
+import { queue } from "../domain/lifecycle.js";
 import { type Debate, labelOf, type Seat } from "../domain/opinions.js";
 import { activeRun, type Task } from "../domain/task.js";
 import type { TaskView } from "../domain/view.js";
@@ -13,6 +13,7 @@ import { namedAgent, refuseIfUnguarded, seatNamed } from "../runner/routing.js";
 import { readTaggedFiles } from "../runner/tagged-files.js";
 import { isInside } from "../system/paths.js";
 import { ANYONE, type Context, defineAction, PEOPLE } from "./action.js";
+import { changeOpen } from "./changing.js";
 import { choices, taskId, text } from "./fields.js";
 import { present } from "./inbox.js";
 
@@ -27,6 +28,7 @@ const terms = z.object({
   ),
   first: z.optional(text),
   blind: z.optional(z.boolean()),
+  budget: choices.budget,
 });
 
 function asking(
@@ -65,7 +67,6 @@ export const debate = defineAction({
   summary: "Have two agents debate a question, read-only",
   input: z.extend(terms, {
     agents: z._default(z.array(text).check(z.length(2, "must be exactly two")), ["claude-code", "codex"]),
-    budget: choices.budget,
   }),
   callers: ANYONE,
   async run(input, context) {
@@ -91,19 +92,16 @@ export const debate = defineAction({
 
 /** It waits its turn if the debate is still going. */
 export function askFollowUp(context: Context, id: number, input: z.output<typeof terms>): TaskView {
-  const { baton, actor, cwd } = context;
-  baton.store.tasks.update(id, actor, (task) => {
-    refuseIfDone(task);
-    const asked = asking(
-      context,
-      configurationFor(baton, task),
-      isInside(cwd, task.repo) ? cwd : task.repo,
-      debateOf(task),
-      input,
-    );
-    return task.next || activeRun(task) || task.requests.length > 0 ? [asked] : [asked, queue({ role: "debate" })];
+  const { baton, cwd } = context;
+  return changeOpen(context, id, (task) => {
+    const folder = isInside(cwd, task.repo) ? cwd : task.repo;
+    const isGoing = task.next || activeRun(task) || task.requests.length > 0;
+    return [
+      ...(input.budget ? [{ type: "task.configured" as const, choices: { budget: input.budget } }] : []),
+      asking(context, configurationFor(baton, task), folder, debateOf(task), input),
+      ...(isGoing ? [] : [queue({ role: "debate" })]),
+    ];
   });
-  return present(context, id);
 }
 
 export const followUp = defineAction({
@@ -134,6 +132,7 @@ export const specFromDebate = defineAction({
     const text = `Carry out the recommendation on: ${last.text}\n\n# Recap of the debate\n\n${last.recap}`;
     const { task } = await createTask(context, {
       text,
+      title: last.text,
       cwd: source.repo,
       configFile: source.configFile,
       agent: input.agent,

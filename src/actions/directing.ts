@@ -1,24 +1,15 @@
 import * as z from "zod/mini";
 import { Refusal } from "../domain/errors.js";
-import type { TaskEvent } from "../domain/events.js";
 import { continuation, lacksRequiredSpec, queue, refuseIfAtWork, refuseIfDone, withdraw } from "../domain/lifecycle.js";
 import { activeRun, type Choices, isBusyOutside, leadRun, stateOf, type Task } from "../domain/task.js";
 import { configurationFor, schedulingOf, trustWarning } from "../runner/configuration.js";
 import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../runner/routing.js";
 import { stopTask } from "../runner/stop.js";
 import { ANYONE, type Context, defineAction, PEOPLE } from "./action.js";
+import { changeAtRest, changeOpen, onlyGiven } from "./changing.js";
 import { askFollowUp } from "./debating.js";
 import { choices, mode, node, taskId, text } from "./fields.js";
 import { present } from "./inbox.js";
-
-/** Appends to a task that is still open, and reports it. */
-function direct(context: Context, id: number, decide: (task: Task) => TaskEvent[]): ReturnType<typeof present> {
-  context.baton.store.tasks.update(id, context.actor, (task) => {
-    refuseIfDone(task);
-    return decide(task);
-  });
-  return present(context, id);
-}
 
 /** Whatever is said to a debate is its next question. */
 const isDebate = ({ baton }: Context, id: number): boolean => baton.store.tasks.get(id).debate !== null;
@@ -27,7 +18,7 @@ export const note = defineAction({
   summary: "Add a constraint that every later run must follow",
   input: z.object({ task: taskId, note: text }),
   callers: ANYONE,
-  run: ({ task, note }, context) => direct(context, task, () => [{ type: "note.added", text: note }]),
+  run: ({ task, note }, context) => changeOpen(context, task, () => [{ type: "note.added", text: note }]),
 });
 
 export const steer = defineAction({
@@ -37,7 +28,7 @@ export const steer = defineAction({
   run: ({ task: id, message }, context) =>
     isDebate(context, id)
       ? askFollowUp(context, id, { question: message })
-      : direct(context, id, (task) => {
+      : changeOpen(context, id, (task) => {
           if (task.next || activeRun(task) || task.requests.length > 0)
             return [{ type: "message.sent", text: message }];
           throw new Refusal(
@@ -51,7 +42,7 @@ export const setMode = defineAction({
   input: z.object({ task: taskId, mode }),
   callers: PEOPLE,
   run: ({ task: id, mode }, context) =>
-    direct(context, id, (task) => {
+    changeOpen(context, id, (task) => {
       if (mode === task.choices.mode) return [];
       const run = activeRun(task);
       if (run?.guard === "none") {
@@ -127,15 +118,13 @@ export const rerun = defineAction({
     refuseIfAtWork(before);
     const node = wanted === "local" ? null : (wanted ?? before.choices.node);
     const agent = before.act ? before.choices.agent : await agentFor(context, before, input, node);
-    return direct(context, id, (task) => {
-      refuseIfAtWork(task);
+    return changeAtRest(context, id, (task) => {
       if (!baton.store.claims.isFree(id))
         throw new Refusal(`Another command is using task ${id}. Try again when it ends.`);
       const configuration = configurationFor(baton, task);
       // A model's name means nothing to another agent.
       const isNewAgent = agent !== task.choices.agent && agent !== leadRun(task)?.agent;
-      const given = Object.fromEntries(Object.entries(others).filter(([, value]) => value !== undefined));
-      const changed: Partial<Choices> = { agent, node, ...(isNewAgent && { model: null }), ...given };
+      const changed: Partial<Choices> = { agent, node, ...(isNewAgent && { model: null }), ...onlyGiven(others) };
       return [
         { type: "task.configured", choices: changed, scheduling: schedulingOf(configuration) },
         ...trustWarning(task, configuration),

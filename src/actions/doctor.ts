@@ -10,7 +10,7 @@ import { SANDBOX_NAME } from "../system/sandbox/sandbox.js";
 import { gitVersion } from "../workspace/repository.js";
 import { ANYONE, type Context, defineAction } from "./action.js";
 import { type AgentReport, reportAgents } from "./agent-reports.js";
-import { projectRoot } from "./setting-up.js";
+import { projectRoot } from "./here.js";
 
 export interface Finding {
   status: "ok" | "warning" | "problem";

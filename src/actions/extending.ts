@@ -1,17 +1,16 @@
 import * as z from "zod/mini";
 import type { Configuration, Switches } from "../config/load.js";
 import { Refusal } from "../domain/errors.js";
-import type { Surroundings } from "../extensions/extension.js";
-import { connectServers, surroundingsFor } from "../extensions/open.js";
+import { connectServers } from "../extensions/open.js";
 import { loadSkills, type Skill } from "../extensions/skills.js";
 import { ANYONE, AT_THE_DESK, type Context, defineAction, PEOPLE } from "./action.js";
 import { text } from "./fields.js";
-import { configurationHere } from "./setting-up.js";
+import { configurationHere } from "./here.js";
+import { extensionsHere } from "./surroundings.js";
 
-async function here(context: Context): Promise<[Configuration, Surroundings]> {
-  const configuration = await configurationHere(context);
-  const place = { cwd: configuration.root, env: context.baton.env, signal: context.signal, track: () => undefined };
-  return [configuration, surroundingsFor(configuration, place)];
+async function skillsHere(context: Context): Promise<Skill[]> {
+  const { configuration, around } = await extensionsHere(context);
+  return loadSkills(configuration, around);
 }
 
 function flip(
@@ -38,7 +37,7 @@ export const skills = defineAction({
   summary: "List the project's skills",
   input: z.object({}),
   callers: PEOPLE,
-  run: async (_input, context) => (await loadSkills(...(await here(context)))).map(describe),
+  run: async (_input, context) => (await skillsHere(context)).map(describe),
 });
 
 export const switchSkill = defineAction({
@@ -46,7 +45,7 @@ export const switchSkill = defineAction({
   input: z.object({ name: text, enabled: z.boolean() }),
   callers: AT_THE_DESK,
   async run({ name, enabled }, context) {
-    const [configuration, around] = await here(context);
+    const { configuration, around } = await extensionsHere(context);
     const isKnown = (await loadSkills(configuration, around)).some((skill) => skill.name === name);
     if (!isKnown) throw new Refusal(`There is no skill "${name}". See them with: baton skills`);
     flip(context, configuration, "skills", name, enabled);
@@ -59,7 +58,7 @@ export const runSkillCommand = defineAction({
   input: z.object({ name: text, text: z._default(z.string(), "") }),
   callers: AT_THE_DESK,
   async run({ name, text }, context) {
-    const commands = (await loadSkills(...(await here(context)))).flatMap((skill) => skill.commands);
+    const commands = (await skillsHere(context)).flatMap((skill) => skill.commands);
     const command = commands.find((it) => it.name === name.replace(/^\//, ""));
     if (!command) throw new Refusal(`No skill has the command "${name}". See them with: baton skills`);
     const output = await command.run(text).catch((error) => {
@@ -74,7 +73,7 @@ export const servers = defineAction({
   input: z.object({}),
   callers: PEOPLE,
   async run(_input, context) {
-    const [configuration, around] = await here(context);
+    const { configuration, around } = await extensionsHere(context);
     const connections = await connectServers(configuration, around);
     await Promise.allSettled(connections.map(({ close }) => close()));
     return Object.keys(configuration.settings.mcpServers).map((name) => {

@@ -58,9 +58,7 @@ export interface Standing {
 function standing({ baton: { store } }: Context, id: string, { expiresAt, sequence, task }: Binding): Standing {
   const present = task ? store.tasks.find(task) : undefined;
   const isOver = task !== undefined && (!present || !isOutside(present) || present.ending || present.failure);
-  const answers = (task ? [...store.log.read(task)] : []).flatMap((event) =>
-    event.type === "request.answered" ? { request: event.id, answer: event.answer } : [],
-  );
+  const answers = task ? store.log.answers(task).map(({ id, answer }) => ({ request: id, answer })) : [];
   const instruction = isOver ? "stop" : "continue";
   return {
     binding: id,

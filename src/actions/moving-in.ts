@@ -5,8 +5,8 @@ import { Move, type OldTask } from "../config/moving-in.js";
 import type { TaskEvent } from "../domain/events.js";
 import { titleOf } from "../domain/task.js";
 import { AT_THE_DESK, type Context, defineAction } from "./action.js";
+import { projectRoot } from "./here.js";
 import { changeMemory } from "./remembering.js";
-import { projectRoot } from "./setting-up.js";
 
 function addClosedTask({ baton, actor }: Context, repo: string, { request, history }: OldTask): void {
   const { tasks } = baton.store;

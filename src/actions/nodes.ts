@@ -10,11 +10,11 @@ import { Fleet, nodesFor, versionFault } from "../nodes/fleet.js";
 import { throughReloads } from "../nodes/link.js";
 import { NODE_NAME, permissionsOf, toNode } from "../nodes/protocol.js";
 import { parseSeat } from "../runner/routing.js";
+import { privateAddress } from "../system/private-address.js";
 import { AT_THE_DESK, type Context, defineAction, PEOPLE } from "./action.js";
 import { text } from "./fields.js";
+import { configurationHere } from "./here.js";
 import { endHub, port } from "./hub.js";
-import { privateAddress } from "./pairing.js";
-import { configurationHere } from "./setting-up.js";
 
 const name = z
   .string()

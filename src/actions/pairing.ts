@@ -7,10 +7,11 @@ import { Refusal, UsageError } from "../domain/errors.js";
 import { actorOf, devicesOf, type PhoneAccess, phoneAccess, revokeDevices } from "../runner/devices.js";
 import { privateSecret, runningHub } from "../runner/hub-process.js";
 import type { Baton } from "../runner/installation.js";
+import { privateAddress } from "../system/private-address.js";
 import { AT_THE_DESK, defineAction } from "./action.js";
 import { text } from "./fields.js";
+import { configurationHere } from "./here.js";
 import { ensureHub, port } from "./hub.js";
-import { configurationHere } from "./setting-up.js";
 
 const CODE_MS = 10 * 60_000;
 const PHONE_PORT = 4243;
@@ -19,15 +20,6 @@ const OPEN_MS = 15_000;
 const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
 const webAddress = z.optional(z.string().check(z.regex(/^https?:\/\/[^\s#]+$/, "must start with http:// or https://")));
-
-/** A home network's address comes before a container's or a VPN's. */
-export function privateAddress(interfaces: ReturnType<typeof networkInterfaces>): string | undefined {
-  const ranges = [/^192\.168\./, /^10\./, /^172\.(1[6-9]|2\d|3[01])\./];
-  const addresses = Object.entries(interfaces)
-    .filter(([name]) => !/^(docker|br-|veth|virbr|u?tun)/.test(name))
-    .flatMap(([, all = []]) => all);
-  return ranges.flatMap((range) => addresses.filter(({ address }) => range.test(address)))[0]?.address;
-}
 
 export const pair = defineAction({
   summary: "Offer to pair one phone, for ten minutes",

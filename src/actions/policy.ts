@@ -7,11 +7,9 @@ import { decide } from "../policy/decide.js";
 import { whyNoSandbox } from "../runner/sandbox.js";
 import { changeSavedRules, savedRules } from "../runner/saved-rules.js";
 import { situationIn } from "../runner/situation.js";
-import { listWorkspace } from "../workspace/listing.js";
-import { findRepository } from "../workspace/repository.js";
 import { ANYONE, AT_THE_DESK, defineAction } from "./action.js";
 import { mode, text } from "./fields.js";
-import { configurationHere, projectRoot } from "./setting-up.js";
+import { configurationHere, filesHere, projectRoot } from "./here.js";
 
 const subjects = {
   command: z.optional(text),
@@ -75,12 +73,8 @@ export const checkPolicy = defineAction({
   callers: ANYONE,
   async run(input, context) {
     const { baton, cwd } = context;
-    const repository = await findRepository(cwd);
-    const path = repository?.root ?? cwd;
-    const { secrets } = await listWorkspace(
-      repository ? { kind: "in-place", path, repository, key: "" } : { kind: "folder", path },
-    );
-    const usual = situationIn(baton, path, await configurationHere(context), { confinable: input.confined, secrets });
+    const [configuration, { secrets }] = await Promise.all([configurationHere(context), filesHere(context)]);
+    const usual = situationIn(baton, configuration.root, configuration, { confinable: input.confined, secrets });
     const situation = { ...usual, mode: input.mode ?? usual.mode };
     const operation = operationFor(subjectOf(input), cwd, situation.home);
     return { ...decide({ tool: operation.type, operations: [operation] }, situation), mode: situation.mode };

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { Refusal } from "../domain/errors.js";
 import { ANYONE, type Context, defineAction, PEOPLE } from "./action.js";
 import { text } from "./fields.js";
-import { projectRoot } from "./setting-up.js";
+import { projectRoot } from "./here.js";
 
 type Memory = Record<string, string>;
 

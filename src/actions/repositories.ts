@@ -14,7 +14,7 @@ import { BATON_IDENTITY, configValue, git } from "../workspace/git.js";
 import { describeHead, findRepository } from "../workspace/repository.js";
 import { ANYONE, AT_THE_DESK, type Context, defineAction, PEOPLE } from "./action.js";
 import { text } from "./fields.js";
-import { projectRoot } from "./setting-up.js";
+import { projectRoot } from "./here.js";
 
 const name = z.optional(
   z.string().check(z.regex(/^[\p{L}\d][\p{L}\d_.-]*$/u, "may hold only letters, digits, dots and dashes")),

@@ -32,7 +32,7 @@ export async function overreach(
   if (actor.kind === "agent" && (checks.length > 0 || inPlace)) return "Adding a check or working in place";
   if (!mode || !(startsWork || ["mode", "check-mode", "rerun", "race"].includes(action))) return undefined;
 
-  const { settings } = await (await import("./setting-up.js")).configurationHere(context);
+  const { settings } = await (await import("./here.js")).configurationHere(context);
   if (actor.kind === "agent")
     return isStricter(defaultMode(settings.mode, false), mode) ? "A looser mode than the default" : undefined;
   return mode === "full-access" && !settings.remote.allowFullAccess ? "Full access" : undefined;

@@ -4,26 +4,13 @@ import * as z from "zod/mini";
 import { Refusal } from "../domain/errors.js";
 import type { FoundLeak, Repository } from "../domain/workspace.js";
 import { describeLeaks, unexcused } from "../runner/secret-scan.js";
-import { currentTree } from "../workspace/checkpoint.js";
-import { git, resolveRevision, tryGit } from "../workspace/git.js";
-import { findRepository } from "../workspace/repository.js";
+import { tryGit } from "../workspace/git.js";
 import { scanChange, scanCommits } from "../workspace/secret-scan.js";
 import { ANYONE, AT_THE_DESK, type Context, defineAction } from "./action.js";
+import { repositoryHere, uncommitted } from "./here.js";
 
 const HOOK_LINE = "baton scan --pre-push";
 const HOOK = `#!/bin/sh\n# Written by baton scan --install-hook.\nexec ${HOOK_LINE}\n`;
-
-export async function repositoryHere({ cwd }: Context): Promise<Repository> {
-  const repository = await findRepository(cwd);
-  if (!repository) throw new Refusal(`${cwd} is not in a git repository.`);
-  return repository;
-}
-
-/** The two ends of a checkout's uncommitted change. */
-export async function uncommitted(repository: Repository): Promise<{ from: string; to: string }> {
-  const to = await currentTree({ kind: "in-place", path: repository.root, repository, key: "" });
-  return { from: (await resolveRevision(repository, "HEAD")) ?? (await git(repository, ["mktree"])), to };
-}
 
 async function scanUncommitted({ baton }: Context, repository: Repository): Promise<FoundLeak[]> {
   const { from, to } = await uncommitted(repository);

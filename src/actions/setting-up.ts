@@ -2,28 +2,12 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { initProject } from "../config/init.js";
-import type { Configuration } from "../config/load.js";
 import { compareTrust, NOTHING_TRUSTED, readProject, type TrustSnapshot } from "../config/trust.js";
 import { Refusal } from "../domain/errors.js";
-import { configurationFor } from "../runner/configuration.js";
 import { statOf } from "../system/paths.js";
-import { findRepository } from "../workspace/repository.js";
 import { ANYONE, AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { reportAgents } from "./agent-reports.js";
-
-export async function projectRoot({ cwd }: Context): Promise<string> {
-  return (await findRepository(cwd))?.root ?? cwd;
-}
-
-/** The settings that hold where the person is. Manifests that did not load are pointed out. */
-export async function configurationHere(context: Context): Promise<Configuration> {
-  const configuration = configurationFor(context.baton, {
-    repo: await projectRoot(context),
-    configFile: context.configFile,
-  });
-  for (const problem of configuration.problems) context.warn(problem);
-  return configuration;
-}
+import { configurationHere, projectRoot } from "./here.js";
 
 /** Ties a person's yes to exactly what they were shown. */
 function digestOf(snapshot: TrustSnapshot): string {

@@ -2,23 +2,15 @@ import * as z from "zod/mini";
 import { hunksBetween } from "../agents/file-diff.js";
 import { Refusal } from "../domain/errors.js";
 import type { TaskEvent } from "../domain/events.js";
-import {
-  answerRequest,
-  queue,
-  refuseIfAtWork,
-  refuseIfDone,
-  reviseSpec,
-  STOPPED,
-  withdraw,
-} from "../domain/lifecycle.js";
+import { answerRequest, queue, reviseSpec, STOPPED, withdraw } from "../domain/lifecycle.js";
 import type { Revision } from "../domain/spec.js";
 import { awaitsApproval } from "../domain/spec.js";
 import type { Task } from "../domain/task.js";
 import { viewRevision, viewSpec } from "../domain/view.js";
 import { refuseDeniedChecks } from "../runner/spec-checks.js";
 import { ANYONE, type Context, defineAction, PEOPLE } from "./action.js";
+import { changeAtRest } from "./changing.js";
 import { runNumber, taskId, text } from "./fields.js";
-import { present } from "./inbox.js";
 
 const revisionNumber = z.optional(runNumber);
 
@@ -27,20 +19,6 @@ function revisionOf({ id, spec }: Task, number: number | undefined): Revision {
   if (revision) return revision;
   if (spec?.revisions.length) throw new Refusal(`Task ${id} has no revision ${number}. See: baton spec ${id} status`);
   throw new Refusal(`Task ${id} has no spec yet. To have one drafted: baton spec ${id} draft`);
-}
-
-/** Changes a task that is open and at rest. */
-export function changeAtRest(
-  context: Context,
-  id: number,
-  decide: (task: Task) => TaskEvent[],
-): ReturnType<typeof present> {
-  context.baton.store.tasks.update(id, context.actor, (task) => {
-    refuseIfDone(task);
-    refuseIfAtWork(task);
-    return decide(task);
-  });
-  return present(context, id);
 }
 
 export const showSpec = defineAction({

@@ -1,8 +1,6 @@
 import type { z } from "zod/mini";
-import { Refusal, UsageError } from "../domain/errors.js";
 import type { Action, Context } from "./action.js";
-import { settleFor, startQueuedWork } from "./inbox.js";
-import { overreach } from "./rights.js";
+import { perform } from "./perform.js";
 
 const starting = () => import("./starting.js");
 const looking = () => import("./looking.js");
@@ -28,6 +26,7 @@ const archiving = () => import("./archiving.js");
 const debating = () => import("./debating.js");
 const comparing = () => import("./comparing.js");
 const chatting = () => import("./chatting.js");
+const ownSettings = () => import("./own-settings.js");
 const screens = () => import("./screens.js");
 const hub = () => import("./hub.js");
 const pairing = () => import("./pairing.js");
@@ -121,8 +120,8 @@ const ACTIONS = {
   insight: async () => (await chatting()).insight,
   "project-context": async () => (await chatting()).projectContext,
   paths: async () => (await chatting()).paths,
-  "set-fallback": async () => (await chatting()).setFallback,
-  "set-cost-limit": async () => (await chatting()).setCostLimit,
+  "set-fallback": async () => (await ownSettings()).setFallback,
+  "set-cost-limit": async () => (await ownSettings()).setCostLimit,
   expand: async () => (await chatting()).expand,
   "check-mode": async () => (await chatting()).checkMode,
   "add-files": async () => (await chatting()).addFiles,
@@ -164,49 +163,10 @@ export type ResultOf<Name extends ActionName> = Awaited<ReturnType<ActionOf<Name
 /** The fields are named but not typed, because they are validated here and nowhere before. */
 export type InputOf<Name extends ActionName> = { [Field in keyof z.input<ActionOf<Name>["input"]>]: unknown };
 
-function describeMistake(issue: z.core.$ZodRawIssue): string {
-  if (issue.input === undefined) return "is missing";
-  return issue.code === "invalid_type" ? `must be of type ${issue.expected}` : "is not valid";
-}
-
 export async function invoke<Name extends ActionName>(
   name: Name,
   input: InputOf<Name>,
   context: Context,
 ): Promise<ResultOf<Name>> {
   return perform(name, await loadAction(name), input, context) as Promise<ResultOf<Name>>;
-}
-
-/** Checks the caller's rights and the input, then runs the action. */
-export async function perform(name: string, action: Action, input: unknown, context: Context): Promise<unknown> {
-  const { kind } = context.actor;
-  function refuse(what: string): never {
-    context.baton.store.log.record({ type: "access.refused", action: what }, context.actor);
-    const who = kind === "agent" ? "an agent, or anything else that a run starts" : "a remote device";
-    throw new Refusal(`${what} is for the person at this computer, and is refused to ${who}.`);
-  }
-  if (kind === "baton" || !action.callers.includes(kind)) refuse(`"${name}"`);
-  const parsed = action.input.safeParse(input, { error: describeMistake });
-  if (!parsed.success) {
-    throw new UsageError(
-      parsed.error.issues
-        .map(
-          ({ path, message }) => `The ${path.filter((it) => typeof it === "string").join(".") || "input"} ${message}.`,
-        )
-        .join("\n"),
-    );
-  }
-  const excess = await overreach(name, parsed.data as object, context);
-  if (excess) refuse(excess);
-
-  await settleFor(context);
-  try {
-    const result = await action.run(parsed.data, context);
-    return action.unredacted ? result : context.baton.secrets.redact(result);
-  } catch (error) {
-    if (error instanceof Error) error.message = context.baton.secrets.redact(error.message);
-    throw error;
-  } finally {
-    startQueuedWork(context);
-  }
 }

@@ -1,15 +1,14 @@
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Api } from "grammy/web";
 import * as z from "zod/mini";
-import { readTextFile } from "../config/text-file.js";
+import { readTextFile, replaceTextFile } from "../config/text-file.js";
 import { messageOf, Refusal } from "../domain/errors.js";
 import { fetchFor } from "../system/network.js";
 import { AT_THE_DESK, type Context, defineAction } from "./action.js";
-import { saveSetting } from "./chatting.js";
 import { text } from "./fields.js";
+import { configurationHere } from "./here.js";
 import { endHub, ensureHub } from "./hub.js";
-import { configurationHere } from "./setting-up.js";
+import { saveSetting } from "./own-settings.js";
 
 const WAIT_MS = 5 * 60_000;
 const token = z.string().check(z.trim(), z.regex(/^\d+:[\w-]+$/, "does not look like the one from @BotFather"));
@@ -53,7 +52,7 @@ export const connectBot = defineAction({
     }
     const file = join(baton.home.root, ".env");
     const others = (readTextFile(file) ?? "").replace(/^\s*(export +)?TELEGRAM_BOT_TOKEN *=.*\n?/gim, "").trimEnd();
-    writeFileSync(file, `${others}\nTELEGRAM_BOT_TOKEN=${input.token}\n`.trimStart(), { mode: 0o600 });
+    replaceTextFile(file, `${others}\nTELEGRAM_BOT_TOKEN=${input.token}\n`.trimStart());
     saveSetting(
       context,
       ["telegram", "allowedUserIds"],

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { messageOf, UsageError } from "../domain/errors.js";
 
 /** For a file that a program wrote. A string in Node holds little more. */
@@ -15,4 +15,11 @@ export function readTextFile(path: string, maxMegabytes = 1): string | undefined
     const isEncoding = code === "ERR_ENCODING_INVALID_ENCODED_DATA";
     throw new UsageError(isEncoding ? `${path} is not UTF-8 text. Save it as UTF-8.` : `${path}: ${messageOf(error)}`);
   }
+}
+
+/** In one step, and for its owner alone. A link, as into a folder of dotfiles, stays a link. */
+export function replaceTextFile(path: string, text: string): void {
+  const file = existsSync(path) ? realpathSync(path) : path;
+  writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
+  renameSync(`${file}.new`, file);
 }

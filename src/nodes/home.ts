@@ -5,6 +5,7 @@ import { dispatch } from "../runner/dispatch.js";
 import type { Baton } from "../runner/installation.js";
 import { startBrokerIfNeeded } from "./broker.js";
 import { Fleet, type Presence } from "./fleet.js";
+import type { Link } from "./link.js";
 import { isAway, type Placement, placeRuns, takeBack, tellNodes, unplacedRuns } from "./placing.js";
 import { HUB_CONSUMER } from "./protocol.js";
 import { takeIn } from "./taking-in.js";
@@ -43,27 +44,37 @@ function silenceWatch({ baton, settings }: Duty, fleet: Fleet): (present: Presen
   };
 }
 
+const serverIn = ({ url, credentials, ca }: Settings["nodes"]): string => JSON.stringify([url, credentials, ca]);
+
 /** The hub's part: it sends runs and the person's answers to the nodes, and takes in what they report. */
 export async function directNodes(duty: Duty): Promise<void> {
   const { baton, signal, report } = duty;
-  const { db, log, tasks } = baton.store;
-  let fleet: Fleet | undefined;
-  while (!fleet) {
-    fleet = await Fleet.open(baton, duty.settings()).catch((error) => {
+  for (;;) {
+    const leaving = new AbortController();
+    try {
+      const settings = duty.settings();
+      const fleet = await Fleet.open(baton, settings);
+      const take: Parameters<Link["receive"]>[1] = (...it) => takeIn(baton, signal, ...it).then(() => dispatch(baton));
+      void fleet.link.receive(HUB_CONSUMER, take, { signal: AbortSignal.any([signal, leaving.signal]), report });
+      await direct(duty, fleet, settings).finally(() => fleet.connection.close());
+    } catch (error) {
+      signal.throwIfAborted();
       report(messageOf(error));
       for (const [task, run] of unplacedRuns(baton))
         takeBack(baton, { task: task.id, run: run.number }, { kind: "unavailable", message: messageOf(error) });
       dispatch(baton);
-      return delay(ROUND_MS, undefined, { signal });
-    });
+      await delay(ROUND_MS, undefined, { signal });
+    } finally {
+      leaving.abort();
+    }
   }
-  void fleet.link.receive(
-    HUB_CONSUMER,
-    (...delivery) => takeIn(baton, signal, ...delivery).then(() => dispatch(baton)),
-    { signal, report },
-  );
+}
 
-  const [watchSilence, isOwnServer] = [silenceWatch(duty, fleet), !duty.settings().url];
+/** Returns when the settings name another server, or this one has ended the connection for good. */
+async function direct(duty: Duty, fleet: Fleet, settings: Settings["nodes"]): Promise<void> {
+  const { baton, signal, report } = duty;
+  const { db, log, tasks } = baton.store;
+  const watchSilence = silenceWatch(duty, fleet);
   let [present, lookedAt]: [Presence[], number] = [[], -ROUND_MS];
   const isDue = (): boolean => performance.now() - lookedAt > ROUND_MS * 0.9 && tasks.runsAway().length > 0;
   // Undefined stands for all tasks: at the start, and after a fault.
@@ -73,7 +84,8 @@ export async function directNodes(duty: Duty): Promise<void> {
       const changed = heard === undefined || isDue() ? undefined : log.changedTasks(heard);
       if (isDue() || unplacedRuns(baton).length > 0) {
         lookedAt = performance.now();
-        if (isOwnServer) startBrokerIfNeeded(baton);
+        if (fleet.connection.isClosed() || serverIn(duty.settings()) !== serverIn(settings)) return;
+        if (!settings.url) startBrokerIfNeeded(baton);
         present = await fleet.nodes();
         placeRuns(baton, present);
         await watchSilence(present);

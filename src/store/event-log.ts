@@ -86,6 +86,12 @@ export class EventLog {
     return row && (parse(row) as Extract<LoggedEvent, { type: Type }>);
   }
 
+  /** The answers that a task's requests have had, oldest first. */
+  answers(task: number): Extract<LoggedEvent, { type: "request.answered" }>[] {
+    const select = "SELECT * FROM events WHERE task = ? AND type = 'request.answered' AND payload != '' ORDER BY seq";
+    return this.#db.sql<EventRow>(select).all(task).map(parse) as ReturnType<EventLog["answers"]>;
+  }
+
   /** For each task, something that an agent said which holds `text`. */
   saying(text: string): Map<number, string> {
     const select = `SELECT task, payload ->> 'text' FROM events WHERE type = 'trace.message' AND payload != ''

@@ -103,7 +103,7 @@ export function NewTask(): JSX.Element {
 
   async function start(text: string, attachments: string[]): Promise<void> {
     if (/^\/[a-z-]+(\s|$)/i.test(text)) {
-      const result = await say({ text }, repo);
+      const result = await say({ text, choices: { agent: form.agent, model: form.model || undefined, mode } }, repo);
       return result.task ? go(`/task/${result.task}`) : setReply(result);
     }
     if (form.kind !== "task" && attachments.length > 0)

@@ -7,7 +7,7 @@ import { openApiDocument } from "../../src/surfaces/hub/openapi.js";
 import { expectPromised, termsOf } from "./promised.js";
 
 test("no command, argument, flag or export has gone", () => {
-  const program = buildProgram();
+  const program = buildProgram([]);
   const lines = [program, ...program.commands].flatMap((command) =>
     [command.name(), ...command.aliases()].flatMap((name) => [
       name,

@@ -1,3 +1,5 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git, writeFiles } from "../support/files.js";
 import { hang, read, say, shell, tool, write } from "../support/model/replies.js";
@@ -222,4 +224,19 @@ test("piped input is a chat line by line, and a closed pipe is no crash", async 
   const closed = await world.start(["-c", 'echo Hi | "$0" chat --agent builtin | true', CLI], { program: "sh" });
   expect(closed).toMatchObject({ code: 0, stderr: "" });
   expect((await world.baton("tui")).code).toBe(2);
+});
+
+test("a race that is started in a chat keeps the chat's mode and effort", async () => {
+  const world = await createWorld({ agents: [] });
+  world.model.always(say("Nothing."));
+  await world.start(["chat"], { input: "/mode ask\n/effort low\n/race builtin,builtin Look\n" });
+  expect(await world.open()).toMatchObject({ mode: "ask", effort: "low", race: { candidates: [{}, {}] } });
+});
+
+test("a setting is saved through a link, with the file's comments", async () => {
+  const world = await createWorld({ agents: [] });
+  writeFiles(world.env.BATON_HOME, { "dotfiles/baton.json": "// Mine\n{}" });
+  symlinkSync("dotfiles/baton.json", join(world.env.BATON_HOME, "config.json"));
+  await world.start(["chat"], { input: "/budget anthropic 5\n" });
+  expect(world.read("dotfiles/baton.json", world.env.BATON_HOME)).toMatch(/Mine[\s\S]*"anthropic": 5/);
 });

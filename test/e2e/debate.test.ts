@@ -45,6 +45,7 @@ test("Claude Code and Codex get the files once, then only the other's latest ans
   );
   expect(await json("debate", "--task", 1, "--to-spec", "--wait")).toMatchObject({
     id: 2,
+    title: 'And @"my notes.md" later?',
     requests: [{ kind: "spec" }],
   });
   expect(model.requests.at(-1).text).toContain("RECAP-2");
@@ -69,6 +70,17 @@ test("a blind debate opens independently, and a failed turn is retried with noth
     "haiku",
     "opus",
   ]);
+});
+
+test("a further question takes a new budget, but no other agents", async () => {
+  const { model, json, baton } = await createWorld({ agents: [] });
+  model.always(say("Tabs."));
+  await json("debate", "Tabs?", ...PAIR, "--rounds", 1, "--wait");
+  expect((await baton("debate", "--task", 1, "Why?", ...PAIR)).stderr).toContain("keeps its agents");
+  expect(await json("debate", "--task", 1, "Why?", "--budget", "0.000001", "--wait")).toMatchObject({
+    failure: { kind: "budget" },
+  });
+  expect(model.requests).toHaveLength(3);
 });
 
 test("a file that must not or cannot be sent is refused by name, and no task is made", async () => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { addressOf } from "../../src/nodes/broker.js";
 import { dial } from "../../src/nodes/link.js";
 import { startCluster } from "../support/cluster.js";
 import { ROOT } from "../support/environment.js";
@@ -77,4 +78,16 @@ test("a shallow clone reaches a node with a history that git can read", async ()
   await home.start(["new", "Log", "--node", "big", "--agent", "script", "--wait"], { cwd });
   await home.json("accept", 1);
   expect(home.read("log.txt", cwd)).toBe("two\n");
+});
+
+test("a hub that is running moves to the server that nodes.url comes to name", async () => {
+  const [home, other] = [await createHome(), await createHome()];
+  const writing = { prepare: (it) => it.scriptAgent("touch a.txt") };
+  const runOn = (node) => home.json("new", "Write", "--node", node, "--agent", "script", "--wait");
+  await Promise.all([home.addNode("one", writing), other.addNode("two", writing)]);
+  await runOn("one");
+  const { pid } = home.hub().process;
+  home.settings({ nodes: { url: addressOf(other.broker(), "hub").url } });
+  expect(await runOn("two")).toMatchObject({ state: "ready", runs: [{ node: "two" }] });
+  expect(home.hub().process.pid).toBe(pid);
 });

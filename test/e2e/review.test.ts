@@ -57,6 +57,7 @@ test("a fix that makes the checks worse is taken back", async () => {
   const { model, json } = world;
   model.script(write("a.txt", "works\n"), say("Done."), findings("false"), write("a.txt", "broken\n"), say("Fixed."));
   const { workspace } = await json("new", "Add a", "--check", "grep works a.txt", "--wait");
+  expect((await world.baton("review", 1, "--agent", "builtin", "--check", "true")).stderr).toContain("its own checks");
   expect(await json("review", 1, "--agent", "builtin", "--wait")).toMatchObject({
     state: "ready",
     reviews: [{ outcome: "broke" }],

@@ -55,6 +55,7 @@ export async function doTheMainJob(world, agent) {
   });
   expect(model.requests.at(-1).text).toContain("expected 3, got 2");
   expect(model.requests.at(-1).text).toContain("Raised the attempts.");
+  expect((await baton("wait", 1)).stdout).toContain("Changed by run 2\n  retry.js");
   expect((await baton("diff", 1)).stdout).toContain("-export const attempts = 1;\n+export const attempts = 3;");
   expect(world.read("retry.js")).toContain("= 1");
 

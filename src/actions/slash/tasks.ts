@@ -51,7 +51,8 @@ function ruling(decision: "allow" | "deny", answer: (call: Call) => Promise<stri
   };
 }
 
-async function spec(call: Call, verb: string, rest: string): Promise<Reply | string> {
+async function spec(call: Call, word: string, rest: string): Promise<Reply | string> {
+  const verb = word.toLowerCase();
   if (verb === "draft" && call.place.task === undefined) return startTask({ ...call, text: rest }, { spec: true });
   const task = taskOf(call);
   const revision = rest ? Number(rest) : undefined;
@@ -158,7 +159,7 @@ export const TASK_COMMANDS: SlashCommand[] = [
     spec(call, ...firstWord(call.text)),
   ),
   command("plan TEXT|status|approve", "Draft a spec read-only, show it, or approve it", (call) => {
-    const verb = { "": "show", status: "show", approve: "approve" }[call.text];
+    const verb = { "": "show", status: "show", approve: "approve" }[call.text.toLowerCase()];
     return typeof verb === "string" ? spec(call, verb, "") : spec(call, "draft", call.text);
   }),
   command("plans", "This repository's specs", async (call) => {
@@ -176,10 +177,9 @@ export const TASK_COMMANDS: SlashCommand[] = [
   }),
   command("race A,B [TEXT]", "Have several agents do one task, or the current task's spec", async (call) => {
     const [agents, request] = firstWord(call.text);
-    return started(
-      call,
-      await call.invoke("race", { agents: agents.split(","), ...(request ? { request } : { task: taskOf(call) }) }),
-    );
+    const { mode, effort } = call.place.choices;
+    const work = request ? { request, mode, effort } : { task: taskOf(call) };
+    return started(call, await call.invoke("race", { agents: agents.split(","), ...work }));
   }),
   command("debate [A,B] TEXT", "Have two agents debate", async (call) => {
     const [word, rest] = firstWord(call.text);

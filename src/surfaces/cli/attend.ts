@@ -4,7 +4,8 @@ import { Refusal } from "../../domain/errors.js";
 import type { RequestView } from "../../domain/view.js";
 import { logRenderer } from "../text/log.js";
 import { renderRequest } from "../text/task.js";
-import { isYes, prompt } from "./prompts.js";
+import { readVerdict } from "../text/verdict.js";
+import { prompt } from "./prompts.js";
 import type { Session } from "./session.js";
 
 const QUESTIONS = {
@@ -45,15 +46,13 @@ async function putToPerson(session: Session, task: number, request: RequestView)
     if (reply === undefined) return undefined;
     const target = { task, request: request.id };
     if (request.kind === "decision") return session.invoke("answer", { ...target, answer: reply });
-    if (isYes(reply)) return session.invoke("allow", target);
-    if (/^a(lways)?$/i.test(reply.trim())) {
-      return session.invoke("allow", { ...target, always: true }).catch((error) => {
-        if (!(error instanceof Refusal) || closed.signal.aborted) throw error;
-        context.warn(error.message);
-        return ask();
-      });
-    }
-    return session.invoke("reject", { ...target, reason: /^no?$/i.test(reply.trim()) ? undefined : reply });
+    const [action, details] = readVerdict(reply);
+    return session.invoke(action, { ...target, ...details }).catch((error) => {
+      // It may be that no rule can be saved for this, and then a plain yes still works.
+      if (!(details.always && error instanceof Refusal) || closed.signal.aborted) throw error;
+      context.warn(error.message);
+      return ask();
+    });
   }
 
   const asking = ask().catch((error) => {

@@ -13,8 +13,9 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-const program = buildProgram();
-program.parseAsync(withDefaultCommand(process.argv.slice(2)), { from: "user" }).catch((error) => {
+const args = withDefaultCommand(process.argv.slice(2));
+const program = buildProgram(args);
+program.parseAsync(args, { from: "user" }).catch((error) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
   } else {

@@ -3,8 +3,7 @@ import { follow } from "../../actions/follow.js";
 import type { Place } from "../../actions/slash/command.js";
 import { say } from "../../actions/slash/say.js";
 import { logRenderer } from "../text/log.js";
-import { renderShown } from "../text/reply.js";
-import { plain } from "../text/text.js";
+import { renderReply } from "../text/reply.js";
 import { EXIT, EXIT_FOR_STATE } from "./command.js";
 import type { Session } from "./session.js";
 
@@ -18,11 +17,7 @@ export async function pipedChat(session: Session, place: Place): Promise<number>
     if (line.trim() === "/exit") break;
     if (!line.trim()) continue;
     const reply = await say(context, place, line);
-    print(
-      reply,
-      () =>
-        `${plain("text" in reply ? reply.text : "pick" in reply ? [reply.pick.title, ...reply.pick.options.map(({ label }) => label)].join("\n") : renderShown(reply, paint))}\n`,
-    );
+    print(reply, () => `${renderReply(reply, paint)}\n`);
     if (place.task !== undefined)
       await follow(context, { task: place.task, cursor, live: true }, (update) => print(update, () => render(update)));
   }

@@ -47,7 +47,8 @@ function register(program: Command, group: string, spec: CliCommand): void {
   });
 }
 
-export function buildProgram(): Command {
+/** Setting up every command is a twentieth of a short command's time, so if `args` names one, only that is set up. */
+export function buildProgram(args: string[]): Command {
   const program = new Command("baton")
     .description(
       "Give coding agents work, guard what they do, check the result, and land it.\nWith no command, lists the open tasks.",
@@ -61,15 +62,20 @@ export function buildProgram(): Command {
     .showHelpAfterError("Add --help for usage and an example.")
     .addHelpText("after", '\nExample:\n  baton new "fix the retry bug" --check "npm test"')
     .exitOverride();
-  for (const [group, commands] of Object.entries(GROUPS)) {
-    for (const spec of commands) register(program, group, spec);
-  }
+  const all = Object.entries(GROUPS).flatMap(([group, commands]) => commands.map((spec) => ({ group, spec })));
+  const name = commandIn(args);
+  const named = all.find(({ spec }) => name !== "completion" && spec.usage.split(" ")[0] === name);
+  for (const { group, spec } of named ? [named] : all) register(program, group, spec);
   return program;
+}
+
+function commandIn(args: string[]): string | undefined {
+  const takesValue = (flag: string | undefined): boolean => flag === "-C" || flag === "--repo" || flag === "--config";
+  return args.find((arg, index) => !arg.startsWith("-") && !takesValue(args[index - 1]));
 }
 
 /** With no command, `baton` lists. Commander's own default command would swallow a mistyped one. */
 export function withDefaultCommand(args: string[]): string[] {
-  const takesValue = (flag: string | undefined): boolean => flag === "-C" || flag === "--repo" || flag === "--config";
-  const hasCommand = args.some((arg, index) => !arg.startsWith("-") && !takesValue(args[index - 1]));
-  return hasCommand || args.some((arg) => ["-h", "--help"].includes(arg)) ? args : ["list", ...args];
+  const isWhole = commandIn(args) !== undefined || args.some((arg) => ["-h", "--help"].includes(arg));
+  return isWhole ? args : ["list", ...args];
 }

@@ -96,7 +96,7 @@ export async function textArgument(given: string | undefined): Promise<string | 
 }
 
 /** A number for the action to validate. People also write a task's as #12. */
-export function numberArgument(given: string | undefined): number | undefined {
+export function numberArgument(given: unknown): number | undefined {
   if (given === undefined) return undefined;
-  return /^#?\d*\.?\d+$/.test(given) ? Number(given.replace("#", "")) : Number.NaN;
+  return Number(/^#?(\d*\.?\d+)$/.exec(String(given))?.[1]);
 }

@@ -3,7 +3,7 @@ import { stream } from "hono/streaming";
 import type { Action, Context } from "../../actions/action.js";
 import { handoffToken, MAX_HANDOFF_BYTES, WORKER_ACTIONS } from "../../actions/handing-off.js";
 import { hubToken } from "../../actions/hub.js";
-import { perform } from "../../actions/table.js";
+import { perform } from "../../actions/perform.js";
 import { type Call, MAX_BODY_BYTES, type Pushed } from "../../domain/wire.js";
 import { explainFault } from "../../runner/faults.js";
 import { feed } from "./feed.js";

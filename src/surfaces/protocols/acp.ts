@@ -25,7 +25,7 @@ import { Refusal } from "../../domain/errors.js";
 import { MODE_SUMMARIES, MODES } from "../../domain/mode.js";
 import type { RequestView, TaskView } from "../../domain/view.js";
 import { explainFault } from "../../runner/faults.js";
-import { renderShown } from "../text/reply.js";
+import { renderReply } from "../text/reply.js";
 import { renderRequest } from "../text/task.js";
 import { unpainted } from "../text/text.js";
 import { describeCall, said, shown, updateTranslator } from "./acp-updates.js";
@@ -65,9 +65,7 @@ class EditorSession {
   async say(line: string, attachments: string[] = []): Promise<string> {
     const reply = await say(this.context, this.place, line, attachments);
     this.context.baton.store.repoData.set(this.sessionId, "editor-session", this.place);
-    if ("pick" in reply)
-      return [reply.pick.title, ...reply.pick.options.map(({ label, line }) => `${line}: ${label}`)].join("\n");
-    return "text" in reply ? reply.text : renderShown(reply, unpainted);
+    return renderReply(reply, unpainted);
   }
 
   async replay(): Promise<void> {

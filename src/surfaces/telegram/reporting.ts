@@ -11,6 +11,7 @@ import { type Buttons, deliver, keyboard, type Outgoing } from "./format.js";
 import type { BotMemory } from "./memory.js";
 
 const REMIND_MS = 30 * 60_000;
+const ANSWERED = { allow: "Allowed", reject: "Rejected", answer: "Answered" };
 
 function statusOf({ id, title, runs, state }: TaskView, number: number): string {
   const run = runs[number - 1];
@@ -109,14 +110,9 @@ export async function report(context: Context, api: Api, memory: BotMemory, chat
   for (const [key, earlier] of Object.entries(posts).filter(
     ([key, it]) => !key.startsWith("run ") && !it.isClosed && !current.includes(key),
   )) {
-    const answer = [...context.baton.store.log.read(id)].find(
-      (event) => event.type === "request.answered" && event.id === key,
-    );
-    const verb =
-      answer?.type === "request.answered" &&
-      { allow: "Allowed", reject: "Rejected", answer: "Answered" }[answer.answer.type];
-    const label = verb
-      ? `${verb} by ${answer.actor.name} (${answer.actor.surface})`
+    const answer = context.baton.store.log.answers(id).find((it) => it.id === key);
+    const label = answer
+      ? `${ANSWERED[answer.answer.type]} by ${answer.actor.name} (${answer.actor.surface})`
       : task.ending
         ? `The task was ${task.ending.how}`
         : "No longer open";

@@ -9,6 +9,7 @@ import { explainFault } from "../../runner/faults.js";
 import { renderNumberedDiff } from "../text/diff.js";
 import { renderShown } from "../text/reply.js";
 import { type Paint, plain } from "../text/text.js";
+import { readVerdict } from "../text/verdict.js";
 import { Attachment } from "./attachment.js";
 import { liveLines, SPIN_MS, spinner, standing } from "./chat-view.js";
 import { Composer, listTheme } from "./composer.js";
@@ -203,7 +204,7 @@ export class Chat implements View {
     }
     if (slash?.name === "clear") this.#room = undefined;
     if (!slash && this.#room && /^:\w/.test(text)) return this.#debateCommand(this.#room, ...firstWord(text.slice(1)));
-    if (!slash && request && request.kind !== "decision") return this.#answer(request, text.trim());
+    if (!slash && request && request.kind !== "decision") return this.#answer(request, text);
     if (slash || request || !this.#room) return this.#present(await say(this.#context, place, text));
     const question = { ...this.#room.terms, question: text };
     place.task = (
@@ -222,9 +223,8 @@ export class Chat implements View {
   }
 
   #answer({ id: request }: RequestView, reply: string): Promise<unknown> {
-    const target = { task: this.place.task, request };
-    if (/^(y|yes|a|always)$/i.test(reply)) return this.#invoke("allow", { ...target, always: /^a/i.test(reply) });
-    return this.#invoke("reject", { ...target, reason: /^no?$/i.test(reply) ? undefined : reply });
+    const [action, details] = readVerdict(reply);
+    return this.#invoke(action, { task: this.place.task, request, ...details });
   }
 
   #present(reply: Reply): void {

@@ -15,6 +15,7 @@ export interface DebateTerms {
   rounds?: number;
   first?: string;
   blind?: boolean;
+  budget?: number;
 }
 
 /** What a chat adds while it holds a debate: the terms of the next question, and the colon commands. */

@@ -1,4 +1,4 @@
-import type { Shown } from "../../actions/slash/command.js";
+import type { Reply, Shown } from "../../actions/slash/command.js";
 import { renderDiff } from "./diff.js";
 import { renderAudit, renderPolicy, renderSpecStatus } from "./guarding.js";
 import {
@@ -13,7 +13,7 @@ import {
   renderSkills,
 } from "./resources.js";
 import { renderAccepted, renderTask } from "./task.js";
-import { exact, type Paint } from "./text.js";
+import { exact, type Paint, plain } from "./text.js";
 
 /** The result of a slash command, as text for a fixed-width font. */
 export function renderShown(shown: Shown, paint: Paint): string {
@@ -56,4 +56,11 @@ export function renderShown(shown: Shown, paint: Paint): string {
     default:
       return exact(JSON.stringify(shown.result, null, 2));
   }
+}
+
+/** For a surface that has no picker, the options are lines to type. */
+export function renderReply(reply: Reply, paint: Paint): string {
+  if ("action" in reply) return renderShown(reply, paint);
+  if ("text" in reply) return plain(reply.text);
+  return plain([reply.pick.title, ...reply.pick.options.map(({ label, line }) => `${line}: ${label}`)].join("\n"));
 }

@@ -64,9 +64,9 @@ export function renderWarnings(task: TaskView, paint: Paint): string {
   return [...task.warnings, ...edits].map((warning) => paint("yellow", `! ${plain(warning)}`)).join("\n");
 }
 
-function fileList(files: string[]): string {
-  const more = files.length > FILES_NAMED ? ` and ${files.length - FILES_NAMED} more` : "";
-  return exact(files.slice(0, FILES_NAMED).join(", ")) + more;
+function fileList(files: string[], named = FILES_NAMED): string {
+  const more = files.length > named ? ` and ${files.length - named} more` : "";
+  return exact(files.slice(0, named).join(", ")) + more;
 }
 
 export function renderNext(task: TaskView, paint: Paint): string {
@@ -142,9 +142,10 @@ function needs(task: TaskView, paint: Paint): string {
   );
 }
 
-function outcome(run: RunView | undefined, paint: Paint): string {
+function outcome(run: RunView | undefined, paint: Paint, named = FILES_NAMED): string {
   return paragraphs(
     titled("Result", run?.result && plain(run.result), paint),
+    run && titled(`Changed by run ${run.number}`, fileList(run.changedFiles, named), paint),
     titled("Checks", run?.checks.map((check) => renderCheck(check, paint)).join("\n"), paint),
   );
 }
@@ -213,8 +214,7 @@ export function renderRun(run: RunView & { task: number; brief: string | null },
     `${paint("bold", `Task ${run.task}, run`)} ${runRow(run, paint).join("  ")}`,
     titled("Agent", `${run.agent}${run.model ? ` (${plain(run.model)})` : ""}: ${run.routing}`, paint),
     run.failure && titled(`Failed: ${run.failure.kind}`, plain(run.failure.message), paint),
-    outcome(run, paint),
-    titled("Changed files", exact(run.changedFiles.join("\n")), paint),
+    outcome(run, paint, run.changedFiles.length),
     titled("Tokens", tokens, paint),
     run.brief && `${paint("bold", "Brief")}\n${plain(run.brief)}`,
   );

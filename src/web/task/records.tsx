@@ -47,7 +47,7 @@ function Run({ task, run }: { task: number; run: RunView }): JSX.Element {
 }
 
 export function Runs({ task }: { task: TaskView }): JSX.Element {
-  const [agents, attempt] = [useQuery("agents", {}, { repo: undefined }).data ?? [], useAttempt()];
+  const [agents, attempt] = [useQuery("agents", {}, { repo: task.repo }).data ?? [], useAttempt()];
   const options = agents
     .filter(({ available }) => available)
     .map(({ id, guard }): [string, string] => [id, `${id} (guard: ${guard})`]);

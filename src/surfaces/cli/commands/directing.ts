@@ -99,7 +99,7 @@ export const directingCommands: CliCommand[] = [
       ["--undo", "undo the last rewind"],
     ],
     async run(session, [id], options) {
-      const run = options.undo ? "undo" : numberArgument(options.run as string | undefined);
+      const run = options.undo ? "undo" : numberArgument(options.run);
       const task = await session.invoke("rewind", { task: numberArgument(id), run });
       session.show(task, () => `The files are put back. To undo this: baton rewind ${task.id} --undo`);
     },

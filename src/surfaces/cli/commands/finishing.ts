@@ -20,7 +20,7 @@ export const finishingCommands: CliCommand[] = [
         message: await textArgument(message as string | undefined),
         pr,
         force,
-        run: numberArgument(run as string | undefined),
+        run: numberArgument(run),
       };
       session.catchInterrupts();
       const task = await session.invoke("accept", input);

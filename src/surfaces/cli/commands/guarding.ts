@@ -54,7 +54,7 @@ export const guardingCommands: CliCommand[] = [
     options: [["--limit <n>", "how many of the newest entries; 200 without an id"]],
     async run(session, [id], { limit }) {
       if (id !== "verify") {
-        const input = { task: numberArgument(id), limit: numberArgument(limit as string | undefined) };
+        const input = { task: numberArgument(id), limit: numberArgument(limit) };
         session.show(await session.invoke("audit", input), renderAudit);
         return EXIT.success;
       }

@@ -34,7 +34,7 @@ export const lookingCommands: CliCommand[] = [
     example: "baton open 4 --run 2",
     options: [["--run <n>", "show this run"]],
     async run(session, [id], options) {
-      const [task, run] = [numberArgument(id), numberArgument(options.run as string | undefined)];
+      const [task, run] = [numberArgument(id), numberArgument(options.run)];
       if (run === undefined) session.show(await session.invoke("open", { task }), renderTask);
       else session.show(await session.invoke("open-run", { task, run }), renderRun);
     },
@@ -70,7 +70,7 @@ export const lookingCommands: CliCommand[] = [
     ],
     async run(session, [id], options) {
       const task = numberArgument(id);
-      const run = numberArgument(options.run as string | undefined);
+      const run = numberArgument(options.run);
       const isHere = task === undefined && !options.raw && !options.run;
       const change = await (isHere
         ? session.invoke("changes", {})
@@ -100,7 +100,7 @@ export const lookingCommands: CliCommand[] = [
           () => "The sums start from now. Limits still count the whole month.",
         );
       session.show(
-        await session.invoke("costs", { task: numberArgument(id), days: numberArgument(days as string | undefined) }),
+        await session.invoke("costs", { task: numberArgument(id), days: numberArgument(days) }),
         renderCosts,
       );
     },
@@ -111,7 +111,7 @@ export const lookingCommands: CliCommand[] = [
     example: "baton wait 4 --timeout 600",
     options: [["--timeout <seconds>", "give up after this long (exit 4)"]],
     async run(session, [id], options) {
-      const timeout = numberArgument(options.timeout as string | undefined);
+      const timeout = numberArgument(options.timeout);
       const task = await session.invoke("wait", { task: numberArgument(id), timeout });
       session.show(task, renderStatus);
       return EXIT_FOR_STATE[task.state];

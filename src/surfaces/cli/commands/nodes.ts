@@ -27,7 +27,7 @@ const VERBS: Record<string, (session: Session, word: string | undefined, options
       );
     const server = await session.invoke("start-node-server", {
       ...options,
-      port: numberArgument(options.port as string | undefined),
+      port: numberArgument(options.port),
     });
     session.show(server, ({ address, port }) => `The server is on ${address}:${port}. Next: baton node invite NAME`);
     if (!server.tls)
@@ -52,7 +52,7 @@ const VERBS: Record<string, (session: Session, word: string | undefined, options
       ...options,
       name: options.name,
       url: (await textArgument(url))?.trim(),
-      slots: numberArgument(options.slots as string | undefined),
+      slots: numberArgument(options.slots),
     };
     session.catchInterrupts();
     const context = { ...session.context, warn: (news: string) => session.say(() => plain(news)) };

@@ -4,13 +4,8 @@ import { plain } from "../../text/text.js";
 import type { CliCommand, OptionSpec } from "../command.js";
 import { numberArgument, textArgument } from "../session.js";
 import { openChat } from "./screens.js";
-import { choicesFrom, NODE_OPTION, reportStart, WAIT_OPTION } from "./starting.js";
+import { CHECK_OPTION, choicesFrom, NODE_OPTION, reportStart, WAIT_OPTION } from "./starting.js";
 
-const CHECK_OPTION: OptionSpec = [
-  "--check <command>",
-  "a command that must pass, besides the project's (repeatable)",
-  "repeatable",
-];
 const BUDGET_OPTION: OptionSpec = ["--budget <usd>", "stop when all runs together have cost this much"];
 
 const listOf = (given: unknown): string[] | undefined => (given as string | undefined)?.split(",");
@@ -32,26 +27,23 @@ export const opinionCommands: CliCommand[] = [
       WAIT_OPTION,
     ],
     async run(session, [text], options) {
-      const [task, rounds] = [options.task, options.rounds].map((it) => numberArgument(it as string | undefined));
+      const [task, rounds] = [options.task, options.rounds].map(numberArgument);
       if (options.export)
         return void session.show(await session.invoke("transcript", { task }), ({ markdown }) => plain(markdown));
       if (options.toSpec) return reportStart(session, await session.invoke("spec-from-debate", { task }), options);
-      const terms = { question: await textArgument(text), rounds, first: options.first, blind: options.blind };
-      if (terms.question === undefined) {
+      const { first, blind } = options;
+      const terms = { rounds, first, blind, budget: choicesFrom(options).budget, agents: listOf(options.agents) };
+      if (task !== undefined && terms.agents) throw new UsageError("A debate keeps its agents. Leave out --agents.");
+      const question = await textArgument(text);
+      if (question === undefined) {
         if (!session.interactive) throw new UsageError("Give a question. Without one, a debate needs a terminal.");
-        return openChat(session, { cwd: session.context.cwd, task, choices: {}, chat: true }, {
-          ...terms,
-          agents: listOf(options.agents),
-        } as DebateTerms);
+        return openChat(session, { cwd: session.context.cwd, task, choices: {}, chat: true }, terms as DebateTerms);
       }
-      const starting = { ...choicesFrom(options), ...terms, agents: listOf(options.agents) };
-      return reportStart(
-        session,
-        await (task === undefined
-          ? session.invoke("debate", starting)
-          : session.invoke("follow-up", { ...terms, task })),
-        options,
-      );
+      const asking =
+        task === undefined
+          ? session.invoke("debate", { ...terms, question })
+          : session.invoke("follow-up", { ...terms, question, task });
+      return reportStart(session, await asking, options);
     },
   },
   {
@@ -73,7 +65,7 @@ export const opinionCommands: CliCommand[] = [
         ...choicesFrom(options),
         request: await textArgument(text),
         agents: listOf(options.agents),
-        task: numberArgument(options.task as string | undefined),
+        task: numberArgument(options.task),
         judge: options.judge,
         checks: options.check,
       };

@@ -73,7 +73,7 @@ export const servingCommands: CliCommand[] = [
       ["--install", "write a systemd or launchd user service"],
     ],
     async run(session, _args, options) {
-      const port = numberArgument(options.port as string | undefined);
+      const port = numberArgument(options.port);
       if (options.stop)
         return void session.show(await session.invoke("stop-hub", {}), ({ stopped }) =>
           stopped ? "The hub has stopped. Runs go on." : "No hub was running.",
@@ -106,7 +106,7 @@ export const servingCommands: CliCommand[] = [
           ({ revoked }) => `Revoked ${plural(revoked, "device")}. Phones can no longer reach the hub.`,
         );
       const [offer, { renderUnicodeCompact }] = await Promise.all([
-        session.invoke("pair", { ...options, port: numberArgument(options.port as string | undefined) }),
+        session.invoke("pair", { ...options, port: numberArgument(options.port) }),
         import("uqr"),
       ]);
       session.show(

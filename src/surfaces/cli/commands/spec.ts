@@ -33,9 +33,7 @@ export const specCommand: CliCommand = {
     WAIT_OPTION,
   ],
   async run(session, [id, verb = "show", text], options) {
-    const [task, revision, from] = [id, options.revision, options.from].map((it) =>
-      numberArgument(it as string | undefined),
-    );
+    const [task, revision, from] = [id, options.revision, options.from].map(numberArgument);
     switch (verb) {
       case "show":
         return void session.show(await session.invoke("spec", { task, revision }), (it) => exact(it.text.trimEnd()));

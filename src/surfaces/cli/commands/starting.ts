@@ -1,4 +1,4 @@
-import { invoke } from "../../../actions/table.js";
+import { type InputOf, invoke } from "../../../actions/table.js";
 import { EFFORTS } from "../../../domain/agent.js";
 import { MODES } from "../../../domain/mode.js";
 import type { TaskView } from "../../../domain/view.js";
@@ -19,12 +19,17 @@ export const CHOICE_OPTIONS: OptionSpec[] = [
   ["--mode <mode>", MODES.join(", ")],
 ];
 
+export const CHECK_OPTION: OptionSpec = [
+  "--check <command>",
+  "a command that must pass, besides the project's (repeatable)",
+  "repeatable",
+];
 export const NODE_OPTION: OptionSpec = ["--node <name>", "run it on this node, on any with auto, or here with local"];
 export const WAIT_OPTION: OptionSpec = ["--wait", "return when the task needs you, fails or is ready"];
 
 const ORDER_OPTIONS: OptionSpec[] = [
   ...CHOICE_OPTIONS,
-  ["--check <command>", "a command that must pass, besides the project's (repeatable)", "repeatable"],
+  CHECK_OPTION,
   ["--attach <file>", "a file or image for the agent (repeatable)", "repeatable"],
   ["--from <issue>", "start from jira:KEY-1 or github:12"],
   ["--spec", "draft a spec first, and wait for your approval"],
@@ -34,7 +39,16 @@ const ORDER_OPTIONS: OptionSpec[] = [
   WAIT_OPTION,
 ];
 
-export function choicesFrom({ agent, provider, model, effort, mode, maxSteps, budget, node }: Options): object {
+export function choicesFrom({
+  agent,
+  provider,
+  model,
+  effort,
+  mode,
+  maxSteps,
+  budget,
+  node,
+}: Options): Record<string, unknown> {
   return {
     node,
     agent: agent ?? provider,
@@ -42,13 +56,13 @@ export function choicesFrom({ agent, provider, model, effort, mode, maxSteps, bu
     effort,
     mode,
     budget: numberArgument((budget as string | undefined)?.replace("$", "")),
-    maxSteps: numberArgument(maxSteps as string | undefined),
+    maxSteps: numberArgument(maxSteps),
   };
 }
 
-async function orderFrom(text: string | undefined, options: Options): Promise<{ request: unknown }> {
+async function orderFrom(text: string | undefined, options: Options): Promise<InputOf<"new">> {
   const { check: checks, attach: attachments, inPlace, spec, review, from } = options;
-  const order = {
+  return {
     request: await textArgument(text),
     ...choicesFrom(options),
     checks,
@@ -58,7 +72,6 @@ async function orderFrom(text: string | undefined, options: Options): Promise<{ 
     review,
     from,
   };
-  return order;
 }
 
 /** Reports a task that has just been queued, or waits for it and reports how it stands. */

@@ -8,7 +8,7 @@ import { renderStatus } from "../../text/task.js";
 import { columns, duration, plain } from "../../text/text.js";
 import { type CliCommand, EXIT, EXIT_FOR_STATE, type OptionSpec } from "../command.js";
 import { numberArgument, type Session, textArgument } from "../session.js";
-import { CHOICE_OPTIONS, choicesFrom, reportStart, WAIT_OPTION } from "./starting.js";
+import { CHECK_OPTION, CHOICE_OPTIONS, choicesFrom, reportStart, WAIT_OPTION } from "./starting.js";
 
 const choiceOptions = (...flags: string[]): OptionSpec[] =>
   CHOICE_OPTIONS.filter(([it]) => flags.includes(it.split(" ")[0] ?? ""));
@@ -29,7 +29,7 @@ export const toolCommands: CliCommand[] = [
     example: 'baton adopt 3f2a "finish it and add a test"',
     options: [
       ...choiceOptions("--model", "--mode", "--effort", "--budget"),
-      ["--check <command>", "a command that must pass (repeatable)", "repeatable"],
+      CHECK_OPTION,
       ["--no-fork", "if it is still open, wait until it is closed"],
       WAIT_OPTION,
     ],

@@ -1,0 +1,47 @@
+import type { Configuration } from "../config/load.js";
+import { Refusal } from "../domain/errors.js";
+import type { GitWorkspace, Repository } from "../domain/workspace.js";
+import { configurationFor } from "../runner/configuration.js";
+import { currentTree } from "../workspace/checkpoint.js";
+import { git, resolveRevision } from "../workspace/git.js";
+import { type Listing, listWorkspace } from "../workspace/listing.js";
+import { findRepository } from "../workspace/repository.js";
+import type { Context } from "./action.js";
+
+// The place where the person is, for actions that concern no task.
+
+export async function projectRoot({ cwd }: Context): Promise<string> {
+  return (await findRepository(cwd))?.root ?? cwd;
+}
+
+export async function repositoryHere({ cwd }: Context): Promise<Repository> {
+  const repository = await findRepository(cwd);
+  if (!repository) throw new Refusal(`${cwd} is not in a git repository.`);
+  return repository;
+}
+
+/** Manifests and packs that did not load are pointed out. */
+export async function configurationHere(context: Context): Promise<Configuration> {
+  const { baton, configFile, warn } = context;
+  const configuration = configurationFor(baton, { repo: await projectRoot(context), configFile });
+  for (const problem of configuration.problems) warn(problem);
+  return configuration;
+}
+
+const inPlace = (repository: Repository): GitWorkspace => ({
+  kind: "in-place",
+  path: repository.root,
+  repository,
+  key: "",
+});
+
+export async function filesHere({ cwd }: Context): Promise<Listing> {
+  const repository = await findRepository(cwd);
+  return listWorkspace(repository ? inPlace(repository) : { kind: "folder", path: cwd });
+}
+
+/** The two ends of a checkout's uncommitted change. */
+export async function uncommitted(repository: Repository): Promise<{ from: string; to: string }> {
+  const to = await currentTree(inPlace(repository));
+  return { from: (await resolveRevision(repository, "HEAD")) ?? (await git(repository, ["mktree"])), to };
+}
