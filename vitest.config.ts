@@ -6,9 +6,11 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 60_000,
     silent: "passed-only",
+    // Each test has its own folders and processes, and loading the source afresh for each file is slow.
+    isolate: false,
     // The tests mostly wait on other programs.
     maxWorkers: availableParallelism() + 1,
-    expect: { requireAssertions: true, poll: { timeout: Number(process.env.POLL_MS ?? 30_000), interval: 25 } },
+    expect: { requireAssertions: true, poll: { timeout: Number(process.env.POLL_MS ?? 30_000), interval: 60 } },
     projects: [
       {
         extends: true,

@@ -36,7 +36,9 @@ export async function openPage(url, viewport = DESKTOP, { expected = /^$/, ...op
       await page.evaluate(axe.source);
       for (const colorScheme of ["dark", "light"]) {
         await page.emulateMedia({ colorScheme });
-        const { violations } = await page.evaluate(() => globalThis.axe.run());
+        // Only the colours differ between the two.
+        const rules = colorScheme === "dark" ? { runOnly: ["cat.color"] } : {};
+        const { violations } = await page.evaluate((options) => globalThis.axe.run(options), rules);
         const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
         expect(serious.map(({ id, nodes }) => `${name}: ${id} ${nodes[0].html}`)).toEqual([]);
         if (!process.env.SCREENS) continue;

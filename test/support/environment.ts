@@ -40,6 +40,9 @@ const GEMINI_SETTINGS = {
   model: { name: "gemini-2.5-flash" },
 };
 
+/** Spares each start of OpenCode about two seconds of CPU. */
+const SHORT_LIVED_BUN = { BUN_JSC_useFTLJIT: "0", BUN_JSC_useConcurrentGC: "0", BUN_JSC_numberOfGCMarkers: "1" };
+
 /** An environment built from nothing: scratch folders, dummy keys, no telemetry, and the scripted model. */
 export function agentEnvironment(folder, modelUrl, agents = ["claude", "codex"]) {
   const [home, bin, temp] = ["home", "bin", "tmp"].map((name) => join(folder, name));
@@ -74,7 +77,7 @@ export function agentEnvironment(folder, modelUrl, agents = ["claude", "codex"])
     GOOGLE_GEMINI_BASE_URL: modelUrl,
     OLLAMA_HOST: modelUrl,
     ...(agents.includes("gemini") && { GEMINI_API_KEY: "dummy-gemini-key" }),
-    ...(agents.includes("opencode") && openCodeEnvironment(modelUrl)),
+    ...(agents.includes("opencode") && { ...openCodeEnvironment(modelUrl), ...SHORT_LIVED_BUN }),
     CODEX_HOME: join(home, ".codex"),
     SCRIPTED_KEY: "dummy-codex-key",
   };

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { scratchFolder } from "./scratch.js";
 
@@ -26,8 +26,7 @@ export function commitFiles(repo, files, message = "Change files") {
 export function createRepository(folder, files = { "README.md": "# Sample\n" }) {
   mkdirSync(folder, { recursive: true });
   git(folder, "init", "--initial-branch=main");
-  git(folder, "config", "user.name", "Test");
-  git(folder, "config", "user.email", "test@example.com");
+  appendFileSync(join(folder, ".git/config"), "[user]\n\tname = Test\n\temail = test@example.com\n");
   if (Object.keys(files).length > 0) commitFiles(folder, files, "Start");
   return folder;
 }

@@ -1,12 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "vitest";
-import { ROOT } from "../support/environment.js";
-import { createRepository, git } from "../support/files.js";
-import { BUGGY_PROJECT, doTheMainJob } from "../support/main-job.js";
-import { scratchFolder } from "../support/scratch.js";
-import { createWorld } from "../support/world.js";
+import { ROOT } from "./environment.js";
+import { createRepository, git } from "./files.js";
+import { BUGGY_PROJECT } from "./main-job.js";
+import { scratchFolder } from "./scratch.js";
+import { createWorld } from "./world.js";
 
 /** Offers the SQLite module that this checkout has compiled as a prebuilt one, which saves minutes. */
 function npmWithPrebuiltSqlite(folder) {
@@ -20,7 +19,7 @@ function npmWithPrebuiltSqlite(folder) {
     execFileSync("npm", [...args, "--no-audit", "--no-fund"], { cwd, env, encoding: "utf8", stdio: "pipe" });
 }
 
-function copyOfCheckout(folder) {
+export function copyOfCheckout(folder) {
   const source = createRepository(join(folder, "source"), {});
   const files = git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").split("\n");
   for (const file of files.filter((it) => existsSync(join(ROOT, it)))) cpSync(join(ROOT, file), join(source, file));
@@ -29,21 +28,12 @@ function copyOfCheckout(folder) {
   return source;
 }
 
-const SOURCES = {
-  tarball: (npm, folder) => [
-    join(folder, npm(ROOT, "pack", "--silent", "--pack-destination", folder).trim().split("\n").at(-1)),
-  ],
-  "git URL": (_npm, folder) => ["--install-links", `git+file://${copyOfCheckout(folder)}`],
-};
-
-test.for([
-  ["tarball", "claude-code"],
-  ["git URL", "codex"],
-])("Baton installed from a %s does the main job on %s", async ([source, agent]) => {
+/** A world whose `baton` is installed globally, from the arguments that `source` returns. */
+export function installFrom(source) {
   const folder = scratchFolder();
   const prefix = join(folder, "prefix");
   mkdirSync(prefix);
   const npm = npmWithPrebuiltSqlite(folder);
-  npm(folder, "install", "--global", "--prefix", prefix, ...SOURCES[source](npm, folder));
-  await doTheMainJob(await createWorld({ files: BUGGY_PROJECT, cli: join(prefix, "bin/baton") }), agent);
-});
+  npm(folder, "install", "--global", "--prefix", prefix, ...source(folder, npm));
+  return createWorld({ files: BUGGY_PROJECT, cli: join(prefix, "bin/baton") });
+}
