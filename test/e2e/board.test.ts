@@ -1,5 +1,8 @@
+import { utimesSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { writeFiles } from "../support/files.js";
 import { ask, fail, say, shell, write } from "../support/model/replies.js";
 import { openTerminal } from "../support/terminal.js";
 import { createWorld } from "../support/world.js";
@@ -99,12 +102,23 @@ test("a key never acts on a task that has only just moved under the selection", 
   const world = await createWorld({ agents: [] });
   await world.scripted("echo 1 > a.txt");
   await world.scripted("echo 2 > a.txt");
-  const board = openTerminal(world, ["tui"]);
+  // The board's clock moves only when this test moves it.
+  const [clock, preload] = ["clock", "clock.cjs"].map((name) => join(world.folder, name));
+  const setClock = (ms) => utimesSync(clock, new Date(ms), new Date(ms));
+  writeFiles(world.folder, {
+    clock: "",
+    "clock.cjs": `performance.now = () => require("fs").statSync("${clock}").mtimeMs`,
+  });
+  setClock(0);
+  const board = openTerminal(world, ["tui"], { env: { NODE_OPTIONS: `--require=${preload}` } });
   await board.sees("▌2 ");
-  const closing = world.json("close", 2);
+  setClock(1000);
+  await world.json("close", 2);
   await board.sees("▌1 ");
   board.press("Enter");
   await board.sees("has just changed");
-  await closing;
   expect((await world.open(1)).state).toBe("ready");
+  setClock(2000);
+  board.press("Enter");
+  await board.sees("Task 1: Accepted");
 });
