@@ -37,7 +37,7 @@ export async function openPage(url, viewport = DESKTOP, { expected = /^$/, ...op
       for (const colorScheme of ["dark", "light"]) {
         await page.emulateMedia({ colorScheme });
         // Only the colours differ between the two.
-        const rules = colorScheme === "dark" ? { runOnly: ["cat.color"] } : {};
+        const rules = colorScheme === "dark" ? { runOnly: ["color-contrast"] } : {};
         const { violations } = await page.evaluate((options) => globalThis.axe.run(options), rules);
         const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
         expect(serious.map(({ id, nodes }) => `${name}: ${id} ${nodes[0].html}`)).toEqual([]);
