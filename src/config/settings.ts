@@ -97,6 +97,7 @@ export const settingsFile = z.strictObject({
   sandbox: group({
     enabled: key(z.boolean(), "Whether commands are confined where that is possible"),
     checks: key(z.boolean(), "Whether checks are confined too"),
+    showCheckout: key(z.boolean(), "Whether confined commands and checks can read your main checkout"),
     allowedHosts: key(texts, "The hosts that a confined command may reach"),
     writable: key(
       z.array(text.check(z.regex(/^~?\//, "must start with / or ~/"))),
@@ -167,7 +168,7 @@ const DEFAULTS = {
   maxParallel: 4,
   mode: undefined as Mode | undefined,
   requireSpec: false,
-  sandbox: { enabled: true, checks: true, allowedHosts: [] as string[], writable: [] as string[] },
+  sandbox: { enabled: true, checks: true, showCheckout: false, allowedHosts: [] as string[], writable: [] as string[] },
   notifications: true,
   routing: { default: "auto", prefer: [] as string[], failover: [] as string[], waitForReset: false },
   models: { retrySeconds: 120 } as NonNullable<SettingsFile["models"]> & { retrySeconds: number },

@@ -48,6 +48,8 @@ export interface TaskOrigin {
   request: string;
   repo: string;
   workspace: Workspace;
+  /** The subfolder that it was started in and works in, relative to the root. */
+  folder?: string;
   /** Those given with the task. The settings add their own. */
   checks: string[];
   attachments: Attachment[];
@@ -167,7 +169,11 @@ export type WarningTopic =
   | "review"
   | "imported"
   | "unknown-outcome"
-  | "left-behind";
+  | "left-behind"
+  | "no-checks"
+  | "submodules"
+  | "dependencies-skipped"
+  | "dependencies-stale";
 
 export interface Task extends TaskOrigin {
   id: number;
@@ -218,6 +224,11 @@ export interface Task extends TaskOrigin {
   worktreeRemoved: boolean;
   /** Whether `gc` has dropped its intermediate checkpoints. */
   collected: boolean;
+}
+
+/** Where the task's agent and its own checks start: the workspace, or its subfolder. */
+export function workingFolder({ workspace, folder }: Pick<Task, "workspace" | "folder">): string {
+  return folder ? `${workspace.path}/${folder}` : workspace.path;
 }
 
 export function activeRun(task: Task): Run | undefined {

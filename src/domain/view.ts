@@ -103,6 +103,8 @@ export interface TaskSummary {
   node: string | null;
   repo: string;
   workspace: string;
+  /** The subfolder that it works in, relative to `workspace`. Null at the root. */
+  folder: string | null;
   inPlace: boolean;
   branch: string | null;
   target: string | null;
@@ -165,6 +167,7 @@ export function summarize(task: Task): TaskSummary {
     node: nodeOf(task),
     repo: task.repo,
     workspace: task.workspace.path,
+    folder: task.folder ?? null,
     inPlace: !worktree,
     branch: worktree?.branch ?? null,
     target: worktree?.target ?? null,
