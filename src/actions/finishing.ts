@@ -4,6 +4,7 @@ import { acceptTask } from "../runner/accept.js";
 import { closeTask, collectGarbage } from "../runner/clean-up.js";
 import { rewindTask } from "../runner/rewind.js";
 import { AT_THE_DESK, defineAction, PEOPLE } from "./action.js";
+import { changeOpen } from "./changing.js";
 import { runNumber, taskId, text } from "./fields.js";
 import { present } from "./inbox.js";
 
@@ -35,6 +36,14 @@ export const accept = defineAction({
     else await acceptTask(context, task, options);
     return present(context, task);
   },
+});
+
+export const message = defineAction({
+  summary: "Set the message that accept will commit with",
+  input: z.object({ task: taskId, message: text }),
+  callers: PEOPLE,
+  run: ({ task, message }, context) =>
+    changeOpen(context, task, () => [{ type: "commit-message.edited", text: message }]),
 });
 
 export const close = defineAction({

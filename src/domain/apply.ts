@@ -74,6 +74,8 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     }
     case "task.renamed":
       return { title: event.title };
+    case "commit-message.edited":
+      return { editedMessage: event.text };
     case "task.warned": {
       const { [event.topic]: _replaced, ...others } = task.warnings;
       return { warnings: event.text === null ? others : { ...others, [event.topic]: event.text } };

@@ -48,6 +48,7 @@ export type StateEvent =
   | { type: "task.configured"; choices?: Partial<Choices>; scheduling?: Scheduling }
   | { type: "task.attached"; attachments: Attachment[] }
   | { type: "task.renamed"; title: string }
+  | { type: "commit-message.edited"; text: string }
   | { type: "task.warned"; topic: WarningTopic; text: string | null }
   | { type: "task.failed"; failure: Failure }
   | { type: "task.ended"; ending: Ending }

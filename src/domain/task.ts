@@ -209,6 +209,10 @@ export interface Task extends TaskOrigin {
   failure: Failure | null;
   warnings: Partial<Record<WarningTopic, string>>;
   setupDone: boolean;
+  /** The commit message that an agent gave for the files as they are. */
+  proposedMessage?: string;
+  /** The person's own, which no later run replaces. */
+  editedMessage?: string;
   /** The newest checkpoint: what a deleted worktree is rebuilt from. */
   checkpoint: Snapshot | null;
   /** The files as they were just before each rewind. */

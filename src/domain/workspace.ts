@@ -16,6 +16,8 @@ export interface Worktree {
   branch: string;
   /** The branch that the task started from and lands on; null from a detached HEAD. */
   target: string | null;
+  /** The remote-tracking ref that it started from. Accept makes `target` from it, or brings `target` up to it. */
+  upstream?: string;
   /** The commit that the change is measured from. */
   base: string;
 }

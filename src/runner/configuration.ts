@@ -1,3 +1,4 @@
+import { proposeChecks } from "../config/init.js";
 import type { Switches } from "../config/load.js";
 import { type Configuration, loadConfiguration } from "../config/load.js";
 import type { TrustSnapshot } from "../config/trust.js";
@@ -33,6 +34,20 @@ export function schedulingOf({ parallel, settings }: Configuration): Scheduling 
 
 export function checksOf(task: Task, { settings }: Configuration): string[] {
   return [...new Set([...task.checks, ...settings.checks, ...checksIn(approvedRevision(task.spec)?.text ?? "")])];
+}
+
+/** Raises or clears the warning that nothing tests the change, in a project that has something to run. */
+export function noChecksWarning(task: Task, configuration: Configuration): TaskEvent[] {
+  const lacksChecks =
+    checksOf(task, configuration).length === 0 &&
+    task.choices.mode !== "observe" &&
+    !configuration.untrusted.some(({ label }) => label === "check");
+  const proposed = lacksChecks ? proposeChecks(task.repo).checks : [];
+  const text =
+    proposed.length > 0
+      ? `No check is set, so nothing tests this change. Add --check, or run baton init, which would propose: ${proposed.join("; ")}`
+      : null;
+  return text === (task.warnings["no-checks"] ?? null) ? [] : [{ type: "task.warned", topic: "no-checks", text }];
 }
 
 /** Raises or clears the warning that project settings are being skipped. */

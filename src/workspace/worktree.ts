@@ -10,7 +10,7 @@ const SLUG_CHARS = 40;
 /** Written last, so that a worktree whose making was cut off is known for what it is. */
 const COMPLETE = "baton-complete";
 
-interface Plan extends Pick<Worktree, "repository" | "key" | "base" | "target"> {
+interface Plan extends Pick<Worktree, "repository" | "key" | "base" | "target" | "upstream"> {
   folder: string;
   title: string;
 }

@@ -1,0 +1,35 @@
+import { UsageError } from "../domain/errors.js";
+import type { Repository, Worktree } from "../domain/workspace.js";
+import { gitOutput, resolveRevision, tryGit } from "./git.js";
+import type { Head } from "./repository.js";
+
+export type Base = Pick<Worktree, "base" | "target" | "upstream">;
+
+/** Where `--base REF` starts a task, and where it lands: on REF if that is a branch, or else on the current one. */
+export async function resolveBase(repository: Repository, ref: string, head: Pick<Head, "branch">): Promise<Base> {
+  const name = (await fullName(repository, ref)) ?? (await onlyRemoteBranch(repository, ref));
+  const base = name && (await resolveRevision(repository, `${name}^{commit}`));
+  if (!name || !base) {
+    throw new UsageError(`--base ${ref}: there is no such branch, tag or commit. If it is new, run git fetch first.`);
+  }
+  if (name.startsWith("refs/heads/")) return { base, target: name.slice("refs/heads/".length) };
+  const remoteBranch = /^refs\/remotes\/[^/]+\/(.+)$/.exec(name)?.[1];
+  return remoteBranch ? { base, target: remoteBranch, upstream: name } : { base, target: head.branch };
+}
+
+/** A revision such as `main~2` has no full name, and stays as it is. */
+async function fullName(repository: Repository, ref: string): Promise<string | undefined> {
+  if (ref.startsWith("-")) return undefined;
+  // Git would prefer a tag of the same name.
+  const branch = `refs/heads/${ref}`;
+  if ((await tryGit(repository, ["show-ref", "--verify", "--quiet", branch])).code === 0) return branch;
+  const { code, stdout } = await tryGit(repository, ["rev-parse", "--verify", "--quiet", "--symbolic-full-name", ref]);
+  return code === 0 ? stdout.trim() || ref : undefined;
+}
+
+/** As with `git switch`, a branch that exists on just one remote can be named without it. */
+async function onlyRemoteBranch(repository: Repository, branch: string): Promise<string | undefined> {
+  const refs = await gitOutput(repository, ["for-each-ref", "--format=%(refname)", "refs/remotes/"]);
+  const matches = refs.split("\n").filter((ref) => ref && ref.split("/").slice(3).join("/") === branch);
+  return matches.length === 1 ? matches[0] : undefined;
+}
