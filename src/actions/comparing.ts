@@ -29,6 +29,7 @@ export const race = defineAction({
     judge: z.optional(text),
     node,
     checks,
+    base: z.optional(text),
     mode: choices.mode,
     effort: choices.effort,
     budget: choices.budget,
@@ -54,10 +55,11 @@ export const race = defineAction({
       const opening = (...given: Parameters<typeof lineUp>) => [lineUp(...given), queue({ role: "candidate" })];
       return present(
         context,
-        (await createTask(context, { ...order, text: request, cwd, configFile, opening })).task.id,
+        (await createTask(context, { ...order, text: request, cwd, configFile, opening, makesChange: true })).task.id,
       );
     }
-    const { checks: added, ...chosen } = order;
+    const { checks: added, base, ...chosen } = order;
+    if (base) throw new UsageError(`Task ${id} already has its base, so --base does not apply.`);
     if (request || added.length > 0)
       throw new UsageError(`Its spec holds the request and the checks. To change them: baton spec ${id} edit`);
     return changeAtRest(context, id, (task) => {

@@ -16,6 +16,8 @@ const order = z.object({
   checks: z._default(z.array(text), []),
   attachments: z._default(z.array(text), []),
   inPlace: z._default(z.boolean(), false),
+  /** The branch, tag or commit to start from. */
+  base: z.optional(text),
   review: z.optional(text),
   chat: z.optional(z.boolean()),
   spec: z._default(z.boolean(), false),
@@ -61,6 +63,7 @@ export const run = defineAction({
       import("../runner/watchdog.js"),
     ]);
     const { baton } = context;
+    if (input.base) throw new UsageError("A run works on the files as they are here. To use --base, use: baton new");
     const { task, claim } = await create({ ...input, inPlace: true }, context, true);
     context.onHosting?.(present(context, task.id));
 

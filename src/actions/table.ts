@@ -71,6 +71,7 @@ const ACTIONS = {
   patch: async () => (await looking()).patch,
   rewind: async () => (await finishing()).rewind,
   accept: async () => (await finishing()).accept,
+  message: async () => (await finishing()).message,
   close: async () => (await finishing()).close,
   gc: async () => (await finishing()).gc,
   init: async () => (await settingUp()).init,

@@ -34,7 +34,10 @@ export interface Attachment {
 
 export interface Job {
   prompt: string;
+  /** The root of the files that the agent may read and write. */
   workspace: string;
+  /** Where the agent starts, if that is a folder below `workspace`. */
+  cwd?: string;
   /** The whole environment of the agent's process. */
   env: Environment;
   /** An existing folder outside the workspace, removed after the run. */

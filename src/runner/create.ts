@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { Configuration } from "../config/load.js";
 import type { Effort } from "../domain/agent.js";
 import { Refusal, UsageError } from "../domain/errors.js";
@@ -10,12 +10,14 @@ import type { Act, Issue } from "../domain/pack.js";
 import { type Inherited, type Task, titleOf, type WarningTopic } from "../domain/task.js";
 import type { Repository, Workspace } from "../domain/workspace.js";
 import type { Claim } from "../store/claims.js";
-import { realFolder } from "../system/paths.js";
+import { isInside, realFolder } from "../system/paths.js";
 import { thisProcess } from "../system/process-table.js";
+import { type Base, resolveBase } from "../workspace/base.js";
+import { tryGit } from "../workspace/git.js";
 import { describeHead, findRepository } from "../workspace/repository.js";
 import { planWorktree } from "../workspace/worktree.js";
 import { inspectAttachment, storeAttachments } from "./attachments.js";
-import { configurationFor, schedulingOf, trustWarning } from "./configuration.js";
+import { configurationFor, noChecksWarning, schedulingOf, trustWarning } from "./configuration.js";
 import type { Command } from "./exclusive.js";
 import { startHubIfNeeded } from "./hub-process.js";
 import { registerRepository } from "./repositories.js";
@@ -38,6 +40,8 @@ export interface Order {
   checks?: string[];
   attachments?: string[];
   inPlace?: boolean;
+  /** The branch, tag or commit to start from, in place of HEAD. */
+  base?: string;
   /** Draft a spec first. */
   spec?: boolean;
   review?: string;
@@ -49,12 +53,16 @@ export interface Order {
   inherited?: Inherited;
   /** How a debate, race or review starts, in place of the ordinary first step. */
   opening?(task: Task, configuration: Configuration): TaskEvent[];
+  /** Whether the task that `opening` starts is to make a change, as a race is. */
+  makesChange?: boolean;
   /** Claims the task for this process, in place of a background worker. */
   foreground?: boolean;
 }
 
 interface Site {
   root: string;
+  /** Where in the repository the person is, if not at its root. */
+  folder?: string;
   repository?: Repository;
   head?: Awaited<ReturnType<typeof describeHead>>;
 }
@@ -74,6 +82,7 @@ export async function prepareTask({ baton, actor }: Command, order: Order): Prom
   const { db, tasks, claims } = baton.store;
   if (order.cwd === baton.home.root) throw new UsageError("Pick a repository first, with /repos.");
   const site = await surveySite(order.cwd);
+  const base = await baseOf(site, order);
   const configuration = configurationFor(baton, { repo: site.root, configFile: order.configFile });
   const { settings } = configuration;
   const agent =
@@ -91,7 +100,7 @@ export async function prepareTask({ baton, actor }: Command, order: Order): Prom
     db.write(() => {
       const { id } = tasks.create((id) => {
         const title = titleOf(baton.secrets.redact(order.title ?? order.text));
-        const workspace = chooseWorkspace(site, order, {
+        const workspace = chooseWorkspace(site, order, base, {
           folder: worktrees,
           title,
           // The suffix keeps apart the refs of two homes that share a repository.
@@ -104,7 +113,19 @@ export async function prepareTask({ baton, actor }: Command, order: Order): Prom
         const { text: request, checks = [], configFile, model, effort, maxSteps, budget, chat, act, issue } = order;
         return {
           type: "task.created",
-          origin: { title, request, repo: site.root, workspace, checks, attachments, configFile, chat, act, issue },
+          origin: {
+            title,
+            request,
+            repo: site.root,
+            workspace,
+            folder: site.folder,
+            checks,
+            attachments,
+            configFile,
+            chat,
+            act,
+            issue,
+          },
           choices: {
             agent: agent?.id ?? ((order.node && order.agent) || "auto"),
             node: order.node,
@@ -122,6 +143,7 @@ export async function prepareTask({ baton, actor }: Command, order: Order): Prom
       const task = tasks.update(id, actor, (it) => [
         ...siteWarnings(site, it.workspace, order, neighbour),
         ...trustWarning(it, configuration),
+        ...(makesChange(order) ? noChecksWarning(it, configuration) : []),
         ...(agent ? guardWarning(it, agent) : []),
         ...(reviewer ? [{ type: "review.wanted" as const, reviewer }] : []),
         ...(order.inherited ? [{ type: "conversation.inherited" as const, conversation: order.inherited }] : []),
@@ -138,17 +160,37 @@ async function surveySite(cwd: string): Promise<Site> {
   if (found.status === "rejected") throw found.reason;
   if (!found.value) return { root: cwd };
   if (status.status === "rejected") throw status.reason;
-  return { root: found.value.root, repository: found.value, head: status.value };
+  const repository = found.value;
+  return { root: repository.root, folder: await subfolderOf(repository, cwd), repository, head: status.value };
 }
 
+/** An ignored folder is no part of a change, so a task started in one works at the root. */
+async function subfolderOf(repository: Repository, cwd: string): Promise<string | undefined> {
+  const folder = isInside(cwd, repository.root) ? relative(repository.root, cwd) : "";
+  if (!folder) return undefined;
+  const options = { env: { GIT_LITERAL_PATHSPECS: "0" } };
+  const { code } = await tryGit(repository, ["check-ignore", "--quiet", "--", `./${folder}`], options);
+  return code === 0 ? undefined : folder;
+}
+
+async function baseOf({ repository, head }: Site, { base, inPlace }: Order): Promise<Base | undefined> {
+  if (base === undefined) return head?.commit ? { base: head.commit, target: head.branch } : undefined;
+  if (inPlace) throw new UsageError("--base needs a worktree, so it can't be used with --in-place. Leave one out.");
+  if (!repository || !head) throw new UsageError("--base needs a git repository, and this folder is not in one.");
+  return resolveBase(repository, base, head);
+}
+
+const makesChange = (order: Order): boolean => order.makesChange ?? !(order.opening || order.act || order.chat);
+
 function chooseWorkspace(
-  { root, repository, head }: Site,
+  { root, repository }: Site,
   order: Order,
+  base: Base | undefined,
   naming: { folder: string; key: string; title: string },
 ): Workspace {
   if (!repository) return { kind: "folder", path: root };
-  if (order.inPlace || !head?.commit) return { kind: "in-place", path: root, repository, key: naming.key };
-  return planWorktree({ ...naming, repository, base: head.commit, target: head.branch });
+  if (order.inPlace || !base) return { kind: "in-place", path: root, repository, key: naming.key };
+  return planWorktree({ ...naming, repository, ...base });
 }
 
 function siteWarnings(
@@ -163,13 +205,14 @@ function siteWarnings(
       "no-worktree",
       `${root} is not a git repository, so the task runs in place, with no diff or rewind.`,
     ]);
-  } else if (!head.commit && !order.inPlace) {
+  } else if (workspace.kind === "in-place" && !order.inPlace) {
     warnings.push(["no-worktree", "The repository has no commit yet, so the task runs in place."]);
   }
   if (workspace.kind === "worktree") {
     // Baton reads its own folder from the main checkout, committed or not.
     const unseen = head?.uncommitted.filter((path) => !path.startsWith(".baton/")) ?? [];
-    if (unseen.length > 0) warnings.push(["uncommitted", uncommittedWarning(unseen)]);
+    const startsHere = workspace.base === head?.commit && workspace.target === head.branch;
+    if (startsHere && unseen.length > 0) warnings.push(["uncommitted", uncommittedWarning(unseen)]);
     if (!workspace.target)
       warnings.push(["detached", "HEAD is detached, so there is no branch for accept to land on."]);
   } else if (neighbour && !order.opening) {

@@ -4,7 +4,7 @@ import { plain } from "../../text/text.js";
 import type { CliCommand, OptionSpec } from "../command.js";
 import { numberArgument, textArgument } from "../session.js";
 import { openChat } from "./screens.js";
-import { CHECK_OPTION, choicesFrom, NODE_OPTION, reportStart, WAIT_OPTION } from "./starting.js";
+import { BASE_OPTION, CHECK_OPTION, choicesFrom, NODE_OPTION, reportStart, WAIT_OPTION } from "./starting.js";
 
 const BUDGET_OPTION: OptionSpec = ["--budget <usd>", "stop when all runs together have cost this much"];
 
@@ -55,6 +55,7 @@ export const opinionCommands: CliCommand[] = [
       ["--task <id>", "approve this task's spec, and race that"],
       ["--judge <agent>", "the first that passes, by default"],
       CHECK_OPTION,
+      BASE_OPTION,
       ["--mode <mode>", "the candidates' mode"],
       NODE_OPTION,
       BUDGET_OPTION,
@@ -67,6 +68,7 @@ export const opinionCommands: CliCommand[] = [
         agents: listOf(options.agents),
         task: numberArgument(options.task),
         judge: options.judge,
+        base: options.base,
         checks: options.check,
       };
       return reportStart(session, await session.invoke("race", input), options);

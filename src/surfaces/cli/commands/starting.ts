@@ -25,6 +25,10 @@ export const CHECK_OPTION: OptionSpec = [
   "repeatable",
 ];
 export const NODE_OPTION: OptionSpec = ["--node <name>", "run it on this node, on any with auto, or here with local"];
+export const BASE_OPTION: OptionSpec = [
+  "--base <ref>",
+  "start from this branch, tag or commit; a branch is also where it lands",
+];
 export const WAIT_OPTION: OptionSpec = ["--wait", "return when the task needs you, fails or is ready"];
 
 const ORDER_OPTIONS: OptionSpec[] = [
@@ -35,6 +39,7 @@ const ORDER_OPTIONS: OptionSpec[] = [
   ["--spec", "draft a spec first, and wait for your approval"],
   ["--review <agent>", "have this agent review the change once its checks pass"],
   NODE_OPTION,
+  BASE_OPTION,
   ["--in-place", "work in this checkout, not in a worktree"],
   WAIT_OPTION,
 ];
@@ -61,13 +66,14 @@ export function choicesFrom({
 }
 
 async function orderFrom(text: string | undefined, options: Options): Promise<InputOf<"new">> {
-  const { check: checks, attach: attachments, inPlace, spec, review, from } = options;
+  const { check: checks, attach: attachments, inPlace, base, spec, review, from } = options;
   return {
     request: await textArgument(text),
     ...choicesFrom(options),
     checks,
     attachments,
     inPlace,
+    base,
     spec,
     review,
     from,
