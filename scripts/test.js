@@ -5,6 +5,7 @@ const LINUX_PROGRAMS = { bwrap: "bubblewrap", socat: "socat", ip: "iproute2", ps
 
 const byHand = installPrograms({
   git: "git",
+  "git-lfs": "git-lfs",
   tmux: "tmux",
   chromium: "chromium",
   openssl: "openssl",

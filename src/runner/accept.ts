@@ -5,12 +5,14 @@ import { refuseIfAtWork, refuseIfDone } from "../domain/lifecycle.js";
 import type { Ending, Obstacle, Snapshot, Task } from "../domain/task.js";
 import { baseline } from "../domain/task.js";
 import type { CheckResult, Worktree } from "../domain/workspace.js";
+import { checkoutOf } from "../workspace/git.js";
 import { buildLanding, land, unresolvedFiles, withScratchCheckout } from "../workspace/landing.js";
 import { openPullRequest } from "../workspace/pull-request.js";
 import { scanChange } from "../workspace/secret-scan.js";
 import { putAsideLeftovers, runChecks, runSetup } from "./checks.js";
 import { putAway } from "./clean-up.js";
 import { checksOf, configurationFor, trustWarning } from "./configuration.js";
+import { provideDependencies } from "./dependencies.js";
 import { type Command, exclusively } from "./exclusive.js";
 import { openHooks } from "./hooks.js";
 import { noteMover, settleLanding } from "./landing.js";
@@ -132,6 +134,8 @@ async function acceptWorktree(acceptance: Acceptance, worktree: Worktree, tree: 
   if (built.type === "empty") return finish(acceptance, {});
   if (built.moved && checks.length > 0) {
     const results = await withScratchCheckout(worktree, built.landing.commit, async (cwd) => {
+      const scratch = { ...worktree, path: cwd, key: `${worktree.key}-merged` };
+      await provideDependencies(shift, settings, scratch, { installedIn: checkoutOf(worktree), quiet: true });
       await runSetup(shift, settings, cwd);
       return runChecks(shift, settings, checks, { cwd, tree: built.tree, sandbox: acceptance.sandbox });
     });

@@ -4,6 +4,7 @@ import type { Obstacle, Run } from "../domain/task.js";
 import type { Worktree } from "../domain/workspace.js";
 import { mergeTargetIn } from "../workspace/landing.js";
 import { runSetup } from "./checks.js";
+import { provideDependencies } from "./dependencies.js";
 import type { Journal } from "./journal.js";
 import type { Shift } from "./shift.js";
 import { ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
@@ -23,7 +24,9 @@ export async function prepareWorkspace(shift: Shift, settings: Settings, run: nu
 
 export async function setUpWorktree(shift: Shift, settings: Settings, run?: number): Promise<void> {
   const { workspace, setupDone } = shift.journal.task();
-  if (workspace.kind !== "worktree" || setupDone || !settings.setup) return;
+  if (workspace.kind !== "worktree") return;
+  await provideDependencies(shift, settings, workspace);
+  if (setupDone || !settings.setup) return;
   await runSetup(shift, settings, workspace.path, run);
   shift.journal.append({ type: "workspace.setUp" });
 }

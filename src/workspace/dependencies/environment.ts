@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { delimiter, isAbsolute, join, relative } from "node:path";
+import type { Environment } from "../../domain/agent.js";
+import { isCredentialPath } from "../../domain/credentials.js";
+import type { Workspace, Worktree } from "../../domain/workspace.js";
+import { homePaths, isInside, statOf } from "../../system/paths.js";
+import { mentionsOf, resolveLinks } from "./paths.js";
+
+/** They say where Baton, git and the agents keep their own files, which no worktree has. */
+const NEVER_MOVED = /^(HOME|OLDPWD|_|TMPDIR|SSH_AUTH_SOCK|(BATON|GIT|XDG|CLAUDE|CODEX|GEMINI)_.*)$/;
+const NAMES_A_CREDENTIAL = /CREDENTIAL|CERT|CA_?(BUNDLE|FILE)|KEY|TOKEN|SECRET|NETRC|KUBECONFIG|USERCONFIG/i;
+const VENV_NAMES = [".venv", "venv"];
+
+/** The variables that must differ in a worktree, so that nothing run there uses the main checkout's files. */
+export function workspaceVariables(env: Environment, workspace: Workspace, folder = ""): Record<string, string> {
+  if (workspace.kind !== "worktree") return {};
+  const moved = movedVariables(env, workspace);
+  return { ...moved, ...venvVariables({ ...env, ...moved }, workspace, folder) };
+}
+
+function movedVariables(env: Environment, { repository, path }: Worktree): Record<string, string> {
+  const root = resolveLinks(repository.root);
+  // In a repository of dotfiles, every tool that the user has installed is inside the checkout.
+  if (env.HOME && isInside(resolveLinks(env.HOME), root)) return {};
+  const staying = [path, repository.commonDir, homePaths(env).root]
+    .map(resolveLinks)
+    .filter((it) => !isInside(root, it));
+  const mentions = mentionsOf([...new Set([root, repository.root, ...staying])]);
+
+  function move(name: string, entry: string): string {
+    const real = isAbsolute(entry) ? resolveLinks(entry) : undefined;
+    if (real && staying.some((it) => isInside(real, it))) return entry;
+    // The plain spelling goes first: a venv's python is inside the checkout, but is a link that leaves it.
+    const inText = entry.replace(mentions, (found) => (staying.includes(found) ? found : path));
+    const moved = inText === entry && real && isInside(real, root) ? join(path, relative(root, real)) : inText;
+    // Credentials are not copied, so the user's own is the only one there is.
+    const isCredential = NAMES_A_CREDENTIAL.test(name) || isCredentialPath(entry);
+    return moved !== entry && isCredential && statOf(entry)?.isFile() && !existsSync(moved) ? entry : moved;
+  }
+
+  const variables: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    if (!value?.includes("/") || NEVER_MOVED.test(name)) continue;
+    const entries = value.split(delimiter).map((entry) => move(name, entry));
+    if (entries.join(delimiter) !== value) variables[name] = entries.join(delimiter);
+  }
+  return variables;
+}
+
+function venvVariables(env: Environment, { path }: Worktree, folder: string): Record<string, string> {
+  // Conda turns its base environment on in every shell, so that one was not chosen for this project.
+  if (env.VIRTUAL_ENV || (env.CONDA_DEFAULT_ENV ?? "base") !== "base") return {};
+  const venv = [folder, ""]
+    .flatMap((parent) => VENV_NAMES.map((name) => join(path, parent, name)))
+    .find((it) => existsSync(join(it, "pyvenv.cfg")));
+  if (!venv) return {};
+  return { VIRTUAL_ENV: venv, PATH: [join(venv, "bin"), env.PATH ?? "/usr/bin:/bin"].join(delimiter) };
+}
