@@ -6,6 +6,8 @@ import type { Command } from "../runner/exclusive.js";
 export interface Context extends Command {
   /** Where the person is: it picks the repository. */
   cwd: string;
+  /** Where they really are, if that is in a task's worktree. `cwd` is then the same place in its repository. */
+  worktreeCwd?: string;
   configFile?: string;
   /** Something worth telling the person that is not the action's result. */
   warn(text: string): void;
@@ -25,6 +27,9 @@ export interface Action<Schema extends z.ZodMiniType = z.ZodMiniType, Result = u
 export const ANYONE: readonly Caller[] = ["local", "remote", "agent"];
 export const PEOPLE: readonly Caller[] = ["local", "remote"];
 export const AT_THE_DESK: readonly Caller[] = ["local"];
+
+/** The folder that a relative path, or "the changes here", refers to. */
+export const actualFolder = ({ cwd, worktreeCwd }: Context): string => worktreeCwd ?? cwd;
 
 export function defineAction<Schema extends z.ZodMiniType, Result>(
   action: Action<Schema, Result>,

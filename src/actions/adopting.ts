@@ -1,22 +1,23 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod/mini";
 import { findAgent, knownAgents } from "../agents/registry.js";
 import type { FoundConversation } from "../domain/agent.js";
 import { Refusal } from "../domain/errors.js";
 import { continuation, queue, refuseIfAtWork, refuseIfDone } from "../domain/lifecycle.js";
-import { isMainLine, stateOf, type Task } from "../domain/task.js";
+import { isMainLine, stateOf, type Task, workingFolder } from "../domain/task.js";
 import { configurationFor } from "../runner/configuration.js";
 import { createTask } from "../runner/create.js";
+import { taskEnvironment } from "../runner/environment.js";
 import { exclusively } from "../runner/exclusive.js";
 import type { Shift } from "../runner/shift.js";
 import { ensureFiles, takeSnapshot } from "../runner/snapshots.js";
 import { stopTask } from "../runner/stop.js";
+import { runInForeground } from "../system/foreground.js";
 import { AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { choices, taskId, text } from "./fields.js";
 import { configurationHere } from "./here.js";
 import { present } from "./inbox.js";
+import { visitorEnvironment } from "./way-in.js";
 
 const LOOK_AGAIN_MS = 1000;
 
@@ -89,23 +90,20 @@ function commandToOpen({ baton }: Context, task: Task): string[] {
   const run = task.runs.findLast((it) => isMainLine(it) && it.conversation);
   if (!run?.conversation) throw new Refusal(`Task ${task.id} has no conversation yet.`);
   const agent = findAgent(knownAgents(configurationFor(baton, task)), run.agent);
-  const lack = agent?.lacks(baton.env);
+  const lack = agent?.lacks(taskEnvironment(baton, task.id));
   if (lack) throw new Refusal(lack);
   if (agent?.openCommand) return agent.openCommand(run.conversation);
   throw new Refusal(`Baton cannot open an interface of ${run.agent}. Talk to the task with: baton chat ${task.id}`);
 }
 
-async function handOverTerminal({ journal, baton }: Shift, [program = "", ...args]: string[]): Promise<void> {
+async function handOverTerminal({ journal, baton }: Shift, argv: string[]): Promise<void> {
   await ensureFiles(journal);
-  const { workspace } = journal.task();
-  // Ctrl+C is meant for the agent.
-  const ignore = (): void => undefined;
-  process.on("SIGINT", ignore);
-  await once(spawn(program, args, { cwd: workspace.path, env: baton.env, stdio: "inherit" }), "exit");
-  process.off("SIGINT", ignore);
+  const task = journal.task();
+  const { workspace } = task;
+  await runInForeground(argv, { cwd: workingFolder(task), env: visitorEnvironment(baton, task) });
   journal.append({
     type: "fact.recorded",
-    text: `The person worked with ${program} directly, so files may have changed.`,
+    text: `The person worked with ${argv[0]} directly, so files may have changed.`,
   });
   if (workspace.kind === "folder") return;
   journal.append({ type: "workspace.kept", checkpoint: await takeSnapshot(workspace, `attached-${Date.now()}`) });

@@ -6,7 +6,7 @@ import { UsageError } from "../domain/errors.js";
 import { exportTasks, importTasks } from "../runner/archive.js";
 import { archive } from "../runner/archive-format.js";
 import { registerRepository } from "../runner/repositories.js";
-import { AT_THE_DESK, defineAction } from "./action.js";
+import { AT_THE_DESK, actualFolder, defineAction } from "./action.js";
 import { text } from "./fields.js";
 import { repositoryHere } from "./here.js";
 
@@ -25,7 +25,7 @@ export const importRepository = defineAction({
   callers: AT_THE_DESK,
   async run({ file }, context) {
     const repository = await repositoryHere(context);
-    const contents = readJsonFile(resolve(context.cwd, file), archive, DATA_MEGABYTES);
+    const contents = readJsonFile(resolve(actualFolder(context), file), archive, DATA_MEGABYTES);
     if (!contents) throw new UsageError(`There is no file ${file}.`);
     const tasks = await importTasks(context, repository, contents);
     registerRepository(context.baton, repository.root);

@@ -8,8 +8,9 @@ import { inspectAttachment, storeAttachments } from "../runner/attachments.js";
 import { closeTask } from "../runner/clean-up.js";
 import { configurationFor } from "../runner/configuration.js";
 import { createTask } from "../runner/create.js";
+import { environmentForNewAgent, keepEnvironment } from "../runner/environment.js";
 import { confirmAgent } from "../runner/routing.js";
-import { ANYONE, defineAction, PEOPLE } from "./action.js";
+import { ANYONE, actualFolder, defineAction, PEOPLE } from "./action.js";
 import { changeOpen } from "./changing.js";
 import { choices, taskId, text } from "./fields.js";
 import { configurationHere, filesHere } from "./here.js";
@@ -28,9 +29,15 @@ export const choose = defineAction({
     const task = id === undefined ? undefined : baton.store.tasks.get(id);
     const configuration = task ? configurationFor(baton, task) : await configurationHere(context);
     const wanted = name ?? (model?.includes(":") ? "builtin" : undefined);
-    const agent = wanted && (confirmAgent(wanted, configuration, baton.env, model)?.id ?? "auto");
+    const env = task && wanted ? environmentForNewAgent(context, task) : baton.env;
+    const agent = wanted && (confirmAgent(wanted, configuration, env, model)?.id ?? "auto");
     const chosen = { ...(agent && { agent, model: null }), ...(model && { model }), ...(effort && { effort }) };
-    if (task) changeOpen(context, task.id, () => [{ type: "task.configured", choices: chosen }]);
+    if (task) {
+      changeOpen(context, task.id, () => {
+        if (wanted) keepEnvironment(context, task, env);
+        return [{ type: "task.configured", choices: chosen }];
+      });
+    }
     return chosen;
   },
 });
@@ -120,7 +127,7 @@ export const addFiles = defineAction({
   input: z.object({ task: taskId, attachments: z.array(text) }),
   callers: PEOPLE,
   run({ task: id, attachments }, context) {
-    const sources = attachments.map((path) => inspectAttachment(context.cwd, path));
+    const sources = attachments.map((path) => inspectAttachment(actualFolder(context), path));
     const folder = join(context.baton.home.tasks, String(id));
     return changeOpen(context, id, (task) => [
       { type: "task.attached", attachments: storeAttachments(sources, folder, task.attachments.length) },

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import type { Configuration } from "../config/load.js";
+import type { Environment } from "../domain/agent.js";
 import { Refusal, UsageError } from "../domain/errors.js";
 import type { TaskEvent } from "../domain/events.js";
 import { queue } from "../domain/lifecycle.js";
@@ -7,6 +8,7 @@ import { statsOf } from "../domain/stats.js";
 import { stateOf, type Task } from "../domain/task.js";
 import { configurationFor } from "../runner/configuration.js";
 import { createTask } from "../runner/create.js";
+import { callerEnvironment, environmentForNewAgent, keepEnvironment } from "../runner/environment.js";
 import { seatNamed } from "../runner/routing.js";
 import { changeOf } from "../runner/snapshots.js";
 import { changedFiles } from "../workspace/changes.js";
@@ -41,10 +43,10 @@ export const race = defineAction({
     const onNodes = order.node
       ? await (await import("./nodes.js")).confirmOnNodes(context, order.node, agents)
       : undefined;
-    function lineUp({ workspace }: Task, configuration: Configuration): TaskEvent {
+    function lineUp({ workspace }: Task, configuration: Configuration, env: Environment): TaskEvent {
       if (workspace.kind !== "worktree")
         throw new Refusal("A race needs a worktree, in a git repository with a commit.");
-      const seat = (name: string) => seatNamed(name, configuration, baton.env);
+      const seat = (name: string) => seatNamed(name, configuration, env);
       return {
         type: "race.changed",
         race: { seats: onNodes ?? agents.map(seat), judge: judge ? seat(judge) : null, ranking: [], winner: null },
@@ -52,7 +54,10 @@ export const race = defineAction({
     }
     if (id === undefined) {
       if (!request) throw new UsageError("The request is missing. Say what you want done, or name a task with a spec.");
-      const opening = (...given: Parameters<typeof lineUp>) => [lineUp(...given), queue({ role: "candidate" })];
+      const opening = (task: Task, configuration: Configuration) => [
+        lineUp(task, configuration, callerEnvironment(context, task.repo)),
+        queue({ role: "candidate" }),
+      ];
       return present(
         context,
         (await createTask(context, { ...order, text: request, cwd, configFile, opening, makesChange: true })).task.id,
@@ -65,11 +70,10 @@ export const race = defineAction({
     return changeAtRest(context, id, (task) => {
       if (task.runs.some(({ role }) => role !== "plan"))
         throw new Refusal(`Work on task ${id} has begun, so it can no longer be raced.`);
-      return [
-        { type: "task.configured", choices: onlyGiven(chosen) },
-        lineUp(task, configurationFor(baton, task)),
-        ...approval(context, task),
-      ];
+      const env = environmentForNewAgent(context, task);
+      const events = [lineUp(task, configurationFor(baton, task), env), ...approval(context, task)];
+      keepEnvironment(context, task, env);
+      return [{ type: "task.configured", choices: onlyGiven(chosen) }, ...events];
     });
   },
 });
@@ -96,10 +100,10 @@ export const review = defineAction({
     return changeAtRest(context, id, (task) => {
       if (!change || task.debate || stateOf(task) !== "ready")
         throw new Refusal(`Task ${id} has no ready change to review. See: baton open ${id}`);
-      return [
-        { type: "review.wanted", reviewer: seatNamed(agent, configurationFor(baton, task), baton.env) },
-        queue({ role: "review" }),
-      ];
+      const env = environmentForNewAgent(context, task);
+      const reviewer = seatNamed(agent, configurationFor(baton, task), env);
+      keepEnvironment(context, task, env);
+      return [{ type: "review.wanted", reviewer }, queue({ role: "review" })];
     });
   },
 });

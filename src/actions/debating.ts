@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Configuration } from "../config/load.js";
 import { debateMarkdown, viewDebate } from "../domain/debate.js";
@@ -133,7 +134,7 @@ export const specFromDebate = defineAction({
     const { task } = await createTask(context, {
       text,
       title: last.text,
-      cwd: source.repo,
+      cwd: join(source.repo, source.folder ?? ""),
       configFile: source.configFile,
       agent: input.agent,
       spec: true,

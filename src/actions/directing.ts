@@ -1,8 +1,11 @@
 import * as z from "zod/mini";
+import { findAgent, knownAgents } from "../agents/registry.js";
+import type { Environment } from "../domain/agent.js";
 import { Refusal } from "../domain/errors.js";
 import { continuation, lacksRequiredSpec, queue, refuseIfAtWork, refuseIfDone, withdraw } from "../domain/lifecycle.js";
 import { activeRun, type Choices, isBusyOutside, leadRun, stateOf, type Task } from "../domain/task.js";
 import { configurationFor, schedulingOf, trustWarning } from "../runner/configuration.js";
+import { environmentForRerun, keepEnvironment } from "../runner/environment.js";
 import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../runner/routing.js";
 import { stopTask } from "../runner/stop.js";
 import { ANYONE, type Context, defineAction, PEOPLE } from "./action.js";
@@ -81,13 +84,21 @@ export const stop = defineAction({
   },
 });
 
-const rerunning = z.object({ task: taskId, message: z.optional(text), ...choices, node });
+const rerunning = z.object({
+  task: taskId,
+  message: z.optional(text),
+  ...choices,
+  node,
+  /** Replaces the task's environment with the caller's. */
+  refreshEnv: z.optional(z.boolean()),
+});
 
 /** The agent of the next run, once it is known that it can run where the task is to be. */
 async function agentFor(
   context: Context,
   task: Task,
   { agent: name, model, mode }: z.output<typeof rerunning>,
+  env: Environment,
   node?: string | null,
 ): Promise<string> {
   const { baton } = context;
@@ -100,9 +111,16 @@ async function agentFor(
     return seat?.agent as string;
   }
   const kept = name && name !== choices.agent ? null : choices.model;
-  const chosen = confirmAgent(name ?? choices.agent, configurationFor(baton, task), baton.env, model ?? kept);
+  const chosen = confirmAgent(name ?? choices.agent, configurationFor(baton, task), env, model ?? kept);
   if (chosen) refuseIfUnguarded(chosen, mode ?? choices.mode, workspace);
   return chosen?.id ?? "auto";
+}
+
+function namesAnotherAgent({ baton }: Context, task: Task, { agent, model }: z.output<typeof rerunning>): boolean {
+  if (model !== undefined && model !== task.choices.model && model.includes(":")) return true;
+  if (agent === undefined) return false;
+  const named = findAgent(knownAgents(configurationFor(baton, task)), agent)?.id ?? agent;
+  return named !== task.choices.agent && named !== leadRun(task)?.agent;
 }
 
 export const rerun = defineAction({
@@ -110,18 +128,26 @@ export const rerun = defineAction({
   input: rerunning,
   callers: PEOPLE,
   async run(input, context) {
-    const { task: id, message, agent: _, node: wanted, ...others } = input;
-    if (message && isDebate(context, id)) return askFollowUp(context, id, { question: message });
+    const { task: id, message, agent: _, node: wanted, refreshEnv = false, ...others } = input;
     const { baton } = context;
     const before = baton.store.tasks.get(id);
+    const isQuestion = message !== undefined && isDebate(context, id);
+    if (isQuestion && !refreshEnv) return askFollowUp(context, id, { question: message });
     refuseIfDone(before);
     refuseIfAtWork(before);
+    const newAgent = namesAnotherAgent(context, before, input);
+    const env = environmentForRerun(context, before, { refresh: refreshEnv, newAgent });
+    if (isQuestion) {
+      baton.store.db.write(() => keepEnvironment(context, before, env));
+      return askFollowUp(context, id, { question: message });
+    }
     const node = wanted === "local" ? null : (wanted ?? before.choices.node);
-    const agent = before.act ? before.choices.agent : await agentFor(context, before, input, node);
+    const agent = before.act ? before.choices.agent : await agentFor(context, before, input, env, node);
     return changeAtRest(context, id, (task) => {
       if (!baton.store.claims.isFree(id))
         throw new Refusal(`Another command is using task ${id}. Try again when it ends.`);
       const configuration = configurationFor(baton, task);
+      keepEnvironment(context, task, env);
       // A model's name means nothing to another agent.
       const isNewAgent = agent !== task.choices.agent && agent !== leadRun(task)?.agent;
       const changed: Partial<Choices> = { agent, node, ...(isNewAgent && { model: null }), ...onlyGiven(others) };

@@ -6,7 +6,7 @@ import { currentTree } from "../workspace/checkpoint.js";
 import { git, resolveRevision } from "../workspace/git.js";
 import { type Listing, listWorkspace } from "../workspace/listing.js";
 import { findRepository } from "../workspace/repository.js";
-import type { Context } from "./action.js";
+import { actualFolder, type Context } from "./action.js";
 
 // The place where the person is, for actions that concern no task.
 
@@ -14,7 +14,9 @@ export async function projectRoot({ cwd }: Context): Promise<string> {
   return (await findRepository(cwd))?.root ?? cwd;
 }
 
-export async function repositoryHere({ cwd }: Context): Promise<Repository> {
+/** In a task's worktree it is that checkout: nobody there means to commit the files of another. */
+export async function repositoryHere(context: Context): Promise<Repository> {
+  const cwd = actualFolder(context);
   const repository = await findRepository(cwd);
   if (!repository) throw new Refusal(`${cwd} is not in a git repository.`);
   return repository;

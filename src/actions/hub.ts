@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod/mini";
 import { isNewer } from "../agents/changelog.js";
-import { Refusal } from "../domain/errors.js";
+import { messageOf, Refusal } from "../domain/errors.js";
 import {
   CLI_SCRIPT,
   DEFAULT_PORT,
@@ -17,9 +17,11 @@ import {
   thisBuild,
 } from "../runner/hub-process.js";
 import { type Baton, logFile } from "../runner/installation.js";
+import { loginShellEnvironment } from "../system/login-shell.js";
 import { sendSignal } from "../system/process-family.js";
 import { isAlive } from "../system/process-table.js";
-import { userService } from "../system/service.js";
+import { isService, userService } from "../system/service.js";
+import { joinedPath, lastingVariables } from "../system/variables.js";
 import { AT_THE_DESK, type Context, defineAction } from "./action.js";
 
 const START_MS = 20_000;
@@ -78,6 +80,20 @@ export async function ensureHub({ baton, configFile }: Context, wanted?: number)
     await delay(POLL_MS);
   }
   throw new Refusal(`The hub did not start. See why in ${logFile(baton.home, "hub")}`);
+}
+
+/** A service has little more than PATH, so the hub fills the gaps with what a new terminal would have. */
+export async function withLoginShell({ baton, warn }: Context): Promise<Baton> {
+  if (!isService(baton.env)) return baton;
+  try {
+    const login = lastingVariables(await loginShellEnvironment(baton.env));
+    const env = { ...login, ...baton.env, ...joinedPath(baton.env, login) };
+    baton.secrets.learn(env);
+    return { ...baton, env, sharedEnv: env };
+  } catch (error) {
+    warn(`Your login shell's variables could not be read, so tasks made here will lack them: ${messageOf(error)}`);
+    return baton;
+  }
 }
 
 export const signIn = defineAction({

@@ -2,6 +2,7 @@ import { UsageError } from "../domain/errors.js";
 import { TASK_STATES } from "../domain/task.js";
 import { summarize, type TaskSummary, type TaskView, viewTask } from "../domain/view.js";
 import { dispatch } from "../runner/dispatch.js";
+import { learnSecretsOf, supplyQueuedTasks } from "../runner/environment.js";
 import { explainFault } from "../runner/faults.js";
 import { startHubForNodes } from "../runner/hub-process.js";
 import { settleDeadClaims, settlingDuring } from "../runner/settle.js";
@@ -17,9 +18,11 @@ export async function settleFor({ baton, actor, warn }: Context): Promise<void> 
   if (!isInsideRun(actor)) await settleDeadClaims(baton).catch((error) => warn(explainFault(baton.home, error)));
 }
 
-export function startQueuedWork({ baton, actor, warn }: Context): void {
+export function startQueuedWork({ baton, actor, warn }: Context, { supply = false } = {}): void {
+  if (isInsideRun(actor)) return;
   try {
-    if (!isInsideRun(actor)) dispatch(baton);
+    dispatch(baton);
+    if (supply) supplyQueuedTasks(baton);
   } catch (error) {
     warn(explainFault(baton.home, error));
   }
@@ -61,8 +64,10 @@ export async function listTasks(context: Context, { all, state, folder }: InboxF
   if (states.length === 0) throw new UsageError(`The state must be one of ${TASK_STATES.join(", ")}.`);
   await settleFor(context);
   keepMoving(context);
-  return context.baton.store.tasks
+  const tasks = context.baton.store.tasks
     .inStates(states)
-    .filter((task) => folder === undefined || isInside(folder, task.repo))
-    .map((task) => context.baton.secrets.redact(summarize(task)));
+    .filter((task) => folder === undefined || isInside(folder, task.repo));
+  // A request is stored exactly, so it may quote a secret that only its task's environment names.
+  for (const { id, requests } of tasks) if (requests.length > 0) learnSecretsOf(context.baton, id);
+  return tasks.map((task) => context.baton.secrets.redact(summarize(task)));
 }

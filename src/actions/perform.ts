@@ -1,5 +1,6 @@
 import type { z } from "zod/mini";
 import { Refusal, UsageError } from "../domain/errors.js";
+import { learnSecretsOf } from "../runner/environment.js";
 import type { Action, Context } from "./action.js";
 import { settleFor, startQueuedWork } from "./inbox.js";
 import { overreach } from "./rights.js";
@@ -33,12 +34,15 @@ export async function perform(name: string, action: Action, input: unknown, cont
 
   await settleFor(context);
   try {
+    // Whatever is said to a task or shown of it may hold one of its secrets, which this shell need not have.
+    const { task } = parsed.data as { task?: unknown };
+    if (typeof task === "number") learnSecretsOf(context.baton, task);
     const result = await action.run(parsed.data, context);
     return action.unredacted ? result : context.baton.secrets.redact(result);
   } catch (error) {
     if (error instanceof Error) error.message = context.baton.secrets.redact(error.message);
     throw error;
   } finally {
-    startQueuedWork(context);
+    startQueuedWork(context, { supply: true });
   }
 }

@@ -7,6 +7,7 @@ import { stateOf, TASK_STATES } from "../domain/task.js";
 import { closeTask } from "../runner/clean-up.js";
 import { configurationFor } from "../runner/configuration.js";
 import { namedRepositories, registerRepository, repositoryNamed } from "../runner/repositories.js";
+import { outsideWorktrees } from "../runner/task-location.js";
 import { eraseRepository } from "../store/purge.js";
 import { statOf } from "../system/paths.js";
 import { dropCheckpoints } from "../workspace/checkpoint.js";
@@ -42,7 +43,7 @@ export const addRepository = defineAction({
   input: z.object({ path: z._default(text, "."), name }),
   callers: AT_THE_DESK,
   async run(input, { baton, cwd }) {
-    const folder = resolve(cwd, input.path);
+    const folder = outsideWorktrees(baton, resolve(cwd, input.path));
     const repository = statOf(folder)?.isDirectory() ? await findRepository(folder) : undefined;
     if (!repository) throw new Refusal(`${folder} is no git repository. To make one: baton repo init ${input.path}`);
     return registerRepository(baton, repository.root, input.name);

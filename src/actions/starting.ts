@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../domain/errors.js";
 import { RunFailure } from "../domain/failure.js";
@@ -33,6 +34,7 @@ async function create(input: z.output<typeof order>, context: Context, foregroun
   const [seat] = node ? await (await import("./nodes.js")).confirmOnNodes(context, node, [wanted]) : [];
   const created = await createTask(context, {
     ...input,
+    attachments: input.attachments.map((path) => (context.worktreeCwd ? resolve(context.worktreeCwd, path) : path)),
     node,
     agent: seat?.agent ?? input.agent,
     text: request,
@@ -63,6 +65,7 @@ export const run = defineAction({
       import("../runner/watchdog.js"),
     ]);
     const { baton } = context;
+    if (context.worktreeCwd) context.warn(`This runs in ${context.cwd}, not in the task's worktree that you are in.`);
     if (input.base) throw new UsageError("A run works on the files as they are here. To use --base, use: baton new");
     const { task, claim } = await create({ ...input, inPlace: true }, context, true);
     context.onHosting?.(present(context, task.id));

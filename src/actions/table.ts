@@ -34,6 +34,7 @@ const telegram = () => import("./telegram.js");
 const adopting = () => import("./adopting.js");
 const handingOff = () => import("./handing-off.js");
 const acting = () => import("./acting.js");
+const wayIn = () => import("./way-in.js");
 const nodes = () => import("./nodes.js");
 
 /** Everything that a person can do, on any surface. Each entry loads only when it is used. */
@@ -69,6 +70,10 @@ const ACTIONS = {
   scan: async () => (await scanning()).scan,
   "install-scan-hook": async () => (await scanning()).installScanHook,
   patch: async () => (await looking()).patch,
+  path: async () => (await wayIn()).path,
+  shell: async () => (await wayIn()).shell,
+  exec: async () => (await wayIn()).exec,
+  edit: async () => (await wayIn()).edit,
   rewind: async () => (await finishing()).rewind,
   accept: async () => (await finishing()).accept,
   message: async () => (await finishing()).message,

@@ -1,5 +1,6 @@
+import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Host, Job } from "../domain/agent.js";
+import { type Host, type Job, startFolder } from "../domain/agent.js";
 import { messageOf } from "../domain/errors.js";
 import { type Failure, RunFailure } from "../domain/failure.js";
 import { MAX_LINE_BYTES, readLines } from "../system/lines.js";
@@ -9,8 +10,10 @@ const NOISE_CHARS = 200;
 const NOISE_LINES = 3;
 const GOODBYE_MS = 1500;
 
-export async function launch(name: string, argv: string[], job: Job, host: Host): Promise<Program> {
-  const program = await startProgram(argv, { cwd: job.workspace, env: job.env }).catch((error) => {
+export async function launch(name: string, [command = "", ...args]: string[], job: Job, host: Host): Promise<Program> {
+  // A manifest names a program of the project by its path from the root.
+  const argv = [command.includes("/") ? resolve(job.workspace, command) : command, ...args];
+  const program = await startProgram(argv, { cwd: startFolder(job), env: job.env }).catch((error) => {
     const advice = error.code === "E2BIG" ? " The prompt is too long for an argument: use {promptFile}." : "";
     throw new RunFailure({
       kind: "unavailable",

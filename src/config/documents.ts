@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative, sep } from "node:path";
 import { isCredentialPath } from "../domain/credentials.js";
 import { UsageError } from "../domain/errors.js";
 import { isInside } from "../system/paths.js";
@@ -28,6 +28,28 @@ export function readDocument(root: string, name: string): string | undefined {
     );
   }
   return readTextFile(path)?.trim();
+}
+
+/** The root, as ".", and each folder below it on the way to `folder`. */
+export function foldersDownTo(root: string, folder: string): string[] {
+  const names = relative(root, folder).split(sep).filter(Boolean);
+  return [".", ...names.map((_, index) => join(...names.slice(0, index + 1)))];
+}
+
+const INSTRUCTION_FILES = ["agents.md", "claude.md", "nex.md"];
+
+/** What a project tells any agent that works in `folder`, from the root down. */
+export function readInstructions(root: string, folder: string, read = readDocument): ProjectDocument[] {
+  const names = foldersDownTo(root, folder)
+    .filter((it) => existsSync(join(root, it)))
+    .flatMap((it) =>
+      readdirSync(join(root, it))
+        .filter((name) => INSTRUCTION_FILES.includes(name.toLowerCase()))
+        .map((name) => join(it, name)),
+    );
+  // One is often a link to another.
+  const byText = new Map(names.map((name) => [read(root, name), name]));
+  return [...byText].flatMap(([text, name]) => (text ? { name, text } : []));
 }
 
 export function readProjectDocuments(root: string): ProjectDocument[] {

@@ -58,6 +58,8 @@ export interface Job {
   unreadable?: string[];
 }
 
+export const startFolder = ({ cwd, workspace }: Job): string => cwd ?? workspace;
+
 /** An increment, never a running total. `inputTokens` includes `cachedTokens`. */
 export interface Usage {
   inputTokens: number;

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type ProjectDocument, readProjectDocuments } from "../config/documents.js";
+import { type ProjectDocument, readInstructions, readProjectDocuments } from "../config/documents.js";
 import type { BriefSources } from "../domain/brief.js";
 import { type Brief, composeBrief } from "../domain/brief.js";
-import { baseline, type Run, type Task } from "../domain/task.js";
+import { baseline, type Run, type Task, workingFolder } from "../domain/task.js";
 import { changedFiles } from "../workspace/changes.js";
 import type { Baton } from "./installation.js";
 import type { PolicySnapshot } from "./policy-snapshot.js";
@@ -27,6 +27,14 @@ export function documentsFor({ store: { repoData } }: Baton, { repo, assignment 
   ];
 }
 
+/** Baton cannot tell whether any other agent looks above the folder that it starts in. */
+const READS_INSTRUCTIONS = ["claude-code", "codex", "builtin"];
+
+function folderInstructions(task: Task, { agent }: Run): ProjectDocument[] {
+  if (!task.folder || READS_INSTRUCTIONS.includes(agent)) return [];
+  return readInstructions(task.workspace.path, workingFolder(task));
+}
+
 /** Writes the run's brief and stores it exactly as it will be sent. */
 export async function briefRun(
   { baton, journal }: Shift,
@@ -35,10 +43,10 @@ export async function briefRun(
 ): Promise<Brief> {
   const files = await changedSoFar(journal.task());
   const task = journal.task();
-  const documents = documentsFor(baton, task);
+  const run = task.runs[number - 1] as Run;
+  const documents = [...documentsFor(baton, task), ...folderInstructions(task, run)];
   const context = createHash("sha256").update(JSON.stringify(documents)).digest("hex").slice(0, 16);
   const historyFile = join(baton.home.tasks, String(task.id), "history.md");
-  const run = task.runs[number - 1] as Run;
   const brief = composeBrief({ ...given, task, run, documents, context, changedFiles: files, historyFile });
   if (brief.overflow) {
     mkdirSync(dirname(historyFile), { recursive: true, mode: 0o700 });

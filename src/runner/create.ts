@@ -18,10 +18,12 @@ import { describeHead, findRepository } from "../workspace/repository.js";
 import { planWorktree } from "../workspace/worktree.js";
 import { inspectAttachment, storeAttachments } from "./attachments.js";
 import { configurationFor, noChecksWarning, schedulingOf, trustWarning } from "./configuration.js";
+import { callerEnvironment, keepEnvironment } from "./environment.js";
 import type { Command } from "./exclusive.js";
 import { startHubIfNeeded } from "./hub-process.js";
 import { registerRepository } from "./repositories.js";
 import { confirmAgent, guardWarning, refuseIfNotPortable, refuseIfUnguarded, seatNamed } from "./routing.js";
+import { outsideWorktrees } from "./task-location.js";
 
 const FILES_NAMED = 5;
 
@@ -78,18 +80,20 @@ export async function createTask(command: Command, order: Order): Promise<Create
 }
 
 /** Does all that takes time or may be refused. What it returns makes the task, and can be part of a transaction. */
-export async function prepareTask({ baton, actor }: Command, order: Order): Promise<() => Created> {
+export async function prepareTask(command: Command, order: Order): Promise<() => Created> {
+  const { baton, actor } = command;
   const { db, tasks, claims } = baton.store;
   if (order.cwd === baton.home.root) throw new UsageError("Pick a repository first, with /repos.");
-  const site = await surveySite(order.cwd);
+  const site = await surveySite(outsideWorktrees(baton, order.cwd));
+  const env = callerEnvironment(command, site.root);
   const base = await baseOf(site, order);
   const configuration = configurationFor(baton, { repo: site.root, configFile: order.configFile });
   const { settings } = configuration;
   const agent =
     order.opening || order.node
       ? undefined
-      : confirmAgent(order.agent ?? settings.routing.default, configuration, baton.env, order.model);
-  const reviewer = order.review && seatNamed(order.review, configuration, baton.env);
+      : confirmAgent(order.agent ?? settings.routing.default, configuration, env, order.model);
+  const reviewer = order.review && seatNamed(order.review, configuration, env);
   if (reviewer && !site.head?.commit) throw new Refusal("A review needs a git repository with a commit.");
   const sources = (order.attachments ?? []).map((path) => inspectAttachment(order.cwd, path));
   const worktrees = realFolder(baton.home.worktrees);
@@ -151,6 +155,7 @@ export async function prepareTask({ baton, actor }: Command, order: Order): Prom
           queue({ role: order.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work" }),
         ]),
       ]);
+      keepEnvironment(command, task, env);
       return { task, configuration, claim: order.foreground ? claims.take(id, "work", thisProcess()) : undefined };
     });
 }

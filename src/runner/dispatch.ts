@@ -1,10 +1,13 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import type { Environment } from "../domain/agent.js";
+import { Refusal } from "../domain/errors.js";
 import { BATON } from "../domain/events.js";
 import { alertFor } from "../domain/view.js";
 import { notifyDesktop } from "../system/desktop.js";
 import { findProcess, isAlive, type ProcessId } from "../system/process-table.js";
+import { storedEnvironment } from "./environment.js";
 import { type Baton, logFile } from "./installation.js";
 
 /** Gives each free slot to the oldest queued task, and tells the desktop what it has not heard yet. */
@@ -38,7 +41,21 @@ function startSleeper(baton: Baton): void {
   if (task) baton.store.claims.take(task.id, "work", spawnWorker(baton, task.id));
 }
 
-function spawnWorker({ home, env }: Baton, task: number): ProcessId {
+/** The process itself has the task's environment, for git's filters and for what Node reads only as it starts. */
+function workerEnvironment(baton: Baton, task: number): Environment {
+  try {
+    const stored = storedEnvironment(baton, task);
+    // A task's NODE_OPTIONS is for its own programs, and may name a file that has gone.
+    return stored ? { ...stored, NODE_OPTIONS: baton.sharedEnv.NODE_OPTIONS } : baton.sharedEnv;
+  } catch (error) {
+    // The worker meets the same fault and fails its task with it. Here it would hold up the whole queue.
+    if (error instanceof Refusal) return baton.sharedEnv;
+    throw error;
+  }
+}
+
+function spawnWorker(baton: Baton, task: number): ProcessId {
+  const [{ home }, env] = [baton, workerEnvironment(baton, task)];
   const script = fileURLToPath(new URL("./worker.js", import.meta.url));
   const log = openSync(logFile(home), "a");
   const worker = spawn(process.execPath, [script, String(task)], {

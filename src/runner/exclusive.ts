@@ -42,7 +42,8 @@ export async function exclusively<T>(
   const claim = tryToClaim() ?? (await settlingDuring(baton, () => db.bell.until(tryToClaim, signal)));
   const journal = openJournal(baton, claim, actor);
   try {
-    return await duringShift(baton, journal, signal, work);
+    // What Baton does in the person's name, such as signing or pushing, keeps the environment of their command.
+    return await duringShift(baton, journal, signal, (shift) => work({ ...shift, baton }));
   } finally {
     journal.release((task) =>
       task.stopping && purpose === "accept" ? [{ type: "accept.abandoned", reason: "It was stopped." }] : [],

@@ -37,7 +37,7 @@ export function spawnHub(
   const args = [CLI_SCRIPT, "serve", "--background", `--port=${port}`, ...(configFile ? ["--config", configFile] : [])];
   const hub = spawn(process.execPath, args, {
     cwd: baton.home.root,
-    env: baton.env,
+    env: baton.sharedEnv,
     detached: true,
     stdio: ["ignore", log, log],
   });

@@ -8,12 +8,15 @@ import { openStore, type Store } from "../store/store.js";
 import { type HomePaths, homePaths } from "../system/paths.js";
 import { ancestors, sameProcess } from "../system/process-table.js";
 
-/** One user's Baton: the home folder, the store in it, and the environment that this process passes on. */
+/** One user's Baton: the home folder, the store in it, and the environment. */
 export interface Baton {
   home: HomePaths;
   store: Store;
   secrets: Secrets;
+  /** This process's own. In a worker's shift it is the task's. */
   env: Environment;
+  /** For a hub that this process starts, or the worker of a task that has no environment. Never a task's own. */
+  sharedEnv: Environment;
 }
 
 /** Set for everything that a run starts. */
@@ -22,7 +25,8 @@ export const TASK_VARIABLE = "BATON_TASK";
 export function openBaton(env: Environment): Baton {
   const home = homePaths(env);
   const secrets = new Secrets(env);
-  return { home, secrets, store: openStore(home.private, secrets), env: { ...env, BATON_HOME: home.root } };
+  const own = { ...env, BATON_HOME: home.root };
+  return { home, secrets, store: openStore(home.private, secrets), env: own, sharedEnv: own };
 }
 
 /** Who is calling from this process. Anything that descends from a run is an agent, not the user. */

@@ -3,6 +3,7 @@ import type { TaskEvent } from "../domain/events.js";
 import { RunFailure } from "../domain/failure.js";
 import { STOPPED } from "../domain/lifecycle.js";
 import type { Task } from "../domain/task.js";
+import { taskEnvironment } from "./environment.js";
 import { type Baton, logFault, TASK_VARIABLE } from "./installation.js";
 import type { Journal } from "./journal.js";
 
@@ -12,7 +13,7 @@ const CENSUS_EVERY_MS = 500;
 export interface Shift {
   baton: Baton;
   journal: Journal;
-  /** For agents, checks and setup. */
+  /** The task's own, for agents, checks, hooks and setup. */
   env: Environment;
   /** Aborts when the work must end now, with the reason. */
   signal: AbortSignal;
@@ -44,8 +45,10 @@ export async function duringShift<T>(
   }, CENSUS_EVERY_MS);
 
   try {
-    const env = { ...baton.env, [TASK_VARIABLE]: String(journal.task().id) };
-    return await work({ baton, journal, env, signal, abort });
+    const { id } = journal.task();
+    const own = taskEnvironment(baton, id);
+    const env = { ...own, [TASK_VARIABLE]: String(id) };
+    return await work({ baton: { ...baton, env: own }, journal, env, signal, abort });
   } finally {
     clearInterval(census);
     abort(new Error("The shift is over"));

@@ -16,6 +16,7 @@ export class Database {
   readonly #transaction: Sqlite.Transaction<(work: () => unknown) => unknown>;
   #durable: boolean | undefined;
   #onceDurable: (() => void) | undefined;
+  readonly #afterCommit = new Set<() => void>();
 
   constructor(folder: string, migrations: readonly string[] = MIGRATIONS) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -42,10 +43,12 @@ export class Database {
     if (durable !== this.#durable) this.#sqlite.pragma(`synchronous = ${durable ? "FULL" : "NORMAL"}`);
     this.#durable = durable;
     this.onceDurable(undefined);
+    this.#afterCommit.clear();
     const result = this.#transaction.immediate(work) as T;
     if (durable) this.#onceDurable?.();
     if (durable) this.bell.ring();
     else this.bell.ringSoon();
+    for (const action of [...this.#afterCommit]) action();
     return result;
   }
 
@@ -57,6 +60,11 @@ export class Database {
   /** What to do after the current transaction, if it reaches the disk. A later call replaces an earlier one. */
   onceDurable(action: (() => void) | undefined): void {
     this.#onceDurable = action;
+  }
+
+  /** What to do once the current transaction is committed, for a change outside the database that cannot be undone. */
+  afterCommit(action: () => void): void {
+    this.#afterCommit.add(action);
   }
 
   /** The next number of a sequence that never repeats. */

@@ -3,7 +3,12 @@ import { digestOf, ERASED } from "./chain.js";
 import type { Store } from "./store.js";
 
 /** Erases a repository's tasks and all else that is kept about it. Events keep their headers, so the chain still verifies. */
-export function eraseRepository({ db, log, repoData }: Store, repo: string, tasks: number[], actor: Actor): void {
+export function eraseRepository(
+  { db, log, repoData, environments }: Store,
+  repo: string,
+  tasks: number[],
+  actor: Actor,
+): void {
   db.write(() => {
     for (const task of tasks) {
       const events = db
@@ -21,6 +26,7 @@ export function eraseRepository({ db, log, repoData }: Store, repo: string, task
     repoData.remove(repo);
     log.record({ type: "repo.purged", repo, tasks }, actor);
   });
+  environments.sweep();
   // Free pages still hold earlier versions of the rows.
   db.sql("VACUUM").run();
   db.sql("PRAGMA wal_checkpoint(TRUNCATE)").get();

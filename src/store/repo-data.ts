@@ -8,6 +8,7 @@ type Topic =
   | "costs-since"
   | "imported"
   | "name"
+  | "toolchain"
   | "limit"
   | "windows"
   | "changelog"

@@ -6,6 +6,7 @@ import { Conversations } from "./conversations.js";
 import { Database } from "./database.js";
 import { Drafts } from "./drafts.js";
 import { Edits } from "./edits.js";
+import { Environments } from "./environments.js";
 import { EventLog } from "./event-log.js";
 import { RepoData } from "./repo-data.js";
 import { Spending } from "./spending.js";
@@ -21,6 +22,7 @@ export interface Store {
   repoData: RepoData;
   conversations: Conversations;
   edits: Edits;
+  environments: Environments;
   calls: Calls;
   spending: Spending;
 }
@@ -30,7 +32,9 @@ export function openStore(folder: string, secrets = new Secrets()): Store {
   const chain = new Chain(db, folder);
   const log = new EventLog(db, chain, secrets);
   const spending = new Spending(db);
+  const environments = new Environments(db, folder);
   return {
+    environments,
     spending,
     conversations: new Conversations(db),
     calls: new Calls(db),
@@ -38,7 +42,7 @@ export function openStore(folder: string, secrets = new Secrets()): Store {
     db,
     log,
     chain,
-    tasks: new Tasks(db, log, spending),
+    tasks: new Tasks(db, log, spending, environments),
     claims: new Claims(db),
     drafts: new Drafts(db),
     repoData: new RepoData(db),

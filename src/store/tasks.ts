@@ -4,6 +4,7 @@ import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../domain
 import { stateOf, type Task, type TaskState } from "../domain/task.js";
 import { alertFor } from "../domain/view.js";
 import type { Database } from "./database.js";
+import type { Environments } from "./environments.js";
 import type { EventLog } from "./event-log.js";
 import type { Spending } from "./spending.js";
 
@@ -29,8 +30,11 @@ export class Tasks {
   readonly #db: Database;
   readonly #log: EventLog;
   readonly #spending: Spending;
+  readonly #environments: Environments;
+  readonly #sweep = (): void => this.#environments.sweep();
 
-  constructor(db: Database, log: EventLog, spending: Spending) {
+  constructor(db: Database, log: EventLog, spending: Spending, environments: Environments) {
+    this.#environments = environments;
     this.#spending = spending;
     this.#db = db;
     this.#log = log;
@@ -54,6 +58,10 @@ export class Tasks {
 
   inStates(states: readonly TaskState[], limit = -1): Task[] {
     return states.flatMap((state) => this.#select("WHERE state = ? ORDER BY id DESC LIMIT ?", state, limit));
+  }
+
+  queuedIds(): number[] {
+    return this.#db.sql<number>("SELECT id FROM tasks WHERE state = 'queued'").pluck().all();
   }
 
   /** The oldest queued task that its limits leave room for. */
@@ -99,6 +107,8 @@ export class Tasks {
   create(describe: (id: number) => TaskCreated, actor: Actor): Task {
     return this.#db.write(() => {
       const [id, at] = [this.#db.count("task"), Date.now()];
+      // A creation that was rolled back may have left one under this number.
+      this.#environments.drop(id);
       const event = describe(id);
       const task = createTask(id, event, at);
       this.#log.append(id, event, actor, at);
@@ -148,6 +158,7 @@ export class Tasks {
     this.#db
       .sql("UPDATE tasks SET state = ?, has_slot = ?, alert_due = alert_due OR ?, document = ? WHERE id = ?")
       .run(stateOf(task), Number(task.hasSlot), Number(alertDue), JSON.stringify(task), task.id);
+    if (task.ending) this.#db.afterCommit(this.#sweep);
   }
 
   #select(clause: string, ...values: unknown[]): Task[] {

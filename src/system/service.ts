@@ -1,6 +1,10 @@
 const xml = (text: string): string => `<string>${text.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</string>`;
 const quoted = (text: string): string => JSON.stringify(text).replaceAll("%", "%%");
 
+/** Whether systemd or launchd started this process. A desktop's terminals inherit INVOCATION_ID too. */
+export const isService = (env: NodeJS.ProcessEnv): boolean =>
+  (env.INVOCATION_ID !== undefined && env.TERM === undefined) || env.XPC_SERVICE_NAME === "baton.hub";
+
 /** A launchd or systemd unit, relative to the home folder. Stopping it must spare the workers that it has started. */
 export function userService(
   platform: string,

@@ -81,7 +81,7 @@ export const gemini: Agent = {
     name: "Gemini CLI",
     signIn: "gemini",
     takesModel: true,
-    start({ scratch, model }) {
+    start({ scratch, model, workspace, cwd = workspace }) {
       const policy = join(scratch, "policy.toml");
       writeFileSync(policy, GEMINI_POLICY);
       return {
@@ -90,6 +90,8 @@ export const gemini: Agent = {
           "--acp",
           "--approval-mode=default",
           `--policy=${policy}`,
+          // Its tools refuse whatever lies outside the folder that it starts in.
+          ...(cwd === workspace ? [] : [`--include-directories=${workspace}`]),
           ...(model ? [`--model=${model}`] : []),
         ],
       };

@@ -19,7 +19,7 @@ export class Calls {
 
   constructor(
     readonly host: Host,
-    readonly workspace: string,
+    readonly cwd: string,
     readonly dialect: Dialect,
   ) {}
 
@@ -47,7 +47,7 @@ export class Calls {
     // Never "always": the agent would stop asking, and the gate would stop seeing.
     const option = options.find(({ kind }) => kind === (verdict.type === "allow" ? "allow_once" : "reject_once"));
     if (verdict.type === "deny")
-      this.refusals.push(`This was not allowed: ${describeCall(call, this.workspace)}\n${verdict.reason}`);
+      this.refusals.push(`This was not allowed: ${describeCall(call, this.cwd)}\n${verdict.reason}`);
     else if (!option)
       this.host.emit({
         type: "notice",
@@ -66,7 +66,7 @@ export class Calls {
   }
 
   #operations(id: string): Operation[] | undefined {
-    return operationsOf(this.#known.get(id) ?? {}, this.workspace, this.dialect.readCommand);
+    return operationsOf(this.#known.get(id) ?? {}, this.cwd, this.dialect.readCommand);
   }
 
   #announce(id: string): ToolCall {

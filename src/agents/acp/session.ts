@@ -9,7 +9,7 @@ import {
   type SessionConfigOption,
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
-import type { Host, Job, Outcome } from "../../domain/agent.js";
+import { type Host, type Job, type Outcome, startFolder } from "../../domain/agent.js";
 import { messageOf } from "../../domain/errors.js";
 import { type Failure, RunFailure } from "../../domain/failure.js";
 import { type Channel, crashOf, launch, openChannel } from "../channel.js";
@@ -55,7 +55,7 @@ class Session {
     readonly job: Job,
     readonly host: Host,
   ) {
-    this.#calls = new Calls(host, job.workspace, dialect);
+    this.#calls = new Calls(host, startFolder(job), dialect);
     this.#costUsd = job.resume?.costUsd ?? 0;
     const messages = channel.messages[Symbol.asyncIterator]();
     const readable = new ReadableStream({
@@ -109,7 +109,7 @@ class Session {
     if (greeting.protocolVersion !== PROTOCOL)
       throw unavailable(`${this.dialect.name} speaks ACP ${greeting.protocolVersion}, and Baton speaks ${PROTOCOL}.`);
     const { loadSession, sessionCapabilities } = greeting.agentCapabilities ?? {};
-    const place = { cwd: job.workspace, mcpServers: [] };
+    const place = { cwd: startFolder(job), mcpServers: [] };
 
     const reopen = async (sessionId: string): Promise<Opened | undefined> => {
       if (!sessionCapabilities?.resume && !loadSession) return undefined;

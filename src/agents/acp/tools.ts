@@ -29,9 +29,9 @@ export function outputOf({ content }: Described): string {
     .join("\n");
 }
 
-function writesOf({ content }: Described, paths: string[], workspace: string): Operation[] {
+function writesOf({ content }: Described, paths: string[], startedIn: string): Operation[] {
   const diffs = new Map(
-    (content ?? []).flatMap((it) => (it.type === "diff" ? [[resolve(workspace, it.path), it] as const] : [])),
+    (content ?? []).flatMap((it) => (it.type === "diff" ? [[resolve(startedIn, it.path), it] as const] : [])),
   );
   return [...new Set([...diffs.keys(), ...paths])].map((path) => {
     const change = diffs.get(path);
@@ -43,9 +43,9 @@ function writesOf({ content }: Described, paths: string[], workspace: string): O
 }
 
 /** Undefined if the agent has not said enough to tell. */
-export function operationsOf(call: Described, workspace: string, readCommand?: CommandReader): Operation[] | undefined {
+export function operationsOf(call: Described, startedIn: string, readCommand?: CommandReader): Operation[] | undefined {
   const input = inputOf(call);
-  const paths = (call.locations ?? []).map(({ path }) => resolve(workspace, path));
+  const paths = (call.locations ?? []).map(({ path }) => resolve(startedIn, path));
   const unlessEmpty = (operations: Operation[]): Operation[] | undefined =>
     operations.length > 0 ? operations : undefined;
   switch (call.kind) {
@@ -56,7 +56,7 @@ export function operationsOf(call: Described, workspace: string, readCommand?: C
     case "search":
       return typeof input.query === "string"
         ? undefined
-        : (paths.length > 0 ? paths : [resolve(workspace, String(input.path ?? "."))]).map((path) => ({
+        : (paths.length > 0 ? paths : [resolve(startedIn, String(input.path ?? "."))]).map((path) => ({
             type: "read",
             path,
             recursive: true,
@@ -64,14 +64,14 @@ export function operationsOf(call: Described, workspace: string, readCommand?: C
     case "edit":
     case "delete":
     case "move":
-      return unlessEmpty(writesOf(call, paths, workspace));
+      return unlessEmpty(writesOf(call, paths, startedIn));
     case "fetch":
       return typeof input.url === "string" ? [{ type: "fetch", url: input.url }] : undefined;
     case "execute": {
       const { command, cwd } = readCommand?.(call) ?? { command: input.command, cwd: input.workdir ?? input.cwd };
       const line = Array.isArray(command) ? shellLine(command.map(String)) : command;
       return typeof line === "string"
-        ? [{ type: "command", command: line, cwd: resolve(workspace, String(cwd ?? ".")) }]
+        ? [{ type: "command", command: line, cwd: resolve(startedIn, String(cwd ?? ".")) }]
         : undefined;
     }
     default:

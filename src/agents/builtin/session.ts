@@ -42,7 +42,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
   const chain = chainFrom(await chooseModel(configuration, env, job.model));
 
   host.emit({ type: "conversation", id: history.id });
-  const facts = history.messages.length === 0 ? `${await projectFacts(workspace, warn)}\n\n` : "";
+  const facts = history.messages.length === 0 ? `${await projectFacts(job, warn)}\n\n` : "";
   const images = job.attachments.flatMap(({ path, imageType: type }) =>
     type ? { type, data: readFileSync(path, "base64") } : [],
   );
@@ -55,7 +55,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     track: host.track,
   });
   for (const problem of extensions.problems) warn(problem);
-  const system = systemPrompt(workspace, extensions.skills, warn);
+  const system = systemPrompt(job, extensions.skills, warn);
   const extras = extensions.tools.map(extraTool);
   const locks: Workbench["locks"] = new Map();
   const benchFor = (own: ModelChain, subagent?: string): Workbench => ({

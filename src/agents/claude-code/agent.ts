@@ -1,17 +1,19 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readDocument } from "../../config/documents.js";
 import type { Agent, Job } from "../../domain/agent.js";
 import { keyBilling } from "../../domain/agent.js";
 import { launch, openChannel } from "../channel.js";
 import { detectProgram, lacksProgram, probe } from "../probe.js";
+import { instructionsFor, mayLoadProjectSettings } from "../project.js";
 
 const program = { name: "claude", installAdvice: "Run: npm install -g @anthropic-ai/claude-code" };
 
-function argumentsFor(
-  { resume, model, effort, budgetUsd, workspace, projectTrusted, unreadable = [] }: Job,
-  withheldTools: string[],
-): string[] {
-  const instructions = projectTrusted ? undefined : readDocument(workspace, "CLAUDE.md");
+function argumentsFor(job: Job, withheldTools: string[]): string[] {
+  const { resume, model, effort, budgetUsd, unreadable = [] } = job;
+  const projectTrusted = mayLoadProjectSettings(job);
+  const instructions = projectTrusted ? undefined : instructionsFor(job, ["CLAUDE.md"]);
+  const instructionsFile = join(job.scratch, "instructions.md");
+  if (instructions) writeFileSync(instructionsFile, instructions);
   // A skill's inline commands would not reach the gate, and nor would the files that a search opens.
   const settings = {
     disableSkillShellExecution: true,
@@ -24,7 +26,7 @@ function argumentsFor(
     `--settings=${JSON.stringify(settings)}`,
     // A repository's own settings could run hooks unasked. Leaving them out also leaves out its CLAUDE.md.
     ...(projectTrusted ? [] : ["--setting-sources=user"]),
-    ...(instructions ? [`--append-system-prompt-file=${join(workspace, "CLAUDE.md")}`] : []),
+    ...(instructions ? [`--append-system-prompt-file=${instructionsFile}`] : []),
     ...(resume ? [`--resume=${resume.id}`] : []),
     ...(resume?.fork ? ["--fork-session"] : []),
     // For a model that is too new for Baton's own price table.

@@ -1,4 +1,4 @@
-import type { Host, Job, Verdict } from "../../domain/agent.js";
+import { type Host, type Job, startFolder, type Verdict } from "../../domain/agent.js";
 import { messageOf } from "../../domain/errors.js";
 import type { ControlRequest, ToolInput, ToolUse } from "./protocol.js";
 import { toolCallOf } from "./tools.js";
@@ -17,7 +17,7 @@ export function controlResponder(
 
   async function judge(use: ToolUse, withdrawn: AbortSignal): Promise<Verdict> {
     try {
-      const call = toolCallOf(use, job.env.HOME ?? "");
+      const call = toolCallOf(use, job.env.HOME ?? "", job.workspace);
       host.emit({ type: "tool.started", call });
       const verdict = await host.authorize(call, withdrawn);
       if (verdict.type === "allow") allowed.set(call.id, verdict);
@@ -62,7 +62,7 @@ export function controlResponder(
     // It asks again about some calls that the hook has passed, such as edits under .git.
     const verdict =
       allowed.get(tool_use_id) ??
-      (await judge({ tool_name, tool_input: input, tool_use_id, agent_id, cwd: job.workspace }, withdrawn));
+      (await judge({ tool_name, tool_input: input, tool_use_id, agent_id, cwd: startFolder(job) }, withdrawn));
     return verdict.type === "allow"
       ? { behavior: "allow", updatedInput: { ...input, ...(verdict.command && { command: verdict.command }) } }
       : { behavior: "deny", message: verdict.reason };

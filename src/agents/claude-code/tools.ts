@@ -24,7 +24,11 @@ function applyEdit(before: string, { old_string, new_string, replace_all }: Tool
   return replace_all ? before.replaceAll(from, () => to) : before.replace(from, () => to);
 }
 
-function operationsOf({ tool_name: name, tool_input: input, cwd }: ToolUse, home: string): Operation[] {
+function operationsOf(
+  { tool_name: name, tool_input: input, cwd }: ToolUse,
+  home: string,
+  workspace: string,
+): Operation[] {
   const given = String(input.file_path ?? input.notebook_path ?? input.path ?? ".");
   const path = resolve(cwd, given.trim().replace(/^~(?=\/|$)/, home));
   switch (name) {
@@ -33,7 +37,7 @@ function operationsOf({ tool_name: name, tool_input: input, cwd }: ToolUse, home
       return [{ type: "read", path }];
     case "Grep": {
       // Inside the workspace it has been told which files to pass over.
-      const recursive = !isInside(path, cwd) || undefined;
+      const recursive = !isInside(path, workspace) || undefined;
       const named = typeof input.glob === "string" && isCredentialPath(input.glob.replaceAll("*", ""));
       return [
         { type: "read", path: named ? resolve(path, String(input.glob).replace(/^[*/]+|\*/g, "")) : path, recursive },
@@ -67,13 +71,13 @@ function operationsOf({ tool_name: name, tool_input: input, cwd }: ToolUse, home
   return BOOKKEEPING.test(name) && !input.isolation ? [] : [{ type: "tool", name, input }];
 }
 
-export function toolCallOf(use: ToolUse, home: string): ToolCall {
+export function toolCallOf(use: ToolUse, home: string, workspace = use.cwd): ToolCall {
   return {
     id: use.tool_use_id,
     tool: use.tool_name,
     input: use.tool_input,
     subagent: use.agent_id,
     confinable: true,
-    operations: operationsOf(use, home),
+    operations: operationsOf(use, home, workspace),
   };
 }

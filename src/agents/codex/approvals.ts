@@ -6,6 +6,7 @@ import type { ServerRequest } from "./protocol.js";
 export interface Approvals {
   host: Host;
   workspace: string;
+  cwd: string;
   hook: CommandHook;
   /** The calls that have started. A request to change files names only its item. */
   calls: Map<string, ToolCall>;
@@ -52,7 +53,7 @@ export async function answerRequest(
       const operation: Operation = {
         type: "command",
         command: line,
-        cwd: cwd ?? workspace,
+        cwd: cwd ?? approvals.cwd,
         outside: reason ? true : undefined,
       };
       const verdict = await judge(itemId, [operation], release !== undefined);

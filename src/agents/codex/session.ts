@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Host, Job, Outcome, Steer } from "../../domain/agent.js";
+import { type Host, type Job, type Outcome, type Steer, startFolder } from "../../domain/agent.js";
 import type { Failure } from "../../domain/failure.js";
 import type { ToolCall } from "../../domain/operation.js";
 import { estimateCost } from "../../models/prices.js";
@@ -63,9 +63,9 @@ export class Session {
   }
 
   async #begin(): Promise<void> {
-    const { workspace, effort, resume, prompt, attachments } = this.#job;
+    const { effort, resume, prompt, attachments } = this.#job;
     await greet(this.#rpc, this.#channel);
-    const policy = threadSettings(this.#job, await this.#hook.trust(this.#rpc, workspace));
+    const policy = threadSettings(this.#job, await this.#hook.trust(this.#rpc, startFolder(this.#job)));
     const opened = await this.#rpc
       .call<{ thread: { id: string }; model: string }>(
         resume ? (resume.fork ? "thread/fork" : "thread/resume") : "thread/start",
@@ -120,6 +120,7 @@ export class Session {
     const approvals = {
       host: this.#host,
       workspace: this.#job.workspace,
+      cwd: startFolder(this.#job),
       calls: this.#calls,
       hook: this.#hook,
       tell: (text: string) => this.#tell(text),
@@ -182,7 +183,7 @@ export class Session {
     this.#retryTimer = undefined;
     const asWritten =
       item.type === "commandExecution" ? { ...item, command: this.#hook.recover(item.command).command } : item;
-    const operations = operationsOf(asWritten, this.#job.workspace);
+    const operations = operationsOf(asWritten, startFolder(this.#job));
     if (!operations) return;
     const call = { id: item.id, tool: item.type, subagent, operations };
     this.#calls.set(item.id, call);

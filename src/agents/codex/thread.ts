@@ -1,8 +1,13 @@
-import { readDocument } from "../../config/documents.js";
-import type { Job } from "../../domain/agent.js";
+import { join } from "node:path";
+import { foldersDownTo } from "../../config/documents.js";
+import { type Job, startFolder } from "../../domain/agent.js";
+import { instructionsFor, mayLoadProjectSettings } from "../project.js";
 
 /** A resumed thread forgets its policy, so this is sent every time. */
-export function threadSettings({ workspace: cwd, model, projectTrusted, webSearch }: Job, hookTrust: object): object {
+export function threadSettings(job: Job, hookTrust: object): object {
+  const { workspace, model, webSearch } = job;
+  const [cwd, projectTrusted] = [startFolder(job), mayLoadProjectSettings(job)];
+  const trust = { trust_level: projectTrusted ? "trusted" : "untrusted" };
   return {
     cwd,
     model,
@@ -11,13 +16,11 @@ export function threadSettings({ workspace: cwd, model, projectTrusted, webSearc
     // Every command and edit asks first, and Baton's sandbox takes the place of Codex's.
     sandbox: "danger-full-access",
     // Codex leaves out an untrusted project's AGENTS.md along with its hooks and servers.
-    developerInstructions: projectTrusted
-      ? undefined
-      : (readDocument(cwd, "AGENTS.override.md") ?? readDocument(cwd, "AGENTS.md")),
+    developerInstructions: projectTrusted ? undefined : instructionsFor(job, ["AGENTS.override.md", "AGENTS.md"]),
     config: {
       ...hookTrust,
       // Left to itself, Codex trusts any folder that it may write in, and records that in the user's settings.
-      projects: { [cwd]: { trust_level: projectTrusted ? "trusted" : "untrusted" } },
+      projects: Object.fromEntries(foldersDownTo(workspace, cwd).map((folder) => [join(workspace, folder), trust])),
       // The service searches on its own side, where nothing can ask first.
       ...(!webSearch && { web_search: "disabled" }),
       "features.default_mode_request_user_input": true,

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../config/manifests.js";
-import type { Agent, Host, Job, Outcome } from "../../domain/agent.js";
+import { type Agent, type Host, type Job, type Outcome, startFolder } from "../../domain/agent.js";
 import { crashOf, launch, linesOf } from "../channel.js";
 import { lacksProgram } from "../probe.js";
 
@@ -13,12 +13,13 @@ export function fillIn(command: string[], job: Job): string[] {
   writeFileSync(promptFile, job.prompt);
   const values: Record<string, string> = {
     workspace: job.workspace,
+    cwd: startFolder(job),
     prompt: job.prompt,
     promptFile,
     model: job.model ?? "",
   };
   return command.map((argument) =>
-    argument.replace(/\{(workspace|prompt|promptFile|model)\}/g, (_, name) => values[name] ?? ""),
+    argument.replace(/\{(workspace|cwd|prompt|promptFile|model)\}/g, (_, name) => values[name] ?? ""),
   );
 }
 

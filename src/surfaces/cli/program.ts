@@ -16,6 +16,8 @@ import { settingUpCommands } from "./commands/setting-up.js";
 import { specCommand } from "./commands/spec.js";
 import { startingCommands } from "./commands/starting.js";
 import { toolCommands } from "./commands/tools.js";
+import { wayInCommands } from "./commands/way-in.js";
+import { allowMissingId, takesTaskId, withTaskId } from "./implied-id.js";
 import { type GlobalOptions, openSession } from "./session.js";
 
 const GROUPS: Record<string, CliCommand[]> = {
@@ -25,6 +27,7 @@ const GROUPS: Record<string, CliCommand[]> = {
   "Look:": lookingCommands,
   "Answer and direct:": directingCommands,
   "Guard:": [specCommand, ...guardingCommands],
+  "Work in a task's folder:": wayInCommands,
   "Files:": fileCommands,
   "Finish:": finishingCommands,
   "This repository:": projectCommands,
@@ -33,17 +36,27 @@ const GROUPS: Record<string, CliCommand[]> = {
   "Set up:": settingUpCommands,
 };
 
+/** The names that other tools have taught people. */
+const ALIASES: Record<string, string> = { list: "status", open: "show", accept: "merge" };
+
+function namesOf({ usage, alias }: CliCommand): string[] {
+  const [name = ""] = usage.split(" ");
+  return [name, alias, ALIASES[name]].flatMap((it) => it ?? []);
+}
+
 function register(program: Command, group: string, spec: CliCommand): void {
   const command = program.command(spec.usage).description(spec.summary).helpGroup(group);
-  if (spec.alias) command.alias(spec.alias);
+  command.aliases(namesOf(spec).slice(1));
   for (const [flags, help, repeatable] of spec.options ?? []) {
     if (repeatable) command.option(flags, help, (value, earlier: string[] = []) => [...earlier, value]);
     else command.option(flags, help);
   }
+  if (takesTaskId(spec)) command.addHelpText("after", "\nInside a task's worktree, the id may be left out.");
   command.addHelpText("after", `\nExample:\n  ${spec.example}`);
   command.action(async () => {
     const session = openSession(program.opts<GlobalOptions>());
-    process.exitCode = (await spec.run(session, command.processedArgs.flat(), command.opts(), program)) ?? 0;
+    const args = takesTaskId(spec) ? withTaskId(spec, command, session.taskHere) : command.processedArgs.flat();
+    process.exitCode = (await spec.run(session, args, command.opts(), program)) ?? 0;
   });
 }
 
@@ -61,10 +74,11 @@ export function buildProgram(args: string[]): Command {
     .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
     .showHelpAfterError("Add --help for usage and an example.")
     .addHelpText("after", '\nExample:\n  baton new "fix the retry bug" --check "npm test"')
+    .hook("preSubcommand", (_program, command) => allowMissingId(command))
     .exitOverride();
   const all = Object.entries(GROUPS).flatMap(([group, commands]) => commands.map((spec) => ({ group, spec })));
   const name = commandIn(args);
-  const named = all.find(({ spec }) => name !== "completion" && spec.usage.split(" ")[0] === name);
+  const named = all.find(({ spec }) => name !== "completion" && namesOf(spec).includes(name ?? ""));
   for (const { group, spec } of named ? [named] : all) register(program, group, spec);
   return program;
 }

@@ -8,6 +8,7 @@ import { STOPPED } from "../../domain/lifecycle.js";
 import { MAX_TEXT_BYTES, TEXT_TOO_LONG } from "../../domain/limits.js";
 import { identifyCaller, openBaton } from "../../runner/installation.js";
 import { repositoryNamed } from "../../runner/repositories.js";
+import { locateTask } from "../../runner/task-location.js";
 import { statOf } from "../../system/paths.js";
 import { type Paint, painterFor, plain } from "../text/text.js";
 
@@ -26,6 +27,8 @@ export interface Session {
   interactive: boolean;
   /** The folder that -C named. */
   folder: string | undefined;
+  /** The task whose worktree the person is in. */
+  taskHere: number | undefined;
   paint: Paint;
   invoke<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>>;
   /** Prints data to stdout: as JSON, or as `render` has it. */
@@ -45,6 +48,8 @@ export function openSession(options: GlobalOptions): Session {
   const baton = openBaton(process.env);
   const named = options.repo === undefined ? undefined : repositoryNamed(baton, options.repo).path;
   const folder = named ?? (options.C === undefined ? undefined : folderNamed(options.C));
+  const cwd = folder ?? process.cwd();
+  const location = locateTask(baton, cwd);
   const interrupt = new AbortController();
   const json = options.json === true;
   const paint = painterFor(process.stdout, process.env);
@@ -58,7 +63,8 @@ export function openSession(options: GlobalOptions): Session {
     baton,
     actor: identifyCaller(baton, "cli"),
     signal: interrupt.signal,
-    cwd: folder ?? process.cwd(),
+    cwd: location?.inRepository ?? cwd,
+    worktreeCwd: location && cwd,
     configFile: options.config === undefined ? undefined : resolve(options.config),
     warn: (text) => say((paint) => paint("yellow", `! ${plain(text)}`)),
   };
@@ -67,7 +73,8 @@ export function openSession(options: GlobalOptions): Session {
     context,
     json,
     interactive: !json && process.stdout.isTTY === true && process.stdin.isTTY === true,
-    folder,
+    folder: folder && context.cwd,
+    taskHere: location?.task,
     paint,
     invoke: (name, input) => invoke(name, input, context),
     show(value, render) {

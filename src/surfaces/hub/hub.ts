@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import { createAdaptorServer } from "@hono/node-server";
 import type { Context } from "../../actions/action.js";
+import { withLoginShell } from "../../actions/hub.js";
 import { keepWatching } from "../../actions/live.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { configurationFor } from "../../runner/configuration.js";
@@ -15,9 +16,10 @@ import type { Service } from "./service.js";
 
 /** Serves every surface that listens, until the context's signal aborts. Killing it disturbs no run. */
 export async function runHub(caller: Context, port: number, onReady: () => void): Promise<void> {
-  const { baton, configFile } = caller;
+  const { configFile } = caller;
+  const baton = await withLoginShell(caller);
   const { db, repoData } = baton.store;
-  const context: Context = { ...caller, cwd: baton.home.root, actor: { ...caller.actor, surface: "web" } };
+  const context: Context = { ...caller, baton, cwd: baton.home.root, actor: { ...caller.actor, surface: "web" } };
   const record: HubRecord = { process: thisProcess(), port, build: thisBuild(), problems: {} };
   function refuseIfRunning(): void {
     const other = runningHub(baton);

@@ -2,9 +2,11 @@ import { RunFailure } from "../../domain/failure.js";
 import { openBaton } from "../../runner/installation.js";
 import { work } from "../../runner/worker.js";
 import { sameProcess, thisProcess } from "../../system/process-table.js";
+import { generalVariables } from "../../system/variables.js";
 
 const baton = openBaton(process.env);
 const task = Number(process.argv[2]);
+if (baton.store.environments.has(task)) baton.sharedEnv = generalVariables(baton.env);
 
 const interrupt = new AbortController();
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {

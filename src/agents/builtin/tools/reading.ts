@@ -1,11 +1,11 @@
 import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, relative } from "node:path";
+import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { isCredentialPath } from "../../../domain/credentials.js";
 import { readLines } from "../../../system/lines.js";
 import { isInside } from "../../../system/paths.js";
 import { listFiles } from "./searching.js";
-import { fields, integer, locate, type Tool, text, type Workbench } from "./tool.js";
+import { fields, integer, locate, shorten, type Tool, text, type Workbench } from "./tool.js";
 
 const LINE_CHARS = 2000;
 const MAX_LINE_BYTES = 1024 * 1024;
@@ -16,7 +16,7 @@ const MAX_ENTRIES = 500;
 async function resolveSlip(path: string, bench: Workbench): Promise<string> {
   const { workspace } = bench.job;
   if (existsSync(path) || !isInside(path, workspace) || isCredentialPath(path)) return path;
-  const wanted = relative(workspace, path).toLowerCase();
+  const wanted = shorten(path, bench).toLowerCase();
   const files = await listFiles(workspace, bench);
   const likenesses = [
     (file: string) => file === wanted,
@@ -29,7 +29,7 @@ async function resolveSlip(path: string, bench: Workbench): Promise<string> {
     likenesses.map((isLike) => files.filter((file) => isLike(file.toLowerCase()))).find((it) => it.length > 0) ?? [];
   if (found.length === 1) return locate(found[0], bench);
   throw new Error(
-    `${relative(workspace, path)} does not exist.${found.length > 0 ? ` Similar: ${found.slice(0, 10).join(", ")}` : ""}`,
+    `${shorten(path, bench)} does not exist.${found.length > 0 ? ` Similar: ${found.slice(0, 10).join(", ")}` : ""}`,
   );
 }
 
@@ -63,7 +63,7 @@ export const readFile: Tool<{ path: string; line_start?: number; line_end?: numb
   async plan({ path: given, line_start = 1, line_end = Number.POSITIVE_INFINITY }, bench) {
     const asked = locate(given, bench);
     const path = await resolveSlip(asked, bench);
-    const remark = path === asked ? "" : `${given} does not exist. This is ${relative(bench.job.workspace, path)}:\n`;
+    const remark = path === asked ? "" : `${given} does not exist. This is ${shorten(path, bench)}:\n`;
     return {
       operations: [{ type: "read", path }],
       run: async () => remark + (await numberedLines(path, line_start, line_end, bench.resultChars() - 500)),

@@ -1,8 +1,7 @@
-import { join } from "node:path";
 import { withoutSecrets } from "../../../domain/credentials.js";
 import { readLines } from "../../../system/lines.js";
 import { startProgram } from "../../../system/program.js";
-import { isOffLimits, type Workbench } from "./tool.js";
+import { isOffLimits, shorten, type Workbench } from "./tool.js";
 
 const EVERYTHING_BUT_GIT = ["--no-config", "--hidden", "--no-require-git", "--null", "--sort=path"];
 
@@ -34,7 +33,7 @@ export async function ripgrep(
       program.child.kill();
       return { lines, more: true };
     }
-    lines.push([file.replace(join(workspace, "/"), ""), ...rest].join(":"));
+    lines.push([shorten(file, bench), ...rest].join(":"));
   }
   if ((await program.exited).code === 2 && lines.length === 0) throw new Error(program.stderrTail().trim());
   return { lines, more: false };

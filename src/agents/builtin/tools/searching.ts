@@ -69,7 +69,7 @@ export const grep: Tool<Search & { ignore_case?: boolean; context?: number }> = 
     ),
 };
 
-/** The files that git would not ignore. Those in the workspace are relative to it. */
+/** The files that git would not ignore. Those in the workspace are relative to the working directory. */
 export async function listFiles(path: string, bench: Workbench): Promise<string[]> {
   return (await ripgrep(["--files"], path, bench, MAX_FILES)).lines;
 }

@@ -1,4 +1,5 @@
 import which from "which";
+import { startFolder } from "../../../domain/agent.js";
 import { withoutSecrets } from "../../../domain/credentials.js";
 import { OUTSIDE_MARK } from "../../../domain/operation.js";
 import { describeExit } from "../../../system/program.js";
@@ -20,7 +21,10 @@ const HINTS: [RegExp, string][] = [
     /Read-only file system|EROFS|EAI_AGAIN|ENOTFOUND|resolve host/,
     `The sandbox may have blocked it. To ask to run outside, make this the first line: ${OUTSIDE_MARK}`,
   ],
-  [/No such file or directory/, "Each command starts in the workspace, and a cd does not carry over. Check the path."],
+  [
+    /No such file or directory/,
+    "Each command starts in the working directory, and a cd does not carry over. Check the path.",
+  ],
   [/Permission denied/, "Check the file's mode. A script can be run through its interpreter."],
   [/EADDRINUSE|Address already in use/, "That port is taken. Use another."],
   [/syntax error|unexpected EOF/, "Check the quoting. For long text, use write_file."],
@@ -29,7 +33,7 @@ const HINTS: [RegExp, string][] = [
 function planCommand(command: string, bench: Workbench, seconds = DEFAULT_SECONDS): Plan {
   const { job, host } = bench;
   return {
-    operations: [{ type: "command", command, cwd: job.workspace }],
+    operations: [{ type: "command", command, cwd: startFolder(job) }],
     async run(confined) {
       const shell = which.sync("bash", { path: job.env.PATH, nothrow: true }) ?? "/bin/sh";
       const [limit, outputChars] = [
@@ -38,7 +42,7 @@ function planCommand(command: string, bench: Workbench, seconds = DEFAULT_SECOND
       ];
       const env = { ...withoutSecrets(job.env), PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0" };
       const options = {
-        cwd: job.workspace,
+        cwd: startFolder(job),
         env,
         signal: host.signal,
         track: host.track,
@@ -58,7 +62,7 @@ function planCommand(command: string, bench: Workbench, seconds = DEFAULT_SECOND
 
 export const bash: Tool<{ command: string; timeout?: number }> = {
   name: "bash",
-  description: "Run a shell command in the workspace. It has no stdin, and whatever it starts ends with it.",
+  description: "Run a shell command in the working directory. It has no stdin, and whatever it starts ends with it.",
   parameters: fields(
     { command: text() },
     { timeout: integer(`Seconds: ${DEFAULT_SECONDS} by default, ${MAX_SECONDS} at most`) },

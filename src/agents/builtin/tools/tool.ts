@@ -1,6 +1,6 @@
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import type { Settings } from "../../../config/settings.js";
-import type { Host, Job } from "../../../domain/agent.js";
+import { type Host, type Job, startFolder } from "../../../domain/agent.js";
 import { isCredentialPath } from "../../../domain/credentials.js";
 import type { Operation } from "../../../domain/operation.js";
 import { isInside } from "../../../system/paths.js";
@@ -57,9 +57,14 @@ export function fields(required: Record<string, Schema>, optional: Record<string
 
 export function locate(path: string | undefined, { job }: Workbench): string {
   return resolve(
-    job.workspace,
+    startFolder(job),
     (path ?? ".").replace(/^~(?=\/|$)/, () => job.env.HOME ?? "~"),
   );
+}
+
+/** A path as the model would write it, so that `locate` gives it back. */
+export function shorten(path: string, { job }: Workbench): string {
+  return isInside(path, job.workspace) ? relative(startFolder(job), path) : path;
 }
 
 export function isOffLimits(path: string, { job }: Workbench): boolean {

@@ -84,9 +84,19 @@ export const directingCommands: CliCommand[] = [
     usage: "rerun <id> [text]",
     summary: "Run a task again, or send it back with a message",
     example: 'baton rerun 4 "also cover the timeout case"',
-    options: [...CHOICE_OPTIONS, NODE_OPTION, WAIT_OPTION],
+    options: [
+      ...CHOICE_OPTIONS,
+      NODE_OPTION,
+      ["--refresh-env", "replace the task's environment with this shell's"],
+      WAIT_OPTION,
+    ],
     async run(session, [id, text], options) {
-      const input = { task: numberArgument(id), message: await textArgument(text), ...choicesFrom(options) };
+      const input = {
+        task: numberArgument(id),
+        message: await textArgument(text),
+        refreshEnv: options.refreshEnv,
+        ...choicesFrom(options),
+      };
       return reportStart(session, await session.invoke("rerun", input), options);
     },
   },

@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { join, relative, sep } from "node:path";
+import type { Environment } from "../domain/agent.js";
+import type { Task } from "../domain/task.js";
+import { isInside, statOf } from "../system/paths.js";
+import type { Baton } from "./installation.js";
+
+// Every command asks where it is, `list` too, so this goes by the path alone and never runs git.
+
+const TASK_IN_PATH = /\/worktrees\/(\d+)-/g;
+
+export interface TaskLocation {
+  task: number;
+  /** The same place in the repository that the task was started in, or the nearest one above it. */
+  inRepository: string;
+}
+
+function worktreesNamedIn({ store }: Baton, text: string): { task: Task; root: string }[] {
+  return [...text.matchAll(TASK_IN_PATH)].flatMap(([, id]) => {
+    const task = store.tasks.find(Number(id));
+    if (task?.workspace.kind !== "worktree") return [];
+    const roots = [...task.runs.flatMap(({ aside }) => aside?.path ?? []), task.workspace.path];
+    return roots.map((root) => ({ task, root }));
+  });
+}
+
+/** The task whose worktree holds `folder`, if any. */
+export function locateTask(baton: Baton, folder: string): TaskLocation | undefined {
+  const found = worktreesNamedIn(baton, folder).find(({ root }) => isInside(folder, root));
+  if (!found) return undefined;
+  let inRepository = found.task.repo;
+  for (const name of relative(found.root, folder).split(sep).filter(Boolean)) {
+    const next = join(inRepository, name);
+    // Git would take a submodule for a repository of its own.
+    if (!statOf(next)?.isDirectory() || existsSync(join(next, ".git"))) break;
+    inRepository = next;
+  }
+  return { task: found.task.id, inRepository };
+}
+
+export const outsideWorktrees = (baton: Baton, folder: string): string =>
+  locateTask(baton, folder)?.inRepository ?? folder;
+
+/** In `baton shell`, PATH and the like lead into a worktree that will not last as long as a task started there. */
+export function withRepositoryPaths(baton: Baton, env: Environment): Environment {
+  const restore = (value: string): string =>
+    worktreesNamedIn(baton, value).reduce((text, { task, root }) => text.replaceAll(root, () => task.repo), value);
+  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value && restore(value)]));
+}

@@ -1,0 +1,30 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { constants } from "node:os";
+import type { Environment } from "../domain/agent.js";
+
+interface Options {
+  cwd: string;
+  env: Environment;
+  /** Keeps stdout free for Baton's own result. */
+  outputToStderr?: boolean;
+}
+
+/** Gives a program the terminal until it ends. Returns its exit code as a shell would report it. */
+export async function runInForeground(
+  [program = "", ...args]: string[],
+  { cwd, env, outputToStderr }: Options,
+): Promise<number> {
+  const child = spawn(program, args, { cwd, env: { ...env, PWD: cwd }, stdio: [0, outputToStderr ? 2 : 1, 2] });
+  const passOn = (signal: NodeJS.Signals): void => void child.kill(signal);
+  // A terminal sends Ctrl+C to the program itself.
+  const onKey = process.stdin.isTTY ? (): void => undefined : passOn;
+  const handlers = Object.entries({ SIGINT: onKey, SIGQUIT: onKey, SIGTERM: passOn, SIGHUP: passOn });
+  for (const [signal, handler] of handlers) process.on(signal, handler);
+  try {
+    const [code, signal] = await once(child, "exit");
+    return code ?? 128 + constants.signals[signal as NodeJS.Signals];
+  } finally {
+    for (const [signal, handler] of handlers) process.off(signal, handler);
+  }
+}
