@@ -9,8 +9,9 @@ import { race } from "./race.js";
 import { supervision } from "./supervision.js";
 import { terminal } from "./terminal.js";
 import { web } from "./web.js";
+import { workspace } from "./workspace.js";
 
-const SUITES = { commands, supervision, builtin, builtinLong, race, terminal, hub, web, nodes, growth };
+const SUITES = { commands, supervision, builtin, builtinLong, race, terminal, hub, web, workspace, nodes, growth };
 const figure = (value) => value.toFixed(value < 10 ? 1 : 0);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
 

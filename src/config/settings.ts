@@ -88,6 +88,10 @@ export const settingsFile = z.strictObject({
   $schema: z.optional(z.string()),
   checks: key(texts, "Commands that must pass before a change is ready"),
   setup: key(text, "A command that prepares a new worktree, such as npm ci"),
+  dependencies: group({
+    copy: key(z.boolean(), "Whether a worktree gets the ignored dependency and build folders of your checkout"),
+    maxMegabytes: key(z.number().check(z.positive()), "The size past which such a folder is left out"),
+  }),
   repairRounds: key(z.int().check(z.minimum(0)), "How often failed checks go back to the agent"),
   maxParallel: key(z.int().check(z.minimum(1)), "How many tasks may work at once"),
   mode: key(z.enum(MODES), "The mode of new tasks"),
@@ -164,6 +168,7 @@ export type SettingsFile = z.output<typeof settingsFile>;
 const DEFAULTS = {
   checks: [] as string[],
   setup: undefined as string | undefined,
+  dependencies: { copy: true, maxMegabytes: 5000 },
   repairRounds: 2,
   maxParallel: 4,
   mode: undefined as Mode | undefined,

@@ -7,6 +7,7 @@ import type { Checkpoint, Repository, Worktree } from "../domain/workspace.js";
 import { removeAside } from "../runner/aside.js";
 import { failureOf } from "../runner/faults.js";
 import type { Baton } from "../runner/installation.js";
+import type { PolicySnapshot } from "../runner/policy-snapshot.js";
 import { takeSnapshot } from "../runner/snapshots.js";
 import { stopTask } from "../runner/stop.js";
 import { realFolder } from "../system/paths.js";
@@ -14,6 +15,8 @@ import { markShallow, unpackBundle } from "../workspace/bundle.js";
 import { dropCheckpoints, restoreCheckpoint } from "../workspace/checkpoint.js";
 import { git } from "../workspace/git.js";
 import { ensureWorktree, planWorktree } from "../workspace/worktree.js";
+import type { Link } from "./link.js";
+import { clearShelf, receiveDependencies } from "./parcels.js";
 import type { Assignment, Direction } from "./protocol.js";
 
 // A node keeps a copy of the task for each run that it is given, and its ordinary worker does the run on that copy.
@@ -58,7 +61,7 @@ async function layOutFiles(
 
 export async function takeAssignment(
   baton: Baton,
-  slots: number,
+  { link, name, slots }: { link: Link; name: string; slots: number },
   assignment: Assignment,
   bundle?: Uint8Array,
 ): Promise<void> {
@@ -81,6 +84,14 @@ export async function takeAssignment(
   const laidOut = await layOutFiles(workspace, before as Checkpoint, assignment.shallow, bundle).catch((error) =>
     failureOf(baton.home, error),
   );
+
+  const shelf = realFolder(join(dirname(baton.home.private), "dependencies", basename(assignment.repository)));
+  const supply = await receiveDependencies(link, name, shelf, assignment.dependencies ?? { parcels: [], skipped: [] });
+  const atWork = copiesIn(baton).filter(([, { isOver }]) => !isOver);
+  clearShelf(shelf, [
+    supply,
+    ...atWork.flatMap(([other]) => repoData.get<PolicySnapshot>(other, "snapshot")?.supply ?? []),
+  ]);
 
   db.write(() => {
     const { title, request, checks, chat, issue, choices } = task;
@@ -119,7 +130,7 @@ export async function takeAssignment(
     const state = { inputs, grants, approved, spec, race, handoff, inherited, isRemote, runs, setupDone };
     tasks.append(copy, HOME, [queue({ role }), { type: "task.restored", state: { ...state, checkpoint: before } }]);
     if ("kind" in laidOut) tasks.update(copy, BATON, (it) => failWork(it, laidOut));
-    repoData.set(id, "snapshot", { ...policy, hooks });
+    repoData.set(id, "snapshot", { ...policy, hooks, supply } satisfies PolicySnapshot);
     repoData.set(id, "assignment", { task: copy, key, run: policy.run, reported: 0, isOver: false } satisfies Copy);
   });
 }

@@ -22,6 +22,7 @@ const word = z.string().check(z.regex(/^[\w.+-]{1,64}$/));
 const advert = z.object({
   version: word,
   instance: word,
+  platform: z.optional(word),
   slots: z.int().check(z.positive()),
   free: z.int(),
   agents: z.array(word),

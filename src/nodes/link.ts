@@ -1,18 +1,23 @@
 import { hash } from "node:crypto";
+import { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import { type JetStreamClient, type JsMsg, jetstream } from "@nats-io/jetstream";
-import { type ObjectStore, Objm } from "@nats-io/obj";
+import { type ObjectStore, Objm, setSha256Backend } from "@nats-io/obj";
 import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
 import retry from "p-retry";
 import { readTextFile } from "../config/text-file.js";
 import { messageOf, Refusal } from "../domain/errors.js";
-import { bucketOf, inboxOf, STREAM } from "./protocol.js";
+import { bucketOf, inboxOf, STREAM, toNode } from "./protocol.js";
 
 const INLINE_BYTES = 256 * 1024;
 const TIMEOUT_MS = 5000;
 const RETRY_MS = 500;
 const RELOAD_RETRIES = 3;
+const STALL_MS = 60_000;
 const PING_MS = 5000;
+
+// The default is written in JavaScript, and would take longer than the transfer of a node_modules.
+setSha256Backend("native");
 
 export interface Address {
   url: string;
@@ -84,6 +89,26 @@ function within<T>(transfer: Promise<T>, connection: NatsConnection): Promise<T>
   });
 }
 
+/** An object that is deleted while it is being read would otherwise never end. */
+async function* unlessStalled(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const reader = stream.getReader();
+  let isStalled = false;
+  const timer = setTimeout(() => {
+    isStalled = true;
+    reader.cancel().catch(() => undefined);
+  }, STALL_MS);
+  try {
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      yield read.value;
+      timer.refresh();
+    }
+    if (isStalled) throw new Error("A transfer stalled");
+  } finally {
+    clearTimeout(timer);
+    await reader.cancel();
+  }
+}
+
 /** Messages with an optional git bundle, stored by the server before `send` returns. */
 export class Link {
   readonly #js: JetStreamClient;
@@ -106,6 +131,29 @@ export class Link {
 
   async publish(subject: string, value: object): Promise<void> {
     await this.#js.publish(subject, JSON.stringify(value));
+  }
+
+  async hasObject(node: string, name: string): Promise<boolean> {
+    const info = await (await this.#objects(toNode(node))).info(name);
+    return info !== null && !info.deleted;
+  }
+
+  async putObject(node: string, name: string, data: AsyncIterable<Uint8Array>): Promise<void> {
+    const stream = Readable.toWeb(Readable.from(data)) as ReadableStream<Uint8Array>;
+    await within((await this.#objects(toNode(node))).put({ name }, stream), this.connection);
+  }
+
+  async readObject(node: string, name: string, use: (data: AsyncIterable<Uint8Array>) => Promise<void>): Promise<void> {
+    const object = await (await this.#objects(toNode(node))).get(name);
+    if (!object) throw new Refusal("It is missing from the object store.");
+    // The stream fails with the same error.
+    object.error.catch(() => undefined);
+    await within(use(unlessStalled(object.data)), this.connection);
+  }
+
+  async deleteObjects(node: string, isUnwanted: (name: string) => boolean): Promise<void> {
+    const objects = await this.#objects(toNode(node));
+    for (const { name } of await objects.list()) if (isUnwanted(name)) await objects.delete(name);
   }
 
   /**

@@ -16,6 +16,7 @@ import { isAlive, type ProcessId, thisProcess } from "../system/process-table.js
 import { direct, forget, takeAssignment } from "./copies.js";
 import type { Advert } from "./fleet.js";
 import { type Address, dial, Link, throughReloads } from "./link.js";
+import { PLATFORM } from "./parcels.js";
 import { consumerOf, PRESENCE, type ToNode } from "./protocol.js";
 import { Reporter } from "./reporting.js";
 
@@ -69,6 +70,7 @@ export async function joinAsNode(user: Baton, membership: Membership): Promise<v
     return link.publish(`$KV.${PRESENCE}.${name}`, {
       version: manifest.version,
       instance,
+      platform: PLATFORM,
       slots,
       free,
       agents,
@@ -77,7 +79,7 @@ export async function joinAsNode(user: Baton, membership: Membership): Promise<v
   }
   async function obey(given: unknown, _node: string, bundle?: Uint8Array): Promise<void> {
     const message = given as ToNode;
-    if (message.type === "assign") await takeAssignment(baton, slots, message, bundle);
+    if (message.type === "assign") await takeAssignment(baton, { link, name, slots }, message, bundle);
     else if (message.type === "direct") await direct(baton, leaving.signal, message.id, message.direction);
     else if (message.type === "forget") await forget(baton, leaving.signal, message.key);
     else state = "draining";

@@ -13,6 +13,7 @@ import { failureOf } from "../runner/faults.js";
 import type { Baton } from "../runner/installation.js";
 import { makeBundle, shallowCommits } from "../workspace/bundle.js";
 import { type Fleet, nodesFor, type Presence } from "./fleet.js";
+import { shipDependencies } from "./parcels.js";
 import { type Assignment, type Direction, type ToNode, toNode } from "./protocol.js";
 
 const KNOWN_COMMITS = 20;
@@ -31,6 +32,8 @@ export interface Placement {
   /** A digest of what the node was last told, and how often it has been told. */
   told: string;
   tellings: number;
+  /** The parcels of dependencies that its run was sent with. */
+  parcels?: string[];
 }
 
 export const isAway = ({ store }: Baton, { task, run }: Placement): boolean =>
@@ -98,7 +101,7 @@ export function unplacedRuns({ store }: Baton): [Task, Run][] {
 
 function assignmentOf(baton: Baton, id: string, { run, key }: Placement, task: Task): Assignment {
   const { settings, rules, capabilities, agentFiles, hooks } = configurationFor(baton, task);
-  const { checks, setup, sandbox, timeouts, maxSteps, toolTiers, models } = settings;
+  const { checks, setup, dependencies, sandbox, timeouts, maxSteps, toolTiers, models } = settings;
   const scripts = hooks.flatMap(({ command }) => (typeof command === "string" ? [] : command));
   return {
     ...{ type: "assign", id, key, repository: hash("sha256", task.repo).slice(0, 16), task: taskAsSeenBy(task, run) },
@@ -109,12 +112,20 @@ function assignmentOf(baton: Baton, id: string, { run, key }: Placement, task: T
       agentFiles,
       hooks,
       documents: documentsFor(baton, task),
-      settings: { checks, setup, sandbox, timeouts, maxSteps, toolTiers, models },
+      settings: { checks, setup, dependencies, sandbox, timeouts, maxSteps, toolTiers, models },
     },
     shallow: shallowCommits((task.workspace as Worktree).repository),
     attachments: task.attachments.map(({ path }) => readFileSync(path, "base64")),
     scripts: Object.fromEntries(scripts.map((path) => [path, readFileSync(path, "base64")])),
   };
+}
+
+/** The server keeps only those of a repository's parcels that a run on the node may still fetch. */
+async function dropOldParcels(baton: Baton, { link }: Fleet, node: string, repository: string): Promise<void> {
+  const inUse = baton.store.repoData
+    .all<Placement>("placement")
+    .flatMap(([, it]) => (it.node === node && isAway(baton, it) ? (it.parcels ?? []) : []));
+  await link.deleteObjects(node, (name) => name.startsWith(`${repository}-`) && !inUse.includes(name));
 }
 
 async function sendRun(baton: Baton, fleet: Fleet, id: string, placement: Placement, node: Presence): Promise<void> {
@@ -124,9 +135,9 @@ async function sendRun(baton: Baton, fleet: Fleet, id: string, placement: Placem
   // A node that has lost its home folder is a new instance, which knows nothing.
   const shelf = `${node.instance} ${task.repo}`;
   const known = repoData.get<string[]>(shelf, "shipped") ?? [];
-  let parcel: [Assignment, Buffer | undefined];
+  let packed: [Assignment, Buffer | undefined];
   try {
-    parcel = [
+    packed = [
       assignmentOf(baton, id, placement, task),
       await makeBundle(repository, [task.runs[placement.run - 1]?.before?.ref ?? ""], known),
     ];
@@ -134,7 +145,18 @@ async function sendRun(baton: Baton, fleet: Fleet, id: string, placement: Placem
     return takeBack(baton, placement, failureOf(baton.home, error));
   }
   await fleet.prepare(node.name);
-  await fleet.link.send(toNode(node.name), id, ...parcel);
+  const [assignment, bundle] = packed;
+  const dependencies = await shipDependencies({
+    link: fleet.link,
+    node,
+    prefix: assignment.repository,
+    worktree: task.workspace as Worktree,
+    env: baton.env,
+    settings: assignment.policy.settings.dependencies,
+  });
+  changePlacement(baton, id, { parcels: dependencies.parcels.map(({ name }) => name) });
+  await dropOldParcels(baton, fleet, node.name, assignment.repository);
+  await fleet.link.send(toNode(node.name), id, { ...assignment, dependencies }, bundle);
   repoData.set(shelf, "shipped", [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
   changePlacement(baton, id, { isSent: true });
 }

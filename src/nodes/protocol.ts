@@ -1,8 +1,9 @@
 import type { Task } from "../domain/task.js";
 import type { PolicySnapshot } from "../runner/policy-snapshot.js";
+import type { Entry, Skipped } from "../workspace/dependencies/entry.js";
 
 // One work-queue stream carries both directions, with a subject each way for each node.
-// Code, and any message that is too large, goes through that node's own object store.
+// Code, dependencies, and any message that is too large, goes through that node's own object store.
 
 export const STREAM = "BATON";
 export const PRESENCE = "baton-nodes";
@@ -41,6 +42,18 @@ export type Direction = Pick<Task, "inputs" | "approved" | "stopping" | "isRemot
   granted: string[];
 };
 
+/** Dependency or build folders of home's checkout, as one archive in the node's object store. */
+export interface Parcel {
+  name: string;
+  entries: Entry[];
+  bytes: number;
+}
+
+export interface Shipment {
+  parcels: Parcel[];
+  skipped: Skipped[];
+}
+
 export interface Assignment {
   type: "assign";
   id: string;
@@ -52,6 +65,7 @@ export interface Assignment {
   shallow: string[];
   task: Task;
   policy: PolicySnapshot;
+  dependencies?: Shipment;
   /** In base64: the attachments in order, and the hooks that are scripts. */
   attachments: string[];
   scripts: Record<string, string>;

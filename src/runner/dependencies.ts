@@ -1,11 +1,15 @@
-import { existsSync } from "node:fs";
-import { cp } from "node:fs/promises";
-import { join } from "node:path";
 import type { Settings } from "../config/settings.js";
+import type { TaskEvent } from "../domain/events.js";
 import type { Repository, Worktree } from "../domain/workspace.js";
-import { ecosystemOf } from "../workspace/dependencies/folders.js";
-import { gitList } from "../workspace/git.js";
+import { findEntries, findInstalled } from "../workspace/dependencies/discovery.js";
+import type { Skipped, Supply } from "../workspace/dependencies/entry.js";
+import { placeEntries } from "../workspace/dependencies/placing.js";
+import { preferInstalled, readCopied, type Stale, staleInstalls } from "../workspace/dependencies/planning.js";
+import { checkoutOf } from "../workspace/git.js";
+import type { PolicySnapshot } from "./policy-snapshot.js";
 import type { Shift } from "./shift.js";
+
+const NAMED_PATHS = 5;
 
 export interface ProvideOptions {
   /** A task's own checkout, whose installed packages are taken in place of the user's. */
@@ -14,17 +18,64 @@ export interface ProvideOptions {
   quiet?: boolean;
 }
 
-/** Gives a worktree the ignored dependency folders that it lacks. */
+async function supplyFor(shift: Shift, worktree: Worktree, installedIn?: Repository): Promise<Supply> {
+  const { assignment } = shift.journal.task();
+  // A node has no checkout of the user's, but what home has sent from its own.
+  const { entries, skipped } = assignment
+    ? (shift.baton.store.repoData.get<PolicySnapshot>(assignment, "snapshot")?.supply ?? { entries: [], skipped: [] })
+    : { entries: await findEntries(worktree.repository, shift.env, worktree.path), skipped: [] };
+  if (!installedIn) return { entries, skipped };
+  const installed = (await findInstalled(installedIn, entries)).map((entry) => ({
+    ...entry,
+    checkouts: [...entry.checkouts, worktree.repository.root],
+  }));
+  return { entries: preferInstalled(entries, installed, worktree.path), skipped };
+}
+
+function describeSkipped(skipped: Skipped[]): string[] {
+  return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
+    const paths = skipped.filter((it) => it.reason === reason).map(({ path }) => path);
+    const rest = paths.length > NAMED_PATHS ? ` and ${paths.length - NAMED_PATHS} more` : "";
+    const subject = `${paths.slice(0, NAMED_PATHS).join(", ")}${rest} ${paths.length === 1 ? "was" : "were"}`;
+    return `${subject} not copied into the workspace, because ${reason}.`;
+  });
+}
+
+function describeStale({ path, verdict, lockfile, command, folder, followsCheckout }: Stale): string {
+  const fault = verdict === "differs" ? "does not match" : "was installed for another version of";
+  const place = followsCheckout ? "your checkout, and the next run gets a new copy" : "the task's workspace";
+  return `${path} ${fault} ${lockfile}. Run \`${command}\` in ${folder === "." ? "" : `${folder} of `}${place}.`;
+}
+
+function warn({ journal }: Shift, topic: "dependencies-skipped" | "dependencies-stale", lines: string[]): void {
+  const { warnings, assignment } = journal.task();
+  const text = lines.length > 0 ? lines.join(" ") : null;
+  if (text === (warnings[topic] ?? null)) return;
+  // A node's warnings stay on the node, while its notices reach home.
+  const notices: TaskEvent[] = assignment && text ? [{ type: "trace.notice", text }] : [];
+  journal.append({ type: "task.warned", topic, text }, ...notices);
+}
+
+/** Gives a worktree the ignored dependency and build folders of the user's checkout. It is quick if it has them. */
 export async function provideDependencies(
   shift: Shift,
-  _settings: Settings,
+  settings: Settings,
   worktree: Worktree,
-  options: ProvideOptions = {},
+  { installedIn, quiet }: ProvideOptions = {},
 ): Promise<void> {
-  const source = options.installedIn ?? worktree.repository;
-  for (const path of await gitList(source, ["ls-files", "-z", "-oi", "--exclude-standard", "--directory"])) {
-    shift.signal.throwIfAborted();
-    const [from, to] = [join(source.root, path), join(worktree.path, path)];
-    if (ecosystemOf(from) && !existsSync(to)) await cp(from, to, { recursive: true, verbatimSymlinks: true });
-  }
+  const { journal, signal } = shift;
+  const { copy, maxMegabytes } = settings.dependencies;
+  const checkout = checkoutOf(worktree);
+  const { entries, skipped } = copy ? await supplyFor(shift, worktree, installedIn) : { entries: [], skipped: [] };
+  const track = (pid: number): void => journal.processes.add(pid);
+  const leftOut = describeSkipped([
+    ...skipped,
+    ...(await placeEntries(checkout, entries, maxMegabytes, { signal, track })),
+  ]);
+  if (quiet) return;
+  const advice = "If the task needs it, have the setting `setup` install or build it.";
+  warn(shift, "dependencies-skipped", leftOut.length > 0 && !settings.setup ? [...leftOut, advice] : leftOut);
+  // The setup is about to run, and is most often the very install that would be asked for.
+  if (settings.setup && !journal.task().setupDone) return;
+  warn(shift, "dependencies-stale", staleInstalls(entries, checkout.root, readCopied(checkout)).map(describeStale));
 }

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { delimiter, isAbsolute, join, relative } from "node:path";
+import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import type { Environment } from "../../domain/agent.js";
 import { isCredentialPath } from "../../domain/credentials.js";
 import type { Workspace, Worktree } from "../../domain/workspace.js";
 import { homePaths, isInside, statOf } from "../../system/paths.js";
-import { mentionsOf, resolveLinks } from "./paths.js";
+import { mentionsOf, namesIn, readPlainFile, resolveLinks, sitePackagesOf } from "./paths.js";
 
 /** They say where Baton, git and the agents keep their own files, which no worktree has. */
 const NEVER_MOVED = /^(HOME|OLDPWD|_|TMPDIR|SSH_AUTH_SOCK|(BATON|GIT|XDG|CLAUDE|CODEX|GEMINI)_.*)$/;
@@ -15,7 +15,8 @@ const VENV_NAMES = [".venv", "venv"];
 export function workspaceVariables(env: Environment, workspace: Workspace, folder = ""): Record<string, string> {
   if (workspace.kind !== "worktree") return {};
   const moved = movedVariables(env, workspace);
-  return { ...moved, ...venvVariables({ ...env, ...moved }, workspace, folder) };
+  const there = { ...env, ...moved };
+  return { ...moved, ...venvVariables(there, workspace, folder), ...editableVariables(there, workspace) };
 }
 
 function movedVariables(env: Environment, { repository, path }: Worktree): Record<string, string> {
@@ -55,4 +56,26 @@ function venvVariables(env: Environment, { path }: Worktree, folder: string): Re
     .find((it) => existsSync(join(it, "pyvenv.cfg")));
   if (!venv) return {};
   return { VIRTUAL_ENV: venv, PATH: [join(venv, "bin"), env.PATH ?? "/usr/bin:/bin"].join(delimiter) };
+}
+
+/** The folders that an editable install adds to Python's path: by a line of a .pth file, or in setuptools' finder. */
+function importedFolders(file: string): string[] {
+  if (file.endsWith(".pth")) return (readPlainFile(file) ?? "").split("\n").filter(isAbsolute);
+  if (!/__editable__.*_finder\.py$/.test(file)) return [];
+  const [mapping = ""] = /^MAPPING\b.*/m.exec(readPlainFile(file) ?? "") ?? [];
+  return [...mapping.matchAll(/: '(\/[^']+)'/g)].map(([, module = ""]) => dirname(module));
+}
+
+/** Poetry and conda keep the environment outside the checkout, so it is not copied, and it imports the checkout. */
+function editableVariables(env: Environment, { repository, path }: Worktree): Record<string, string> {
+  const prefix = env.VIRTUAL_ENV ?? env.CONDA_PREFIX;
+  if (!prefix || !isAbsolute(prefix) || isInside(prefix, path)) return {};
+  const present = env.PYTHONPATH?.split(delimiter) ?? [];
+  const folders = sitePackagesOf(resolveLinks(prefix))
+    .flatMap((site) => namesIn(site).flatMap((name) => importedFolders(join(site, name))))
+    .map(resolveLinks)
+    .filter((it) => isInside(it, repository.root))
+    .map((it) => join(path, relative(repository.root, it)))
+    .filter((it) => !present.includes(it));
+  return folders.length > 0 ? { PYTHONPATH: [...present, ...new Set(folders)].join(delimiter) } : {};
 }
