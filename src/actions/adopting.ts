@@ -1,18 +1,19 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod/mini";
 import { findAgent, knownAgents } from "../agents/registry.js";
-import type { FoundConversation } from "../domain/agent.js";
+import type { Environment, FoundConversation } from "../domain/agent.js";
 import { Refusal } from "../domain/errors.js";
 import { continuation, queue, refuseIfAtWork, refuseIfDone } from "../domain/lifecycle.js";
 import { isMainLine, stateOf, type Task, workingFolder } from "../domain/task.js";
 import { configurationFor } from "../runner/configuration.js";
 import { createTask } from "../runner/create.js";
-import { taskEnvironment } from "../runner/environment.js";
 import { exclusively } from "../runner/exclusive.js";
+import type { Baton } from "../runner/installation.js";
 import type { Shift } from "../runner/shift.js";
 import { ensureFiles, takeSnapshot } from "../runner/snapshots.js";
 import { stopTask } from "../runner/stop.js";
 import { runInForeground } from "../system/foreground.js";
+import { joinedPath, lastingVariables } from "../system/variables.js";
 import { AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { choices, taskId, text } from "./fields.js";
 import { configurationHere } from "./here.js";
@@ -85,12 +86,18 @@ export const adopt = defineAction({
   },
 });
 
+/** The person starts this program, so what only their shell has, such as a proxy, applies too. */
+function attachedEnvironment(baton: Baton, task: Task): Environment {
+  const own = visitorEnvironment(baton, task);
+  return { ...lastingVariables(baton.env), ...own, ...joinedPath(own, baton.env) };
+}
+
 function commandToOpen({ baton }: Context, task: Task): string[] {
   refuseIfDone(task);
   const run = task.runs.findLast((it) => isMainLine(it) && it.conversation);
   if (!run?.conversation) throw new Refusal(`Task ${task.id} has no conversation yet.`);
   const agent = findAgent(knownAgents(configurationFor(baton, task)), run.agent);
-  const lack = agent?.lacks(taskEnvironment(baton, task.id));
+  const lack = agent?.lacks(attachedEnvironment(baton, task));
   if (lack) throw new Refusal(lack);
   if (agent?.openCommand) return agent.openCommand(run.conversation);
   throw new Refusal(`Baton cannot open an interface of ${run.agent}. Talk to the task with: baton chat ${task.id}`);
@@ -100,7 +107,7 @@ async function handOverTerminal({ journal, baton }: Shift, argv: string[]): Prom
   await ensureFiles(journal);
   const task = journal.task();
   const { workspace } = task;
-  await runInForeground(argv, { cwd: workingFolder(task), env: visitorEnvironment(baton, task) });
+  await runInForeground(argv, { cwd: workingFolder(task), env: attachedEnvironment(baton, task) });
   journal.append({
     type: "fact.recorded",
     text: `The person worked with ${argv[0]} directly, so files may have changed.`,

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commitFiles, git, writeFiles } from "../support/files.js";
 import { read, say, shell, write } from "../support/model/replies.js";
+import { openTerminal } from "../support/terminal.js";
 import { createWorld, present, REAL_AGENTS } from "../support/world.js";
 
 const instructions = (folder, text) => ({ [`${folder}CLAUDE.md`]: `${text}\n`, [`${folder}AGENTS.md`]: `${text}\n` });
@@ -114,4 +115,23 @@ test("--base starts from another branch, and needs a worktree", async () => {
       code: 2,
       stderr: expect.stringContaining("--base"),
     });
+});
+
+test.for(["claude-code", "codex"])("%s is attached to in the subfolder, with the task's variables", async (agent) => {
+  const world = await createWorld({ files: FILES });
+  world.model.always(say("Done."));
+  const options = { cwd: join(world.repo, "packages/api"), env: { DATABASE_URL: "mine" } };
+  await world.start(["new", "Go", "--agent", agent, "--wait"], options);
+  world.program(agent === "codex" ? "codex" : "claude", 'echo "${PWD#*/worktrees/*/} $DATABASE_URL $ONLY_HERE"');
+  await openTerminal(world, ["attach", 1], { env: { DATABASE_URL: "other", ONLY_HERE: "too" } }).sees(
+    "packages/api mine too",
+  );
+});
+
+test("a debate in a subfolder is sent the file that a tag names from there", async () => {
+  const world = await createWorld({ files: { ...FILES, "packages/api/index.js": "TAGGED-TEXT\n" } });
+  world.model.always(say("Agreed."));
+  const args = ["debate", "Is @index.js right?", "--agents", "builtin,claude-code", "--rounds", 1, "--wait"];
+  expect(await world.json("-C", join(world.repo, "packages/api"), ...args)).toMatchObject({ state: "ready" });
+  expect(world.model.requests[0].text).toContain("TAGGED-TEXT");
 });
