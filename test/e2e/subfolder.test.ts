@@ -122,10 +122,8 @@ test.for(["claude-code", "codex"])("%s is attached to in the subfolder, with the
   world.model.always(say("Done."));
   const options = { cwd: join(world.repo, "packages/api"), env: { DATABASE_URL: "mine" } };
   await world.start(["new", "Go", "--agent", agent, "--wait"], options);
-  world.program(agent === "codex" ? "codex" : "claude", 'echo "${PWD#*/worktrees/*/} $DATABASE_URL $ONLY_HERE"');
-  await openTerminal(world, ["attach", 1], { env: { DATABASE_URL: "other", ONLY_HERE: "too" } }).sees(
-    "packages/api mine too",
-  );
+  world.program(agent === "codex" ? "codex" : "claude", 'echo "$(cat index.js) $DATABASE_URL $ONLY_HERE"');
+  await openTerminal(world, ["attach", 1], { env: { DATABASE_URL: "other", ONLY_HERE: "too" } }).sees("one mine too");
 });
 
 test("a debate in a subfolder is sent the file that a tag names from there", async () => {
