@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { editCommitMessage } from "../domain/commit-message.js";
 import { answerRequest, pickRequest } from "../domain/lifecycle.js";
 import { acceptTask } from "../runner/accept.js";
 import { closeTask, collectGarbage } from "../runner/clean-up.js";
@@ -26,6 +27,7 @@ export const accept = defineAction({
     run: z.optional(runNumber),
     pr: z.optional(z.boolean()),
     force: z.optional(z.boolean()),
+    noVerify: z.optional(z.boolean()),
   }),
   callers: PEOPLE,
   async run({ task, ...options }, context) {
@@ -42,8 +44,7 @@ export const message = defineAction({
   summary: "Set the message that accept will commit with",
   input: z.object({ task: taskId, message: text }),
   callers: PEOPLE,
-  run: ({ task, message }, context) =>
-    changeOpen(context, task, () => [{ type: "commit-message.edited", text: message }]),
+  run: ({ task, message }, context) => changeOpen(context, task, (it) => editCommitMessage(it, message)),
 });
 
 export const close = defineAction({

@@ -2,7 +2,7 @@ import type { Configuration } from "../config/load.js";
 import { Refusal } from "../domain/errors.js";
 import type { GitWorkspace, Repository } from "../domain/workspace.js";
 import { configurationFor } from "../runner/configuration.js";
-import { currentTree } from "../workspace/checkpoint.js";
+import { committableTree } from "../workspace/files.js";
 import { git, resolveRevision } from "../workspace/git.js";
 import { type Listing, listWorkspace } from "../workspace/listing.js";
 import { findRepository } from "../workspace/repository.js";
@@ -44,6 +44,6 @@ export async function filesHere({ cwd }: Context): Promise<Listing> {
 
 /** The two ends of a checkout's uncommitted change. */
 export async function uncommitted(repository: Repository): Promise<{ from: string; to: string }> {
-  const to = await currentTree(inPlace(repository));
+  const to = await committableTree(repository);
   return { from: (await resolveRevision(repository, "HEAD")) ?? (await git(repository, ["mktree"])), to };
 }

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { Refusal } from "../domain/errors.js";
 import type { FoundLeak, Repository } from "../domain/workspace.js";
 import { describeLeaks, unexcused } from "../runner/secret-scan.js";
-import { tryGit } from "../workspace/git.js";
+import { hooksFolder } from "../workspace/git-hooks.js";
 import { scanChange, scanCommits } from "../workspace/secret-scan.js";
 import { ANYONE, AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { repositoryHere, uncommitted } from "./here.js";
@@ -49,15 +49,7 @@ export const installScanHook = defineAction({
   callers: AT_THE_DESK,
   async run(_input, context) {
     const repository = await repositoryHere(context);
-    // Baton's own calls set this too, and that value comes last.
-    const configured = (await tryGit(repository, ["config", "--path", "--get-all", "core.hooksPath"])).stdout
-      .trim()
-      .split("\n")
-      .at(-2);
-    const path = join(
-      configured ? resolve(repository.root, configured) : join(repository.commonDir, "hooks"),
-      "pre-push",
-    );
+    const path = join(await hooksFolder(repository), "pre-push");
     if (!existsSync(path)) {
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, HOOK, { mode: 0o755, flag: "wx" });

@@ -73,9 +73,9 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { attachments: [...task.attachments, ...added], ...addInput({ type: "fact", text }) };
     }
     case "task.renamed":
-      return { title: event.title };
+      return { title: event.title, isTitleFixed: !event.follows };
     case "commit-message.edited":
-      return { editedMessage: event.text };
+      return { editedMessage: event.text, obstacle: task.obstacle?.hook?.hook === "commit-msg" ? null : task.obstacle };
     case "task.warned": {
       const { [event.topic]: _replaced, ...others } = task.warnings;
       return { warnings: event.text === null ? others : { ...others, [event.topic]: event.text } };
@@ -170,6 +170,11 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       }));
     case "run.reported":
       return { ...changeRun(event.run, () => ({ result: event.result })), failover: null };
+    case "run.described":
+      return {
+        ...changeRun(event.run, () => ({ commitMessage: event.message, commits: event.commits })),
+        ...unlessAside(event.run, { proposedMessage: event.message }),
+      };
     case "run.measured":
       return changeRun(event.run, () => ({ lines: event.lines }));
     case "run.cutOff":
@@ -183,7 +188,7 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       const { after, changedFiles, checkEdits } = event;
       return {
         ...changeRun(event.run, () => ({ after, changedFiles })),
-        ...unlessAside(event.run, { checkpoint: after, checkEdits }),
+        ...unlessAside(event.run, { checkpoint: after, checkEdits, agentTree: after.tree }),
       };
     }
     case "run.checked":
@@ -193,6 +198,10 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       const outcome = failure ? "failed" : "succeeded";
       return { ...changeRun(event.run, () => ({ outcome, failure, endedAt: at })), ...home(event.run), obstacle: null };
     }
+    case "base.checked":
+      return { baseChecks: [...(task.baseChecks ?? []), event.check] };
+    case "workspace.changed":
+      return task.workspace.kind === "worktree" ? { workspace: { ...task.workspace, ...event.change } } : {};
     case "workspace.created":
       return { setupDone: false };
     case "workspace.setUp":
@@ -202,7 +211,8 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     case "workspace.rewound": {
       const { checkpoint, undo, checkEdits, failure } = event;
       const rewoundFrom = [...task.rewoundFrom, undo];
-      return { ...movedTo(task, checkpoint), rewoundFrom, checkEdits, failure, obstacle: null };
+      const proposedMessage = messageAt(task, checkpoint);
+      return { ...movedTo(task, checkpoint), proposedMessage, rewoundFrom, checkEdits, failure, obstacle: null };
     }
     case "workspace.kept":
       return { checkpoint: event.checkpoint };
@@ -221,7 +231,19 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
 
 function movedTo({ workspace }: Task, checkpoint: Snapshot): Partial<Task> {
   if (workspace.kind !== "worktree") return { checkpoint };
-  return { checkpoint, workspace: { ...workspace, base: checkpoint.base ?? workspace.base } };
+  return {
+    checkpoint,
+    agentTree: checkpoint.tree,
+    workspace: { ...workspace, base: checkpoint.base ?? workspace.base },
+  };
+}
+
+/** The commit message that went with these files when a run left them. */
+function messageAt({ runs, proposedMessage }: Task, { tree }: Snapshot): string | undefined {
+  const run = runs.findLast(({ after }) => after?.tree === tree);
+  if (!run) return runs.find(({ before }) => before)?.before?.tree === tree ? undefined : proposedMessage;
+  const history = run.aside ? [run] : runs.slice(0, run.number).filter(({ aside }) => !aside);
+  return history.findLast(({ commitMessage }) => commitMessage)?.commitMessage;
 }
 
 function answered(task: Task, id: string, answer: Answer): Partial<Task> {

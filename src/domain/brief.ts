@@ -1,10 +1,12 @@
+import { describeCheck, describeFailedCheck } from "./checks.js";
+import { COMMIT_MESSAGE_BLOCK } from "./commit-message.js";
 import { DECISION_BLOCK } from "./decision.js";
 import { describeBundle } from "./handoff.js";
 import { OUTSIDE_MARK } from "./operation.js";
 import { approvedRevision, SPEC_INSTRUCTIONS } from "./spec.js";
 import type { Continuity, Input, Run, Task } from "./task.js";
 import { isMainLine, modeOf } from "./task.js";
-import type { CheckResult } from "./workspace.js";
+import type { Check } from "./workspace.js";
 
 /** About 6,000 tokens. It bounds what Baton adds; what a person wrote is never cut. */
 export const HISTORY_BUDGET_CHARS = 24_000;
@@ -16,7 +18,11 @@ export interface BriefSources {
   documents: { name: string; text: string }[];
   /** A digest of `documents`, to tell whether a conversation has seen them. */
   context: string;
-  checks: string[];
+  checks: Check[];
+  /** The subjects of the repository's latest commits. */
+  subjects?: string[];
+  /** The main checkout, if the sandbox hides it. */
+  hiddenCheckout?: string;
   changedFiles: string[];
   /** Whether the agent's commands will be confined. */
   sandboxed?: boolean;
@@ -59,7 +65,7 @@ export function composeBrief(sources: BriefSources): Brief {
     section(heard ? "Since your last turn" : "Since the request", ...inputs.map(describeInput)),
     section("Approved while you were away", ...approvals(task)),
     section("Where the work stands", history.text),
-    section("Now", instruction(sources, earlier.at(-1)), limits(sources)),
+    section("Now", instruction(sources, earlier.at(-1)), messageSoFar(sources), limits(sources)),
   ];
   const fresh = earlier.every((other) => other.briefed.context === "") ? "fresh" : "briefed";
   return {
@@ -79,19 +85,42 @@ function bullets(items: string[]): string {
   return items.map((item) => `- ${item}`).join("\n");
 }
 
-function howToWork({ task, checks }: BriefSources): string {
+function howToWork(sources: BriefSources): string {
+  const { task, checks } = sources;
   const place =
     task.workspace.kind === "worktree"
-      ? "The current folder is a git worktree made for this task. Leave your change uncommitted: the person reviews it, and Baton commits it."
+      ? `The current folder is ${task.folder ? `${task.folder} in ` : ""}a git worktree made for this task. Leave your change uncommitted: the person reviews it, and Baton commits it.`
       : "The current folder is the person's own. Keep their uncommitted work intact, and commit only if they ask.";
   return section(
     "How to work",
     `You are doing an engineering task through Baton, for a person who may be away. ${place} End with a short account of what you did.`,
     checks.length > 0
-      ? `When you finish, Baton runs these checks. Make them pass without weakening them:\n${bullets(checks)}`
+      ? `When you finish, Baton runs these checks. Make them pass without weakening them:\n${bullets(checks.map((it) => (task.folder && !it.folder ? `${it.command} (at the root)` : describeCheck(it))))}`
       : "",
+    commitInstructions(sources),
     `If you cannot go on without the person's decision, end your answer with exactly this block:\n\n${DECISION_BLOCK}`,
   );
+}
+
+function writesCommit({ task, run }: BriefSources): boolean {
+  return task.workspace.kind === "worktree" && modeOf(task, run.number) !== "observe";
+}
+
+function commitInstructions(sources: BriefSources): string {
+  if (!writesCommit(sources)) return "";
+  const { subjects = [] } = sources;
+  const style =
+    subjects.length > 0 ? `\n\nFollow the style of this repository's latest commits:\n${bullets(subjects)}` : "";
+  return `If you changed files, follow your account with a commit message for the task's whole change:\n\n${COMMIT_MESSAGE_BLOCK}${style}`;
+}
+
+function messageSoFar(sources: BriefSources): string {
+  const { proposedMessage, runs } = sources.task;
+  if (!writesCommit(sources) || runs.length === 1) return "";
+  const present = proposedMessage
+    ? `The commit message so far is:\n<message>\n${proposedMessage}\n</message>\nIf it no longer fits`
+    : "If you change files";
+  return `${present}, end with one for the whole change, under the heading "## Commit message".`;
 }
 
 function projectContext({ documents }: BriefSources): string {
@@ -160,15 +189,11 @@ function instruction({ task, run }: BriefSources, previous: Run | undefined): st
   return previous ? "Carry on from the files as they are now, following what the person said above." : "";
 }
 
-function limits({ task, run, sandboxed }: BriefSources): string {
+function limits({ task, run, sandboxed, hiddenCheckout }: BriefSources): string {
   const mode = modeOf(task, run.number);
   if (mode === "observe") return "This run is read-only: edits, and commands that could change anything, are refused.";
   if (!sandboxed || mode === "full-access") return "";
-  return `Each command runs in a sandbox of its own. It can write only in the current folder and a private /tmp, and has little or no network. A cd or a background process ends with it. If the sandbox blocks something that you need, repeat the command with this as its first line, and the person is asked:\n${OUTSIDE_MARK}`;
-}
-
-export function describeFailedCheck({ command, output }: CheckResult): string {
-  return `This check failed: ${command}\n<output>\n${output.trim()}\n</output>`;
+  return `Each command runs in a sandbox of its own. It can write only in the workspace and a private /tmp, and has little or no network. ${hiddenCheckout ? `The person's own checkout, ${hiddenCheckout}, is hidden from it. ` : ""}A cd or a background process ends with it. If the sandbox blocks something that you need, repeat the command with this as its first line, and the person is asked:\n${OUTSIDE_MARK}`;
 }
 
 /** The most useful first, since the budget cuts from the end. */

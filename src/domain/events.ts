@@ -24,7 +24,7 @@ import type {
   TaskOrigin,
   WarningTopic,
 } from "./task.js";
-import type { CheckResult, Landing } from "./workspace.js";
+import type { BaseCheck, CheckResult, Landing, Worktree } from "./workspace.js";
 
 export type Caller = "local" | "remote" | "agent";
 
@@ -47,7 +47,7 @@ export interface TaskCreated {
 export type StateEvent =
   | { type: "task.configured"; choices?: Partial<Choices>; scheduling?: Scheduling }
   | { type: "task.attached"; attachments: Attachment[] }
-  | { type: "task.renamed"; title: string }
+  | { type: "task.renamed"; title: string; follows?: boolean }
   | { type: "commit-message.edited"; text: string }
   | { type: "task.warned"; topic: WarningTopic; text: string | null }
   | { type: "task.failed"; failure: Failure }
@@ -94,12 +94,15 @@ export type StateEvent =
   | { type: "run.conversation"; run: number; id: string }
   | { type: "run.usage"; run: number; usage: Usage; model?: string }
   | { type: "run.reported"; run: number; result: string }
+  | { type: "run.described"; run: number; message: string; commits?: string }
   | { type: "run.measured"; run: number; lines: Run["lines"] }
   | { type: "run.cutOff"; run: number; lastWords: string }
   | { type: "run.prepared"; run: number; before: Snapshot }
   | { type: "run.changed"; run: number; after: Snapshot; changedFiles: string[]; checkEdits: string[] }
   | { type: "run.checked"; run: number; tree: string | null; check: CheckResult }
   | { type: "run.ended"; run: number; failure: Failure | null }
+  | { type: "base.checked"; check: BaseCheck }
+  | { type: "workspace.changed"; change: Partial<Worktree> }
   | { type: "workspace.created" }
   | { type: "workspace.setUp" }
   | { type: "workspace.merged"; checkpoint: Snapshot; conflicts: string[] }
@@ -117,7 +120,7 @@ export type TraceEvent =
   | { type: "trace.tool"; run: number; call: ToolCall; summary: string }
   | { type: "trace.result"; run: number; id: string; ok: boolean; output: string }
   | ({ type: "trace.verdict"; run: number; id: string; summary: string; confined: boolean } & Ruling)
-  | { type: "trace.command"; run?: number; purpose: "setup" | "check"; command: string }
+  | { type: "trace.command"; run?: number; purpose: "setup" | "check" | "base" | "hook"; command: string }
   | { type: "trace.checked"; tree: string | null; check: CheckResult }
   | { type: "trace.checklist"; run: number; items: ChecklistItem[] }
   | { type: "trace.context"; run: number; use: ContextUse }

@@ -40,6 +40,7 @@ export function movesFor({
       if (kind === "debate")
         return [move("Follow up", "rerun", { field: "message", prompt: "Your next question" }), move("Close", "close")];
       if (obstacle?.targetMoved) return [move("Have it resolved", "rerun"), move("Close", "close")];
+      if (obstacle?.hook) return [move("Have it fixed", "rerun"), move("Close", "close")];
       return [
         move("Accept", "accept"),
         move("Send back", "rerun", { field: "message", prompt: "What should change?" }),

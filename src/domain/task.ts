@@ -6,7 +6,16 @@ import type { ToolCall } from "./operation.js";
 import type { Debate, Race, Review, Seat } from "./opinions.js";
 import type { Act, Issue } from "./pack.js";
 import type { Spec } from "./spec.js";
-import type { Checkpoint, CheckResult, Landing, Leak, Workspace, Worktree } from "./workspace.js";
+import type {
+  BaseCheck,
+  Checkpoint,
+  CheckResult,
+  HookFailure,
+  Landing,
+  Leak,
+  Workspace,
+  Worktree,
+} from "./workspace.js";
 
 /** In the order that an inbox lists them. */
 export const TASK_STATES = ["needs_you", "failed", "ready", "working", "queued", "done"] as const;
@@ -106,6 +115,10 @@ export interface Run extends RunPlace {
   before: Snapshot | null;
   after: Snapshot | null;
   changedFiles: string[];
+  /** For the whole change, as this run left it. */
+  commitMessage?: string;
+  /** The messages of the agent's own commits by then. */
+  commits?: string;
   /** The size of a candidate's change. */
   lines?: { added: number; removed: number };
   /** Run on the tree of `after`. */
@@ -154,6 +167,7 @@ export interface Obstacle {
   conflicts: string[];
   checks: CheckResult[];
   leaks?: Leak[];
+  hook?: HookFailure;
 }
 
 export type Ending = { how: "accepted"; commit?: string; pullRequest?: string; forced?: boolean } | { how: "closed" };
@@ -213,6 +227,11 @@ export interface Task extends TaskOrigin {
   proposedMessage?: string;
   /** The person's own, which no later run replaces. */
   editedMessage?: string;
+  /** Whether a person has named it, so that its title no longer follows the commit message. */
+  isTitleFixed?: boolean;
+  baseChecks?: BaseCheck[];
+  /** The files as its agent last left them or was told of them. Any difference is the person's own edit. */
+  agentTree?: string;
   /** The newest checkpoint: what a deleted worktree is rebuilt from. */
   checkpoint: Snapshot | null;
   /** The files as they were just before each rewind. */

@@ -1,5 +1,6 @@
 import type { Guard, Usage } from "./agent.js";
 import { costOf } from "./apply.js";
+import { commitMessageOf } from "./commit-message.js";
 import { type DebateView, viewDebate } from "./debate.js";
 import type { Failure } from "./failure.js";
 import { describeBundle, type Handoff } from "./handoff.js";
@@ -108,6 +109,8 @@ export interface TaskSummary {
   inPlace: boolean;
   branch: string | null;
   target: string | null;
+  /** What accept would commit with. Null if it makes no commit. */
+  commitMessage: string | null;
   notes: { text: string; fromAgent?: true }[];
   requests: RequestView[];
   spec: SpecView | null;
@@ -171,6 +174,7 @@ export function summarize(task: Task): TaskSummary {
     inPlace: !worktree,
     branch: worktree?.branch ?? null,
     target: worktree?.target ?? null,
+    commitMessage: worktree && !task.debate ? commitMessageOf(task) : null,
     notes: task.inputs
       .filter((input) => input.type === "note")
       .map(({ text, fromAgent }) => (fromAgent ? { text, fromAgent } : { text })),
@@ -311,7 +315,7 @@ export function nextActions(task: TaskSummary): NextAction[] {
       return task.requests[0]?.kind === "decision" ? ["answer", "reject"] : ["allow", "reject"];
     case "ready":
       if (task.kind === "debate") return ["rerun", "close"];
-      return task.obstacle?.targetMoved ? ["rerun", "close"] : ["accept", "rerun"];
+      return task.obstacle?.targetMoved || task.obstacle?.hook ? ["rerun", "close"] : ["accept", "rerun"];
     case "failed":
       return ["rerun", "close"];
     case "queued":

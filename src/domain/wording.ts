@@ -12,6 +12,10 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+export function listFiles(files: string[], named = 20): string {
+  return files.slice(0, named).join(", ") + (files.length > named ? ` and ${files.length - named} more` : "");
+}
+
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 60) return `${seconds}s`;
@@ -28,3 +32,10 @@ export const CHECKLIST_MARKS = { pending: "○", in_progress: "◐", done: "✓"
 
 export const withNode = (agent: string, node: string | null | undefined): string =>
   node ? `${agent} on ${node}` : agent;
+
+export const COMMAND_PURPOSES = {
+  setup: "Setting up",
+  check: "Checking",
+  base: "Checking without the change",
+  hook: "Running the git hook",
+};

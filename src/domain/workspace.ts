@@ -13,7 +13,8 @@ export interface Worktree {
   repository: Repository;
   /** Unique to the task. It names its refs, and its folder under `commonDir/worktrees`. */
   key: string;
-  branch: string;
+  /** Null for a throwaway worktree, whose HEAD is detached. */
+  branch: string | null;
   /** The branch that the task started from and lands on; null from a detached HEAD. */
   target: string | null;
   /** The remote-tracking ref that it started from. Accept makes `target` from it, or brings `target` up to it. */
@@ -45,18 +46,38 @@ export interface Checkpoint {
   tree: string;
 }
 
-export interface CheckResult {
+export interface Check {
   command: string;
+  /** The subfolder that it runs in. */
+  folder?: string;
+}
+
+export interface CheckResult extends Check {
   passed: boolean;
   /** The end of what it printed, with the reason if it was cut short. */
   output: string;
   durationMs: number;
+  timedOut?: boolean;
+  /** For a failure: whether it fails without the change too, if that is known. */
+  failsOnBase?: boolean;
+  /** The program for want of which it could not run. */
+  missingProgram?: string;
+}
+
+/** Whether a check passes on a tree that a task started from. */
+export type BaseCheck = Check & { tree: string; passed: boolean };
+
+/** A git hook's refusal. */
+export interface HookFailure {
+  hook: string;
+  output: string;
 }
 
 /** A commit that is built and checked, and is about to move `branch` on from `from`. */
 export interface Landing {
   branch: string;
-  from: string;
+  /** Null if the branch is new. */
+  from: string | null;
   commit: string;
 }
 

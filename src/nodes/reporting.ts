@@ -3,7 +3,7 @@ import { activeRun, type Run, type Task } from "../domain/task.js";
 import type { Worktree } from "../domain/workspace.js";
 import type { Baton } from "../runner/installation.js";
 import { makeBundle } from "../workspace/bundle.js";
-import { currentTree } from "../workspace/checkpoint.js";
+import { currentTree } from "../workspace/files.js";
 import { BATON_IDENTITY, git } from "../workspace/git.js";
 import { type Copy, copiesIn } from "./copies.js";
 import type { Link } from "./link.js";

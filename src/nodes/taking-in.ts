@@ -11,7 +11,8 @@ import type { Baton } from "../runner/installation.js";
 import type { Journal } from "../runner/journal.js";
 import { ensureFiles, recordChanges, takeSnapshot } from "../runner/snapshots.js";
 import { unpackBundle } from "../workspace/bundle.js";
-import { currentTree, restoreCheckpoint } from "../workspace/checkpoint.js";
+import { restoreCheckpoint } from "../workspace/checkpoint.js";
+import { currentTree } from "../workspace/files.js";
 import { changePlacement, isAway, type Placement, takeBack } from "./placing.js";
 import { report, reportedEvent } from "./report-format.js";
 

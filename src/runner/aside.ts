@@ -23,7 +23,7 @@ export function planAside({ home }: Baton, { repository, key }: GitWorkspace, ru
 /** Its checkpoints stay, and hold whatever it did. */
 export async function removeAside(worktree: Worktree): Promise<void> {
   deleteWorktree(worktree);
-  await tryGit(worktree.repository, ["update-ref", "-d", `refs/heads/${worktree.branch}`]);
+  if (worktree.branch) await tryGit(worktree.repository, ["update-ref", "-d", `refs/heads/${worktree.branch}`]);
 }
 
 /** The task as one run sees it: with that run's own worktree, if it has one. */

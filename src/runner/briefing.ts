@@ -39,7 +39,7 @@ function folderInstructions(task: Task, { agent }: Run): ProjectDocument[] {
 export async function briefRun(
   { baton, journal }: Shift,
   number: number,
-  given: Pick<BriefSources, "checks" | "conversation" | "sandboxed">,
+  given: Pick<BriefSources, "checks" | "conversation" | "sandboxed" | "subjects" | "hiddenCheckout">,
 ): Promise<Brief> {
   const files = await changedSoFar(journal.task());
   const task = journal.task();

@@ -1,60 +1,114 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import type { Settings } from "../config/settings.js";
+import { isSameCheck } from "../domain/checks.js";
+import { Refusal } from "../domain/errors.js";
 import { RunFailure } from "../domain/failure.js";
-import type { Snapshot } from "../domain/task.js";
-import type { CheckResult, Workspace } from "../domain/workspace.js";
+import { baseline, type Snapshot } from "../domain/task.js";
+import type { Check, CheckResult, Workspace } from "../domain/workspace.js";
 import { changedFiles } from "../workspace/changes.js";
-import { currentTree, restoreCheckpoint } from "../workspace/checkpoint.js";
-import { runCheck } from "../workspace/checks.js";
+import { restoreCheckpoint } from "../workspace/checkpoint.js";
+import { currentTree } from "../workspace/files.js";
+import { git } from "../workspace/git.js";
+import type { CheckOut } from "../workspace/scratch-checkout.js";
+import { runProjectCommand } from "./project-command.js";
 import type { Sandbox } from "./sandbox.js";
+import { withReadyCheckout } from "./scratch-checkout.js";
+import { unattended } from "./setup.js";
 import type { Shift } from "./shift.js";
 import { takeSnapshot } from "./snapshots.js";
 
-const SETUP_OUTPUT_CHARS = 2000;
-
-function execute(
-  { journal, env, signal }: Shift,
-  settings: Settings,
-  command: string,
-  cwd: string,
-  argv?: string[],
-): Promise<CheckResult> {
-  const timeoutMs = settings.timeouts.checkSeconds * 1000;
-  return runCheck(command, { cwd, env, signal, timeoutMs, argv, track: (pid) => journal.processes.add(pid) });
-}
-
-export async function runSetup(shift: Shift, settings: Settings, cwd: string, run?: number): Promise<void> {
-  const command = settings.setup;
-  if (!command) return;
-  shift.journal.append({ type: "trace.command", run, purpose: "setup", command });
-  const { passed, output } = await execute(shift, settings, command, cwd);
-  if (passed) return;
-  const message = `The setup command failed: ${command}\n${output.trim().slice(-SETUP_OUTPUT_CHARS)}`;
-  throw new RunFailure({ kind: "setup", message });
-}
-
 export interface CheckTarget {
-  cwd: string;
+  workspace: Workspace;
   tree: string | null;
+  /** The commit to compare a failure with. The task's base by default. */
+  base?: string;
   /** The run that the results belong to. Those of an accept belong to none. */
   run?: number;
   sandbox: Sandbox;
 }
 
-export async function runChecks(
+/** The sandbox, if checks and git hooks are to run in it. */
+export function checkSandbox({ journal }: Shift, settings: Settings, sandbox: Sandbox): Sandbox | undefined {
+  const confines = !sandbox.fault && settings.sandbox.checks && journal.task().choices.mode !== "full-access";
+  return confines ? sandbox : undefined;
+}
+
+async function execute(
   shift: Shift,
   settings: Settings,
-  commands: string[],
-  { cwd, tree, run, sandbox }: CheckTarget,
+  { command, folder }: Check,
+  { workspace, sandbox }: Pick<CheckTarget, "workspace" | "sandbox">,
+): Promise<CheckResult> {
+  // Git does not keep an empty folder.
+  if (folder) mkdirSync(join(workspace.path, folder), { recursive: true });
+  const confinement = checkSandbox(shift, settings, sandbox);
+  const result = await runProjectCommand(unattended(shift), settings, confinement, { command, folder, workspace });
+  return folder ? { ...result, folder } : result;
+}
+
+export function runChecks(
+  shift: Shift,
+  settings: Settings,
+  checks: Check[],
+  target: CheckTarget,
 ): Promise<CheckResult[]> {
-  const confines = !sandbox.fault && settings.sandbox.checks && shift.journal.task().choices.mode !== "full-access";
-  const results: CheckResult[] = [];
-  for (const command of commands) {
-    shift.journal.append({ type: "trace.command", run, purpose: "check", command });
-    const check = await execute(shift, settings, command, cwd, confines ? sandbox.forCheck(command, cwd) : undefined);
-    shift.journal.append(run ? { type: "run.checked", run, tree, check } : { type: "trace.checked", tree, check });
-    results.push(check);
+  const { tree, run } = target;
+  return withReadyCheckout(shift, settings, { purpose: "base" }, async (checkOut) => {
+    const results: CheckResult[] = [];
+    for (const wanted of checks) {
+      shift.journal.append({ type: "trace.command", run, purpose: "check", command: wanted.command });
+      const result = await execute(shift, settings, wanted, target);
+      const check = result.passed ? result : await compareWithBase(shift, settings, result, target, checkOut);
+      shift.journal.append(run ? { type: "run.checked", run, tree, check } : { type: "trace.checked", tree, check });
+      results.push(check);
+    }
+    return results;
+  });
+}
+
+/** A race's candidates may fail the same check at the same time. */
+const runningOnBase = new Map<string, Promise<CheckResult | undefined>>();
+
+/** Adds whether the failure was there before the change. A program counts as missing only if the base lacks it too. */
+async function compareWithBase(
+  shift: Shift,
+  settings: Settings,
+  failed: CheckResult,
+  target: CheckTarget,
+  checkOut: CheckOut,
+): Promise<CheckResult> {
+  const task = shift.journal.task();
+  const base = target.base ?? baseline(task);
+  if (task.workspace.kind === "folder" || !base || failed.timedOut) return failed;
+  const tree = await git(task.workspace.repository, ["rev-parse", `${base}^{tree}`]);
+  if (tree === target.tree) return { ...failed, failsOnBase: true };
+  const { missingProgram, ...ordinary } = failed;
+  const known = shift.journal.task().baseChecks?.find((it) => it.tree === tree && isSameCheck(it, failed));
+  if (known) return { ...ordinary, failsOnBase: !known.passed };
+
+  async function runOnBase(): Promise<CheckResult | undefined> {
+    const { command, folder } = failed;
+    shift.journal.append({ type: "trace.command", run: target.run, purpose: "base", command });
+    try {
+      const result = await execute(shift, settings, failed, { ...target, workspace: await checkOut(tree, base) });
+      // Once the program is installed, the answer may be another.
+      if (!result.missingProgram)
+        shift.journal.append({ type: "base.checked", check: { tree, command, folder, passed: result.passed } });
+      return result;
+    } catch (error) {
+      if (shift.signal.aborted || !(error instanceof Refusal || error instanceof RunFailure)) throw error;
+      const text = `The check could not be tried on the base. ${error.message}`;
+      shift.journal.append({ type: "trace.notice", run: target.run, text });
+      return undefined;
+    }
   }
-  return results;
+
+  const key = JSON.stringify([task.id, tree, failed.command, failed.folder]);
+  if (!runningOnBase.has(key)) runningOnBase.set(key, runOnBase());
+  const onBase = await runningOnBase.get(key)?.finally(() => runningOnBase.delete(key));
+  if (!onBase) return failed;
+  return { ...(onBase.missingProgram === missingProgram ? failed : ordinary), failsOnBase: !onBase.passed };
 }
 
 /** Reports and build products that checks leave in a worktree are no part of the change, so they are put aside. */

@@ -5,6 +5,7 @@ import { Refusal } from "../domain/errors.js";
 import { refuseIfAtWork } from "../domain/lifecycle.js";
 import type { Task } from "../domain/task.js";
 import { dropCheckpoints } from "../workspace/checkpoint.js";
+import { deleteScratchCheckouts } from "../workspace/scratch-checkout.js";
 import { removeWorktree } from "../workspace/worktree.js";
 import { type Command, exclusively } from "./exclusive.js";
 import { logFault } from "./installation.js";
@@ -25,6 +26,7 @@ export async function putAway({ baton, journal }: Shift): Promise<void> {
   await rm(join(baton.home.tasks, String(id), "tmp"), { recursive: true, force: true }).catch((error) =>
     logFault(baton.home, error),
   );
+  if (workspace.kind !== "folder") deleteScratchCheckouts(workspace, baton.home.worktrees);
   if (workspace.kind !== "worktree" || worktreeRemoved) return;
   try {
     const checkpoint = await removeWorktree(workspace);

@@ -2,10 +2,12 @@ import { proposeChecks } from "../config/init.js";
 import type { Switches } from "../config/load.js";
 import { type Configuration, loadConfiguration } from "../config/load.js";
 import type { TrustSnapshot } from "../config/trust.js";
+import { isSameCheck } from "../domain/checks.js";
 import type { TaskEvent } from "../domain/events.js";
 import type { Rule } from "../domain/rule.js";
 import { approvedRevision, checksIn } from "../domain/spec.js";
 import type { Scheduling, Task } from "../domain/task.js";
+import type { Check } from "../domain/workspace.js";
 import type { Baton } from "./installation.js";
 import { type PolicySnapshot, underSnapshot } from "./policy-snapshot.js";
 
@@ -32,8 +34,15 @@ export function schedulingOf({ parallel, settings }: Configuration): Scheduling 
   return { parallel, notify: settings.notifications };
 }
 
-export function checksOf(task: Task, { settings }: Configuration): string[] {
-  return [...new Set([...task.checks, ...settings.checks, ...checksIn(approvedRevision(task.spec)?.text ?? "")])];
+/** The task's own checks run in its subfolder, and the project's at the root. */
+export function checksOf(task: Task, { settings }: Configuration): Check[] {
+  const own = (command: string): Check => (task.folder ? { command, folder: task.folder } : { command });
+  const all = [
+    ...task.checks.map(own),
+    ...settings.checks.map((command) => ({ command })),
+    ...checksIn(approvedRevision(task.spec)?.text ?? "").map(own),
+  ];
+  return all.filter((check, index) => all.findIndex((it) => isSameCheck(it, check)) === index);
 }
 
 /** Raises or clears the warning that nothing tests the change, in a project that has something to run. */
@@ -57,7 +66,7 @@ export function trustWarning(task: Task, configuration: Configuration): TaskEven
 }
 
 function describeUntrusted(task: Task, configuration: Configuration): string | null {
-  const running = checksOf(task, configuration);
+  const running = checksOf(task, configuration).map(({ command }) => command);
   const skipped = configuration.untrusted
     .filter(({ status, label, value }) => status === "new" && !/^(agent|key) /.test(label) && !running.includes(value))
     .map(({ label, value }) => (label.startsWith("file ") ? label : `${label}: ${value}`));

@@ -10,6 +10,7 @@ import { isBackendOf } from "../policy/packs.js";
 import type { Situation } from "../policy/situation.js";
 import { statOf } from "../system/paths.js";
 import { shellLine } from "../system/shell.js";
+import { workspaceVariables } from "../workspace/dependencies/environment.js";
 import { configurationFor } from "./configuration.js";
 import type { Fire } from "./hooks.js";
 import { takeReply, waitForPerson } from "./requests.js";
@@ -58,8 +59,14 @@ export function openGate(shift: Shift, run: number, sandbox: Sandbox, fire: Fire
 
   function permit(call: ToolCall, { confined }: Judgement, situation: Situation): Verdict {
     const operation = call.operations.find((it) => it.type === "command");
-    if (!confined || !operation) return { type: "allow" };
-    return { type: "allow", command: shellLine(sandbox.forCommand(operation.command, situation)) };
+    if (!operation || !call.confinable) return { type: "allow" };
+    if (confined) return { type: "allow", command: shellLine(sandbox.forCommand(operation.command, situation)) };
+    const { workspace, folder } = journal.task();
+    const variables = Object.entries(workspaceVariables(shift.env, workspace, folder)).filter(
+      ([name]) => name !== "PWD",
+    );
+    const exports = shellLine(["export", ...variables.map((variable) => variable.join("="))]);
+    return variables.length > 0 ? { type: "allow", command: `${exports}\n${operation.command}` } : { type: "allow" };
   }
 
   /** Hooks can only tighten: they hear of a call that policy has not denied, before anyone is asked. */

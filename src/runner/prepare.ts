@@ -1,23 +1,30 @@
+import { mkdirSync } from "node:fs";
 import type { Settings } from "../config/settings.js";
-import { describeFailedCheck } from "../domain/brief.js";
-import type { Obstacle, Run } from "../domain/task.js";
+import { describeFailedCheck } from "../domain/checks.js";
+import { isMainLine, type Obstacle, type Run, workingFolder } from "../domain/task.js";
+import { listFiles } from "../domain/wording.js";
 import type { Worktree } from "../domain/workspace.js";
+import { changedFiles } from "../workspace/changes.js";
+import { currentTree } from "../workspace/files.js";
 import { mergeTargetIn } from "../workspace/landing.js";
-import { runSetup } from "./checks.js";
+import { addSubmodules, worktreeExists } from "../workspace/worktree.js";
 import { provideDependencies } from "./dependencies.js";
 import type { Journal } from "./journal.js";
+import { runSetup } from "./setup.js";
 import type { Shift } from "./shift.js";
 import { ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
 
 /** Gets the files ready for a run, and checkpoints them. */
 export async function prepareWorkspace(shift: Shift, settings: Settings, run: number): Promise<void> {
   const { journal } = shift;
+  const { workspace, obstacle, runs } = journal.task();
+  const { role, node } = runs[run - 1] as Run;
+  if (workspace.kind === "worktree" && isMainLine({ role })) await reportHandEdits(journal, workspace);
   await ensureFiles(journal);
-  const { workspace, obstacle } = journal.task();
   if (workspace.kind === "folder") return;
-  if (workspace.kind === "worktree" && obstacle) await handOverObstacle(journal, workspace, obstacle, run);
-  const { role, node } = journal.task().runs[run - 1] as Run;
+  if (workspace.kind === "worktree" && obstacle) await handOverObstacle(journal, obstacle, run);
   if (role !== "judge" && !node) await setUpWorktree(shift, settings, run);
+  mkdirSync(workingFolder(journal.task()), { recursive: true });
   const before = await takeSnapshot(gitWorkspaceOf(journal.task()), `run-${run}-before`);
   journal.append({ type: "run.prepared", run, before });
 }
@@ -25,17 +32,47 @@ export async function prepareWorkspace(shift: Shift, settings: Settings, run: nu
 export async function setUpWorktree(shift: Shift, settings: Settings, run?: number): Promise<void> {
   const { workspace, setupDone } = shift.journal.task();
   if (workspace.kind !== "worktree") return;
+  await provideSubmodules(shift.journal, workspace);
   await provideDependencies(shift, settings, workspace);
   if (setupDone || !settings.setup) return;
-  await runSetup(shift, settings, workspace.path, run);
+  await runSetup(shift, settings, workspace, run);
   shift.journal.append({ type: "workspace.setUp" });
 }
 
+/** Run each time, since the user may have initialised one meanwhile. */
+async function provideSubmodules(journal: Journal, worktree: Worktree): Promise<void> {
+  const { checkpoint, warnings } = journal.task();
+  const missing = await addSubmodules(worktree, checkpoint?.tree ?? worktree.base);
+  const text =
+    missing.length > 0
+      ? `These submodules are empty, since your checkout lacks them: ${missing.join(", ")}. To fetch them: git submodule update --init --recursive`
+      : null;
+  if (text !== (warnings.submodules ?? null)) journal.append({ type: "task.warned", topic: "submodules", text });
+}
+
+async function reportHandEdits(journal: Journal, worktree: Worktree): Promise<void> {
+  const { agentTree, checkpoint } = journal.task();
+  const known = agentTree ?? checkpoint?.tree ?? worktree.base;
+  const tree = worktreeExists(worktree) ? await currentTree(worktree) : (checkpoint?.tree ?? known);
+  const files = tree === known ? [] : await changedFiles(worktree.repository, known, tree);
+  if (files.length === 0) return;
+  const text = `The person edited these files by hand: ${listFiles(files)}. Read them afresh, and keep those edits unless they say otherwise.`;
+  journal.append({ type: "fact.recorded", text });
+}
+
 /** Puts what stopped the last accept in front of the agent: the target's new commits, conflicts, failed checks. */
-async function handOverObstacle(journal: Journal, worktree: Worktree, obstacle: Obstacle, run: number): Promise<void> {
+async function handOverObstacle(journal: Journal, obstacle: Obstacle, run: number): Promise<void> {
+  const worktree = journal.task().workspace as Worktree;
   const facts = obstacle.checks.filter((check) => !check.passed).map(describeFailedCheck);
   for (const { path, line, kind } of obstacle.leaks ?? [])
     facts.push(`Remove the secret (${kind}) at ${path}:${line}.`);
+  if (obstacle.hook) {
+    const { hook, output } = obstacle.hook;
+    const cure = hook.includes("msg") ? "Give a commit message that it accepts" : "Fix what it reports";
+    facts.push(
+      `The repository's ${hook} hook refused the commit. ${cure}, and leave the hook as it is.\n<output>\n${output.trim()}\n</output>`,
+    );
+  }
   if (obstacle.targetMoved) {
     const { base, conflicts } = await mergeTargetIn(worktree, await takeSnapshot(worktree, `run-${run}-unmerged`));
     const checkpoint = await takeSnapshot({ ...worktree, base }, `run-${run}-merged`);

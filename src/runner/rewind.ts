@@ -31,7 +31,7 @@ export function rewindTask(command: Command, id: number, target: RewindTarget): 
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
     await restoreCheckpoint(workspace, undo, snapshot);
     const rewound = workspace.kind === "worktree" ? { ...workspace, base: snapshot.base ?? workspace.base } : workspace;
-    const checkEdits = await checkEditsIn({ ...task, workspace: rewound }, snapshot.tree, task.checks);
+    const checkEdits = await checkEditsIn({ ...task, workspace: rewound }, snapshot.tree);
     const failure = task.runs.findLast((run) => run.after?.tree === snapshot.tree && run.checks.length > 0)?.failure;
     journal.append(
       { type: "workspace.rewound", checkpoint: snapshot, undo, checkEdits, failure: failure ?? null },
@@ -51,7 +51,7 @@ export async function adoptCandidate(journal: Journal, number: number): Promise<
   const workspace = gitWorkspaceOf(task);
   const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
   await restoreCheckpoint(workspace, undo, after);
-  const checkEdits = await checkEditsIn(task, after.tree, task.checks);
+  const checkEdits = await checkEditsIn(task, after.tree);
   journal.append(
     { type: "workspace.rewound", checkpoint: after, undo, checkEdits, failure: null },
     { type: "race.changed", race: { ...task.race, winner: number } },

@@ -64,7 +64,7 @@ export function situationOf(
     ...situationIn(baton, task.repo, configuration, protection),
     mode: modeOf(task, run),
     workspace: task.workspace.path,
-    checks: checksOf(task, configuration),
+    checks: checksOf(task, configuration).map(({ command }) => command),
     // A task that only acts is over at once, so there "once" means once in the repository.
     approved: [...task.approved, ...((task.act && baton.store.repoData.get<string[]>(task.repo, "approved")) ?? [])],
     acting: task.act?.name,

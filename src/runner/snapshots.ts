@@ -1,10 +1,13 @@
 import { existsSync } from "node:fs";
 import { Refusal } from "../domain/errors.js";
 import { baseline, type Snapshot, type Task } from "../domain/task.js";
-import type { GitWorkspace } from "../domain/workspace.js";
-import { changedFiles, checkEdits } from "../workspace/changes.js";
-import { currentTree, takeCheckpoint } from "../workspace/checkpoint.js";
-import { ensureWorktree } from "../workspace/worktree.js";
+import type { Check, GitWorkspace } from "../domain/workspace.js";
+import { availableBranch } from "../workspace/branches.js";
+import { changedFiles } from "../workspace/changes.js";
+import { checkEdits } from "../workspace/check-edits.js";
+import { takeCheckpoint } from "../workspace/checkpoint.js";
+import { currentTree } from "../workspace/files.js";
+import { ensureWorktree, worktreeExists } from "../workspace/worktree.js";
 import type { Journal } from "./journal.js";
 
 export function gitWorkspaceOf({ id, workspace }: Task): GitWorkspace {
@@ -24,8 +27,10 @@ export async function ensureFiles(journal: Journal): Promise<void> {
     if (!existsSync(workspace.path)) throw new Refusal(`The folder ${workspace.path} no longer exists.`);
     return;
   }
-  const { created } = await ensureWorktree(workspace, checkpoint ?? undefined);
-  if (!created) return;
+  if (worktreeExists(workspace)) return;
+  const branch = workspace.branch && (await availableBranch(workspace.repository, workspace.branch));
+  if (branch !== workspace.branch) journal.append({ type: "workspace.changed", change: { branch } });
+  await ensureWorktree({ ...workspace, branch }, checkpoint ?? undefined);
   journal.append({ type: "workspace.created" });
   if (checkpoint)
     journal.append({ type: "trace.notice", text: `The worktree was gone. It is rebuilt from ${checkpoint.ref}.` });
@@ -40,12 +45,13 @@ export async function changeOf(task: Task): Promise<{ from: string; to: string }
   return { from, to: isLive ? await currentTree(workspace) : task.checkpoint.tree };
 }
 
-export function checkEditsIn(task: Task, tree: string, checks: string[]): Promise<string[]> {
-  return checkEdits(gitWorkspaceOf(task).repository, baseline(task) ?? tree, tree, checks);
+export function checkEditsIn(task: Task, tree: string, checks: Check[] = []): Promise<string[]> {
+  const commands = [...task.checks, ...checks.map(({ command }) => command)];
+  return checkEdits(gitWorkspaceOf(task).repository, baseline(task) ?? tree, tree, commands);
 }
 
 /** Keeps the files as a run left them, however it ended. What changed is git's word, not the agent's. */
-export async function recordChanges(journal: Journal, number: number, checks?: string[]): Promise<void> {
+export async function recordChanges(journal: Journal, number: number, checks?: Check[]): Promise<void> {
   const task = journal.task();
   const { workspace } = task;
   const before = task.runs[number - 1]?.before;
@@ -53,7 +59,7 @@ export async function recordChanges(journal: Journal, number: number, checks?: s
   const after = await takeSnapshot(workspace, `run-${number}-after`);
   const [files, edits] = await Promise.all([
     changedFiles(workspace.repository, before.tree, after.tree),
-    checkEditsIn(task, after.tree, checks ?? task.checks),
+    checkEditsIn(task, after.tree, checks),
   ]);
   journal.append({ type: "run.changed", run: number, after, changedFiles: files, checkEdits: edits });
 }

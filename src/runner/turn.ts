@@ -7,12 +7,17 @@ import { areTrusted } from "../config/agent-files.js";
 import type { Configuration } from "../config/load.js";
 import type { Agent, Job, Outcome } from "../domain/agent.js";
 import { costOf, sumCosts } from "../domain/apply.js";
+import { splitCommitMessage } from "../domain/commit-message.js";
 import { RunFailure } from "../domain/failure.js";
 import type { Run, Task } from "../domain/task.js";
-import { isMainLine, modeOf } from "../domain/task.js";
+import { isMainLine, modeOf, workingFolder } from "../domain/task.js";
+import type { Check } from "../domain/workspace.js";
 import { decide } from "../policy/decide.js";
+import { workspaceVariables } from "../workspace/dependencies/environment.js";
+import { recentSubjects } from "../workspace/history.js";
 import { briefAsWritten, briefRun } from "./briefing.js";
 import { putAsideLeftovers } from "./checks.js";
+import { recordCommitMessage } from "./commit-message.js";
 import { currentSituation } from "./gate.js";
 import { openHooks } from "./hooks.js";
 import { openHost } from "./host.js";
@@ -32,7 +37,7 @@ export interface Turn {
   run: number;
   configuration: Configuration;
   sandbox: Sandbox;
-  checks: string[];
+  checks: Check[];
   model: string | null;
   /** For a run that is not sent the task's brief: its own prompt, and the conversation that it continues. */
   script?: { conversation?: string | null; prompt(resumed: boolean): string };
@@ -79,8 +84,7 @@ async function converse(shift: Shift, turn: Turn): Promise<string> {
   );
   switch (outcome.type) {
     case "finished":
-      shift.journal.append({ type: "run.reported", run, result: outcome.text });
-      return outcome.text;
+      return report(shift, turn, outcome.text);
     case "failed":
       if (outcome.text) shift.journal.append({ type: "run.reported", run, result: outcome.text });
       else keepLastWords(shift, run);
@@ -88,6 +92,15 @@ async function converse(shift: Shift, turn: Turn): Promise<string> {
     case "conversation-lost":
       throw new RunFailure({ kind: "crashed", message: `${agent.displayName} could not start a conversation.` });
   }
+}
+
+async function report({ journal }: Shift, { run, script }: Turn, answer: string): Promise<string> {
+  const task = journal.task();
+  const writesCommit = !script && task.workspace.kind === "worktree" && modeOf(task, run) !== "observe";
+  const { result, message } = writesCommit ? splitCommitMessage(answer) : { result: answer, message: undefined };
+  journal.append({ type: "run.reported", run, result });
+  if (writesCommit) await recordCommitMessage(journal, run, message);
+  return result;
 }
 
 function keepLastWords({ baton, journal }: Shift, run: number): void {
@@ -112,23 +125,29 @@ function conversationOf({ agent, run: number, script }: Turn, task: Task): Job["
 
 async function attempt(shift: Shift, turn: Turn, resume: Job["resume"]): Promise<Outcome> {
   const { agent, run, configuration, sandbox, checks } = turn;
+  const { workspace, folder } = shift.journal.task();
   const brief = turn.script
     ? briefAsWritten(shift, run, turn.script.prompt(resume !== undefined), resume !== undefined)
     : await briefRun(shift, run, {
         checks,
         conversation: resume?.id,
         sandboxed: !sandbox.fault && agent.can.sandbox,
+        hiddenCheckout: sandbox.hiddenCheckouts(workspace)[0],
+        subjects: workspace.kind === "worktree" ? await recentSubjects(workspace) : [],
       });
   const situation = currentSituation(shift, run, sandbox);
   const search = decide(
     { tool: "web_search", operations: [{ type: "tool", name: "web_search", input: {} }] },
     situation,
   );
-  const { workspace, attachments, choices } = shift.journal.task();
+  const { attachments, choices } = shift.journal.task();
   const job: Job = {
     prompt: brief.text,
     workspace: workspace.path,
-    env: shift.env,
+    cwd: workingFolder({ workspace, folder }),
+    // An agent whose commands pass the gate gets these with each command. Its own process is not confined, so it must
+    // not find programs in a folder that those commands can write.
+    env: agent.can.sandbox ? shift.env : { ...shift.env, ...workspaceVariables(shift.env, workspace, folder) },
     scratch: await mkdtemp(join(tmpdir(), "baton-run-")),
     attachments: attachments.filter(({ afterRun }) => brief.whole || afterRun === run - 1),
     resume,

@@ -12,6 +12,7 @@ import type { Spending } from "./spending.js";
 const OUTPUT_EVENTS: TaskEvent["type"][] = [
   "run.checked",
   "run.reported",
+  "run.described",
   "run.cutOff",
   "review.recorded",
   "run.ended",

@@ -1,7 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
+import which from "which";
 
 const STDERR_TAIL_CHARS = 4000;
 const DRAIN_MS = 500;
@@ -22,6 +24,12 @@ export interface Program {
 export interface ProgramOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
+}
+
+/** Passes over relative entries of PATH, which in a workspace would find what an agent has put there. */
+export function findProgram(name: string, path = process.env.PATH ?? ""): string | undefined {
+  const folders = path.split(delimiter).filter((folder) => isAbsolute(folder));
+  return which.sync(name, { path: folders.join(delimiter) || "/usr/bin", nothrow: true }) ?? undefined;
 }
 
 /** Starts a program without a shell, leading its own process group. Rejects if it cannot start. */

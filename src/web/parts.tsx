@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { describeBase, describeCheck } from "../domain/checks.js";
 import { messageOf } from "../domain/errors.js";
 import type { TaskState } from "../domain/task.js";
 import { duration } from "../domain/wording.js";
@@ -34,13 +35,17 @@ export function Empty({ title, children }: { title: string; children?: Component
 export function Checks({ checks }: { checks: CheckResult[] }): JSX.Element {
   return (
     <>
-      {checks.map(({ command, passed, output, durationMs }) => (
-        <details key={command} class="fold" open={!passed}>
+      {checks.map((check) => (
+        <details key={describeCheck(check)} class="fold" open={!check.passed}>
           <summary>
-            <span class={passed ? "good" : "bad"}>{passed ? "✓ passed" : "✗ failed"}</span> · <code>{command}</code>
-            <span class="muted"> · {duration(durationMs)}</span>
+            <span class={check.passed ? "good" : "bad"}>{check.passed ? "✓ passed" : "✗ failed"}</span> ·{" "}
+            <code>{describeCheck(check)}</code>
+            <span class="muted">
+              {" "}
+              · {[duration(check.durationMs), describeBase(check)].filter(Boolean).join(" · ")}
+            </span>
           </summary>
-          <pre>{output.trim() || "It printed nothing."}</pre>
+          <pre>{check.output.trim() || "It printed nothing."}</pre>
         </details>
       ))}
     </>

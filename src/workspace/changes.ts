@@ -2,17 +2,91 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../domain/workspace.js";
 import { gitList, gitOutput, tryGit } from "./git.js";
+import { GITLINK, hasCommit, isReachable, mayHaveSubmodules, submodulesAt } from "./submodules.js";
 
-const TESTS =
-  /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)\/|(^|[/._-])(test|spec)s?\.\w+$|(^|\/)(test_[^/]*|conftest\.py)$|[a-z]Tests?\.\w+$/;
-const CHECK_SETTINGS = new RegExp(
-  [
-    String.raw`^\.(baton/config\.json|github/workflows/|gitlab-ci\.yml|ci/)`,
-    String.raw`(^|/)(vitest|jest|playwright|eslint|karma)\.conf[^/]*$`,
-    String.raw`(^|/)(\.eslint[^/]*|\.mocharc[^/]*|biome\.jsonc?|tsconfig[^/]*\.json|\.golangci\.[^/]*|\.rspec)$`,
-    String.raw`(^|/)(pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|ruff\.toml|mypy\.ini|Makefile|justfile)$`,
-  ].join("|"),
-);
+// `diff-tree` is plumbing: it ignores the user's diff settings and runs no external program.
+
+export interface Change {
+  path: string;
+  /** Added, deleted, modified, or of another type. */
+  status: "A" | "D" | "M" | "T";
+  mode: string;
+  before: string;
+  after: string;
+}
+
+/** A submodule counts as one entry. */
+export async function listChanges(repository: Repository, from: string, to: string): Promise<Change[]> {
+  const fields = await gitList(repository, ["diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", from, to]);
+  return fields.flatMap((field, index) => {
+    if (index % 2 === 1) return [];
+    const [, mode = "", before = "", after = "", status] = field.split(" ");
+    return { path: fields[index + 1] as string, status: status as Change["status"], mode, before, after };
+  });
+}
+
+export interface Comparison {
+  repository: Repository;
+  from: string;
+  to: string;
+  /** Where this repository lies in the outermost one: empty, or a path with a final slash. */
+  prefix: string;
+}
+
+/** The comparison itself, and one for each submodule that has edits. A move between published commits is not opened up. */
+export async function comparisons(
+  repository: Repository,
+  from: string,
+  to: string,
+  prefix = "",
+): Promise<Comparison[]> {
+  const found = [{ repository, from, to, prefix }];
+  if (!mayHaveSubmodules(repository)) return found;
+  const moved = (await listChanges(repository, from, to)).filter((it) => it.mode === GITLINK && it.status === "M");
+  const submodules = moved.length > 0 ? await submodulesAt(repository, to) : [];
+  for (const { path, before, after } of moved) {
+    const inner = submodules.find((it) => it.path === path)?.repository;
+    if (!inner || !(await hasCommit(inner, before)) || !(await hasCommit(inner, after))) continue;
+    if ((await isReachable(inner, after, ["remotes"])) && (await isReachable(inner, before, ["remotes"]))) continue;
+    found.push(...(await comparisons(inner, before, after, `${prefix}${path}/`)));
+  }
+  return found;
+}
+
+/** Lists something for each file, with a submodule's files in place of the submodule. */
+async function perFile<File extends { path: string }>(
+  { repository, from, to }: Omit<Comparison, "prefix">,
+  list: (repository: Repository, from: string, to: string) => Promise<File[]>,
+): Promise<File[]> {
+  const parts = await Promise.all(
+    (await comparisons(repository, from, to)).map(async ({ repository, from, to, prefix }) => ({
+      prefix,
+      files: (await list(repository, from, to)).map((file) => ({ ...file, path: prefix + file.path })),
+    })),
+  );
+  const opened = parts.flatMap(({ prefix, files }) => (files.length > 0 ? prefix : []));
+  return parts.flatMap(({ files }) => files).filter(({ path }) => !opened.includes(`${path}/`));
+}
+
+export function fileChanges(repository: Repository, from: string, to: string): Promise<Change[]> {
+  return perFile({ repository, from, to }, listChanges);
+}
+
+export async function changedFiles(repository: Repository, from: string, to: string): Promise<string[]> {
+  return (await fileChanges(repository, from, to)).map(({ path }) => path);
+}
+
+function patchArguments({ from, to, prefix }: Comparison, ...options: string[]): string[] {
+  return ["diff-tree", "-r", "-p", `--src-prefix=a/${prefix}`, `--dst-prefix=b/${prefix}`, ...options, from, to];
+}
+
+export async function diffText(repository: Repository, from: string, to: string): Promise<string> {
+  const patches = (await comparisons(repository, from, to)).map((it) =>
+    // A rename's own lines lack the prefix.
+    gitOutput(it.repository, ["-c", "core.quotePath=false", ...patchArguments(it, it.prefix ? "--no-renames" : "-M")]),
+  );
+  return (await Promise.all(patches)).join("");
+}
 
 export interface FileStat {
   path: string;
@@ -21,17 +95,7 @@ export interface FileStat {
   removed: number | null;
 }
 
-// `diff-tree` is plumbing: it ignores the user's diff settings and runs no external program.
-
-export function changedFiles(repository: Repository, from: string, to: string): Promise<string[]> {
-  return gitList(repository, ["diff-tree", "-r", "-z", "--name-only", from, to]);
-}
-
-export function diffText(repository: Repository, from: string, to: string): Promise<string> {
-  return gitOutput(repository, ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", "--find-renames", from, to]);
-}
-
-export async function diffStat(repository: Repository, from: string, to: string): Promise<FileStat[]> {
+async function countLines(repository: Repository, from: string, to: string): Promise<FileStat[]> {
   const count = (field: string | undefined): number | null => (field === "-" ? null : Number(field));
   return (await gitList(repository, ["diff-tree", "-r", "-z", "--numstat", from, to])).map((entry) => {
     const [added, removed, ...path] = entry.split("\t");
@@ -39,44 +103,25 @@ export async function diffStat(repository: Repository, from: string, to: string)
   });
 }
 
-/** The changed files that could make a check pass without the work being done. */
-export async function checkEdits(
-  repository: Repository,
-  from: string,
-  to: string,
-  checks: string[],
-): Promise<string[]> {
-  const named = new Set(checks.flatMap((check) => check.split(/[\s;&|"'=]+/)).map((word) => word.replace(/^\.\//, "")));
-  const edits: string[] = [];
-  for (const path of await changedFiles(repository, from, to)) {
-    const scriptsDiffer = async (): Promise<boolean> =>
-      (await scriptsIn(repository, `${from}:${path}`)) !== (await scriptsIn(repository, `${to}:${path}`));
-    const isManifest = /(^|\/)package\.json$/.test(path);
-    if (TESTS.test(path) || CHECK_SETTINGS.test(path) || named.has(path) || (isManifest && (await scriptsDiffer()))) {
-      edits.push(path);
-    }
-  }
-  return edits;
-}
-
-async function scriptsIn(repository: Repository, object: string): Promise<string | undefined> {
-  const { stdout } = await tryGit(repository, ["cat-file", "blob", object]);
-  try {
-    const { scripts, jest, mocha } = JSON.parse(stdout);
-    return JSON.stringify([scripts, jest, mocha]);
-  } catch {
-    return stdout; // Missing or broken, so any difference counts.
-  }
+export function diffStat(repository: Repository, from: string, to: string): Promise<FileStat[]> {
+  return perFile({ repository, from, to }, countLines);
 }
 
 /** Makes in the files the change from one tree to another: all of it, or nothing if a later edit is in the way. */
 export async function applyChange(checkout: Repository, from: string, to: string): Promise<boolean> {
-  // Through a file, since a patch need not be UTF-8.
-  const patch = join(checkout.gitDir, "baton-change.patch");
+  const parts = await comparisons(checkout, from, to);
+  // Through files, since a patch need not be UTF-8.
+  const patches = parts.map((_, index) => join(checkout.gitDir, `baton-change-${index}.patch`));
   try {
-    await gitOutput(checkout, ["diff-tree", "-r", "-p", "--binary", `--output=${patch}`, from, to]);
-    return (await tryGit(checkout, ["apply", "--whitespace=nowarn", patch])).code === 0;
+    for (const [index, part] of parts.entries())
+      await gitOutput(
+        part.repository,
+        patchArguments(part, "--binary", "--ignore-submodules", `--output=${patches[index]}`),
+      );
+    const apply = ["apply", "--allow-empty", "--whitespace=nowarn", ...patches];
+    if (parts.length > 1 && (await tryGit(checkout, [...apply, "--check"])).code !== 0) return false;
+    return (await tryGit(checkout, apply)).code === 0;
   } finally {
-    rmSync(patch, { force: true });
+    for (const patch of patches) rmSync(patch, { force: true });
   }
 }

@@ -1,49 +1,11 @@
-import { cpSync, existsSync, lstatSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
-import { isCredentialPath } from "../domain/credentials.js";
 import { Refusal } from "../domain/errors.js";
 import type { Snapshot } from "../domain/task.js";
-import type { Checkpoint, GitWorkspace, Repository } from "../domain/workspace.js";
-import { BATON_IDENTITY, checkoutOf, type GitOptions, git, gitList, resolveRevision, tryGit } from "./git.js";
-
-/** Works on a copy of the index, so that the real one is never touched and unchanged files are not read again. */
-async function withIndexCopy<T>(checkout: Repository, use: (options: GitOptions) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), "baton-index-"));
-  const [index, copy] = [join(checkout.gitDir, "index"), join(folder, "index")];
-  try {
-    // Git trusts an entry only if it is older than the index, so the copy must not look newer.
-    if (existsSync(index)) cpSync(index, copy, { preserveTimestamps: true });
-    return await use({ env: { GIT_INDEX_FILE: copy } });
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-/** Git lists a nested repository as a folder, and could store only a pointer to it. */
-function cannotBeKept(path: string): boolean {
-  return path.endsWith("/") || isCredentialPath(path);
-}
-
-function untrackedFiles(checkout: Repository): Promise<string[]> {
-  return gitList(checkout, ["ls-files", "-z", "--others", "--exclude-standard"]);
-}
-
-/** Untracked credential files and nested repositories, which no checkpoint holds. */
-export async function filesLeftOut(workspace: GitWorkspace): Promise<string[]> {
-  return (await untrackedFiles(checkoutOf(workspace))).filter(cannotBeKept);
-}
-
-export function currentTree(workspace: GitWorkspace): Promise<string> {
-  const checkout = checkoutOf(workspace);
-  return withIndexCopy(checkout, async (index) => {
-    const [untracked] = await Promise.all([untrackedFiles(checkout), git(checkout, ["add", "--update"], index)]);
-    const input = untracked.filter((path) => !cannotBeKept(path)).join("\0");
-    if (input)
-      await git(checkout, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { ...index, input });
-    return git(checkout, ["write-tree"], index);
-  });
-}
+import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
+import { type Files, readFiles, withIndexCopy } from "./files.js";
+import { BATON_IDENTITY, checkoutOf, git, gitList, resolveRevision, tryGit } from "./git.js";
+import { checkedOutSubmodules, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
 
 function refFolder({ key }: GitWorkspace): string {
   return `refs/baton/${key}/`;
@@ -52,12 +14,21 @@ function refFolder({ key }: GitWorkspace): string {
 /** Its parent is HEAD, so it also keeps any commits that the agent made. */
 export async function takeCheckpoint(workspace: GitWorkspace, name: string): Promise<Checkpoint> {
   const checkout = checkoutOf(workspace);
-  const [tree, head] = await Promise.all([currentTree(workspace), resolveRevision(checkout, "HEAD")]);
-  const args = ["commit-tree", tree, ...(head ? ["-p", head] : []), "-m", `Baton checkpoint: ${name}`];
+  const [files, head] = await Promise.all([readFiles(workspace), resolveRevision(checkout, "HEAD")]);
+  const args = ["commit-tree", files.tree, ...(head ? ["-p", head] : []), "-m", `Baton checkpoint: ${name}`];
   const commit = await git(checkout, args, { env: BATON_IDENTITY });
   const ref = refFolder(workspace) + name;
+  await keepSubmodules(files, ref);
   await git(checkout, ["update-ref", ref, commit]);
-  return { ref, commit, tree };
+  return { ref, commit, tree: files.tree };
+}
+
+/** A submodule's objects are in its own repository, so that needs a ref too. */
+async function keepSubmodules({ submodules }: Pick<Files, "submodules">, ref: string): Promise<void> {
+  for (const { workspace, commit } of submodules) {
+    await git(checkoutOf(workspace), ["update-ref", ref, commit]);
+    await keepSubmodules({ submodules: await checkedOutSubmodules(workspace, commit) }, ref);
+  }
 }
 
 /** Turns the files from `from`, which they must match, into `to`. */
@@ -68,13 +39,35 @@ export async function restoreCheckpoint(
 ): Promise<void> {
   const checkout = checkoutOf(workspace);
   await refuseToOverwriteIgnored(checkout, from.tree, to.tree);
+  await restoreSubmodules(workspace, from.tree, to.tree);
   await withIndexCopy(checkout, async (index) => {
     await git(checkout, ["read-tree", "--reset", from.tree], index);
-    await tryGit(checkout, ["update-index", "-q", "--refresh"], index);
+    await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--refresh"], index);
     await git(checkout, ["read-tree", "-m", "-u", from.tree, to.tree], index);
   });
-  // A worktree's index is the task's own, and a stale one would bring back what was just removed.
-  if (workspace.kind === "worktree") await git(checkout, ["reset", "--quiet", "--mixed", to.base ?? workspace.base]);
+  if (workspace.kind === "worktree") await resetHead({ ...workspace, base: to.base ?? workspace.base });
+}
+
+async function restoreSubmodules(parent: GitWorkspace, from: string, to: string): Promise<void> {
+  const present = await checkedOutSubmodules(parent, from);
+  const wanted = present.length > 0 ? await submodulesAt(parent.repository, to) : [];
+  for (const { path, commit, workspace } of present) {
+    const next = wanted.find((it) => it.path === path)?.commit;
+    if (!next || next === commit || !(await hasCommit(workspace.repository, next))) continue;
+    const base = await withoutEdits(workspace.repository, next);
+    await restoreCheckpoint(workspace, { tree: commit }, { tree: next, base });
+  }
+}
+
+/** Puts a worktree's HEAD and index on its base. A stale index would bring back what was just removed. */
+export async function resetHead(worktree: Worktree): Promise<void> {
+  const checkout = checkoutOf(worktree);
+  // The agent may have checked out one of the user's branches, which a reset would move.
+  const ownBranch = worktree.branch && `refs/heads/${worktree.branch}`;
+  const isOnOwnBranch = (await tryGit(checkout, ["symbolic-ref", "--quiet", "HEAD"])).stdout.trim() === ownBranch;
+  await git(checkout, ["update-ref", ...(isOnOwnBranch ? [] : ["--no-deref"]), "HEAD", worktree.base]);
+  await git(checkout, ["read-tree", "--reset", worktree.base]);
+  await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
 }
 
 /** No checkpoint holds an ignored file, so overwriting one could not be undone. */
@@ -94,6 +87,9 @@ export async function dropCheckpoints(workspace: GitWorkspace, keep: string[]): 
   const folder = refFolder(workspace);
   const refs = await git(workspace.repository, ["for-each-ref", "--format=%(refname)", folder]);
   const dropped = refs.split("\n").filter((ref) => ref && !keep.includes(ref.slice(folder.length)));
+  for (const { repository } of dropped[0] ? await submodulesAt(workspace.repository, dropped[0]) : []) {
+    if (repository) await dropCheckpoints({ ...workspace, repository }, keep);
+  }
   await git(workspace.repository, ["update-ref", "--stdin"], {
     input: dropped.map((ref) => `delete ${ref}\n`).join(""),
   });

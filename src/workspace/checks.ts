@@ -3,16 +3,38 @@ import type { CheckResult } from "../domain/workspace.js";
 import { runShell } from "../system/shell.js";
 
 const OUTPUT_CHARS = 16_000;
-const SIGNS_OF_SANDBOX =
-  /read-only file system|EROFS|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|resolve host|name resolution|unreachable|docker/i;
-const SANDBOX_HINT =
-  "It ran in Baton's sandbox. If that is the cause, see the settings sandbox.writable, sandbox.allowedHosts and sandbox.checks.";
+const NOT_FOUND_CODE = 127;
+/** A wrapper such as make or pnpm hides the shell's exit code, and prints only a few lines after its message. */
+const LAST_LINES = 8;
+
+/** How shells, `env`, make and the package managers say that a program is not there. */
+const NOT_INSTALLED = [
+  /command not found: (\S+)$/im,
+  /^\S*sh: (?:(?:line )?\d+: )?(?:exec: )?(\S+): (?:command not found|not found|No such file or directory)$/m,
+  /^\S*env: ['‘]?([^\s'’]+)['’]?: No such file or directory$/m,
+  /^g?make(?:\[\d+\])?: ([^\s:]+): (?:No such file or directory|Command not found)$/m,
+  /^\S*python[\d.]*: No module named ([\w.]+)$/m,
+  /Command "(\S+)" not found/,
+  /no such (?:sub)?command: `(\S+)`/,
+  /Failed to spawn: `(\S+)`/,
+  /npx canceled due to missing packages and no YES option: \["(\S+?)@/,
+];
+
+/** The program that a failed command lacked, if any. A script of the project's own is the task's to write. */
+export function missingProgramIn(output: string, code: number | null): string | undefined {
+  const lines = output.trimEnd().split(/\r?\n/);
+  const text = (code === NOT_FOUND_CODE ? lines : lines.slice(-LAST_LINES)).join("\n");
+  const program = NOT_INSTALLED.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
+  const isOwnScript = program?.includes("/") && !/^\/|node_modules\/|env\/bin\/|vendor\//.test(program);
+  return isOwnScript ? undefined : program;
+}
 
 export interface CheckOptions {
   cwd: string;
   env: Environment;
   signal: AbortSignal;
   timeoutMs: number;
+  input?: string;
   /** What to start, if the check is to be confined. */
   argv?: string[];
   track(pid: number): void;
@@ -20,15 +42,12 @@ export interface CheckOptions {
 
 export async function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
   const started = performance.now();
-  // With CI set, test runners run once where they would have watched.
-  const env = { CI: "true", ...options.env };
-  const { output, exit } = await runShell(options.argv ?? command, { ...options, env, outputChars: OUTPUT_CHARS });
+  const { output, exit } = await runShell(options.argv ?? command, { ...options, outputChars: OUTPUT_CHARS });
   const durationMs = Math.round(performance.now() - started);
-  if (exit !== "timeout") {
-    const passed = exit.code === 0;
-    const hint = !passed && options.argv && SIGNS_OF_SANDBOX.test(output) ? `\n${SANDBOX_HINT}` : "";
-    return { command, passed, output: output + hint, durationMs };
+  if (exit === "timeout") {
+    const reason = `It was ended after ${options.timeoutMs / 1000} s (timeouts.checkSeconds).`;
+    return { command, passed: false, output: `${output}\n${reason}`, durationMs, timedOut: true };
   }
-  const reason = `It was ended after ${options.timeoutMs / 1000} s (timeouts.checkSeconds).`;
-  return { command, passed: false, output: `${output}\n${reason}`, durationMs };
+  const missingProgram = exit.code === 0 ? undefined : missingProgramIn(output, exit.code);
+  return { command, passed: exit.code === 0, output, durationMs, ...(missingProgram && { missingProgram }) };
 }

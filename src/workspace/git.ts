@@ -25,7 +25,13 @@ export interface GitResult {
 }
 
 /** Whatever an agent may have put in the files, Baton's own git runs none of it. */
-const NO_FOREIGN_CODE = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
+const NO_FOREIGN_CODE = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "gc.auto=0",
+  "maintenance.auto=false",
+  "submodule.recurse=false",
+];
 
 /** A git hook that calls Baton has these set, and they would point every call at its repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;

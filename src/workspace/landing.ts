@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../domain/errors.js";
 import type { Checkpoint, Landing, Repository, Worktree } from "../domain/workspace.js";
-import { changedFiles } from "./changes.js";
+import { listChanges } from "./changes.js";
 import { restoreCheckpoint } from "./checkpoint.js";
 import {
   BATON_IDENTITY,
@@ -17,16 +17,25 @@ import {
   tryGit,
 } from "./git.js";
 import { describeHead, findRepository } from "./repository.js";
-import { deleteWorktree, ensureWorktree } from "./worktree.js";
+import { updateSubmodules } from "./submodule-landing.js";
 
-export type BuiltLanding =
-  | { type: "empty" }
-  | { type: "conflict"; files: string[] }
-  | { type: "built"; landing: Landing; tree: string; moved: boolean };
+export interface Target {
+  branch: string;
+  /** The commit to land on. */
+  tip: string;
+  /** Where the local branch is now. Null if only a remote has it so far. */
+  from: string | null;
+}
 
-async function targetOf({ repository, target }: Worktree): Promise<{ branch: string; tip: string }> {
-  const tip = target && (await resolveRevision(repository, `refs/heads/${target}`));
-  if (target && tip) return { branch: target, tip };
+export type LandingPlan =
+  { type: "empty" } | { type: "conflict"; files: string[] } | ({ type: "merged"; tree: string } & Target);
+
+async function targetOf({ repository, target, upstream }: Worktree): Promise<Target> {
+  const from = (target && (await resolveRevision(repository, `refs/heads/${target}`))) || null;
+  const remoteTip = upstream && (await resolveRevision(repository, upstream));
+  const isBehind = remoteTip && (!from || (await isAncestor(repository, from, remoteTip)));
+  const tip = isBehind ? remoteTip : from;
+  if (target && tip) return { branch: target, tip, from };
   const cause = target ? `The branch ${target} no longer exists` : "It started from a detached HEAD";
   throw new Refusal(`${cause}, so there is nowhere to land it. Apply it yourself: baton diff ID | git apply`);
 }
@@ -63,25 +72,26 @@ export async function commitAsUser(
   throw new Refusal("Git does not know who you are. Set user.name and user.email with git config, then try again.");
 }
 
-/** Builds the commit that would land. No ref and no file changes. */
-export async function buildLanding(worktree: Worktree, files: string, message: string): Promise<BuiltLanding> {
+/** Works out the files that would land. No ref and no file changes. */
+export async function planLanding(worktree: Worktree, files: string): Promise<LandingPlan> {
   const { repository, base } = worktree;
   if (files === (await resolveRevision(repository, `${base}^{tree}`))) return { type: "empty" };
-  const { branch, tip } = await targetOf(worktree);
-  const { tree, conflicts } = await merge(worktree, files, tip);
+  const target = await targetOf(worktree);
+  const { tree, conflicts } = await merge(worktree, files, target.tip);
   if (conflicts.length > 0) return { type: "conflict", files: conflicts };
-  if (tree === (await resolveRevision(repository, `${tip}^{tree}`))) return { type: "empty" };
-  const commit = await commitAsUser(repository, tree, tip, message);
-  return { type: "built", landing: { branch, from: tip, commit }, tree, moved: tree !== files };
+  if (tree === (await resolveRevision(repository, `${target.tip}^{tree}`))) return { type: "empty" };
+  return { type: "merged", tree, ...target };
 }
 
+/** Moves the branch. Returns the submodules of the user's checkout that could not follow. */
 export async function land(
   repository: Repository,
-  { branch, from, commit }: Landing,
+  landing: Landing,
   announce: GitOptions["announce"],
-): Promise<void> {
+): Promise<string[]> {
+  const { branch, from, commit } = landing;
   const ref = `refs/heads/${branch}`;
-  if ((await resolveRevision(repository, ref)) !== from) {
+  if (((await resolveRevision(repository, ref)) ?? null) !== from) {
     throw new Refusal(`${branch} moved while the change was being checked. Nothing was changed: accept it again.`);
   }
   const rebasing = ["rebase-merge", "rebase-apply"].map((folder) => join(repository.gitDir, folder, "head-name"));
@@ -89,10 +99,12 @@ export async function land(
     throw new Refusal(`${branch} is being rebased. Finish or abort that, then accept again.`);
   }
   const checkout = await checkoutWith(repository, ref);
-  if (!checkout)
-    return void (await git(repository, ["update-ref", "-m", "baton accept", ref, commit, from], { announce }));
+  if (!checkout || !from) {
+    await git(repository, ["update-ref", "-m", "baton accept", ref, commit, from ?? ""], { announce });
+    return [];
+  }
 
-  const changed = new Set(await changedFiles(repository, from, commit));
+  const changed = new Set((await listChanges(repository, from, commit)).map(({ path }) => path));
   const inTheWay = (await describeHead(checkout, "all")).uncommitted.filter((path) => changed.has(path));
   if (inTheWay.length > 0) {
     throw new Refusal(
@@ -104,6 +116,7 @@ export async function land(
     ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit],
     { announce },
   );
+  return updateSubmodules(checkout, landing);
 }
 
 async function checkoutWith(repository: Repository, ref: string): Promise<Repository | undefined> {
@@ -117,27 +130,6 @@ async function checkoutWith(repository: Repository, ref: string): Promise<Reposi
 
 export function hasLanded(repository: Repository, { branch, commit }: Landing): Promise<boolean> {
   return isAncestor(repository, commit, `refs/heads/${branch}`);
-}
-
-/** A throwaway checkout of `commit`. It has a fixed place, so one left by a crash is replaced by the next. */
-export async function withScratchCheckout<T>(
-  task: Worktree,
-  commit: string,
-  use: (path: string) => Promise<T>,
-): Promise<T> {
-  const [key, path, branch] = [`${task.key}-merged`, `${task.path}-merged`, `${task.branch}-merged`];
-  const scratch = { ...task, key, path, branch, base: commit };
-  const remove = async (): Promise<void> => {
-    deleteWorktree(scratch);
-    await git(task.repository, ["update-ref", "-d", `refs/heads/${branch}`]);
-  };
-  await remove();
-  try {
-    await ensureWorktree(scratch);
-    return await use(path);
-  } finally {
-    await remove();
-  }
 }
 
 /** Brings the target's new commits into the worktree, with conflict markers where they clash. */

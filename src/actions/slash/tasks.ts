@@ -151,6 +151,9 @@ export const TASK_COMMANDS: SlashCommand[] = [
   command("accept", "Land the change, or take a handoff", (call) =>
     call.show("accept", { task: taskOf(call), message: call.text || undefined }),
   ),
+  command("message TEXT", "Set the commit message that accept will use", (call) =>
+    call.invoke("message", { task: taskOf(call), message: call.text }).then(() => "Saved."),
+  ),
   command("close", "Put the task away", (call) => call.show("close", { task: taskOf(call) })),
   command("diff", "Show the change", (call) =>
     call.place.task === undefined ? call.show("changes", {}) : call.show("diff", { task: call.place.task }),

@@ -4,8 +4,8 @@ import type { Agent } from "../../domain/agent.js";
 import { Refusal } from "../../domain/errors.js";
 import { RunFailure } from "../../domain/failure.js";
 import { jsonIn, type Seat } from "../../domain/opinions.js";
-import type { Role, RunPlace } from "../../domain/task.js";
-import { checksOf, trustWarning } from "../configuration.js";
+import { isMainLine, type Role, type RunPlace } from "../../domain/task.js";
+import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";
 import { prepareWorkspace } from "../prepare.js";
 import { guardWarning, type Route, route } from "../routing.js";
 import { openSandbox } from "../sandbox.js";
@@ -33,6 +33,7 @@ export function recordRun<Who extends Pick<Agent, "id" | "guard">>(
   const run = journal.task().runs.length + 1;
   journal.update((task) => [
     ...trustWarning(task, configuration),
+    ...(isMainLine({ role }) && !task.chat && !task.assignment ? noChecksWarning(task, configuration) : []),
     ...guardWarning(task, agent),
     { type: "run.started", run, role, agent: agent.id, guard: agent.guard, routing: reason, model, place },
   ]);

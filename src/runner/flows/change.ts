@@ -4,7 +4,9 @@ import type { TaskEvent } from "../../domain/events.js";
 import type { Failure } from "../../domain/failure.js";
 import { endRun, hasUnreadMessage, queue } from "../../domain/lifecycle.js";
 import type { Request, Run, Task } from "../../domain/task.js";
+import { failureOfChecks } from "../check-failure.js";
 import { putAsideLeftovers, runChecks } from "../checks.js";
+import { followCommitMessage } from "../commit-message.js";
 import { checksOf } from "../configuration.js";
 import { openSandbox } from "../sandbox.js";
 import type { Conclusion, Shift } from "../shift.js";
@@ -21,6 +23,7 @@ export async function concludeChange(
   const decision = decisionAfter(shift, run, answer);
   if (decision) return decision;
 
+  await followCommitMessage(shift.journal);
   // A node has run the checks itself.
   if (turn) await checkChange(shift, turn);
   const { settings } = configuration;
@@ -39,7 +42,7 @@ export async function checkChange(shift: Shift, { run, checks, sandbox, configur
   // In observe mode there is no change to check, and a check could itself change files.
   if (checks.length === 0 || choices.mode === "observe" || onlyTalked) return;
   await runChecks(shift, configuration.settings, checks, {
-    cwd: workspace.path,
+    workspace,
     tree: checkpoint?.tree ?? null,
     run,
     sandbox,
@@ -62,11 +65,10 @@ export function decisionAfter({ journal }: Shift, run: number, answer: string): 
 }
 
 function afterChecks(task: Task, run: Run, repairRounds: number): TaskEvent[] {
-  const failed = run.checks.filter((check) => !check.passed).map((check) => check.command);
-  const failure: Failure | null =
-    failed.length > 0 ? { kind: "checks", message: `Checks failed: ${failed.join("; ")}` } : null;
+  const failure = failureOfChecks(task, run.checks);
   const ended = endRun(task, run, failure);
 
+  if (failure?.kind === "setup") return [...ended, { type: "task.failed", failure }];
   if (hasUnreadMessage(task, run)) return [...ended, queue({ role: "work" })];
   if (!failure)
     return task.reviewer && run.after?.tree !== task.runs.find(({ before }) => before)?.before?.tree

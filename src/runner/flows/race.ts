@@ -9,7 +9,9 @@ import type { Run, Task } from "../../domain/task.js";
 import type { Worktree } from "../../domain/workspace.js";
 import { diffStat } from "../../workspace/changes.js";
 import { planAside, removeAside, shiftAside } from "../aside.js";
+import { failureOfChecks } from "../check-failure.js";
 import { runChecks } from "../checks.js";
+import { followCommitMessage } from "../commit-message.js";
 import { failureOf } from "../faults.js";
 import { adoptCandidate } from "../rewind.js";
 import type { Conclusion, Shift } from "../shift.js";
@@ -40,8 +42,7 @@ async function assess({ journal }: Shift, number: number): Promise<Failure | nul
   const question = decisionIn(result ?? "");
   if (question) return { kind: "checks", message: `It stopped to ask: ${question}` };
   if (changedFiles.length === 0) return { kind: "checks", message: "It changed nothing." };
-  const failed = checks.filter(({ passed }) => !passed).map(({ command }) => command);
-  return failed.length > 0 ? { kind: "checks", message: `Checks failed: ${failed.join("; ")}` } : null;
+  return failureOfChecks(journal.task(), checks);
 }
 
 async function compete(shift: Shift, recorded: Recorded, configuration: Configuration): Promise<Failure | null> {
@@ -52,7 +53,7 @@ async function compete(shift: Shift, recorded: Recorded, configuration: Configur
   const { after, changedFiles } = runs[run - 1] as Run;
   if (!question && changedFiles.length > 0)
     await runChecks(shift, configuration.settings, checks, {
-      cwd: workspace.path,
+      workspace,
       tree: after?.tree ?? null,
       run,
       sandbox,
@@ -122,5 +123,6 @@ function noWinner(task: Task): Failure {
 export async function crown({ journal }: Shift, ranking: Race["ranking"]): Promise<Conclusion> {
   journal.update(({ race }) => [{ type: "race.changed", race: { ...(race as Race), ranking } }]);
   await adoptCandidate(journal, ranking[0]?.run as number);
+  await followCommitMessage(journal);
   return (): TaskEvent[] => [{ type: "step.dropped" }];
 }

@@ -1,11 +1,12 @@
 import * as z from "zod/mini";
 import type { Configuration } from "../../config/load.js";
+import { describeCheck, isSameCheck } from "../../domain/checks.js";
 import { withoutSecrets } from "../../domain/credentials.js";
 import type { TaskEvent } from "../../domain/events.js";
 import { endRun, hasUnreadMessage, queue } from "../../domain/lifecycle.js";
 import { labelOf, type Review, type ReviewFinding, type Seat } from "../../domain/opinions.js";
 import { nameOf } from "../../domain/stats.js";
-import { baseline, leadRun, type Run, type Snapshot, type Task } from "../../domain/task.js";
+import { baseline, leadRun, type Run, type Snapshot, type Task, workingFolder } from "../../domain/task.js";
 import type { Worktree } from "../../domain/workspace.js";
 import { runShell } from "../../system/shell.js";
 import { diffText } from "../../workspace/changes.js";
@@ -42,7 +43,7 @@ async function reproduce(
 ): Promise<Pick<ReviewFinding, "blocking" | "evidence">> {
   if (!command?.trim()) return { blocking: false, evidence: "It came with no command." };
   const { journal, signal } = shift;
-  const cwd = journal.task().workspace.path;
+  const cwd = workingFolder(journal.task());
   const gate = openGate(shift, run, sandbox, openHooks(shift, configuration, signal, run));
   const verdict = await gate.authorize(
     {
@@ -84,7 +85,7 @@ async function inspect(
   await ensureWorktree(copy, files);
   const turn = await readyRun(shift, recorded, configuration);
   const prompt = [
-    `Review another engineer's change. The current folder is a throwaway copy that has it, so run whatever helps${turn.checks.length > 0 ? `, such as: ${turn.checks.join("; ")}` : ""}. Report real faults, not matters of taste.`,
+    `Review another engineer's change. The current folder is a throwaway copy that has it, so run whatever helps${turn.checks.length > 0 ? `, such as: ${turn.checks.map(describeCheck).join("; ")}` : ""}. Report real faults, not matters of taste.`,
     "A finding blocks the change only if its command fails on these files and would pass once the fault is fixed. Your own edits and new files are discarded before it runs, so it must stand alone.",
     `# Request\n\n${request}`,
     `<diff>\n${excerpt(diff)}</diff>`,
@@ -170,9 +171,7 @@ export async function settleReview(shift: Shift, turn: Omit<Turn, "agent" | "mod
   if (!review) return false;
   const { checks, role, after } = task.runs[turn.run - 1] as Run;
   const earlier = leadRun({ ...task, runs: task.runs.slice(0, review.run) })?.checks ?? [];
-  const gotWorse = checks.some(
-    ({ command, passed }) => !passed && earlier.some((it) => it.command === command && it.passed),
-  );
+  const gotWorse = checks.some((check) => !check.passed && earlier.some((it) => isSameCheck(it, check) && it.passed));
   const checkpoint = task.runs[review.run]?.before;
   if (gotWorse && role === "repair" && after && checkpoint) {
     const workspace = gitWorkspaceOf(task);

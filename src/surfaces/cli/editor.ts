@@ -7,12 +7,17 @@ import { Refusal, UsageError } from "../../domain/errors.js";
 import type { Session } from "./session.js";
 
 /** Opens the person's editor, and passes the result to `save`. If that fails, the file is kept. */
-export async function editText<T>(session: Session, text: string, save: (edited: string) => Promise<T>): Promise<T> {
+export async function editText<T>(
+  session: Session,
+  text: string,
+  save: (edited: string) => Promise<T>,
+  name = "spec.md",
+): Promise<T> {
   const { VISUAL, EDITOR } = session.context.baton.env;
   const editor = VISUAL || EDITOR || (session.interactive ? "vi" : undefined);
   if (!editor) throw new UsageError("There is no terminal and no $EDITOR. Give the text, or - to read it from stdin.");
   const folder = mkdtempSync(join(tmpdir(), "baton-edit-"));
-  const file = join(folder, "spec.md");
+  const file = join(folder, name);
   writeFileSync(file, text);
   try {
     const { status } = spawnSync("/bin/sh", ["-c", `${editor} "$1"`, "sh", file], { stdio: "inherit" });

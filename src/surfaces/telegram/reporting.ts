@@ -65,7 +65,14 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
   const edits = checkEdits.length > 0 && `! It edits tests or check settings:\n${indent(checkEdits.join("\n"))}`;
   const body = debate
     ? debate.questions.at(-1)?.recap
-    : paragraphs(lead?.result, checks, renderOpinions(task, unpainted), ...warnings.map((it) => `! ${it}`), edits);
+    : paragraphs(
+        lead?.result,
+        checks,
+        task.commitMessage && `Commit message:\n${indent(task.commitMessage)}`,
+        renderOpinions(task, unpainted),
+        ...warnings.map((it) => `! ${it}`),
+        edits,
+      );
   return {
     heading: `Task ${id} is ready`,
     body: body ?? "",

@@ -1,6 +1,6 @@
 import type { Update } from "../../actions/follow.js";
 import type { LoggedEvent } from "../../domain/events.js";
-import { CHECKLIST_MARKS } from "../../domain/wording.js";
+import { CHECKLIST_MARKS, COMMAND_PURPOSES } from "../../domain/wording.js";
 import { renderCheck } from "./task.js";
 import { exact, indent, lastLines, oneLine, type Paint, plain, plural } from "./text.js";
 
@@ -54,7 +54,7 @@ export function describeEvent(event: LoggedEvent, paint: Paint): string | undefi
     case "task.failedOver":
       return paint("yellow", `${plain(event.failover.reason)}.`);
     case "trace.command":
-      return aside(`${event.purpose === "setup" ? "Setting up" : "Checking"}: ${event.command}`);
+      return aside(`${COMMAND_PURPOSES[event.purpose]}: ${event.command}`);
     case "run.checked":
     case "trace.checked":
       return renderCheck(event.check, paint);

@@ -1,6 +1,7 @@
+import { describeBase, describeCheck } from "../../domain/checks.js";
 import { describeWorker } from "../../domain/handoff.js";
 import { type NextAction, nextActions, type RequestView, type RunView, type TaskView } from "../../domain/view.js";
-import { withNode } from "../../domain/wording.js";
+import { listFiles, withNode } from "../../domain/wording.js";
 import type { CheckResult } from "../../domain/workspace.js";
 import { renderDiff } from "./diff.js";
 import { renderOpinions } from "./opinions.js";
@@ -20,7 +21,6 @@ import {
 } from "./text.js";
 
 const OUTPUT_LINES = 12;
-const FILES_NAMED = 20;
 const REQUEST_TITLES = { permission: "Permission", decision: "Question", spec: "Spec", handoff: "Handoff" };
 
 function titled(title: string, body: string | undefined | null, paint: Paint): string {
@@ -53,9 +53,11 @@ export function renderRequest(request: RequestView, paint: Paint, showDiff = ren
   return `${heading}\n${indent(lines.join("\n"))}`;
 }
 
-export function renderCheck({ command, passed, output, durationMs }: CheckResult, paint: Paint): string {
+export function renderCheck(check: CheckResult, paint: Paint): string {
+  const { passed, output, durationMs } = check;
   const verdict = passed ? paint("green", "✓ passed") : paint("red", "✗ failed");
-  const line = `${verdict}  ${plain(command)} ${paint("dim", `(${duration(durationMs)})`)}`;
+  const remarks = [duration(durationMs), describeBase(check)].filter(Boolean).join(", ");
+  const line = `${verdict}  ${plain(describeCheck(check))} ${paint("dim", `(${remarks})`)}`;
   return passed || !output.trim() ? line : `${line}\n${indent(lastLines(output, OUTPUT_LINES), "    ")}`;
 }
 
@@ -64,9 +66,8 @@ export function renderWarnings(task: TaskView, paint: Paint): string {
   return [...task.warnings, ...edits].map((warning) => paint("yellow", `! ${plain(warning)}`)).join("\n");
 }
 
-function fileList(files: string[], named = FILES_NAMED): string {
-  const more = files.length > named ? ` and ${files.length - named} more` : "";
-  return exact(files.slice(0, named).join(", ")) + more;
+function fileList(files: string[], named?: number): string {
+  return exact(listFiles(files, named));
 }
 
 export function renderNext(task: TaskView, paint: Paint): string {
@@ -127,7 +128,10 @@ function obstacleOf({ obstacle }: TaskView, paint: Paint): string {
   const conflicts = obstacle?.conflicts.length ? [`Conflicts in ${fileList(obstacle.conflicts)}`] : [];
   const checks = obstacle?.checks.map((check) => renderCheck(check, paint)) ?? [];
   const leaks = obstacle?.leaks?.map(({ path, line, kind }) => `A secret (${kind}) at ${exact(path)}:${line}`) ?? [];
-  return titled("The last accept was blocked", [...conflicts, ...checks, ...leaks].join("\n"), paint);
+  const hook = obstacle?.hook
+    ? [`The ${obstacle.hook.hook} hook refused it`, indent(lastLines(obstacle.hook.output, OUTPUT_LINES))]
+    : [];
+  return titled("The last accept was blocked", [...conflicts, ...checks, ...leaks, ...hook].join("\n"), paint);
 }
 
 function needs(task: TaskView, paint: Paint): string {
@@ -142,12 +146,17 @@ function needs(task: TaskView, paint: Paint): string {
   );
 }
 
-function outcome(run: RunView | undefined, paint: Paint, named = FILES_NAMED): string {
+function outcome(run: RunView | undefined, paint: Paint, named?: number): string {
   return paragraphs(
     titled("Result", run?.result && plain(run.result), paint),
     run && titled(`Changed by run ${run.number}`, fileList(run.changedFiles, named), paint),
     titled("Checks", run?.checks.map((check) => renderCheck(check, paint)).join("\n"), paint),
   );
+}
+
+function commitMessage({ state, commitMessage, runs }: TaskView, paint: Paint): string {
+  const isDue = state === "ready" && runs.some(({ changedFiles }) => changedFiles.length > 0);
+  return isDue ? titled("Commit message", commitMessage && exact(commitMessage), paint) : "";
 }
 
 function runRow(run: RunView, paint: Paint): string[] {
@@ -174,6 +183,7 @@ export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true 
     needs(task, paint),
     outcome(last, paint),
     renderOpinions(task, paint),
+    commitMessage(task, paint),
     renderNext(task, paint),
   );
 }
@@ -181,7 +191,9 @@ export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true 
 export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {}): string {
   const branch = task.branch ? [["Branch", `${task.branch} → ${task.target ?? "(detached)"}`]] : [];
   const place =
-    task.ending && !task.inPlace ? [] : [["Files", `${task.workspace}${task.inPlace ? " (in place)" : ""}`]];
+    task.ending && !task.inPlace
+      ? []
+      : [["Files", `${task.workspace}${task.folder ? `/${task.folder}` : ""}${task.inPlace ? " (in place)" : ""}`]];
   const last = task.runs[(task.leadRun ?? 0) - 1];
   const guard = last?.agent === task.agent ? ` (guard: ${last.guard})` : "";
   const spec = task.spec?.approved ? [["Spec", `revision ${task.spec.approved} is approved`]] : [];
@@ -201,6 +213,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     titled("Notes", notes.join("\n"), paint),
     outcome(last, paint),
     renderOpinions(task, paint),
+    commitMessage(task, paint),
     titled("Runs", columns(task.runs.map((run) => runRow(run, paint))), paint),
     columns(facts.map(([label = "", value = ""]) => [paint("dim", label), plain(value)])),
     withNext && renderNext(task, paint),

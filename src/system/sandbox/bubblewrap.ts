@@ -1,5 +1,6 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { isInside } from "../paths.js";
+import { findProgram } from "../program.js";
 import { type Confinement, environmentIn } from "./confinement.js";
 
 const PROXY_PORT = 3128;
@@ -44,13 +45,16 @@ function mountsFor({ writable, readOnly, hidden, needed, temp, proxy }: Confinem
 }
 
 export function bubblewrap(argv: string[], confinement: Confinement): string[] {
-  const { withheld, proxy } = confinement;
+  const { withheld, proxy, variables, path } = confinement;
   return [
-    ...["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],
+    ...[findProgram("bwrap", path) ?? "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],
     ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
     ...mountsFor(confinement).flat(),
     ...withheld.flatMap((name) => ["--unsetenv", name]),
-    ...Object.entries(environmentIn("/tmp", proxy && PROXY_PORT)).flatMap((variable) => ["--setenv", ...variable]),
+    ...Object.entries({ ...variables, ...environmentIn("/tmp", proxy && PROXY_PORT) }).flatMap((variable) => [
+      "--setenv",
+      ...variable,
+    ]),
     "--",
     ...(proxy ? ["/bin/sh", "-c", BRIDGE, "sh"] : []),
     ...argv,

@@ -10,6 +10,10 @@ export interface Confinement {
   temp: string;
   /** Names of variables that it must not see. */
   withheld: string[];
+  /** Set inside it only. */
+  variables?: Record<string, string>;
+  /** Where the sandbox's own program is looked for. */
+  path?: string;
   /** The one way out, to the allowed hosts. */
   proxy?: { socket: string; port: number };
 }

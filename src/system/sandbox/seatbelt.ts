@@ -6,8 +6,8 @@ export function seatbelt(argv: string[], confinement: Confinement): string[] {
   const on = (rule: string, paths: string[]): { path: string; text: string }[] =>
     paths.map((path) => ({ path, text: `(${rule} (subpath ${JSON.stringify(path)}))` }));
   const files = [
-    ...on("allow file-read*", needed),
-    ...on("allow file-read* file-write*", [...writable, temp, "/dev"]),
+    ...on("allow file-read* file-read-data", needed),
+    ...on("allow file-read* file-read-data file-write*", [...writable, temp, "/dev"]),
     ...on("deny file-write*", readOnly),
     ...on("deny file-read-data file-write*", hidden),
   ].sort((a, b) => a.path.length - b.path.length);
@@ -16,12 +16,14 @@ export function seatbelt(argv: string[], confinement: Confinement): string[] {
     ...files.map(({ text }) => text),
     proxy ? `(allow network-outbound (remote ip "localhost:${proxy.port}"))` : "",
   ];
-  const variables = Object.entries(environmentIn(temp, proxy?.port)).map((variable) => variable.join("="));
+  const variables = Object.entries({ ...confinement.variables, ...environmentIn(temp, proxy?.port) }).map((variable) =>
+    variable.join("="),
+  );
   return [
-    "sandbox-exec",
+    "/usr/bin/sandbox-exec",
     "-p",
     profile.join("\n"),
-    "env",
+    "/usr/bin/env",
     ...withheld.flatMap((name) => ["-u", name]),
     ...variables,
     ...argv,

@@ -9,6 +9,7 @@ import { Diff } from "../diff.js";
 import { act, isPhone } from "../hub.js";
 import { Markdown } from "../markdown.js";
 import { Checks, Problem, useAttempt, useKeys } from "../parts.js";
+import { CommitMessage } from "./commit-message.js";
 
 /** A tap that comes sooner than this after the buttons changed was meant for the old ones. */
 const SEEN_MS = 600;
@@ -95,6 +96,7 @@ export function Decision({ task }: { task: TaskView }): JSX.Element | null {
   const {
     conflicts = [],
     leaks = [],
+    hook,
     checks = task.state === "ready" ? (lead?.checks ?? []) : [],
   } = task.obstacle ?? {};
   return (
@@ -116,7 +118,16 @@ export function Decision({ task }: { task: TaskView }): JSX.Element | null {
             A secret ({kind}) at {path}:{line} blocks it.
           </p>
         ))}
+        {hook && (
+          <details class="fold" open>
+            <summary>
+              <span class="bad">The {hook.hook} hook refused it</span>
+            </summary>
+            <pre>{hook.output.trim() || "It printed nothing."}</pre>
+          </details>
+        )}
         <Checks checks={checks} />
+        {task.state === "ready" && task.commitMessage && <CommitMessage task={task.id} message={task.commitMessage} />}
         {task.checkEdits.length > 0 && (
           <p class="warning">It edits tests or check settings: {task.checkEdits.join(", ")}</p>
         )}

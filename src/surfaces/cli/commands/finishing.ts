@@ -1,7 +1,14 @@
+import type { TaskView } from "../../../domain/view.js";
 import { renderAccepted, renderEnding, renderWarnings } from "../../text/task.js";
 import { plain, plural } from "../../text/text.js";
 import type { CliCommand } from "../command.js";
-import { numberArgument, textArgument } from "../session.js";
+import { numberArgument, type Session, textArgument } from "../session.js";
+
+async function editMessage(session: Session, task: number | undefined, start?: string): Promise<TaskView> {
+  const { editText } = await import("../editor.js");
+  const text = start ?? (await session.invoke("open", { task })).commitMessage ?? "";
+  return editText(session, `${text}\n`, (message) => session.invoke("message", { task, message }), "COMMIT_EDITMSG");
+}
 
 export const finishingCommands: CliCommand[] = [
   {
@@ -9,15 +16,20 @@ export const finishingCommands: CliCommand[] = [
     summary: "Land the change as one commit on the branch that the task started from",
     example: 'baton accept 4 -m "Retry on 503"',
     options: [
-      ["-m, --message <text>", "the commit message; the task's title by default"],
+      ["-m, --message <text>", "the commit message, in place of the one that `baton open` shows"],
+      ["-e, --edit", "edit the commit message first"],
+      ["--no-verify", "skip your git hooks"],
       ["--pr", "push a branch and open a pull request through gh"],
       ["--run <n>", "land this candidate of a race in place of the winner"],
       ["--force", "land it even if checks fail"],
     ],
-    async run(session, [id], { message, pr, force, run }) {
+    async run(session, [id], { message, edit, verify, pr, force, run }) {
+      const given = await textArgument(message as string | undefined);
+      if (edit) await editMessage(session, numberArgument(id), given);
       const input = {
         task: numberArgument(id),
-        message: await textArgument(message as string | undefined),
+        message: edit ? undefined : given,
+        noVerify: verify === false,
         pr,
         force,
         run: numberArgument(run),
@@ -26,6 +38,21 @@ export const finishingCommands: CliCommand[] = [
       const task = await session.invoke("accept", input);
       session.say((paint) => renderWarnings(task, paint));
       session.show(task, renderAccepted);
+    },
+  },
+  {
+    usage: "message <id> [text]",
+    summary: "Show or set the commit message that accept will use",
+    example: 'baton message 4 "fix: retry on 503"',
+    options: [["-e, --edit", "open it in your editor"]],
+    async run(session, [id, text], { edit }) {
+      const [task, message] = [numberArgument(id), await textArgument(text)];
+      const view = await (edit
+        ? editMessage(session, task, message)
+        : message === undefined
+          ? session.invoke("open", { task })
+          : session.invoke("message", { task, message }));
+      session.show(view, ({ commitMessage }) => plain(commitMessage ?? "It ran in place, so accept makes no commit."));
     },
   },
   {

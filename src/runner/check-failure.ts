@@ -1,0 +1,29 @@
+import { join } from "node:path";
+import { proposeChecks } from "../config/init.js";
+import { describeCheck } from "../domain/checks.js";
+import type { Failure } from "../domain/failure.js";
+import type { Task } from "../domain/task.js";
+import type { CheckResult } from "../domain/workspace.js";
+
+function cureFor({ id, repo }: Task, { missingProgram = "", folder = "" }: CheckResult): string {
+  const install = proposeChecks(join(repo, folder)).setup ?? proposeChecks(repo).setup;
+  const isPackageManager = install?.startsWith(`${missingProgram} `);
+  const dependencies = `If it is a dependency of the project, install that in ${repo}${install ? ` (${install})` : ""} or set "setup"`;
+  const tool = `install it; if that changes your PATH, add --refresh-env`;
+  const steps = isPackageManager
+    ? `Install it; if that changes your PATH, add --refresh-env`
+    : `${dependencies}. Otherwise ${tool}`;
+  return `${steps}. Then: baton rerun ${id}`;
+}
+
+/** What these results mean for the task. No agent can repair a program that is not installed. */
+export function failureOfChecks(task: Task, results: CheckResult[]): Failure | null {
+  const failed = results.filter(({ passed }) => !passed);
+  const unrunnable = failed.find(({ missingProgram }) => missingProgram);
+  if (unrunnable) {
+    const cause = `The check "${describeCheck(unrunnable)}" cannot run, because ${unrunnable.missingProgram} is not installed.`;
+    return { kind: "setup", message: `${cause}\n${cureFor(task, unrunnable)}` };
+  }
+  const names = failed.map((it) => describeCheck(it) + (it.failsOnBase ? " (also fails without this change)" : ""));
+  return failed.length > 0 ? { kind: "checks", message: `Checks failed: ${names.join("; ")}` } : null;
+}

@@ -1,0 +1,32 @@
+import type { Repository } from "../domain/workspace.js";
+import { gitOutput, tryGit } from "./git.js";
+
+const SLUG_CHARS = 40;
+const PREFIXES = ["baton", "baton-task", "baton-work"];
+
+/** Whole words of the title, after the task's key. */
+export function branchName(key: string, title: string, prefix = "baton"): string {
+  const words = title
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/\p{M}|'/gu, "")
+    .match(/[a-z0-9]+/g);
+  const slug = `${words?.join("-") ?? ""}-`.slice(0, SLUG_CHARS + 1).replace(/[^-]*$/, "");
+  return `${prefix}/${key}-${slug}`.replace(/-+$/, "");
+}
+
+/** Git cannot have `baton/x` beside a branch called `baton`, here or on a remote, so then it takes another prefix. */
+export async function availableBranch(repository: Repository, branch: string): Promise<string> {
+  const patterns = PREFIXES.flatMap((prefix) => [`refs/heads/${prefix}`, `refs/remotes/*/${prefix}`]);
+  const refs = (await gitOutput(repository, ["for-each-ref", "--format=%(refname)", ...patterns])).split("\n");
+  const taken = refs.map((ref) => ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, ""));
+  const [prefix = "", name] = branch.split("/");
+  if (!taken.includes(prefix)) return branch;
+  const free = PREFIXES.find((it) => !taken.includes(it));
+  return free ? `${free}/${name}` : `${prefix}-${name}`;
+}
+
+/** Says whether it worked. It does not if the branch is gone or the name is taken, and the old name then stays. */
+export async function renameBranch(repository: Repository, from: string, to: string): Promise<boolean> {
+  return (await tryGit(repository, ["branch", "--move", from, to])).code === 0;
+}

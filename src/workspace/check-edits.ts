@@ -1,0 +1,63 @@
+import type { Repository } from "../domain/workspace.js";
+import { type Change, fileChanges } from "./changes.js";
+import { tryGit } from "./git.js";
+
+const TESTS =
+  /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)\/|(^|[/._-])(test|spec)s?\.\w+$|(^|\/)test_[^/]*$|[a-z]Tests?\.\w+$/;
+const CHECK_SETTINGS = new RegExp(
+  [
+    String.raw`^\.(baton/config\.json|github/workflows/|gitlab-ci\.yml|ci/)`,
+    String.raw`(^|/)(vitest|jest|playwright|eslint|karma)\.conf[^/]*$`,
+    String.raw`(^|/)(\.eslint[^/]*|\.mocharc[^/]*|biome\.jsonc?|tsconfig[^/]*\.json|\.golangci\.[^/]*|\.rspec)$`,
+    String.raw`(^|/)(conftest\.py|pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|ruff\.toml|mypy\.ini|Makefile|justfile)$`,
+  ].join("|"),
+);
+const DEFINES_A_TEST =
+  /^\+.*(\b(it|test|describe|specify)[ (.]|\b(def|func|fn|function|void) +[Tt]est|#\[\w*:*test|@Test|\b(assert|expect))/m;
+/** Added lines that can turn off the tests around them. */
+const DISABLES_TESTS =
+  /^\+.*(\b(skip|only|skipIf|skipif|xfail|todo|SkipNow|Skip|Skipf|exit|markTestSkipped)\b|\b[xf](it|describe)\b|#\[ignore|@Disabled|@Ignore|\/\*(?!.*\*\/)|^\+\s*return;?\s*$|\+build|go:build)/m;
+
+/** The changed files that could make a check pass without the work being done. A new test cannot. */
+export async function checkEdits(
+  repository: Repository,
+  from: string,
+  to: string,
+  checks: string[],
+): Promise<string[]> {
+  const named = new Set(checks.flatMap((check) => check.split(/[\s;&|"'=]+/)).map((word) => word.replace(/^\.\//, "")));
+
+  async function weakensChecks(change: Change): Promise<boolean> {
+    const { path, status, before, after } = change;
+    if (CHECK_SETTINGS.test(path)) return true;
+    if (TESTS.test(path)) return status !== "A" && !(await onlyAddsTests(repository, change));
+    if (/(^|\/)package\.json$/.test(path))
+      return status !== "A" && (await scriptsIn(repository, before)) !== (await scriptsIn(repository, after));
+    return [...named].some((word) => path === word || path.endsWith(`/${word}`));
+  }
+
+  const edits: string[] = [];
+  for (const change of await fileChanges(repository, from, to))
+    if (await weakensChecks(change)) edits.push(change.path);
+  return edits;
+}
+
+async function onlyAddsTests(repository: Repository, { status, before, after }: Change): Promise<boolean> {
+  if (status !== "M") return false;
+  const options = ["--no-ext-diff", "--no-textconv", "--no-color", "--unified=0"];
+  const { code, stdout } = await tryGit(repository, ["diff", ...options, before, after]);
+  const lines = stdout.slice(stdout.indexOf("\n@@"));
+  return code === 0 && DEFINES_A_TEST.test(lines) && !/^-/m.test(lines) && !DISABLES_TESTS.test(lines);
+}
+
+async function scriptsIn(repository: Repository, blob: string): Promise<string> {
+  const { stdout } = await tryGit(repository, ["cat-file", "blob", blob]);
+  try {
+    const manifest = JSON.parse(stdout);
+    return JSON.stringify(
+      ["scripts", "jest", "mocha", "lint-staged", "commitlint", "husky"].map((key) => manifest[key]),
+    );
+  } catch {
+    return stdout; // Missing or broken, so any difference counts.
+  }
+}
