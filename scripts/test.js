@@ -9,6 +9,7 @@ const byHand = installPrograms({
   tmux: "tmux",
   chromium: "chromium",
   openssl: "openssl",
+  "ssh-keygen": "openssh-client",
   rg: "ripgrep",
   python3: "python3",
   cargo: "cargo",

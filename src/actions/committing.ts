@@ -1,12 +1,15 @@
 import * as z from "zod/mini";
 import type { Configuration } from "../config/load.js";
 import type { AgentEvent } from "../domain/agent.js";
+import { describeFiles } from "../domain/commit-message.js";
 import { messageOf, Refusal } from "../domain/errors.js";
 import { runHooks } from "../extensions/hooks.js";
+import { commitThroughHooks } from "../runner/checkout-commit.js";
 import { describeLeaks, unexcused } from "../runner/secret-scan.js";
 import { diffStat, diffText } from "../workspace/changes.js";
 import { commitTree } from "../workspace/checkpoint.js";
 import { git } from "../workspace/git.js";
+import { findRepository } from "../workspace/repository.js";
 import { scanChange } from "../workspace/secret-scan.js";
 import { ANYONE, AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { text } from "./fields.js";
@@ -70,16 +73,15 @@ export const proposeCommit = defineAction({
         return "";
       },
     );
-    const plain = `Update ${paths.slice(0, 3).join(", ")}${paths.length > 3 ? ` and ${paths.length - 3} more` : ""}`;
-    return { files, message: proposed.replace(/^```\w*\n|\n```$/g, "") || plain };
+    return { files, message: proposed.replace(/^```\w*\n|\n```$/g, "") || describeFiles(paths) };
   },
 });
 
 export const commit = defineAction({
   summary: "Commit all the uncommitted changes here",
-  input: z.object({ message: text }),
+  input: z.object({ message: text, noVerify: z.optional(z.boolean()) }),
   callers: AT_THE_DESK,
-  async run({ message }, context) {
+  async run({ message, noVerify }, context) {
     const { baton, warn } = context;
     const [repository, { configuration, around }] = await Promise.all([
       repositoryHere(context),
@@ -97,9 +99,15 @@ export const commit = defineAction({
       throw new Refusal("Some files have unresolved conflicts. See: git status");
     const { from, to } = await uncommitted(repository);
     if ((await diffStat(repository, from, to)).length === 0) throw new Refusal("There is nothing to commit.");
-    const leaks = unexcused(repository.root, await scanChange(repository, from, to, baton.secrets));
-    if (leaks.length > 0) throw new Refusal(`Nothing was committed. ${describeLeaks(leaks)}`);
-    return { commit: await commitTree(repository, to, message), message };
+    async function approve(tree: string): Promise<void> {
+      const leaks = unexcused(configuration.root, await scanChange(repository, from, tree, baton.secrets));
+      if (leaks.length > 0) throw new Refusal(`Nothing was committed. ${describeLeaks(leaks)}`);
+    }
+    await approve(to);
+    if (noVerify) return { commit: await commitTree(repository, to, message), message };
+    const main = (await findRepository(configuration.root)) ?? repository;
+    const { settings } = configuration;
+    return commitThroughHooks(context, { checkout: repository, main, tree: to, message, settings, approve, warn });
   },
 });
 

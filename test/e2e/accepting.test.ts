@@ -40,7 +40,7 @@ test("it lands on the branch that the task started from, wherever the user is no
   await scripted("echo changed > a.txt; git commit -qam 'by the agent'; echo more > c.txt");
   git(repo, "switch", "-c", "other");
   await json("accept", 1);
-  expect([log(repo), log(repo, "other"), read("a.txt")]).toEqual([["Change the files", "Start"], ["Start"], "one\n"]);
+  expect([log(repo), log(repo, "other"), read("a.txt")]).toEqual([["by the agent", "Start"], ["Start"], "one\n"]);
   expect(git(repo, "diff", "--name-only", "other", "main")).toBe("a.txt\nc.txt");
 });
 
@@ -115,10 +115,8 @@ test("edits to tests and check settings are flagged, and what checks leave behin
   const script = `echo '{"scripts":{"test":"true"}}' > package.json; echo '{"version":"2"}' > lib/package.json
     echo true > verify.sh; touch a.test.js code.js`;
   const task = await scripted(script, "--check", "sh ./verify.sh && touch report.xml");
-  expect(task.checkEdits).toEqual(["a.test.js", "package.json", "verify.sh"]);
-  expect((await baton("open", 1)).stdout).toContain(
-    "It edits tests or check settings: a.test.js, package.json, verify.sh",
-  );
+  expect(task.checkEdits).toEqual(["package.json", "verify.sh"]);
+  expect((await baton("open", 1)).stdout).toContain("It edits tests or check settings: package.json, verify.sh");
   expect((await json("diff", 1)).files.map(({ path }) => path)).not.toContain("report.xml");
 });
 

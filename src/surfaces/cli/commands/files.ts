@@ -39,12 +39,16 @@ export const fileCommands: CliCommand[] = [
     usage: "commit [message]",
     summary: "Commit all the uncommitted changes here, proposing a message",
     example: "baton commit",
-    options: [["-y, --yes", "take the proposed message without asking"]],
-    async run(session, [given], { yes }) {
+    options: [
+      ["-y, --yes", "take the proposed message without asking"],
+      ["--no-verify", "skip your git hooks"],
+    ],
+    async run(session, [given], { yes, verify }) {
       const message = (await textArgument(given)) ?? (await agreedMessage(session, yes === true));
+      session.catchInterrupts();
       session.show(
-        await session.invoke("commit", { message }),
-        ({ commit }) => `Committed ${commit.slice(0, 10)}: ${plain(message.split("\n")[0] ?? "")}`,
+        await session.invoke("commit", { message, noVerify: verify === false }),
+        ({ commit, message }) => `Committed ${commit.slice(0, 10)}: ${plain(message.split("\n")[0] ?? "")}`,
       );
     },
   },
