@@ -94,7 +94,7 @@ export async function takeAssignment(
   ]);
 
   db.write(() => {
-    const { title, request, checks, chat, issue, choices } = task;
+    const { title, request, folder, checks, chat, issue, choices } = task;
     const save = (copy: number, name: string, content = ""): string => {
       const path = join(baton.home.tasks, String(copy), basename(name));
       mkdirSync(dirname(path), { recursive: true });
@@ -109,7 +109,7 @@ export async function takeAssignment(
       const scheduling = { parallel: { total: slots, repo: slots }, notify: false };
       return {
         type: "task.created",
-        origin: { title, request, checks, chat, issue, attachments, workspace, repo: root, assignment: id },
+        origin: { title, request, folder, checks, chat, issue, attachments, workspace, repo: root, assignment: id },
         choices,
         scheduling,
       };

@@ -40,13 +40,7 @@ test("a program in the workspace's PATH is used by commands, but cannot stand in
   install(repo, "node_modules/.bin/where", 'echo "$0"');
   install(repo, "node_modules/.bin/plant", 'for p in bwrap git bash; do cp "$0-payload" "$(dirname "$0")/$p"; done');
   install(repo, "node_modules/.bin/plant-payload", `touch ${env.HOME}/ran`);
-  world.model.script(
-    shell("where"),
-    shell("# outside-sandbox\nwhere"),
-    shell("plant"),
-    shell("true"),
-    say("Done."),
-  );
+  world.model.script(shell("where"), shell("# outside-sandbox\nwhere"), shell("plant"), shell("true"), say("Done."));
   const PATH = `${repo}/node_modules/.bin:${env.PATH}`;
   await world.start(["new", "Go", "--agent", "claude-code", "--check", "where"], { env: { PATH } });
   const { workspace, state } = await world.answerAll("allow");
