@@ -24,6 +24,7 @@ type Topic =
   | "node"
   | "mover"
   | "placement"
+  | "shown"
   | "shipped"
   | "assignment"
   | "snapshot"

@@ -1,16 +1,22 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
+import { buffer, text } from "node:stream/consumers";
 import { Refusal } from "../domain/errors.js";
 import type { GitWorkspace, Repository } from "../domain/workspace.js";
+import { FILTER_QUERY, FILTERING, filtersRunIn, gitEnvironment, SAFE_SETTINGS } from "./git-settings.js";
 
 /** A checkout. Without `gitDir`, git looks for it from `root`, which is safe only in a folder of the user's own. */
-export type Checkout = Pick<Repository, "root"> & Partial<Repository>;
+export type Checkout = Pick<Repository, "root"> & Partial<TaskCheckout>;
+
+/** With `userRoot`, the files are an agent's, and that is the user's own checkout. */
+type TaskCheckout = Repository & { userRoot?: string };
 
 export interface GitOptions {
   input?: string;
+  /** Of the input and the output. With latin1, file names that are not UTF-8 pass through unharmed. */
+  encoding?: "latin1";
   env?: NodeJS.ProcessEnv;
   /** Keeps the terminal, for a passphrase. Otherwise Ctrl+C cannot cut git off halfway. */
   attached?: boolean;
@@ -24,18 +30,6 @@ export interface GitResult {
   stderr: string;
 }
 
-/** Whatever an agent may have put in the files, Baton's own git runs none of it. */
-const NO_FOREIGN_CODE = [
-  "core.hooksPath=/dev/null",
-  "core.fsmonitor=false",
-  "gc.auto=0",
-  "maintenance.auto=false",
-  "submodule.recurse=false",
-];
-
-/** A git hook that calls Baton has these set, and they would point every call at its repository. */
-const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;
-
 export const BATON_IDENTITY = {
   GIT_AUTHOR_NAME: "Baton",
   GIT_AUTHOR_EMAIL: "baton@localhost",
@@ -43,26 +37,47 @@ export const BATON_IDENTITY = {
   GIT_COMMITTER_EMAIL: "baton@localhost",
 };
 
-export function checkoutOf(workspace: GitWorkspace): Repository {
+export function checkoutOf(workspace: GitWorkspace): TaskCheckout {
   const { repository, path, key } = workspace;
   if (workspace.kind === "in-place") return repository;
-  return { root: path, gitDir: join(repository.commonDir, "worktrees", key), commonDir: repository.commonDir };
+  const { root, commonDir } = repository;
+  return { root: path, gitDir: join(commonDir, "worktrees", key), commonDir, userRoot: root };
 }
 
-export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<GitResult> {
-  const { root, gitDir } = checkout;
-  if (!existsSync(root)) throw new Refusal(`The folder ${root} no longer exists.`);
+/** Asking would double the number of calls, so an answer serves for a moment. */
+const FILTERS_VALID_MS = 5000;
+const knownFilters = new Map<string, { at: number; filters: Promise<string[]> }>();
+
+async function filterVariables({ userRoot, commonDir }: Checkout, command = ""): Promise<NodeJS.ProcessEnv> {
+  if (!userRoot || !commonDir || !FILTERING.has(command)) return {};
+  let known = knownFilters.get(commonDir);
+  if (!known || performance.now() - known.at > FILTERS_VALID_MS) {
+    const query = tryGit({ root: userRoot, gitDir: commonDir }, FILTER_QUERY);
+    known = { at: performance.now(), filters: query.then(({ stdout }) => splitList(stdout)) };
+    knownFilters.set(commonDir, known);
+  }
+  return filtersRunIn(userRoot, await known.filters, process.env);
+}
+
+/** The one place that starts git. Its input has been written and closed. */
+export async function startGit(
+  checkout: Checkout,
+  args: string[],
+  options: GitOptions = {},
+): Promise<ChildProcessWithoutNullStreams> {
+  const { root, gitDir, userRoot } = checkout;
+  for (const folder of [userRoot, root]) if (folder && !existsSync(folder)) throw new MissingFolder(folder);
   const place = gitDir ? [`--git-dir=${gitDir}`, `--work-tree=${root}`] : [];
-  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name)));
-  const env = { ...inherited, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_LITERAL_PATHSPECS: "1", ...options.env };
-  const settings = NO_FOREIGN_CODE.flatMap((setting) => ["-c", setting]);
+  const filters = await filterVariables(checkout, args[0]);
+  const env = { ...gitEnvironment(process.env), ...filters, ...options.env };
+  const settings = SAFE_SETTINGS.flatMap((setting) => ["-c", setting]);
   const held = options.announce ? ["/bin/sh", "-c", 'read _ && exec "$@"', "sh"] : [];
   const [program = "", ...words] = [...held, "git", ...place, ...settings, ...args];
   const child = spawn(program, words, { cwd: root, env, detached: !options.attached });
   await once(child, "spawn").catch((error) => {
-    throw error.code === "ENOENT"
-      ? new Refusal("git is not installed, or not on PATH. Baton needs 2.38 or later.")
-      : error;
+    if (error.code !== "ENOENT") throw error;
+    if (!existsSync(root)) throw new MissingFolder(root);
+    throw new Refusal("git is not installed, or not on PATH. Baton needs 2.38 or later.");
   });
   // Git may exit before it has read its input; the exit code says why.
   child.stdin.on("error", () => undefined);
@@ -70,10 +85,23 @@ export async function tryGit(checkout: Checkout, args: string[], options: GitOpt
     options.announce?.(child.pid as number);
     if (options.announce) child.stdin.write("\n");
   } finally {
-    child.stdin.end(options.input);
+    child.stdin.end(options.input && Buffer.from(options.input, options.encoding));
   }
-  const [[code], stdout, stderr] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
-  return { code, stdout, stderr };
+  return child;
+}
+
+class MissingFolder extends Refusal {
+  constructor(folder: string) {
+    super(
+      `The folder ${folder} no longer exists. If it is a repository that has moved, run in its new place: baton repo add`,
+    );
+  }
+}
+
+export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<GitResult> {
+  const child = await startGit(checkout, args, options);
+  const [[code], stdout, stderr] = await Promise.all([once(child, "close"), buffer(child.stdout), text(child.stderr)]);
+  return { code, stdout: stdout.toString(options.encoding), stderr };
 }
 
 export function gitFailure(args: string[], { stderr }: GitResult): Refusal {

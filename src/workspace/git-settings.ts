@@ -1,0 +1,62 @@
+import { delimiter, isAbsolute } from "node:path";
+import { homePaths, isInside } from "../system/paths.js";
+import { shellLine } from "../system/shell.js";
+
+// Whatever an agent may have put in the files, Baton's own git runs none of it.
+
+export const SAFE_SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "gc.auto=0",
+  "maintenance.auto=false",
+  // Git would start itself inside whatever repository stands at a submodule's path.
+  "submodule.recurse=false",
+  "diff.ignoreSubmodules=dirty",
+  "status.submoduleSummary=false",
+  "push.recurseSubmodules=no",
+];
+
+/** A git hook that calls Baton has these set, and they would point every call at its repository. */
+const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;
+
+export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
+  const { worktrees } = homePaths(env);
+  // Inside `baton shell`, or with a relative entry, PATH leads to folders that an agent can write.
+  const isSafe = (folder: string): boolean => isAbsolute(folder) && !isInside(folder, worktrees);
+  const PATH = env.PATH?.split(delimiter).filter(isSafe).join(delimiter);
+  return { ...inherited, PATH, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_LITERAL_PATHSPECS: "1" };
+}
+
+/** The commands that may pass a file through a filter. */
+export const FILTERING = new Set([
+  "update-index",
+  "read-tree",
+  "diff-files",
+  "hash-object",
+  "apply",
+  "status",
+  "reset",
+]);
+export const FILTER_QUERY = ["config", "-z", "--get-regexp", String.raw`^filter\..*\.(clean|smudge|process)$`];
+
+/**
+ * A filter of the user's such as `python scripts/strip.py` starts in the worktree, where the script is the agent's.
+ * These variables start each in the user's own checkout. LFS names no file of the project, and needs the worktree.
+ */
+export function filtersRunIn(root: string, filters: string[], env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const first = Number(env.GIT_CONFIG_COUNT ?? 0);
+  const settings = filters
+    .map((entry) => [entry.slice(0, entry.indexOf("\n")), entry.slice(entry.indexOf("\n") + 1)])
+    .filter(([, command]) => command && !/^git[- ]lfs /.test(command));
+  const variables = settings.flatMap(([key, command], index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [
+      `GIT_CONFIG_VALUE_${first + index}`,
+      `${shellLine(["cd", root]).replaceAll("%", "%%")} && GIT_WORK_TREE=$PWD && ${command}`,
+    ],
+  ]);
+  return settings.length > 0
+    ? { GIT_CONFIG_COUNT: String(first + settings.length), ...Object.fromEntries(variables) }
+    : {};
+}
