@@ -3,6 +3,7 @@ import type { Action, Context } from "./action.js";
 import { perform } from "./perform.js";
 
 const starting = () => import("./starting.js");
+const diffs = () => import("./diff.js");
 const looking = () => import("./looking.js");
 const answering = () => import("./answering.js");
 const directing = () => import("./directing.js");
@@ -44,7 +45,7 @@ const ACTIONS = {
   list: async () => (await looking()).list,
   open: async () => (await looking()).open,
   "open-run": async () => (await looking()).openRun,
-  diff: async () => (await looking()).diff,
+  diff: async () => (await diffs()).diff,
   wait: async () => (await looking()).wait,
   allow: async () => (await answering()).allow,
   reject: async () => (await answering()).reject,
@@ -69,7 +70,7 @@ const ACTIONS = {
   "verify-audit": async () => (await auditing()).verifyAudit,
   scan: async () => (await scanning()).scan,
   "install-scan-hook": async () => (await scanning()).installScanHook,
-  patch: async () => (await looking()).patch,
+  patch: async () => (await diffs()).patch,
   path: async () => (await wayIn()).path,
   shell: async () => (await wayIn()).shell,
   exec: async () => (await wayIn()).exec,
