@@ -1,29 +1,12 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../domain/workspace.js";
+import { type Change, listChanges } from "./change-list.js";
 import { gitList, gitOutput, tryGit } from "./git.js";
+import { withSizes } from "./large-files.js";
 import { GITLINK, hasCommit, isReachable, mayHaveSubmodules, submodulesAt } from "./submodules.js";
 
-// `diff-tree` is plumbing: it ignores the user's diff settings and runs no external program.
-
-export interface Change {
-  path: string;
-  /** Added, deleted, modified, or of another type. */
-  status: "A" | "D" | "M" | "T";
-  mode: string;
-  before: string;
-  after: string;
-}
-
-/** A submodule counts as one entry. */
-export async function listChanges(repository: Repository, from: string, to: string): Promise<Change[]> {
-  const fields = await gitList(repository, ["diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", from, to]);
-  return fields.flatMap((field, index) => {
-    if (index % 2 === 1) return [];
-    const [, mode = "", before = "", after = "", status] = field.split(" ");
-    return { path: fields[index + 1] as string, status: status as Change["status"], mode, before, after };
-  });
-}
+export { type Change, listChanges };
 
 export interface Comparison {
   repository: Repository;
@@ -74,6 +57,19 @@ export function fileChanges(repository: Repository, from: string, to: string): P
 
 export async function changedFiles(repository: Repository, from: string, to: string): Promise<string[]> {
   return (await fileChanges(repository, from, to)).map(({ path }) => path);
+}
+
+/** Where GitHub begins to warn. At twice this it refuses the push. */
+export const LARGE_FILE_BYTES = 50 * 1024 * 1024;
+
+/** The added or changed files that are larger than `LARGE_FILE_BYTES`. One that LFS holds counts as its pointer. */
+export async function largeFiles(
+  repository: Repository,
+  from: string,
+  to: string,
+): Promise<{ path: string; bytes: number }[]> {
+  const sized = await withSizes(repository, await listChanges(repository, from, to));
+  return sized.flatMap(({ path, bytes }) => (bytes > LARGE_FILE_BYTES ? { path, bytes } : []));
 }
 
 function patchArguments({ from, to, prefix }: Comparison, ...options: string[]): string[] {

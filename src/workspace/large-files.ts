@@ -1,0 +1,104 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Change, listChanges } from "./change-list.js";
+import { type Checkout, type GitOptions, git } from "./git.js";
+import { gitChunks } from "./git-stream.js";
+
+// Git holds both versions of a file in memory to compare them, and `--text`, `--binary` or an attribute makes it do so
+// whatever core.bigFileThreshold says. So large files are taken out of what git compares, and are read as streams.
+
+const MAX_COMPARED_BYTES = 8 * 1024 * 1024;
+
+/** With these, git hashes and reads a large file a piece at a time. */
+export const STREAMING = [
+  `core.bigFileThreshold=${MAX_COMPARED_BYTES}`,
+  "core.packedGitWindowSize=1m",
+  "core.packedGitLimit=8m",
+].flatMap((setting) => ["-c", setting]);
+
+export interface SizedChange extends Change {
+  /** Zero where there is no file. */
+  bytes: number;
+  bytesBefore: number;
+}
+
+const isBlob = (mode: string): boolean => /^1[02]0/.test(mode);
+
+export async function withSizes(checkout: Checkout, changes: Change[]): Promise<SizedChange[]> {
+  const blobs = new Set<string>();
+  for (const { mode, modeBefore, before, after } of changes) {
+    if (isBlob(modeBefore)) blobs.add(before);
+    if (isBlob(mode)) blobs.add(after);
+  }
+  const args = ["cat-file", "--buffer", "--batch-check=%(objectsize)"];
+  const lines = blobs.size > 0 ? (await git(checkout, args, { input: `${[...blobs].join("\n")}\n` })).split("\n") : [];
+  // A missing object has no size. Whatever goes on to read it reports that.
+  const sizes = new Map([...blobs].map((blob, index) => [blob, Number(lines[index]) || 0]));
+  return changes.map((it) => ({ ...it, bytes: sizes.get(it.after) ?? 0, bytesBefore: sizes.get(it.before) ?? 0 }));
+}
+
+export const largerSize = ({ bytes, bytesBefore }: SizedChange): number => Math.max(bytes, bytesBefore);
+export const isTooLargeToCompare = (change: SizedChange): boolean => largerSize(change) > MAX_COMPARED_BYTES;
+
+export function readBlob(checkout: Checkout, blob: string): AsyncGenerator<Buffer> {
+  return gitChunks(checkout, [...STREAMING, "cat-file", "blob", blob]);
+}
+
+export async function withEmptyIndex<T>(use: (index: GitOptions) => Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "baton-index-"));
+  try {
+    return await use({ env: { GIT_INDEX_FILE: join(folder, "index") } });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Sets each path in the index to its old or new version, or removes it if it has none, and returns the tree. */
+export async function stageVersions(
+  checkout: Checkout,
+  changes: Change[],
+  side: "before" | "after",
+  index: GitOptions,
+): Promise<string> {
+  const entries = changes.map((it) => `${side === "before" ? it.modeBefore : it.mode} ${it[side]}\t${it.path}\0`);
+  await git(checkout, ["update-index", "-z", "--index-info"], {
+    ...index,
+    input: entries.join(""),
+    encoding: "latin1",
+  });
+  return git(checkout, ["write-tree"], index);
+}
+
+function treeWithout(checkout: Checkout, tree: string, changes: Change[]): Promise<string> {
+  const removals = changes.map((change) => ({ ...change, mode: "0" }));
+  return withEmptyIndex(async (index) => {
+    await git(checkout, ["read-tree", tree], index);
+    return stageVersions(checkout, removals, "after", index);
+  });
+}
+
+export interface SplitChange {
+  /** The two ends, without the large files. */
+  from: string;
+  to: string;
+  /** Their paths are bytes, read as latin1. */
+  large: SizedChange[];
+}
+
+export async function splitOffLarge(
+  checkout: Checkout,
+  from: string,
+  to: string,
+  paths: string[] = [],
+): Promise<SplitChange> {
+  const changes = await listChanges(checkout, from, to, { paths, encoding: "latin1" });
+  const large = (await withSizes(checkout, changes)).filter(isTooLargeToCompare);
+  if (large.length === 0) return { from, to, large };
+  const [existed, exists] = [large.filter((it) => it.status !== "A"), large.filter((it) => it.status !== "D")];
+  return {
+    from: existed.length > 0 ? await treeWithout(checkout, from, existed) : from,
+    to: exists.length > 0 ? await treeWithout(checkout, to, exists) : to,
+    large,
+  };
+}
