@@ -117,7 +117,7 @@ export const branch = defineAction({
   callers: AT_THE_DESK,
   async run(input, context) {
     const name = input.name.trim().replace(/\s+/g, "-");
-    await git(await repositoryHere(context), ["switch", `--create=${name}`]);
+    await git(await repositoryHere(context), ["switch", "--quiet", `--create=${name}`]);
     return { name };
   },
 });

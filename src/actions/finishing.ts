@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
 import { editCommitMessage } from "../domain/commit-message.js";
 import { answerRequest, pickRequest } from "../domain/lifecycle.js";
-import { acceptTask } from "../runner/accept.js";
+import { acceptTask } from "../runner/accept/accept.js";
 import { closeTask, collectGarbage } from "../runner/clean-up.js";
+import { reopenTask, revertTask } from "../runner/reopen.js";
 import { rewindTask } from "../runner/rewind.js";
 import { AT_THE_DESK, defineAction, PEOPLE } from "./action.js";
 import { changeOpen } from "./changing.js";
@@ -28,6 +29,16 @@ export const accept = defineAction({
     pr: z.optional(z.boolean()),
     force: z.optional(z.boolean()),
     noVerify: z.optional(z.boolean()),
+    onto: z.optional(text),
+    tree: z.optional(
+      z
+        .string()
+        .check(
+          z.trim(),
+          z.toLowerCase(),
+          z.regex(/^[0-9a-f]{7,64}$/, "must be a tree's id, as `baton open --json` gives it"),
+        ),
+    ),
   }),
   callers: PEOPLE,
   async run({ task, ...options }, context) {
@@ -57,9 +68,29 @@ export const close = defineAction({
   },
 });
 
+export const reopen = defineAction({
+  summary: "Bring a closed task back, with its files",
+  input: z.object({ task: taskId }),
+  callers: PEOPLE,
+  async run({ task }, context) {
+    await reopenTask(context, task);
+    return present(context, task);
+  },
+});
+
+export const revert = defineAction({
+  summary: "Take an accepted task back with a new commit, and reopen it",
+  input: z.object({ task: taskId }),
+  callers: PEOPLE,
+  async run({ task }, context) {
+    const revertedBy = await revertTask(context, task);
+    return { ...present(context, task), revertedBy };
+  },
+});
+
 export const gc = defineAction({
   summary: "Remove what finished tasks no longer need",
-  input: z.object({}),
+  input: z.object({ force: z.optional(z.boolean()) }),
   callers: AT_THE_DESK,
-  run: (_input, context) => collectGarbage(context),
+  run: (input, context) => collectGarbage(context, input),
 });

@@ -2,8 +2,9 @@ import type { Configuration } from "../config/load.js";
 import { Refusal } from "../domain/errors.js";
 import type { GitWorkspace, Repository } from "../domain/workspace.js";
 import { configurationFor } from "../runner/configuration.js";
+import { locateTask } from "../runner/task-location.js";
 import { committableTree } from "../workspace/files.js";
-import { git, resolveRevision } from "../workspace/git.js";
+import { checkoutOf, git, resolveRevision } from "../workspace/git.js";
 import { type Listing, listWorkspace } from "../workspace/listing.js";
 import { findRepository } from "../workspace/repository.js";
 import { actualFolder, type Context } from "./action.js";
@@ -17,7 +18,8 @@ export async function projectRoot({ cwd }: Context): Promise<string> {
 /** In a task's worktree it is that checkout: nobody there means to commit the files of another. */
 export async function repositoryHere(context: Context): Promise<Repository> {
   const cwd = actualFolder(context);
-  const repository = await findRepository(cwd);
+  const worktree = locateTask(context.baton, cwd)?.worktree;
+  const repository = worktree ? checkoutOf(worktree) : await findRepository(cwd);
   if (!repository) throw new Refusal(`${cwd} is not in a git repository.`);
   return repository;
 }

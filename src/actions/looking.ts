@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { Refusal } from "../domain/errors.js";
 import { isBusy, stateOf } from "../domain/task.js";
+import { noticeEdits } from "../runner/hand-edits.js";
 import { ANYONE, defineAction } from "./action.js";
 import { runNumber, taskId } from "./fields.js";
 import { listTasks, present, watchUntil } from "./inbox.js";
@@ -23,7 +24,10 @@ export const open = defineAction({
   summary: "Show a task",
   input: z.object({ task: taskId }),
   callers: ANYONE,
-  run: ({ task }, context) => present(context, task),
+  async run({ task }, context) {
+    await noticeEdits(context, task);
+    return present(context, task);
+  },
 });
 
 export const openRun = defineAction({
@@ -51,6 +55,7 @@ export const wait = defineAction({
     await watchUntil(context, isAtRest, AbortSignal.any([context.signal, ...limits])).catch((error) => {
       if (!limits[0]?.aborted) throw error;
     });
+    await noticeEdits(context, task);
     return present(context, task);
   },
 });

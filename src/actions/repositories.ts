@@ -6,6 +6,7 @@ import { refuseIfAtWork } from "../domain/lifecycle.js";
 import { stateOf, TASK_STATES } from "../domain/task.js";
 import { closeTask } from "../runner/clean-up.js";
 import { configurationFor } from "../runner/configuration.js";
+import { adoptMovedTasks } from "../runner/moved-repository.js";
 import { namedRepositories, registerRepository, repositoryNamed } from "../runner/repositories.js";
 import { outsideWorktrees } from "../runner/task-location.js";
 import { eraseRepository } from "../store/purge.js";
@@ -42,11 +43,12 @@ export const addRepository = defineAction({
   summary: "Register a repository under a name",
   input: z.object({ path: z._default(text, "."), name }),
   callers: AT_THE_DESK,
-  async run(input, { baton, cwd }) {
+  async run(input, { baton, actor, signal, cwd }) {
     const folder = outsideWorktrees(baton, resolve(cwd, input.path));
     const repository = statOf(folder)?.isDirectory() ? await findRepository(folder) : undefined;
     if (!repository) throw new Refusal(`${folder} is no git repository. To make one: baton repo init ${input.path}`);
-    return registerRepository(baton, repository.root, input.name);
+    const mended = await adoptMovedTasks({ baton, actor, signal }, repository);
+    return { ...registerRepository(baton, repository.root, input.name), mended };
   },
 });
 

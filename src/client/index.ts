@@ -55,7 +55,15 @@ export interface Actions {
   steer: OnTask<{ message: string }>;
   stop: OnTask;
   rerun: OnTask<Choices & { message?: string }>;
-  accept: OnTask<{ message?: string; force?: boolean; noVerify?: boolean; pr?: boolean; run?: number }>;
+  accept: OnTask<{
+    message?: string;
+    force?: boolean;
+    noVerify?: boolean;
+    onto?: string;
+    tree?: string;
+    pr?: boolean;
+    run?: number;
+  }>;
   close: OnTask;
 }
 

@@ -1,6 +1,7 @@
 import type { ChecklistItem, ContextUse, Entry } from "./conversation.js";
 import type { Failure } from "./failure.js";
 import type { ToolCall } from "./operation.js";
+import type { Repository } from "./workspace.js";
 
 /** full: every tool call passes the gate. partial: only those the agent asks about. none: no call does. */
 export type Guard = "full" | "partial" | "none";
@@ -38,6 +39,8 @@ export interface Job {
   workspace: string;
   /** Where the agent starts, if that is a folder below `workspace`. */
   cwd?: string;
+  /** For git. The workspace's own `.git` is not to be followed, since the agent can edit it. */
+  checkout?: Repository;
   /** The whole environment of the agent's process. */
   env: Environment;
   /** An existing folder outside the workspace, removed after the run. */

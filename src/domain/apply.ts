@@ -84,6 +84,18 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { failure: event.failure, next: null, stopping: false };
     case "task.ended":
       return { ending: event.ending, next: null, landing: null, obstacle: null, stopping: false };
+    case "task.reopened": {
+      const { "left-behind": _, ...warnings } = task.warnings;
+      return { ending: null, landing: null, worktreeRemoved: false, collected: false, warnings };
+    }
+    case "task.moved": {
+      const { repository } = event;
+      const { workspace } = task;
+      if (workspace.kind === "folder") return {};
+      const path = workspace.kind === "worktree" ? workspace.path : repository.root;
+      const runs = task.runs.map((run) => (run.aside ? { ...run, aside: { ...run.aside, repository } } : run));
+      return { repo: repository.root, workspace: { ...workspace, repository, path }, runs };
+    }
     case "task.failedOver":
       return { failover: event.failover };
     case "task.restored":
@@ -188,11 +200,11 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       const { after, changedFiles, checkEdits } = event;
       return {
         ...changeRun(event.run, () => ({ after, changedFiles })),
-        ...unlessAside(event.run, { checkpoint: after, checkEdits, agentTree: after.tree }),
+        ...unlessAside(event.run, { ...movedTo(task, after), checkEdits }),
       };
     }
     case "run.checked":
-      return changeRun(event.run, (run) => ({ checks: [...run.checks, event.check] }));
+      return { ...changeRun(event.run, (run) => ({ checks: [...run.checks, event.check] })), lastChecked: undefined };
     case "run.ended": {
       const { failure } = event;
       const outcome = failure ? "failed" : "succeeded";
@@ -207,7 +219,13 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     case "workspace.setUp":
       return { setupDone: true };
     case "workspace.merged":
-      return { ...movedTo(task, event.checkpoint), conflicts: event.conflicts, obstacle: null, setupDone: false };
+      return {
+        ...movedTo(task, event.checkpoint),
+        conflicts: event.conflicts,
+        conflictTree: event.checkpoint.tree,
+        obstacle: null,
+        setupDone: false,
+      };
     case "workspace.rewound": {
       const { checkpoint, undo, checkEdits, failure } = event;
       const rewoundFrom = [...task.rewoundFrom, undo];
@@ -215,7 +233,11 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { ...movedTo(task, checkpoint), proposedMessage, rewoundFrom, checkEdits, failure, obstacle: null };
     }
     case "workspace.kept":
-      return { checkpoint: event.checkpoint };
+      return {
+        ...movedTo(task, event.checkpoint),
+        agentTree: task.agentTree ?? task.checkpoint?.tree,
+        checkEdits: event.checkEdits ?? task.checkEdits,
+      };
     case "workspace.removed":
       return { worktreeRemoved: true };
     case "workspace.collected":
@@ -223,7 +245,9 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     case "accept.blocked":
       return { obstacle: event.obstacle };
     case "accept.started":
-      return { landing: { ...event.landing, forced: event.forced } };
+      return { landing: { ...event.landing, forced: event.forced, reverts: event.reverts } };
+    case "accept.checked":
+      return { lastChecked: { tree: event.tree, checks: event.checks } };
     case "accept.abandoned":
       return { landing: null, stopping: false };
   }

@@ -24,7 +24,7 @@ import type {
   TaskOrigin,
   WarningTopic,
 } from "./task.js";
-import type { BaseCheck, CheckResult, Landing, Worktree } from "./workspace.js";
+import type { BaseCheck, CheckResult, Landing, Repository, Worktree } from "./workspace.js";
 
 export type Caller = "local" | "remote" | "agent";
 
@@ -52,6 +52,8 @@ export type StateEvent =
   | { type: "task.warned"; topic: WarningTopic; text: string | null }
   | { type: "task.failed"; failure: Failure }
   | { type: "task.ended"; ending: Ending }
+  | { type: "task.reopened"; revertedBy?: string }
+  | { type: "task.moved"; repository: Repository }
   | { type: "task.failedOver"; failover: NonNullable<Task["failover"]> }
   | { type: "task.restored"; state: Partial<Task> }
   | { type: "handoff.changed"; change: Partial<Handoff> }
@@ -107,11 +109,12 @@ export type StateEvent =
   | { type: "workspace.setUp" }
   | { type: "workspace.merged"; checkpoint: Snapshot; conflicts: string[] }
   | { type: "workspace.rewound"; checkpoint: Snapshot; undo: Snapshot; checkEdits: string[]; failure: Failure | null }
-  | { type: "workspace.kept"; checkpoint: Snapshot }
+  | { type: "workspace.kept"; checkpoint: Snapshot; checkEdits?: string[] }
   | { type: "workspace.removed" }
   | { type: "workspace.collected" }
   | { type: "accept.blocked"; obstacle: Obstacle }
-  | { type: "accept.started"; landing: Landing; forced: boolean }
+  | { type: "accept.started"; landing: Landing; forced: boolean; reverts?: boolean }
+  | { type: "accept.checked"; tree: string; checks: CheckResult[] }
   | { type: "accept.abandoned"; reason: string };
 
 /** Events that only tell what happened. They are the bulk of the log, and leave the task as it is. */

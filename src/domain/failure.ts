@@ -4,6 +4,7 @@ export const FAILURE_KINDS = [
   "unavailable",
   "budget",
   "checks",
+  "conflict",
   "setup",
   "timeout",
   "stopped",

@@ -153,8 +153,15 @@ export function answerRequest(task: Task, request: Request, answer: Answer): Tas
   return needsNewRun ? [answered, queue(continuation(task))] : [answered];
 }
 
+/** The commit that an accept put on the target branch, if it did. */
+export function landedCommit({ ending }: Pick<Task, "ending">): string | undefined {
+  return ending?.how === "accepted" && !ending.pullRequest ? ending.commit : undefined;
+}
+
 export function refuseIfDone(task: Task): void {
-  if (task.ending) throw new Refusal(`Task ${task.id} is already ${task.ending.how}. See: baton open ${task.id}`);
+  if (!task.ending) return;
+  const undo = `baton ${landedCommit(task) ? "revert" : "reopen"} ${task.id}`;
+  throw new Refusal(`Task ${task.id} is already ${task.ending.how}. To take that back: ${undo}`);
 }
 
 /** Refuses unless the task is at rest, with its files in nobody's hands. */

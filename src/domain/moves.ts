@@ -4,7 +4,7 @@ import type { TaskSummary } from "./view.js";
 export interface Move {
   label: string;
   action: "allow" | "reject" | "answer" | "accept" | "rerun" | "close" | "stop";
-  input: { task: number; request?: string; saveOnly?: boolean };
+  input: { task: number; request?: string; saveOnly?: boolean; tree?: string };
   asks?: { field: "answer" | "message" | "reason"; prompt: string };
 }
 
@@ -15,6 +15,7 @@ export function movesFor({
   kind,
   requests: [request],
   obstacle,
+  tree,
 }: TaskSummary): [Move | undefined, Move | undefined] {
   const move = (label: string, action: Move["action"], asks?: Move["asks"], more = {}): Move => ({
     label,
@@ -42,7 +43,7 @@ export function movesFor({
       if (obstacle?.targetMoved) return [move("Have it resolved", "rerun"), move("Close", "close")];
       if (obstacle?.hook) return [move("Have it fixed", "rerun"), move("Close", "close")];
       return [
-        move("Accept", "accept"),
+        move("Accept", "accept", undefined, { tree: tree ?? undefined }),
         move("Send back", "rerun", { field: "message", prompt: "What should change?" }),
       ];
     case "failed":

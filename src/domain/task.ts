@@ -168,6 +168,8 @@ export interface Obstacle {
   checks: CheckResult[];
   leaks?: Leak[];
   hook?: HookFailure;
+  /** The branch that `--onto` named. */
+  onto?: string;
 }
 
 export type Ending = { how: "accepted"; commit?: string; pullRequest?: string; forced?: boolean } | { how: "closed" };
@@ -186,6 +188,8 @@ export type WarningTopic =
   | "left-behind"
   | "no-checks"
   | "submodules"
+  | "left-out"
+  | "large-files"
   | "dependencies-skipped"
   | "dependencies-stale";
 
@@ -229,6 +233,8 @@ export interface Task extends TaskOrigin {
   editedMessage?: string;
   /** Whether a person has named it, so that its title no longer follows the commit message. */
   isTitleFixed?: boolean;
+  /** The checks that an accept last ran on the task's own files. */
+  lastChecked?: { tree: string; checks: CheckResult[] };
   baseChecks?: BaseCheck[];
   /** The files as its agent last left them or was told of them. Any difference is the person's own edit. */
   agentTree?: string;
@@ -239,10 +245,11 @@ export interface Task extends TaskOrigin {
   /** Tests and check settings among the changed files. */
   checkEdits: string[];
   obstacle: Obstacle | null;
-  /** Files that were handed to the agent with conflict markers. */
+  /** The files that were in conflict when Baton last merged the target in, and the tree that it left. */
   conflicts: string[];
+  conflictTree?: string;
   /** Set from just before the branch moves until the accept is recorded. */
-  landing: (Landing & { forced: boolean }) | null;
+  landing: (Landing & { forced: boolean; reverts?: boolean }) | null;
   ending: Ending | null;
   worktreeRemoved: boolean;
   /** Whether `gc` has dropped its intermediate checkpoints. */

@@ -1,5 +1,6 @@
 import type { Guard, Usage } from "./agent.js";
 import { costOf } from "./apply.js";
+import { type CheckStatus, checkStatusOf, checksFor } from "./checks.js";
 import { commitMessageOf } from "./commit-message.js";
 import { type DebateView, viewDebate } from "./debate.js";
 import type { Failure } from "./failure.js";
@@ -109,6 +110,10 @@ export interface TaskSummary {
   inPlace: boolean;
   branch: string | null;
   target: string | null;
+  /** The files as Baton last saw them. `open`, `wait` and `diff` look again. Accept takes it as `tree`. */
+  tree: string | null;
+  /** For those files. */
+  checkStatus: CheckStatus;
   /** What accept would commit with. Null if it makes no commit. */
   commitMessage: string | null;
   notes: { text: string; fromAgent?: true }[];
@@ -140,6 +145,8 @@ export interface TaskSummary {
 
 export interface TaskView extends TaskSummary {
   request: string;
+  /** The results for the files as they are now. */
+  checks: CheckResult[];
   runs: RunView[];
   /** The run that its change last came from. */
   leadRun: number | null;
@@ -174,6 +181,8 @@ export function summarize(task: Task): TaskSummary {
     inPlace: !worktree,
     branch: worktree?.branch ?? null,
     target: worktree?.target ?? null,
+    tree: task.checkpoint?.tree ?? null,
+    checkStatus: checkStatusOf(checksFor(task, task.checkpoint?.tree)),
     commitMessage: worktree && !task.debate ? commitMessageOf(task) : null,
     notes: task.inputs
       .filter((input) => input.type === "note")
@@ -203,6 +212,7 @@ export function viewTask(task: Task, workerPid: number | undefined): TaskView {
   return {
     ...summarize(task),
     request: task.request,
+    checks: checksFor(task, task.checkpoint?.tree),
     runs: task.runs.map((run) => viewRun(run, workerPid)),
     leadRun: (task.act ? task.runs.at(-1) : leadRun(task))?.number ?? null,
     debate: task.debate && viewDebate(task.debate, task.runs),

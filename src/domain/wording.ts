@@ -16,6 +16,22 @@ export function listFiles(files: string[], named = 20): string {
   return files.slice(0, named).join(", ") + (files.length > named ? ` and ${files.length - named} more` : "");
 }
 
+const FILES_PER_FOLDER = 3;
+
+/** Names a top folder in place of its files, if they are many. */
+export function summarizePaths(paths: string[]): string[] {
+  const groups = new Map<string, string[]>();
+  for (const path of paths) {
+    const top = /^[^/]*\/?/.exec(path)?.[0] as string;
+    const group = groups.get(top) ?? [];
+    groups.set(top, group);
+    group.push(path);
+  }
+  return [...groups].flatMap(([top, files]) =>
+    files.length > FILES_PER_FOLDER ? `${plural(files.length, "file")} in ${top}` : files,
+  );
+}
+
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 60) return `${seconds}s`;

@@ -4,6 +4,7 @@ import type { GitWorkspace, Worktree } from "../domain/workspace.js";
 import { realFolder } from "../system/paths.js";
 import { ProcessFamily } from "../system/process-family.js";
 import { tryGit } from "../workspace/git.js";
+import { describeKept, removeWorktree } from "../workspace/removal.js";
 import { deleteWorktree, planWorktree } from "../workspace/worktree.js";
 import type { Baton } from "./installation.js";
 import type { Journal } from "./journal.js";
@@ -24,6 +25,12 @@ export function planAside({ home }: Baton, { repository, key }: GitWorkspace, ru
 export async function removeAside(worktree: Worktree): Promise<void> {
   deleteWorktree(worktree);
   if (worktree.branch) await tryGit(worktree.repository, ["update-ref", "-d", `refs/heads/${worktree.branch}`]);
+}
+
+/** Unlike a reviewer's, a candidate's files are work, so what no checkpoint holds stays. */
+export async function removeCandidate(journal: Journal, worktree: Worktree): Promise<void> {
+  const { kept } = await removeWorktree(worktree);
+  if (kept.length > 0) journal.append({ type: "trace.notice", text: describeKept(worktree.path, kept) });
 }
 
 /** The task as one run sees it: with that run's own worktree, if it has one. */

@@ -2,8 +2,9 @@ import { join } from "node:path";
 import { proposeChecks } from "../config/init.js";
 import { describeCheck } from "../domain/checks.js";
 import type { Failure } from "../domain/failure.js";
-import type { Task } from "../domain/task.js";
+import type { Snapshot, Task } from "../domain/task.js";
 import type { CheckResult } from "../domain/workspace.js";
+import { findConflicts } from "../workspace/conflicts.js";
 
 function cureFor({ id, repo }: Task, { missingProgram = "", folder = "" }: CheckResult): string {
   const install = proposeChecks(join(repo, folder)).setup ?? proposeChecks(repo).setup;
@@ -26,4 +27,11 @@ export function failureOfChecks(task: Task, results: CheckResult[]): Failure | n
   }
   const names = failed.map((it) => describeCheck(it) + (it.failsOnBase ? " (also fails without this change)" : ""));
   return failed.length > 0 ? { kind: "checks", message: `Checks failed: ${names.join("; ")}` } : null;
+}
+
+/** A task is not ready while its files hold a conflict that nobody has decided. */
+export async function conflictFailure({ workspace }: Task, { tree, base }: Snapshot): Promise<Failure | null> {
+  if (workspace.kind !== "worktree") return null;
+  const { message } = await findConflicts({ ...workspace, base: base ?? workspace.base }, tree);
+  return message ? { kind: "conflict", message } : null;
 }

@@ -16,7 +16,7 @@ import type { Sandbox } from "./sandbox.js";
 import { withReadyCheckout } from "./scratch-checkout.js";
 import { unattended } from "./setup.js";
 import type { Shift } from "./shift.js";
-import { takeSnapshot } from "./snapshots.js";
+import { requireFiles, takeSnapshot } from "./snapshots.js";
 
 export interface CheckTarget {
   workspace: Workspace;
@@ -26,6 +26,8 @@ export interface CheckTarget {
   /** The run that the results belong to. Those of an accept belong to none. */
   run?: number;
   sandbox: Sandbox;
+  /** Added to the output of a check that fails. */
+  remark?: string;
 }
 
 /** The sandbox, if checks and git hooks are to run in it. */
@@ -40,10 +42,12 @@ async function execute(
   { command, folder }: Check,
   { workspace, sandbox }: Pick<CheckTarget, "workspace" | "sandbox">,
 ): Promise<CheckResult> {
+  requireFiles({ ...shift.journal.task(), workspace });
   // Git does not keep an empty folder.
   if (folder) mkdirSync(join(workspace.path, folder), { recursive: true });
   const confinement = checkSandbox(shift, settings, sandbox);
   const result = await runProjectCommand(unattended(shift), settings, confinement, { command, folder, workspace });
+  requireFiles({ ...shift.journal.task(), workspace });
   return folder ? { ...result, folder } : result;
 }
 
@@ -59,7 +63,8 @@ export function runChecks(
     for (const wanted of checks) {
       shift.journal.append({ type: "trace.command", run, purpose: "check", command: wanted.command });
       const result = await execute(shift, settings, wanted, target);
-      const check = result.passed ? result : await compareWithBase(shift, settings, result, target, checkOut);
+      const failed = { ...result, output: [result.output, ...(target.remark ? [target.remark] : [])].join("\n") };
+      const check = result.passed ? result : await compareWithBase(shift, settings, failed, target, checkOut);
       shift.journal.append(run ? { type: "run.checked", run, tree, check } : { type: "trace.checked", tree, check });
       results.push(check);
     }

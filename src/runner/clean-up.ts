@@ -2,14 +2,16 @@ import { existsSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Refusal } from "../domain/errors.js";
+import type { TaskEvent } from "../domain/events.js";
 import { refuseIfAtWork } from "../domain/lifecycle.js";
 import type { Task } from "../domain/task.js";
 import { dropCheckpoints } from "../workspace/checkpoint.js";
+import { describeKept, removeWorktree } from "../workspace/removal.js";
 import { deleteScratchCheckouts } from "../workspace/scratch-checkout.js";
-import { removeWorktree } from "../workspace/worktree.js";
 import { type Command, exclusively } from "./exclusive.js";
 import { logFault } from "./installation.js";
 import type { Shift } from "./shift.js";
+import { takeSnapshot } from "./snapshots.js";
 import { stopTask } from "./stop.js";
 
 export async function closeTask(command: Command, id: number): Promise<void> {
@@ -20,26 +22,34 @@ export async function closeTask(command: Command, id: number): Promise<void> {
   });
 }
 
-/** Removes a finished task's worktree once a ref holds its files. If it must stay, the task says why. */
+/** Removes a finished task's worktree once a ref holds its files. What no ref can hold stays, and the task names it. */
 export async function putAway({ baton, journal }: Shift): Promise<void> {
-  const { id, workspace, worktreeRemoved } = journal.task();
+  const { id, workspace, worktreeRemoved, warnings } = journal.task();
   await rm(join(baton.home.tasks, String(id), "tmp"), { recursive: true, force: true }).catch((error) =>
     logFault(baton.home, error),
   );
   if (workspace.kind !== "folder") deleteScratchCheckouts(workspace, baton.home.worktrees);
-  if (workspace.kind !== "worktree" || worktreeRemoved) return;
+  if (workspace.kind !== "worktree" || (worktreeRemoved && !warnings["left-behind"])) return;
+  const warn = (text: string | null): TaskEvent => ({ type: "task.warned", topic: "left-behind", text });
   try {
-    const checkpoint = await removeWorktree(workspace);
-    if (checkpoint) journal.append({ type: "workspace.kept", checkpoint });
-    journal.append({ type: "workspace.removed" }, { type: "task.warned", topic: "left-behind", text: null });
+    const { kept } = await removeWorktree(workspace, async (files) => {
+      const checkpoint = await takeSnapshot(workspace, "final", files);
+      journal.append({ type: "workspace.kept", checkpoint });
+    });
+    const text = kept.length > 0 ? describeKept(workspace.path, kept) : null;
+    journal.append({ type: "workspace.removed" }, warn(text), { type: "task.warned", topic: "left-out", text: null });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    journal.append({
-      type: "task.warned",
-      topic: "left-behind",
-      text: `Its worktree was left in place. ${error.message}`,
-    });
+    journal.append(warn(`Its worktree was left in place. ${error.message}`));
   }
+}
+
+async function deleteKeptFiles(shift: Shift): Promise<void> {
+  const { workspace, worktreeRemoved, runs } = shift.journal.task();
+  if (workspace.kind !== "worktree" || !worktreeRemoved) return;
+  for (const { path } of [workspace, ...runs.flatMap(({ aside }) => aside ?? [])])
+    await rm(path, { recursive: true, force: true });
+  await putAway(shift);
 }
 
 /** Checkpoints that can go: only those from along the way, and only of work that was accepted. */
@@ -53,16 +63,21 @@ export interface Collection {
   kept: { task: number; reason: string }[];
 }
 
-export async function collectGarbage(command: Command): Promise<Collection> {
+/** With `force`, the files that were kept for want of a checkpoint go too. */
+export async function collectGarbage(command: Command, { force = false } = {}): Promise<Collection> {
   const { store, home } = command.baton;
   const collection: Collection = { collected: [], kept: [] };
-  for (const { id } of store.tasks.inStates(["done"]).filter((task) => !task.collected)) {
+  for (const { id } of store.tasks.inStates(["done"]).filter((task) => force || !task.collected)) {
     await exclusively(command, { task: id, purpose: "clean-up", require: refuseIfAtWork }, async (shift) => {
+      // It may have been reopened meanwhile.
+      if (!shift.journal.task().ending) return;
       await putAway(shift);
+      if (force) await deleteKeptFiles(shift);
       const task = shift.journal.task();
       const { workspace, ending, warnings } = task;
       const reason = warnings["left-behind"];
       if (reason) return void collection.kept.push({ task: id, reason });
+      if (task.collected) return;
       if (workspace.kind !== "folder" && ending?.how === "accepted" && existsSync(workspace.repository.gitDir)) {
         await dropCheckpoints(workspace, refsToKeep(task));
         for (const { aside } of task.runs) if (aside) await dropCheckpoints(aside, []);

@@ -1,5 +1,6 @@
 import type { Configuration } from "../config/load.js";
 import type { HookEvent } from "../domain/hook.js";
+import type { Workspace } from "../domain/workspace.js";
 import { runHooks } from "../extensions/hooks.js";
 import type { Shift } from "./shift.js";
 
@@ -11,9 +12,10 @@ export function openHooks(
   { hooks, settings }: Configuration,
   signal: AbortSignal,
   run?: number,
+  workspace: Workspace = journal.task().workspace,
 ): Fire {
   if (hooks.length === 0) return async () => undefined;
-  const { id, workspace, runs } = journal.task();
+  const { id, runs } = journal.task();
   const common = { task: id, run, agent: runs[(run ?? 0) - 1]?.agent, workspace: workspace.path };
   const track = (pid: number): void => journal.processes.add(pid);
   const around = { cwd: workspace.path, env, signal, track, timeoutMs: settings.timeouts.extensionSeconds * 1000 };

@@ -5,14 +5,17 @@ import { isMainLine, type Obstacle, type Run, workingFolder } from "../domain/ta
 import { listFiles } from "../domain/wording.js";
 import type { Worktree } from "../domain/workspace.js";
 import { changedFiles } from "../workspace/changes.js";
+import { CONFLICT_NOTE, mergeTargetIn } from "../workspace/conflicts.js";
 import { currentTree } from "../workspace/files.js";
-import { mergeTargetIn } from "../workspace/landing.js";
+import { asReproducible } from "../workspace/inventory.js";
+import { retarget } from "../workspace/target.js";
 import { addSubmodules, worktreeExists } from "../workspace/worktree.js";
 import { provideDependencies } from "./dependencies.js";
 import type { Journal } from "./journal.js";
 import { runSetup } from "./setup.js";
 import type { Shift } from "./shift.js";
 import { ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
+import { followRename } from "./target.js";
 
 /** Gets the files ready for a run, and checkpoints them. */
 export async function prepareWorkspace(shift: Shift, settings: Settings, run: number): Promise<void> {
@@ -21,6 +24,7 @@ export async function prepareWorkspace(shift: Shift, settings: Settings, run: nu
   const { role, node } = runs[run - 1] as Run;
   if (workspace.kind === "worktree" && isMainLine({ role })) await reportHandEdits(journal, workspace);
   await ensureFiles(journal);
+  await followRename(journal);
   if (workspace.kind === "folder") return;
   if (workspace.kind === "worktree" && obstacle) await handOverObstacle(journal, obstacle, run);
   if (role !== "judge" && !node) await setUpWorktree(shift, settings, run);
@@ -32,11 +36,13 @@ export async function prepareWorkspace(shift: Shift, settings: Settings, run: nu
 export async function setUpWorktree(shift: Shift, settings: Settings, run?: number): Promise<void> {
   const { workspace, setupDone } = shift.journal.task();
   if (workspace.kind !== "worktree") return;
-  await provideSubmodules(shift.journal, workspace);
-  await provideDependencies(shift, settings, workspace);
-  if (setupDone || !settings.setup) return;
-  await runSetup(shift, settings, workspace, run);
-  shift.journal.append({ type: "workspace.setUp" });
+  await asReproducible(workspace, async () => {
+    await provideSubmodules(shift.journal, workspace);
+    await provideDependencies(shift, settings, workspace);
+    if (setupDone || !settings.setup) return;
+    await runSetup(shift, settings, workspace, run);
+    shift.journal.append({ type: "workspace.setUp" });
+  });
 }
 
 /** Run each time, since the user may have initialised one meanwhile. */
@@ -62,6 +68,11 @@ async function reportHandEdits(journal: Journal, worktree: Worktree): Promise<vo
 
 /** Puts what stopped the last accept in front of the agent: the target's new commits, conflicts, failed checks. */
 async function handOverObstacle(journal: Journal, obstacle: Obstacle, run: number): Promise<void> {
+  if (obstacle.onto && obstacle.targetMoved)
+    journal.append({
+      type: "workspace.changed",
+      change: await retarget(journal.task().workspace as Worktree, obstacle.onto),
+    });
   const worktree = journal.task().workspace as Worktree;
   const facts = obstacle.checks.filter((check) => !check.passed).map(describeFailedCheck);
   for (const { path, line, kind } of obstacle.leaks ?? [])
@@ -74,14 +85,17 @@ async function handOverObstacle(journal: Journal, obstacle: Obstacle, run: numbe
     );
   }
   if (obstacle.targetMoved) {
-    const { base, conflicts } = await mergeTargetIn(worktree, await takeSnapshot(worktree, `run-${run}-unmerged`));
+    const unmerged = await takeSnapshot(worktree, `run-${run}-unmerged`);
+    const { base, conflicts } = await mergeTargetIn({ ...worktree, base: unmerged.base ?? worktree.base }, unmerged);
     const checkpoint = await takeSnapshot({ ...worktree, base }, `run-${run}-merged`);
     journal.append({ type: "workspace.merged", checkpoint, conflicts });
     facts.unshift(`The branch ${worktree.target} had moved on, and Baton has merged it into your files.`);
   }
   const { conflicts } = obstacle.targetMoved ? journal.task() : obstacle;
   if (conflicts.length > 0) {
-    facts.push(`Resolve the conflicts in these files, leaving no conflict markers:\n${conflicts.join("\n")}`);
+    facts.push(
+      `Resolve the conflicts in these files, leaving no conflict markers:\n${conflicts.join("\n")}\nWhere markers cannot show a conflict, a file ending in ${CONFLICT_NOTE} stands beside it and says how to choose.`,
+    );
   }
   journal.append({ type: "fact.recorded", text: ["The change could not be accepted.", ...facts].join("\n") });
 }

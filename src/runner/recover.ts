@@ -2,7 +2,7 @@ import type { Failure } from "../domain/failure.js";
 import { failWork } from "../domain/lifecycle.js";
 import type { Claim } from "../store/claims.js";
 import { thisProcess } from "../system/process-table.js";
-import { journalAside, removeAside } from "./aside.js";
+import { journalAside, removeAside, removeCandidate } from "./aside.js";
 import { explainFault } from "./faults.js";
 import type { Baton } from "./installation.js";
 import { type Journal, openJournal } from "./journal.js";
@@ -28,9 +28,9 @@ export async function recover(baton: Baton, dead: Claim): Promise<void> {
 }
 
 async function keepWhatWasDone(journal: Journal): Promise<void> {
-  for (const { number, after, aside } of journal.task().runs.filter(({ outcome }) => outcome === null)) {
+  for (const { number, role, after, aside } of journal.task().runs.filter(({ outcome }) => outcome === null)) {
     if (!after) await recordChanges(journalAside(journal, number), number);
-    if (aside) await removeAside(aside);
+    if (aside) await (role === "candidate" ? removeCandidate(journal, aside) : removeAside(aside));
   }
   await settleLanding(journal, "It was interrupted before the branch moved.");
 }

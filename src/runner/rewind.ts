@@ -1,9 +1,12 @@
+import { checksFor } from "../domain/checks.js";
 import { Refusal } from "../domain/errors.js";
 import { refuseIfAtWork, refuseIfDone } from "../domain/lifecycle.js";
-import type { Snapshot, Task } from "../domain/task.js";
+import type { Run, Snapshot, Task } from "../domain/task.js";
 import { restoreCheckpoint } from "../workspace/checkpoint.js";
+import { conflictFailure, failureOfChecks } from "./check-failure.js";
 import { type Command, exclusively } from "./exclusive.js";
 import type { Journal } from "./journal.js";
+import { landingWarnings } from "./landing-warnings.js";
 import { checkEditsIn, ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
 
 /** A run's number, 0 for the start, or "undo" for just before the last rewind. */
@@ -30,28 +33,32 @@ export function rewindTask(command: Command, id: number, target: RewindTarget): 
     await ensureFiles(journal);
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
     await restoreCheckpoint(workspace, undo, snapshot);
-    const rewound = workspace.kind === "worktree" ? { ...workspace, base: snapshot.base ?? workspace.base } : workspace;
-    const checkEdits = await checkEditsIn({ ...task, workspace: rewound }, snapshot.tree);
-    const failure = task.runs.findLast((run) => run.after?.tree === snapshot.tree && run.checks.length > 0)?.failure;
+    const checkEdits = await checkEditsIn(task, snapshot);
+    const failure = (await conflictFailure(task, snapshot)) ?? failureOfChecks(task, checksFor(task, snapshot.tree));
     journal.append(
-      { type: "workspace.rewound", checkpoint: snapshot, undo, checkEdits, failure: failure ?? null },
+      { type: "workspace.rewound", checkpoint: snapshot, undo, checkEdits, failure },
       { type: "fact.recorded", text: `The person put the files back as they were ${moment}. Read them afresh.` },
+      ...(await landingWarnings(task, snapshot)),
     );
   });
+}
+
+export function candidateOf(task: Task, number: number): Run & { after: Snapshot } {
+  const run = task.runs[number - 1];
+  if (task.race && run?.role === "candidate" && run.after) return { ...run, after: run.after };
+  throw new Refusal(`Its run ${number} is no finished candidate. See: baton open ${task.id}`);
 }
 
 /** Makes a candidate's change the task's own. The files that were there stay under a ref. */
 export async function adoptCandidate(journal: Journal, number: number): Promise<void> {
   const task = journal.task();
-  const { role, after, seat = 0 } = task.runs[number - 1] ?? {};
-  if (!task.race || role !== "candidate" || !after)
-    throw new Refusal(`Its run ${number} is no finished candidate. See: baton open ${task.id}`);
-  if (task.race.winner === number) return;
+  const { after, seat = 0 } = candidateOf(task, number);
+  if (!task.race || task.race.winner === number) return;
   await ensureFiles(journal);
   const workspace = gitWorkspaceOf(task);
   const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
   await restoreCheckpoint(workspace, undo, after);
-  const checkEdits = await checkEditsIn(task, after.tree);
+  const checkEdits = await checkEditsIn(task, after);
   journal.append(
     { type: "workspace.rewound", checkpoint: after, undo, checkEdits, failure: null },
     { type: "race.changed", race: { ...task.race, winner: number } },

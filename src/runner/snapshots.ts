@@ -1,39 +1,61 @@
 import { existsSync } from "node:fs";
 import { Refusal } from "../domain/errors.js";
+import { RunFailure } from "../domain/failure.js";
 import { baseline, type Snapshot, type Task } from "../domain/task.js";
 import type { Check, GitWorkspace } from "../domain/workspace.js";
 import { availableBranch } from "../workspace/branches.js";
 import { changedFiles } from "../workspace/changes.js";
 import { checkEdits } from "../workspace/check-edits.js";
 import { takeCheckpoint } from "../workspace/checkpoint.js";
-import { currentTree } from "../workspace/files.js";
-import { ensureWorktree, worktreeExists } from "../workspace/worktree.js";
+import { clearSettledNotes } from "../workspace/conflicts.js";
+import { currentTree, type Files, readFiles } from "../workspace/files.js";
+import { MissingFolder } from "../workspace/git.js";
+import { mergeBase } from "../workspace/target.js";
+import { ensureWorktree, isOrphaned, worktreeExists } from "../workspace/worktree.js";
 import type { Journal } from "./journal.js";
+import { landingWarnings } from "./landing-warnings.js";
 
 export function gitWorkspaceOf({ id, workspace }: Task): GitWorkspace {
   if (workspace.kind !== "folder") return workspace;
   throw new Refusal(`Task ${id} ran in ${workspace.path}, which is no git repository, so it has no checkpoints.`);
 }
 
-export async function takeSnapshot(workspace: GitWorkspace, name: string): Promise<Snapshot> {
-  const checkpoint = await takeCheckpoint(workspace, name);
-  return workspace.kind === "worktree" ? { ...checkpoint, base: workspace.base } : checkpoint;
+/** A worktree's change is measured from the last commit that it shares with its target. */
+export async function takeSnapshot(workspace: GitWorkspace, name: string, files?: Files): Promise<Snapshot> {
+  if (workspace.kind !== "worktree") return takeCheckpoint(workspace, name, files);
+  const [checkpoint, base] = await Promise.all([takeCheckpoint(workspace, name, files), mergeBase(workspace)]);
+  return { ...checkpoint, base };
 }
+
+export const hasFiles = ({ workspace }: Pick<Task, "workspace">): boolean =>
+  workspace.kind === "worktree" ? worktreeExists(workspace) : existsSync(workspace.path);
 
 /** Makes the task's worktree, or makes it again from the last checkpoint if someone deleted it. */
 export async function ensureFiles(journal: Journal): Promise<void> {
   const { workspace, checkpoint } = journal.task();
-  if (workspace.kind !== "worktree") {
-    if (!existsSync(workspace.path)) throw new Refusal(`The folder ${workspace.path} no longer exists.`);
-    return;
-  }
-  if (worktreeExists(workspace)) return;
+  if (hasFiles({ workspace })) return;
+  if (workspace.kind !== "worktree") throw new MissingFolder(workspace.path);
   const branch = workspace.branch && (await availableBranch(workspace.repository, workspace.branch));
   if (branch !== workspace.branch) journal.append({ type: "workspace.changed", change: { branch } });
+  const wasDeleted = checkpoint && !isOrphaned(workspace);
   await ensureWorktree({ ...workspace, branch }, checkpoint ?? undefined);
   journal.append({ type: "workspace.created" });
-  if (checkpoint)
+  if (wasDeleted)
     journal.append({ type: "trace.notice", text: `The worktree was gone. It is rebuilt from ${checkpoint.ref}.` });
+}
+
+/** Whatever else went wrong in a run whose files have gone, this is the cause. */
+export function requireFiles(task: Task): void {
+  if (hasFiles(task)) return;
+  const { id, workspace } = task;
+  if (workspace.kind === "worktree" && !existsSync(workspace.repository.root))
+    throw new MissingFolder(workspace.repository.root);
+  const cure =
+    workspace.kind === "worktree" ? ` To rebuild it from its last checkpoint and carry on: baton rerun ${id}` : "";
+  throw new RunFailure({
+    kind: "interrupted",
+    message: `Its workspace, ${workspace.path}, was deleted while it worked.${cure}`,
+  });
 }
 
 /** The two ends of the task's change: its live files while it is open, its last checkpoint after. */
@@ -41,13 +63,17 @@ export async function changeOf(task: Task): Promise<{ from: string; to: string }
   const workspace = gitWorkspaceOf(task);
   const from = baseline(task);
   if (!from || !task.checkpoint) return undefined;
-  const isLive = !task.ending && existsSync(workspace.path);
-  return { from, to: isLive ? await currentTree(workspace) : task.checkpoint.tree };
+  if (task.ending || !hasFiles(task)) return { from, to: task.checkpoint.tree };
+  const [base, to] = await Promise.all([
+    workspace.kind === "worktree" ? mergeBase(workspace) : from,
+    currentTree(workspace),
+  ]);
+  return { from: base, to };
 }
 
-export function checkEditsIn(task: Task, tree: string, checks: Check[] = []): Promise<string[]> {
+export function checkEditsIn(task: Task, { tree, base }: Snapshot, checks: Check[] = []): Promise<string[]> {
   const commands = [...task.checks, ...checks.map(({ command }) => command)];
-  return checkEdits(gitWorkspaceOf(task).repository, baseline(task) ?? tree, tree, commands);
+  return checkEdits(gitWorkspaceOf(task).repository, base ?? baseline(task) ?? tree, tree, commands);
 }
 
 /** Keeps the files as a run left them, however it ended. What changed is git's word, not the agent's. */
@@ -55,11 +81,22 @@ export async function recordChanges(journal: Journal, number: number, checks?: C
   const task = journal.task();
   const { workspace } = task;
   const before = task.runs[number - 1]?.before;
-  if (!before || workspace.kind === "folder" || !existsSync(workspace.path)) return;
-  const after = await takeSnapshot(workspace, `run-${number}-after`);
-  const [files, edits] = await Promise.all([
+  if (!before || workspace.kind === "folder" || !hasFiles(task)) return;
+  const files = await readTaskFiles(task);
+  const after = await takeSnapshot(workspace, `run-${number}-after`, files);
+  const [changed, edits, warnings] = await Promise.all([
     changedFiles(workspace.repository, before.tree, after.tree),
-    checkEditsIn(task, after.tree, checks),
+    checkEditsIn(task, after, checks),
+    task.runs[number - 1]?.aside ? [] : landingWarnings(task, after, files),
   ]);
-  journal.append({ type: "run.changed", run: number, after, changedFiles: files, checkEdits: edits });
+  journal.append({ type: "run.changed", run: number, after, changedFiles: changed, checkEdits: edits }, ...warnings);
+}
+
+/** The task's files, once the notes on conflicts that have been settled are cleared away. */
+export async function readTaskFiles(task: Task): Promise<Files> {
+  const workspace = gitWorkspaceOf(task);
+  const files = await readFiles(workspace);
+  const { conflicts, conflictTree } = task;
+  if (workspace.kind !== "worktree" || !conflictTree) return files;
+  return (await clearSettledNotes(workspace, conflicts, conflictTree, files.tree)) ? readFiles(workspace) : files;
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import type { Environment } from "../domain/agent.js";
 import type { Task } from "../domain/task.js";
+import type { Worktree } from "../domain/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
 import type { Baton } from "./installation.js";
 
@@ -11,16 +12,17 @@ const TASK_IN_PATH = /\/worktrees\/(\d+)-/g;
 
 export interface TaskLocation {
   task: number;
+  worktree: Worktree;
   /** The same place in the repository that the task was started in, or the nearest one above it. */
   inRepository: string;
 }
 
-function worktreesNamedIn({ store }: Baton, text: string): { task: Task; root: string }[] {
+function worktreesNamedIn({ store }: Baton, text: string): { task: Task; root: string; worktree: Worktree }[] {
   return [...text.matchAll(TASK_IN_PATH)].flatMap(([, id]) => {
     const task = store.tasks.find(Number(id));
     if (task?.workspace.kind !== "worktree") return [];
-    const roots = [...task.runs.flatMap(({ aside }) => aside?.path ?? []), task.workspace.path];
-    return roots.map((root) => ({ task, root }));
+    const worktrees = [...task.runs.flatMap(({ aside }) => aside ?? []), task.workspace];
+    return worktrees.map((worktree) => ({ task, worktree, root: worktree.path }));
   });
 }
 
@@ -35,7 +37,7 @@ export function locateTask(baton: Baton, folder: string): TaskLocation | undefin
     if (!statOf(next)?.isDirectory() || existsSync(join(next, ".git"))) break;
     inRepository = next;
   }
-  return { task: found.task.id, inRepository };
+  return { task: found.task.id, worktree: found.worktree, inRepository };
 }
 
 export const outsideWorktrees = (baton: Baton, folder: string): string =>

@@ -14,6 +14,7 @@ import { isMainLine, modeOf, workingFolder } from "../domain/task.js";
 import type { Check } from "../domain/workspace.js";
 import { decide } from "../policy/decide.js";
 import { workspaceVariables } from "../workspace/dependencies/environment.js";
+import { checkoutOf } from "../workspace/git.js";
 import { recentSubjects } from "../workspace/history.js";
 import { briefAsWritten, briefRun } from "./briefing.js";
 import { putAsideLeftovers } from "./checks.js";
@@ -24,7 +25,7 @@ import { openHost } from "./host.js";
 import { accountOf, noteOutcome } from "./limits.js";
 import type { Sandbox } from "./sandbox.js";
 import type { Shift } from "./shift.js";
-import { recordChanges } from "./snapshots.js";
+import { hasFiles, recordChanges, requireFiles } from "./snapshots.js";
 import { offerUndo } from "./undo.js";
 import { startWatchdog } from "./watchdog.js";
 
@@ -51,6 +52,7 @@ export async function takeTurn(shift: Shift, turn: Turn): Promise<string> {
   try {
     return await converse(shift, turn);
   } finally {
+    requireFiles(shift.journal.task());
     if (isThrowaway) await putAsideLeftovers(shift, task.workspace, task.checkpoint, "a read-only run");
     await recordChanges(shift.journal, turn.run, turn.checks);
     if (isMainLine(task.runs[turn.run - 1] as Run)) offerUndo(shift, turn.run);
@@ -99,7 +101,7 @@ async function report({ journal }: Shift, { run, script }: Turn, answer: string)
   const writesCommit = !script && task.workspace.kind === "worktree" && modeOf(task, run) !== "observe";
   const { result, message } = writesCommit ? splitCommitMessage(answer) : { result: answer, message: undefined };
   journal.append({ type: "run.reported", run, result });
-  if (writesCommit) await recordCommitMessage(journal, run, message);
+  if (writesCommit && hasFiles(task)) await recordCommitMessage(journal, run, message);
   return result;
 }
 
@@ -144,6 +146,7 @@ async function attempt(shift: Shift, turn: Turn, resume: Job["resume"]): Promise
   const job: Job = {
     prompt: brief.text,
     workspace: workspace.path,
+    checkout: workspace.kind === "folder" ? undefined : checkoutOf(workspace),
     cwd: workingFolder({ workspace, folder }),
     // An agent whose commands pass the gate gets these with each command. Its own process is not confined, so it must
     // not find programs in a folder that those commands can write.

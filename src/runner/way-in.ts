@@ -7,7 +7,7 @@ import { type Command, exclusively } from "./exclusive.js";
 import { setUpWorktree } from "./prepare.js";
 import { settlingDuring } from "./settle.js";
 import type { Shift } from "./shift.js";
-import { ensureFiles } from "./snapshots.js";
+import { ensureFiles, hasFiles } from "./snapshots.js";
 
 type Warn = (text: string) => void;
 
@@ -24,7 +24,7 @@ const isPrepared = ({ workspace, runs }: Task): boolean =>
 
 async function makeReady(shift: Shift, warn: Warn): Promise<void> {
   const task = shift.journal.task();
-  const isNew = !existsSync(task.workspace.path);
+  const isNew = !hasFiles(task);
   await ensureFiles(shift.journal);
   if (!isNew) return;
   try {

@@ -18,6 +18,7 @@ const OUTPUT_EVENTS: TaskEvent["type"][] = [
   "run.ended",
   "task.failed",
   "accept.blocked",
+  "accept.checked",
 ];
 
 interface RunAway {

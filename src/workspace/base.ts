@@ -7,14 +7,25 @@ export type Base = Pick<Worktree, "base" | "target" | "upstream">;
 
 /** Where `--base REF` starts a task, and where it lands: on REF if that is a branch, or else on the current one. */
 export async function resolveBase(repository: Repository, ref: string, head: Pick<Head, "branch">): Promise<Base> {
-  const name = (await fullName(repository, ref)) ?? (await onlyRemoteBranch(repository, ref));
+  const name = await nameOf(repository, ref);
   const base = name && (await resolveRevision(repository, `${name}^{commit}`));
-  if (!name || !base) {
-    throw new UsageError(`--base ${ref}: there is no such branch, tag or commit. If it is new, run git fetch first.`);
-  }
-  if (name.startsWith("refs/heads/")) return { base, target: name.slice("refs/heads/".length) };
+  if (name && base) return { base, ...(branchOf(name) ?? { target: head.branch }) };
+  throw new UsageError(`--base ${ref}: there is no such branch, tag or commit. If it is new, run git fetch first.`);
+}
+
+/** A local or a remote branch, as a place to land. */
+export async function findBranch(repository: Repository, ref: string): Promise<Omit<Base, "base"> | undefined> {
+  return branchOf((await nameOf(repository, ref)) ?? "");
+}
+
+function branchOf(name: string): Omit<Base, "base"> | undefined {
+  if (name.startsWith("refs/heads/")) return { target: name.slice("refs/heads/".length) };
   const remoteBranch = /^refs\/remotes\/[^/]+\/(.+)$/.exec(name)?.[1];
-  return remoteBranch ? { base, target: remoteBranch, upstream: name } : { base, target: head.branch };
+  return remoteBranch ? { target: remoteBranch, upstream: name } : undefined;
+}
+
+async function nameOf(repository: Repository, ref: string): Promise<string | undefined> {
+  return (await fullName(repository, ref)) ?? onlyRemoteBranch(repository, ref);
 }
 
 /** A revision such as `main~2` has no full name, and stays as it is. */

@@ -1,20 +1,21 @@
-import { existsSync, lstatSync } from "node:fs";
-import { join } from "node:path";
+import { lstatSync, readdirSync, rmSync } from "node:fs";
+import { join, relative } from "node:path";
 import { Refusal } from "../domain/errors.js";
 import type { Snapshot } from "../domain/task.js";
 import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
+import { type Change, listChanges } from "./changes.js";
 import { type Files, readFiles, withIndexCopy } from "./files.js";
 import { BATON_IDENTITY, checkoutOf, git, gitList, resolveRevision, tryGit } from "./git.js";
-import { checkedOutSubmodules, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
+import { checkedOutSubmodules, GITLINK, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
 
 function refFolder({ key }: GitWorkspace): string {
   return `refs/baton/${key}/`;
 }
 
 /** Its parent is HEAD, so it also keeps any commits that the agent made. */
-export async function takeCheckpoint(workspace: GitWorkspace, name: string): Promise<Checkpoint> {
+export async function takeCheckpoint(workspace: GitWorkspace, name: string, known?: Files): Promise<Checkpoint> {
   const checkout = checkoutOf(workspace);
-  const [files, head] = await Promise.all([readFiles(workspace), resolveRevision(checkout, "HEAD")]);
+  const [files, head] = await Promise.all([known ?? readFiles(workspace), resolveRevision(checkout, "HEAD")]);
   const args = ["commit-tree", files.tree, ...(head ? ["-p", head] : []), "-m", `Baton checkpoint: ${name}`];
   const commit = await git(checkout, args, { env: BATON_IDENTITY });
   const ref = refFolder(workspace) + name;
@@ -38,14 +39,14 @@ export async function restoreCheckpoint(
   to: Pick<Snapshot, "tree" | "base">,
 ): Promise<void> {
   const checkout = checkoutOf(workspace);
-  await refuseToOverwriteIgnored(checkout, from.tree, to.tree);
+  await refuseToOverwrite(checkout, from.tree, to.tree);
   await restoreSubmodules(workspace, from.tree, to.tree);
   await withIndexCopy(checkout, async (index) => {
     await git(checkout, ["read-tree", "--reset", from.tree], index);
     await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--refresh"], index);
     await git(checkout, ["read-tree", "-m", "-u", from.tree, to.tree], index);
   });
-  if (workspace.kind === "worktree") await resetHead({ ...workspace, base: to.base ?? workspace.base });
+  if (workspace.kind === "worktree") await resetHead({ ...workspace, base: to.base ?? workspace.base }, to.tree);
 }
 
 async function restoreSubmodules(parent: GitWorkspace, from: string, to: string): Promise<void> {
@@ -59,28 +60,77 @@ async function restoreSubmodules(parent: GitWorkspace, from: string, to: string)
   }
 }
 
-/** Puts a worktree's HEAD and index on its base. A stale index would bring back what was just removed. */
-export async function resetHead(worktree: Worktree): Promise<void> {
+/** Puts a worktree's HEAD and index on its base, under the files of `tree`. A stale index would bring back what was removed. */
+export async function resetHead(worktree: Worktree, tree: string): Promise<void> {
   const checkout = checkoutOf(worktree);
   // The agent may have checked out one of the user's branches, which a reset would move.
   const ownBranch = worktree.branch && `refs/heads/${worktree.branch}`;
   const isOnOwnBranch = (await tryGit(checkout, ["symbolic-ref", "--quiet", "HEAD"])).stdout.trim() === ownBranch;
   await git(checkout, ["update-ref", ...(isOnOwnBranch ? [] : ["--no-deref"]), "HEAD", worktree.base]);
+  for (const name of [...Object.keys(UNFINISHED), "sequencer"])
+    rmSync(join(checkout.gitDir, name), { recursive: true, force: true });
+
+  // Only the index would keep a file that was added by force, or a new submodule, in the next checkpoint.
+  const bytes = { encoding: "latin1" } as const;
+  await git(checkout, ["read-tree", "--reset", tree]);
+  const forced = await gitList(checkout, ["ls-files", "-z", "--stage", "--ignored", "--exclude-standard"], bytes);
+  const links = (await submodulesAt(worktree.repository, tree)).map(({ commit, path }) =>
+    Buffer.from(`${GITLINK} ${commit}\t${path}`).toString("latin1"),
+  );
   await git(checkout, ["read-tree", "--reset", worktree.base]);
+  const input = [...forced, ...links].map((entry) => `${entry}\0`).join("");
+  if (input) await git(checkout, ["update-index", "-z", "--replace", "--index-info"], { ...bytes, input });
   await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
 }
 
+/** What git leaves in its folder while an operation waits for conflicts to be resolved. */
+export const UNFINISHED = {
+  MERGE_HEAD: "merge",
+  "rebase-merge": "rebase",
+  "rebase-apply": "rebase",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+};
+
 /** No checkpoint holds an ignored file, so overwriting one could not be undone. */
-async function refuseToOverwriteIgnored(checkout: Repository, from: string, to: string): Promise<void> {
-  const added = await gitList(checkout, ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", from, to]);
-  for (const path of added.filter((it) => existsSync(join(checkout.root, it)))) {
-    if (!lstatSync(join(checkout.root, path)).isFile()) continue;
-    if ((await git(checkout, ["hash-object", "--", path])) === (await resolveRevision(checkout, `${to}:${path}`)))
-      continue;
+async function refuseToOverwrite(checkout: Repository, from: string, to: string): Promise<void> {
+  const [path] = await untrackedInTheWay(checkout, await listChanges(checkout, from, to));
+  if (path)
     throw new Refusal(
       `${path} would be overwritten, and no checkpoint holds it. Move it away in ${checkout.root} first.`,
     );
+}
+
+/** What stands on disk where these changes add a file, unless it is that very file or the changes remove it. */
+export async function untrackedInTheWay(checkout: Repository, changes: Change[]): Promise<string[]> {
+  const removed = new Set(changes.flatMap(({ status, path }) => (status === "D" ? path : [])));
+  const found = new Set<string>();
+  for (const { path, after } of changes.filter(({ status, mode }) => status === "A" && mode !== GITLINK)) {
+    const blocker = firstNonFolder(checkout.root, path);
+    if (blocker === undefined || removed.has(blocker)) continue;
+    const stats = lstatSync(join(checkout.root, blocker));
+    if (stats.isDirectory()) {
+      const inside = readdirSync(join(checkout.root, path), { recursive: true, withFileTypes: true });
+      const files = inside
+        .filter((it) => !it.isDirectory())
+        .map((it) => relative(checkout.root, join(it.parentPath, it.name)));
+      for (const file of files.filter((it) => !removed.has(it)).slice(0, 1)) found.add(file);
+    } else if (blocker !== path || !stats.isFile() || (await git(checkout, ["hash-object", "--", path])) !== after)
+      found.add(blocker);
   }
+  return [...found];
+}
+
+/** The path itself if it exists, or else a file or link that stands where one of its folders should be. */
+function firstNonFolder(root: string, path: string): string | undefined {
+  const names = path.split("/");
+  for (let depth = 1; depth <= names.length; depth++) {
+    const part = names.slice(0, depth).join("/");
+    const stats = lstatSync(join(root, part), { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    if (!stats.isDirectory()) return part;
+  }
+  return path;
 }
 
 export async function dropCheckpoints(workspace: GitWorkspace, keep: string[]): Promise<void> {

@@ -1,10 +1,10 @@
-import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isCredentialPath } from "../domain/credentials.js";
-import type { GitWorkspace, Repository } from "../domain/workspace.js";
+import type { GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
 import { checkoutOf, type GitOptions, git, gitList, resolveRevision } from "./git.js";
-import { type CheckedOut, checkedOutSubmodules, commitEdits, GITLINK } from "./submodules.js";
+import { type CheckedOut, checkedOutSubmodules, commitEdits, declaredSubmodules, GITLINK } from "./submodules.js";
 
 // Turns a workspace's files into a git tree. Only plumbing is used: `git add` and `git status` would start git inside
 // any repository that stands at a submodule's path, and so run the filters that its config names.
@@ -24,31 +24,129 @@ export async function withIndexCopy<T>(checkout: Repository, use: (options: GitO
 
 export interface Files {
   tree: string;
-  /** Untracked credential files and nested repositories, which the tree does not hold. */
+  /** What is not ignored and yet not in the tree, such as a credential file or a nested repository's history. */
   leftOut: string[];
   /** Each with the commit that holds its files as they are. */
   submodules: CheckedOut[];
 }
 
-/** Git lists a nested repository as a folder, and could store only a pointer to it. */
-const cannotBeKept = (path: string): boolean => path.endsWith("/") || isCredentialPath(path);
+/** One pass over an index. Its paths are latin1, so that a name in any encoding gets back to git unharmed. */
+class Stager {
+  readonly #options: GitOptions;
 
-async function updateIndex(checkout: Repository, flags: string[], paths: string[], index: GitOptions): Promise<void> {
-  if (paths.length > 0)
-    await git(checkout, ["update-index", "-z", ...flags], { ...index, input: `${paths.join("\0")}\0` });
+  constructor(
+    readonly checkout: Repository,
+    index: GitOptions,
+  ) {
+    this.#options = { ...index, encoding: "latin1" };
+  }
+
+  list(command: string, ...flags: string[]): Promise<string[]> {
+    return gitList(this.checkout, [command, "-z", ...flags], this.#options);
+  }
+
+  untracked(): Promise<string[]> {
+    return this.list("ls-files", "--others", "--exclude-standard");
+  }
+
+  async update(flags: string, lines: string[]): Promise<void> {
+    if (lines.length === 0) return;
+    const input = `${lines.join("\0")}\0`;
+    await git(this.checkout, ["update-index", "-z", ...flags.split(" ")], { ...this.#options, input });
+  }
+
+  onDisk(path: string): Buffer {
+    return Buffer.concat([Buffer.from(`${this.checkout.root}/`), Buffer.from(path, "latin1")]);
+  }
+
+  /** Returns the paths that are no longer files. */
+  async stageTracked(): Promise<string[]> {
+    const fields = await this.list("diff-files", "--raw", "--ignore-submodules=dirty");
+    const changes = fields.flatMap((path, at) => {
+      if (at % 2 === 0) return [];
+      const [, mode, , , status] = (fields[at - 1] as string).split(" ");
+      return { path, isGone: status === "D", isRepository: status === "T" && mode === GITLINK };
+    });
+    const gone = changes.filter(({ isGone, isRepository }) => isGone || isRepository).map(({ path }) => path);
+    await this.update("--force-remove --stdin", gone);
+    const isGone = new Set(gone);
+    await this.update(
+      ADD,
+      changes.flatMap(({ path }) => (isGone.has(path) ? [] : path)),
+    );
+    return gone;
+  }
+
+  /** Returns what it passed over. Git lists a nested repository as a folder, and could store only a pointer to it. */
+  async stageUntracked(paths: string[]): Promise<string[]> {
+    const isLeftOut = (path: string): boolean => path.endsWith("/") || isCredentialPath(path);
+    await this.update(
+      ADD,
+      paths.filter((path) => !isLeftOut(path)),
+    );
+    return paths.filter(isLeftOut);
+  }
 }
 
-async function stageFiles(checkout: Repository, index: GitOptions): Promise<string[]> {
-  const [untracked, changes] = await Promise.all([
-    gitList(checkout, ["ls-files", "-z", "--others", "--exclude-standard"], index),
-    gitList(checkout, ["diff-files", "-z", "--name-status", "--ignore-submodules=dirty"], index),
+const ADD = "--add --remove --replace --stdin";
+const toLatin1 = (path: string): string => Buffer.from(path).toString("latin1");
+const fromLatin1 = (path: string): string => Buffer.from(path, "latin1").toString();
+
+async function stageFiles(stager: Stager): Promise<string[]> {
+  const [untracked, gone] = await Promise.all([stager.untracked(), stager.stageTracked()]);
+  // A folder that stands where a file was is listed only once the file has left the index.
+  const isReplaced = gone.some((path) => existsSync(stager.onDisk(path)));
+  return stager.stageUntracked(isReplaced ? await stager.untracked() : untracked);
+}
+
+/** In a worktree every file is the task's, whatever the agent has told the index about it. */
+async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<{ leftOut: string[]; gitlinks: string[] }> {
+  const entries = (await stager.list("ls-files", "-v", "--stage")).filter((entry) => !/^H 1[02]0/.test(entry));
+  const paths = (pattern: RegExp): string[] =>
+    entries.flatMap((it) => (pattern.test(it) ? it.slice(it.indexOf("\t") + 1) : []));
+  await stager.update("--no-assume-unchanged --stdin", paths(/^[hs] /));
+  await stager.update(
+    "--no-skip-worktree --stdin",
+    paths(/^[Ss] /).filter((path) => existsSync(stager.onDisk(path))),
+  );
+
+  // `git add` turns a nested repository into a pointer, which would land in place of its files.
+  const gitlinks = paths(/^. 160000 /);
+  const submodules = gitlinks.length > 0 ? await submodulePaths(worktree, gitlinks) : [];
+  await stager.update(
+    "--force-remove --stdin",
+    gitlinks.filter((path) => !submodules.includes(path)),
+  );
+  const leftOut = new Set(await stageFiles(stager));
+
+  // Git looks inside a nested repository only if the index already has a file there.
+  const nested = (): string[] => [...leftOut].filter((path) => path.endsWith("/"));
+  for (let folders = nested(); folders.length > 0; folders = nested()) {
+    const placeholders = folders.map((folder) => `${folder}.baton-placeholder`);
+    await stager.update(
+      "--index-info",
+      placeholders.map((path) => `100644 ${worktree.base}\t${path}`),
+    );
+    const inside = (await stager.untracked()).filter((path) =>
+      folders.some((it) => path !== it && path.startsWith(it)),
+    );
+    await stager.update("--force-remove --stdin", placeholders);
+    for (const folder of folders) leftOut.delete(folder);
+    for (const path of [...folders.map((it) => `${it}.git`), ...(await stager.stageUntracked(inside))])
+      leftOut.add(path);
+  }
+  return { leftOut: [...leftOut], gitlinks: submodules };
+}
+
+/** The gitlinks that are meant: those of the base, and those that `.gitmodules` declares. */
+async function submodulePaths(worktree: Worktree, gitlinks: string[]): Promise<string[]> {
+  const { repository, base, path } = worktree;
+  const [inBase, declared] = await Promise.all([
+    gitList(repository, ["ls-tree", "-z", base, "--", ...gitlinks.map(fromLatin1)]),
+    declaredSubmodules(repository, `--file=${join(path, ".gitmodules")}`),
   ]);
-  const changed = changes.flatMap((path, at) => (at % 2 === 1 ? { path, isDeleted: changes[at - 1] === "D" } : []));
-  const paths = (deleted: boolean): string[] => changed.flatMap((it) => (it.isDeleted === deleted ? it.path : []));
-  await updateIndex(checkout, ["--force-remove", "--stdin"], paths(true), index);
-  const present = [...paths(false), ...untracked.filter((path) => !cannotBeKept(path))];
-  await updateIndex(checkout, ["--add", "--remove", "--replace", "--stdin"], present, index);
-  return untracked.filter(cannotBeKept);
+  const known = inBase.flatMap((entry) => (entry.startsWith(GITLINK) ? entry.slice(entry.indexOf("\t") + 1) : []));
+  return gitlinks.filter((it) => known.includes(fromLatin1(it)) || declared.has(fromLatin1(it)));
 }
 
 async function readSubmodule(submodule: CheckedOut): Promise<CheckedOut & Pick<Files, "leftOut">> {
@@ -65,16 +163,36 @@ async function readSubmodule(submodule: CheckedOut): Promise<CheckedOut & Pick<F
 export function readFiles(workspace: GitWorkspace): Promise<Files> {
   const checkout = checkoutOf(workspace);
   return withIndexCopy(checkout, async (index) => {
-    const leftOut = await stageFiles(checkout, index);
-    const outer = await git(checkout, ["write-tree"], index);
-    const submodules = await Promise.all((await checkedOutSubmodules(workspace, outer)).map(readSubmodule));
-    if (submodules.length === 0) return { tree: outer, leftOut, submodules };
-    const links = submodules.map(({ path, commit }) => `${GITLINK} ${commit}\t${path}`);
-    await updateIndex(checkout, ["--index-info"], links, index);
-    const tree = await git(checkout, ["write-tree"], index);
-    return { tree, leftOut: [...leftOut, ...submodules.flatMap((it) => it.leftOut)], submodules };
+    const stager = new Stager(checkout, index);
+    const { leftOut, gitlinks } =
+      workspace.kind === "worktree"
+        ? await stageTaskFiles(stager, workspace)
+        : { leftOut: await stageFiles(stager), gitlinks: [] };
+    let tree = await git(checkout, ["write-tree"], index);
+    const submodules = await Promise.all((await checkedOutSubmodules(workspace, tree)).map(readSubmodule));
+    if (submodules.length > 0) {
+      await stager.update(
+        "--index-info",
+        submodules.map(({ path, commit }) => `${GITLINK} ${commit}\t${toLatin1(path)}`),
+      );
+      tree = await git(checkout, ["write-tree"], index);
+    }
+    const hasFiles = (path: string): boolean =>
+      isFolder(join(workspace.path, path)) && readdirSync(join(workspace.path, path)).length > 0;
+    const unknown = gitlinks
+      .map(fromLatin1)
+      .filter((path) => !submodules.some((it) => it.path === path) && hasFiles(path));
+    const hasOwnHistory = workspace.kind === "worktree" && isFolder(join(workspace.path, ".git"));
+    const others = [...unknown.map((path) => `${path}/`), ...(hasOwnHistory ? [".git"] : [])];
+    return {
+      tree,
+      submodules,
+      leftOut: [...leftOut.map(fromLatin1), ...others, ...submodules.flatMap((it) => it.leftOut)],
+    };
   });
 }
+
+const isFolder = (path: string): boolean => existsSync(path) && lstatSync(path).isDirectory();
 
 export async function currentTree(workspace: GitWorkspace): Promise<string> {
   return (await readFiles(workspace)).tree;
@@ -83,7 +201,7 @@ export async function currentTree(workspace: GitWorkspace): Promise<string> {
 /** What a commit of everything would hold. Edits inside a submodule belong to a commit of its own. */
 export function committableTree(checkout: Repository): Promise<string> {
   return withIndexCopy(checkout, async (index) => {
-    await stageFiles(checkout, index);
+    await stageFiles(new Stager(checkout, index));
     return git(checkout, ["write-tree"], index);
   });
 }
@@ -92,7 +210,16 @@ export function committableTree(checkout: Repository): Promise<string> {
 export function treeWithFiles(checkout: Repository, tree: string, paths: string[]): Promise<string> {
   return withIndexCopy(checkout, async (index) => {
     await git(checkout, ["read-tree", tree], index);
-    await updateIndex(checkout, ["--add", "--remove", "--replace", "--stdin"], paths, index);
+    await new Stager(checkout, index).update(ADD, paths.map(toLatin1));
     return git(checkout, ["write-tree"], index);
+  });
+}
+
+/** The tree with these entries set, each as `mode object<TAB>path`. */
+export function treeWithEntries(repository: Repository, tree: string, entries: string[]): Promise<string> {
+  return withIndexCopy(repository, async (index) => {
+    await git(repository, ["read-tree", tree], index);
+    await new Stager(repository, index).update("--index-info", entries.map(toLatin1));
+    return git(repository, ["write-tree"], index);
   });
 }

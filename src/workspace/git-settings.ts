@@ -32,6 +32,7 @@ export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 export const FILTERING = new Set([
   "update-index",
   "read-tree",
+  "checkout-index",
   "diff-files",
   "hash-object",
   "apply",

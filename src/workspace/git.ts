@@ -90,7 +90,7 @@ export async function startGit(
   return child;
 }
 
-class MissingFolder extends Refusal {
+export class MissingFolder extends Refusal {
   constructor(folder: string) {
     super(
       `The folder ${folder} no longer exists. If it is a repository that has moved, run in its new place: baton repo add`,

@@ -1,61 +1,21 @@
-import { existsSync, readFileSync } from "node:fs";
+import { lstatSync, rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../domain/errors.js";
-import type { Checkpoint, Landing, Repository, Worktree } from "../domain/workspace.js";
-import { listChanges } from "./changes.js";
-import { restoreCheckpoint } from "./checkpoint.js";
-import {
-  BATON_IDENTITY,
-  configValue,
-  type GitOptions,
-  git,
-  gitFailure,
-  gitList,
-  isAncestor,
-  resolveRevision,
-  splitList,
-  tryGit,
-} from "./git.js";
-import { describeHead, findRepository } from "./repository.js";
+import { messageOf, Refusal } from "../domain/errors.js";
+import { listFiles } from "../domain/wording.js";
+import type { Landing, Repository } from "../domain/workspace.js";
+import { statOf } from "../system/paths.js";
+import { type Change, listChanges } from "./changes.js";
+import { checkoutsUsing } from "./checkouts.js";
+import { untrackedInTheWay } from "./checkpoint.js";
+import { configValue, type GitOptions, git, gitFailure, isAncestor, resolveRevision, tryGit } from "./git.js";
+import { describeHead } from "./repository.js";
 import { updateSubmodules } from "./submodule-landing.js";
+import { GITLINK } from "./submodules.js";
 
-export interface Target {
-  branch: string;
-  /** The commit to land on. */
-  tip: string;
-  /** Where the local branch is now. Null if only a remote has it so far. */
-  from: string | null;
-}
-
-export type LandingPlan =
-  { type: "empty" } | { type: "conflict"; files: string[] } | ({ type: "merged"; tree: string } & Target);
-
-async function targetOf({ repository, target, upstream }: Worktree): Promise<Target> {
-  const from = (target && (await resolveRevision(repository, `refs/heads/${target}`))) || null;
-  const remoteTip = upstream && (await resolveRevision(repository, upstream));
-  const isBehind = remoteTip && (!from || (await isAncestor(repository, from, remoteTip)));
-  const tip = isBehind ? remoteTip : from;
-  if (target && tip) return { branch: target, tip, from };
-  const cause = target ? `The branch ${target} no longer exists` : "It started from a detached HEAD";
-  throw new Refusal(`${cause}, so there is nowhere to land it. Apply it yourself: baton diff ID | git apply`);
-}
-
-/** Merges in memory. Both sides are put on the task's base, so a rebased or amended target merges as well. */
-async function merge(
-  { repository, base }: Worktree,
-  tree: string,
-  tip: string,
-): Promise<{ tree: string; conflicts: string[] }> {
-  if (tip === base) return { tree, conflicts: [] };
-  const onBase = (side: string): Promise<string> =>
-    git(repository, ["commit-tree", `${side}^{tree}`, "-p", base, "-m", "Baton merge"], { env: BATON_IDENTITY });
-  const sides = await Promise.all([onBase(tree), onBase(tip)]);
-  const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...sides];
-  const result = await tryGit(repository, args);
-  const [merged, ...conflicts] = splitList(result.stdout);
-  if (!merged || (result.code !== 0 && conflicts.length === 0)) throw gitFailure(args, result);
-  return { tree: merged, conflicts };
-}
+const BLOCK_BYTES = 4096;
+/** For the reflogs, the refs and Baton's own record. */
+const SPARE_BYTES = 512 * 1024;
+const FAST_FORWARD = ["--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--no-stat"];
 
 /** A commit in the user's own name, signed if theirs are. */
 export async function commitAsUser(
@@ -72,18 +32,7 @@ export async function commitAsUser(
   throw new Refusal("Git does not know who you are. Set user.name and user.email with git config, then try again.");
 }
 
-/** Works out the files that would land. No ref and no file changes. */
-export async function planLanding(worktree: Worktree, files: string): Promise<LandingPlan> {
-  const { repository, base } = worktree;
-  if (files === (await resolveRevision(repository, `${base}^{tree}`))) return { type: "empty" };
-  const target = await targetOf(worktree);
-  const { tree, conflicts } = await merge(worktree, files, target.tip);
-  if (conflicts.length > 0) return { type: "conflict", files: conflicts };
-  if (tree === (await resolveRevision(repository, `${target.tip}^{tree}`))) return { type: "empty" };
-  return { type: "merged", tree, ...target };
-}
-
-/** Moves the branch. Returns the submodules of the user's checkout that could not follow. */
+/** Moves the branch, or changes nothing. Returns the submodules of the user's checkout that could not follow. */
 export async function land(
   repository: Repository,
   landing: Landing,
@@ -92,60 +41,87 @@ export async function land(
   const { branch, from, commit } = landing;
   const ref = `refs/heads/${branch}`;
   if (((await resolveRevision(repository, ref)) ?? null) !== from) {
-    throw new Refusal(`${branch} moved while the change was being checked. Nothing was changed: accept it again.`);
+    throw new Refusal(`${branch} moved while the change was being checked. Nothing was changed: try again.`);
   }
-  const rebasing = ["rebase-merge", "rebase-apply"].map((folder) => join(repository.gitDir, folder, "head-name"));
-  if (rebasing.some((file) => existsSync(file) && readFileSync(file, "utf8").trim() === ref)) {
-    throw new Refusal(`${branch} is being rebased. Finish or abort that, then accept again.`);
-  }
-  const checkout = await checkoutWith(repository, ref);
-  if (!checkout || !from) {
-    await git(repository, ["update-ref", "-m", "baton accept", ref, commit, from ?? ""], { announce });
+  const { own, tasks } = await checkoutsUsing(repository, branch);
+  const changes = own && from ? await listChanges(repository, from, commit) : [];
+  if (own) await requireRoom(own, changes);
+  // An agent has switched to the branch. Its files must not follow, nor look like a revert of this commit.
+  for (const checkout of tasks) if (from) await git(checkout, ["update-ref", "--no-deref", "HEAD", from]);
+  if (!own || !from) {
+    await git(repository, ["update-ref", "-m", "baton", ref, commit, from ?? ""], { announce });
     return [];
   }
 
-  const changed = new Set((await listChanges(repository, from, commit)).map(({ path }) => path));
-  const inTheWay = (await describeHead(checkout, "all")).uncommitted.filter((path) => changed.has(path));
-  if (inTheWay.length > 0) {
+  const stamps = changes.map(({ path }) => stampOf(join(own.root, path)));
+  const result = await tryGit(own, ["merge", ...FAST_FORWARD, commit], { announce });
+  if (result.code === 0 || (await hasLanded(repository, landing))) return updateSubmodules(own, landing);
+  const { message } = gitFailure(["merge"], result);
+  const touched = changes.filter(({ path }, index) => stampOf(join(own.root, path)) !== stamps[index]);
+  await rollBack(own, from, touched).catch((error) => {
+    const paths = listFiles(touched.map(({ path }) => path));
     throw new Refusal(
-      `${inTheWay.join(", ")} has uncommitted edits in ${checkout.root}. Commit or stash them, then accept again.`,
+      `${message}\nThese files could not be put back (${messageOf(error)}): ${paths}\nThey had no edits of yours, so git restore mends them.`,
     );
-  }
-  await git(
-    checkout,
-    ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit],
-    { announce },
-  );
-  return updateSubmodules(checkout, landing);
+  });
+  throw new Refusal(`${message}\nNothing was changed.`);
 }
 
-async function checkoutWith(repository: Repository, ref: string): Promise<Repository | undefined> {
-  const fields = await gitList(repository, ["worktree", "list", "--porcelain", "-z"]);
-  const upToBranch = fields.slice(0, fields.indexOf(`branch ${ref}`) + 1);
-  const root = upToBranch.findLast((field) => field.startsWith("worktree "))?.slice("worktree ".length);
-  if (root === undefined) return undefined;
-  // Git names a submodule's checkout by its git folder.
-  return root === repository.root || root === repository.gitDir ? repository : findRepository(root);
+function stampOf(path: string): string | undefined {
+  try {
+    const stats = lstatSync(path);
+    return stats.isDirectory() ? undefined : `${stats.ino} ${stats.ctimeMs} ${stats.size}`;
+  } catch {
+    return undefined; // It is not there, or a file stands in place of its folder.
+  }
+}
+
+/** Refuses if the user's own work is in the way, or the disk cannot take the new files. */
+async function requireRoom(checkout: Repository, changes: Change[]): Promise<void> {
+  const changed = new Set(changes.map(({ path }) => path));
+  const input = changes
+    .flatMap(({ status, mode, after }) => (status === "D" || mode === GITLINK ? [] : `${after}\n`))
+    .join("");
+  const [{ uncommitted }, untracked, sizes] = await Promise.all([
+    describeHead(checkout, "all"),
+    untrackedInTheWay(checkout, changes),
+    git(checkout, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], { input }),
+  ]);
+  const edited = uncommitted.filter((path) => changed.has(path));
+  if (edited.length > 0) {
+    throw new Refusal(
+      `${listFiles(edited)} has uncommitted edits in ${checkout.root}. Commit or stash them, then try again.`,
+    );
+  }
+  if (untracked.length > 0) {
+    throw new Refusal(
+      `It would overwrite ${listFiles(untracked)} in ${checkout.root}, which git does not track. Move that away, then try again.`,
+    );
+  }
+  const files = sizes.split("\n").reduce((sum, size) => sum + Number(size) + BLOCK_BYTES, 0);
+  const needed = files + (statOf(join(checkout.gitDir, "index"))?.size ?? 0) + SPARE_BYTES;
+  const { bavail, bsize, blocks } = statfsSync(checkout.root);
+  // Some file systems report no size at all.
+  if (blocks === 0 || bavail * bsize >= needed) return;
+  const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
+  throw new Refusal(
+    `The disk of ${checkout.root} has ${megabytes(bavail * bsize)} free, and the change needs ${megabytes(needed)}. Nothing was changed. Free some space, then try again.`,
+  );
+}
+
+/** Undoes a merge that stopped half-way. Only the files that it touched are put back, and none of those had edits. */
+async function rollBack(checkout: Repository, from: string, touched: Change[]): Promise<void> {
+  if (touched.length === 0) return;
+  // They all go first, since a full disk is the likeliest cause.
+  for (const { path } of touched) if (stampOf(join(checkout.root, path))) rmSync(join(checkout.root, path));
+  const paths = (changes: Change[]): GitOptions => ({ input: changes.map(({ path }) => `${path}\0`).join("") });
+  const listed = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+  const earlier = touched.filter(({ status }) => status !== "A");
+  await git(checkout, ["reset", "--quiet", from, ...listed], paths(touched));
+  if (earlier.length > 0)
+    await git(checkout, ["checkout-index", "--force", "--index", "-z", "--stdin"], paths(earlier));
 }
 
 export function hasLanded(repository: Repository, { branch, commit }: Landing): Promise<boolean> {
   return isAncestor(repository, commit, `refs/heads/${branch}`);
-}
-
-/** Brings the target's new commits into the worktree, with conflict markers where they clash. */
-export async function mergeTargetIn(
-  worktree: Worktree,
-  from: Checkpoint,
-): Promise<{ base: string; conflicts: string[] }> {
-  const { tip: base } = await targetOf(worktree);
-  const { tree, conflicts } = await merge(worktree, from.tree, base);
-  await restoreCheckpoint(worktree, from, { tree, base });
-  return { base, conflicts };
-}
-
-/** Those of `files` that still hold conflict markers. */
-export async function unresolvedFiles({ repository }: Worktree, tree: string, files: string[]): Promise<string[]> {
-  if (files.length === 0) return [];
-  const { stdout } = await tryGit(repository, ["grep", "-l", "-z", "-E", "^(<{7}|>{7}) ", tree, "--", ...files]);
-  return splitList(stdout).map((match) => match.slice(tree.length + 1));
 }

@@ -4,7 +4,7 @@ import type { GitWorkspace, Worktree } from "../domain/workspace.js";
 import { BATON_IDENTITY, checkoutOf, git } from "./git.js";
 import { deleteWorktree, ensureWorktree } from "./worktree.js";
 
-const PURPOSES = ["merged", "base"] as const;
+const PURPOSES = ["merged", "clean", "base"] as const;
 export type ScratchPurpose = (typeof PURPOSES)[number];
 
 /** Gives a throwaway worktree that holds exactly this tree. Each call reuses the same folder. */

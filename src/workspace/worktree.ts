@@ -1,13 +1,22 @@
-import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import retry from "p-retry";
-import { Refusal } from "../domain/errors.js";
 import type { Checkpoint, Repository, Worktree } from "../domain/workspace.js";
-import { statOf } from "../system/paths.js";
+import { isInside, statOf } from "../system/paths.js";
 import { branchName } from "./branches.js";
-import { resetHead, takeCheckpoint } from "./checkpoint.js";
-import { readFiles } from "./files.js";
-import { checkoutOf, git, gitList, isAncestor, resolveRevision, splitList, tryGit } from "./git.js";
+import { resetHead } from "./checkpoint.js";
+import { checkoutOf, git, gitList, gitOutput, resolveRevision, splitList, tryGit } from "./git.js";
+import { filesUnder, recordReproducible } from "./inventory.js";
 import { hasCommit, submodulesAt, submoduleWorkspace, withoutEdits } from "./submodules.js";
 
 /** Written last, so that a worktree whose making was cut off is known for what it is. */
@@ -26,58 +35,114 @@ export function planWorktree({ folder, title, ...known }: Plan): Worktree {
   return { kind: "worktree", path: join(folder, known.key), branch, ...known };
 }
 
+const identityOf = (path: string): string => `${statSync(path).ino} ${statSync(path).birthtimeMs}`;
+
 export function worktreeExists(worktree: Worktree): boolean {
-  return existsSync(worktree.path) && existsSync(join(checkoutOf(worktree).gitDir, COMPLETE));
+  const { path } = worktree;
+  const marker = join(checkoutOf(worktree).gitDir, COMPLETE);
+  if (!existsSync(path) || !existsSync(marker)) return false;
+  // An agent that writes a file makes a deleted folder again, and all else in it would then look deleted by the task.
+  return existsSync(join(path, ".git")) || readFileSync(marker, "utf8") === identityOf(path);
 }
 
-/** Makes the worktree if it is not there, with the files of `restore` if given. */
+export function markIncomplete(worktree: Worktree): void {
+  rmSync(join(checkoutOf(worktree).gitDir, COMPLETE));
+}
+
+/** Whether a worktree with this git folder is one of Baton's. */
+export const isTaskWorktree = (gitDir: string): boolean => existsSync(join(gitDir, COMPLETE));
+
+/** Whether the folder is a worktree that the repository has forgotten, as after `git worktree prune`. */
+export function isOrphaned(worktree: Worktree): boolean {
+  return statOf(join(worktree.path, ".git"))?.isFile() === true && !existsSync(checkoutOf(worktree).gitDir);
+}
+
+/** Makes the worktree if it is not there, with the files of `restore` if given. Files that are in its folder stay. */
 export async function ensureWorktree(
   worktree: Worktree,
   restore?: Pick<Checkpoint, "tree">,
 ): Promise<{ created: boolean }> {
   if (worktreeExists(worktree)) return { created: false };
-  const checkout = checkoutOf(worktree);
-  if (restore && existsSync(worktree.path) && !existsSync(checkout.gitDir)) throw unknownToGit(worktree);
+  const { repository, path, base } = worktree;
+  const { gitDir } = checkoutOf(worktree);
+  const wasCutOff = existsSync(gitDir) && !existsSync(join(gitDir, COMPLETE));
+  const [keepsFiles, isUsed] = [isOrphaned(worktree), existsSync(path)];
+  const tree = restore?.tree ?? base;
+  const earlier = isUsed && !keepsFiles && !wasCutOff ? filesUnder(path) : [];
   await addWorktree(worktree);
-  await fillWorktree(worktree, restore?.tree ?? worktree.base);
-  await copyIncludedFiles(worktree.repository, worktree.path);
-  writeFileSync(join(checkout.gitDir, COMPLETE), "");
+  if (keepsFiles) await resetHead(worktree, tree);
+  else await fillWorktree(worktree, tree, isUsed && !wasCutOff);
+  await copyIncludedFiles(repository, path);
+  if (!keepsFiles) await recordReproducible(worktree, earlier);
+  writeFileSync(join(gitDir, COMPLETE), identityOf(path));
   return { created: true };
 }
 
-function unknownToGit({ path, repository }: Worktree): Refusal {
-  return new Refusal(
-    `${repository.root} no longer knows the worktree ${path}. Save what you need from it, then delete it.`,
-  );
-}
-
-async function addWorktree(worktree: Worktree, path = worktree.path): Promise<void> {
-  const { repository, branch, base } = worktree;
-  const start = (branch && (await resolveRevision(repository, `refs/heads/${branch}`))) || base;
-  const args = ["worktree", "add", "--no-checkout", ...(branch ? ["-B", branch] : ["--detach"]), path, start];
-  function add(): Promise<string> {
-    deleteWorktree({ ...worktree, path });
-    return git(repository, args);
+async function addWorktree(worktree: Worktree): Promise<void> {
+  const { repository, path, key, branch, base } = worktree;
+  const { gitDir } = checkoutOf(worktree);
+  // Git wants an empty folder, and names its entry after it. So it gets one, and the entry is then pointed at the real place.
+  const empty = join(path, `.baton-new-${key}`, key);
+  const hasBranch = branch && (await resolveRevision(repository, `refs/heads/${branch}`));
+  const start = hasBranch ? ["--force", empty, branch] : [...(branch ? ["-b", branch] : ["--detach"]), empty, base];
+  async function add(): Promise<void> {
+    if (existsSync(repository.gitDir)) deleteGitFolders(worktree);
+    rmSync(dirname(empty), { recursive: true, force: true });
+    await git(repository, ["worktree", "add", "--no-checkout", ...start]);
   }
   // Git fails if it reads another worktree's entry while that is being written.
   await retry(add, { retries: 4, minTimeout: 20 });
+  linkWorktree(path, gitDir);
+  rmSync(dirname(empty), { recursive: true });
 }
 
-async function fillWorktree(worktree: Worktree, tree: string): Promise<void> {
+function linkWorktree(path: string, gitDir: string): void {
+  writeFileSync(join(gitDir, "gitdir"), `${join(path, ".git")}\n`);
+  if (lstatSync(join(path, ".git"), { throwIfNoEntry: false })?.isDirectory()) return;
+  rmSync(join(path, ".git"), { force: true });
+  writeFileSync(join(path, ".git"), `gitdir: ${gitDir}\n`);
+}
+
+/** Points a worktree and its submodules at their repository's new place. */
+export function relinkWorktree(worktree: Worktree, oldRoot: string): void {
+  if (!worktreeExists(worktree)) return;
+  function relink(gitDir: string): void {
+    const path = dirname(readFileSync(join(gitDir, "gitdir"), "utf8").trim());
+    if (existsSync(path) && realpathSync(path) === path && isInside(path, worktree.path)) linkWorktree(path, gitDir);
+    const list = join(gitDir, SUBMODULE_FOLDERS);
+    if (!existsSync(list)) return;
+    const folders = splitList(readFileSync(list, "utf8")).map((it) =>
+      it.replace(oldRoot, () => worktree.repository.root),
+    );
+    writeFileSync(list, folders.map((it) => `${it}\0`).join(""));
+    folders.filter(existsSync).forEach(relink);
+  }
+  relink(checkoutOf(worktree).gitDir);
+}
+
+async function fillWorktree(worktree: Worktree, tree: string, keepsFiles = false): Promise<void> {
+  const checkout = checkoutOf(worktree);
   // An LFS file that the user has not downloaded stays a pointer, as it is in their checkout.
   const env = { GIT_LFS_SKIP_DOWNLOAD_ERRORS: "1" };
-  await git(checkoutOf(worktree), ["read-tree", "--reset", "-u", tree], { env });
-  if (tree !== worktree.base) await resetHead(worktree);
-  await addSubmodules(worktree, tree);
+  await git(checkout, ["read-tree", "--reset", ...(keepsFiles ? [] : ["-u"]), tree], { env });
+  if (keepsFiles) {
+    const bytes = { encoding: "latin1" } as const;
+    const input = await gitOutput(checkout, ["ls-files", "-z", "--deleted"], bytes);
+    await git(checkout, ["checkout-index", "--index", "--force", "-z", "--stdin"], { ...bytes, env, input });
+  }
+  if (tree !== worktree.base) await resetHead(worktree, tree);
+  await addSubmodules(worktree, tree, keepsFiles);
 }
 
 /** Checks out the submodules that are missing, from the user's own clones. Returns those that it could not. */
-export async function addSubmodules(parent: Worktree, tree: string): Promise<string[]> {
+export async function addSubmodules(parent: Worktree, tree: string, keepsFiles = false): Promise<string[]> {
   const missing: string[] = [];
   for (const submodule of await submodulesAt(parent.repository, tree)) {
     const { path, commit, repository } = submodule;
     const folder = join(parent.path, path);
-    if (!isEmptyFolder(folder)) continue;
+    const isFolder = statOf(folder)?.isDirectory() && realpathSync(folder) === folder;
+    const contents = isFolder ? readdirSync(folder) : undefined;
+    if (!contents || contents.includes(".git") || (contents.length > 0 && !keepsFiles)) continue;
     if (!repository || !(await hasCommit(repository, commit))) {
       missing.push(path);
       continue;
@@ -86,26 +151,22 @@ export async function addSubmodules(parent: Worktree, tree: string): Promise<str
     const worktree = { ...(submoduleWorkspace(parent, submodule, repository) as Worktree), base };
     const { gitDir } = checkoutOf(worktree);
     writeFileSync(join(checkoutOf(parent).gitDir, SUBMODULE_FOLDERS), `${gitDir}\0`, { flag: "a" });
-    // Git names a worktree's entry after its folder, so it is added under the task's key and then pointed here.
-    const named = join(folder, parent.key);
-    await addWorktree(worktree, named);
-    rmSync(named, { recursive: true });
-    writeFileSync(join(gitDir, "gitdir"), `${join(folder, ".git")}\n`);
-    writeFileSync(join(folder, ".git"), `gitdir: ${gitDir}\n`);
-    await fillWorktree(worktree, commit);
+    await addWorktree(worktree);
+    await fillWorktree(worktree, commit, contents.length > 0);
   }
   return missing;
 }
 
-function isEmptyFolder(path: string): boolean {
-  return statOf(path)?.isDirectory() === true && realpathSync(path) === path && readdirSync(path).length === 0;
+/** Not `git worktree prune`, which would also forget the user's own worktrees on a disk that is unplugged. */
+export function deleteGitFolders(worktree: Worktree): void {
+  const { gitDir } = checkoutOf(worktree);
+  for (const folder of [...submoduleEntries(gitDir), gitDir]) rmSync(folder, { recursive: true, force: true });
 }
 
-/** Not `git worktree prune`, which would also forget the user's own worktrees on a disk that is unplugged. */
+/** For a throwaway worktree. Any other goes through `removeWorktree`. */
 export function deleteWorktree(worktree: Worktree): void {
-  const { gitDir } = checkoutOf(worktree);
-  for (const folder of [worktree.path, ...submoduleEntries(gitDir), gitDir])
-    rmSync(folder, { recursive: true, force: true });
+  rmSync(worktree.path, { recursive: true, force: true });
+  deleteGitFolders(worktree);
 }
 
 function submoduleEntries(gitDir: string): string[] {
@@ -134,26 +195,4 @@ async function copyIncludedFiles(repository: Repository, destination: string): P
       force: false,
     });
   }
-}
-
-/** Removes the worktree and its branch once a ref holds their work. Refuses if something would be lost. */
-export async function removeWorktree(worktree: Worktree): Promise<Checkpoint | undefined> {
-  const { repository, path, branch, base } = worktree;
-  if (existsSync(path) && !existsSync(checkoutOf(worktree).gitDir)) throw unknownToGit(worktree);
-  const hasFiles = worktreeExists(worktree);
-  const leftOut = hasFiles ? (await readFiles(worktree)).leftOut : [];
-  if (leftOut.length > 0) {
-    throw new Refusal(`No checkpoint holds ${leftOut.join(", ")}. Move or delete that in ${path}, then run: baton gc`);
-  }
-  const checkpoint = hasFiles ? await takeCheckpoint(worktree, "final") : undefined;
-  deleteWorktree(worktree);
-  if (
-    branch &&
-    existsSync(repository.gitDir) &&
-    (await isAncestor(repository, `refs/heads/${branch}`, checkpoint?.commit ?? base))
-  ) {
-    // It fails only if the user has checked the branch out, and then it is theirs.
-    await tryGit(repository, ["branch", "-D", branch]);
-  }
-  return checkpoint;
 }

@@ -155,6 +155,10 @@ export const TASK_COMMANDS: SlashCommand[] = [
     call.invoke("message", { task: taskOf(call), message: call.text }).then(() => "Saved."),
   ),
   command("close", "Put the task away", (call) => call.show("close", { task: taskOf(call) })),
+  command("reopen", "Bring a closed task back", (call) => call.show("reopen", { task: taskOf(call) })),
+  command("revert", "Take an accepted task back with a new commit", (call) =>
+    call.show("revert", { task: taskOf(call) }),
+  ),
   command("diff", "Show the change", (call) =>
     call.place.task === undefined ? call.show("changes", {}) : call.show("diff", { task: call.place.task }),
   ),

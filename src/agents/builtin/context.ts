@@ -4,7 +4,7 @@ import { readDocument, readInstructions } from "../../config/documents.js";
 import { type Job, startFolder } from "../../domain/agent.js";
 import { messageOf } from "../../domain/errors.js";
 import type { Skill } from "../../extensions/skills.js";
-import { describeHead, findRepository } from "../../workspace/repository.js";
+import { describeHead } from "../../workspace/repository.js";
 
 const PERSONA = `You are Baton's coding agent, working in the person's repository with tools.
 - Before hard work, state your approach in a sentence or two. Afterwards, report what you found and changed, and what you could not verify.
@@ -49,10 +49,7 @@ export function systemPrompt(job: Job, skills: Skill[], warn: (text: string) => 
 export async function projectFacts(job: Job, warn: (text: string) => void): Promise<string> {
   const [{ workspace }, cwd] = [job, startFolder(job)];
   const names = readdirSync(cwd).filter((name) => name !== ".git");
-  const head = await findRepository(workspace).then(
-    (repository) => repository && describeHead(repository),
-    () => undefined,
-  );
+  const head = job.checkout && (await describeHead(job.checkout));
   const changes = head?.uncommitted.slice(0, NAMED).join(", ") || "none";
   const documents = FACT_FILES.flatMap(([pattern, chars]) =>
     names

@@ -4,13 +4,13 @@ import type { TaskEvent } from "../../domain/events.js";
 import type { Failure } from "../../domain/failure.js";
 import { endRun, hasUnreadMessage, queue } from "../../domain/lifecycle.js";
 import type { Request, Run, Task } from "../../domain/task.js";
-import { failureOfChecks } from "../check-failure.js";
-import { putAsideLeftovers, runChecks } from "../checks.js";
+import { conflictFailure, failureOfChecks } from "../check-failure.js";
 import { followCommitMessage } from "../commit-message.js";
 import { checksOf } from "../configuration.js";
 import { openSandbox } from "../sandbox.js";
 import type { Conclusion, Shift } from "../shift.js";
 import type { Turn } from "../turn.js";
+import { checkWorkspace } from "../workspace-checks.js";
 import type { Answered } from "./away.js";
 import { settleReview } from "./review.js";
 
@@ -24,6 +24,13 @@ export async function concludeChange(
   if (decision) return decision;
 
   await followCommitMessage(shift.journal);
+  const { checkpoint, choices } = shift.journal.task();
+  const conflict =
+    checkpoint && choices.mode !== "observe" && (await conflictFailure(shift.journal.task(), checkpoint));
+  if (conflict) {
+    shift.journal.append({ type: "fact.recorded", text: conflict.message });
+    return (task) => afterFailure(task, task.runs[run - 1] as Run, conflict, configuration.settings.repairRounds);
+  }
   // A node has run the checks itself.
   if (turn) await checkChange(shift, turn);
   const { settings } = configuration;
@@ -41,13 +48,7 @@ export async function checkChange(shift: Shift, { run, checks, sandbox, configur
   const onlyTalked = chat && role === "work" && workspace.kind !== "folder" && changedFiles.length === 0;
   // In observe mode there is no change to check, and a check could itself change files.
   if (checks.length === 0 || choices.mode === "observe" || onlyTalked) return;
-  await runChecks(shift, configuration.settings, checks, {
-    workspace,
-    tree: checkpoint?.tree ?? null,
-    run,
-    sandbox,
-  });
-  await putAsideLeftovers(shift, workspace, checkpoint, "the checks");
+  await checkWorkspace(shift, configuration.settings, checks, { files: checkpoint, run, sandbox });
 }
 
 /** Ends the run with a question, if its answer ends with the decision block. */
@@ -66,14 +67,20 @@ export function decisionAfter({ journal }: Shift, run: number, answer: string): 
 
 function afterChecks(task: Task, run: Run, repairRounds: number): TaskEvent[] {
   const failure = failureOfChecks(task, run.checks);
-  const ended = endRun(task, run, failure);
-
-  if (failure?.kind === "setup") return [...ended, { type: "task.failed", failure }];
+  if (failure) return afterFailure(task, run, failure, repairRounds);
+  const ended = endRun(task, run, null);
   if (hasUnreadMessage(task, run)) return [...ended, queue({ role: "work" })];
-  if (!failure)
-    return task.reviewer && run.after?.tree !== task.runs.find(({ before }) => before)?.before?.tree
-      ? [...ended, queue({ role: "review" })]
-      : ended;
+  const hasChange = run.after?.tree !== task.runs.find(({ before }) => before)?.before?.tree;
+  return task.reviewer && hasChange ? [...ended, queue({ role: "review" })] : ended;
+}
+
+function afterFailure(task: Task, run: Run, failure: Failure, repairRounds: number): TaskEvent[] {
+  const ended = endRun(task, run, failure);
+  const canRepair = failure.kind !== "setup";
+  if (canRepair && hasUnreadMessage(task, run)) return [...ended, queue({ role: "work" })];
   const repairsSoFar = task.runs.length - 1 - task.runs.findLastIndex(({ role }) => role !== "repair");
-  return [...ended, repairsSoFar < repairRounds ? queue({ role: "repair" }) : { type: "task.failed", failure }];
+  return [
+    ...ended,
+    canRepair && repairsSoFar < repairRounds ? queue({ role: "repair" }) : { type: "task.failed", failure },
+  ];
 }

@@ -8,14 +8,14 @@ import { returnedRuns } from "../../domain/placement.js";
 import type { Run, Task } from "../../domain/task.js";
 import type { Worktree } from "../../domain/workspace.js";
 import { diffStat } from "../../workspace/changes.js";
-import { planAside, removeAside, shiftAside } from "../aside.js";
-import { failureOfChecks } from "../check-failure.js";
-import { runChecks } from "../checks.js";
+import { planAside, removeCandidate, shiftAside } from "../aside.js";
+import { conflictFailure, failureOfChecks } from "../check-failure.js";
 import { followCommitMessage } from "../commit-message.js";
 import { failureOf } from "../faults.js";
 import { adoptCandidate } from "../rewind.js";
 import type { Conclusion, Shift } from "../shift.js";
 import { takeTurn } from "../turn.js";
+import { checkWorkspace } from "../workspace-checks.js";
 import { sendAway } from "./away.js";
 import { type Recorded, readyRun, seatRun } from "./begin.js";
 
@@ -42,22 +42,17 @@ async function assess({ journal }: Shift, number: number): Promise<Failure | nul
   const question = decisionIn(result ?? "");
   if (question) return { kind: "checks", message: `It stopped to ask: ${question}` };
   if (changedFiles.length === 0) return { kind: "checks", message: "It changed nothing." };
-  return failureOfChecks(journal.task(), checks);
+  return (after && (await conflictFailure(journal.task(), after))) || failureOfChecks(journal.task(), checks);
 }
 
 async function compete(shift: Shift, recorded: Recorded, configuration: Configuration): Promise<Failure | null> {
   const turn = await readyRun(shift, recorded, configuration);
   const question = decisionIn(await takeTurn(shift, turn));
   const { run, checks, sandbox } = turn;
-  const { workspace, runs } = shift.journal.task();
+  const { runs } = shift.journal.task();
   const { after, changedFiles } = runs[run - 1] as Run;
   if (!question && changedFiles.length > 0)
-    await runChecks(shift, configuration.settings, checks, {
-      workspace,
-      tree: after?.tree ?? null,
-      run,
-      sandbox,
-    });
+    await checkWorkspace(shift, configuration.settings, checks, { files: after, run, sandbox });
   return assess(shift, run);
 }
 
@@ -72,7 +67,7 @@ function placeOf({ baton, journal }: Shift, seat: number): [Seat, { seat: number
 async function endCandidate({ journal }: Shift, number: number, failure: Failure | null): Promise<void> {
   // Without a last checkpoint, the worktree is all that holds its work.
   const { before, after, aside, node } = journal.task().runs[number - 1] as Run;
-  if (after || !before || node) await removeAside(aside as Worktree);
+  if (after || !before || node) await removeCandidate(journal, aside as Worktree);
   journal.update((task) => endRun(task, task.runs[number - 1] as Run, failure));
 }
 

@@ -182,7 +182,7 @@ export async function settleReview(shift: Shift, turn: Omit<Turn, "agent" | "mod
         type: "workspace.rewound",
         checkpoint,
         undo,
-        checkEdits: await checkEditsIn(task, checkpoint.tree, turn.checks),
+        checkEdits: await checkEditsIn(task, checkpoint, turn.checks),
         failure: null,
       },
       {

@@ -96,6 +96,8 @@ export function describeEvent(event: LoggedEvent, paint: Paint): string | undefi
       return paint("red", "Accept was blocked, and changed nothing.");
     case "accept.abandoned":
       return paint("red", `Accept did not finish. ${plain(event.reason)}`);
+    case "task.reopened":
+      return person(event.revertedBy ? `reverted the task with ${event.revertedBy.slice(0, 10)}` : "reopened the task");
     case "task.ended":
       return person(`${event.ending.how} the task`);
     default:

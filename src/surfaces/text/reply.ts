@@ -12,12 +12,15 @@ import {
   renderServers,
   renderSkills,
 } from "./resources.js";
-import { renderAccepted, renderTask } from "./task.js";
+import { renderAccepted, renderReverted, renderTask } from "./task.js";
 import { exact, type Paint, plain } from "./text.js";
 
 /** The result of a slash command, as text for a fixed-width font. */
 export function renderShown(shown: Shown, paint: Paint): string {
   switch (shown.action) {
+    case "revert":
+      return renderReverted(shown.result);
+    case "reopen":
     case "open":
       return renderTask(shown.result, paint, { withNext: false });
     case "accept":

@@ -108,10 +108,11 @@ export function renderEnding(task: TaskView): string {
   return describeEnding(task) + offer;
 }
 
-function describeEnding({ kind, ending, target, keptAt, inPlace }: TaskView): string {
+function describeEnding({ id, kind, ending, target, keptAt, inPlace }: TaskView): string {
   if (!ending || (kind === "act" && ending.how === "accepted")) return "";
   if (ending.how === "closed") {
-    if (keptAt) return `Closed. Its work is kept at ${keptAt}. To get it back: git switch -c rescued ${keptAt}`;
+    if (keptAt)
+      return `Closed. Its work is kept at ${keptAt}. To get it back: baton reopen ${id}, or git switch -c rescued ${keptAt}`;
     return inPlace ? "Closed. The files stay as they are." : "Closed.";
   }
   const accepted = ending.forced ? "Accepted with --force" : "Accepted";
@@ -150,8 +151,20 @@ function outcome(run: RunView | undefined, paint: Paint, named?: number): string
   return paragraphs(
     titled("Result", run?.result && plain(run.result), paint),
     run && titled(`Changed by run ${run.number}`, fileList(run.changedFiles, named), paint),
-    titled("Checks", run?.checks.map((check) => renderCheck(check, paint)).join("\n"), paint),
   );
+}
+
+const checkList = (checks: CheckResult[], paint: Paint): string =>
+  titled("Checks", checks.map((check) => renderCheck(check, paint)).join("\n"), paint);
+
+/** For the files as they are now, which need not be those of the last run. */
+function currentChecks({ checks, state, commitMessage, runs }: TaskView, paint: Paint): string {
+  const wasExpected = commitMessage !== null || runs.some((run) => run.checks.length > 0);
+  if (checks.length > 0 || state !== "ready" || !wasExpected) return checkList(checks, paint);
+  const cause = runs.some((run) => run.checks.length > 0)
+    ? "the files have changed since. Accept checks them first"
+    : "no check has run";
+  return titled("Checks", `not checked: ${cause}`, paint);
 }
 
 function commitMessage({ state, commitMessage, runs }: TaskView, paint: Paint): string {
@@ -182,6 +195,7 @@ export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true 
     headline(task, paint),
     needs(task, paint),
     outcome(last, paint),
+    last && currentChecks(task, paint),
     renderOpinions(task, paint),
     commitMessage(task, paint),
     renderNext(task, paint),
@@ -212,6 +226,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     task.request.trim() !== task.title && titled("Request", plain(task.request), paint),
     titled("Notes", notes.join("\n"), paint),
     outcome(last, paint),
+    currentChecks(task, paint),
     renderOpinions(task, paint),
     commitMessage(task, paint),
     titled("Runs", columns(task.runs.map((run) => runRow(run, paint))), paint),
@@ -228,6 +243,7 @@ export function renderRun(run: RunView & { task: number; brief: string | null },
     titled("Agent", `${run.agent}${run.model ? ` (${plain(run.model)})` : ""}: ${run.routing}`, paint),
     run.failure && titled(`Failed: ${run.failure.kind}`, plain(run.failure.message), paint),
     outcome(run, paint, run.changedFiles.length),
+    checkList(run.checks, paint),
     titled("Tokens", tokens, paint),
     run.brief && `${paint("bold", "Brief")}\n${plain(run.brief)}`,
   );
@@ -237,4 +253,11 @@ export function renderRun(run: RunView & { task: number; brief: string | null },
 export function renderAccepted(task: TaskView): string {
   if (task.ending || !task.handoff) return renderEnding(task);
   return `Taken. ${task.handoff.status === "busy" ? plain(describeWorker(task.handoff)) : "Baton carries on now."}`;
+}
+
+export function renderReverted({ id, target, revertedBy }: TaskView & { revertedBy: string | null }): string {
+  const done = revertedBy
+    ? `Reverted: ${revertedBy.slice(0, 10)} is on ${target}.`
+    : `Its change was no longer on ${target}.`;
+  return `${done} Task ${id} is open again, with its files.`;
 }

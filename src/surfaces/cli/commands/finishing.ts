@@ -1,5 +1,5 @@
 import type { TaskView } from "../../../domain/view.js";
-import { renderAccepted, renderEnding, renderWarnings } from "../../text/task.js";
+import { renderAccepted, renderEnding, renderReverted, renderStatus, renderWarnings } from "../../text/task.js";
 import { plain, plural } from "../../text/text.js";
 import type { CliCommand } from "../command.js";
 import { numberArgument, type Session, textArgument } from "../session.js";
@@ -21,9 +21,11 @@ export const finishingCommands: CliCommand[] = [
       ["--no-verify", "skip your git hooks"],
       ["--pr", "push a branch and open a pull request through gh"],
       ["--run <n>", "land this candidate of a race in place of the winner"],
+      ["--onto <branch>", "land on this branch"],
+      ["--tree <id>", "refuse unless the files are this tree"],
       ["--force", "land it even if checks fail"],
     ],
-    async run(session, [id], { message, edit, verify, pr, force, run }) {
+    async run(session, [id], { message, edit, verify, pr, force, run, onto, tree }) {
       const given = await textArgument(message as string | undefined);
       if (edit) await editMessage(session, numberArgument(id), given);
       const input = {
@@ -32,6 +34,8 @@ export const finishingCommands: CliCommand[] = [
         noVerify: verify === false,
         pr,
         force,
+        onto,
+        tree,
         run: numberArgument(run),
       };
       session.catchInterrupts();
@@ -67,11 +71,28 @@ export const finishingCommands: CliCommand[] = [
     },
   },
   {
+    usage: "reopen <id>",
+    summary: "Bring a closed task back, with its files",
+    example: "baton reopen 4",
+    run: async (session, [id]) =>
+      session.show(await session.invoke("reopen", { task: numberArgument(id) }), renderStatus),
+  },
+  {
+    usage: "revert <id>",
+    summary: "Take an accepted task back with a new commit, and reopen it",
+    example: "baton revert 4",
+    async run(session, [id]) {
+      session.catchInterrupts();
+      session.show(await session.invoke("revert", { task: numberArgument(id) }), renderReverted);
+    },
+  },
+  {
     usage: "gc",
     summary: "Remove the worktrees and checkpoints that finished tasks no longer need",
     example: "baton gc",
-    async run(session) {
-      session.show(await session.invoke("gc", {}), ({ collected, kept }) =>
+    options: [["--force", "also delete the files that were kept because no checkpoint holds them"]],
+    async run(session, _args, { force }) {
+      session.show(await session.invoke("gc", { force }), ({ collected, kept }) =>
         [
           collected.length > 0 ? `Cleaned up after ${plural(collected.length, "task")}.` : "Nothing to clean up.",
           ...kept.map(({ task, reason }) => `Task ${task}: ${plain(reason)}`),

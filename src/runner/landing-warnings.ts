@@ -1,0 +1,35 @@
+import type { TaskEvent } from "../domain/events.js";
+import type { Snapshot, Task, WarningTopic } from "../domain/task.js";
+import { listFiles, summarizePaths } from "../domain/wording.js";
+import { largeFiles } from "../workspace/changes.js";
+import type { Files } from "../workspace/files.js";
+import { filesLeftOut } from "../workspace/removal.js";
+
+const NAMED = 10;
+
+export function describeLeftOut(paths: string[]): string {
+  return `The commit will not have ${listFiles(summarizePaths(paths), NAMED)}: it leaves out ignored files, credentials and nested repositories' history.`;
+}
+
+/** Raises or clears what a person should know before these files land. */
+export async function landingWarnings(task: Task, snapshot: Snapshot, files?: Files): Promise<TaskEvent[]> {
+  const { workspace, warnings } = task;
+  if (workspace.kind !== "worktree") return [];
+  const [leftOut, large] = await Promise.all([
+    filesLeftOut(workspace, files),
+    largeFiles(workspace.repository, snapshot.base ?? workspace.base, snapshot.tree),
+  ]);
+  const sizes = large.map(({ path, bytes }) => `${path} (${Math.round(bytes / 1e6)} MB)`);
+  const texts: [WarningTopic, string | null][] = [
+    ["left-out", leftOut.length > 0 ? describeLeftOut(leftOut) : null],
+    [
+      "large-files",
+      sizes.length > 0
+        ? `It adds very large files, which would stay in the history for good: ${listFiles(sizes, NAMED)}`
+        : null,
+    ],
+  ];
+  return texts.flatMap(([topic, text]) =>
+    text === (warnings[topic] ?? null) ? [] : { type: "task.warned", topic, text },
+  );
+}

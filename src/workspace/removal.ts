@@ -1,0 +1,65 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import { listFiles, summarizePaths } from "../domain/wording.js";
+import type { Worktree } from "../domain/workspace.js";
+import { type Files, readFiles } from "./files.js";
+import { isAncestor, resolveRevision, tryGit } from "./git.js";
+import { filesUnder, unaccountedFiles } from "./inventory.js";
+import { deleteGitFolders, ensureWorktree, isOrphaned, markIncomplete, worktreeExists } from "./worktree.js";
+
+/** What a worktree holds that no commit or checkpoint does, and that cannot be made again. */
+export async function filesLeftOut(worktree: Worktree, files?: Files): Promise<string[]> {
+  const [{ leftOut }, ignored] = await Promise.all([files ?? readFiles(worktree), unaccountedFiles(worktree)]);
+  return [...leftOut, ...ignored];
+}
+
+export function describeKept(folder: string, kept: string[]): string {
+  return `No checkpoint holds ${listFiles(summarizePaths(kept), 10)}, so that is kept in ${folder}. Take what you need, then run: baton gc --force`;
+}
+
+/**
+ * Removes a worktree and its branch, once `checkpoint` has kept its files. Whatever cannot be accounted for stays where
+ * it is, in a folder that holds nothing else.
+ */
+export async function removeWorktree(
+  worktree: Worktree,
+  checkpoint?: (files: Files) => Promise<void>,
+): Promise<{ kept: string[] }> {
+  const { repository, path, branch, key, base } = worktree;
+  if (isOrphaned(worktree)) await ensureWorktree(worktree);
+  if (worktreeExists(worktree)) {
+    const files = await readFiles(worktree);
+    await checkpoint?.(files);
+    const kept = await filesLeftOut(worktree, files);
+    // A crash must not make its half-deleted files look like the task's change.
+    markIncomplete(worktree);
+    deleteAllBut(path, kept);
+  }
+  deleteGitFolders(worktree);
+
+  const last =
+    existsSync(repository.gitDir) && ((await resolveRevision(repository, `refs/baton/${key}/final`)) ?? base);
+  // It fails only if the user has checked the branch out, and then it is theirs.
+  if (branch && last && (await isAncestor(repository, `refs/heads/${branch}`, last)))
+    await tryGit(repository, ["branch", "-D", branch]);
+  const kept = existsSync(path) ? filesUnder(path, "", (folder) => /(^|\/)\.git\/$/.test(folder)) : [];
+  if (kept.length === 0) rmSync(path, { recursive: true, force: true });
+  return { kept };
+}
+
+function deleteAllBut(root: string, paths: string[]): void {
+  const kept = new Set(paths.map((path) => path.replace(/\/$/, "")));
+  const parents = new Set<string>();
+  for (const path of kept)
+    for (let it = dirname(path); it !== "." && !parents.has(it); it = dirname(it)) parents.add(it);
+
+  function clear(folder: Buffer, prefix: string): void {
+    for (const name of readdirSync(folder, { encoding: "buffer" })) {
+      const [path, place] = [prefix + name.toString(), Buffer.concat([folder, Buffer.from("/"), name])];
+      if (kept.has(path)) continue;
+      if (parents.has(path)) clear(place, `${path}/`);
+      else rmSync(place, { recursive: true, force: true });
+    }
+  }
+  clear(Buffer.from(root), "");
+}

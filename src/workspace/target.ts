@@ -1,0 +1,56 @@
+import { Refusal, UsageError } from "../domain/errors.js";
+import type { Repository, Worktree } from "../domain/workspace.js";
+import { findBranch } from "./base.js";
+import { checkoutOf, isAncestor, resolveRevision, tryGit } from "./git.js";
+
+export interface Target {
+  branch: string;
+  /** The commit to land on. */
+  tip: string;
+  /** Where the local branch is now. Null if only a remote has it so far. */
+  from: string | null;
+}
+
+/** The branch that the task lands on, as it is now. */
+export async function targetOf({ repository, target, upstream }: Worktree): Promise<Target> {
+  const from = (target && (await resolveRevision(repository, `refs/heads/${target}`))) || null;
+  const remoteTip = upstream && (await resolveRevision(repository, upstream));
+  const isBehind = remoteTip && (!from || (await isAncestor(repository, from, remoteTip)));
+  const tip = isBehind ? remoteTip : from;
+  if (target && tip) return { branch: target, tip, from };
+  const cause = target ? `The branch ${target} no longer exists` : "It started from a detached HEAD";
+  throw new Refusal(`${cause}. Name the branch to land on with --onto BRANCH.`);
+}
+
+export async function retarget({ repository }: Worktree, name: string): Promise<Pick<Worktree, "target" | "upstream">> {
+  const found = await findBranch(repository, name);
+  if (!found) throw new UsageError(`--onto ${name}: there is no such branch. To make one: git branch ${name}`);
+  return { upstream: undefined, ...found };
+}
+
+/** What a branch that no longer exists is called now. A branch takes its reflog along, and that records the rename. */
+export async function renamedTo(repository: Repository, branch: string): Promise<string | undefined> {
+  if (await resolveRevision(repository, `refs/heads/${branch}`)) return undefined;
+  const search = [
+    "--walk-reflogs",
+    "--branches",
+    "--fixed-strings",
+    `--grep-reflog=Branch: renamed refs/heads/${branch} to `,
+  ];
+  const { stdout } = await tryGit(repository, ["log", ...search, "--no-show-signature", "--format=%gD"]);
+  const names = new Set(stdout.split("\n").flatMap((line) => /^(?:refs\/heads\/)?(.+)@\{/.exec(line)?.[1] ?? []));
+  return names.size === 1 ? [...names][0] : undefined;
+}
+
+/** The task's base, or a later commit of the target if the agent has merged that in or rebased onto it. */
+export async function mergeBase(worktree: Worktree): Promise<string> {
+  const { base, target, upstream } = worktree;
+  const checkout = checkoutOf(worktree);
+  if (!target || (await resolveRevision(checkout, "HEAD")) === base) return base;
+  let newest = base;
+  for (const ref of [`refs/heads/${target}`, ...(upstream ? [upstream] : [])]) {
+    const common = (await tryGit(checkout, ["merge-base", "HEAD", ref])).stdout.trim();
+    if (common && !(await isAncestor(checkout, common, newest))) newest = common;
+  }
+  return newest;
+}
