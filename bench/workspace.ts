@@ -48,7 +48,7 @@ export const workspace = () =>
         return ms;
       }
       const [copying, value, installing] = await medians(
-        7,
+        5,
         byHand(`cp -a "${repo}/node_modules" .`),
         untilFirstCommand,
         byHand(install),

@@ -182,6 +182,8 @@ test("a submodule gets its own, by its own rules", async () => {
   git(repo, "commit", "-m", "Add a library");
   writeFiles(repo, { "library/dist/index.js": "" });
   const task = await workspace();
+  await task.provide();
+  expect(task.has("library/dist")).toEqual([]);
   git(task.path, "-c", "protocol.file.allow=always", "submodule", "update", "--init");
   await task.provide();
   expect([task.has("library/dist/index.js").length, task.status(), task.warnings]).toEqual([1, "", {}]);
@@ -345,6 +347,9 @@ test("variables that point into the checkout point at the worktree", async () =>
     PATH: `${path}/.venv/bin:/bin`,
   });
 
+  writeFiles(path, { ".venv/pyvenv.cfg": "home = /usr/bin\nuv = 0.9.0\n" });
+  expect(workspaceVariables(env, worktree)).toMatchObject({ UV_NO_SYNC: "1" });
+  rmSync(join(path, ".venv"), { recursive: true });
   runTool(repo, "mv .venv ../outside");
   expect(workspaceVariables({ VIRTUAL_ENV: `${folder}/outside` }, worktree)).toEqual({ PYTHONPATH: `${path}/src` });
 });

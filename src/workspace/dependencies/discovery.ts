@@ -131,7 +131,10 @@ export async function findEntries(checkout: Checkout, env: Environment, worktree
     .flatMap((name) => env[name]?.split(delimiter).filter(isAbsolute).map(resolveLinks) ?? [])
     .flatMap((path) => [worktree, root].flatMap((it) => (isInside(path, it) ? relative(it, path) : [])).slice(0, 1));
   addNamedFolders(entries, root, ignored, named);
-  return [...entries.values()].filter(({ from }) => !isInside(worktree, from));
+  const innermostFirst = submodules.map((it) => relative(root, it.root)).sort((a, b) => b.length - a.length);
+  return [...entries.values()]
+    .filter(({ from }) => !isInside(worktree, from))
+    .map((entry) => ({ ...entry, submodule: innermostFirst.find((it) => isInside(entry.path, it)) }));
 }
 
 /**

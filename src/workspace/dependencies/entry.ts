@@ -15,6 +15,8 @@ export interface Entry {
   origin: string;
   /** The checkouts that its files may point at. The first is the one that it was found in. */
   checkouts: string[];
+  /** The submodule that it is in, from the root of the checkout. */
+  submodule?: string;
   /** For a settings file: its text without the passwords, which is used in place of the file. */
   content?: string;
 }

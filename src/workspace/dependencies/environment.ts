@@ -16,7 +16,12 @@ export function workspaceVariables(env: Environment, workspace: Workspace, folde
   if (workspace.kind !== "worktree") return {};
   const moved = movedVariables(env, workspace);
   const there = { ...env, ...moved };
-  return { ...moved, ...venvVariables(there, workspace, folder), ...editableVariables(there, workspace) };
+  return {
+    ...moved,
+    ...venvVariables(there, workspace, folder),
+    ...editableVariables(there, workspace),
+    ...uvVariables(there, workspace, folder),
+  };
 }
 
 function movedVariables(env: Environment, { repository, path }: Worktree): Record<string, string> {
@@ -56,6 +61,12 @@ function venvVariables(env: Environment, { path }: Worktree, folder: string): Re
     .find((it) => existsSync(join(it, "pyvenv.cfg")));
   if (!venv) return {};
   return { VIRTUAL_ENV: venv, PATH: [join(venv, "bin"), env.PATH ?? "/usr/bin:/bin"].join(delimiter) };
+}
+
+/** Seeing a newer pyproject.toml, `uv run` would install the project again, and the sandbox has no network for that. */
+function uvVariables(env: Environment, { path }: Worktree, folder: string): Record<string, string> {
+  const isUvs = [folder, ""].some((it) => readPlainFile(join(path, it, ".venv", "pyvenv.cfg"))?.includes("\nuv = "));
+  return isUvs && env.UV_NO_SYNC === undefined ? { UV_NO_SYNC: "1" } : {};
 }
 
 /** The folders that an editable install adds to Python's path: by a line of a .pth file, or in setuptools' finder. */

@@ -55,7 +55,9 @@ function dueOf(install: Install, root: string, copied: Copied): Entry[] {
 }
 
 /** A folder above it must not be a link that leads elsewhere, nor a package that this commit lacks. */
-function hasPlace({ path, kind }: Entry, root: string): boolean {
+function hasPlace({ path, kind, submodule }: Entry, root: string): boolean {
+  // Git checks a submodule out only into an empty folder.
+  if (submodule && !existsSync(join(root, submodule, ".git"))) return false;
   const parent = dirname(join(root, path));
   return resolveLinks(parent) === parent && (!path.endsWith("node_modules") || kind === "build" || existsSync(parent));
 }
