@@ -17,11 +17,11 @@ import {
   thisBuild,
 } from "../runner/hub-process.js";
 import { type Baton, logFile } from "../runner/installation.js";
+import { joinedPath, lastingVariables } from "../runner/variables.js";
 import { loginShellEnvironment } from "../system/login-shell.js";
 import { sendSignal } from "../system/process-family.js";
 import { isAlive } from "../system/process-table.js";
 import { isService, userService } from "../system/service.js";
-import { joinedPath, lastingVariables } from "../system/variables.js";
 import { AT_THE_DESK, type Context, defineAction } from "./action.js";
 
 const START_MS = 20_000;

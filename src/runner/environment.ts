@@ -1,6 +1,9 @@
 import type { Environment } from "../domain/agent.js";
 import type { Actor } from "../domain/events.js";
 import type { Task } from "../domain/task.js";
+import type { Command } from "./exclusive.js";
+import type { Baton } from "./installation.js";
+import { withRepositoryPaths } from "./task-location.js";
 import {
   joinedPath,
   lastingVariables,
@@ -8,10 +11,7 @@ import {
   withAgentVariables,
   withCurrentKeys,
   withLivePaths,
-} from "../system/variables.js";
-import type { Command } from "./exclusive.js";
-import type { Baton } from "./installation.js";
-import { withRepositoryPaths } from "./task-location.js";
+} from "./variables.js";
 
 /** Every other surface is served by the hub, whose environment is not the caller's. */
 const hasOwnProcess = ({ surface }: Actor): boolean => ["cli", "acp", "mcp"].includes(surface);

@@ -1,11 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
-import type { Environment } from "../domain/agent.js";
 
 interface Options {
   cwd: string;
-  env: Environment;
+  env: NodeJS.ProcessEnv;
   /** Keeps stdout free for Baton's own result. */
   outputToStderr?: boolean;
 }

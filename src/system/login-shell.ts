@@ -3,14 +3,13 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
-import type { Environment } from "../domain/agent.js";
 import { shellLine } from "./shell.js";
 
 const TIMEOUT_MS = 10_000;
 const WRITE_ENVIRONMENT = "fs.writeFileSync(process.argv[1], JSON.stringify(process.env))";
 
 /** The variables that a new terminal would have. They come back in a file, since a profile may print anything. */
-export async function loginShellEnvironment(env: Environment): Promise<Environment> {
+export async function loginShellEnvironment(env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
   const shell = env.SHELL || userInfo().shell || "/bin/sh";
   const folder = mkdtempSync(join(tmpdir(), "baton-login-"));
   const file = join(folder, "environment.json");

@@ -1,8 +1,8 @@
 import { RunFailure } from "../../domain/failure.js";
 import { openBaton } from "../../runner/installation.js";
+import { generalVariables } from "../../runner/variables.js";
 import { work } from "../../runner/worker.js";
 import { sameProcess, thisProcess } from "../../system/process-table.js";
-import { generalVariables } from "../../system/variables.js";
 
 const baton = openBaton(process.env);
 const task = Number(process.argv[2]);
