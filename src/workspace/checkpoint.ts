@@ -73,7 +73,11 @@ export async function resetHead(worktree: Worktree, tree: string): Promise<void>
   // Only the index would keep a file that was added by force, or a new submodule, in the next checkpoint.
   const bytes = { encoding: "latin1" } as const;
   await git(checkout, ["read-tree", "--reset", tree]);
-  const forced = await gitList(checkout, ["ls-files", "-z", "--stage", "--ignored", "--exclude-standard"], bytes);
+  const forced = await gitList(
+    checkout,
+    ["ls-files", "-z", "--cached", "--stage", "--ignored", "--exclude-standard"],
+    bytes,
+  );
   const links = (await submodulesAt(worktree.repository, tree)).map(({ commit, path }) =>
     Buffer.from(`${GITLINK} ${commit}\t${path}`).toString("latin1"),
   );
