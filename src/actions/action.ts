@@ -11,6 +11,8 @@ export interface Context extends Command {
   configFile?: string;
   /** Something worth telling the person that is not the action's result. */
   warn(text: string): void;
+  /** Takes a change as a patch for `git apply`, of any size. The result's `diff` is then empty. */
+  writePatch?(patch: AsyncIterable<Buffer>): Promise<void>;
   /** Called as soon as a task that this process hosts exists. */
   onHosting?(task: TaskView): void;
 }

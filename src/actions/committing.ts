@@ -11,7 +11,7 @@ import { commitTree } from "../workspace/checkpoint.js";
 import { git } from "../workspace/git.js";
 import { findRepository } from "../workspace/repository.js";
 import { scanChange } from "../workspace/secret-scan.js";
-import { ANYONE, AT_THE_DESK, type Context, defineAction } from "./action.js";
+import { AT_THE_DESK, type Context, defineAction } from "./action.js";
 import { text } from "./fields.js";
 import { configurationHere, repositoryHere, uncommitted } from "./here.js";
 import { extensionsHere } from "./surroundings.js";
@@ -46,24 +46,14 @@ async function askModel(
   );
 }
 
-export const changes = defineAction({
-  summary: "Show the uncommitted changes here, new files included",
-  input: z.object({}),
-  callers: ANYONE,
-  async run(_input, context) {
-    const repository = await repositoryHere(context);
-    const { from, to } = await uncommitted(repository);
-    const [files, diff] = await Promise.all([diffStat(repository, from, to), diffText(repository, from, to)]);
-    return { files, diff };
-  },
-});
-
 export const proposeCommit = defineAction({
   summary: "Propose a message for the uncommitted changes",
   input: z.object({}),
   callers: AT_THE_DESK,
-  async run(input, context) {
-    const { files, diff } = await changes.run(input, context);
+  async run(_input, context) {
+    const repository = await repositoryHere(context);
+    const { from, to } = await uncommitted(repository);
+    const [files, diff] = await Promise.all([diffStat(repository, from, to), diffText(repository, from, to)]);
     if (files.length === 0) throw new Refusal("There is nothing to commit.");
     const paths = files.map(({ path }) => path);
     const question = Buffer.from(`Files: ${paths.join(", ")}\n\n${diff}`.slice(0, DIFF_CHARS)).toString();

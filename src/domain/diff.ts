@@ -22,7 +22,8 @@ export function diffLines(diff: string): DiffLine[] {
     } else if (inHeader) {
       if (line.startsWith("rename to "))
         (lines.findLast(({ kind }) => kind === "file") as DiffLine).text = line.slice("rename to ".length);
-      if (/^(new|deleted|rename from|old mode|Binary)/.test(line)) lines.push({ kind: "remark", text: line });
+      if (/^(new|deleted|rename from|old mode|Binary|Content left out)/.test(line))
+        lines.push({ kind: "remark", text: line });
     } else if (line.startsWith("+")) lines.push({ kind: "added", text, after: after++ });
     else if (line.startsWith("-")) lines.push({ kind: "removed", text, before: before++ });
     else if (line.startsWith(" ")) lines.push({ kind: "same", text, before: before++, after: after++ });
@@ -35,3 +36,5 @@ export function diffOfWrite({ path, diff = "" }: { path: string; diff?: string }
   const name = path.replace(`${workspace}/`, "");
   return `diff --git a/${name} b/${name}\n${diff}`;
 }
+
+export const megabytes = (bytes: number): string => `${Math.round(bytes / 1e6)} MB`;

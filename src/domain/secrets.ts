@@ -3,7 +3,7 @@ import { isSecretName } from "./credentials.js";
 // One table serves both redaction and the scan of a diff. Redaction runs inside write transactions, so it is synchronous.
 const FORMATS: Record<string, RegExp> = {
   "private key":
-    /-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:[\s+]|\\[nr])*[A-Za-z0-9+/=]{16,}|(?:[\s+]|\\[nr]){0,200}[A-Za-z0-9+/=]{0,15}(?:[\s+]|\\[nr]){0,200}-----END [A-Z ]*-----){0,200}/,
+    /-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:[\s+]|\\[nr]|(?<=\n)-)*[A-Za-z0-9+/=]{16,}|(?:[\s+]|\\[nr]|(?<=\n)-){0,200}[A-Za-z0-9+/=]{0,15}(?:[\s+]|\\[nr]|(?<=\n)-){0,200}-----END [A-Z ]*-----){0,200}/,
   "Anthropic key": /\bsk-ant-[\w-]{20,}/,
   "OpenAI key": /\bsk-(?:(?:proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})/,
   "Google key": /\bAIza[\w-]{35}|\bya29\.[\w-]{30,}/,
@@ -21,7 +21,7 @@ const FORMATS: Record<string, RegExp> = {
   "signed token": /(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}/,
   "bearer token": /(?<=\b[Bb]earer )(?=[\w.~+/-]{0,99}\d)[\w.~+/-]{20,}=*/,
   "password in an address":
-    /(?<=:\/\/[\w.%-]{1,64}:)(?![$<{%*[]|(?:pass(?:word)?|secret|postgres|test)@)[^\s/@"'`]{6,128}(?=@)/,
+    /(?<=:\/\/[\w.%-]{1,64}:)(?![$<{%*[]|(?:pass(?:word)?|secret|postgres|test)@)[^ \t-\r/@"'`]{6,128}(?=@)/,
   "assigned secret":
     /(?<=(?:[Kk]ey|KEY|[Tt]oken|TOKEN|[Ss]ecret|SECRET|[Pp]assword|PASSWORD)["']? ?[:=] ?["']?)(?=[\w+/-]{0,99}\d[\w+/-]{0,99}\d[\w+/-]{0,99}\d)(?=[\w+/-]{0,99}[A-Z])(?=[\w+/-]{0,99}[a-z])[\w+/-]{20,}=*(?![\w+/(.-])/,
 };
@@ -33,12 +33,32 @@ const ANY_FORMAT = new RegExp(
     .join("|"),
   "g",
 );
+
+/** These formats start with no fixed text, so they are tried at every position. What they need is quicker to find. */
+const CLUES: Record<string, RegExp> = {
+  "Telegram token": /:[\w-]{35}/,
+  "bearer token": /earer /,
+  "password in an address": /:\/\/[\w.%-]{1,64}:/,
+  "assigned secret": /[:=] ?["']?[\w+/-]{20}/,
+};
+
+/** Over a long text with no secret, this is several times quicker than `ANY_FORMAT`. */
+function hasAnyFormat(text: string): boolean {
+  return Object.entries(FORMATS).some(([kind, format]) => (CLUES[kind]?.test(text) ?? true) && format.test(text));
+}
+
 /** No format is shorter. */
 const MIN_CHARS = 8;
 
 export interface Secret {
   kind: string;
   value: string;
+  /** Where it starts in the text. */
+  index: number;
+}
+
+function bytesOf(text: string): string {
+  return Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
 }
 
 /** Knows secrets by their format, and by their value once it has seen them in the environment or a .env file. */
@@ -53,19 +73,39 @@ export class Secrets {
     for (const [name, value = ""] of Object.entries(variables)) {
       // A word, a number or a path would turn up in ordinary text.
       const isDistinct = value.length >= MIN_CHARS && !/^([a-z]+|\d+|[/~].*)$/.test(value);
-      if (isDistinct && isSecretName(name)) this.#known.set(value, name);
+      if (!isDistinct || !isSecretName(name)) continue;
+      this.#known.set(value, name);
+      // Files are scanned as bytes, one character for each.
+      if (/[^ -~]/.test(value)) this.#known.set(bytesOf(value), name);
     }
   }
 
+  /** Every occurrence, in order. */
   find(text: string): Secret[] {
-    const byValue = [...this.#known]
-      .filter(([value]) => text.includes(value))
-      .map(([value, kind]) => ({ kind, value }));
-    const byFormat = [...text.matchAll(ANY_FORMAT)].map(([value, ...groups]) => ({
-      kind: KINDS[groups.findIndex(Boolean)] as string,
-      value,
-    }));
-    return [...byFormat.filter(({ value }) => !this.#known.has(value)), ...byValue];
+    const found: Secret[] = [];
+    for (const match of hasAnyFormat(text) ? text.matchAll(ANY_FORMAT) : []) {
+      const [value, ...groups] = match;
+      const kind = KINDS[groups.findIndex(Boolean)] as string;
+      if (!this.#known.has(value)) found.push({ kind, value, index: match.index });
+    }
+    for (const [value, kind] of this.#known) {
+      for (let index = text.indexOf(value); index !== -1; index = text.indexOf(value, index + value.length))
+        found.push({ kind, value, index });
+    }
+    return found.sort((a, b) => a.index - b.index);
+  }
+
+  /** Replaces the secrets in a text, and keeps the number of its lines. */
+  redactLines(text: string): string {
+    let [result, done] = ["", 0];
+    for (const { kind, value, index } of this.find(text)) {
+      const end = index + value.length;
+      if (end <= done) continue;
+      const lineBreaks = text.slice(Math.max(index, done), end).replace(/[^\n]+/g, "");
+      result += `${text.slice(done, index)}[redacted ${kind}]${lineBreaks}`;
+      done = end;
+    }
+    return result + text.slice(done);
   }
 
   /** A copy of any JSON value with its secrets replaced. */

@@ -1,6 +1,7 @@
 import type { Repository } from "../domain/workspace.js";
 import { type Change, fileChanges } from "./changes.js";
 import { tryGit } from "./git.js";
+import { isTooLargeToCompare, withSizes } from "./large-files.js";
 
 const TESTS =
   /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)\/|(^|[/._-])(test|spec)s?\.\w+$|(^|\/)test_[^/]*$|[a-z]Tests?\.\w+$/;
@@ -12,6 +13,7 @@ const CHECK_SETTINGS = new RegExp(
     String.raw`(^|/)(conftest\.py|pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|ruff\.toml|mypy\.ini|Makefile|justfile)$`,
   ].join("|"),
 );
+const MANIFEST = /(^|\/)package\.json$/;
 const DEFINES_A_TEST =
   /^\+.*(\b(it|test|describe|specify)[ (.]|\b(def|func|fn|function|void) +[Tt]est|#\[\w*:*test|@Test|\b(assert|expect))/m;
 /** Added lines that can turn off the tests around them. */
@@ -26,19 +28,23 @@ export async function checkEdits(
   checks: string[],
 ): Promise<string[]> {
   const named = new Set(checks.flatMap((check) => check.split(/[\s;&|"'=]+/)).map((word) => word.replace(/^\.\//, "")));
+  const changes = await fileChanges(repository, from, to);
+  const toRead = changes.filter(({ path, status }) => status !== "A" && (TESTS.test(path) || MANIFEST.test(path)));
+  const tooLargeToRead = new Set(
+    (await withSizes(repository, toRead)).filter(isTooLargeToCompare).map((it) => it.path),
+  );
 
   async function weakensChecks(change: Change): Promise<boolean> {
     const { path, status, before, after } = change;
-    if (CHECK_SETTINGS.test(path)) return true;
+    if (CHECK_SETTINGS.test(path) || tooLargeToRead.has(path)) return true;
     if (TESTS.test(path)) return status !== "A" && !(await onlyAddsTests(repository, change));
-    if (/(^|\/)package\.json$/.test(path))
+    if (MANIFEST.test(path))
       return status !== "A" && (await scriptsIn(repository, before)) !== (await scriptsIn(repository, after));
     return [...named].some((word) => path === word || path.endsWith(`/${word}`));
   }
 
   const edits: string[] = [];
-  for (const change of await fileChanges(repository, from, to))
-    if (await weakensChecks(change)) edits.push(change.path);
+  for (const change of changes) if (await weakensChecks(change)) edits.push(change.path);
   return edits;
 }
 

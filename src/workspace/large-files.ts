@@ -1,17 +1,17 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Change, listChanges } from "./change-list.js";
-import { type Checkout, type GitOptions, git } from "./git.js";
-import { gitChunks } from "./git-stream.js";
+import { type Checkout, type GitOptions, git, tryGit } from "./git.js";
+import { asBytes, gitChunks } from "./git-stream.js";
 
 // Git holds both versions of a file in memory to compare them, and `--text`, `--binary` or an attribute makes it do so
 // whatever core.bigFileThreshold says. So large files are taken out of what git compares, and are read as streams.
 
-const MAX_COMPARED_BYTES = 8 * 1024 * 1024;
+const MAX_COMPARED_BYTES = 8e6;
 
 /** With these, git hashes and reads a large file a piece at a time. */
-export const STREAMING = [
+const STREAMING = [
   `core.bigFileThreshold=${MAX_COMPARED_BYTES}`,
   "core.packedGitWindowSize=1m",
   "core.packedGitLimit=8m",
@@ -25,7 +25,7 @@ export interface SizedChange extends Change {
 
 const isBlob = (mode: string): boolean => /^1[02]0/.test(mode);
 
-export async function withSizes(checkout: Checkout, changes: Change[]): Promise<SizedChange[]> {
+export async function withSizes<T extends Change>(checkout: Checkout, changes: T[]): Promise<(T & SizedChange)[]> {
   const blobs = new Set<string>();
   for (const { mode, modeBefore, before, after } of changes) {
     if (isBlob(modeBefore)) blobs.add(before);
@@ -45,7 +45,7 @@ export function readBlob(checkout: Checkout, blob: string): AsyncGenerator<Buffe
   return gitChunks(checkout, [...STREAMING, "cat-file", "blob", blob]);
 }
 
-export async function withEmptyIndex<T>(use: (index: GitOptions) => Promise<T>): Promise<T> {
+async function withEmptyIndex<T>(use: (index: GitOptions) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "baton-index-"));
   try {
     return await use({ env: { GIT_INDEX_FILE: join(folder, "index") } });
@@ -55,7 +55,7 @@ export async function withEmptyIndex<T>(use: (index: GitOptions) => Promise<T>):
 }
 
 /** Sets each path in the index to its old or new version, or removes it if it has none, and returns the tree. */
-export async function stageVersions(
+async function stageVersions(
   checkout: Checkout,
   changes: Change[],
   side: "before" | "after",
@@ -101,4 +101,18 @@ export async function splitOffLarge(
     to: exists.length > 0 ? await treeWithout(checkout, to, exists) : to,
     large,
   };
+}
+
+/** Swaps each file for its new version, or returns false and changes nothing if any has been edited since. */
+export async function replaceLargeFiles(checkout: Checkout, large: Change[]): Promise<boolean> {
+  const isThere = ({ path }: Change): boolean => existsSync(Buffer.from(`${asBytes(checkout.root)}/${path}`, "latin1"));
+  // Git would overwrite an ignored file, and bring back a deleted one.
+  if (large.some((it) => (it.status === "A") === isThere(it))) return false;
+  const to = await withEmptyIndex((index) => stageVersions(checkout, large, "after", index));
+  return withEmptyIndex(async (index) => {
+    const from = await stageVersions(checkout, large, "before", index);
+    if ((await tryGit(checkout, ["update-index", "--refresh"], index)).code !== 0) return false;
+    await git(checkout, ["read-tree", "-m", "-u", "--no-sparse-checkout", from, to], index);
+    return true;
+  });
 }

@@ -97,6 +97,7 @@ test("accept refuses a change that adds a secret, even with --force, until the p
   writeFiles(world.repo, {
     ".baton/secrets-allow": `\ufeff# A test value\r\n\r\n${/fingerprint (\w+)/.exec(stderr)[1].toUpperCase()}\r\n`,
   });
+  await baton("diff", 1);
   expect(await world.json("accept", 1)).toMatchObject({ state: "done" });
 });
 

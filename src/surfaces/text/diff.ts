@@ -1,4 +1,4 @@
-import { type DiffLine, diffLines } from "../../domain/diff.js";
+import { type DiffLine, diffLines, megabytes } from "../../domain/diff.js";
 import { columns, exact, type Paint, plural } from "./text.js";
 
 export function renderDiff(diff: string, paint: Paint): string {
@@ -14,11 +14,13 @@ export function renderDiff(diff: string, paint: Paint): string {
 }
 
 export function renderStat(
-  files: { path: string; added: number | null; removed: number | null }[],
+  files: { path: string; added: number | null; removed: number | null; bytes?: number }[],
   paint: Paint,
 ): string {
-  const rows = files.map(({ path, added, removed }) =>
-    added === null ? [exact(path), "binary"] : [exact(path), paint("green", `+${added}`), paint("red", `-${removed}`)],
+  const rows = files.map(({ path, added, removed, bytes }) =>
+    added === null
+      ? [exact(path), bytes ? megabytes(bytes) : "binary"]
+      : [exact(path), paint("green", `+${added}`), paint("red", `-${removed}`)],
   );
   return `${columns(rows)}\n${plural(files.length, "file")} changed`;
 }

@@ -1,12 +1,12 @@
 import { follow, type Update } from "../../../actions/follow.js";
 import { listTasks } from "../../../actions/inbox.js";
-import { renderDiff, renderStat } from "../../text/diff.js";
 import { renderInbox } from "../../text/inbox.js";
 import { logRenderer } from "../../text/log.js";
 import { renderCosts } from "../../text/resources.js";
-import { renderNext, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
+import { renderNext, renderRun, renderStatus, renderTask } from "../../text/task.js";
 import { type CliCommand, EXIT_FOR_STATE } from "../command.js";
 import { numberArgument } from "../session.js";
+import { diffCommand } from "./diff.js";
 
 export const lookingCommands: CliCommand[] = [
   {
@@ -59,35 +59,7 @@ export const lookingCommands: CliCommand[] = [
       session.say((paint) => renderNext(settled, paint));
     },
   },
-  {
-    usage: "diff [id]",
-    summary: "Show a task's change, or the uncommitted changes here",
-    example: "baton diff 4 --stat",
-    options: [
-      ["--stat", "only the files and their line counts"],
-      ["--run <n>", "only what this run changed"],
-      ["--raw", "do not redact secrets"],
-    ],
-    async run(session, [id], options) {
-      const task = numberArgument(id);
-      const run = numberArgument(options.run);
-      const isHere = task === undefined && !options.raw && !options.run;
-      const change = await (isHere
-        ? session.invoke("changes", {})
-        : session.invoke(options.raw ? "patch" : "diff", { task, run }));
-      if (session.json) return session.show(change, () => "");
-      if (change.files.length === 0) return session.say(() => "No changes.");
-      if (options.stat) session.show(change.files, renderStat);
-      else if (process.stdout.isTTY) session.show(change.diff, renderDiff);
-      // A pipe gets the patch untouched, so that `git apply` takes it.
-      else process.stdout.write(change.diff);
-      if (!options.raw && change.diff.includes("[redacted "))
-        session.context.warn("Secrets are redacted. For the exact patch add --raw.");
-      if (isHere) return;
-      const view = await session.invoke("open", { task });
-      session.say((paint) => renderWarnings(view, paint));
-    },
-  },
+  diffCommand,
   {
     usage: "costs [id]",
     summary: "Sum tokens and dollars, or those of one task by run; `costs reset` starts afresh",
