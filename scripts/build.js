@@ -59,16 +59,25 @@ for (const { path, text } of outputFiles) {
   writeFileSync(path, (await transform(text, { ...AS_COMMONJS, banner })).code);
 }
 cpSync(join(root, "scripts/chunk-loader.cjs"), join(dist, "load.js"));
-for (const name of ["cli", "worker"])
-  writeFileSync(join(dist, `${name}.js`), `#!/usr/bin/env node\nrequire("./load.js").load("./${name}-main.js");\n`, {
-    mode: 0o755,
-  });
 // V8 would leave each function uncompiled until it is called. The flag is put back, since bytecode records the flags.
 const { compile } = createRequire(import.meta.url)(join(dist, "load.js"));
 setFlagsFromString("--no-lazy");
 const scripts = outputFiles.map(({ path }) => [path, compile(path)]);
 setFlagsFromString("--lazy");
 for (const [path, script] of scripts) writeFileSync(`${path}.v8`, script.createCachedData());
+
+// These come after the chunks, since a running Baton takes worker.js to mean that a worker can start.
+// A short command has ended before its timer fires.
+const HOLD_CHUNKS = { cli: "setTimeout(holdChunks, 500).unref();", worker: "holdChunks();" };
+for (const [name, hold] of Object.entries(HOLD_CHUNKS)) {
+  const lines = [
+    "#!/usr/bin/env node",
+    'const { holdChunks, load } = require("./load.js");',
+    hold,
+    `load("./${name}-main.js");`,
+  ];
+  writeFileSync(join(dist, `${name}.js`), `${lines.join("\n")}\n`, { mode: 0o755 });
+}
 
 // The skill host imports the user's own modules, and the user's scripts import the client, so both stay ES modules.
 await build({

@@ -5,6 +5,7 @@ import { configurationFor } from "../runner/configuration.js";
 import { explainFault } from "../runner/faults.js";
 import { runningHub } from "../runner/hub-process.js";
 import { whyNoSandbox } from "../runner/sandbox.js";
+import { BackupFolder } from "../store/backup-folder.js";
 import { notificationCommand } from "../system/desktop.js";
 import { SANDBOX_NAME } from "../system/sandbox/sandbox.js";
 import { gitVersion } from "../workspace/repository.js";
@@ -17,6 +18,8 @@ export interface Finding {
   topic: string;
   text: string;
 }
+
+const OVERDUE_MS = 2 * 86_400_000;
 
 type Examination = (context: Context) => Promise<(Omit<Finding, "topic"> & { topic?: string })[]>;
 
@@ -45,6 +48,8 @@ function examineVersion({ version, tested, guard }: AgentReport): Omit<Finding, 
 
 const examineSettings: Examination = async (context) => {
   const { baton, configFile } = context;
+  if (baton.fault)
+    return [warning("They can be checked once the database opens, since it holds what you have trusted.")];
   const configuration = configurationFor(baton, { repo: await projectRoot(context), configFile });
   const { settings, problems, untrusted } = configuration;
   const agents = await reportAgents(baton, configuration);
@@ -70,14 +75,22 @@ const EXAMINATIONS: Record<string, Examination> = {
     return [supported ? ok(version) : problem(`${version} is too old. Install git 2.38 or later.`)];
   },
   async store({ baton }) {
-    const verdict = baton.store.db.sql<string>("PRAGMA quick_check(1)").pluck().get();
-    return [
-      verdict === "ok" ? ok(baton.home.root) : problem(`The database in ${baton.home.private} is damaged: ${verdict}`),
-    ];
+    if (baton.fault) return [problem(baton.fault.replaceAll("\n", " "))];
+    baton.store.db.requireSound();
+    return [ok(baton.home.root)];
+  },
+  async backups({ baton }) {
+    const [newest] = new BackupFolder(baton.home.private).list();
+    const lastWrite = baton.fault ? undefined : baton.store.log.readAll(baton.store.log.lastSeq() - 1)[0]?.at;
+    if (!newest) return lastWrite ? [warning("There is none yet. To take one: baton backup")] : [];
+    const taken = `the newest is from ${new Date(newest.at).toISOString()}`;
+    if (newest.kind === "unverified")
+      return [warning(`${taken}, but its audit trail is broken. See: baton audit verify`)];
+    return [(lastWrite ?? 0) - newest.at > OVERDUE_MS ? warning(`${taken}. To take one: baton backup`) : ok(taken)];
   },
   settings: examineSettings,
   async hub({ baton }) {
-    const hub = runningHub(baton);
+    const hub = baton.fault ? undefined : runningHub(baton);
     const problems = Object.entries(hub?.problems ?? {}).map(([topic, text]) => ({ ...problem(text), topic }));
     return hub ? [ok(`running on port ${hub.port}`), ...problems] : [];
   },

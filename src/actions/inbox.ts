@@ -15,11 +15,12 @@ import { isInsideRun } from "./rights.js";
 // An agent does none of it: a worker that it started would inherit its environment.
 
 export async function settleFor({ baton, actor, warn }: Context): Promise<void> {
-  if (!isInsideRun(actor)) await settleDeadClaims(baton).catch((error) => warn(explainFault(baton.home, error)));
+  if (isInsideRun(actor) || baton.fault) return;
+  await settleDeadClaims(baton).catch((error) => warn(explainFault(baton.home, error)));
 }
 
 export function startQueuedWork({ baton, actor, warn }: Context, { supply = false } = {}): void {
-  if (isInsideRun(actor)) return;
+  if (isInsideRun(actor) || baton.fault) return;
   try {
     dispatch(baton);
     if (supply) supplyQueuedTasks(baton);

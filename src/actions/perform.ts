@@ -14,7 +14,7 @@ function describeMistake(issue: z.core.$ZodRawIssue): string {
 export async function perform(name: string, action: Action, input: unknown, context: Context): Promise<unknown> {
   const { kind } = context.actor;
   function refuse(what: string): never {
-    context.baton.store.log.record({ type: "access.refused", action: what }, context.actor);
+    if (!context.baton.fault) context.baton.store.log.record({ type: "access.refused", action: what }, context.actor);
     const who = kind === "agent" ? "an agent, or anything else that a run starts" : "a remote device";
     throw new Refusal(`${what} is for the person at this computer, and is refused to ${who}.`);
   }

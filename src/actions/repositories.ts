@@ -136,7 +136,7 @@ export const purgeRepository = defineAction({
         );
       rmSync(join(home.tasks, String(id)), { recursive: true, force: true });
     }
-    eraseRepository(
+    await eraseRepository(
       store,
       path,
       tasks.map(({ id }) => id),

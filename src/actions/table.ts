@@ -161,6 +161,8 @@ const ACTIONS = {
   "invite-node": async () => (await nodes()).invite,
   "drain-node": async () => (await nodes()).drain,
   "join-as-node": async () => (await nodes()).join,
+  backup: async () => (await import("./backups.js")).backup,
+  restore: async () => (await import("./backups.js")).restore,
   doctor: async () => (await import("./doctor.js")).doctor,
 };
 

@@ -9,6 +9,7 @@ import { readJsonFile } from "./json-file.js";
 import { readEnvFile, readProjectKeys } from "./keys.js";
 import { type Manifest, readManifests } from "./manifests.js";
 import { capabilitiesOf, readPacks } from "./packs.js";
+import { parallelLimits } from "./parallel.js";
 import { rulesOf } from "./rules.js";
 import { hooksOf, isScriptSkill } from "./scripts.js";
 import { layerSettings, type Settings, settingsFile } from "./settings.js";
@@ -78,7 +79,6 @@ export function loadConfiguration({
     (path) => trusted.scripts[path] === project.guarded.scripts[path],
   );
   const projectKeys = trusted.keys.length > 0 ? Object.entries(readProjectKeys(root)) : [];
-  const total = layerSettings(user ?? {}).maxParallel;
   const projectIds = trusted.manifests.map(({ id }) => id.toLowerCase());
   return {
     root,
@@ -99,7 +99,6 @@ export function loadConfiguration({
     untrusted: compareTrust(project.guarded, trusted).filter(
       ({ status, label, value }) => status !== "trusted" && !(label === "mode" && value === settings.mode),
     ),
-    // A project may raise the default limit, but not one that the user has set.
-    parallel: { total: user?.maxParallel ?? Math.max(total, settings.maxParallel), repo: settings.maxParallel },
+    parallel: parallelLimits(user ?? {}, project.harmless),
   };
 }

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { HOOK_EVENTS } from "../domain/hook.js";
 import { MODES, type Mode } from "../domain/mode.js";
 import { DECISIONS, RULE_KINDS } from "../domain/rule.js";
+import { DEFAULT_MAX_PARALLEL } from "./parallel.js";
 
 const text = z.string().check(z.trim(), z.minLength(1, "must not be empty"));
 const texts = z.array(text);
@@ -170,7 +171,7 @@ const DEFAULTS = {
   setup: undefined as string | undefined,
   dependencies: { copy: true, maxMegabytes: 5000 },
   repairRounds: 2,
-  maxParallel: 4,
+  maxParallel: DEFAULT_MAX_PARALLEL,
   mode: undefined as Mode | undefined,
   requireSpec: false,
   sandbox: { enabled: true, checks: true, showCheckout: false, allowedHosts: [] as string[], writable: [] as string[] },

@@ -76,6 +76,12 @@ function describe(event: LoggedEvent): string | undefined {
       return event.failover.reason;
     case "repo.purged":
       return `Purged ${event.repo}, erasing ${event.tasks.length} tasks`;
+    case "store.restored": {
+      const { backup, lostEntries, recovered, updated } = event;
+      const source = backup ? `from the backup of ${backup.at}` : "without a backup";
+      const tasks = [...recovered, ...updated].sort((a, b) => a - b).join(", ");
+      return `Restored the store ${source}, losing ${lostEntries} entries${tasks && `; recovered from their records: tasks ${tasks}`}`;
+    }
     case "device.changed":
       return `The device ${event.device} was ${event.how}`;
     case "access.refused":

@@ -135,7 +135,14 @@ export type TaskEvent = StateEvent | TraceEvent;
 export type GeneralEvent =
   | { type: "repo.trusted"; repo: string; items: string[] }
   | { type: "rule.saved" | "rule.forgotten"; repo: string; rule: Rule }
-  | { type: "repo.purged"; repo: string; tasks: number[] }
+  | { type: "repo.purged"; repo: string; tasks: number[]; entries?: number[] }
+  | {
+      type: "store.restored";
+      backup: { file: string; at: string } | null;
+      lostEntries: number;
+      recovered: number[];
+      updated: number[];
+    }
   | { type: "device.changed"; device: string; how: "paired" | "revoked" }
   | { type: "access.refused"; action: string };
 

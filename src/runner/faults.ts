@@ -1,6 +1,7 @@
 import { messageOf, Refusal } from "../domain/errors.js";
 import type { Failure } from "../domain/failure.js";
 import { RunFailure } from "../domain/failure.js";
+import { foundDamage, isCorruption } from "../store/damage.js";
 import type { HomePaths } from "../system/paths.js";
 import { logFault } from "./installation.js";
 
@@ -15,9 +16,7 @@ export function explainFault(home: HomePaths, error: unknown): string {
   if (/^(EROFS|EACCES|SQLITE_(READONLY|CANTOPEN))/.test(code)) {
     return `Baton lacks access to a file (${cause}). Check its permissions, and that ${home.root} is writable.`;
   }
-  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
-    return `The database in ${home.private} is damaged (${cause}). Restore a backup, or move it aside to start afresh.`;
-  }
+  if (isCorruption(error)) return foundDamage(home.private, cause).message;
   return `Baton hit an unexpected error: ${cause}. ${logFault(home, error)}`;
 }
 

@@ -1,9 +1,20 @@
 import { spawn } from "node:child_process";
-import { closeSync, existsSync, linkSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  linkSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import manifest from "../../package.json" with { type: "json" };
 import type { Settings } from "../config/settings.js";
+import type { HomePaths } from "../system/paths.js";
 import { isAlive, type ProcessId } from "../system/process-table.js";
 import { type Baton, logFile } from "./installation.js";
 
@@ -15,6 +26,7 @@ export interface HubRecord {
   port: number;
   /** The version, then when it was built or installed. */
   build: string;
+  configFile?: string;
   /** What is wrong with a part of it, such as the bot. */
   problems: Record<string, string>;
 }
@@ -25,6 +37,21 @@ export const lastHub = ({ store }: Baton): HubRecord | undefined => store.repoDa
 
 export function runningHub(baton: Baton): HubRecord | undefined {
   const hub = lastHub(baton);
+  return hub && isAlive(hub.process) ? hub : undefined;
+}
+
+const hubFile = (home: HomePaths): string => join(home.private, "hub.json");
+
+/** Lets a restore find the hub when the database cannot say. */
+export function keepHubOnFile(home: HomePaths, hub: HubRecord): void {
+  writeFileSync(`${hubFile(home)}.draft`, JSON.stringify(hub), { mode: 0o600, flush: true });
+  renameSync(`${hubFile(home)}.draft`, hubFile(home));
+}
+
+export function hubOnFile(home: HomePaths): HubRecord | undefined {
+  const hub: HubRecord | undefined = existsSync(hubFile(home))
+    ? JSON.parse(readFileSync(hubFile(home), "utf8"))
+    : undefined;
   return hub && isAlive(hub.process) ? hub : undefined;
 }
 

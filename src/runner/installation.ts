@@ -1,10 +1,13 @@
-import { appendFileSync, mkdirSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import type { Environment } from "../domain/agent.js";
 import type { Actor } from "../domain/events.js";
 import { Secrets } from "../domain/secrets.js";
+import type { Claim } from "../store/claims.js";
+import { hasBeenUsed, requireDatabaseFile } from "../store/damage.js";
 import { openStore, type Store } from "../store/store.js";
+import { readTaskRecords } from "../store/task-records.js";
 import { type HomePaths, homePaths } from "../system/paths.js";
 import { ancestors, sameProcess } from "../system/process-table.js";
 
@@ -17,21 +20,54 @@ export interface Baton {
   env: Environment;
   /** For a hub that this process starts, or the worker of a task that has no environment. Never a task's own. */
   sharedEnv: Environment;
+  /** Why the store could not be opened. Only the commands that examine or mend it run like this. */
+  fault?: string;
 }
 
 /** Set for everything that a run starts. */
 export const TASK_VARIABLE = "BATON_TASK";
 
-export function openBaton(env: Environment): Baton {
+function withoutStore(env: Environment): Omit<Baton, "store"> {
   const home = homePaths(env);
-  const secrets = new Secrets(env);
   const own = { ...env, BATON_HOME: home.root };
-  return { home, secrets, store: openStore(home.private, secrets), env: own, sharedEnv: own };
+  return { home, secrets: new Secrets(env), env: own, sharedEnv: own };
+}
+
+export function openBaton(env: Environment): Baton {
+  const baton = withoutStore(env);
+  const { home, secrets } = baton;
+  // The whole private folder may be gone, and with it the store's own signs of use.
+  if (!hasBeenUsed(home.private) && existsSync(home.worktrees) && readdirSync(home.worktrees).length > 0)
+    requireDatabaseFile(home.private);
+  return { ...baton, store: openStore(home.private, secrets) };
+}
+
+/** Reads the whole database. If it cannot be used, the result has `fault`, and any use of its store throws. */
+export function openBatonForRepair(env: Environment, explain: (home: HomePaths, error: unknown) => string): Baton {
+  try {
+    const baton = openBaton(env);
+    baton.store.db.requireSound();
+    return baton;
+  } catch (error) {
+    const baton = withoutStore(env);
+    const store = new Proxy({} as Store, {
+      get() {
+        throw error;
+      },
+    });
+    return { ...baton, store, fault: explain(baton.home, error) };
+  }
+}
+
+function recordedClaims(home: HomePaths): Pick<Claim, "task" | "owner" | "processes">[] {
+  return [...readTaskRecords(home.private)].flatMap(([task, record]) =>
+    record?.claim ? { task, owner: record.claim.owner, processes: [] } : [],
+  );
 }
 
 /** Who is calling from this process. Anything that descends from a run is an agent, not the user. */
-export function identifyCaller({ store, env }: Baton, surface: string): Actor {
-  const claims = store.claims.all();
+export function identifyCaller({ store, env, home, fault }: Baton, surface: string): Actor {
+  const claims = fault ? recordedClaims(home) : store.claims.all();
   const parents = claims.length > 0 ? ancestors() : [];
   const claim = claims.find(({ owner, processes }) =>
     [owner, ...processes].some((id) => parents.some((parent) => sameProcess(parent, id))),

@@ -24,7 +24,11 @@ export async function recover(baton: Baton, dead: Claim): Promise<void> {
   await keepWhatWasDone(journal).catch((error) =>
     journal.append({ type: "trace.notice", text: explainFault(baton.home, error) }),
   );
-  journal.release((task) => (claim.purpose === "work" ? failWork(task, WORKER_DIED) : []));
+  journal.release((task) => {
+    if (claim.purpose === "work") return failWork(task, WORKER_DIED);
+    // Whoever is stopping an accept waits to hear that it has ended.
+    return task.stopping ? [{ type: "accept.abandoned", reason: "It was stopped." }] : [];
+  });
 }
 
 async function keepWhatWasDone(journal: Journal): Promise<void> {

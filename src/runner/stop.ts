@@ -1,15 +1,26 @@
+import { Refusal } from "../domain/errors.js";
 import type { TaskEvent } from "../domain/events.js";
 import { failWork, STOPPED } from "../domain/lifecycle.js";
 import { isBusy, stateOf, type Task } from "../domain/task.js";
 import type { Claim } from "../store/claims.js";
-import { sendSignal } from "../system/process-family.js";
-import { isAlive } from "../system/process-table.js";
+import { afterAwakeTime } from "../system/awake-time.js";
+import { ProcessFamily, sendSignal } from "../system/process-family.js";
+import { isAlive, sameProcess, thisProcess } from "../system/process-table.js";
 import type { Command } from "./exclusive.js";
-import { startHubForNodes } from "./hub-process.js";
+import { runningHub, startHubForNodes } from "./hub-process.js";
+import type { Baton } from "./installation.js";
 import { settleDeadClaims, settlingDuring } from "./settle.js";
 
 /** Time enough for the owner to interrupt, TERM and KILL its agent. Past it, the owner itself is hung. */
 const OWNER_GRACE_MS = 8000;
+/** For an owner that must not be killed, once what it started has been ended. */
+const LAST_GRACE_MS = 2000;
+
+/** The hub or a screen does an accept among much else, and one that is killed may leave a checkout half changed. */
+function mayBeKilled(baton: Baton, { purpose, owner }: Claim): boolean {
+  const shared = [thisProcess(), runningHub(baton)?.process];
+  return purpose === "work" && !shared.some((it) => it && sameProcess(it, owner));
+}
 
 function giveUpOnNode(task: Task): TaskEvent[] {
   const message =
@@ -46,13 +57,33 @@ export async function stopTask(
   if (typeof running === "boolean") return running;
 
   startHubForNodes(baton);
-  const deadline = setTimeout(() => {
-    if (running === "away") tasks.update(id, actor, giveUpOnNode);
-    else if (isAlive(running.owner)) sendSignal(running.owner.pid, "SIGKILL");
-  }, OWNER_GRACE_MS);
   await settleDeadClaims(baton);
-  await settlingDuring(baton, () => db.bell.until(() => !tasks.get(id).stopping, signal)).finally(() =>
-    clearTimeout(deadline),
-  );
+  /** Says whether the stop was carried out in that time. */
+  async function stopsWithin(milliseconds: number): Promise<boolean> {
+    let isLate = false;
+    const cancel = afterAwakeTime(milliseconds, () => {
+      isLate = true;
+      db.bell.ring();
+    });
+    const hasStopped = (): boolean => !tasks.get(id).stopping;
+    await settlingDuring(baton, () => db.bell.until(() => isLate || hasStopped(), signal)).finally(cancel);
+    return hasStopped();
+  }
+
+  if (await stopsWithin(OWNER_GRACE_MS)) return true;
+  if (running === "away") tasks.update(id, actor, giveUpOnNode);
+  else if (mayBeKilled(baton, running)) {
+    if (isAlive(running.owner)) sendSignal(running.owner.pid, "SIGKILL");
+    await stopsWithin(Number.POSITIVE_INFINITY);
+  } else {
+    await new ProcessFamily(claims.of(id)?.processes).end();
+    if (!(await stopsWithin(LAST_GRACE_MS))) throw stillBusy(running);
+  }
   return true;
+}
+
+function stillBusy({ task, owner }: Claim): Refusal {
+  return new Refusal(
+    `Task ${task} was told to stop, but process ${owner.pid} is in a step that can't be cut short, such as moving the branch. See how it ends: baton open ${task}`,
+  );
 }

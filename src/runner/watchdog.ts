@@ -1,8 +1,7 @@
 import type { Settings } from "../config/settings.js";
 import { type Failure, RunFailure } from "../domain/failure.js";
+import { awakeStopwatch, TICK_MS } from "../system/awake-time.js";
 import type { Shift } from "./shift.js";
-
-const TICK_MS = 250;
 
 export const RELEASED: Failure = {
   kind: "interrupted",
@@ -15,14 +14,13 @@ export interface Watchdog {
   stop(): void;
 }
 
-/** Enforces the timeouts on a monotonic clock. Time spent waiting for a person or a slot does not count as work. */
+/** Enforces the timeouts in time awake. Waiting for a person or a slot does not count as work. */
 export function startWatchdog({ journal, abort }: Shift, run: number, timeouts: Settings["timeouts"]): Watchdog {
   let [working, idle, waiting] = [0, 0, 0];
-  let last = performance.now();
+  const lap = awakeStopwatch();
 
   function overdue(): Failure | undefined {
-    const seconds = (performance.now() - last) / 1000;
-    last = performance.now();
+    const seconds = lap() / 1000;
     const { requests, hasSlot } = journal.task();
     const isWaiting = requests.some((request) => request.run === run);
     waiting = isWaiting ? waiting + seconds : 0;

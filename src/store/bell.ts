@@ -7,15 +7,21 @@ const HUSH_MS = 40;
 /** A file that writers touch and readers watch, so that no process polls the database. */
 export class Bell {
   readonly #path: string;
+  readonly #requireSource: () => void;
   readonly #listeners = new Set<() => void>();
   #watcher: FSWatcher | undefined;
   #timer: NodeJS.Timeout | undefined;
   #hush: NodeJS.Timeout | undefined;
   #isOwed = false;
 
-  constructor(path: string) {
+  /** `requireSource` throws if there can be no more news, which ends every wait. */
+  constructor(path: string, requireSource: () => void) {
     this.#path = path;
-    closeSync(openSync(path, "a"));
+    this.#requireSource = requireSource;
+  }
+
+  install(): void {
+    closeSync(openSync(this.#path, "a"));
   }
 
   /** Rings now, unless it has only just rung. Each ring wakes every reader, and a busy run writes thousands of times. */
@@ -62,6 +68,7 @@ export class Bell {
       const check = (): void => {
         try {
           signal?.throwIfAborted();
+          this.#requireSource();
           const found = look();
           if (found === undefined || found === false) return;
           resolve(found);

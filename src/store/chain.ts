@@ -83,13 +83,18 @@ export class Chain {
     }
     // The head is read first, so that whatever is written meanwhile only lengthens the log.
     const head = this.#readHead();
-    const erased = new Map<number, number>();
+    // The erased entries that no purge has yet owned up to: by task, or one by one where they have none.
+    const erased = new Map<string, number>();
     for (const row of rows.iterate()) {
       if (row.seq !== previous.seq + 1) return broken(`Entries were removed after entry ${previous.seq}.`);
       const isGenuine = row.mac === this.#macOf(row, previous.mac) && (row.seq !== head?.seq || row.mac === head.mac);
       if (!isGenuine) return broken(`Entry ${row.seq} was altered.`);
-      if (row.payload === "") erased.set(row.task, row.seq);
-      else if (row.type === "repo.purged") for (const task of JSON.parse(row.payload).tasks) erased.delete(task);
+      if (row.payload === "") erased.set(row.task ? `task ${row.task}` : `entry ${row.seq}`, row.seq);
+      else if (row.type === "repo.purged") {
+        const purge: { tasks: number[]; entries?: number[] } = JSON.parse(row.payload);
+        for (const task of purge.tasks) erased.delete(`task ${task}`);
+        for (const seq of purge.entries ?? []) erased.delete(`entry ${seq}`);
+      }
       [previous, entries] = [row, entries + 1];
     }
     if (erased.size > 0) return broken(`Entry ${[...erased.values()][0]} was erased, and not by a purge.`);

@@ -1,5 +1,7 @@
 import type { ProcessId } from "../system/process-table.js";
+import { isCorruption } from "./damage.js";
 import type { Database } from "./database.js";
+import type { TaskRecords } from "./task-records.js";
 
 /** The one process that may touch a task's files, and what it has started. */
 export interface Claim {
@@ -23,8 +25,10 @@ function identify({ pid, started, boot }: ProcessId): string {
 
 export class Claims {
   readonly #db: Database;
+  readonly #records: TaskRecords;
 
-  constructor(db: Database) {
+  constructor(db: Database, records: TaskRecords) {
+    this.#records = records;
     this.#db = db;
   }
 
@@ -48,7 +52,9 @@ export class Claims {
   /** Undefined if the task, or the repository that `lease` names, is in another's hands. */
   take(task: number, purpose: Claim["purpose"], owner: ProcessId, lease?: string): Claim | undefined {
     const insert = "INSERT OR IGNORE INTO claims VALUES (NULL, ?, ?, ?, ?, '[]') RETURNING *";
-    const row = this.#db.write(() => this.#db.sql<ClaimRow>(insert).get(task, purpose, lease ?? null, identify(owner)));
+    const row = this.#change(task, () =>
+      this.#db.sql<ClaimRow>(insert).get(task, purpose, lease ?? null, identify(owner)),
+    );
     return row && parse(row);
   }
 
@@ -60,12 +66,26 @@ export class Claims {
     return row && parse(row);
   }
 
+  /** Never fails for want of a database, since the owner must still be able to end those processes. */
   recordProcesses({ epoch }: Claim, processes: ProcessId[]): void {
-    const update = this.#db.sql("UPDATE claims SET processes = ? WHERE epoch = ?");
-    this.#db.write(() => update.run(JSON.stringify(processes), epoch), { durable: false });
+    if (this.#db.isLost()) return;
+    try {
+      const update = this.#db.sql("UPDATE claims SET processes = ? WHERE epoch = ?");
+      this.#db.write(() => update.run(JSON.stringify(processes), epoch), { durable: false });
+    } catch (error) {
+      // The owner's next write reports it.
+      if (!isCorruption(error)) throw error;
+    }
   }
 
-  release({ epoch }: Claim): void {
-    this.#db.write(() => this.#db.sql("DELETE FROM claims WHERE epoch = ?").run(epoch));
+  release({ epoch, task }: Claim): void {
+    this.#change(task, () => this.#db.sql("DELETE FROM claims WHERE epoch = ?").run(epoch));
+  }
+
+  #change<T>(task: number, write: () => T): T {
+    return this.#db.write(() => {
+      this.#records.note(task);
+      return write();
+    });
   }
 }

@@ -1,16 +1,29 @@
-import { mkdirSync } from "node:fs";
-import { createRequire } from "node:module";
+import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
+import type Sqlite from "better-sqlite3";
 import { messageOf, Refusal } from "../domain/errors.js";
+import { writeBackup } from "./backup-file.js";
+import { BackupFolder } from "./backup-folder.js";
 import { Bell } from "./bell.js";
+import {
+  DamagedStore,
+  databaseFile,
+  foundDamage,
+  hasBeenUsed,
+  isCorruption,
+  requireContents,
+  requireDatabaseFile,
+  requireSoundPages,
+} from "./damage.js";
 import { MIGRATIONS } from "./migrations.js";
-
-const BUSY_TIMEOUT_MS = 30_000;
+import { BUSY_TIMEOUT_MS, connect, formatOf } from "./sqlite.js";
 
 /** One connection to the SQLite file, and the bell that is rung after every write to it. */
 export class Database {
   readonly bell: Bell;
+  readonly backups: BackupFolder;
+  readonly #folder: string;
+  readonly #inode: number;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #transaction: Sqlite.Transaction<(work: () => unknown) => unknown>;
@@ -20,12 +33,24 @@ export class Database {
 
   constructor(folder: string, migrations: readonly string[] = MIGRATIONS) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const nativeBinding = loadBinding() as string;
-    this.#sqlite = new Sqlite(join(folder, "baton.db"), { nativeBinding, timeout: BUSY_TIMEOUT_MS });
-    this.#transaction = this.#sqlite.transaction((work) => work());
-    const version = this.#checkVersion(migrations);
-    this.bell = new Bell(join(folder, "bell"));
-    if (version < migrations.length) this.#migrate(migrations);
+    const isUsed = hasBeenUsed(folder);
+    if (isUsed) requireDatabaseFile(folder);
+    this.#folder = folder;
+    this.backups = new BackupFolder(folder);
+    this.bell = new Bell(join(folder, "bell"), () => this.#refuseIfLost());
+    try {
+      this.#sqlite = connect(databaseFile(folder));
+      this.#inode = statSync(this.#sqlite.name).ino;
+      this.#transaction = this.#sqlite.transaction((work) => work());
+      const version = this.#checkVersion(migrations);
+      if (isUsed && version === 0) throw new DamagedStore(folder, "empty");
+      if (version > 0) requireSoundPages(this.#sqlite, folder, false);
+      if (version < migrations.length) this.#migrate(migrations, version);
+      if (isUsed) requireContents(this.#sqlite, folder);
+    } catch (error) {
+      throw isCorruption(error) ? foundDamage(folder, messageOf(error)) : error;
+    }
+    this.bell.install();
   }
 
   sql<Row = unknown>(text: string): Sqlite.Statement<unknown[], Row> {
@@ -44,12 +69,22 @@ export class Database {
     this.#durable = durable;
     this.onceDurable(undefined);
     this.#afterCommit.clear();
-    const result = this.#transaction.immediate(work) as T;
+    const result = this.locked(work);
     if (durable) this.#onceDurable?.();
     if (durable) this.bell.ring();
     else this.bell.ringSoon();
     for (const action of [...this.#afterCommit]) action();
     return result;
+  }
+
+  /** Keeps other writers out while `work` runs. By itself it wakes no reader. */
+  locked<T>(work: () => T): T {
+    this.#refuseIfLost();
+    return this.#transaction.immediate(() => {
+      // A restore may have had the lock meanwhile.
+      this.#refuseIfLost();
+      return work();
+    }) as T;
   }
 
   /** Runs `look` on one unchanging view of the data. */
@@ -73,12 +108,39 @@ export class Database {
     return this.write(() => this.sql(bump).pluck().get(name) as number, { durable: false });
   }
 
+  /** Makes a sequence go on from `last`, unless it is already past it. */
+  countFrom(name: string, last: number): void {
+    const raise = "INSERT INTO counters VALUES (?, ?) ON CONFLICT DO UPDATE SET value = max(value, excluded.value)";
+    this.write(() => this.sql(raise).run(name, last));
+  }
+
+  /** Reads every page, and throws if one is damaged. */
+  requireSound(): void {
+    requireSoundPages(this.#sqlite, this.#folder, true);
+  }
+
+  copyTo(file: string): void {
+    writeBackup(this.#sqlite, this.#folder, file);
+  }
+
+  /** Whether the file has been deleted, emptied or replaced since it was opened. SQLite would go on writing to it. */
+  isLost(): boolean {
+    const stats = statSync(this.#sqlite.name, { throwIfNoEntry: false });
+    return stats?.ino !== this.#inode || stats.size === 0;
+  }
+
+  #refuseIfLost(): void {
+    if (!this.isLost()) return;
+    requireDatabaseFile(this.#folder);
+    throw new Refusal("The database was replaced while this was running, as baton restore does. Start it again.");
+  }
+
   close(): void {
     this.#sqlite.close();
   }
 
   #checkVersion(migrations: readonly string[]): number {
-    const version = this.#sqlite.pragma("user_version", { simple: true }) as number;
+    const version = formatOf(this.#sqlite);
     if (version <= migrations.length) return version;
     throw new Refusal(
       `${this.#sqlite.name} was written by a newer Baton (format ${version}; this one reads up to ${migrations.length}). ` +
@@ -86,7 +148,14 @@ export class Database {
     );
   }
 
-  #migrate(migrations: readonly string[]): void {
+  #migrate(migrations: readonly string[], version: number): void {
+    if (version > 0) {
+      this.backups.withDraft((draft) => {
+        this.copyTo(draft);
+        // If another process has migrated meanwhile, the copy may be of the new format, and that one took its own.
+        if (formatOf(this.#sqlite) === version) this.backups.keep(draft, "migration");
+      });
+    }
     this.#useWriteAheadLog();
     this.write(() => {
       // Another process may have migrated while this one waited for the lock.
@@ -106,18 +175,5 @@ export class Database {
         if ((error as NodeJS.ErrnoException).code !== "SQLITE_BUSY" || performance.now() > deadline) throw error;
       }
     }
-  }
-}
-
-/** The library's JavaScript is bundled, so it cannot find its compiled half by itself. */
-function loadBinding(): unknown {
-  try {
-    return createRequire(import.meta.url)("better-sqlite3/build/Release/better_sqlite3.node");
-  } catch (error) {
-    throw new Refusal(
-      `SQLite's compiled module could not be loaded: ${messageOf(error).split("\n")[0]}\n` +
-        "Its install script was blocked, or Node has changed since. Install Baton again, " +
-        "adding --allow-scripts=better-sqlite3 on npm 12. In a clone, run: npm rebuild better-sqlite3",
-    );
   }
 }

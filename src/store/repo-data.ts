@@ -1,6 +1,6 @@
 import type { Database } from "./database.js";
 
-type Topic =
+export type Topic =
   | "trust"
   | "rules"
   | "memory"

@@ -3,6 +3,7 @@ import { Calls } from "./calls.js";
 import { Chain } from "./chain.js";
 import { Claims } from "./claims.js";
 import { Conversations } from "./conversations.js";
+import { DamagedStore } from "./damage.js";
 import { Database } from "./database.js";
 import { Drafts } from "./drafts.js";
 import { Edits } from "./edits.js";
@@ -10,6 +11,7 @@ import { Environments } from "./environments.js";
 import { EventLog } from "./event-log.js";
 import { RepoData } from "./repo-data.js";
 import { Spending } from "./spending.js";
+import { TaskRecords } from "./task-records.js";
 import { Tasks } from "./tasks.js";
 
 export interface Store {
@@ -17,6 +19,7 @@ export interface Store {
   log: EventLog;
   chain: Chain;
   tasks: Tasks;
+  records: TaskRecords;
   claims: Claims;
   drafts: Drafts;
   repoData: RepoData;
@@ -33,7 +36,10 @@ export function openStore(folder: string, secrets = new Secrets()): Store {
   const log = new EventLog(db, chain, secrets);
   const spending = new Spending(db);
   const environments = new Environments(db, folder);
+  const records = new TaskRecords(db, folder);
+  if (records.isAheadOfDatabase()) throw new DamagedStore(folder, "out of date: it lacks the newest tasks");
   return {
+    records,
     environments,
     spending,
     conversations: new Conversations(db),
@@ -42,8 +48,8 @@ export function openStore(folder: string, secrets = new Secrets()): Store {
     db,
     log,
     chain,
-    tasks: new Tasks(db, log, spending, environments),
-    claims: new Claims(db),
+    tasks: new Tasks(db, log, spending, environments, records),
+    claims: new Claims(db, records),
     drafts: new Drafts(db),
     repoData: new RepoData(db),
   };

@@ -1,12 +1,13 @@
 import { apply, createTask } from "../domain/apply.js";
 import { Refusal } from "../domain/errors.js";
 import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../domain/events.js";
-import { stateOf, type Task, type TaskState } from "../domain/task.js";
+import { type Scheduling, stateOf, type Task, type TaskState } from "../domain/task.js";
 import { alertFor } from "../domain/view.js";
 import type { Database } from "./database.js";
 import type { Environments } from "./environments.js";
 import type { EventLog } from "./event-log.js";
 import type { Spending } from "./spending.js";
+import type { TaskRecords } from "./task-records.js";
 
 /** These carry only what programs printed, which never has to be exact. */
 const OUTPUT_EVENTS: TaskEvent["type"][] = [
@@ -27,15 +28,33 @@ interface RunAway {
   node: string;
 }
 
+/** What decides whether a queued task may start. */
+export interface Waiting {
+  id: number;
+  repo: string;
+  configFile: string | null;
+  assignment: string | null;
+  /** The limits as they were when it was queued. */
+  parallel: Scheduling["parallel"];
+}
+
+/** A run changes its task many times. Its record needs only what a restore could not work out from the files. */
+function isWorthRecording(before: Task, task: Task): boolean {
+  const fields = ["hasSlot", "workspace", "checkpoint", "inputs", "requests", "grants", "choices", "next"] as const;
+  return !task.hasSlot || task.runs.length !== before.runs.length || fields.some((it) => task[it] !== before[it]);
+}
+
 /** The tasks projection. Every change to it is an event, appended in the same transaction. */
 export class Tasks {
   readonly #db: Database;
   readonly #log: EventLog;
   readonly #spending: Spending;
   readonly #environments: Environments;
+  readonly #records: TaskRecords;
   readonly #sweep = (): void => this.#environments.sweep();
 
-  constructor(db: Database, log: EventLog, spending: Spending, environments: Environments) {
+  constructor(db: Database, log: EventLog, spending: Spending, environments: Environments, records: TaskRecords) {
+    this.#records = records;
     this.#environments = environments;
     this.#spending = spending;
     this.#db = db;
@@ -67,17 +86,22 @@ export class Tasks {
   }
 
   /** The oldest queued task that its limits leave room for. */
-  nextToStart(): Task | undefined {
-    return this.#select(
-      `AS waiting WHERE state = 'queued'
+  nextToStart(limitsOf: (task: Waiting) => Waiting["parallel"]): Task | undefined {
+    const select = `SELECT id, repo, document ->> '$.configFile' AS configFile, document ->> '$.assignment' AS assignment,
+        document -> '$.scheduling.parallel' AS parallel
+      FROM tasks WHERE state = 'queued'
       AND id NOT IN (SELECT task FROM claims WHERE purpose != 'work')
       AND json_array_length(document, '$.away') = 0
       AND ifnull(document ->> '$.next.notBefore', 0) <= ?
-      AND (SELECT count(*) FROM tasks WHERE has_slot) < document ->> '$.scheduling.parallel.total'
-      AND (SELECT count(*) FROM tasks WHERE has_slot AND repo = waiting.repo) < document ->> '$.scheduling.parallel.repo'
-      ORDER BY id LIMIT 1`,
-      Date.now(),
-    )[0];
+      ORDER BY id`;
+    const waiting = this.#db.sql<Omit<Waiting, "parallel"> & { parallel: string }>(select).all(Date.now());
+    if (waiting.length === 0) return undefined;
+    const busy = this.#db.sql<string>("SELECT repo FROM tasks WHERE has_slot").pluck().all();
+    const next = waiting.find((task) => {
+      const limits = limitsOf({ ...task, parallel: JSON.parse(task.parallel) });
+      return busy.length < limits.total && busy.filter((repo) => repo === task.repo).length < limits.repo;
+    });
+    return next && this.find(next.id);
   }
 
   /** A task that waits for a time, with no worker to wake it. */
@@ -111,14 +135,29 @@ export class Tasks {
       const [id, at] = [this.#db.count("task"), Date.now()];
       // A creation that was rolled back may have left one under this number.
       this.#environments.drop(id);
-      const event = describe(id);
-      const task = createTask(id, event, at);
-      this.#log.append(id, event, actor, at);
-      this.#db
-        .sql("INSERT INTO tasks VALUES (?, ?, ?, 0, 0, ?)")
-        .run(id, task.repo, stateOf(task), JSON.stringify(task));
-      return task;
+      return this.#insert(id, describe(id), actor, at);
     });
+  }
+
+  /** Makes a task as its record has it, under its own number. */
+  reinstate(task: Task, actor: Actor): void {
+    const { id, title, request, repo, workspace, checks, attachments, choices, scheduling } = task;
+    const origin = { title, request, repo, workspace, checks, attachments };
+    this.#db.write(() => {
+      if (!this.find(id))
+        this.#insert(id, { type: "task.created", origin, choices, scheduling }, actor, task.createdAt);
+      // A field that the record lacks has been cleared since the backup.
+      const cleared = Object.fromEntries(Object.keys(this.get(id)).map((field) => [field, undefined]));
+      this.append(id, actor, [{ type: "task.restored", state: { ...cleared, ...task } }]);
+    });
+  }
+
+  #insert(id: number, event: TaskCreated, actor: Actor, at: number): Task {
+    const task = createTask(id, event, at);
+    this.#log.append(id, event, actor, at);
+    this.#db.sql("INSERT INTO tasks VALUES (?, ?, ?, 0, 0, ?)").run(id, task.repo, stateOf(task), JSON.stringify(task));
+    this.#records.note(id);
+    return task;
   }
 
   /** Appends what `decide` makes of the task, with nobody able to change it in between. */
@@ -158,8 +197,9 @@ export class Tasks {
     // A person needs no alert about what they have just done themselves.
     const alertDue = actor.kind === "baton" && JSON.stringify(alertFor(task)) !== JSON.stringify(alertFor(before));
     this.#db
-      .sql("UPDATE tasks SET state = ?, has_slot = ?, alert_due = alert_due OR ?, document = ? WHERE id = ?")
-      .run(stateOf(task), Number(task.hasSlot), Number(alertDue), JSON.stringify(task), task.id);
+      .sql("UPDATE tasks SET repo = ?, state = ?, has_slot = ?, alert_due = alert_due OR ?, document = ? WHERE id = ?")
+      .run(task.repo, stateOf(task), Number(task.hasSlot), Number(alertDue), JSON.stringify(task), task.id);
+    if (isWorthRecording(before, task)) this.#records.note(task.id);
     if (task.ending) this.#db.afterCommit(this.#sweep);
   }
 

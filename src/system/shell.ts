@@ -1,3 +1,4 @@
+import { afterAwakeTime } from "./awake-time.js";
 import { ProcessFamily } from "./process-family.js";
 import { type Exit, keepTail, type ProgramOptions, startProgram } from "./program.js";
 
@@ -38,10 +39,10 @@ export async function runShell(command: string | string[], options: ShellOptions
   const cut = new Promise<"timeout">((resolve) => {
     cutShort = () => resolve("timeout");
   });
-  const timer = setTimeout(cutShort, signal.aborted ? 0 : options.timeoutMs);
+  const cancelTimeout = afterAwakeTime(signal.aborted ? 0 : options.timeoutMs, cutShort);
   signal.addEventListener("abort", cutShort);
   const exit = await Promise.race([exited, cut]);
-  clearTimeout(timer);
+  cancelTimeout();
   signal.removeEventListener("abort", cutShort);
   await family.end();
   signal.throwIfAborted();

@@ -48,6 +48,8 @@ test("no field has gone from the JSON of the commands that set up and guard", as
     `export | ${file}`,
     "repo purge --yes",
     `import | ${file}`,
+    "backup",
+    "restore",
   ]);
   expectPromised("json-setting-up", [...setUp, ...specs, ...moving]);
 });

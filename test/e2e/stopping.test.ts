@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findProcess, isAlive } from "../../src/system/process-table.js";
+import { writeFiles } from "../support/files.js";
 import { say, shell } from "../support/model/replies.js";
 import { createWorld, REAL_AGENTS } from "../support/world.js";
 
@@ -123,4 +124,22 @@ test("Ctrl+C stops `baton run` in order", async () => {
   running.child.kill("SIGINT");
   expect((await running).code).toBe(1);
   expect(await world.open()).toMatchObject({ failure: { kind: "stopped" }, runs: [{ changedFiles: ["started"] }] });
+});
+
+test("queued tasks obey a raised maxParallel, yours or the project's, but not a file with a mistake", async () => {
+  const world = await createWorld({ agents: [], settings: { maxParallel: 1 } });
+  world.scriptAgent("sleep 600");
+  for (const text of ["One", "Two", "Three"]) await world.json("new", text, "--agent", "script");
+  const queued = async () => (await world.json("list", "--state", "queued")).map(({ id }) => id);
+  await expect.poll(async () => (await world.open()).runs).toHaveLength(1);
+  writeFiles(world.env.BATON_HOME, { "config.json": '{"maxParallel": 3' });
+  expect(await queued()).toEqual([3, 2]);
+
+  writeFiles(world.repo, { ".baton/config.json": '{"maxParallel": 2}' });
+  world.settings({ maxParallel: 3 });
+  // No command is needed.
+  await expect.poll(world.claims).toHaveLength(2);
+  expect(await queued()).toEqual([3]);
+  writeFiles(world.repo, { ".baton/config.json": '{"maxParallel": 3}' });
+  expect(await queued()).toEqual([]);
 });

@@ -26,6 +26,8 @@ export interface CliCommand {
   summary: string;
   example: string;
   options?: OptionSpec[];
+  /** It examines or mends the store, so it runs even when that cannot be opened. */
+  runsWithoutStore?: boolean;
   /** May return an exit code. */
   run(
     session: Session,

@@ -1,6 +1,8 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { backUpIfDue } from "../../runner/daily-backup.js";
 import type { CliCommand } from "./command.js";
+import { backupCommands } from "./commands/backups.js";
 import { directingCommands } from "./commands/directing.js";
 import { fileCommands } from "./commands/files.js";
 import { finishingCommands } from "./commands/finishing.js";
@@ -33,7 +35,7 @@ const GROUPS: Record<string, CliCommand[]> = {
   "This repository:": projectCommands,
   "Many repositories:": repositoryCommands,
   "Other tools and machines:": [...toolCommands, nodeCommand],
-  "Set up:": settingUpCommands,
+  "Set up:": [...settingUpCommands, ...backupCommands],
 };
 
 /** The names that other tools have taught people. */
@@ -54,9 +56,12 @@ function register(program: Command, group: string, spec: CliCommand): void {
   if (takesTaskId(spec)) command.addHelpText("after", "\nInside a task's worktree, the id may be left out.");
   command.addHelpText("after", `\nExample:\n  ${spec.example}`);
   command.action(async () => {
-    const session = openSession(program.opts<GlobalOptions>());
+    const session = openSession(program.opts<GlobalOptions>(), spec.runsWithoutStore);
     const args = takesTaskId(spec) ? withTaskId(spec, command, session.taskHere) : command.processedArgs.flat();
     process.exitCode = (await spec.run(session, args, command.opts(), program)) ?? 0;
+    // Workers take the daily backup. This is for a day on which none runs, and spares the commands that must be quick.
+    if (!spec.runsWithoutStore && !["list", "new"].includes(command.name()))
+      backUpIfDue(session.context.baton, { onlyIfQuick: true });
   });
 }
 

@@ -6,7 +6,8 @@ import { UsageError } from "../../domain/errors.js";
 import { RunFailure } from "../../domain/failure.js";
 import { STOPPED } from "../../domain/lifecycle.js";
 import { MAX_TEXT_BYTES, TEXT_TOO_LONG } from "../../domain/limits.js";
-import { identifyCaller, openBaton } from "../../runner/installation.js";
+import { explainFault } from "../../runner/faults.js";
+import { identifyCaller, openBaton, openBatonForRepair } from "../../runner/installation.js";
 import { repositoryNamed } from "../../runner/repositories.js";
 import { locateTask } from "../../runner/task-location.js";
 import { statOf } from "../../system/paths.js";
@@ -44,12 +45,12 @@ function folderNamed(path: string): string {
   throw new UsageError(`-C ${path}: there is no such folder.`);
 }
 
-export function openSession(options: GlobalOptions): Session {
-  const baton = openBaton(process.env);
-  const named = options.repo === undefined ? undefined : repositoryNamed(baton, options.repo).path;
+export function openSession(options: GlobalOptions, runsWithoutStore = false): Session {
+  const baton = runsWithoutStore ? openBatonForRepair(process.env, explainFault) : openBaton(process.env);
+  const named = options.repo === undefined || baton.fault ? undefined : repositoryNamed(baton, options.repo).path;
   const folder = named ?? (options.C === undefined ? undefined : folderNamed(options.C));
   const cwd = folder ?? process.cwd();
-  const location = locateTask(baton, cwd);
+  const location = baton.fault ? undefined : locateTask(baton, cwd);
   const interrupt = new AbortController();
   const json = options.json === true;
   const paint = painterFor(process.stdout, process.env);

@@ -6,7 +6,7 @@ import { withLoginShell } from "../../actions/hub.js";
 import { keepWatching } from "../../actions/live.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { configurationFor } from "../../runner/configuration.js";
-import { type HubRecord, runningHub, thisBuild } from "../../runner/hub-process.js";
+import { type HubRecord, keepHubOnFile, runningHub, thisBuild } from "../../runner/hub-process.js";
 import { logFault } from "../../runner/installation.js";
 import { thisProcess } from "../../system/process-table.js";
 import { servePhones } from "../phone/service.js";
@@ -19,8 +19,17 @@ export async function runHub(caller: Context, port: number, onReady: () => void)
   const { configFile } = caller;
   const baton = await withLoginShell(caller);
   const { db, repoData } = baton.store;
-  const context: Context = { ...caller, baton, cwd: baton.home.root, actor: { ...caller.actor, surface: "web" } };
-  const record: HubRecord = { process: thisProcess(), port, build: thisBuild(), problems: {} };
+  // The services must also end when the hub fails, as it does on losing its database.
+  const closing = new AbortController();
+  const signal = AbortSignal.any([caller.signal, closing.signal]);
+  const context: Context = {
+    ...caller,
+    baton,
+    signal,
+    cwd: baton.home.root,
+    actor: { ...caller.actor, surface: "web" },
+  };
+  const record: HubRecord = { process: thisProcess(), port, build: thisBuild(), configFile, problems: {} };
   function refuseIfRunning(): void {
     const other = runningHub(baton);
     if (other) throw new Refusal(`A hub is already running on port ${other.port}. To stop it: baton serve --stop`);
@@ -37,6 +46,7 @@ export async function runHub(caller: Context, port: number, onReady: () => void)
     db.write(() => {
       refuseIfRunning();
       repoData.set("", "hub", record);
+      keepHubOnFile(baton.home, record);
     });
     onReady();
     const services: Record<string, Service> = { phone: servePhones, nodes: serveNodes };
@@ -56,6 +66,7 @@ export async function runHub(caller: Context, port: number, onReady: () => void)
     }
     await keepWatching(context, () => undefined);
   } finally {
+    closing.abort();
     server.close().closeAllConnections();
   }
 }

@@ -39,10 +39,8 @@ function renderInfo(
 async function purge(session: Session, name: string | undefined, yes: boolean): Promise<void> {
   const { isYes, prompt } = await import("../prompts.js");
   const { path } = await session.invoke("repo-info", { name });
-  if (
-    !yes &&
-    !(session.interactive && isYes(await prompt(`Erase Baton's tasks, rules, facts and trust for ${path}? [y/N] `)))
-  ) {
+  const question = `Erase Baton's tasks, rules, facts and trust for ${path}, and the backups that hold them? [y/N] `;
+  if (!yes && !(session.interactive && isYes(await prompt(question)))) {
     throw new Refusal("Nothing was erased. To purge without a question, add --yes.");
   }
   session.show(await session.invoke("purge-repo", { name }), ({ tasks, keptRefs }) =>

@@ -107,6 +107,7 @@ export const settingUpCommands: CliCommand[] = [
     usage: "doctor",
     summary: "Check that everything Baton needs is in place",
     example: "baton doctor",
+    runsWithoutStore: true,
     async run(session) {
       const report = await session.invoke("doctor", {});
       session.show(report, ({ findings }, paint) =>

@@ -1,0 +1,88 @@
+import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { findProcess } from "../system/process-table.js";
+
+/** How many of each kind are kept. A copy whose audit trail is broken is `unverified`, so it never displaces a good one. */
+const KEPT = { daily: 5, migration: 2, unverified: 2, manual: Number.POSITIVE_INFINITY };
+const NAME = /^(\d{4}-\d\d-\d\dT\d\d)(\d\d)(\d\d\.\d{3}Z)-(daily|migration|unverified|manual)\.db$/;
+const DRAFT = /^draft-(\d+)$/;
+const DAY_MS = 86_400_000;
+
+export type BackupKind = keyof typeof KEPT;
+
+export interface StoredBackup {
+  file: string;
+  at: number;
+  kind: BackupKind;
+}
+
+export const timestamp = (): string => new Date().toISOString().replaceAll(":", "");
+
+const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
+
+/** The backups that are kept beside the database, and the databases that restores have replaced. */
+export class BackupFolder {
+  readonly #path: string;
+  readonly replaced: string;
+
+  constructor(privateFolder: string) {
+    this.#path = join(privateFolder, "backups");
+    this.replaced = join(privateFolder, "replaced");
+  }
+
+  /** Newest first. One that is dated in the future was made under a wrong clock, and comes last. */
+  list(): StoredBackup[] {
+    const all = namesIn(this.#path).flatMap((name) => {
+      const [, hour, minute, second, kind] = NAME.exec(name) ?? [];
+      const at = Date.parse(`${hour}:${minute}:${second}`);
+      return kind ? [{ file: join(this.#path, name), at, kind: kind as BackupKind }] : [];
+    });
+    const rank = ({ at }: StoredBackup): number => (at > Date.now() + DAY_MS ? 0 : at);
+    return all.sort((a, b) => rank(b) - rank(a));
+  }
+
+  isDue(): boolean {
+    return !this.list().some(({ at }) => Math.abs(Date.now() - at) < DAY_MS);
+  }
+
+  /** Lends `write` a place for a backup in the making, which `keep` then names. */
+  withDraft<T>(write: (draft: string) => T): T {
+    mkdirSync(this.#path, { recursive: true, mode: 0o700 });
+    for (const name of readdirSync(this.#path)) {
+      const pid = DRAFT.exec(name)?.[1];
+      if (pid && !findProcess(Number(pid))) rmSync(join(this.#path, name), { force: true });
+    }
+    const draft = join(this.#path, `draft-${process.pid}`);
+    try {
+      return write(draft);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
+
+  keep(draft: string, kind: BackupKind): string {
+    const file = join(this.#path, `${timestamp()}-${kind}.db`);
+    renameSync(draft, file);
+    const ofItsKind = this.list().filter((it) => it.kind === kind);
+    for (const old of ofItsKind.slice(KEPT[kind])) rmSync(old.file, { force: true });
+    return file;
+  }
+
+  /** Deletes every other copy of the database that holds `text`. It goes by the bytes, since a replaced one may not open. */
+  async dropCopiesHolding(text: string, kept: string): Promise<void> {
+    for (const { file } of this.list()) if (file !== kept && (await holds(file, text))) rmSync(file, { force: true });
+    for (const folder of namesIn(this.replaced).map((name) => join(this.replaced, name))) {
+      const found = await Promise.all(readdirSync(folder).map((name) => holds(join(folder, name), text)));
+      if (found.includes(true)) rmSync(folder, { recursive: true, force: true });
+    }
+  }
+}
+
+async function holds(file: string, text: string): Promise<boolean> {
+  let window = Buffer.alloc(0);
+  for await (const chunk of createReadStream(file)) {
+    window = Buffer.concat([window.subarray(-Buffer.byteLength(text)), chunk]);
+    if (window.includes(text)) return true;
+  }
+  return false;
+}

@@ -1,0 +1,45 @@
+import { chmodSync, constants, copyFileSync, existsSync } from "node:fs";
+import { Refusal } from "../domain/errors.js";
+import { syncToDisk } from "./backup-file.js";
+import type { BackupKind } from "./backup-folder.js";
+import type { Store } from "./store.js";
+
+/** Takes a backup for a person, beside the automatic ones or as `file`, and returns where it is. */
+export function backUp(store: Store, file?: string): string {
+  if (file === undefined) return withCopy(store, (draft) => store.db.backups.keep(draft, "manual"));
+  if (existsSync(file)) throw new Refusal(`${file} already exists. Name a new file, or delete that one first.`);
+  return withCopy(store, (draft) => {
+    copyFileSync(draft, file, constants.COPYFILE_EXCL);
+    chmodSync(file, 0o600);
+    syncToDisk(file);
+    return file;
+  });
+}
+
+export function backUpAutomatically(store: Store): string {
+  const kind = automaticKind(store);
+  return withCopy(store, (draft) => store.db.backups.keep(draft, kind));
+}
+
+/** Of processes that find it due together, only the first keeps its copy. */
+export function backUpDaily(store: Store): void {
+  const [kind, { backups }] = [automaticKind(store), store.db];
+  withCopy(store, (draft) => backups.isDue() && backups.keep(draft, kind));
+}
+
+const automaticKind = ({ chain }: Store): BackupKind => (chain.verify().intact ? "daily" : "unverified");
+
+function withCopy<T>(store: Store, publish: (draft: string) => T): T {
+  const { db, log, records } = store;
+  const lastPurge = (): number | undefined => log.latest(0, "repo.purged")?.seq;
+  db.requireSound();
+  records.addMissing();
+  const purge = lastPurge();
+  return db.backups.withDraft((draft) => {
+    db.copyTo(draft);
+    // A purge deletes the backups that it finds, and would miss this one.
+    if (lastPurge() !== purge)
+      throw new Refusal("A repository was purged during the backup. Run it again: baton backup");
+    return publish(draft);
+  });
+}

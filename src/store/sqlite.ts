@@ -1,0 +1,43 @@
+import { createRequire } from "node:module";
+import Sqlite from "better-sqlite3";
+import { messageOf, Refusal } from "../domain/errors.js";
+
+export type Connection = Sqlite.Database;
+
+export const BUSY_TIMEOUT_MS = 30_000;
+const BINDING = "better-sqlite3/build/Release/better_sqlite3.node";
+
+let binding: { file: string; module: unknown } | undefined;
+
+export function connect(file: string, options: Sqlite.Options = {}): Connection {
+  return new Sqlite(file, { nativeBinding: loadBinding().module as string, timeout: BUSY_TIMEOUT_MS, ...options });
+}
+
+export function withConnection<T>(file: string, options: Sqlite.Options, use: (connection: Connection) => T): T {
+  const connection = connect(file, options);
+  try {
+    return use(connection);
+  } finally {
+    connection.close();
+  }
+}
+
+export const formatOf = (connection: Connection): number =>
+  connection.pragma("user_version", { simple: true }) as number;
+
+export const bindingFile = (): string => loadBinding().file;
+
+/** The library's JavaScript is bundled, so it cannot find its compiled half by itself. */
+function loadBinding(): { file: string; module: unknown } {
+  try {
+    const require = createRequire(import.meta.url);
+    binding ??= { file: require.resolve(BINDING), module: require(BINDING) };
+    return binding;
+  } catch (error) {
+    throw new Refusal(
+      `SQLite's compiled module could not be loaded: ${messageOf(error).split("\n")[0]}\n` +
+        "Its install script was blocked, or Node has changed since. Install Baton again, " +
+        "adding --allow-scripts=better-sqlite3 on npm 12. In a clone, run: npm rebuild better-sqlite3",
+    );
+  }
+}

@@ -1,0 +1,107 @@
+import { cpSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { BATON } from "../../src/domain/events.js";
+import { backUpIfDue } from "../../src/runner/daily-backup.js";
+import { openBaton } from "../../src/runner/installation.js";
+import { unpackBackup } from "../../src/store/backup-file.js";
+import { backUp } from "../../src/store/backups.js";
+import { Database } from "../../src/store/database.js";
+import { MIGRATIONS } from "../../src/store/migrations.js";
+import { withConnection } from "../../src/store/sqlite.js";
+import { openStore } from "../../src/store/store.js";
+import { scratchFolder } from "../support/scratch.js";
+import { CREATED } from "../support/tasks.js";
+
+const PAGE = 4096;
+
+function withTask() {
+  const baton = openBaton({ BATON_HOME: scratchFolder() });
+  baton.store.tasks.create(() => CREATED, BATON);
+  const folder = baton.home.private;
+  return { baton, store: baton.store, folder, file: join(folder, "baton.db") };
+}
+
+function overwrite(file, at, bytes) {
+  const content = readFileSync(file);
+  Buffer.from(bytes).copy(content, at);
+  writeFileSync(file, content);
+}
+
+test.for([
+  ["deleted", (file) => rmSync(file), "is missing"],
+  ["emptied", (file) => truncateSync(file), "is empty"],
+  ["cut in mid-page", (file) => truncateSync(file, 3 * PAGE + 100), "is damaged"],
+  ["cut between pages", (file) => truncateSync(file, 3 * PAGE), "is damaged"],
+  ["overwritten at its start", (file) => overwrite(file, 0, "Not a database at all"), "is damaged"],
+  ["overwritten further in", (file) => overwrite(file, PAGE, Buffer.alloc(PAGE)), "is damaged"],
+  ["swapped for a new one", (file) => cpSync(unusedDatabase(), file), "is empty"],
+  ["swapped for an older copy", (file) => cpSync(`${file}.old`, file), "is out of date"],
+])("a database that was %s is refused, and left as it is", ([, damage, message]) => {
+  const { store, folder, file } = withTask();
+  store.db.sql("VACUUM INTO ?").run(`${file}.old`);
+  store.tasks.create(() => CREATED, BATON);
+  store.db.close();
+  damage(file);
+  const size = () => statSync(file, { throwIfNoEntry: false })?.size;
+  const before = size();
+  for (const _attempt of [1, 2]) expect(() => openStore(folder)).toThrow(new RegExp(`${message}[^]*baton restore`));
+  expect(size()).toBe(before);
+});
+
+function unusedDatabase() {
+  const folder = scratchFolder();
+  new Database(folder).close();
+  return join(folder, "baton.db");
+}
+
+test("damage deep in a large database stops the backup, and from then on every command", () => {
+  const { store, folder, file } = withTask();
+  store.tasks.append(1, BATON, Array(1500).fill({ type: "trace.notice", text: "x ".repeat(500) }));
+  store.db.close();
+  overwrite(file, 200 * PAGE, Buffer.alloc(PAGE));
+  expect(() => backUp(openStore(folder))).toThrow("is damaged");
+  expect(() => openStore(folder)).toThrow("is damaged");
+});
+
+test("one backup is taken a day and five are kept, which a broken audit trail cannot displace", () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { baton, store } = withTask();
+  const kinds = () => store.db.backups.list().map(({ kind }) => kind);
+  function pass(days) {
+    for (let hours = 0; hours < days * 24; hours += 12) {
+      vi.advanceTimersByTime(12 * 3_600_000);
+      backUpIfDue(baton);
+    }
+  }
+  backUp(store);
+  pass(2);
+  expect(kinds()).toEqual(["daily", "daily", "manual"]);
+  pass(5);
+  store.db.sql("UPDATE events SET actor = '{}'").run();
+  pass(3);
+  expect(kinds()).toEqual([...Array(2).fill("unverified"), ...Array(5).fill("daily"), "manual"]);
+});
+
+test("a migration is preceded by a backup that the older release can open", () => {
+  const { store, folder } = withTask();
+  store.db.close();
+  const backups = new Database(folder, [...MIGRATIONS, "DROP TABLE drafts"]).backups.list();
+  expect(backups).toMatchObject([{ kind: "migration" }]);
+  const unpacked = scratchFolder();
+  unpackBackup(backups[0].file, unpacked);
+  const { tasks, chain } = openStore(unpacked);
+  expect([tasks.get(1).title, chain.verify()]).toEqual(["Fix it", { intact: true, entries: 1 }]);
+});
+
+test.for([
+  ["is cut short", (file) => truncateSync(file, 2 * PAGE), "not a whole Baton backup"],
+  ["is empty", (file) => truncateSync(file), "did not write it"],
+  ["has one letter changed", (file) => overwrite(file, readFileSync(file).indexOf("Fix it"), "M"), "has changed"],
+  ["is of a newer format", (file) => withConnection(file, {}, (it) => it.pragma("user_version = 99")), "newer Baton"],
+])("a backup that %s is refused", ([, damage, message]) => {
+  const file = backUp(withTask().store);
+  damage(file);
+  expect(() => unpackBackup(file, scratchFolder())).toThrow(message);
+});
