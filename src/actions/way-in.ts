@@ -6,6 +6,7 @@ import { UsageError } from "../domain/errors.js";
 import { activeRun, type Task, workingFolder } from "../domain/task.js";
 import { taskEnvironment } from "../runner/environment.js";
 import type { Baton } from "../runner/installation.js";
+import { forgetShown } from "../runner/shown.js";
 import { atTerminal, joinedPath } from "../runner/variables.js";
 import { readyForVisit } from "../runner/way-in.js";
 import { runInForeground } from "../system/foreground.js";
@@ -30,6 +31,7 @@ export function visitorEnvironment(baton: Baton, task: Task): Environment {
 
 async function enter(context: Context, id: number): Promise<Task> {
   const task = await readyForVisit(context, id, context.warn);
+  forgetShown(context.baton, task);
   // A run may have deleted the subfolder.
   mkdirSync(workingFolder(task), { recursive: true });
   // The task could not start while its files were being made, and a visit may last hours.

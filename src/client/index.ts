@@ -65,6 +65,8 @@ export interface Actions {
     run?: number;
   }>;
   close: OnTask;
+  reopen: OnTask;
+  revert: OnTask;
 }
 
 export interface CallOptions {

@@ -67,6 +67,10 @@ function describe(event: LoggedEvent): string | undefined {
       if (ending.how === "closed") return "Closed";
       return `Accepted${ending.forced ? " with --force" : ""}${ending.commit ? ` as ${ending.commit.slice(0, 10)}` : ""}`;
     }
+    case "task.reopened":
+      return event.revertedBy ? `Reverted with ${event.revertedBy.slice(0, 10)}, and reopened` : "Reopened";
+    case "task.moved":
+      return `Followed its repository to ${event.repository.root}`;
     case "repo.trusted":
       return `Trusted the settings of ${event.repo}: ${event.items.join("; ")}`;
     case "rule.saved":

@@ -8,6 +8,12 @@ export interface Move {
   asks?: { field: "answer" | "message" | "reason"; prompt: string };
 }
 
+/** A key or a tap that comes sooner than this after the moves changed was meant for the old ones. */
+export const MISPRESS_MS = 600;
+
+/** It changes whenever a task's moves would do something else. */
+export const movesKey = (task: TaskSummary | undefined): string => JSON.stringify(task && movesFor(task));
+
 /** A task's primary action and its alternative: the same on every screen. */
 export function movesFor({
   id: task,

@@ -316,6 +316,13 @@ function viewRequest(task: Task, request: Request): RequestView {
   }
 }
 
+/** Why a ready task has no check results for its files as they are now, if that is so. */
+export function whyUnchecked({ state, checks, commitMessage, runs }: TaskView): string | undefined {
+  if (state !== "ready" || checks.length > 0) return undefined;
+  if (runs.some((run) => run.checks.length > 0)) return "no check has run on these files. Accept runs them first";
+  return commitMessage === null ? undefined : "no check has run";
+}
+
 export type NextAction = "allow" | "reject" | "answer" | "accept" | "rerun" | "close" | "stop" | "log" | "diff";
 
 /** The task's primary action and its alternative: the same on every surface. */

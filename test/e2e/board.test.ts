@@ -122,3 +122,18 @@ test("a key never acts on a task that has only just moved under the selection", 
   board.press("Enter");
   await board.sees("Task 1: Accepted");
 });
+
+test("Enter accepts only the files that the diff showed", async () => {
+  const world = await createWorld({ agents: [] });
+  const { workspace } = await world.scripted("echo hello > a.txt");
+  const board = openTerminal(world, ["tui"]);
+  await board.sees("Enter Accept");
+  board.press("d");
+  await board.sees("1 + hello");
+  writeFiles(workspace, { "late.txt": "unseen\n" });
+  board.press("Enter");
+  await board.sees("(late.txt)");
+  await pressWhen(board, "1 + unseen", "Enter");
+  await board.sees("is on main");
+  expect(world.read("late.txt")).toBe("unseen\n");
+});

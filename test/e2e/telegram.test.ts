@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { writeFiles } from "../support/files.js";
 import { ask, say, write } from "../support/model/replies.js";
 import { BOT_TOKEN, startTelegram, withBot } from "../support/telegram.js";
 import { CLI, createWorld } from "../support/world.js";
@@ -71,8 +72,11 @@ test("notifications outlive the hub, nothing is done twice, and a stale backlog 
     messages: expect.arrayContaining([expect.objectContaining({ images: [btoa("JPEG")] })]),
   });
   await telegram.say(undefined, /over the limit/, { document: { file_id: "g", file_size: 2e7 } });
+  writeFiles((await world.wait()).workspace, { "late.txt": "unseen\n" });
   telegram.press(ready, "Accept");
-  await telegram.hears(/has run again/);
+  await telegram.hears(/have changed since you saw them \(late.txt\)/);
+  telegram.press(await telegram.say("/diff", /\+unseen/), "Accept");
+  await telegram.hears(/Accepted/);
 });
 
 test("setup finds the person by a code, and a conflict is explained", async () => {

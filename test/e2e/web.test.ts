@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { DESKTOP, openPage, PHONE } from "../support/browser.js";
-import { git } from "../support/files.js";
+import { git, writeFiles } from "../support/files.js";
 import { fail, read, say, shell, write } from "../support/model/replies.js";
 import { createWorld } from "../support/world.js";
 
@@ -166,4 +166,27 @@ test("a first run says what to set up and offers the demo, within 150 KB", async
   await page.inspect("first-run");
   await page.push("Try the demo");
   await page.sees("now lowers the case");
+});
+
+test("Accept names the files whose diff was shown, and Revert takes it back", async () => {
+  const world = await createWorld({ files: FILES, agents: [] });
+  const { workspace } = await world.scripted("echo fresh > old/notes.txt", "--check", "true");
+  const page = await openPage((await world.startHub()).url, DESKTOP, { expected: /409/ });
+  await page.evaluate(() => location.assign("#/task/1/changes"));
+  await page.sees("fresh");
+  await page.tab("runs");
+  writeFiles(workspace, { "late.txt": "unseen\n" });
+  await world.open();
+  await page.sees("Not checked");
+  await page.push("Accept");
+  await page.sees("have changed since you saw them (late.txt)");
+  await page.inspect("stale");
+  await page.tab("changes");
+  await page.sees("unseen");
+  await page.push("Accept");
+  await page.sees(/Accepted as \w+ on main/);
+  await page.inspect("accepted");
+  await page.push("Revert");
+  await page.getByRole("button", { name: "Accept" }).waitFor();
+  expect(git(world.repo, "log", "--format=%s", "-1")).toBe('Revert "Change the files"');
 });

@@ -3,6 +3,7 @@ import { autoRetry } from "@grammyjs/auto-retry";
 import type { Message } from "grammy/types";
 import { Bot, GrammyError, type Context as Update } from "grammy/web";
 import type { Context } from "../../actions/action.js";
+import { peek } from "../../actions/live.js";
 import { saveUpload } from "../../actions/screens.js";
 import { parseSlash, say } from "../../actions/slash/say.js";
 import { invoke } from "../../actions/table.js";
@@ -75,9 +76,12 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
         body: reply.pick.title,
         buttons: reply.pick.options.map(({ label, line }) => [memory.button(label, { line })]),
       };
+    const current = place.task === undefined ? undefined : peek(context, place.task);
+    const canAccept = reply.action === "diff" && current?.state === "ready";
     return {
       body: renderShown(reply, unpainted),
-      fixed: reply.action !== "accept" && reply.action !== "close",
+      buttons: canAccept ? [[memory.acceptButton(current.id, reply.result.tree)]] : undefined,
+      fixed: !["accept", "close", "revert"].includes(reply.action),
       fileName: reply.action === "diff" ? "change.diff" : undefined,
     };
   }

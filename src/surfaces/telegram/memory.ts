@@ -68,6 +68,11 @@ export class BotMemory {
     return [[...label].slice(0, 60).join(""), token];
   }
 
+  /** It names the files that its message was about, so the engine refuses it once they have changed. */
+  acceptButton(task: number, tree: string | null): Buttons[number] {
+    return this.button("Accept", { action: "accept", input: { task, tree: tree ?? undefined } });
+  }
+
   pressed(token: string): Press | undefined {
     return this.#get<Press>(`button ${token}`);
   }

@@ -2,7 +2,7 @@ import { type Api, GrammyError } from "grammy/web";
 import type { Context } from "../../actions/action.js";
 import { peek } from "../../actions/live.js";
 import { movesFor } from "../../domain/moves.js";
-import type { RequestView, TaskView } from "../../domain/view.js";
+import { type RequestView, type TaskView, whyUnchecked } from "../../domain/view.js";
 import { withNode } from "../../domain/wording.js";
 import { renderOpinions } from "../text/opinions.js";
 import { renderRequest } from "../text/task.js";
@@ -52,7 +52,7 @@ function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoi
 
 function concluding(task: TaskView, memory: BotMemory): Outgoing {
   const { id, state, runs, failure, debate, leadRun, warnings, checkEdits } = task;
-  const button = (label: string, action: "accept" | "rerun" | "close") =>
+  const button = (label: string, action: "rerun" | "close") =>
     memory.button(label, { action, input: { task: id }, runs: runs.length });
   if (state === "failed")
     return {
@@ -61,7 +61,10 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
       buttons: [[button("Retry", "rerun"), button("Close", "close")]],
     };
   const lead = runs[(leadRun ?? 0) - 1];
-  const checks = lead?.checks.map(({ command, passed }) => `${passed ? "✓" : "✗"} ${command}`).join("\n");
+  const unchecked = whyUnchecked(task);
+  const checks = unchecked
+    ? `Not checked: ${unchecked}.`
+    : task.checks.map(({ command, passed }) => `${passed ? "✓" : "✗"} ${command}`).join("\n");
   const edits = checkEdits.length > 0 && `! It edits tests or check settings:\n${indent(checkEdits.join("\n"))}`;
   const body = debate
     ? debate.questions.at(-1)?.recap
@@ -76,7 +79,9 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
   return {
     heading: `Task ${id} is ready`,
     body: body ?? "",
-    buttons: debate ? undefined : [[button("Accept", "accept"), memory.button("Diff", { line: "/diff", task: id })]],
+    buttons: debate
+      ? undefined
+      : [[memory.acceptButton(id, task.tree), memory.button("Diff", { line: "/diff", task: id })]],
   };
 }
 

@@ -19,14 +19,20 @@ const TRACE_EVENTS = 1000;
 export interface Page {
   length: number;
   line(index: number): string;
+  /** The files that a diff shows. */
+  tree?: string | null;
 }
 
 export const pageOf = (lines: string[]): Page => ({ length: lines.length, line: (index) => lines[index] ?? "" });
 
-async function diffOf(context: Context, { id, requests, workspace }: TaskSummary): Promise<string> {
+async function diffPage(context: Context, { id, requests, workspace }: TaskSummary, paint: Paint): Promise<Page> {
   const operations = requests.flatMap((request) => (request.kind === "permission" ? request.operations : []));
   const planned = operations.flatMap((it) => (it.type === "write" ? diffOfWrite(it, workspace) : []));
-  return planned.length > 0 ? planned.join("\n") : (await invoke("diff", { task: id }, context)).diff;
+  const { diff, tree } =
+    planned.length > 0 ? { diff: planned.join("\n"), tree: null } : await invoke("diff", { task: id }, context);
+  const lines = diffLines(diff);
+  if (lines.length === 0) return { ...pageOf(["No changes."]), tree };
+  return { length: lines.length, line: (index) => (lines[index] ? renderDiffLine(lines[index], paint) : ""), tree };
 }
 
 export function loadPage(
@@ -36,17 +42,8 @@ export function loadPage(
   width: number,
   paint: Paint,
 ): Page | Promise<Page> {
-  if (pane === "diff") {
-    return diffOf(context, task)
-      .then(diffLines)
-      .then(
-        (lines) =>
-          lines.length > 0
-            ? { length: lines.length, line: (index) => (lines[index] ? renderDiffLine(lines[index], paint) : "") }
-            : pageOf(["No changes."]),
-        (error) => pageOf(wrap(plain(messageOf(error)), width)),
-      );
-  }
+  if (pane === "diff")
+    return diffPage(context, task, paint).catch((error) => pageOf(wrap(plain(messageOf(error)), width)));
   if (pane === "trace") {
     const updates = [...readUpdates(context, task.id, cursorBack(context, task.id, TRACE_EVENTS))];
     return pageOf(wrap(updates.map(logRenderer(paint)).join("").trimEnd(), width));

@@ -2,7 +2,7 @@ import { decodeKittyPrintable, matchesKey, parseKey, SelectList } from "@earendi
 import type { Context } from "../../actions/action.js";
 import { keepWatching, LiveInbox } from "../../actions/live.js";
 import { invoke } from "../../actions/table.js";
-import { type Move, movesFor } from "../../domain/moves.js";
+import { MISPRESS_MS, type Move, movesFor, movesKey } from "../../domain/moves.js";
 import type { TaskSummary } from "../../domain/view.js";
 import { explainFault } from "../../runner/faults.js";
 import { renderEnding } from "../text/task.js";
@@ -12,11 +12,7 @@ import { FILTERS, type Filter, header, KEYS, listRows, passes } from "./board-vi
 import { Composer, listTheme } from "./composer.js";
 import { clip, Screen, type View, wrap } from "./screen.js";
 
-/** A key that comes sooner than this after a change that the person did not cause was meant for what was there before. */
-const SEEN_MS = 600;
 const SIDE_BY_SIDE_COLUMNS = 70;
-
-const versionOf = (task: TaskSummary | undefined): string => `${task?.id} ${task?.state} ${task?.requests[0]?.id}`;
 
 export class Board implements View {
   readonly #screen = new Screen(true);
@@ -29,6 +25,8 @@ export class Board implements View {
   #counts: number[] = [];
   #index = 0;
   #changedAt = 0;
+  /** The files of each ready task as its diff last showed them. Accept names those. */
+  readonly #shownTrees = new Map<number, string>();
   #pane: Pane | "keys" = "overview";
   #page: { key: string; content: Page } = { key: "", content: pageOf([]) };
   #scroll = 0;
@@ -123,6 +121,7 @@ export class Board implements View {
       if (content instanceof Promise) {
         void content.then((loaded) => {
           page.content = loaded;
+          if (task && loaded.tree && this.#page === page) this.#shownTrees.set(task.id, loaded.tree);
           this.#screen.requestRender();
         });
       }
@@ -137,11 +136,12 @@ export class Board implements View {
   }
 
   #refresh(): void {
-    const [before, tasks] = [versionOf(this.#task), this.#inbox.tasks];
+    const [before, tasks] = [movesKey(this.#task), this.#inbox.tasks];
     if (!this.#inbox.refresh() && this.#counts.length > 0) return;
     if (this.#pane === "trace") this.#page.key = "";
+    for (const { id, state } of this.#inbox.tasks) if (state !== "ready") this.#shownTrees.delete(id);
     if (tasks !== this.#inbox.tasks || this.#counts.length === 0) this.#relist();
-    if (versionOf(this.#task) !== before) this.#changedAt = performance.now();
+    if (movesKey(this.#task) !== before) this.#changedAt = performance.now();
     this.#screen.requestRender();
   }
 
@@ -206,7 +206,7 @@ export class Board implements View {
           (request) => this.#start(request),
           true,
         ),
-      enter: () => task && this.#make(movesFor(task)[0]),
+      enter: () => task && this.#make(movesFor({ ...task, tree: this.#shownTrees.get(task.id) ?? task.tree })[0]),
       x: () => task && this.#make(movesFor(task)[1]),
       c: () =>
         task &&
@@ -221,7 +221,7 @@ export class Board implements View {
 
   #make(move: Move | undefined): void {
     if (!move) this.#toggle("trace");
-    else if (performance.now() - this.#changedAt < SEEN_MS)
+    else if (performance.now() - this.#changedAt < MISPRESS_MS)
       this.#tell("That task has just changed, so nothing was done. Look, then press again.");
     else {
       const { label, action, input, asks } = move;

@@ -1,6 +1,13 @@
 import { describeBase, describeCheck } from "../../domain/checks.js";
 import { describeWorker } from "../../domain/handoff.js";
-import { type NextAction, nextActions, type RequestView, type RunView, type TaskView } from "../../domain/view.js";
+import {
+  type NextAction,
+  nextActions,
+  type RequestView,
+  type RunView,
+  type TaskView,
+  whyUnchecked,
+} from "../../domain/view.js";
 import { listFiles, withNode } from "../../domain/wording.js";
 import type { CheckResult } from "../../domain/workspace.js";
 import { renderDiff } from "./diff.js";
@@ -158,13 +165,9 @@ const checkList = (checks: CheckResult[], paint: Paint): string =>
   titled("Checks", checks.map((check) => renderCheck(check, paint)).join("\n"), paint);
 
 /** For the files as they are now, which need not be those of the last run. */
-function currentChecks({ checks, state, commitMessage, runs }: TaskView, paint: Paint): string {
-  const wasExpected = commitMessage !== null || runs.some((run) => run.checks.length > 0);
-  if (checks.length > 0 || state !== "ready" || !wasExpected) return checkList(checks, paint);
-  const cause = runs.some((run) => run.checks.length > 0)
-    ? "the files have changed since. Accept checks them first"
-    : "no check has run";
-  return titled("Checks", `not checked: ${cause}`, paint);
+function currentChecks(task: TaskView, paint: Paint): string {
+  const unchecked = whyUnchecked(task);
+  return unchecked ? titled("Checks", `not checked: ${unchecked}`, paint) : checkList(task.checks, paint);
 }
 
 function commitMessage({ state, commitMessage, runs }: TaskView, paint: Paint): string {

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { DiffLine } from "../../domain/diff.js";
 import type { TaskView } from "../../domain/view.js";
 import { exact, plural } from "../../domain/wording.js";
@@ -18,11 +18,12 @@ interface Comment {
 const placeOf = (path: string, { after, before }: DiffLine): string =>
   after ? `${path}:${after}` : `${path}, removed line ${before}`;
 
-export function Changes({ task }: { task: TaskView }): JSX.Element {
+export function Changes({ task, onShown }: { task: TaskView; onShown(tree: string): void }): JSX.Element {
   const staleOn = ({ task: id, type }: { task: number; type: string }): boolean =>
     id === task.id && /^(run\.changed|workspace\.|fact\.)/.test(type);
   const { data, error } = useQuery("diff", { task: task.id }, { staleOn });
   const files = useMemo(() => filesOf(data?.diff ?? ""), [data]);
+  useEffect(() => void (data?.tree && onShown(data.tree)), [data]);
   const [layout, setLayout] = useKept<"unified" | "split">("layout", "unified");
   const [comments, setComments] = useKept<Comment[]>(`comments ${task.id}`, []);
   const [only, setOnly] = useState<string>();

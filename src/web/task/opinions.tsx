@@ -36,7 +36,9 @@ function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["c
           <button
             type="button"
             disabled={attempt.blocked}
-            onClick={() => attempt.run(() => act("accept", { task: task.id, run: number }))}
+            onClick={() =>
+              attempt.run(() => act("accept", { task: task.id, run: number, tree: run.tree ?? undefined }))
+            }
           >
             Accept this one
           </button>

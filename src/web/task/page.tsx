@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { landedCommit } from "../../domain/lifecycle.js";
 import { MODES } from "../../domain/mode.js";
 import type { TaskView } from "../../domain/view.js";
 import type { SayResult } from "../../domain/wire.js";
@@ -13,7 +14,12 @@ import { Debate, Race, Reviews } from "./opinions.js";
 import { Notes, Receipt, Runs, Spec } from "./records.js";
 import { Decision } from "./requests.js";
 
-function tabsOf(task: TaskView): Record<string, (props: { task: TaskView }) => JSX.Element> {
+interface TabProps {
+  task: TaskView;
+  onShown(tree: string): void;
+}
+
+function tabsOf(task: TaskView): Record<string, (props: TabProps) => JSX.Element> {
   return {
     ...(task.debate && { debate: Debate }),
     ...(task.race && { race: Race }),
@@ -30,6 +36,10 @@ function tabsOf(task: TaskView): Record<string, (props: { task: TaskView }) => J
 export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element {
   const { data: task, error } = useQuery("open", { task: id }, { staleOn: changes(id) });
   const [reply, setReply] = useState<SayResult>();
+  // Accept names the files whose diff was last on the page, so the engine refuses any that came after.
+  const [shownTree, setShownTree] = useState<string>();
+  const isReady = task?.state === "ready";
+  useEffect(() => () => setShownTree(undefined), [id, isReady, task?.runs.length]);
   const attempt = useAttempt();
   const open = (name: string) => () => go(`/task/${id}/${name}`);
   const scroll = (top: number) => () => document.querySelector(".pane")?.scrollBy({ top });
@@ -55,6 +65,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
   const current = tab && Object.hasOwn(tabs, tab) ? tab : (Object.keys(tabs)[0] as string);
   const Tab = tabs[current] as (typeof tabs)[string];
   const { ending } = task;
+  const undo = landedCommit(task) ? "revert" : "reopen";
 
   async function send(text: string, attachments: string[] = []): Promise<void> {
     const result = await say({ text, task: id, attachments });
@@ -79,7 +90,16 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
             <span>
               {ending.how === "closed"
                 ? "Closed"
-                : `Accepted${ending.commit ? ` as ${ending.commit.slice(0, 8)} on ${task.target}` : ""}`}
+                : `Accepted${ending.commit ? ` as ${ending.commit.slice(0, 8)} on ${task.target}` : ""}`}{" "}
+              {task.kind !== "act" && (
+                <button
+                  type="button"
+                  disabled={attempt.blocked}
+                  onClick={() => attempt.run(() => act(undo, { task: id }))}
+                >
+                  {undo === "revert" ? "Revert" : "Reopen"}
+                </button>
+              )}
             </span>
           ) : (
             <select
@@ -105,10 +125,10 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
         </nav>
       </header>
       <section class="pane" key={current} tabIndex={0} aria-label={current}>
-        <Tab task={task} />
+        <Tab task={task} onShown={setShownTree} />
       </section>
       <footer>
-        <Decision task={task} />
+        <Decision task={task} shownTree={shownTree} />
         {reply && (
           <SlashReply
             reply={reply}

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { diffOfWrite } from "../../domain/diff.js";
 import { describeWorker } from "../../domain/handoff.js";
-import { type Move, movesFor } from "../../domain/moves.js";
-import type { RequestView, TaskView } from "../../domain/view.js";
+import { MISPRESS_MS, type Move, movesFor, movesKey } from "../../domain/moves.js";
+import { type RequestView, type TaskView, whyUnchecked } from "../../domain/view.js";
 import { exact } from "../../domain/wording.js";
 import { Diff } from "../diff.js";
 import { act, isPhone } from "../hub.js";
@@ -11,13 +11,10 @@ import { Markdown } from "../markdown.js";
 import { Checks, Problem, useAttempt, useKeys } from "../parts.js";
 import { CommitMessage } from "./commit-message.js";
 
-/** A tap that comes sooner than this after the buttons changed was meant for the old ones. */
-const SEEN_MS = 600;
-
 function useIsSeen(version: string): boolean {
   const [seen, setSeen] = useState<string>();
   useEffect(() => {
-    const timer = setTimeout(() => setSeen(version), SEEN_MS);
+    const timer = setTimeout(() => setSeen(version), MISPRESS_MS);
     return () => clearTimeout(timer);
   }, [version]);
   return seen === version;
@@ -60,12 +57,12 @@ const TITLES: Record<string, string> = {
 };
 
 /** What the task needs from the person, with its primary action and the alternative. It stays in view. */
-export function Decision({ task }: { task: TaskView }): JSX.Element | null {
+export function Decision({ task, shownTree }: { task: TaskView; shownTree?: string }): JSX.Element | null {
   const [request] = task.requests;
-  const [primary, alternative] = movesFor(task);
-  const version = `${task.state} ${request?.id} ${task.runs.length}`;
+  const offered = { ...task, tree: shownTree ?? task.tree };
+  const [primary, alternative] = movesFor(offered);
   const attempt = useAttempt();
-  const blocked = !useIsSeen(version) || attempt.blocked;
+  const blocked = !useIsSeen(movesKey(offered)) || attempt.blocked;
   const [asking, setAsking] = useState<{ move: Move; text: string }>();
   const target = { task: task.id, request: request?.id };
 
@@ -92,13 +89,8 @@ export function Decision({ task }: { task: TaskView }): JSX.Element | null {
     label: "Refuse with this reason",
     asks: { field: "reason", prompt: "Why not?" },
   } as const;
-  const lead = task.runs[(task.leadRun ?? 0) - 1];
-  const {
-    conflicts = [],
-    leaks = [],
-    hook,
-    checks = task.state === "ready" ? (lead?.checks ?? []) : [],
-  } = task.obstacle ?? {};
+  const { conflicts = [], leaks = [], hook, checks = task.state === "ready" ? task.checks : [] } = task.obstacle ?? {};
+  const unchecked = whyUnchecked(task);
   return (
     <section class={`decision ${task.state}`} aria-label="What to do">
       <div class="evidence" tabIndex={request ? 0 : undefined}>
@@ -127,6 +119,7 @@ export function Decision({ task }: { task: TaskView }): JSX.Element | null {
           </details>
         )}
         <Checks checks={checks} />
+        {checks.length === 0 && unchecked && <p class="muted">Not checked: {unchecked}.</p>}
         {task.state === "ready" && task.commitMessage && <CommitMessage task={task.id} message={task.commitMessage} />}
         {task.checkEdits.length > 0 && (
           <p class="warning">It edits tests or check settings: {task.checkEdits.join(", ")}</p>

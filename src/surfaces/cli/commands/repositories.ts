@@ -51,6 +51,11 @@ async function purge(session: Session, name: string | undefined, yes: boolean): 
   );
 }
 
+function renderRegistered({ path, name, mended = [] }: { path: string; name: string; mended?: number[] }): string {
+  const moved = mended.length > 0 ? `\nIt has moved, so these tasks now use its new place: ${mended.join(", ")}` : "";
+  return plain(`${path} is registered. Use it with: --repo ${name}${moved}`);
+}
+
 export const repositoryCommands: CliCommand[] = [
   {
     usage: "repo [verb] [target]",
@@ -66,9 +71,7 @@ export const repositoryCommands: CliCommand[] = [
           return session.show(await session.invoke("repos", {}), renderRepositories);
         case "add":
         case "init":
-          return session.show(await session.invoke(`${verb}-repo`, { path: target, name }), (it) =>
-            plain(`${it.path} is registered. Use it with: --repo ${it.name}`),
-          );
+          return session.show(await session.invoke(`${verb}-repo`, { path: target, name }), renderRegistered);
         case "info":
           return session.show(await session.invoke("repo-info", { name: target }), renderInfo);
         case "remove":
