@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import which from "which";
 import { ROOT } from "../support/environment.js";
-import { git, writeFiles } from "../support/files.js";
+import { commitFiles, git, writeFiles } from "../support/files.js";
 import { say, shell, write } from "../support/model/replies.js";
 import { createNamespace } from "../support/namespaces.js";
 import { createWorld, latch, present } from "../support/world.js";
@@ -82,4 +82,25 @@ test("an accept that is killed while git moves the branch is recorded as it turn
   accepting.child.kill("SIGKILL");
   await accepting;
   expect((await world.open()).ending).toMatchObject({ how: "accepted", commit: git(world.repo, "rev-parse", "main") });
+});
+
+test.for([
+  ["is refused first", false, "the change needs"],
+  ["is rolled back if it fills half-way", true, "Nothing was changed"],
+])("an accept that the checkout's disk cannot take %s", async ([, fillsLate, message]) => {
+  const { cli, run } = await createNamespace("mount");
+  const world = await createWorld({ agents: [], cli });
+  const names = [1, 2, 3, 4, 5, 6].map((it) => `data/${it}.txt`);
+  commitFiles(world.repo, Object.fromEntries(names.map((name) => [name, `${name}\n`])));
+  await world.scripted("for file in data/*; do head -c 1000000 /dev/urandom >> $file; done");
+  // The objects stay on the large disk, so only the user's files run out of room.
+  const { repo, folder } = world;
+  run(`mv ${repo} ${folder}/large; mkdir ${repo}; mount -t tmpfs -o size=${fillsLate ? "9m" : "2500k"} none ${repo}
+    cp -a ${folder}/large/* ${repo}; mkdir ${repo}/.git; mount --bind ${folder}/large/.git ${repo}/.git`);
+  const fill = `head -c 6000000 /dev/zero > ${repo}/filler`;
+  if (fillsLate) world.program("git", `case "$*" in *--ff-only*) ${fill};; esac; exec ${which.sync("git")} "$@"`);
+
+  expect(await world.baton("accept", 1)).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+  expect(String(run(`cd ${repo}; cat data/*; git status --porcelain -uno`))).toBe(`${names.join("\n")}\n`);
+  expect((await world.open()).state).toBe("ready");
 });
