@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { Refusal } from "../domain/errors.js";
 import type { Landing, Repository, Worktree } from "../domain/workspace.js";
+import { shellLine } from "../system/shell.js";
 import { listChanges } from "./changes.js";
 import { resolveRevision, tryGit } from "./git.js";
 import { GITLINK, isReachable, mayHaveSubmodules, submodulesAt } from "./submodules.js";
@@ -23,7 +25,7 @@ export async function requireCommittedSubmodules(
     if (await isReachable(clone, after, published ? ["remotes"] : ["remotes", "heads", "tags"])) continue;
     throw new Refusal(
       `It edits the submodule ${path}, which needs a commit of its own${published ? " on its remote" : ""}. The edits are kept. ` +
-        `Commit and push them, then accept again:\n  cd ${folder}/${path}\n  git switch -c BRANCH && git add -A && git commit && git push -u origin HEAD`,
+        `Commit and push them, then accept again:\n  ${shellLine(["cd", join(folder, path)])}\n  git switch -c BRANCH && git add -A && git commit && git push -u origin HEAD`,
     );
   }
 }

@@ -6,6 +6,7 @@ import { BATON_IDENTITY, checkoutOf, configValue, git, gitList, resolveRevision,
 export const GITLINK = "160000";
 
 export interface Submodule {
+  name: string;
   path: string;
   commit: string;
   /** The user's own clone of it. Undefined if they have not initialised it. */
@@ -25,12 +26,13 @@ export async function submodulesAt(repository: Repository, tree: string): Promis
   const entries = await gitList(repository, ["ls-tree", "-z", tree, "--", ...names.keys()]);
   const links = entries.flatMap((entry) => {
     const [, commit, path] = /^160000 commit (\w+)\t(.*)$/s.exec(entry) ?? [];
-    return commit && path && names.has(path) ? { path, commit } : [];
+    const name = path && names.get(path);
+    return commit && path && name ? { name, path, commit } : [];
   });
   return Promise.all(
     links.map(async (link) => ({
       ...link,
-      repository: await cloneOf(repository, names.get(link.path) ?? "", link.path),
+      repository: await cloneOf(repository, link.name, link.path),
     })),
   );
 }

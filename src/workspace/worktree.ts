@@ -17,6 +17,7 @@ import { branchName } from "./branches.js";
 import { resetHead } from "./checkpoint.js";
 import { checkoutOf, git, gitList, gitOutput, resolveRevision, splitList, tryGit } from "./git.js";
 import { filesUnder, recordReproducible } from "./inventory.js";
+import { arrangeGitFolder } from "./submodule-folder.js";
 import { hasCommit, submodulesAt, submoduleWorkspace, withoutEdits } from "./submodules.js";
 
 /** Written last, so that a worktree whose making was cut off is known for what it is. */
@@ -138,7 +139,7 @@ async function fillWorktree(worktree: Worktree, tree: string, keepsFiles = false
 export async function addSubmodules(parent: Worktree, tree: string, keepsFiles = false): Promise<string[]> {
   const missing: string[] = [];
   for (const submodule of await submodulesAt(parent.repository, tree)) {
-    const { path, commit, repository } = submodule;
+    const { name, path, commit, repository } = submodule;
     const folder = join(parent.path, path);
     const isFolder = statOf(folder)?.isDirectory() && realpathSync(folder) === folder;
     const contents = isFolder ? readdirSync(folder) : undefined;
@@ -149,9 +150,10 @@ export async function addSubmodules(parent: Worktree, tree: string, keepsFiles =
     }
     const base = await withoutEdits(repository, commit);
     const worktree = { ...(submoduleWorkspace(parent, submodule, repository) as Worktree), base };
-    const { gitDir } = checkoutOf(worktree);
-    writeFileSync(join(checkoutOf(parent).gitDir, SUBMODULE_FOLDERS), `${gitDir}\0`, { flag: "a" });
+    const [outer, checkout] = [checkoutOf(parent), checkoutOf(worktree)];
+    writeFileSync(join(outer.gitDir, SUBMODULE_FOLDERS), `${checkout.gitDir}\0`, { flag: "a" });
     await addWorktree(worktree);
+    await arrangeGitFolder(outer, name, checkout);
     await fillWorktree(worktree, commit, contents.length > 0);
   }
   return missing;

@@ -28,10 +28,16 @@ async function withSubmodules() {
 
 const changed = async ({ json }) => (await json("diff", 1)).files.map(({ path }) => path);
 
-test("submodules are checked out offline, work in checks, and leave nothing behind", async () => {
+test("submodules are checked out offline, can be updated by agents and checks, and leave nothing behind", async () => {
   const world = await withSubmodules();
-  const check = "grep inner vendor/lib/deep/inner.txt && git status && git -C vendor/lib log -1";
-  const task = await world.scripted("cat vendor/lib/lib.txt > copy.txt", "--check", check);
+  const configs = () =>
+    ["", "modules/vendor/lib/", "modules/vendor/lib/modules/deep/"].map((it) => world.read(`.git/${it}config`));
+  const before = configs();
+  const update = "git submodule update --init --recursive";
+  const check = `${update} && grep inner vendor/lib/deep/inner.txt && git status && git -C vendor/lib log -1`;
+  const script = `set -e; ${update}; git reset --hard --recurse-submodules; git -C vendor/lib gc; cat vendor/lib/lib.txt > copy.txt`;
+  const task = await world.scripted(script, "--check", check);
+  expect(configs()).toEqual(before);
   expect(task).toMatchObject({ state: "ready", runs: [{ changedFiles: ["copy.txt"], checks: [{ passed: true }] }] });
   commitFiles(world.repo, { "meanwhile.txt": "" });
   await world.json("accept", 1);
