@@ -1,4 +1,5 @@
 import type { Usage } from "./agent.js";
+import { isMessageRefused, messageAt } from "./commit-message.js";
 import type { Actor, StateEvent, TaskCreated } from "./events.js";
 import type { Handoff } from "./handoff.js";
 import { approvalKey } from "./operation.js";
@@ -73,9 +74,9 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { attachments: [...task.attachments, ...added], ...addInput({ type: "fact", text }) };
     }
     case "task.renamed":
-      return { title: event.title, isTitleFixed: !event.follows };
+      return { title: event.title, isTitleFixed: !event.follows, firstTitle: task.firstTitle ?? task.title };
     case "commit-message.edited":
-      return { editedMessage: event.text, obstacle: task.obstacle?.hook?.hook === "commit-msg" ? null : task.obstacle };
+      return { editedMessage: event.text, obstacle: isMessageRefused(task) ? null : task.obstacle };
     case "task.warned": {
       const { [event.topic]: _replaced, ...others } = task.warnings;
       return { warnings: event.text === null ? others : { ...others, [event.topic]: event.text } };
@@ -185,7 +186,11 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     case "run.described":
       return {
         ...changeRun(event.run, () => ({ commitMessage: event.message, commits: event.commits })),
-        ...unlessAside(event.run, { proposedMessage: event.message }),
+        ...unlessAside(event.run, {
+          proposedMessage: event.message,
+          // Otherwise the hook would be given the same message again.
+          editedMessage: isMessageRefused(task) ? undefined : task.editedMessage,
+        }),
       };
     case "run.measured":
       return changeRun(event.run, () => ({ lines: event.lines }));
@@ -260,14 +265,6 @@ function movedTo({ workspace }: Task, checkpoint: Snapshot): Partial<Task> {
     agentTree: checkpoint.tree,
     workspace: { ...workspace, base: checkpoint.base ?? workspace.base },
   };
-}
-
-/** The commit message that went with these files when a run left them. */
-function messageAt({ runs, proposedMessage }: Task, { tree }: Snapshot): string | undefined {
-  const run = runs.findLast(({ after }) => after?.tree === tree);
-  if (!run) return runs.find(({ before }) => before)?.before?.tree === tree ? undefined : proposedMessage;
-  const history = run.aside ? [run] : runs.slice(0, run.number).filter(({ aside }) => !aside);
-  return history.findLast(({ commitMessage }) => commitMessage)?.commitMessage;
 }
 
 function answered(task: Task, id: string, answer: Answer): Partial<Task> {

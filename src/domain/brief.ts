@@ -1,5 +1,5 @@
 import { describeCheck, describeFailedCheck } from "./checks.js";
-import { COMMIT_MESSAGE_BLOCK } from "./commit-message.js";
+import { COMMIT_MESSAGE_BLOCK, commitMessageOf, isMessageRefused } from "./commit-message.js";
 import { DECISION_BLOCK } from "./decision.js";
 import { describeBundle } from "./handoff.js";
 import { OUTSIDE_MARK } from "./operation.js";
@@ -115,12 +115,13 @@ function commitInstructions(sources: BriefSources): string {
 }
 
 function messageSoFar(sources: BriefSources): string {
-  const { proposedMessage, runs } = sources.task;
-  if (!writesCommit(sources) || runs.length === 1) return "";
-  const present = proposedMessage
-    ? `The commit message so far is:\n<message>\n${proposedMessage}\n</message>\nIf it no longer fits`
+  const { task } = sources;
+  if (!writesCommit(sources) || task.runs.length === 1) return "";
+  const message = isMessageRefused(task) ? commitMessageOf(task) : task.proposedMessage;
+  const present = message
+    ? `The commit message so far is:\n<message>\n${message}\n</message>\nIf it no longer fits`
     : "If you change files";
-  return `${present}, end with one for the whole change, under the heading "## Commit message".`;
+  return `${present}, end with one for the whole change, in a code block under the heading "## Commit message".`;
 }
 
 function projectContext({ documents }: BriefSources): string {

@@ -233,6 +233,8 @@ export interface Task extends TaskOrigin {
   editedMessage?: string;
   /** Whether a person has named it, so that its title no longer follows the commit message. */
   isTitleFixed?: boolean;
+  /** The title that it had before it first followed a commit message. */
+  firstTitle?: string;
   /** The checks that an accept last ran on the task's own files. */
   lastChecked?: { tree: string; checks: CheckResult[] };
   baseChecks?: BaseCheck[];

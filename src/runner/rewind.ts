@@ -4,6 +4,7 @@ import { refuseIfAtWork, refuseIfDone } from "../domain/lifecycle.js";
 import type { Run, Snapshot, Task } from "../domain/task.js";
 import { restoreCheckpoint } from "../workspace/checkpoint.js";
 import { conflictFailure, failureOfChecks } from "./check-failure.js";
+import { followCommitMessage } from "./commit-message.js";
 import { type Command, exclusively } from "./exclusive.js";
 import type { Journal } from "./journal.js";
 import { landingWarnings } from "./landing-warnings.js";
@@ -40,6 +41,7 @@ export function rewindTask(command: Command, id: number, target: RewindTarget): 
       { type: "fact.recorded", text: `The person put the files back as they were ${moment}. Read them afresh.` },
       ...(await landingWarnings(task, snapshot)),
     );
+    await followCommitMessage(journal);
   });
 }
 

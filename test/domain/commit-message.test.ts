@@ -17,7 +17,19 @@ test.for([
   `You said:\n${COMMIT_MESSAGE_BLOCK}`,
   "Commit messages are in the log.",
   "Done.\n## Commit message\n",
+  "Added the hook.\nCommit message: must now start with fix.\nAlso updated the docs.",
 ])("there is none in %j", (answer) => expect(splitCommitMessage(answer)).toEqual({ result: answer }));
+
+test.for(["Let me know if you need more!", "I've left the tests alone.", "---\nNotes", "**Note:** slow", "### Next"])(
+  "a message with no fence ends before %j",
+  (chat) => {
+    const message = "#12 Fix a\n\nIt failed if you ran it twice.\n# Kept\n\n- One\n\nFixes: #12";
+    expect(splitCommitMessage(`Done.\n## Commit message\n${message}\n\n${chat}`)).toEqual({
+      result: `Done.\n\n${chat}`,
+      message,
+    });
+  },
+);
 
 test("a question after the commit message is still the end of the answer", () => {
   expect(splitCommitMessage("Done.\n## Commit message\nFix a\n\n## Needs human decision\nREQUIRED: yes")).toEqual({

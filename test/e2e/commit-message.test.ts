@@ -39,6 +39,13 @@ test("the agent's own commits give the message, and a rewind takes it back with 
   world.scriptAgent("echo 2 > a.txt; git commit -qam 'Cover timeouts'");
   expect((await world.json("rerun", 1, "--wait")).commitMessage).toBe("Retry on 503\n\nWhy.\n\n- Cover timeouts");
   expect((await world.json("rewind", 1, "--run", 1)).commitMessage).toBe(first.commitMessage);
+
+  const unnamed = { title: expect.stringMatching(/^Could you/), branch: expect.stringContaining("could-you") };
+  expect(await world.json("rewind", 1, "--run", 0)).toMatchObject(unnamed);
+  world.scriptAgent("echo 3 > b.txt");
+  expect(await world.json("rerun", 1, "--wait")).toMatchObject({ ...unnamed, commitMessage: "Update b.txt" });
+  expect(await world.json("rewind", 1, "--run", 1)).toMatchObject({ title: "Retry on 503" });
+  expect(await world.json("rewind", 1, "--run", 3)).toMatchObject({ ...unnamed, commitMessage: "Update b.txt" });
 });
 
 test("with no message from the agent, a long request is never cut off to make one", async () => {
