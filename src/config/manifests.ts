@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { readJsonFolder } from "./json-folder.js";
 
 const RESERVED_IDS = ["auto", "pack", "builtin", "claude", "claude-code", "codex", "gemini", "deepseek-harness"];
-const PLACEHOLDERS = ["{workspace}", "{prompt}", "{promptFile}", "{model}"];
+const PLACEHOLDERS = ["{workspace}", "{cwd}", "{prompt}", "{promptFile}", "{model}"];
 
 const argument = z
   .string()

@@ -43,7 +43,9 @@ test("path, exec, shell and edit lead into the task, with its variables and this
 
 test("a baton inside the shell is the person, and an ended task has no way in", async () => {
   const { start, baton, read } = await withTask();
-  expect(await start(["shell", 1], { input: `${CLI} merge` })).toMatchObject({ code: 0 });
+  // The second command is in a folder that the first has removed.
+  const { code, stdout } = await start(["shell", 1], { input: `${CLI} merge && ${CLI} list --all` });
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/1 +accepted/)]);
   expect(read("made.txt")).toBe("made\n");
   expect(await baton("path", 1)).toMatchObject({ code: 1, stderr: expect.stringContaining("Task 1 was accepted") });
 });

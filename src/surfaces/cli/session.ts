@@ -7,7 +7,7 @@ import { RunFailure } from "../../domain/failure.js";
 import { STOPPED } from "../../domain/lifecycle.js";
 import { MAX_TEXT_BYTES, TEXT_TOO_LONG } from "../../domain/limits.js";
 import { explainFault } from "../../runner/faults.js";
-import { identifyCaller, openBaton, openBatonForRepair } from "../../runner/installation.js";
+import { type Baton, identifyCaller, openBaton, openBatonForRepair } from "../../runner/installation.js";
 import { repositoryNamed } from "../../runner/repositories.js";
 import { locateTask } from "../../runner/task-location.js";
 import { statOf } from "../../system/paths.js";
@@ -45,11 +45,25 @@ function folderNamed(path: string): string {
   throw new UsageError(`-C ${path}: there is no such folder.`);
 }
 
+/** Accept and close remove the worktree that a shell may be in. Its task's repository then stands in for it. */
+function currentFolder(baton: Baton): string {
+  try {
+    return process.cwd();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    const repository = baton.fault ? undefined : locateTask(baton, process.env.PWD ?? "")?.inRepository;
+    if (!repository || !statOf(repository))
+      throw new UsageError("The current folder no longer exists. Change to another.");
+    process.chdir(repository);
+    return repository;
+  }
+}
+
 export function openSession(options: GlobalOptions, runsWithoutStore = false): Session {
   const baton = runsWithoutStore ? openBatonForRepair(process.env, explainFault) : openBaton(process.env);
   const named = options.repo === undefined || baton.fault ? undefined : repositoryNamed(baton, options.repo).path;
   const folder = named ?? (options.C === undefined ? undefined : folderNamed(options.C));
-  const cwd = folder ?? process.cwd();
+  const cwd = folder ?? currentFolder(baton);
   const location = baton.fault ? undefined : locateTask(baton, cwd);
   const interrupt = new AbortController();
   const json = options.json === true;
