@@ -2,12 +2,14 @@ import { lstatSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isCredentialPath } from "../domain/credentials.js";
 import { Refusal } from "../domain/errors.js";
+import { listFiles } from "../domain/wording.js";
 import type { CheckResult, HookFailure, Repository, Worktree } from "../domain/workspace.js";
 import { shellLine } from "../system/shell.js";
 import { listChanges } from "../workspace/changes.js";
 import { treeWithFiles } from "../workspace/files.js";
 import { checkoutOf, git, splitList } from "../workspace/git.js";
-import { type GitHook, type GitHooks, isHookFile, localHookFiles } from "../workspace/git-hooks.js";
+import { type GitHook, type GitHooks, isHookFile, localHookFiles, trackedHookFiles } from "../workspace/git-hooks.js";
+import { copyHooks } from "../workspace/hook-copy.js";
 import { type PrivateHead, usePrivateGit } from "../workspace/private-git.js";
 import type { CheckOut } from "../workspace/scratch-checkout.js";
 import { GITLINK } from "../workspace/submodules.js";
@@ -18,6 +20,13 @@ import type { ProjectCommand } from "./project-command.js";
 const OUTPUT_CHARS = 3000;
 const STAGE_AGAIN =
   "git diff --cached --name-only -z --no-renames --diff-filter=d --ignore-submodules | git update-index --remove -z --stdin";
+
+const NOT_COPIED = "which the workspace lacks. See the settings dependencies.copy and dependencies.maxMegabytes.";
+/** What pre-commit and prek print when they fail to fetch or build a hook. */
+const NEEDS_INSTALL =
+  /(Initializing|Installing) environment for[\s\S]*An unexpected error|Read-only file system: '[^']*pre-commit|Failed to (init|install) hook/;
+const INSTALL_ADVICE =
+  "pre-commit has hooks that it has not installed yet, and it cannot install them in Baton's sandbox. Run this in your checkout, then try again: pre-commit install-hooks";
 
 export interface HookContext {
   repository: Repository;
@@ -50,23 +59,32 @@ interface Stage {
 async function openStage(context: HookContext, tree: string, head: PrivateHead, since?: string): Promise<Stage> {
   const { repository, hooks, checkOut, run, started } = context;
   const edited = since ? (await listChanges(repository, since, tree)).map(({ path }) => path) : [];
-  const own = [...edited.filter((path) => isHookFile(path, repository, hooks)), ...localHookFiles(repository)];
+  const editedHooks = edited.filter((path) => isHookFile(path, repository, hooks));
+  const own = [...editedHooks, ...(await trackedHookFiles(repository, hooks, tree)), ...localHookFiles(repository)];
   const scratch = await checkOut(own.length > 0 ? await treeWithFiles(repository, tree, own) : tree, head.commit);
   const gitDir = await usePrivateGit(scratch, head);
+  const { scripts, outside, missing } = copyHooks(repository, hooks, scratch.path);
 
   const variables = { GIT_EDITOR: ":", GIT_INDEX_FILE: join(gitDir, "index"), GIT_LFS_SKIP_PUSH: "1" };
   const shell: Stage["shell"] = (command, input) =>
-    run({ command, workspace: scratch, variables, input, readable: hooks.sources, writable: [gitDir] });
+    run({ command, workspace: scratch, variables, input, readable: outside, writable: [gitDir] });
   return {
     scratch,
     gitDir,
     shell,
     async hook(name, args = [], input) {
-      const script = hooks.scripts[name];
+      const script = scripts[name];
       if (!script) return undefined;
+      // A hook often passes over a tool that it cannot find.
+      if (missing.length > 0) return { hook: name, output: `The hooks use ${listFiles(missing)}, ${NOT_COPIED}` };
       started(name);
       const { passed, output } = await shell(shellLine([script, ...args]), input);
-      return passed ? undefined : { hook: name, output };
+      if (passed) return undefined;
+      const notes = [
+        NEEDS_INSTALL.test(output) && INSTALL_ADVICE,
+        editedHooks.length > 0 && `It ran with ${listFiles(editedHooks)} as in the main checkout, not as changed.`,
+      ];
+      return { hook: name, output: [output.trimEnd(), ...notes].filter(Boolean).join("\n") };
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Environment } from "../domain/agent.js";
 import type { CheckResult, Workspace } from "../domain/workspace.js";
 import { runCheck } from "../workspace/checks.js";
 import { workspaceVariables } from "../workspace/dependencies/environment.js";
+import { mentionsOf } from "../workspace/dependencies/paths.js";
 import type { Sandbox } from "./sandbox.js";
 
 const SIGNS_OF_SANDBOX =
@@ -34,6 +35,13 @@ export function hiddenCheckoutHint(checkout: string): string {
   return `The main checkout, ${checkout}, is hidden in Baton's sandbox, so that only the task's own files are used. To show it, set sandbox.showCheckout.`;
 }
 
+/** The git folder and the workspace may lie inside a hidden checkout, and are in view all the same. */
+export function checkoutNamedIn(text: string, hidden: string[], workspace: Workspace): string | undefined {
+  if (workspace.kind !== "worktree") return undefined;
+  const mentions = text.match(mentionsOf([...hidden, workspace.path, workspace.repository.commonDir])) ?? [];
+  return [...mentions].find((it) => hidden.includes(it));
+}
+
 /** Without a sandbox, it runs unconfined. */
 export async function runProjectCommand(
   { env, signal, track }: Supervisor,
@@ -55,7 +63,7 @@ export async function runProjectCommand(
   const { output } = result;
   const hidden = sandbox.hiddenCheckouts(workspace);
   const checkout =
-    hidden.find((it) => `${command}\n${output}`.includes(it)) ?? (SIGNS_OF_HIDDEN_CHECKOUT.test(output) && hidden[0]);
+    checkoutNamedIn(`${command}\n${output}`, hidden, workspace) ?? (SIGNS_OF_HIDDEN_CHECKOUT.test(output) && hidden[0]);
   const hints = [checkout && hiddenCheckoutHint(checkout), SIGNS_OF_SANDBOX.test(output) && SANDBOX_HINT];
   return { ...result, output: [output, ...hints.filter(Boolean)].join("\n") };
 }

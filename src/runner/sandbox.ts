@@ -19,7 +19,7 @@ import { shellLine } from "../system/shell.js";
 import { workspaceVariables } from "../workspace/dependencies/environment.js";
 import { type Listing, listWorkspace } from "../workspace/listing.js";
 import { submoduleGitFolders } from "../workspace/worktree.js";
-import { hiddenCheckoutHint, type ProjectCommand } from "./project-command.js";
+import { checkoutNamedIn, hiddenCheckoutHint, type ProjectCommand } from "./project-command.js";
 import type { Shift } from "./shift.js";
 
 /** The sandbox of one task. */
@@ -135,7 +135,7 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
     forCommand(command, situation) {
       const usual = around(workspace, workspaceVariables(env, workspace, folder));
       const checkouts = hiddenCheckouts(workspace);
-      const named = checkouts.find((it) => command.includes(it));
+      const named = checkoutNamedIn(command, checkouts, workspace);
       const warning = named ? `${shellLine(["echo", hiddenCheckoutHint(named)])} >&2\n` : "";
       const isInView = (path: string): boolean =>
         isInside(path, workspace.path) || !checkouts.some((it) => isInside(path, it));

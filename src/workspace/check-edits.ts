@@ -1,10 +1,10 @@
 import type { Repository } from "../domain/workspace.js";
 import { type Change, fileChanges } from "./changes.js";
 import { tryGit } from "./git.js";
+import { findGitHooks, isHookFile } from "./git-hooks.js";
 import { isTooLargeToCompare, withSizes } from "./large-files.js";
+import { isTestFile } from "./test-files.js";
 
-const TESTS =
-  /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)\/|(^|[/._-])(test|spec)s?\.\w+$|(^|\/)test_[^/]*$|[a-z]Tests?\.\w+$/;
 const CHECK_SETTINGS = new RegExp(
   [
     String.raw`^\.(baton/config\.json|github/workflows/|gitlab-ci\.yml|ci/)`,
@@ -20,7 +20,7 @@ const DEFINES_A_TEST =
 const DISABLES_TESTS =
   /^\+.*(\b(skip|only|skipIf|skipif|xfail|todo|SkipNow|Skip|Skipf|exit|markTestSkipped)\b|\b[xf](it|describe)\b|#\[ignore|@Disabled|@Ignore|\/\*(?!.*\*\/)|^\+\s*return;?\s*$|\+build|go:build)/m;
 
-/** The changed files that could make a check pass without the work being done. A new test cannot. */
+/** The changed files that could make a check or a git hook pass without the work being done. A new test cannot. */
 export async function checkEdits(
   repository: Repository,
   from: string,
@@ -28,19 +28,19 @@ export async function checkEdits(
   checks: string[],
 ): Promise<string[]> {
   const named = new Set(checks.flatMap((check) => check.split(/[\s;&|"'=]+/)).map((word) => word.replace(/^\.\//, "")));
-  const changes = await fileChanges(repository, from, to);
-  const toRead = changes.filter(({ path, status }) => status !== "A" && (TESTS.test(path) || MANIFEST.test(path)));
+  const [changes, hooks] = await Promise.all([fileChanges(repository, from, to), findGitHooks(repository)]);
+  const toRead = changes.filter(({ path, status }) => status !== "A" && (isTestFile(path) || MANIFEST.test(path)));
   const tooLargeToRead = new Set(
     (await withSizes(repository, toRead)).filter(isTooLargeToCompare).map((it) => it.path),
   );
 
   async function weakensChecks(change: Change): Promise<boolean> {
     const { path, status, before, after } = change;
-    if (CHECK_SETTINGS.test(path) || tooLargeToRead.has(path)) return true;
-    if (TESTS.test(path)) return status !== "A" && !(await onlyAddsTests(repository, change));
+    if (CHECK_SETTINGS.test(path) || isHookFile(path, repository, hooks) || tooLargeToRead.has(path)) return true;
+    if (isTestFile(path)) return status !== "A" && !(await onlyAddsTests(repository, change));
     if (MANIFEST.test(path))
       return status !== "A" && (await scriptsIn(repository, before)) !== (await scriptsIn(repository, after));
-    return [...named].some((word) => path === word || path.endsWith(`/${word}`));
+    return hooks.reached.includes(path) || [...named].some((word) => path === word || path.endsWith(`/${word}`));
   }
 
   const edits: string[] = [];

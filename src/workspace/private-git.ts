@@ -1,7 +1,11 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Worktree } from "../domain/workspace.js";
+import type { Repository, Worktree } from "../domain/workspace.js";
 import { checkoutOf, git, gitOutput } from "./git.js";
+
+/** They describe the user's own git folder, or have been followed already. */
+const NOT_COPIED = /^(include(if)?\.|extensions\.|core\.(worktree|bare|repositoryformatversion|sparse))/;
+const OWN_SETTINGS = ["core.bare\nfalse", "gc.auto\n0"];
 
 export interface PrivateHead {
   branch: string | null;
@@ -40,7 +44,23 @@ export async function usePrivateGit(scratch: Worktree, { branch, commit }: Priva
   writeFileSync(join(folder, "packed-refs"), refs);
   await git(own, ["symbolic-ref", "HEAD", `refs/heads/${branch ?? "baton-detached"}`]);
   if (commit) await git(own, ["update-ref", ...(branch ? [] : ["--no-deref"]), "HEAD", commit]);
-  const settings = `[include]\n\tpath = ${JSON.stringify(join(commonDir, "config"))}\n[core]\n\tbare = false\n[gc]\n\tauto = 0\n`;
-  writeFileSync(join(folder, "config"), settings, { flag: "a" });
+  const settings = [...(await userSettings(scratch.repository)), ...OWN_SETTINGS];
+  writeFileSync(join(folder, "config"), settings.map(asConfigText).join(""), { flag: "a" });
   return folder;
+}
+
+/**
+ * The settings in force in the user's checkout, each as `key<LF>value`. To include their files would not do, since
+ * `includeIf "gitdir:…"`, which often holds the identity, goes by where the git folder is.
+ */
+async function userSettings(repository: Repository): Promise<string[]> {
+  const fields = (await gitOutput(repository, ["config", "-z", "--list", "--show-scope"])).split("\0");
+  return fields.filter((entry, at) => at % 2 === 1 && fields[at - 1] !== "command" && !NOT_COPIED.test(entry));
+}
+
+function asConfigText(entry: string): string {
+  const [, section, subsection, name, value] = /^([^.]+)(?:\.([^\n]*))?\.([^.\n]+)(?:\n(.*))?$/s.exec(entry) ?? [];
+  const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const header = subsection === undefined ? section : `${section} ${quoted(subsection)}`;
+  return `[${header}]\n\t${value === undefined ? name : `${name} = ${quoted(value)}`}\n`;
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import which from "which";
 import { commitFiles, git, writeFiles, writeProgram } from "../support/files.js";
+import { npmProject } from "../support/projects.js";
 import { createWorld, present } from "../support/world.js";
 
 const FILES = { "a.txt": "one\n", "other.txt": "lower\n", ".gitignore": ".husky/_\n" };
@@ -38,14 +39,18 @@ test("what a formatter makes of the files is checked before it lands", async () 
   expect(subject(world.repo)).toBe("Start");
 });
 
-test("a refusal goes back to the agent, whose new message is then accepted", async () => {
+test("a refusal goes back to the agent, whose new message then replaces even the person's", async () => {
   const world = await createWorld({ files: FILES });
   hook(world.repo, "commit-msg", `${CONVENTIONAL}; printf '\\nChange-Id: I1\\n' >> .git/COMMIT_EDITMSG`);
   await world.scripted("echo changed > a.txt");
-  expect(await world.baton("accept", 1)).toMatchObject({ code: 1, stderr: expect.stringContaining("use fix: as") });
+  await world.json("message", 1, "My own words");
+  const { code, stderr } = await world.baton("accept", 1);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("use fix: as the prefix\nNothing was changed.")]);
   expect((await world.baton("open", 1)).stdout).toContain("The commit-msg hook refused it");
 
-  world.scriptAgent(`grep -q 'use fix: as' "$1" && printf 'Reworded.\\n\\n## Commit message\\nfix: change a\\n'`);
+  world.scriptAgent(
+    `grep -q 'use fix: as' "$1" && grep -q 'My own words' "$1" && printf 'Reworded.\\n\\n## Commit message\\nfix: change a\\n'`,
+  );
   await world.json("rerun", 1, "--wait");
   await world.json("accept", 1);
   expect(git(world.repo, "log", "-1", "--format=%B")).toBe("fix: change a\n\nChange-Id: I1");
@@ -72,6 +77,7 @@ test.for([
   ],
   ["a tracked hooks folder", ".githooks/pre-commit", (repo) => git(repo, "config", "core.hooksPath", ".githooks")],
   ["a linked script", "scripts/hook", (repo) => symlinkSync("../../scripts/hook", join(repo, ".git/hooks/pre-commit"))],
+  ["a script that the hook runs", "scripts/lint.sh", (repo) => hook(repo, "pre-commit", "sh scripts/lint.sh")],
   ["a hook manager's settings", "lefthook.yml", (repo) => hook(repo, "pre-commit", "sh lefthook.yml")],
 ])("an agent's edit of %s does not get it past the hook", async ([, path, install]) => {
   const world = await createWorld({ files: FILES });
@@ -79,13 +85,58 @@ test.for([
   chmodSync(join(world.repo, path), 0o755);
   commitFiles(world.repo, { [path]: "#!/bin/sh\n! grep forbidden a.txt\n" });
   install(world.repo);
-  await world.scripted(`echo forbidden > a.txt; printf '#!/bin/sh\\ntrue\\n' > ${path}`);
-  expect((await world.baton("accept", 1)).stderr).toContain("The pre-commit hook refused it:\nforbidden");
+  const { checkEdits } = await world.scripted(`echo forbidden > a.txt; printf '#!/bin/sh\\ntrue\\n' > ${path}`);
+  expect([checkEdits, (await world.baton("accept", 1)).stderr]).toEqual([
+    [path],
+    expect.stringContaining(`The pre-commit hook refused it:\nforbidden\nIt ran with ${path} as in the main checkout`),
+  ]);
 
   world.scriptAgent("echo fine > a.txt");
   await world.json("rerun", 1, "--wait");
   await world.json("accept", 1);
   expect(world.read(path)).toBe("#!/bin/sh\ntrue\n");
+});
+
+test.for([
+  ["confined", true],
+  ["unconfined", false],
+])("%s, hooks see the commit however they find the repository, and have the user's identity", async ([, checks]) => {
+  const world = await createWorld({ files: FILES, settings: { sandbox: { checks } } });
+  const { repo, folder, env } = world;
+  npmProject(repo);
+  symlinkSync(repo, join(folder, "link"));
+  writeProgram(
+    join(env.HOME, "hooks/commit-msg"),
+    `cat ${repo}/a.txt >> "$1"; exec "$(git rev-parse --git-dir)/hooks/commit-msg" "$1"`,
+  );
+  writeFiles(env.HOME, {
+    ".gitconfig": `[core]\nhooksPath = ~/hooks\n[includeIf "gitdir:${repo}/"]\npath = work`,
+    work: '[user]\nemail = "work@example.com"',
+  });
+  git(repo, "config", "--unset", "user.email");
+  writeFiles(repo, { ".git/hooks/lib.sh": "git config user.email", "uncommitted.sh": "echo uncommitted" });
+  const lines = `. "$(dirname "$0")/lib.sh"; cd "$(dirname "$0")/../.."; cat a.txt; touch left-by-hook
+    if [ -x ${folder}/link/node_modules/.bin/tester ]; then ${folder}/link/node_modules/.bin/tester; fi; . ./uncommitted.sh`;
+  hook(repo, "commit-msg", `{ ${lines}; } >> "$1"`);
+  await world.scripted("echo changed > a.txt; echo very good > value.txt");
+  await world.json("accept", 1);
+  expect([git(repo, "log", "-1", "--format=%B").split("\n"), git(repo, "status", "--porcelain")]).toEqual([
+    ["Change the files", "changed", "work@example.com", "changed", "very good", "uncommitted"],
+    "?? uncommitted.sh",
+  ]);
+});
+
+test("a hook whose tool is not copied, or not installed yet, says what to do", async () => {
+  const world = await createWorld({ files: FILES, settings: { dependencies: { copy: false } } });
+  const { repo } = world;
+  npmProject(repo);
+  hook(repo, "pre-commit", `if [ -x ${repo}/node_modules/.bin/tester ]; then exit 1; fi`);
+  await world.scripted("echo changed > a.txt");
+  expect((await world.baton("accept", 1)).stderr).toContain("node_modules/.bin/tester, which the workspace lacks");
+
+  const output = "[INFO] Initializing environment for https://example.com/hooks.\nAn unexpected error has occurred";
+  hook(repo, "pre-commit", `echo '${output}'; exit 3`);
+  expect((await world.baton("accept", 1)).stderr).toContain("pre-commit install-hooks");
 });
 
 test("hooks are confined, since they run the task's code", async () => {

@@ -45,7 +45,7 @@ test("a baton inside the shell is the person, and an ended task has no way in", 
   const { start, baton, read } = await withTask();
   // The second command is in a folder that the first has removed.
   const { code, stdout } = await start(["shell", 1], { input: `${CLI} merge && ${CLI} list --all` });
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/1 +accepted/)]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/1 +done/)]);
   expect(read("made.txt")).toBe("made\n");
   expect(await baton("path", 1)).toMatchObject({ code: 1, stderr: expect.stringContaining("Task 1 was accepted") });
 });

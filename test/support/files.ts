@@ -40,6 +40,7 @@ export function selfSigned() {
 }
 
 export function writeProgram(path, script) {
+  mkdirSync(dirname(path), { recursive: true });
   // It may be a link to the real program, which must not be written through.
   rmSync(path, { force: true });
   writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });

@@ -23,16 +23,16 @@ import {
 } from "../support/projects.js";
 import { scratchFolder } from "../support/scratch.js";
 
-function project(shape = (_repo) => undefined) {
+function project(shape = (_repo) => undefined, existing = "") {
   const folder = scratchFolder();
-  const repo = createRepository(join(folder, "repo"));
+  const repo = existing || createRepository(join(folder, "repo"));
   shape(repo);
   const repository = { root: repo, gitDir: join(repo, ".git"), commonDir: join(repo, ".git") };
   let count = 0;
 
   async function workspace({ base = "HEAD", env = {}, signal = new AbortController().signal, pids = [] } = {}) {
-    // As on macOS, where Baton's home is under "Application Support".
-    const place = { folder: join(folder, "state files/worktrees"), key: `task-${++count}`, title: "", target: null };
+    // As on macOS, where Baton's home is under "Application Support", and with a quote too.
+    const place = { folder: join(folder, "it's state/worktrees"), key: `task-${++count}`, title: "", target: null };
     const worktree = planWorktree({ ...place, repository, base: git(repo, "rev-parse", base) });
     await ensureWorktree(worktree);
     const warnings = {};
@@ -128,6 +128,21 @@ test.each([".venv", ".env", "tools/py311"])("a venv at %s imports and runs the t
   expect(task.status()).toBe(" M src/sample.py");
 });
 
+test("a venv is moved though it names the checkout through a link, and its path needs quoting", async () => {
+  const folder = scratchFolder();
+  const repo = createRepository(join(folder, "o'brien's repo"), { ".gitignore": ".venv\n", "src/sample.py": "" });
+  link(folder, "link", repo);
+  runTool(repo, "/usr/bin/python3 -m venv --without-pip .venv");
+  const site = runTool(repo, '.venv/bin/python -c "import site; print(site.getsitepackages()[0])"');
+  writeFiles(site, { "sample.pth": `${folder}/link/src\n` });
+  const { path } = await project(undefined, repo).ready();
+  const found = runTool(
+    path,
+    `. .venv/bin/activate; echo "$VIRTUAL_ENV"; python -c "import sample; print(sample.__file__)"`,
+  );
+  expect(found.split("\n")).toEqual([`${path}/.venv`, `${path}/src/sample.py`]);
+});
+
 test("Cargo builds the task's sources, though the user built after they were edited", async () => {
   const { repo, workspace } = project(cargoProject);
   const task = await workspace();
@@ -176,16 +191,12 @@ test("a folder that is a link, or that a variable names, is copied as a folder",
 });
 
 test("a submodule gets its own, by its own rules", async () => {
-  const { folder, repo, workspace } = project();
+  const { folder, repo, ready } = project();
   const library = createRepository(join(folder, "library"), { ".gitignore": "dist/\n" });
   git(repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "library");
   git(repo, "commit", "-m", "Add a library");
   writeFiles(repo, { "library/dist/index.js": "" });
-  const task = await workspace();
-  await task.provide();
-  expect(task.has("library/dist")).toEqual([]);
-  git(task.path, "-c", "protocol.file.allow=always", "submodule", "update", "--init");
-  await task.provide();
+  const task = await ready();
   expect([task.has("library/dist/index.js").length, task.status(), task.warnings]).toEqual([1, "", {}]);
 });
 

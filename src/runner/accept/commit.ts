@@ -5,7 +5,7 @@ import type { Snapshot } from "../../domain/task.js";
 import { listFiles } from "../../domain/wording.js";
 import type { Check, CheckResult, Repository, Worktree } from "../../domain/workspace.js";
 import { changedFiles } from "../../workspace/changes.js";
-import { findGitHooks } from "../../workspace/git-hooks.js";
+import { findGitHooks, NO_HOOKS } from "../../workspace/git-hooks.js";
 import { unaccountedFiles } from "../../workspace/inventory.js";
 import { commitAsUser } from "../../workspace/landing.js";
 import { scanChange } from "../../workspace/secret-scan.js";
@@ -100,7 +100,7 @@ export async function withCommit(
     const hooks: HookContext = {
       repository,
       checkOut,
-      hooks: noVerify ? { scripts: {}, sources: [] } : await findGitHooks(repository),
+      hooks: noVerify ? NO_HOOKS : await findGitHooks(repository),
       run: (it) => runProjectCommand(supervisorOf(shift), settings, checkSandbox(shift, settings, sandbox), it),
       started: (command) => journal.append({ type: "trace.command", purpose: "hook", command }),
     };

@@ -42,7 +42,7 @@ export interface Destination {
   before: Date;
 }
 
-function isText(file: string): boolean {
+export function isText(file: string): boolean {
   if (lstatSync(file).size > TEXT_BYTES) return false;
   const [start, descriptor] = [Buffer.alloc(512), openSync(file, "r")];
   try {

@@ -4,35 +4,66 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { shellLine } from "../../system/shell.js";
-import { mentionsOf } from "./paths.js";
+import { asBytes, fromBytes, linkedSpellings, mentionsOf } from "./paths.js";
 
 /** The shortest limit that a kernel puts on a script's first line. */
 const SHEBANG_CHARS = 127;
+const SOURCE_FILE = /\.(py|[cm]?js|php|rb)$/;
 const VIRTUAL_PACKAGE = /^(.*)\/(__virtual__\/[^/]+)\/(\d+)\/(.*)$/;
 
-const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
+const isShellScript = (text: string, file: string): boolean =>
+  /\/bin\/activate(\.(fish|csh))?$|\.(ba|z)?sh$/.test(file) || /^#!.*[/ ](ba|da|z)?sh\b/.test(text);
 
-/** `moves` maps each old folder to its new place. */
+/** As it is, and as a shell script may have it. */
+function plainSpellings(path: string): string[] {
+  const quoted = [`'\\''`, `'"'"'`].map((quote) => path.replaceAll("'", quote));
+  return [path, ...quoted, quoteWithin('"', path), path.replace(/[ '"$()&]/g, "\\$&")];
+}
+
+/** `moves` maps each old folder to its new place. A folder is also found where a text names it by way of a link. */
 export function pathRewriter(moves: Map<string, string>): (text: string, file: string) => string {
   const spellings = new Map<string, string>();
-  for (const [from, to] of moves) {
-    spellings.set(asBytes(from), asBytes(to));
+  const linksIn = linkedSpellings([...moves.keys()]);
+  let mentions = mentionsOf([]);
+  function learn(from: string, to: string): void {
+    if (spellings.has(asBytes(from))) return;
+    for (const spelling of plainSpellings(from)) spellings.set(asBytes(spelling), asBytes(to));
     spellings.set(pathToFileURL(from).href, pathToFileURL(to).href);
+    mentions = mentionsOf([...spellings.keys()]);
   }
-  const olds = [...spellings.keys()];
-  const mentions = mentionsOf(olds);
+  for (const [from, to] of moves) learn(from, to);
 
   return (text, file) => {
-    if (!olds.some((it) => text.includes(it))) return text;
-    const isActivation = /\/bin\/activate(\.(fish|csh))?$/.test(file);
+    for (const { spelled, folder, inner } of linksIn(text)) learn(spelled, join(moves.get(folder) as string, inner));
+    if (![...spellings.keys()].some((it) => text.includes(it))) return text;
+    const isScript = isShellScript(text, file);
     const rewritten = text.replace(mentions, (found, at: number) => {
       const moved = spellings.get(found) as string;
-      // venv quotes the path only if it needs to, and the new one may have a space where the old had none.
-      const isBare = isActivation && /[= ]/.test(text[at - 1] ?? "");
-      return isBare ? shellLine([moved]) : moved;
+      // The new path may have a space or a quote where the old had none.
+      const line = text.slice(text.lastIndexOf("\n", at) + 1, at);
+      if (line.startsWith("#")) return moved;
+      if (isScript) return quoteWithin(openQuote(line), moved);
+      return SOURCE_FILE.test(file) && line.endsWith("'") ? moved.replace(/['\\]/g, "\\$&") : moved;
     });
     return withWorkingShebang(text, rewritten);
   };
+}
+
+/** The quote that is still open at the end of this much of a shell's line, or "". */
+function openQuote(line: string): string {
+  const open: string[] = [];
+  for (const [mark] of line.matchAll(/\\.|\$\(|['")]/g)) {
+    const inner = open.at(-1);
+    if (inner === "'" ? mark.endsWith("'") : mark === inner) open.pop();
+    else if (mark === "$(" && inner !== "'") open.push(")");
+    else if (/^['"]$/.test(mark) && (inner === undefined || inner === ")")) open.push(mark);
+  }
+  return open.at(-1)?.replace(")", "") ?? "";
+}
+
+function quoteWithin(quote: string, path: string): string {
+  if (quote === "'") return path.replaceAll("'", "'\\''");
+  return quote === '"' ? path.replace(/["$`\\]/g, "\\$&") : shellLine([path]);
 }
 
 /** The kernel cannot start a Python whose path is long or has a space. This is what pip writes for one. */
@@ -50,7 +81,7 @@ export const isPlugAndPlayMap = (file: string): boolean => /^\.pnp\.(c?js|data\.
 /** Yarn reaches its shared cache by relative paths, which lead nowhere from another folder. */
 export function rewritePlugAndPlay(text: string, from: string, to: string, move: (path: string) => string): string {
   const [oldFolder, newFolder] = [asBytes(dirname(from)), asBytes(dirname(to))];
-  const moveBytes = (path: string): string => asBytes(move(Buffer.from(path, "latin1").toString()));
+  const moveBytes = (path: string): string => asBytes(move(fromBytes(path)));
 
   function relocated(location: string): string {
     const [, base = "", name, depth, rest = ""] = VIRTUAL_PACKAGE.exec(location) ?? [];
