@@ -22,9 +22,9 @@ const STAGE_AGAIN =
   "git diff --cached --name-only -z --no-renames --diff-filter=d --ignore-submodules | git update-index --remove -z --stdin";
 
 const NOT_COPIED = "which the workspace lacks. See the settings dependencies.copy and dependencies.maxMegabytes.";
-/** What pre-commit and prek print when they fail to fetch or build a hook. */
+/** What pre-commit prints when its cache is read-only, or when it has none and no network. */
 const NEEDS_INSTALL =
-  /(Initializing|Installing) environment for[\s\S]*An unexpected error|Read-only file system: '[^']*pre-commit|Failed to (init|install) hook/;
+  /^(An unexpected error has occurred: )?(\w+Error: .*(Read-only file system|not permitted): '.*pre-commit.*|CalledProcessError: command: .*'(fetch|install)'.*)/m;
 const INSTALL_ADVICE =
   "pre-commit has hooks that it has not installed yet, and it cannot install them in Baton's sandbox. Run this in your checkout, then try again: pre-commit install-hooks";
 
@@ -55,6 +55,14 @@ interface Stage {
   hook(name: GitHook, args?: string[], input?: string): Promise<HookFailure | undefined>;
 }
 
+function explained(output: string, editedHooks: string[]): string {
+  // Pages of traceback come with that one line.
+  const cause = NEEDS_INSTALL.exec(output)?.[0];
+  if (cause) return `${cause}\n${INSTALL_ADVICE}`;
+  if (editedHooks.length === 0) return output;
+  return `${output.trimEnd()}\nIt ran with ${listFiles(editedHooks)} as in the main checkout, not as changed.`;
+}
+
 /** Checks out the tree with the hooks' own files as the user has them, whatever the change does to them. */
 async function openStage(context: HookContext, tree: string, head: PrivateHead, since?: string): Promise<Stage> {
   const { repository, hooks, checkOut, run, started } = context;
@@ -79,12 +87,7 @@ async function openStage(context: HookContext, tree: string, head: PrivateHead, 
       if (missing.length > 0) return { hook: name, output: `The hooks use ${listFiles(missing)}, ${NOT_COPIED}` };
       started(name);
       const { passed, output } = await shell(shellLine([script, ...args]), input);
-      if (passed) return undefined;
-      const notes = [
-        NEEDS_INSTALL.test(output) && INSTALL_ADVICE,
-        editedHooks.length > 0 && `It ran with ${listFiles(editedHooks)} as in the main checkout, not as changed.`,
-      ];
-      return { hook: name, output: [output.trimEnd(), ...notes].filter(Boolean).join("\n") };
+      return passed ? undefined : { hook: name, output: explained(output, editedHooks) };
     },
   };
 }

@@ -106,9 +106,15 @@ test("with no check set, the task says so and names the one that init would prop
   expect((await world.json("rerun", 1, "--wait")).warnings.join()).not.toContain("No check");
 });
 
-test("in a subfolder, the task's checks run there and the project's at the root", async () => {
+test("in a subfolder, the agent and the task's checks run there and the project's at the root", async () => {
   const world = await createWorld({ files: { "api/a.txt": "" }, settings: { checks: ["pwd"] } });
-  const { workspace, runs } = await world.scripted("touch b.txt", "-C", join(world.repo, "api"), "--check", "pwd");
+  const command = ["sh", "-c", 'touch b.txt; echo "$PWD $0 $1"', "{cwd}", "{workspace}"];
+  writeFiles(world.env.BATON_HOME, {
+    "agents/where.json": JSON.stringify({ id: "where", transport: "command", command }),
+  });
+  const options = ["--agent", "where", "-C", join(world.repo, "api"), "--check", "pwd", "--wait"];
+  const { workspace, runs } = await world.json("new", "Go", ...options);
+  expect(runs[0].result).toBe(`${workspace}/api ${workspace}/api ${workspace}`);
   expect(runs[0].checks.map(({ output }) => output.trim())).toEqual([`${workspace}/api`, workspace]);
 });
 

@@ -134,8 +134,8 @@ test("a hook whose tool is not copied, or not installed yet, says what to do", a
   await world.scripted("echo changed > a.txt");
   expect((await world.baton("accept", 1)).stderr).toContain("node_modules/.bin/tester, which the workspace lacks");
 
-  const output = "[INFO] Initializing environment for https://example.com/hooks.\nAn unexpected error has occurred";
-  hook(repo, "pre-commit", `echo '${output}'; exit 3`);
+  const output = "An unexpected error has occurred: OSError: [Errno 30] Read-only file system: '/c/pre-commit/.lock'";
+  hook(repo, "pre-commit", `echo "${output}"; exit 3`);
   expect((await world.baton("accept", 1)).stderr).toContain("pre-commit install-hooks");
 });
 
