@@ -4,7 +4,6 @@ import { type Actor, BATON, type TaskEvent } from "../domain/events.js";
 import { failWork, queue } from "../domain/lifecycle.js";
 import { activeRun, type Run, type Task } from "../domain/task.js";
 import type { Checkpoint, Repository, Worktree } from "../domain/workspace.js";
-import { removeAside } from "../runner/aside.js";
 import { failureOf } from "../runner/faults.js";
 import type { Baton } from "../runner/installation.js";
 import type { PolicySnapshot } from "../runner/policy-snapshot.js";
@@ -14,6 +13,7 @@ import { realFolder } from "../system/paths.js";
 import { markShallow, unpackBundle } from "../workspace/bundle.js";
 import { dropCheckpoints, restoreCheckpoint } from "../workspace/checkpoint.js";
 import { git } from "../workspace/git.js";
+import { removeWorktree } from "../workspace/removal.js";
 import { ensureWorktree, planWorktree } from "../workspace/worktree.js";
 import type { Link } from "./link.js";
 import { clearShelf, receiveDependencies } from "./parcels.js";
@@ -163,7 +163,8 @@ export async function forget(baton: Baton, signal: AbortSignal, key: string): Pr
   for (const [id, { task }] of copiesIn(baton).filter(([, it]) => it.key === key)) {
     await stopTask({ baton, actor: HOME, signal }, task);
     const worktree = tasks.get(task).workspace as Worktree;
-    await removeAside(worktree);
+    // What home has no copy of, such as an ignored file that the agent wrote, stays on this node.
+    await removeWorktree(worktree);
     await dropCheckpoints(worktree, []);
     rmSync(join(baton.home.tasks, String(task)), { recursive: true, force: true });
     tasks.append(task, HOME, [{ type: "task.ended", ending: { how: "closed" } }]);

@@ -27,7 +27,7 @@ export async function noticeEdits(
     const files = await readTaskFiles(task);
     const isEdited = files.tree !== checkpoint.tree;
     const snapshot = isEdited ? await takeSnapshot(workspace, `edited-${files.tree.slice(0, 12)}`, files) : checkpoint;
-    const events: TaskEvent[] = await landingWarnings(task, snapshot, files);
+    const events: TaskEvent[] = await landingWarnings(task, snapshot);
     if (isEdited) {
       events.push({ type: "workspace.kept", checkpoint: snapshot, checkEdits: await checkEditsIn(task, snapshot) });
       const conflict = await conflictFailure(task, snapshot);

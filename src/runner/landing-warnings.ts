@@ -2,8 +2,7 @@ import type { TaskEvent } from "../domain/events.js";
 import type { Snapshot, Task, WarningTopic } from "../domain/task.js";
 import { listFiles, summarizePaths } from "../domain/wording.js";
 import { largeFiles } from "../workspace/changes.js";
-import type { Files } from "../workspace/files.js";
-import { filesLeftOut } from "../workspace/removal.js";
+import { unaccountedFiles } from "../workspace/inventory.js";
 
 const NAMED = 10;
 
@@ -12,11 +11,11 @@ export function describeLeftOut(paths: string[]): string {
 }
 
 /** Raises or clears what a person should know before these files land. */
-export async function landingWarnings(task: Task, snapshot: Snapshot, files?: Files): Promise<TaskEvent[]> {
+export async function landingWarnings(task: Task, snapshot: Snapshot): Promise<TaskEvent[]> {
   const { workspace, warnings } = task;
   if (workspace.kind !== "worktree") return [];
   const [leftOut, large] = await Promise.all([
-    filesLeftOut(workspace, files),
+    unaccountedFiles(workspace, snapshot.tree),
     largeFiles(workspace.repository, snapshot.base ?? workspace.base, snapshot.tree),
   ]);
   const sizes = large.map(({ path, bytes }) => `${path} (${Math.round(bytes / 1e6)} MB)`);

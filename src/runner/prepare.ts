@@ -34,9 +34,9 @@ export async function prepareWorkspace(shift: Shift, settings: Settings, run: nu
 }
 
 export async function setUpWorktree(shift: Shift, settings: Settings, run?: number): Promise<void> {
-  const { workspace, setupDone } = shift.journal.task();
+  const { workspace, setupDone, checkpoint } = shift.journal.task();
   if (workspace.kind !== "worktree") return;
-  await asReproducible(workspace, async () => {
+  await asReproducible(workspace, checkpoint?.tree ?? workspace.base, async () => {
     await provideSubmodules(shift.journal, workspace);
     await provideDependencies(shift, settings, workspace);
     if (setupDone || !settings.setup) return;

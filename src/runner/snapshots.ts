@@ -87,7 +87,7 @@ export async function recordChanges(journal: Journal, number: number, checks?: C
   const [changed, edits, warnings] = await Promise.all([
     changedFiles(workspace.repository, before.tree, after.tree),
     checkEditsIn(task, after, checks),
-    task.runs[number - 1]?.aside ? [] : landingWarnings(task, after, files),
+    task.runs[number - 1]?.aside ? [] : landingWarnings(task, after),
   ]);
   journal.append({ type: "run.changed", run: number, after, changedFiles: changed, checkEdits: edits }, ...warnings);
 }

@@ -6,6 +6,7 @@ import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../domain/w
 import { type Change, listChanges } from "./changes.js";
 import { type Files, readFiles, withIndexCopy } from "./files.js";
 import { BATON_IDENTITY, checkoutOf, git, gitList, resolveRevision, tryGit } from "./git.js";
+import { asBytes } from "./git-stream.js";
 import { checkedOutSubmodules, GITLINK, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
 
 function refFolder({ key }: GitWorkspace): string {
@@ -79,7 +80,7 @@ export async function resetHead(worktree: Worktree, tree: string): Promise<void>
     bytes,
   );
   const links = (await submodulesAt(worktree.repository, tree)).map(({ commit, path }) =>
-    Buffer.from(`${GITLINK} ${commit}\t${path}`).toString("latin1"),
+    asBytes(`${GITLINK} ${commit}\t${path}`),
   );
   await git(checkout, ["read-tree", "--reset", worktree.base]);
   const input = [...forced, ...links].map((entry) => `${entry}\0`).join("");

@@ -1,9 +1,10 @@
-import { cpSync, existsSync, lstatSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isCredentialPath } from "../domain/credentials.js";
 import type { GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
 import { checkoutOf, type GitOptions, git, gitList, resolveRevision } from "./git.js";
+import { asBytes, readable } from "./git-stream.js";
 import { type CheckedOut, checkedOutSubmodules, commitEdits, declaredSubmodules, GITLINK } from "./submodules.js";
 
 // Turns a workspace's files into a git tree. Only plumbing is used: `git add` and `git status` would start git inside
@@ -24,8 +25,6 @@ export async function withIndexCopy<T>(checkout: Repository, use: (options: GitO
 
 export interface Files {
   tree: string;
-  /** What is not ignored and yet not in the tree, such as a credential file or a nested repository's history. */
-  leftOut: string[];
   /** Each with the commit that holds its files as they are. */
   submodules: CheckedOut[];
 }
@@ -89,8 +88,6 @@ class Stager {
 }
 
 const ADD = "--add --remove --replace --stdin";
-const toLatin1 = (path: string): string => Buffer.from(path).toString("latin1");
-const fromLatin1 = (path: string): string => Buffer.from(path, "latin1").toString();
 
 async function stageFiles(stager: Stager): Promise<string[]> {
   const [untracked, gone] = await Promise.all([stager.untracked(), stager.stageTracked()]);
@@ -100,7 +97,7 @@ async function stageFiles(stager: Stager): Promise<string[]> {
 }
 
 /** In a worktree every file is the task's, whatever the agent has told the index about it. */
-async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<{ leftOut: string[]; gitlinks: string[] }> {
+async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<void> {
   const entries = (await stager.list("ls-files", "-v", "--stage")).filter((entry) => !/^H 1[02]0/.test(entry));
   const paths = (pattern: RegExp): string[] =>
     entries.flatMap((it) => (pattern.test(it) ? it.slice(it.indexOf("\t") + 1) : []));
@@ -117,11 +114,10 @@ async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<{ lef
     "--force-remove --stdin",
     gitlinks.filter((path) => !submodules.includes(path)),
   );
-  const leftOut = new Set(await stageFiles(stager));
 
   // Git looks inside a nested repository only if the index already has a file there.
-  const nested = (): string[] => [...leftOut].filter((path) => path.endsWith("/"));
-  for (let folders = nested(); folders.length > 0; folders = nested()) {
+  const nested = (passedOver: string[]): string[] => passedOver.filter((path) => path.endsWith("/"));
+  for (let folders = nested(await stageFiles(stager)); folders.length > 0; ) {
     const placeholders = folders.map((folder) => `${folder}.baton-placeholder`);
     await stager.update(
       "--index-info",
@@ -131,68 +127,49 @@ async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<{ lef
       folders.some((it) => path !== it && path.startsWith(it)),
     );
     await stager.update("--force-remove --stdin", placeholders);
-    for (const folder of folders) leftOut.delete(folder);
-    for (const path of [...folders.map((it) => `${it}.git`), ...(await stager.stageUntracked(inside))])
-      leftOut.add(path);
+    folders = nested(await stager.stageUntracked(inside));
   }
-  return { leftOut: [...leftOut], gitlinks: submodules };
 }
 
 /** The gitlinks that are meant: those of the base, and those that `.gitmodules` declares. */
 async function submodulePaths(worktree: Worktree, gitlinks: string[]): Promise<string[]> {
   const { repository, base, path } = worktree;
   const [inBase, declared] = await Promise.all([
-    gitList(repository, ["ls-tree", "-z", base, "--", ...gitlinks.map(fromLatin1)]),
+    gitList(repository, ["ls-tree", "-z", base, "--", ...gitlinks.map(readable)]),
     declaredSubmodules(repository, `--file=${join(path, ".gitmodules")}`),
   ]);
   const known = inBase.flatMap((entry) => (entry.startsWith(GITLINK) ? entry.slice(entry.indexOf("\t") + 1) : []));
-  return gitlinks.filter((it) => known.includes(fromLatin1(it)) || declared.has(fromLatin1(it)));
+  return gitlinks.filter((it) => known.includes(readable(it)) || declared.has(readable(it)));
 }
 
-async function readSubmodule(submodule: CheckedOut): Promise<CheckedOut & Pick<Files, "leftOut">> {
+async function readSubmodule(submodule: CheckedOut): Promise<CheckedOut> {
   const checkout = checkoutOf(submodule.workspace);
-  const [{ tree, leftOut }, head, headTree] = await Promise.all([
+  const [{ tree }, head, headTree] = await Promise.all([
     readFiles(submodule.workspace),
     git(checkout, ["rev-parse", "HEAD"]),
     resolveRevision(checkout, "HEAD^{tree}"),
   ]);
   const commit = tree === headTree ? head : await commitEdits(checkout, tree, head);
-  return { ...submodule, commit, leftOut: leftOut.map((path) => `${submodule.path}/${path}`) };
+  return { ...submodule, commit };
 }
 
 export function readFiles(workspace: GitWorkspace): Promise<Files> {
   const checkout = checkoutOf(workspace);
   return withIndexCopy(checkout, async (index) => {
     const stager = new Stager(checkout, index);
-    const { leftOut, gitlinks } =
-      workspace.kind === "worktree"
-        ? await stageTaskFiles(stager, workspace)
-        : { leftOut: await stageFiles(stager), gitlinks: [] };
+    await (workspace.kind === "worktree" ? stageTaskFiles(stager, workspace) : stageFiles(stager));
     let tree = await git(checkout, ["write-tree"], index);
     const submodules = await Promise.all((await checkedOutSubmodules(workspace, tree)).map(readSubmodule));
     if (submodules.length > 0) {
       await stager.update(
         "--index-info",
-        submodules.map(({ path, commit }) => `${GITLINK} ${commit}\t${toLatin1(path)}`),
+        submodules.map(({ path, commit }) => `${GITLINK} ${commit}\t${asBytes(path)}`),
       );
       tree = await git(checkout, ["write-tree"], index);
     }
-    const hasFiles = (path: string): boolean =>
-      isFolder(join(workspace.path, path)) && readdirSync(join(workspace.path, path)).length > 0;
-    const unknown = gitlinks
-      .map(fromLatin1)
-      .filter((path) => !submodules.some((it) => it.path === path) && hasFiles(path));
-    const hasOwnHistory = workspace.kind === "worktree" && isFolder(join(workspace.path, ".git"));
-    const others = [...unknown.map((path) => `${path}/`), ...(hasOwnHistory ? [".git"] : [])];
-    return {
-      tree,
-      submodules,
-      leftOut: [...leftOut.map(fromLatin1), ...others, ...submodules.flatMap((it) => it.leftOut)],
-    };
+    return { tree, submodules };
   });
 }
-
-const isFolder = (path: string): boolean => existsSync(path) && lstatSync(path).isDirectory();
 
 export async function currentTree(workspace: GitWorkspace): Promise<string> {
   return (await readFiles(workspace)).tree;
@@ -210,7 +187,7 @@ export function committableTree(checkout: Repository): Promise<string> {
 export function treeWithFiles(checkout: Repository, tree: string, paths: string[]): Promise<string> {
   return withIndexCopy(checkout, async (index) => {
     await git(checkout, ["read-tree", tree], index);
-    await new Stager(checkout, index).update(ADD, paths.map(toLatin1));
+    await new Stager(checkout, index).update(ADD, paths.map(asBytes));
     return git(checkout, ["write-tree"], index);
   });
 }
@@ -219,7 +196,7 @@ export function treeWithFiles(checkout: Repository, tree: string, paths: string[
 export function treeWithEntries(repository: Repository, tree: string, entries: string[]): Promise<string> {
   return withIndexCopy(repository, async (index) => {
     await git(repository, ["read-tree", tree], index);
-    await new Stager(repository, index).update("--index-info", entries.map(toLatin1));
+    await new Stager(repository, index).update("--index-info", entries.map(asBytes));
     return git(repository, ["write-tree"], index);
   });
 }

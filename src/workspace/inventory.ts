@@ -5,10 +5,10 @@ import { promisify } from "node:util";
 import type { Worktree } from "../domain/workspace.js";
 import { findProgram } from "../system/program.js";
 import { ecosystemOf, isDependencyFolder } from "./dependencies/folders.js";
-import { checkoutOf, gitList, splitList } from "./git.js";
-import { checkedOutSubmodules } from "./submodules.js";
+import { checkoutOf, splitList } from "./git.js";
+import { unsavedFiles } from "./unsaved-files.js";
 
-// No checkpoint holds an ignored file. So Baton records those that can be made again: what it copied in, and what the
+// No checkpoint holds an ignored file or a credential. So Baton records those that can be made again: what it copied in, and what the
 // setup or a check made. Any other is somebody's work, which will not land and must not be deleted.
 
 const INVENTORY = "baton-inventory.json";
@@ -40,45 +40,20 @@ function stampOf(root: string, path: string): string {
   return stats ? `${stats.size} ${stats.mtimeMs}` : "";
 }
 
-/** The files below a folder, relative to `root`. A folder that `isWhole` accepts is listed in place of its files. */
-export function filesUnder(root: string, folder = "", isWhole = (_path: string): boolean => false): string[] {
-  // A name that is not UTF-8 cannot be opened by its text, and must still be counted.
-  if (folder && (!existsSync(join(root, folder)) || isWhole(folder))) return [folder];
-  return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) =>
-    entry.isDirectory() ? filesUnder(root, `${folder}${entry.name}/`, isWhole) : folder + entry.name,
-  );
-}
-
 /** A test's fixture may be called node_modules too. No installer has been there, and it holds more than links. */
 function isHandMade(folder: string): boolean {
   if (basename(folder) !== "node_modules" || NODE_RECEIPTS.some((name) => existsSync(join(folder, name)))) return false;
   return readdirSync(folder, { withFileTypes: true }).some((it) => it.isDirectory() && !/^[.@]/.test(it.name));
 }
 
-async function ignoredPaths(worktree: Worktree): Promise<string[]> {
-  const listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-  const [own, submodules] = await Promise.all([
-    gitList(checkoutOf(worktree), listing),
-    checkedOutSubmodules(worktree, worktree.base),
-  ]);
-  const inner = submodules.map(async ({ path, workspace }) =>
-    (await ignoredPaths(workspace as Worktree)).map((it) => `${path}/${it}`),
-  );
-  return [...own, ...(await Promise.all(inner)).flat()];
-}
-
-async function ignoredFiles(worktree: Worktree, isInstalled: (path: string) => boolean): Promise<string[]> {
+async function filesOutside(
+  worktree: Worktree,
+  tree: string,
+  isInstalled: (path: string) => boolean,
+): Promise<string[]> {
   const isWhole = (path: string): boolean =>
     isDependencyFolder(join(worktree.path, path.slice(0, -1))) && isInstalled(path);
-  const paths = await ignoredPaths(worktree);
-  // Git lists a folder that no rule names if all that it holds is ignored, and then lists what it holds too.
-  const outermost = paths.toSorted().reduce<string[]>((found, path) => {
-    const last = found.at(-1);
-    if (!last?.endsWith("/") || !path.startsWith(last)) found.push(path);
-    return found;
-  }, []);
-  const files = outermost.flatMap((path) => (path.endsWith("/") ? filesUnder(worktree.path, path, isWhole) : path));
-  return files.filter((path) => !LITTER.test(path));
+  return (await unsavedFiles(worktree, tree, isWhole)).filter((path) => !LITTER.test(path));
 }
 
 /** The installed files that have been written since the inventory was, other than by an installer. */
@@ -95,13 +70,13 @@ async function patchedFiles(worktree: Worktree, folders: string[], earlier: stri
   return [...new Set([...earlier.filter((path) => existsSync(join(worktree.path, path))), ...fresh])];
 }
 
-/** The ignored files that cannot be made again. */
-export async function unaccountedFiles(worktree: Worktree): Promise<string[]> {
+/** The files that the tree does not hold, and that cannot be made again. */
+export async function unaccountedFiles(worktree: Worktree, tree: string): Promise<string[]> {
   const { path: root } = worktree;
   const { reproducible, patched } = readInventory(worktree);
   const isKnown = (path: string): boolean => Object.hasOwn(reproducible, path);
-  const files = await ignoredFiles(worktree, (path) => isKnown(path) || !isHandMade(join(root, path)));
-  const isFolder = (path: string): boolean => path.endsWith("/") && existsSync(join(root, path));
+  const files = await filesOutside(worktree, tree, (path) => isKnown(path) || !isHandMade(join(root, path)));
+  const isFolder = (path: string): boolean => path.endsWith("/");
   const unknown = files.filter((path) => !isFolder(path) && reproducible[path] !== stampOf(root, path));
   return [
     ...unknown,
@@ -113,12 +88,12 @@ export async function unaccountedFiles(worktree: Worktree): Promise<string[]> {
   ];
 }
 
-/** Records that all the ignored files can be made again, but for these. */
-export async function recordReproducible(worktree: Worktree, except: string[]): Promise<void> {
+/** Records that all the files outside the tree can be made again, but for these. */
+export async function recordReproducible(worktree: Worktree, tree: string, except: string[]): Promise<void> {
   const { reproducible: earlier } = readInventory(worktree);
   const isInstalled = (folder: string): boolean =>
     Object.hasOwn(earlier, folder) || !except.some((it) => it.startsWith(folder));
-  const files = await ignoredFiles(worktree, isInstalled);
+  const files = await filesOutside(worktree, tree, isInstalled);
   const excepted = new Set(except);
   const reproducible = Object.fromEntries(
     files.flatMap((path) => (excepted.has(path) ? [] : [[path, stampOf(worktree.path, path)]])),
@@ -132,11 +107,12 @@ export async function recordReproducible(worktree: Worktree, except: string[]): 
 /** Runs the setup or a check, and records the ignored files that it makes. */
 export async function asReproducible<T>(
   worktree: Worktree,
+  tree: string,
   work: () => Promise<T>,
   unaccounted?: string[],
 ): Promise<T> {
-  const before = unaccounted ?? (await unaccountedFiles(worktree));
-  return work().finally(() => existsSync(worktree.path) && recordReproducible(worktree, before));
+  const before = unaccounted ?? (await unaccountedFiles(worktree, tree));
+  return work().finally(() => existsSync(worktree.path) && recordReproducible(worktree, tree, before));
 }
 
 /** Those of the files that are not the same in another folder. */

@@ -4,14 +4,9 @@ import { listFiles, summarizePaths } from "../domain/wording.js";
 import type { Worktree } from "../domain/workspace.js";
 import { type Files, readFiles } from "./files.js";
 import { isAncestor, resolveRevision, tryGit } from "./git.js";
-import { filesUnder, unaccountedFiles } from "./inventory.js";
+import { unaccountedFiles } from "./inventory.js";
+import { filesUnder } from "./unsaved-files.js";
 import { deleteGitFolders, ensureWorktree, isOrphaned, markIncomplete, worktreeExists } from "./worktree.js";
-
-/** What a worktree holds that no commit or checkpoint does, and that cannot be made again. */
-export async function filesLeftOut(worktree: Worktree, files?: Files): Promise<string[]> {
-  const [{ leftOut }, ignored] = await Promise.all([files ?? readFiles(worktree), unaccountedFiles(worktree)]);
-  return [...leftOut, ...ignored];
-}
 
 export function describeKept(folder: string, kept: string[]): string {
   return `No checkpoint holds ${listFiles(summarizePaths(kept), 10)}, so that is kept in ${folder}. Take what you need, then run: baton gc --force`;
@@ -30,7 +25,7 @@ export async function removeWorktree(
   if (worktreeExists(worktree)) {
     const files = await readFiles(worktree);
     await checkpoint?.(files);
-    const kept = await filesLeftOut(worktree, files);
+    const kept = await unaccountedFiles(worktree, files.tree);
     // A crash must not make its half-deleted files look like the task's change.
     markIncomplete(worktree);
     deleteAllBut(path, kept);
@@ -42,13 +37,13 @@ export async function removeWorktree(
   // It fails only if the user has checked the branch out, and then it is theirs.
   if (branch && last && (await isAncestor(repository, `refs/heads/${branch}`, last)))
     await tryGit(repository, ["branch", "-D", branch]);
-  const kept = existsSync(path) ? filesUnder(path, "", (folder) => /(^|\/)\.git\/$/.test(folder)) : [];
+  const kept = existsSync(path) ? filesUnder(path) : [];
   if (kept.length === 0) rmSync(path, { recursive: true, force: true });
   return { kept };
 }
 
 function deleteAllBut(root: string, paths: string[]): void {
-  const kept = new Set(paths.map((path) => path.replace(/\/$/, "")));
+  const kept = new Set(paths);
   const parents = new Set<string>();
   for (const path of kept)
     for (let it = dirname(path); it !== "." && !parents.has(it); it = dirname(it)) parents.add(it);

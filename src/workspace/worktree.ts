@@ -16,9 +16,10 @@ import { isInside, statOf } from "../system/paths.js";
 import { branchName } from "./branches.js";
 import { resetHead } from "./checkpoint.js";
 import { checkoutOf, git, gitList, gitOutput, resolveRevision, splitList, tryGit } from "./git.js";
-import { filesUnder, recordReproducible } from "./inventory.js";
+import { recordReproducible } from "./inventory.js";
 import { arrangeGitFolder } from "./submodule-folder.js";
 import { hasCommit, submodulesAt, submoduleWorkspace, withoutEdits } from "./submodules.js";
+import { filesUnder } from "./unsaved-files.js";
 
 /** Written last, so that a worktree whose making was cut off is known for what it is. */
 const COMPLETE = "baton-complete";
@@ -73,8 +74,8 @@ export async function ensureWorktree(
   await addWorktree(worktree);
   if (keepsFiles) await resetHead(worktree, tree);
   else await fillWorktree(worktree, tree, isUsed && !wasCutOff);
-  await copyIncludedFiles(repository, path);
-  if (!keepsFiles) await recordReproducible(worktree, earlier);
+  const included = await copyIncludedFiles(repository, path);
+  if (included.length > 0 && !keepsFiles) await recordReproducible(worktree, tree, earlier);
   writeFileSync(join(gitDir, COMPLETE), identityOf(path));
   return { created: true };
 }
@@ -184,9 +185,9 @@ export function submoduleGitFolders(worktree: Worktree): string[] {
 }
 
 /** Copies the ignored files that `.worktreeinclude` lists. Others would become part of the change. */
-async function copyIncludedFiles(repository: Repository, destination: string): Promise<void> {
+async function copyIncludedFiles(repository: Repository, destination: string): Promise<string[]> {
   const list = join(repository.root, ".worktreeinclude");
-  if (!existsSync(list)) return;
+  if (!existsSync(list)) return [];
   const listed = await gitList(repository, ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${list}`]);
   const options = { input: listed.join("\0"), env: { GIT_LITERAL_PATHSPECS: "0" } };
   const { stdout } = await tryGit(repository, ["check-ignore", "-z", "--stdin"], options);
@@ -197,4 +198,5 @@ async function copyIncludedFiles(repository: Repository, destination: string): P
       force: false,
     });
   }
+  return splitList(stdout);
 }

@@ -33,9 +33,19 @@ test("installing in the checkout cures a task that lacked its packages", async (
   expect(await world.wait()).toMatchObject({ state: "ready" });
 });
 
+test("a package that the agent patched by hand is named, and makes no check pass", async () => {
+  const world = await installed();
+  const task = await world.scripted(
+    `echo bad > value.txt; echo 'true' > "$(readlink -f node_modules/.bin/tester)"`,
+    ...CHECK,
+  );
+  expect(task).toMatchObject({ state: "failed", failure: { kind: "checks" } });
+  expect(task.warnings).toContainEqual(expect.stringContaining("The commit will not have node_modules/"));
+});
+
 test("the merged files at accept are checked with the packages that the task installed", async () => {
   const world = await installed();
-  const script = "mkdir node_modules/added; touch node_modules/added/index.js a.txt";
+  const script = "mkdir node_modules/added; touch node_modules/added/index.js node_modules/.package-lock.json a.txt";
   await world.scripted(script, "--check", "node_modules/.bin/tester && ls node_modules/added");
   commitFiles(world.repo, { "value.txt": "bad" });
   expect((await world.baton("accept", 1)).stderr).toContain("checks fail on the merged files");

@@ -11,11 +11,16 @@ const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
 test("the files of a nested repository land, and its history is kept", async () => {
   const world = await createWorld({ files: FILES });
   const { workspace, warnings } = await world.scripted(`git init -q app; cd app; echo app > index.js; git add .
-    git -c user.name=A -c user.email=a@example.com commit -qm Scaffold; cd ..; git add -A 2>/dev/null`);
+    git -c user.name=A -c user.email=a@example.com commit -qm Scaffold; echo notes > dev.log; cd ..
+    rm b.txt; mkdir b.txt; echo inside > b.txt/old.log; git add -A 2>/dev/null`);
   expect(warnings).toContainEqual(expect.stringContaining("will not have app/.git"));
   expect((await world.json("accept", 1)).warnings).toContainEqual(expect.stringContaining("app/.git"));
   expect([world.read("app/index.js"), present(world.repo, "app/.git")]).toEqual(["app\n", []]);
   expect(git(join(workspace, "app"), "log", "--format=%s")).toBe("Scaffold");
+  expect([world.read("app/dev.log", workspace), world.read("b.txt/old.log", workspace)]).toEqual([
+    "notes\n",
+    "inside\n",
+  ]);
 });
 
 test("an ignored source file is named, counts for no check, and outlives close and gc", async () => {

@@ -19,7 +19,7 @@ export const AGENT_MOVES = [
   "rm -f other.txt",
   "rm -f other.txt && mkdir other.txt; echo $T > other.txt/$T",
   "git init -q app; echo $T > app/$T; git -C app add .; git -C app commit -m $T",
-  "git init -q empty-$T; echo $T > empty-$T/file",
+  "git init -q empty-$T; echo $T > empty-$T/$N.log",
   "git add -A",
   "git add -A; git commit -m Work",
   "git add -A; git commit -m Work",

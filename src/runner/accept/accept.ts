@@ -119,10 +119,7 @@ async function snapshotOwnFiles({ journal }: Shift): Promise<Snapshot | null> {
   const files = await readTaskFiles(task);
   const checkpoint = await takeSnapshot(task.workspace, "offered", files);
   const checkEdits = checkpoint.tree === task.checkpoint?.tree ? undefined : await checkEditsIn(task, checkpoint);
-  journal.append(
-    { type: "workspace.kept", checkpoint, checkEdits },
-    ...(await landingWarnings(task, checkpoint, files)),
-  );
+  journal.append({ type: "workspace.kept", checkpoint, checkEdits }, ...(await landingWarnings(task, checkpoint)));
   return checkpoint;
 }
 

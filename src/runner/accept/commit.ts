@@ -6,7 +6,6 @@ import { listFiles } from "../../domain/wording.js";
 import type { Check, CheckResult, Repository, Worktree } from "../../domain/workspace.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { findGitHooks, NO_HOOKS } from "../../workspace/git-hooks.js";
-import { unaccountedFiles } from "../../workspace/inventory.js";
 import { commitAsUser } from "../../workspace/landing.js";
 import { scanChange } from "../../workspace/secret-scan.js";
 import { failureOfChecks } from "../check-failure.js";
@@ -19,7 +18,7 @@ import { withReadyCheckout } from "../scratch-checkout.js";
 import { unexcused } from "../secret-scan.js";
 import { supervisorOf } from "../setup.js";
 import type { Shift } from "../shift.js";
-import { checkWorkspace, packagesOf } from "../workspace-checks.js";
+import { checkWorkspace } from "../workspace-checks.js";
 import { Blocked } from "./obstacle.js";
 
 export interface Acceptance {
@@ -94,9 +93,9 @@ export async function withCommit(
   const { shift, settings, sandbox, files, candidate, noVerify } = acceptance;
   const { journal } = shift;
   const { repository } = worktree;
-  const installedIn = candidate ? undefined : packagesOf(worktree, await unaccountedFiles(worktree));
+  const ownFiles = candidate ? undefined : files?.tree;
 
-  await withReadyCheckout(shift, settings, { purpose: "merged", installedIn }, async (checkOut) => {
+  await withReadyCheckout(shift, settings, { purpose: "merged", ownFiles }, async (checkOut) => {
     const hooks: HookContext = {
       repository,
       checkOut,

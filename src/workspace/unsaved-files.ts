@@ -1,0 +1,55 @@
+import { readdirSync } from "node:fs";
+import type { Repository, Worktree } from "../domain/workspace.js";
+import { gitList } from "./git.js";
+import { asBytes, readable } from "./git-stream.js";
+import { checkedOutSubmodules, GITLINK } from "./submodules.js";
+
+// The disk is compared with the tree directly. Git's own list of ignored files has gaps: it does not look inside a
+// nested repository, or a folder that has replaced a tracked file. Paths are latin1 here, so that any name compares.
+
+/** A folder's path ends in a slash. */
+async function pathsInTree(repository: Repository, tree: string, prefix: string): Promise<string[]> {
+  const entries = await gitList(repository, ["ls-tree", "-r", "-t", "-z", tree], { encoding: "latin1" });
+  return entries.map((entry) => {
+    const isFolder = entry.startsWith("040000") || entry.startsWith(GITLINK);
+    return `${prefix}${entry.slice(entry.indexOf("\t") + 1)}${isFolder ? "/" : ""}`;
+  });
+}
+
+async function savedPaths(worktree: Worktree, tree: string, prefix = ""): Promise<string[]> {
+  const [own, submodules] = await Promise.all([
+    pathsInTree(worktree.repository, tree, prefix),
+    checkedOutSubmodules(worktree, tree),
+  ]);
+  const inner = submodules.map(({ path, workspace, commit }) =>
+    savedPaths(workspace as Worktree, commit, `${prefix}${asBytes(path)}/`),
+  );
+  return own.concat(...(await Promise.all(inner)));
+}
+
+type IsWhole = (folder: string) => boolean;
+
+/**
+ * The files in a folder, but for the saved ones. A repository's `.git` folder is one entry. So is a folder that holds
+ * nothing saved and that `isWhole` accepts, with a slash at its end.
+ */
+export function filesUnder(root: string, saved = new Set<string>(), isWhole: IsWhole = () => false): string[] {
+  const base = asBytes(root);
+  const list = (folder: string): string[] =>
+    readdirSync(Buffer.from(`${base}/${folder}`, "latin1"), { withFileTypes: true, encoding: "latin1" }).flatMap(
+      (entry) => {
+        const path = folder + entry.name;
+        // As a file, it only points to a git folder elsewhere.
+        if (entry.name === ".git") return entry.isDirectory() ? readable(path) : [];
+        if (!entry.isDirectory()) return saved.has(path) ? [] : readable(path);
+        const inner = `${path}/`;
+        return !saved.has(inner) && isWhole(readable(inner)) ? readable(inner) : list(inner);
+      },
+    );
+  return list("");
+}
+
+/** Everything in the worktree that the tree does not hold, whatever the reason. */
+export async function unsavedFiles(worktree: Worktree, tree: string, isWhole: IsWhole): Promise<string[]> {
+  return filesUnder(worktree.path, new Set(await savedPaths(worktree, tree)), isWhole).sort();
+}
