@@ -6,6 +6,8 @@ import { listChanges } from "./changes.js";
 import { restoreCheckpoint, UNFINISHED } from "./checkpoint.js";
 import { treeWithEntries } from "./files.js";
 import { checkoutOf, git, gitList, splitList, tryGit } from "./git.js";
+import { readable } from "./git-stream.js";
+import { readBlob, splitOffLarge } from "./large-files.js";
 import { type Conflict, mergeTrees } from "./merge.js";
 import { targetOf } from "./target.js";
 
@@ -15,11 +17,40 @@ import { targetOf } from "./target.js";
 export const CONFLICT_NOTE = ".baton-conflict";
 const OTHER_VERSION = ".baton-theirs";
 const MARKER = "^(<{7}|>{7}) ";
+const CHANGED_NAMES = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d"];
 
 async function filesWithMarkers(repository: Repository, tree: string, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const { stdout } = await tryGit(repository, ["grep", "-I", "-l", "-z", "-E", MARKER, tree, "--", ...paths]);
   return splitList(stdout).map((match) => match.slice(tree.length + 1));
+}
+
+/** None in a binary file, which git tells by a zero byte near the start. */
+async function countMarkers(repository: Repository, blob: string): Promise<number> {
+  const starts = ["<", ">"].map((char) => `\n${char.repeat(7)} `);
+  let [count, read, tail] = [0, 0, "\n"];
+  for await (const chunk of readBlob(repository, blob)) {
+    if (read < 8000 && chunk.subarray(0, 8000 - read).includes(0)) return 0;
+    const text = tail + chunk.toString("latin1");
+    for (const start of starts) count += text.split(start).length - 1;
+    // It is too short to hold a whole marker, so none is counted twice.
+    tail = text.slice(-8);
+    read += chunk.length;
+  }
+  return count;
+}
+
+/** The files that hold markers, if the change touches any of them. */
+async function filesMarkedBy(repository: Repository, base: string, tree: string): Promise<string[]> {
+  const { from, to, large } = await splitOffLarge(repository, base, tree);
+  const suspects = await gitList(repository, [...CHANGED_NAMES, `-G${MARKER}`, "--no-textconv", from, to]);
+  const marked = await filesWithMarkers(repository, to, suspects);
+  for (const { path, before, after, bytes, bytesBefore } of large) {
+    const count = bytes > 0 ? await countMarkers(repository, after) : 0;
+    if (count > 0 && (bytesBefore === 0 || count !== (await countMarkers(repository, before))))
+      marked.push(readable(path));
+  }
+  return marked;
 }
 
 function describeChoice({ path, ours, theirs }: Conflict, branch: string): string {
@@ -94,13 +125,12 @@ export interface Conflicts {
 export async function findConflicts(worktree: Worktree, tree: string): Promise<Conflicts> {
   const { repository, base } = worktree;
   const checkout = checkoutOf(worktree);
-  const compare = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d"];
   const [suspects, changed, unmerged] = await Promise.all([
-    gitList(repository, [...compare, `-G${MARKER}`, "--no-textconv", base, tree]),
-    gitList(repository, [...compare, base, tree]),
+    filesMarkedBy(repository, base, tree),
+    gitList(repository, [...CHANGED_NAMES, base, tree]),
     existsSync(checkout.gitDir) ? gitList(checkout, ["ls-files", "-z", "--unmerged"]) : [],
   ]);
-  const marked = await withoutExempt(checkout, await filesWithMarkers(repository, tree, suspects));
+  const marked = await withoutExempt(checkout, suspects);
   const noted = changed.flatMap((path) => (path.endsWith(CONFLICT_NOTE) ? path.slice(0, -CONFLICT_NOTE.length) : []));
   const waiting = [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf("\t") + 1)))];
   const operation = Object.entries(UNFINISHED).find(([name]) => existsSync(join(checkout.gitDir, name)))?.[1];

@@ -5,6 +5,7 @@ import { isCredentialPath } from "../domain/credentials.js";
 import type { GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
 import { checkoutOf, type GitOptions, git, gitList, resolveRevision } from "./git.js";
 import { asBytes, readable } from "./git-stream.js";
+import { storedLargeFiles } from "./large-files.js";
 import { type CheckedOut, checkedOutSubmodules, commitEdits, declaredSubmodules, GITLINK } from "./submodules.js";
 
 // Turns a workspace's files into a git tree. Only plumbing is used: `git add` and `git status` would start git inside
@@ -54,6 +55,15 @@ class Stager {
     await git(this.checkout, ["update-index", "-z", ...flags.split(" ")], { ...this.#options, input });
   }
 
+  async add(paths: string[]): Promise<void> {
+    const stored = await storedLargeFiles(this.checkout, this.#options.env?.GIT_INDEX_FILE as string, paths);
+    await this.update("--replace --index-info", [...stored.values()]);
+    await this.update(
+      ADD,
+      paths.filter((path) => !stored.has(path)),
+    );
+  }
+
   onDisk(path: string): Buffer {
     return Buffer.concat([Buffer.from(`${this.checkout.root}/`), Buffer.from(path, "latin1")]);
   }
@@ -69,20 +79,14 @@ class Stager {
     const gone = changes.filter(({ isGone, isRepository }) => isGone || isRepository).map(({ path }) => path);
     await this.update("--force-remove --stdin", gone);
     const isGone = new Set(gone);
-    await this.update(
-      ADD,
-      changes.flatMap(({ path }) => (isGone.has(path) ? [] : path)),
-    );
+    await this.add(changes.flatMap(({ path }) => (isGone.has(path) ? [] : path)));
     return gone;
   }
 
   /** Returns what it passed over. Git lists a nested repository as a folder, and could store only a pointer to it. */
   async stageUntracked(paths: string[]): Promise<string[]> {
     const isLeftOut = (path: string): boolean => path.endsWith("/") || isCredentialPath(path);
-    await this.update(
-      ADD,
-      paths.filter((path) => !isLeftOut(path)),
-    );
+    await this.add(paths.filter((path) => !isLeftOut(path)));
     return paths.filter(isLeftOut);
   }
 }

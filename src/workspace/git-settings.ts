@@ -4,7 +4,7 @@ import { shellLine } from "../system/shell.js";
 
 // Whatever an agent may have put in the files, Baton's own git runs none of it.
 
-export const SAFE_SETTINGS = [
+const SAFE_SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
   "gc.auto=0",
@@ -15,6 +15,21 @@ export const SAFE_SETTINGS = [
   "status.submoduleSummary=false",
   "push.recurseSubmodules=no",
 ];
+
+/** A larger file is streamed, and never compared line by line. */
+export const STREAMED_BYTES = 8e6;
+
+/** With these, git hashes, stores and checks out a large file a piece at a time. */
+const STREAMING = [`core.bigFileThreshold=${STREAMED_BYTES}`, "core.packedGitWindowSize=1m", "core.packedGitLimit=16m"];
+/** What they pack is sent away or kept, so it is packed as the user's own settings say. */
+const TRANSFERS = new Set(["push", "fetch", "bundle", "lfs"]);
+
+export function settingsFor([command = "", ...options]: string[]): string[] {
+  if (TRANSFERS.has(command)) return SAFE_SETTINGS;
+  // Git compresses a streamed file even when it only wants the hash. Level 1 is what it gives any other new file.
+  const onlyHashes = command === "status" || options.includes("--refresh") || options.includes("--info-only");
+  return [...SAFE_SETTINGS, ...STREAMING, `pack.compression=${onlyHashes ? 0 : 1}`];
+}
 
 /** A git hook that calls Baton has these set, and they would point every call at its repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;

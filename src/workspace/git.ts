@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { Refusal } from "../domain/errors.js";
 import type { GitWorkspace, Repository } from "../domain/workspace.js";
-import { FILTER_QUERY, FILTERING, filtersRunIn, gitEnvironment, SAFE_SETTINGS } from "./git-settings.js";
+import { FILTER_QUERY, FILTERING, filtersRunIn, gitEnvironment, settingsFor } from "./git-settings.js";
 
 /** A checkout. Without `gitDir`, git looks for it from `root`, which is safe only in a folder of the user's own. */
 export type Checkout = Pick<Repository, "root"> & Partial<TaskCheckout>;
@@ -70,7 +70,7 @@ export async function startGit(
   const place = gitDir ? [`--git-dir=${gitDir}`, `--work-tree=${root}`] : [];
   const filters = await filterVariables(checkout, args[0]);
   const env = { ...gitEnvironment(process.env), ...filters, ...options.env };
-  const settings = SAFE_SETTINGS.flatMap((setting) => ["-c", setting]);
+  const settings = settingsFor(args).flatMap((setting) => ["-c", setting]);
   const held = options.announce ? ["/bin/sh", "-c", 'read _ && exec "$@"', "sh"] : [];
   const [program = "", ...words] = [...held, "git", ...place, ...settings, ...args];
   const child = spawn(program, words, { cwd: root, env, detached: !options.attached });

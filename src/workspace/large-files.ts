@@ -1,21 +1,13 @@
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Change, listChanges } from "./change-list.js";
-import { type Checkout, type GitOptions, git, tryGit } from "./git.js";
+import { type Checkout, type GitOptions, git, gitList, tryGit } from "./git.js";
+import { STREAMED_BYTES } from "./git-settings.js";
 import { asBytes, gitChunks } from "./git-stream.js";
 
 // Git holds both versions of a file in memory to compare them, and `--text`, `--binary` or an attribute makes it do so
 // whatever core.bigFileThreshold says. So large files are taken out of what git compares, and are read as streams.
-
-const MAX_COMPARED_BYTES = 8e6;
-
-/** With these, git hashes and reads a large file a piece at a time. */
-const STREAMING = [
-  `core.bigFileThreshold=${MAX_COMPARED_BYTES}`,
-  "core.packedGitWindowSize=1m",
-  "core.packedGitLimit=8m",
-].flatMap((setting) => ["-c", setting]);
 
 export interface SizedChange extends Change {
   /** Zero where there is no file. */
@@ -24,6 +16,8 @@ export interface SizedChange extends Change {
 }
 
 const isBlob = (mode: string): boolean => /^1[02]0/.test(mode);
+
+const onDisk = ({ root }: Checkout, path: string): Buffer => Buffer.from(`${asBytes(root)}/${path}`, "latin1");
 
 export async function withSizes<T extends Change>(checkout: Checkout, changes: T[]): Promise<(T & SizedChange)[]> {
   const blobs = new Set<string>();
@@ -39,16 +33,17 @@ export async function withSizes<T extends Change>(checkout: Checkout, changes: T
 }
 
 export const largerSize = ({ bytes, bytesBefore }: SizedChange): number => Math.max(bytes, bytesBefore);
-export const isTooLargeToCompare = (change: SizedChange): boolean => largerSize(change) > MAX_COMPARED_BYTES;
+export const isTooLargeToCompare = (change: SizedChange): boolean => largerSize(change) > STREAMED_BYTES;
 
 export function readBlob(checkout: Checkout, blob: string): AsyncGenerator<Buffer> {
-  return gitChunks(checkout, [...STREAMING, "cat-file", "blob", blob]);
+  return gitChunks(checkout, ["cat-file", "blob", blob]);
 }
 
-async function withEmptyIndex<T>(use: (index: GitOptions) => Promise<T>): Promise<T> {
+async function withEmptyIndex<T>(use: (index: GitOptions, file: string) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "baton-index-"));
+  const file = join(folder, "index");
   try {
-    return await use({ env: { GIT_INDEX_FILE: join(folder, "index") } });
+    return await use({ env: { GIT_INDEX_FILE: file } }, file);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -105,7 +100,7 @@ export async function splitOffLarge(
 
 /** Swaps each file for its new version, or returns false and changes nothing if any has been edited since. */
 export async function replaceLargeFiles(checkout: Checkout, large: Change[]): Promise<boolean> {
-  const isThere = ({ path }: Change): boolean => existsSync(Buffer.from(`${asBytes(checkout.root)}/${path}`, "latin1"));
+  const isThere = ({ path }: Change): boolean => existsSync(onDisk(checkout, path));
   // Git would overwrite an ignored file, and bring back a deleted one.
   if (large.some((it) => (it.status === "A") === isThere(it))) return false;
   const to = await withEmptyIndex((index) => stageVersions(checkout, large, "after", index));
@@ -115,4 +110,33 @@ export async function replaceLargeFiles(checkout: Checkout, large: Change[]): Pr
     await git(checkout, ["read-tree", "-m", "-u", "--no-sparse-checkout", from, to], index);
     return true;
   });
+}
+
+/**
+ * The index entries for those of these files that are large and that git has stored already. Adding one would compress
+ * it all over again, at every look at a task. Paths are bytes, read as latin1.
+ */
+export async function storedLargeFiles(
+  checkout: Checkout,
+  indexFile: string,
+  paths: string[],
+): Promise<Map<string, string>> {
+  const sizeOf = (path: string): number => lstatSync(onDisk(checkout, path), { throwIfNoEntry: false })?.size ?? 0;
+  const large = new Set(paths.filter((path) => sizeOf(path) > STREAMED_BYTES));
+  if (large.size === 0) return new Map();
+  const entries = await withEmptyIndex(async (index, file) => {
+    // A file's mode and line ends depend on what the index has for it.
+    if (existsSync(indexFile)) cpSync(indexFile, file, { preserveTimestamps: true });
+    const options = { ...index, encoding: "latin1" } as const;
+    const hash = ["update-index", "-z", "--info-only", "--add", "--remove", "--replace", "--stdin"];
+    await git(checkout, hash, { ...options, input: `${[...large].join("\0")}\0` });
+    return gitList(checkout, ["ls-files", "-z", "--stage"], options);
+  });
+  const hashed = entries
+    .map((entry) => ({ entry, path: entry.slice(entry.indexOf("\t") + 1), blob: entry.split(" ", 2)[1] as string }))
+    .filter(({ path }) => large.has(path));
+  // In a partial clone, cat-file would ask the remote for a missing object.
+  const query = ["rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin"];
+  const stored = await git(checkout, query, { input: hashed.map(({ blob }) => `${blob}\n`).join("") });
+  return new Map(hashed.filter(({ blob }) => stored.includes(blob)).map(({ path, entry }) => [path, entry]));
 }

@@ -183,3 +183,9 @@ test("a huge CSV is listed, piped whole, undone, scanned and accepted", async ()
   writeFiles(world.repo, { ".baton/secrets-allow": "data.csv\n" });
   expect(await world.json("accept", 1)).toMatchObject({ state: "done" });
 });
+
+test("a file over 50 MiB gets a warning before it lands", async () => {
+  const world = await createWorld();
+  await world.scripted("head -c 53000000 /dev/zero > dump.bin");
+  expect((await world.baton("diff", 1, "--stat")).stderr).toMatch(/very large files.*dump\.bin \(53 MB\)/);
+});

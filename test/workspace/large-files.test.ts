@@ -7,6 +7,8 @@ import { expect, test } from "vitest";
 import { Secrets } from "../../src/domain/secrets.js";
 import { applyChange, diffText, largeFiles } from "../../src/workspace/changes.js";
 import { checkEdits } from "../../src/workspace/check-edits.js";
+import { findConflicts } from "../../src/workspace/conflicts.js";
+import { committableTree } from "../../src/workspace/files.js";
 import { filePatches } from "../../src/workspace/git-stream.js";
 import { streamPatch } from "../../src/workspace/patch.js";
 import { scanChange, scanCommits } from "../../src/workspace/secret-scan.js";
@@ -107,4 +109,32 @@ test("a diff for reading is bounded, and files over 50 MB are named", async () =
   ).toThrow();
   expect(await largeFiles(repository, "HEAD~", "HEAD")).toEqual([{ path: "huge", bytes: 53_000_000 }]);
   expect(await largeFiles(repository, "HEAD", "HEAD~")).toEqual([]);
+});
+
+test("a large file is stored in a pack once, and each edit of it is seen", async () => {
+  const repository = repositoryWith();
+  const { root } = repository;
+  const packs = () => Number(/^packs: (\d+)/m.exec(git(root, "count-objects", "-v"))[1]);
+  const stored = async () => git(root, "ls-tree", await committableTree(repository), "é.csv").split("\t")[0];
+  const hash = () => git(root, "hash-object", "é.csv");
+  writeFiles(root, { "é.csv": large("a") });
+  expect([await stored(), await stored(), packs()]).toEqual([`100644 blob ${hash()}`, `100644 blob ${hash()}`, 1]);
+  chmodSync(join(root, "é.csv"), 0o755);
+  expect(await stored()).toBe(`100755 blob ${hash()}`);
+  writeFiles(root, { "é.csv": large("b") });
+  expect([await stored(), packs()]).toEqual([`100755 blob ${hash()}`, 2]);
+});
+
+test("conflict markers that a change adds to a large text file are found", async () => {
+  const marker = `${"<".repeat(7)} ours\n`;
+  const repository = repositoryWith({ "had-them": marker + large("a") });
+  const { root } = repository;
+  writeFiles(root, {
+    "had-them": `${marker}${large("a")}more\n`,
+    binary: `\0\n${marker}${large("a")}`,
+    first: marker + large("a"),
+    last: large("a") + marker,
+  });
+  const worktree = { kind: "worktree", repository, path: root, key: "none", base: "HEAD" };
+  expect((await findConflicts(worktree, treeOf(root))).files).toEqual(["first", "last"]);
 });
