@@ -75,7 +75,7 @@ const EXAMINATIONS: Record<string, Examination> = {
     return [supported ? ok(version) : problem(`${version} is too old. Install git 2.38 or later.`)];
   },
   async store({ baton }) {
-    if (baton.fault) return [problem(baton.fault.replaceAll("\n", " "))];
+    if (baton.fault) return [problem(baton.fault.replaceAll(/\.?\n/g, ". "))];
     baton.store.db.requireSound();
     return [ok(baton.home.root)];
   },

@@ -1,4 +1,4 @@
-import { cpSync, renameSync, symlinkSync } from "node:fs";
+import { cpSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
@@ -63,10 +63,10 @@ test("during an upgrade a run goes on to its end, and queued tasks wait for the 
 async function withSlowAccept() {
   const world = await createWorld({ agents: [] });
   await world.scripted("echo a > a.txt");
-  const hang = `cd ${world.folder}; touch merging; until [ -e go ]; do sleep 0.1; done`;
+  const hang = `cd ${world.folder}; touch merging; while [ -e merging ]; do sleep 0.1; done`;
   world.program("git", `case "$*" in *--ff-only*) (${hang});; esac; exec ${which.sync("git")} "$@"`);
   const isMerging = () => expect.poll(() => present(world.folder, "merging")).toHaveLength(1);
-  return { ...world, isMerging, finish: () => writeFiles(world.folder, { go: "" }) };
+  return { ...world, isMerging, finish: () => rmSync(join(world.folder, "merging")) };
 }
 
 test("stop and close never kill a hub that is in the middle of an accept", async () => {
