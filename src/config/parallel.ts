@@ -19,7 +19,9 @@ export function parallelLimits(user: Limited, project: Limited): Scheduling["par
 export function readMaxParallel(file: string): Limited | undefined {
   const errors: ParseError[] = [];
   try {
-    const source = readTextFile(file) ?? "";
+    const source = readTextFile(file) ?? "{}";
+    // An editor may be half-way through saving it.
+    if (source === "") return undefined;
     const maxParallel = parse(source, errors, { allowTrailingComma: true, allowEmptyContent: true })?.maxParallel;
     const isValid = maxParallel === undefined || (Number.isInteger(maxParallel) && maxParallel >= 1);
     return errors.length === 0 && isValid ? { maxParallel } : undefined;

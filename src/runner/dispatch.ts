@@ -1,14 +1,10 @@
 import { spawn } from "node:child_process";
-import { closeSync, existsSync, openSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, openSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { parallelLimits, readMaxParallel } from "../config/parallel.js";
 import type { Environment } from "../domain/agent.js";
 import { Refusal } from "../domain/errors.js";
 import { BATON } from "../domain/events.js";
-import type { Task } from "../domain/task.js";
 import { alertFor } from "../domain/view.js";
-import type { Waiting } from "../store/tasks.js";
 import { notifyDesktop } from "../system/desktop.js";
 import { findProcess, isAlive, type ProcessId } from "../system/process-table.js";
 import { storedEnvironment } from "./environment.js";
@@ -22,8 +18,7 @@ const UPGRADE_PATIENCE_MS = 10 * 60_000;
 /** Gives each free slot to the oldest queued task, and tells the desktop what it has not heard yet. */
 export function dispatch(baton: Baton): void {
   const { db, tasks } = baton.store;
-  const limits = currentLimits(baton);
-  while (tasks.nextToStart(limits) && canStartWorker()) db.write(() => startNext(baton, tasks.nextToStart(limits)));
+  while (tasks.nextToStart() && canStartWorker()) db.write(() => startNext(baton));
   while (tasks.nextUnattended() && canStartWorker()) db.write(() => startSleeper(baton));
   for (const task of tasks.takeUnannounced()) {
     const alert = task.scheduling.notify && !isOnScreen(baton, task.id) && alertFor(task);
@@ -40,21 +35,6 @@ export async function dispatchAfterUpgrade(baton: Baton, signal: AbortSignal): P
   if (isWanted()) dispatch(baton);
 }
 
-/** The limits as the settings have them now. While a file is missing or mistaken, a task keeps those that it was given. */
-function currentLimits({ home }: Baton): (task: Waiting) => Waiting["parallel"] {
-  const files = new Map<string, ReturnType<typeof readMaxParallel>>();
-  function read(file: string): ReturnType<typeof readMaxParallel> {
-    if (!files.has(file)) files.set(file, readMaxParallel(file));
-    return files.get(file);
-  }
-  return ({ repo, configFile, assignment, parallel }) => {
-    // A node's limit is its number of slots.
-    if (assignment || (configFile && !existsSync(configFile))) return parallel;
-    const [user, project] = [read(configFile ?? home.config), read(join(repo, ".baton", "config.json"))];
-    return user && project ? parallelLimits(user, project) : parallel;
-  };
-}
-
 /** Whether a chat is showing this very task. */
 function isOnScreen({ store }: Baton, task: number): boolean {
   const viewer = store.repoData.get<ProcessId>(`task ${task}`, "on-screen");
@@ -62,8 +42,9 @@ function isOnScreen({ store }: Baton, task: number): boolean {
 }
 
 /** The worker is started inside the transaction that records its claim, so a task never gets two. */
-function startNext(baton: Baton, task: Task | undefined): void {
+function startNext(baton: Baton): void {
   const { tasks, claims } = baton.store;
+  const task = tasks.nextToStart();
   if (!task) return;
   if (claims.isFree(task.id)) claims.take(task.id, "work", spawnWorker(baton, task.id));
   tasks.append(task.id, BATON, [{ type: "slot.taken" }]);

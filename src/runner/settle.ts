@@ -9,7 +9,7 @@ import { wasUpgradedSince } from "./program-files.js";
 
 const SETTLE_EVERY_MS = 1000;
 
-/** Clears up after every claim whose owner has died, and every lease that has run out. */
+/** Clears up after every claim whose owner has died, every lease that has run out, and limits that have changed. */
 export async function settleDeadClaims(baton: Baton): Promise<void> {
   expireLeases(baton);
   for (const claim of baton.store.claims.all()) {
@@ -18,6 +18,8 @@ export async function settleDeadClaims(baton: Baton): Promise<void> {
     const { recover } = await import("./recover.js");
     await recover(baton, claim);
   }
+  // Loading the parser would cost every command a twentieth of its time.
+  if (baton.store.tasks.queuedIds().length > 0) (await import("./queue-limits.js")).refreshQueueLimits(baton);
 }
 
 /** A worker that was started from a half-installed program dies before it begins. That is no fault of its task. */

@@ -1,7 +1,7 @@
 import { apply, createTask } from "../domain/apply.js";
 import { Refusal } from "../domain/errors.js";
 import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../domain/events.js";
-import { type Scheduling, stateOf, type Task, type TaskState } from "../domain/task.js";
+import { stateOf, type Task, type TaskState } from "../domain/task.js";
 import { alertFor } from "../domain/view.js";
 import type { Database } from "./database.js";
 import type { Environments } from "./environments.js";
@@ -26,16 +26,6 @@ interface RunAway {
   task: number;
   run: number;
   node: string;
-}
-
-/** What decides whether a queued task may start. */
-export interface Waiting {
-  id: number;
-  repo: string;
-  configFile: string | null;
-  assignment: string | null;
-  /** The limits as they were when it was queued. */
-  parallel: Scheduling["parallel"];
 }
 
 /** A run changes its task many times. Its record needs only what a restore could not work out from the files. */
@@ -86,22 +76,17 @@ export class Tasks {
   }
 
   /** The oldest queued task that its limits leave room for. */
-  nextToStart(limitsOf: (task: Waiting) => Waiting["parallel"]): Task | undefined {
-    const select = `SELECT id, repo, document ->> '$.configFile' AS configFile, document ->> '$.assignment' AS assignment,
-        document -> '$.scheduling.parallel' AS parallel
-      FROM tasks WHERE state = 'queued'
+  nextToStart(): Task | undefined {
+    return this.#select(
+      `AS waiting WHERE state = 'queued'
       AND id NOT IN (SELECT task FROM claims WHERE purpose != 'work')
       AND json_array_length(document, '$.away') = 0
       AND ifnull(document ->> '$.next.notBefore', 0) <= ?
-      ORDER BY id`;
-    const waiting = this.#db.sql<Omit<Waiting, "parallel"> & { parallel: string }>(select).all(Date.now());
-    if (waiting.length === 0) return undefined;
-    const busy = this.#db.sql<string>("SELECT repo FROM tasks WHERE has_slot").pluck().all();
-    const next = waiting.find((task) => {
-      const limits = limitsOf({ ...task, parallel: JSON.parse(task.parallel) });
-      return busy.length < limits.total && busy.filter((repo) => repo === task.repo).length < limits.repo;
-    });
-    return next && this.find(next.id);
+      AND (SELECT count(*) FROM tasks WHERE has_slot) < document ->> '$.scheduling.parallel.total'
+      AND (SELECT count(*) FROM tasks WHERE has_slot AND repo = waiting.repo) < document ->> '$.scheduling.parallel.repo'
+      ORDER BY id LIMIT 1`,
+      Date.now(),
+    )[0];
   }
 
   /** A task that waits for a time, with no worker to wake it. */
