@@ -102,6 +102,7 @@ test("a shell that lacks the task's variables still checks with them, and knows 
   expect((await world.baton("diff", 1)).stdout).toContain("+[redacted SHOP_TOKEN]");
   expect(await world.baton("accept", 1)).toMatchObject({ code: 1, stderr: expect.stringContaining("SHOP_TOKEN") });
   writeFileSync(join(workspace, "notes.txt"), "harmless\n");
+  await world.baton("diff", 1);
   expect(await world.json("accept", 1)).toMatchObject({ state: "done" });
 });
 
