@@ -3,6 +3,7 @@ import { BATON as SYSTEM } from "../src/domain/events.js";
 import { openStore } from "../src/store/store.js";
 import { addScriptAgent, git, writeFiles } from "../test/support/files.js";
 import { read, say } from "../test/support/model/replies.js";
+import { hugeFile, manyFiles } from "./large-changes.js";
 import { BATON, fillStore, withSite } from "./measure.js";
 import { numberedFiles } from "./supervision.js";
 
@@ -82,5 +83,5 @@ export async function growth() {
       },
     );
   }
-  return rows;
+  return [...rows, ...(await hugeFile()), ...(await manyFiles())];
 }
