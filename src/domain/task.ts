@@ -79,7 +79,11 @@ export interface Inherited {
 }
 
 /** A checkpoint, with the commit that a worktree's change was measured from when it was taken. */
-export type Snapshot = Checkpoint & { base?: string };
+export interface Snapshot extends Checkpoint {
+  base?: string;
+  /** Describes the merge or rebase that was under way, if one was. */
+  unfinished?: string;
+}
 
 /** What sets a run of a debate, race or review apart. */
 export interface RunPlace {
@@ -186,6 +190,7 @@ export type WarningTopic =
   | "imported"
   | "unknown-outcome"
   | "left-behind"
+  | "branch-taken"
   | "no-checks"
   | "submodules"
   | "left-out"

@@ -5,10 +5,11 @@ import { isMainLine, type Obstacle, type Run, workingFolder } from "../domain/ta
 import { listFiles } from "../domain/wording.js";
 import type { Worktree } from "../domain/workspace.js";
 import { changedFiles } from "../workspace/changes.js";
-import { CONFLICT_NOTE, mergeTargetIn } from "../workspace/conflicts.js";
+import { mergeTargetIn } from "../workspace/conflicts.js";
 import { currentTree } from "../workspace/files.js";
 import { asReproducible } from "../workspace/inventory.js";
 import { retarget } from "../workspace/target.js";
+import { CONFLICT_NOTE } from "../workspace/unfinished.js";
 import { addSubmodules, worktreeExists } from "../workspace/worktree.js";
 import { provideDependencies } from "./dependencies.js";
 import type { Journal } from "./journal.js";

@@ -67,7 +67,7 @@ async function takeBack(shift: Shift, task: Task): Promise<string | null> {
         )
       : error;
   });
-  const { tree, conflicts } = await mergeTrees(repository, landed, `${landed}^`, tip);
+  const { tree, conflicts } = await mergeTrees(repository, landed, tip, `${landed}^`);
   if (conflicts.length > 0) {
     const files = listFiles(conflicts.map(({ path }) => path));
     throw new Refusal(

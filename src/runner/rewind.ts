@@ -8,7 +8,7 @@ import { followCommitMessage } from "./commit-message.js";
 import { type Command, exclusively } from "./exclusive.js";
 import type { Journal } from "./journal.js";
 import { landingWarnings } from "./landing-warnings.js";
-import { checkEditsIn, ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
+import { checkEditsIn, ensureFiles, gitWorkspaceOf, restoreSnapshot, takeSnapshot } from "./snapshots.js";
 
 /** A run's number, 0 for the start, or "undo" for just before the last rewind. */
 export type RewindTarget = number | "undo";
@@ -28,12 +28,12 @@ export function rewindTask(command: Command, id: number, target: RewindTarget): 
   return exclusively(command, { task: id, purpose: "rewind", require: requireAtRest }, async ({ journal }) => {
     const task = journal.task();
     const workspace = gitWorkspaceOf(task);
-    const { snapshot, moment } = destination(task, target);
-    if (!snapshot) throw new Refusal(`Task ${id} has no checkpoint from ${moment}. See its runs: baton open ${id}`);
+    const { snapshot: wanted, moment } = destination(task, target);
+    if (!wanted) throw new Refusal(`Task ${id} has no checkpoint from ${moment}. See its runs: baton open ${id}`);
 
     await ensureFiles(journal);
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
-    await restoreCheckpoint(workspace, undo, snapshot);
+    const snapshot = await restoreSnapshot(workspace, undo, wanted);
     const checkEdits = await checkEditsIn(task, snapshot);
     const failure = (await conflictFailure(task, snapshot)) ?? failureOfChecks(task, checksFor(task, snapshot.tree));
     journal.append(

@@ -2,16 +2,17 @@ import { existsSync } from "node:fs";
 import { Refusal } from "../domain/errors.js";
 import { RunFailure } from "../domain/failure.js";
 import { baseline, type Snapshot, type Task } from "../domain/task.js";
-import type { Check, GitWorkspace } from "../domain/workspace.js";
-import { availableBranch } from "../workspace/branches.js";
+import type { Check, GitWorkspace, Worktree } from "../domain/workspace.js";
+import { availableBranch, isTakenOver, unusedBranch } from "../workspace/branches.js";
 import { changedFiles } from "../workspace/changes.js";
 import { checkEdits } from "../workspace/check-edits.js";
-import { takeCheckpoint } from "../workspace/checkpoint.js";
+import { restoreCheckpoint, takeCheckpoint } from "../workspace/checkpoint.js";
 import { clearSettledNotes } from "../workspace/conflicts.js";
 import { currentTree, type Files, readFiles } from "../workspace/files.js";
-import { MissingFolder } from "../workspace/git.js";
+import { MissingFolder, tryGit } from "../workspace/git.js";
 import { mergeBase } from "../workspace/target.js";
-import { ensureWorktree, isOrphaned, worktreeExists } from "../workspace/worktree.js";
+import { describeUnfinished, restorableTree } from "../workspace/unfinished.js";
+import { ensureWorktree, isOrphaned, refuseIfMoved, worktreeExists } from "../workspace/worktree.js";
 import type { Journal } from "./journal.js";
 import { landingWarnings } from "./landing-warnings.js";
 
@@ -23,8 +24,32 @@ export function gitWorkspaceOf({ id, workspace }: Task): GitWorkspace {
 /** A worktree's change is measured from the last commit that it shares with its target. */
 export async function takeSnapshot(workspace: GitWorkspace, name: string, files?: Files): Promise<Snapshot> {
   if (workspace.kind !== "worktree") return takeCheckpoint(workspace, name, files);
-  const [checkpoint, base] = await Promise.all([takeCheckpoint(workspace, name, files), mergeBase(workspace)]);
-  return { ...checkpoint, base };
+  const [checkpoint, base, unfinished] = await Promise.all([
+    takeCheckpoint(workspace, name, files),
+    mergeBase(workspace),
+    describeUnfinished(workspace),
+  ]);
+  return { ...checkpoint, base, unfinished };
+}
+
+/** The commit that a checkpoint's change is measured from. Those of the first release record none, or an outdated one. */
+export async function baseOf(worktree: Worktree, { commit, base }: Snapshot): Promise<string> {
+  const { stdout } = await tryGit(worktree.repository, ["merge-base", `${commit}^`, worktree.base]);
+  return mergeBase({ ...worktree, base: base ?? (stdout.trim() || worktree.base) }, `${commit}^`);
+}
+
+/** Returns the checkpoint of the files as they then are. */
+export async function restoreSnapshot(workspace: GitWorkspace, from: Snapshot, to: Snapshot): Promise<Snapshot> {
+  const snapshot = workspace.kind === "worktree" ? { ...to, base: await baseOf(workspace, to) } : to;
+  await restoreCheckpoint(workspace, from, snapshot);
+  return workspace.kind === "worktree" ? asRestored(workspace, snapshot) : snapshot;
+}
+
+/** One from the middle of a merge or rebase comes back with a note among its files. */
+async function asRestored(worktree: Worktree, snapshot: Snapshot): Promise<Snapshot> {
+  return snapshot.unfinished
+    ? takeSnapshot({ ...worktree, base: snapshot.base ?? worktree.base }, "restored")
+    : snapshot;
 }
 
 export const hasFiles = ({ workspace }: Pick<Task, "workspace">): boolean =>
@@ -35,13 +60,30 @@ export async function ensureFiles(journal: Journal): Promise<void> {
   const { workspace, checkpoint } = journal.task();
   if (hasFiles({ workspace })) return;
   if (workspace.kind !== "worktree") throw new MissingFolder(workspace.path);
-  const branch = workspace.branch && (await availableBranch(workspace.repository, workspace.branch));
-  if (branch !== workspace.branch) journal.append({ type: "workspace.changed", change: { branch } });
+  refuseIfMoved(workspace);
+  const worktree = { ...workspace, branch: await ownBranch(journal, workspace) };
   const wasDeleted = checkpoint && !isOrphaned(workspace);
-  await ensureWorktree({ ...workspace, branch }, checkpoint ?? undefined);
+  if (checkpoint) {
+    const base = await baseOf(worktree, checkpoint);
+    await ensureWorktree({ ...worktree, base }, { tree: await restorableTree(worktree.repository, checkpoint) });
+    if (base !== worktree.base || checkpoint.unfinished)
+      journal.append({ type: "workspace.kept", checkpoint: await asRestored(worktree, { ...checkpoint, base }) });
+  } else await ensureWorktree(worktree);
   journal.append({ type: "workspace.created" });
   if (wasDeleted)
     journal.append({ type: "trace.notice", text: `The worktree was gone. It is rebuilt from ${checkpoint.ref}.` });
+}
+
+/** Making the worktree resets its branch, so one that a person has taken over is left to them. */
+async function ownBranch(journal: Journal, worktree: Worktree): Promise<string | null> {
+  const { repository, branch: planned, base } = worktree;
+  if (!planned) return null;
+  const isTaken = await isTakenOver(worktree, journal.task().checkpoint?.commit ?? base);
+  const branch = await (isTaken ? unusedBranch : availableBranch)(repository, planned);
+  if (branch !== planned) journal.append({ type: "workspace.changed", change: { branch } });
+  const text = `The branch ${planned} has been used outside the task, so it is left as it is. Commits made there since the last checkpoint are not part of the change.`;
+  if (isTaken) journal.append({ type: "task.warned", topic: "branch-taken", text });
+  return branch;
 }
 
 /** Whatever else went wrong in a run whose files have gone, this is the cause. */

@@ -2,13 +2,15 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { dirname, relative } from "node:path";
 import { Refusal } from "../domain/errors.js";
 import { refuseIfAtWork, refuseIfDone } from "../domain/lifecycle.js";
-import type { Run, Task } from "../domain/task.js";
+import type { Run, Snapshot, Task } from "../domain/task.js";
 import type { Contents, Edit } from "../store/edits.js";
 import { applyChange } from "../workspace/changes.js";
+import { resetHead } from "../workspace/checkpoint.js";
 import { checkoutOf } from "../workspace/git.js";
 import { type Command, exclusively } from "./exclusive.js";
+import type { Journal } from "./journal.js";
 import type { Shift } from "./shift.js";
-import { ensureFiles, gitWorkspaceOf } from "./snapshots.js";
+import { baseOf, ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
 
 export type Direction = "undo" | "redo";
 
@@ -34,9 +36,17 @@ function swapFile(path: string, { before, after }: Contents, direction: Directio
   return true;
 }
 
-function swapRun(task: Task, { before, after }: Run, direction: Direction): Promise<boolean> {
-  const [from, to] = direction === "undo" ? [after, before] : [before, after];
-  return applyChange(checkoutOf(gitWorkspaceOf(task)), from?.tree as string, to?.tree as string);
+async function swapRun(journal: Journal, { before, after }: Run, direction: Direction): Promise<boolean> {
+  const [from, to] = (direction === "undo" ? [after, before] : [before, after]) as [Snapshot, Snapshot];
+  const workspace = gitWorkspaceOf(journal.task());
+  if (!(await applyChange(checkoutOf(workspace), from.tree, to.tree))) return false;
+  if (workspace.kind !== "worktree") return true;
+  const base = await baseOf(workspace, to);
+  if (base === (await baseOf(workspace, from))) return true;
+  // The run merged the target in. Measured from that merge, the older files would look like a revert of the user's commits.
+  await resetHead({ ...workspace, base }, (await takeSnapshot(workspace, "swapped")).tree);
+  journal.append({ type: "workspace.kept", checkpoint: await takeSnapshot({ ...workspace, base }, "swapped") });
+  return true;
 }
 
 /** Takes one step back or forward in the task's edits, and returns the files that changed. */
@@ -57,7 +67,7 @@ export function stepThroughEdits(command: Command, id: number, direction: Direct
     const files = filesOf(edit, task);
     const isDone = edit.path
       ? swapFile(edit.path, edits.contents(edit), direction)
-      : await swapRun(task, task.runs[edit.run - 1] as Run, direction);
+      : await swapRun(journal, task.runs[edit.run - 1] as Run, direction);
     if (!isDone)
       throw new Refusal(`To ${direction} would overwrite a later edit of ${files.join(", ")}. Nothing was changed.`);
     journal.keep(() => edits.toggle(edit));

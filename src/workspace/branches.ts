@@ -1,5 +1,6 @@
-import type { Repository } from "../domain/workspace.js";
-import { gitOutput, tryGit } from "./git.js";
+import type { Repository, Worktree } from "../domain/workspace.js";
+import { isInside } from "../system/paths.js";
+import { git, gitOutput, isAncestor, resolveRevision, tryGit } from "./git.js";
 
 const SLUG_CHARS = 40;
 const PREFIXES = ["baton", "baton-task", "baton-work"];
@@ -24,6 +25,20 @@ export async function availableBranch(repository: Repository, branch: string): P
   if (!taken.includes(prefix)) return branch;
   const free = PREFIXES.find((it) => !taken.includes(it));
   return free ? `${free}/${name}` : `${prefix}-${name}`;
+}
+
+/** Whether someone has checked the task's branch out elsewhere, or put commits on it that `kept` does not lead to. */
+export async function isTakenOver({ repository, branch, path }: Worktree, kept: string): Promise<boolean> {
+  const ref = `refs/heads/${branch}`;
+  if (!branch || !(await resolveRevision(repository, ref))) return false;
+  const user = await git(repository, ["for-each-ref", "--format=%(worktreepath)", ref]);
+  return (user !== "" && !isInside(user, path)) || !(await isAncestor(repository, ref, kept));
+}
+
+export async function unusedBranch(repository: Repository, branch: string): Promise<string> {
+  let number = 2;
+  while (await resolveRevision(repository, `refs/heads/${branch}-${number}`)) number++;
+  return `${branch}-${number}`;
 }
 
 /** Says whether it worked. It does not if the branch is gone or the name is taken, and the old name then stays. */

@@ -1,25 +1,31 @@
-import { lstatSync, readdirSync, rmSync } from "node:fs";
+import { lstatSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Refusal } from "../domain/errors.js";
 import type { Snapshot } from "../domain/task.js";
 import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
 import { type Change, listChanges } from "./changes.js";
 import { type Files, readFiles, withIndexCopy } from "./files.js";
-import { BATON_IDENTITY, checkoutOf, git, gitList, resolveRevision, tryGit } from "./git.js";
+import { BATON_IDENTITY, checkoutOf, git, gitList, tryGit } from "./git.js";
 import { asBytes } from "./git-stream.js";
 import { checkedOutSubmodules, GITLINK, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
+import { CONFLICT_NOTE, forgetOperation, restorableTree } from "./unfinished.js";
 
 function refFolder({ key }: GitWorkspace): string {
   return `refs/baton/${key}/`;
 }
 
-/** Its parent is HEAD, so it also keeps any commits that the agent made. */
+/** Its parents are HEAD, the task's branch and whatever its ref held before, so that it keeps every commit made there. */
 export async function takeCheckpoint(workspace: GitWorkspace, name: string, known?: Files): Promise<Checkpoint> {
   const checkout = checkoutOf(workspace);
-  const [files, head] = await Promise.all([known ?? readFiles(workspace), resolveRevision(checkout, "HEAD")]);
-  const args = ["commit-tree", files.tree, ...(head ? ["-p", head] : []), "-m", `Baton checkpoint: ${name}`];
-  const commit = await git(checkout, args, { env: BATON_IDENTITY });
   const ref = refFolder(workspace) + name;
+  const branch = workspace.kind === "worktree" && workspace.branch ? [`refs/heads/${workspace.branch}`] : [];
+  const [files, kept] = await Promise.all([
+    known ?? readFiles(workspace),
+    git(checkout, ["rev-list", "--no-walk=unsorted", "--ignore-missing", "HEAD", ...branch, ref, "--"]),
+  ]);
+  const parents = kept.split("\n").flatMap((parent) => (parent ? ["-p", parent] : []));
+  const args = ["commit-tree", files.tree, ...parents, "-m", `Baton checkpoint: ${name}`];
+  const commit = await git(checkout, args, { env: BATON_IDENTITY });
   await keepSubmodules(files, ref);
   await git(checkout, ["update-ref", ref, commit]);
   return { ref, commit, tree: files.tree };
@@ -37,9 +43,10 @@ async function keepSubmodules({ submodules }: Pick<Files, "submodules">, ref: st
 export async function restoreCheckpoint(
   workspace: GitWorkspace,
   from: Pick<Checkpoint, "tree">,
-  to: Pick<Snapshot, "tree" | "base">,
+  snapshot: Pick<Snapshot, "tree" | "base" | "unfinished">,
 ): Promise<void> {
   const checkout = checkoutOf(workspace);
+  const to = { base: snapshot.base, tree: await restorableTree(workspace.repository, snapshot) };
   await refuseToOverwrite(checkout, from.tree, to.tree);
   await restoreSubmodules(workspace, from.tree, to.tree);
   await withIndexCopy(checkout, async (index) => {
@@ -68,8 +75,7 @@ export async function resetHead(worktree: Worktree, tree: string): Promise<void>
   const ownBranch = worktree.branch && `refs/heads/${worktree.branch}`;
   const isOnOwnBranch = (await tryGit(checkout, ["symbolic-ref", "--quiet", "HEAD"])).stdout.trim() === ownBranch;
   await git(checkout, ["update-ref", ...(isOnOwnBranch ? [] : ["--no-deref"]), "HEAD", worktree.base]);
-  for (const name of [...Object.keys(UNFINISHED), "sequencer"])
-    rmSync(join(checkout.gitDir, name), { recursive: true, force: true });
+  forgetOperation(checkout);
 
   // Only the index would keep a file that was added by force, or a new submodule, in the next checkpoint.
   const bytes = { encoding: "latin1" } as const;
@@ -79,23 +85,19 @@ export async function resetHead(worktree: Worktree, tree: string): Promise<void>
     ["ls-files", "-z", "--cached", "--stage", "--ignored", "--exclude-standard"],
     bytes,
   );
+  // Staged, so that `git clean` does not decide a conflict.
+  const notes = await gitList(checkout, ["ls-files", "-z", "--stage", "--", `*${CONFLICT_NOTE}`], {
+    ...bytes,
+    env: { GIT_LITERAL_PATHSPECS: "0" },
+  });
   const links = (await submodulesAt(worktree.repository, tree)).map(({ commit, path }) =>
     asBytes(`${GITLINK} ${commit}\t${path}`),
   );
   await git(checkout, ["read-tree", "--reset", worktree.base]);
-  const input = [...forced, ...links].map((entry) => `${entry}\0`).join("");
+  const input = [...forced, ...notes, ...links].map((entry) => `${entry}\0`).join("");
   if (input) await git(checkout, ["update-index", "-z", "--replace", "--index-info"], { ...bytes, input });
   await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
 }
-
-/** What git leaves in its folder while an operation waits for conflicts to be resolved. */
-export const UNFINISHED = {
-  MERGE_HEAD: "merge",
-  "rebase-merge": "rebase",
-  "rebase-apply": "rebase",
-  CHERRY_PICK_HEAD: "cherry-pick",
-  REVERT_HEAD: "revert",
-};
 
 /** No checkpoint holds an ignored file, so overwriting one could not be undone. */
 async function refuseToOverwrite(checkout: Repository, from: string, to: string): Promise<void> {

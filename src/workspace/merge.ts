@@ -6,6 +6,8 @@ export interface Conflict {
   /** Each side's `mode object`. A side that deleted the file has none. */
   ours?: string;
   theirs?: string;
+  /** Git's own words, for a conflict that belongs to no one file, such as a folder that was split. */
+  message?: string;
 }
 
 export interface Merged {
@@ -15,19 +17,15 @@ export interface Merged {
 
 /** Merges in memory. Both sides are put on `base`, so a rebased or amended branch merges as well. */
 export async function mergeTrees(repository: Repository, base: string, ours: string, theirs: string): Promise<Merged> {
-  if (theirs === base) return { tree: await git(repository, ["rev-parse", `${ours}^{tree}`]), conflicts: [] };
+  if ([ours, theirs].includes(base))
+    return { tree: await git(repository, ["rev-parse", `${ours === base ? theirs : ours}^{tree}`]), conflicts: [] };
   const onBase = (side: string): Promise<string> =>
     git(repository, ["commit-tree", `${side}^{tree}`, "-p", base, "-m", "Baton merge"], { env: BATON_IDENTITY });
-  const args = [
-    "merge-tree",
-    "--write-tree",
-    "--no-messages",
-    "-z",
-    ...(await Promise.all([ours, theirs].map(onBase))),
-  ];
+  const args = ["merge-tree", "--write-tree", "-z", ...(await Promise.all([ours, theirs].map(onBase)))];
   const result = await tryGit(repository, args);
-  const [tree, ...stages] = splitList(result.stdout);
-  if (!tree || (result.code !== 0 && stages.length === 0)) throw gitFailure(args, result);
+  const [files = "", messages = ""] = result.stdout.split("\0\0");
+  const [tree, ...stages] = splitList(files);
+  if (!tree || (result.code !== 0 && result.code !== 1)) throw gitFailure(args, result);
   const conflicts = new Map<string, Conflict>();
   for (const entry of stages) {
     const [, file, stage, path = ""] = /^(\d+ \w+) (\d)\t(.*)$/s.exec(entry) ?? [];
@@ -38,5 +36,21 @@ export async function mergeTrees(repository: Repository, base: string, ours: str
       ...(stage === "3" && { theirs: file }),
     });
   }
+  for (const { paths, message } of conflictMessages(messages)) {
+    const [path] = paths;
+    if (path && !paths.some((it) => conflicts.has(it))) conflicts.set(path, { path, message });
+  }
   return { tree, conflicts: [...conflicts.values()] };
+}
+
+/** Each message is the number of its paths, those paths, its type and its text. */
+function conflictMessages(output: string): { paths: string[]; message: string }[] {
+  const fields = output.split("\0");
+  const messages = [];
+  for (let at = 0; Number(fields[at]) > 0; at += Number(fields[at]) + 3) {
+    const end = at + 1 + Number(fields[at]);
+    if (fields[end]?.startsWith("CONFLICT"))
+      messages.push({ paths: fields.slice(at + 1, end), message: fields[end + 1] ?? "" });
+  }
+  return messages;
 }

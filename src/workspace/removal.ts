@@ -7,7 +7,14 @@ import { type Files, readFiles } from "./files.js";
 import { isAncestor, resolveRevision, tryGit } from "./git.js";
 import { unaccountedFiles } from "./inventory.js";
 import { filesUnder } from "./unsaved-files.js";
-import { deleteGitFolders, ensureWorktree, isOrphaned, markIncomplete, worktreeExists } from "./worktree.js";
+import {
+  deleteGitFolders,
+  ensureWorktree,
+  isOrphaned,
+  markIncomplete,
+  refuseIfMoved,
+  worktreeExists,
+} from "./worktree.js";
 
 export function describeKept(folder: string, kept: string[]): string {
   return `No checkpoint holds ${listFiles(summarizePaths(kept), 10)}, so that is kept in ${folder}. Take what you need, then run: baton gc --force`;
@@ -22,6 +29,7 @@ export async function removeWorktree(
   checkpoint?: (files: Files) => Promise<void>,
 ): Promise<{ kept: string[] }> {
   const { repository, path, branch, key, base } = worktree;
+  refuseIfMoved(worktree);
   if (isOrphaned(worktree)) await ensureWorktree(worktree);
   if (worktreeExists(worktree)) {
     const files = await readFiles(worktree);

@@ -43,13 +43,13 @@ export async function renamedTo(repository: Repository, branch: string): Promise
 }
 
 /** The task's base, or a later commit of the target if the agent has merged that in or rebased onto it. */
-export async function mergeBase(worktree: Worktree): Promise<string> {
+export async function mergeBase(worktree: Worktree, commit?: string): Promise<string> {
   const { base, target, upstream } = worktree;
-  const checkout = checkoutOf(worktree);
-  if (!target || (await resolveRevision(checkout, "HEAD")) === base) return base;
+  const [checkout, head] = commit ? [worktree.repository, commit] : [checkoutOf(worktree), "HEAD"];
+  if (!target || (await resolveRevision(checkout, head)) === base) return base;
   let newest = base;
   for (const ref of [`refs/heads/${target}`, ...(upstream ? [upstream] : [])]) {
-    const common = (await tryGit(checkout, ["merge-base", "HEAD", ref])).stdout.trim();
+    const common = (await tryGit(checkout, ["merge-base", head, ref])).stdout.trim();
     if (common && !(await isAncestor(checkout, common, newest))) newest = common;
   }
   return newest;

@@ -11,8 +11,10 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import retry from "p-retry";
+import { Refusal } from "../domain/errors.js";
 import type { Checkpoint, Repository, Worktree } from "../domain/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
+import { shellLine } from "../system/shell.js";
 import { branchName } from "./branches.js";
 import { resetHead } from "./checkpoint.js";
 import { checkoutOf, git, gitList, gitOutput, resolveRevision, splitList, tryGit } from "./git.js";
@@ -59,12 +61,25 @@ export function isOrphaned(worktree: Worktree): boolean {
   return statOf(join(worktree.path, ".git"))?.isFile() === true && !existsSync(checkoutOf(worktree).gitDir);
 }
 
+/** After `git worktree move`, to rebuild or remove the worktree would cut the moved folder off from git. */
+export function refuseIfMoved(worktree: Worktree): void {
+  const { path } = worktree;
+  const { gitDir } = checkoutOf(worktree);
+  if (existsSync(path) || !isTaskWorktree(gitDir)) return;
+  const place = dirname(readFileSync(join(gitDir, "gitdir"), "utf8").trim());
+  if (!existsSync(join(place, ".git"))) return;
+  throw new Refusal(
+    `Its worktree has been moved. Move it back: ${shellLine(["git", "worktree", "move", place, path])}`,
+  );
+}
+
 /** Makes the worktree if it is not there, with the files of `restore` if given. Files that are in its folder stay. */
 export async function ensureWorktree(
   worktree: Worktree,
   restore?: Pick<Checkpoint, "tree">,
 ): Promise<{ created: boolean }> {
   if (worktreeExists(worktree)) return { created: false };
+  refuseIfMoved(worktree);
   const { repository, path, base } = worktree;
   const { gitDir } = checkoutOf(worktree);
   const wasCutOff = existsSync(gitDir) && !existsSync(join(gitDir, COMPLETE));

@@ -13,7 +13,10 @@ const events = async (home, id = 1) => JSON.parse((await home.baton("log", id, "
 test("Claude Code on a node goes through a permission, a repair and accept, under home's rules", async () => {
   const home = await createHome({
     files: { "big.txt": randomBytes(400_000).toString("hex"), "old/x": "x" },
-    settings: { setup: 'case "$PWD" in *-base) ;; *) echo set >> ../setups;; esac', rules: [{ command: "touch denied", decision: "deny" }] },
+    settings: {
+      setup: 'case "$PWD" in *-base) ;; *) echo set >> ../setups;; esac',
+      rules: [{ command: "touch denied", decision: "deny" }],
+    },
   });
   const [big] = [await home.addNode("big", { agents: ["claude"] }), await home.addNode("small")];
   expect(await home.json("node", "list")).toMatchObject([

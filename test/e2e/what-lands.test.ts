@@ -139,7 +139,7 @@ test("a binary or a delete conflict stays open until someone chooses a side", as
   world.scriptAgent("true");
   expect((await json("rerun", 1, "--wait")).failure).toMatchObject({
     kind: "conflict",
-    message: expect.stringContaining("Nobody has chosen a side for a.txt, b.txt, logo.bin"),
+    message: expect.stringContaining("read a.txt.baton-conflict, b.txt.baton-conflict, logo.bin.baton-conflict"),
   });
   expect(await baton("accept", 1, "--force")).toMatchObject({ code: 1 });
 
