@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { BATON as SYSTEM } from "../src/domain/events.js";
+import { BATON as SYSTEM } from "../src/core/events.js";
 import { openStore } from "../src/store/store.js";
 import { addScriptAgent, git, writeFiles } from "../test/support/files.js";
 import { read, say } from "../test/support/model/replies.js";

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { Baton } from "../src/client/index.js";
-import { BATON as SYSTEM } from "../src/domain/events.js";
+import { BATON as SYSTEM } from "../src/core/events.js";
 import { openStore } from "../src/store/store.js";
+import { Baton } from "../src/surfaces/library/index.js";
 import { addScriptAgent, writeFiles } from "../test/support/files.js";
 import { peakMegabytes, withSite } from "./measure.js";
 

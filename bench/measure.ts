@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import { BATON as SYSTEM } from "../src/domain/events.js";
+import { BATON as SYSTEM } from "../src/core/events.js";
 import { openStore } from "../src/store/store.js";
 import { agentEnvironment, ROOT } from "../test/support/environment.js";
 import { createRepository } from "../test/support/files.js";

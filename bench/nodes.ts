@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { join } from "node:path";
-import { Baton } from "../src/client/index.js";
+import { Baton } from "../src/surfaces/library/index.js";
 import { writeFiles } from "../test/support/files.js";
 import { freePort } from "../test/support/ports.js";
 import { BATON, pausingModel, withSite } from "./measure.js";

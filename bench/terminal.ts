@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import which from "which";
-import { BATON as SYSTEM } from "../src/domain/events.js";
+import { BATON as SYSTEM } from "../src/core/events.js";
 import { openStore } from "../src/store/store.js";
 import { ProcessFamily } from "../src/system/process-family.js";
 import { shellLine } from "../src/system/shell.js";

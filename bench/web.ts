@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { chromium } from "playwright-core";
 import which from "which";
-import { BATON as SYSTEM } from "../src/domain/events.js";
+import { BATON as SYSTEM } from "../src/core/events.js";
 import { openStore } from "../src/store/store.js";
 import { addScriptAgent } from "../test/support/files.js";
 import { fillStore, medians, withSite } from "./measure.js";

@@ -82,27 +82,29 @@ for (const [name, hold] of Object.entries(HOLD_CHUNKS)) {
 // The skill host imports the user's own modules, and the user's scripts import the client, so both stay ES modules.
 await build({
   absWorkingDir: root,
-  entryPoints: { skill: "src/surfaces/skill/main.ts", client: "src/client/index.ts" },
+  entryPoints: { skill: "src/surfaces/skill/main.ts", client: "src/surfaces/library/index.ts" },
   outdir: dist,
   outExtension: { ".js": ".mjs" },
   bundle: true,
   format: "esm",
   platform: "node",
 });
-execFileSync(join(root, "node_modules/.bin/tsc"), ["--project", join(root, "src/client")], { stdio: "inherit" });
+execFileSync(join(root, "node_modules/.bin/tsc"), ["--project", join(root, "src/surfaces/library")], {
+  stdio: "inherit",
+});
 writeFileSync(join(dist, "types/package.json"), '{ "type": "module" }\n');
 await build({
   absWorkingDir: root,
   entryPoints: {
-    app: "src/web/main.tsx",
-    "service-worker": "src/web/service-worker.ts",
-    style: "src/web/styles/index.css",
+    app: "src/surfaces/web/main.tsx",
+    "service-worker": "src/surfaces/web/service-worker.ts",
+    style: "src/surfaces/web/styles/index.css",
   },
   outdir: join(dist, "web"),
   ...{ bundle: true, splitting: true, minify: true, format: "esm", target: "es2022", alias: PORTABLE_CRYPTO },
   logLevel: "warning",
 });
-cpSync(join(root, "src/web/public"), join(dist, "web"), { recursive: true });
+cpSync(join(root, "src/surfaces/web/public"), join(dist, "web"), { recursive: true });
 // The same app, speaking to the hub directly where the phone's page uses the encrypted channel.
 writeFileSync(
   join(dist, "web/desk.html"),

@@ -1,8 +1,8 @@
 import type { Configuration } from "../config/load.js";
-import type { Agent, Host, Job, Outcome } from "../domain/agent.js";
-import { messageOf } from "../domain/errors.js";
-import type { ToolCall } from "../domain/operation.js";
-import type { Act } from "../domain/pack.js";
+import type { Agent, Host, Job, Outcome } from "../core/agent.js";
+import { messageOf } from "../core/errors.js";
+import type { ToolCall } from "../core/operation.js";
+import type { Act } from "../core/pack.js";
 import { surroundingsFor } from "../extensions/open.js";
 import { planOf } from "../extensions/packs/backends.js";
 

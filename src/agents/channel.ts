@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { type Host, type Job, startFolder } from "../domain/agent.js";
-import { messageOf } from "../domain/errors.js";
-import { type Failure, RunFailure } from "../domain/failure.js";
+import { type Host, type Job, startFolder } from "../core/agent.js";
+import { messageOf } from "../core/errors.js";
+import { type Failure, RunFailure } from "../core/failure.js";
 import { MAX_LINE_BYTES, readLines } from "../system/lines.js";
 import { describeExit, type Program, startProgram, tieToThisProcess } from "../system/program.js";
 

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { FAILURE_KINDS } from "../domain/failure.js";
+import { FAILURE_KINDS } from "../core/failure.js";
 
 // The shapes of what comes from outside Baton's own code: from an agent's program, or from a node.
 

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import which from "which";
-import type { Availability, Environment } from "../domain/agent.js";
+import type { Availability, Environment } from "../core/agent.js";
 
 const TIMEOUT_MS = 15_000;
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { readAgentFiles } from "../config/agent-files.js";
 import { foldersDownTo, type ProjectDocument, readDocument } from "../config/documents.js";
-import { type Job, startFolder } from "../domain/agent.js";
+import { type Job, startFolder } from "../core/agent.js";
 
 /** Trust covers only the settings at the root, and an agent loads those of the folder that it starts in with them. */
 export function mayLoadProjectSettings(job: Job): boolean {

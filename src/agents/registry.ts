@@ -1,5 +1,5 @@
 import type { Configuration } from "../config/load.js";
-import type { Agent } from "../domain/agent.js";
+import type { Agent } from "../core/agent.js";
 import { acpAgent, deepseekHarness, gemini } from "./acp/agents.js";
 import { builtinAgent } from "./builtin/agent.js";
 import { claudeCode } from "./claude-code/agent.js";

@@ -1,4 +1,4 @@
-import type { Failure, FailureKind } from "../domain/failure.js";
+import type { Failure, FailureKind } from "../core/failure.js";
 
 /** How long an agent may go on retrying its model service before the run fails with a reason. */
 export const RETRY_BUDGET_MS = 12_000;

@@ -1,8 +1,8 @@
 import { createReadStream, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { FoundConversation } from "../domain/agent.js";
-import { titleOf } from "../domain/task.js";
+import type { FoundConversation } from "../core/agent.js";
+import { titleOf } from "../core/task.js";
 import { isInside, statOf } from "../system/paths.js";
 
 export function filesUnder(folder: string, name: RegExp, recursive = false): string[] {

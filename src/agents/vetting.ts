@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Agent, AgentEvent, Host, Job, Outcome } from "../domain/agent.js";
+import type { Agent, AgentEvent, Host, Job, Outcome } from "../core/agent.js";
 import { call, checklist, count, failure, flag, maybeText, question, text, typed, usage } from "./formats.js";
 
 const EVENTS: Partial<Record<AgentEvent["type"], z.ZodMiniType>> = {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { isCredentialPath } from "../domain/credentials.js";
-import { UsageError } from "../domain/errors.js";
+import { isCredentialPath } from "../core/credentials.js";
+import { UsageError } from "../core/errors.js";
 import { isInside } from "../system/paths.js";
 import { readTextFile } from "./text-file.js";
 

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
-import { UsageError } from "../domain/errors.js";
+import { UsageError } from "../core/errors.js";
 import { TEMPLATES } from "./documents.js";
 import { manifestFile } from "./manifests.js";
 import type { Move } from "./moving-in.js";

@@ -8,8 +8,8 @@ import {
 } from "jsonc-parser";
 import type * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
-import { UsageError } from "../domain/errors.js";
-import { nearest } from "../domain/spelling.js";
+import { UsageError } from "../core/errors.js";
+import { nearest } from "../core/spelling.js";
 import { readTextFile } from "./text-file.js";
 
 type Problem = { offset: number; text: string };

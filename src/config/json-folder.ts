@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type * as z from "zod/mini";
-import { UsageError } from "../domain/errors.js";
+import { UsageError } from "../core/errors.js";
 import { statOf } from "../system/paths.js";
 import { readJsonFile } from "./json-file.js";
 

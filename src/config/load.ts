@@ -1,8 +1,8 @@
-import { UsageError } from "../domain/errors.js";
-import type { Hook } from "../domain/hook.js";
-import { isStricter } from "../domain/mode.js";
-import type { Capability } from "../domain/pack.js";
-import type { Rule } from "../domain/rule.js";
+import { UsageError } from "../core/errors.js";
+import type { Hook } from "../core/hook.js";
+import { isStricter } from "../core/mode.js";
+import type { Capability } from "../core/pack.js";
+import type { Rule } from "../core/rule.js";
 import type { HomePaths } from "../system/paths.js";
 import type { AgentFiles } from "./agent-files.js";
 import { readJsonFile } from "./json-file.js";

@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:
 import { dirname, join } from "node:path";
 import { applyEdits, modify, parse } from "jsonc-parser";
 import * as z from "zod/mini";
-import { UsageError } from "../domain/errors.js";
+import { UsageError } from "../core/errors.js";
 import { statOf } from "../system/paths.js";
 import { readJsonFile } from "./json-file.js";
 import { settingsFile } from "./settings.js";

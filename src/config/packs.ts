@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { APPROVAL_LEVELS, type Capability } from "../domain/pack.js";
+import { APPROVAL_LEVELS, type Capability } from "../core/pack.js";
 import { readJsonFolder } from "./json-folder.js";
 import shipped from "./shipped-packs.json" with { type: "json" };
 

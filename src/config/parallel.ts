@@ -1,6 +1,6 @@
 import { type ParseError, parse } from "jsonc-parser";
-import { UsageError } from "../domain/errors.js";
-import type { Scheduling } from "../domain/task.js";
+import { UsageError } from "../core/errors.js";
+import type { Scheduling } from "../core/task.js";
 import { readTextFile } from "./text-file.js";
 
 // Every command starts queued tasks, `baton list` too, so this one setting can be read without zod.

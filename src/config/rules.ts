@@ -1,4 +1,4 @@
-import { RULE_KINDS, type Rule } from "../domain/rule.js";
+import { RULE_KINDS, type Rule } from "../core/rule.js";
 import type { SettingsFile } from "./settings.js";
 
 /** A file's `rules` and `permissions` in the one form that the policy takes. */

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { HOOK_EVENTS, type Hook } from "../domain/hook.js";
+import { HOOK_EVENTS, type Hook } from "../core/hook.js";
 import { statOf } from "../system/paths.js";
 import type { SettingsFile } from "./settings.js";
 

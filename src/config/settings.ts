@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { HOOK_EVENTS } from "../domain/hook.js";
-import { MODES, type Mode } from "../domain/mode.js";
-import { DECISIONS, RULE_KINDS } from "../domain/rule.js";
+import { HOOK_EVENTS } from "../core/hook.js";
+import { MODES, type Mode } from "../core/mode.js";
+import { DECISIONS, RULE_KINDS } from "../core/rule.js";
 import { DEFAULT_MAX_PARALLEL } from "./parallel.js";
 
 const text = z.string().check(z.trim(), z.minLength(1, "must not be empty"));

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { messageOf, UsageError } from "../domain/errors.js";
+import { messageOf, UsageError } from "../core/errors.js";
 
 /** For a file that a program wrote. A string in Node holds little more. */
 export const DATA_MEGABYTES = 500;

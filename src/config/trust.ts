@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { describeRule, type Rule } from "../domain/rule.js";
+import { describeRule, type Rule } from "../core/rule.js";
 import { type AgentFiles, readAgentFiles } from "./agent-files.js";
 import { readJsonFile } from "./json-file.js";
 import { readProjectKeys } from "./keys.js";

@@ -1,4 +1,4 @@
-import type { Environment } from "../domain/agent.js";
+import type { Environment } from "../core/agent.js";
 
 /** Where and how long a hook, a skill or an MCP server runs. */
 export interface Surroundings {

@@ -1,8 +1,8 @@
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { McpServer } from "../config/settings.js";
-import { withoutSecrets } from "../domain/credentials.js";
-import { messageOf } from "../domain/errors.js";
+import { withoutSecrets } from "../core/credentials.js";
+import { messageOf } from "../core/errors.js";
 import { fetchFor } from "../system/network.js";
 import { type ExtraTool, type Surroundings, toolName } from "./extension.js";
 

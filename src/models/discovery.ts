@@ -1,5 +1,5 @@
-import type { Environment } from "../domain/agent.js";
-import { Refusal } from "../domain/errors.js";
+import type { Environment } from "../core/agent.js";
+import { Refusal } from "../core/errors.js";
 import { fetchFor } from "../system/network.js";
 import type { Provider } from "./providers.js";
 

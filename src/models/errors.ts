@@ -1,5 +1,5 @@
-import { messageOf } from "../domain/errors.js";
-import type { Failure } from "../domain/failure.js";
+import { messageOf } from "../core/errors.js";
+import type { Failure } from "../core/failure.js";
 import type { Model } from "./providers.js";
 
 export interface ModelFault extends Failure {

@@ -1,5 +1,5 @@
 import { calcPrice } from "@pydantic/genai-prices";
-import type { Usage } from "../domain/agent.js";
+import type { Usage } from "../core/agent.js";
 
 export type Tokens = Omit<Usage, "costUsd"> & { cacheWriteTokens?: number };
 

@@ -1,5 +1,5 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import type { Message, Part } from "../domain/conversation.js";
+import type { Message, Part } from "../core/conversation.js";
 
 type ReplyContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
 

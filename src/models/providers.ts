@@ -1,6 +1,6 @@
 import which from "which";
-import type { Environment } from "../domain/agent.js";
-import { UsageError } from "../domain/errors.js";
+import type { Environment } from "../core/agent.js";
+import { UsageError } from "../core/errors.js";
 
 export type Format = "anthropic" | "responses" | "gemini" | "ollama" | "chat" | "demo";
 

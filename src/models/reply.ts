@@ -1,5 +1,5 @@
 import type { LanguageModelV3StreamPart } from "@ai-sdk/provider";
-import type { Part, VendorData } from "../domain/conversation.js";
+import type { Part, VendorData } from "../core/conversation.js";
 import type { Tokens } from "./prices.js";
 
 export interface Reply {

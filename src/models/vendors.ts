@@ -1,5 +1,5 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import type { Effort } from "../domain/agent.js";
+import type { Effort } from "../core/agent.js";
 import type { Model } from "./providers.js";
 
 /** Loads only the one vendor's library. */

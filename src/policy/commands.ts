@@ -1,4 +1,4 @@
-import { type CommandOperation, hostOf, leavesSandbox } from "../domain/operation.js";
+import { type CommandOperation, hostOf, leavesSandbox } from "../core/operation.js";
 import { judgePath } from "./file-access.js";
 import { alwaysAsks, byMode, type Finding, FULL_ACCESS, forbidden, withRule } from "./findings.js";
 import { matchesCommand, matchesHost, ruleOn } from "./rules.js";

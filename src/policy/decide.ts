@@ -1,6 +1,6 @@
-import { messageOf } from "../domain/errors.js";
-import type { Operation, ToolCall } from "../domain/operation.js";
-import type { Ruling } from "../domain/rule.js";
+import { messageOf } from "../core/errors.js";
+import type { Operation, ToolCall } from "../core/operation.js";
+import type { PolicyDecision } from "../core/rule.js";
 import { commandEffects, judgeCommand } from "./commands.js";
 import { judgePath } from "./file-access.js";
 import { byMode, type Finding, overall, withRule } from "./findings.js";
@@ -10,7 +10,7 @@ import { matchesTool, ruleOn, strictest } from "./rules.js";
 import { judgeService } from "./services.js";
 import type { Situation } from "./situation.js";
 
-export interface Judgement extends Ruling {
+export interface Judgement extends PolicyDecision {
   /** Whether its command is to run in the sandbox. The decision rests on that. */
   confined: boolean;
   /** Only the person at the computer may approve it. */
@@ -43,7 +43,7 @@ export function decide(call: Pick<ToolCall, "tool" | "operations">, situation: S
   }
 }
 
-function toolRule(names: string[], { rules }: Situation): Ruling | undefined {
+function toolRule(names: string[], { rules }: Situation): PolicyDecision | undefined {
   return ruleOn(rules, "tool", ({ pattern }) => names.some((name) => matchesTool(pattern, name)));
 }
 

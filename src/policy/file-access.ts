@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isCredentialPath } from "../domain/credentials.js";
+import { isCredentialPath } from "../core/credentials.js";
 import { isInside } from "../system/paths.js";
 import { alwaysAsks, byMode, type Finding, FULL_ACCESS, forbidden, withRule } from "./findings.js";
 import { guardedName, isHarmlessDevice, isPrivate, isTemporary, isVital, type Place, placesOf } from "./paths.js";

@@ -1,9 +1,9 @@
-import type { Mode } from "../domain/mode.js";
-import type { Decision, Ruling } from "../domain/rule.js";
+import type { Mode } from "../core/mode.js";
+import type { Decision, PolicyDecision } from "../core/rule.js";
 import { strictest } from "./rules.js";
 
 /** A ruling on one part of an operation. */
-export interface Finding extends Ruling {
+export interface Finding extends PolicyDecision {
   /** The sandbox would block it, so an approval is of use only outside. */
   outside?: boolean;
 }
@@ -26,13 +26,13 @@ export function alwaysAsks(mode: Mode, what: string): Finding {
 }
 
 /** A rule may tighten anything, but it lifts only a question that the mode alone has raised. */
-export function withRule(finding: Finding, rule: Ruling | undefined): Finding {
+export function withRule(finding: Finding, rule: PolicyDecision | undefined): Finding {
   if (!rule) return finding;
   const lifts = rule.decision === "allow" && finding.decision === "ask" && finding.rule.startsWith("mode:");
   const isFirm = finding.rule === "forbidden" || finding.rule === "always-asks";
   const winner = lifts
     ? rule
-    : (strictest(isFirm || rule.decision === "allow" ? [finding, rule] : [rule, finding]) as Ruling);
+    : (strictest(isFirm || rule.decision === "allow" ? [finding, rule] : [rule, finding]) as PolicyDecision);
   return { ...finding, ...winner };
 }
 

@@ -1,6 +1,6 @@
-import type { Operation } from "../domain/operation.js";
-import type { Capability } from "../domain/pack.js";
-import type { Rule, Ruling } from "../domain/rule.js";
+import type { Operation } from "../core/operation.js";
+import type { Capability } from "../core/pack.js";
+import type { PolicyDecision, Rule } from "../core/rule.js";
 import { commandEffects } from "./commands.js";
 import { placesOf } from "./paths.js";
 import { matchesCommand, matchesTool, pathMatcher } from "./rules.js";
@@ -37,7 +37,7 @@ export function covering(operation: Operation, situation: Situation): Capability
 export const needsPresence = ({ approval }: Capability): boolean =>
   approval === "local-presence-required" || approval === "prohibited-remotely";
 
-export function rulingOf(capability: Capability, { mode, approved, isRemote }: Situation): Ruling {
+export function rulingOf(capability: Capability, { mode, approved, isRemote }: Situation): PolicyDecision {
   const { name, approval, mutates, risk, rollback } = capability;
   const rule = `pack:${name}`;
   if (mutates && mode === "observe")

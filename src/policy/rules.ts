@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import picomatch from "picomatch";
-import { DECISIONS, describeRule, type Rule, type RuleKind, type Ruling } from "../domain/rule.js";
+import { DECISIONS, describeRule, type PolicyDecision, type Rule, type RuleKind } from "../core/rule.js";
 import { isInside } from "../system/paths.js";
 import type { RunEffect } from "./shell/effects.js";
 import type { Situation } from "./situation.js";
@@ -52,7 +52,7 @@ export function pathMatcher(
     [workspace, repo].some((root) => isInside(path, root) && path !== root && matches(relative(root, path)));
 }
 
-export function strictest<T extends { decision: Ruling["decision"] }>(candidates: T[]): T | undefined {
+export function strictest<T extends { decision: PolicyDecision["decision"] }>(candidates: T[]): T | undefined {
   const rank = ({ decision }: T): number => DECISIONS.indexOf(decision);
   return candidates.reduce<T | undefined>((best, it) => (!best || rank(it) > rank(best) ? it : best), undefined);
 }
@@ -60,7 +60,7 @@ export function strictest<T extends { decision: Ruling["decision"] }>(candidates
 const VERBS = { allow: "allows", ask: "asks about", deny: "denies" };
 
 /** The ruling of the strictest rule of this kind that matches, if any does. */
-export function ruleOn(rules: Rule[], kind: RuleKind, matches: (rule: Rule) => boolean): Ruling | undefined {
+export function ruleOn(rules: Rule[], kind: RuleKind, matches: (rule: Rule) => boolean): PolicyDecision | undefined {
   const rule = strictest(rules.filter((it) => it.kind === kind && matches(it)));
   if (!rule) return undefined;
   const reason = `A ${rule.source} rule ${VERBS[rule.decision]} this: ${kind} "${rule.pattern}".`;

@@ -1,4 +1,4 @@
-import { approvalKey, hostOf, type Operation } from "../domain/operation.js";
+import { approvalKey, hostOf, type Operation } from "../core/operation.js";
 import { byMode, type Finding, FULL_ACCESS, withRule } from "./findings.js";
 import { matchesHost, ruleOn } from "./rules.js";
 import type { Situation } from "./situation.js";

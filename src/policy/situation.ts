@@ -1,6 +1,6 @@
-import type { Mode } from "../domain/mode.js";
-import type { Capability } from "../domain/pack.js";
-import type { Rule } from "../domain/rule.js";
+import type { Mode } from "../core/mode.js";
+import type { Capability } from "../core/pack.js";
+import type { Rule } from "../core/rule.js";
 
 /** The two things that the policy needs to know about the disk. They are passed in, so that it stays pure. */
 export interface Files {

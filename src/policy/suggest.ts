@@ -1,6 +1,6 @@
 import { relative } from "node:path";
-import { hostOf, type Operation, type ToolCall } from "../domain/operation.js";
-import type { Rule } from "../domain/rule.js";
+import { hostOf, type Operation, type ToolCall } from "../core/operation.js";
+import type { Rule } from "../core/rule.js";
 import { commandEffects } from "./commands.js";
 import { decide } from "./decide.js";
 import { realPath } from "./paths.js";

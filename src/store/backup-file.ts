@@ -9,9 +9,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { messageOf, Refusal } from "../domain/errors.js";
+import { messageOf, Refusal } from "../core/errors.js";
 import { statOf } from "../system/paths.js";
-import { databaseFile, faultIn, isCorruption } from "./damage.js";
+import { databaseFile, findDamage, isCorruption } from "./damage.js";
 import { MIGRATIONS } from "./migrations.js";
 import { type Connection, formatOf, withConnection } from "./sqlite.js";
 
@@ -56,7 +56,7 @@ export function unpackBackup(file: string, folder: string): number {
         throw new Refusal(
           `${file} was written by a newer Baton (format ${formatOf(copy)}). Update Baton to restore it.`,
         );
-      const fault = faultIn(copy);
+      const fault = findDamage(copy);
       if (fault) throw notWhole(fault);
       const hasLabel = copy.prepare("SELECT 1 FROM pragma_table_info('backup') WHERE name = 'digest'").get();
       const label = hasLabel ? copy.prepare<[], Label>("SELECT * FROM backup").get() : undefined;

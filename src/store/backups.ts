@@ -1,5 +1,5 @@
 import { chmodSync, constants, copyFileSync, existsSync } from "node:fs";
-import { Refusal } from "../domain/errors.js";
+import { Refusal } from "../core/errors.js";
 import { syncToDisk } from "./backup-file.js";
 import type { BackupKind } from "./backup-folder.js";
 import type { Store } from "./store.js";

@@ -1,4 +1,4 @@
-import type { Entry } from "../domain/conversation.js";
+import type { Entry } from "../core/conversation.js";
 import type { Database } from "./database.js";
 
 export class Conversations {

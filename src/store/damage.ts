@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../domain/errors.js";
+import { Refusal } from "../core/errors.js";
 import type { Connection } from "./sqlite.js";
 
 /** Up to this size, reading every page takes about a millisecond. */
@@ -40,7 +40,7 @@ export function requireDatabaseFile(folder: string): void {
 }
 
 /** The first fault that SQLite finds in the file's structure. */
-export function faultIn(connection: Connection): string | undefined {
+export function findDamage(connection: Connection): string | undefined {
   const verdict = connection.pragma("quick_check(1)", { simple: true }) as string;
   return verdict === "ok" ? undefined : verdict.split("\n").at(-1);
 }
@@ -49,7 +49,7 @@ export function faultIn(connection: Connection): string | undefined {
 export function requireSoundPages(connection: Connection, folder: string, thorough: boolean): void {
   const isSuspect = existsSync(join(folder, SUSPECT));
   if (!thorough && !isSuspect && (sizeOf(connection.name) ?? 0) > ALWAYS_CHECKED_BYTES) return;
-  const fault = faultIn(connection);
+  const fault = findDamage(connection);
   if (fault) throw foundDamage(folder, fault);
   if (isSuspect) rmSync(join(folder, SUSPECT), { force: true });
 }

@@ -1,10 +1,10 @@
 import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type Sqlite from "better-sqlite3";
-import { messageOf, Refusal } from "../domain/errors.js";
+import { messageOf, Refusal } from "../core/errors.js";
 import { writeBackup } from "./backup-file.js";
 import { BackupFolder } from "./backup-folder.js";
-import { Bell } from "./bell.js";
+import { ChangeNotifier } from "./change-notifier.js";
 import {
   DamagedStore,
   databaseFile,
@@ -20,7 +20,7 @@ import { BUSY_TIMEOUT_MS, connect, formatOf } from "./sqlite.js";
 
 /** One connection to the SQLite file, and the bell that is rung after every write to it. */
 export class Database {
-  readonly bell: Bell;
+  readonly changes: ChangeNotifier;
   readonly backups: BackupFolder;
   readonly #folder: string;
   readonly #inode: number;
@@ -37,7 +37,7 @@ export class Database {
     if (isUsed) requireDatabaseFile(folder);
     this.#folder = folder;
     this.backups = new BackupFolder(folder);
-    this.bell = new Bell(join(folder, "bell"), () => this.#refuseIfLost());
+    this.changes = new ChangeNotifier(join(folder, "bell"), () => this.#refuseIfLost());
     try {
       this.#sqlite = connect(databaseFile(folder));
       this.#inode = statSync(this.#sqlite.name).ino;
@@ -50,7 +50,7 @@ export class Database {
     } catch (error) {
       throw isCorruption(error) ? foundDamage(folder, messageOf(error)) : error;
     }
-    this.bell.install();
+    this.changes.install();
   }
 
   sql<Row = unknown>(text: string): Sqlite.Statement<unknown[], Row> {
@@ -71,8 +71,8 @@ export class Database {
     this.#afterCommit.clear();
     const result = this.locked(work);
     if (durable) this.#onceDurable?.();
-    if (durable) this.bell.ring();
-    else this.bell.ringSoon();
+    if (durable) this.changes.ring();
+    else this.changes.ringSoon();
     for (const action of [...this.#afterCommit]) action();
     return result;
   }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../domain/agent.js";
-import { Refusal } from "../domain/errors.js";
+import type { Environment } from "../core/agent.js";
+import { Refusal } from "../core/errors.js";
 import type { Database } from "./database.js";
 
 /** The variables of each open task. They are files, so that no database page, backup, event or export holds them. */

@@ -1,7 +1,7 @@
-import type { Actor, AnyEvent, GeneralEvent, LoggedEvent } from "../domain/events.js";
-import type { Secrets } from "../domain/secrets.js";
-import type { Chain, Covered } from "./chain.js";
+import type { Actor, AnyEvent, GeneralEvent, LoggedEvent } from "../core/events.js";
+import type { Secrets } from "../core/secrets.js";
 import type { Database } from "./database.js";
+import type { Covered, HashChain } from "./hash-chain.js";
 
 const PAGE_SIZE = 500;
 
@@ -9,10 +9,10 @@ type EventRow = Omit<Covered, "salt">;
 
 export class EventLog {
   readonly #db: Database;
-  readonly #chain: Chain;
+  readonly #chain: HashChain;
   readonly #secrets: Secrets;
 
-  constructor(db: Database, chain: Chain, secrets: Secrets) {
+  constructor(db: Database, chain: HashChain, secrets: Secrets) {
     this.#db = db;
     this.#chain = chain;
     this.#secrets = secrets;

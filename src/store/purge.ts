@@ -1,7 +1,7 @@
-import type { Actor } from "../domain/events.js";
+import type { Actor } from "../core/events.js";
 import { isInside } from "../system/paths.js";
 import { backUpAutomatically } from "./backups.js";
-import { digestOf, ERASED } from "./chain.js";
+import { digestOf, ERASED } from "./hash-chain.js";
 import type { Topic } from "./repo-data.js";
 import type { Store } from "./store.js";
 

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../domain/errors.js";
+import { Refusal } from "../core/errors.js";
 import { syncToDisk } from "./backup-file.js";
 import { BackupFolder, timestamp } from "./backup-folder.js";
 import { connect } from "./sqlite.js";

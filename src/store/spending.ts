@@ -1,4 +1,4 @@
-import type { Usage } from "../domain/agent.js";
+import type { Usage } from "../core/agent.js";
 import type { Database } from "./database.js";
 
 export interface Expense {

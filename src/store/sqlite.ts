@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import Sqlite from "better-sqlite3";
-import { messageOf, Refusal } from "../domain/errors.js";
+import { messageOf, Refusal } from "../core/errors.js";
 
 export type Connection = Sqlite.Database;
 

@@ -1,6 +1,5 @@
-import { Secrets } from "../domain/secrets.js";
+import { Secrets } from "../core/secrets.js";
 import { Calls } from "./calls.js";
-import { Chain } from "./chain.js";
 import { Claims } from "./claims.js";
 import { Conversations } from "./conversations.js";
 import { DamagedStore } from "./damage.js";
@@ -9,6 +8,7 @@ import { Drafts } from "./drafts.js";
 import { Edits } from "./edits.js";
 import { Environments } from "./environments.js";
 import { EventLog } from "./event-log.js";
+import { HashChain } from "./hash-chain.js";
 import { RepoData } from "./repo-data.js";
 import { Spending } from "./spending.js";
 import { TaskRecords } from "./task-records.js";
@@ -17,7 +17,7 @@ import { Tasks } from "./tasks.js";
 export interface Store {
   db: Database;
   log: EventLog;
-  chain: Chain;
+  chain: HashChain;
   tasks: Tasks;
   records: TaskRecords;
   claims: Claims;
@@ -32,7 +32,7 @@ export interface Store {
 
 export function openStore(folder: string, secrets = new Secrets()): Store {
   const db = new Database(folder);
-  const chain = new Chain(db, folder);
+  const chain = new HashChain(db, folder);
   const log = new EventLog(db, chain, secrets);
   const spending = new Spending(db);
   const environments = new Environments(db, folder);

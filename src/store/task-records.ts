@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Task } from "../domain/task.js";
+import type { Task } from "../core/task.js";
 import type { Claim } from "./claims.js";
 import type { Database } from "./database.js";
 import { MIGRATIONS } from "./migrations.js";

@@ -1,8 +1,8 @@
-import { apply, createTask } from "../domain/apply.js";
-import { Refusal } from "../domain/errors.js";
-import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../domain/events.js";
-import { stateOf, type Task, type TaskState } from "../domain/task.js";
-import { alertFor } from "../domain/view.js";
+import { Refusal } from "../core/errors.js";
+import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../core/events.js";
+import { apply, createTask } from "../core/reducer.js";
+import { stateOf, type Task, type TaskState } from "../core/task.js";
+import { alertFor } from "../core/view.js";
 import type { Database } from "./database.js";
 import type { Environments } from "./environments.js";
 import type { EventLog } from "./event-log.js";

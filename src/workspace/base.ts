@@ -1,5 +1,5 @@
-import { UsageError } from "../domain/errors.js";
-import type { Repository, Worktree } from "../domain/workspace.js";
+import { UsageError } from "../core/errors.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { gitOutput, resolveRevision, tryGit } from "./git.js";
 import type { Head } from "./repository.js";
 

@@ -1,4 +1,4 @@
-import type { Repository, Worktree } from "../domain/workspace.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { isInside } from "../system/paths.js";
 import { git, gitOutput, isAncestor, resolveRevision, tryGit } from "./git.js";
 

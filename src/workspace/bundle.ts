@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Repository } from "../domain/workspace.js";
+import type { Repository } from "../core/workspace.js";
 import { type Checkout, git, gitFailure, tryGit } from "./git.js";
 
 async function withFile<T>(use: (file: string) => Promise<T>): Promise<T> {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { megabytes } from "../domain/diff.js";
-import type { Repository } from "../domain/workspace.js";
+import { megabytes } from "../core/diff.js";
+import type { Repository } from "../core/workspace.js";
 import { type Change, listChanges } from "./change-list.js";
 import { gitList, gitOutput, tryGit } from "./git.js";
 import { filePatches, gitChunks, readable } from "./git-stream.js";

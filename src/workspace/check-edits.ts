@@ -1,4 +1,4 @@
-import type { Repository } from "../domain/workspace.js";
+import type { Repository } from "../core/workspace.js";
 import { type Change, fileChanges } from "./changes.js";
 import { tryGit } from "./git.js";
 import { findGitHooks, isHookFile } from "./git-hooks.js";

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { Refusal } from "../domain/errors.js";
-import type { Repository } from "../domain/workspace.js";
+import { Refusal } from "../core/errors.js";
+import type { Repository } from "../core/workspace.js";
 import { configValue, tryGit } from "./git.js";
 import { isTaskWorktree } from "./worktree.js";
 

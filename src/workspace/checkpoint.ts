@@ -1,8 +1,8 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { Refusal } from "../domain/errors.js";
-import type { Snapshot } from "../domain/task.js";
-import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
+import { Refusal } from "../core/errors.js";
+import type { Snapshot } from "../core/task.js";
+import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../core/workspace.js";
 import { type Change, listChanges } from "./changes.js";
 import { type Files, readFiles, withIndexCopy } from "./files.js";
 import { BATON_IDENTITY, checkoutOf, git, gitList, tryGit } from "./git.js";

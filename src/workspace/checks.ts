@@ -1,5 +1,5 @@
-import type { Environment } from "../domain/agent.js";
-import type { CheckResult } from "../domain/workspace.js";
+import type { Environment } from "../core/agent.js";
+import type { CheckResult } from "../core/workspace.js";
 import { runShell } from "../system/shell.js";
 
 const OUTPUT_CHARS = 16_000;

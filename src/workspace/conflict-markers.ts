@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Repository, Worktree } from "../domain/workspace.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { checkoutOf, gitList } from "./git.js";
 import { readable } from "./git-stream.js";
 import { readBlob, splitOffLarge } from "./large-files.js";

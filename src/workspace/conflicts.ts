@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Snapshot } from "../domain/task.js";
-import { listFiles } from "../domain/wording.js";
-import type { Worktree } from "../domain/workspace.js";
+import { listFiles } from "../core/format.js";
+import type { Snapshot } from "../core/task.js";
+import type { Worktree } from "../core/workspace.js";
 import { listChanges } from "./changes.js";
 import { restoreCheckpoint } from "./checkpoint.js";
 import { filesMarkedBy, filesWithMarkers } from "./conflict-markers.js";

@@ -1,8 +1,8 @@
 import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { isCredentialPath } from "../domain/credentials.js";
-import type { GitWorkspace, Repository, Worktree } from "../domain/workspace.js";
+import { isCredentialPath } from "../core/credentials.js";
+import type { GitWorkspace, Repository, Worktree } from "../core/workspace.js";
 import { checkoutOf, type GitOptions, git, gitList, resolveRevision } from "./git.js";
 import { asBytes, readable } from "./git-stream.js";
 import { storedLargeFiles } from "./large-files.js";

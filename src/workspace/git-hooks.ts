@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import type { Repository } from "../domain/workspace.js";
+import type { Repository } from "../core/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
 import { resolveLinks } from "./dependencies/paths.js";
 import { gitList, tryGit } from "./git.js";

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
-import { Refusal } from "../domain/errors.js";
-import type { GitWorkspace, Repository } from "../domain/workspace.js";
+import { Refusal } from "../core/errors.js";
+import type { GitWorkspace, Repository } from "../core/workspace.js";
 import { FILTER_QUERY, FILTERING, filtersRunIn, gitEnvironment, settingsFor } from "./git-settings.js";
 
 /** A checkout. Without `gitDir`, git looks for it from `root`, which is safe only in a folder of the user's own. */

@@ -1,4 +1,4 @@
-import type { Worktree } from "../domain/workspace.js";
+import type { Worktree } from "../core/workspace.js";
 import { checkoutOf, splitList, tryGit } from "./git.js";
 
 const SAMPLE_SUBJECTS = 8;

@@ -16,12 +16,12 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import type { Repository } from "../domain/workspace.js";
+import type { Repository } from "../core/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
 import { isPrivate } from "./dependencies/contents.js";
+import { pathRewriter } from "./dependencies/path-rewrite.js";
 import { resolveLinks } from "./dependencies/paths.js";
 import { isText } from "./dependencies/relocation.js";
-import { pathRewriter } from "./dependencies/rewriting.js";
 import type { GitHooks } from "./git-hooks.js";
 
 export interface CopiedHooks {

@@ -6,9 +6,9 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { isInside, statOf } from "../system/paths.js";
 import { isPrivate } from "./dependencies/contents.js";
 import { ecosystemOf } from "./dependencies/folders.js";
+import { pathRewriter } from "./dependencies/path-rewrite.js";
 import { fromBytes } from "./dependencies/paths.js";
 import { isText } from "./dependencies/relocation.js";
-import { pathRewriter } from "./dependencies/rewriting.js";
 import { isTestFile } from "./test-files.js";
 
 export interface NamedFiles {

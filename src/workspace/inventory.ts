@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync, lstatSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { promisify } from "node:util";
-import type { Worktree } from "../domain/workspace.js";
+import type { Worktree } from "../core/workspace.js";
 import { findProgram } from "../system/program.js";
 import { ecosystemOf, isDependencyFolder } from "./dependencies/folders.js";
 import { checkoutOf, splitList } from "./git.js";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { isCredentialPath } from "../domain/credentials.js";
-import type { Workspace } from "../domain/workspace.js";
+import { isCredentialPath } from "../core/credentials.js";
+import type { Workspace } from "../core/workspace.js";
 import { type Checkout, checkoutOf, gitList } from "./git.js";
 
 export interface Listing {

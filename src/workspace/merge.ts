@@ -1,4 +1,4 @@
-import type { Repository } from "../domain/workspace.js";
+import type { Repository } from "../core/workspace.js";
 import { BATON_IDENTITY, git, gitFailure, splitList, tryGit } from "./git.js";
 
 export interface Conflict {

@@ -1,6 +1,6 @@
-import { diffLines } from "../domain/diff.js";
-import type { Secrets } from "../domain/secrets.js";
-import type { Repository } from "../domain/workspace.js";
+import { diffLines } from "../core/diff.js";
+import type { Secrets } from "../core/secrets.js";
+import type { Repository } from "../core/workspace.js";
 import { type Part, partsOf, patchesOf } from "./changes.js";
 import { readable } from "./git-stream.js";
 import { readBlob } from "./large-files.js";

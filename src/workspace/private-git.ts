@@ -1,6 +1,6 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Repository, Worktree } from "../domain/workspace.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { checkoutOf, git, gitOutput } from "./git.js";
 
 /** They describe the user's own git folder, or have been followed already. */

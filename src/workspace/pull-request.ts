@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import which from "which";
-import type { Environment } from "../domain/agent.js";
-import { Refusal } from "../domain/errors.js";
-import type { Worktree } from "../domain/workspace.js";
+import type { Environment } from "../core/agent.js";
+import { Refusal } from "../core/errors.js";
+import type { Worktree } from "../core/workspace.js";
 import { startProgram } from "../system/program.js";
 import { configValue, git, gitFailure, resolveRevision, tryGit } from "./git.js";
 

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import { listFiles, summarizePaths } from "../domain/wording.js";
-import type { Worktree } from "../domain/workspace.js";
+import { listFiles, summarizePaths } from "../core/format.js";
+import type { Worktree } from "../core/workspace.js";
 import { type Files, readFiles } from "./files.js";
 import { isAncestor, resolveRevision, tryGit } from "./git.js";
 import { unaccountedFiles } from "./inventory.js";

@@ -1,4 +1,4 @@
-import type { Repository } from "../domain/workspace.js";
+import type { Repository } from "../core/workspace.js";
 import { type Checkout, git, gitFailure, gitList, tryGit } from "./git.js";
 
 /** The checkout that holds `folder`, if any. */

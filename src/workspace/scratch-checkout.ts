@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { GitWorkspace, Worktree } from "../domain/workspace.js";
+import type { GitWorkspace, Worktree } from "../core/workspace.js";
 import { BATON_IDENTITY, checkoutOf, git } from "./git.js";
 import { deleteWorktree, ensureWorktree } from "./worktree.js";
 

@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { parsePatch } from "diff";
 import picomatch from "picomatch";
-import type { Secrets } from "../domain/secrets.js";
-import type { FoundLeak, Leak } from "../domain/workspace.js";
+import type { Secrets } from "../core/secrets.js";
+import type { FoundLeak, Leak } from "../core/workspace.js";
 import { type Change, parseChange } from "./change-list.js";
 import { type Checkout, git } from "./git.js";
 import { filePatches, gitChunks, readable } from "./git-stream.js";
 import { isTooLargeToCompare, readBlob, type SizedChange, splitOffLarge, withSizes } from "./large-files.js";
-import { type Sighting, secretsInStream, secretsInText } from "./secret-search.js";
+import { type SecretMatch, secretsInStream, secretsInText } from "./secret-search.js";
 
 export const ALLOW_LIST = ".baton/secrets-allow";
 
@@ -33,7 +33,7 @@ const MAX_OLD_SECRETS = 100_000;
 const fingerprintOf = (bytes: string): string =>
   createHash("sha256").update(bytes, "latin1").digest("hex").slice(0, 16);
 
-function leakOf(path: string, { kind, value, line, text }: Sighting): FoundLeak {
+function leakOf(path: string, { kind, value, line, text }: SecretMatch): FoundLeak {
   return { path, line, kind, text: readable(text), fingerprint: fingerprintOf(value) };
 }
 

@@ -1,8 +1,8 @@
-import type { Secret, Secrets } from "../domain/secrets.js";
+import type { Secret, Secrets } from "../core/secrets.js";
 
 // The texts here are bytes, read as latin1.
 
-export interface Sighting extends Secret {
+export interface SecretMatch extends Secret {
   line: number;
   /** Its line, or the part of a very long one that lies around it. */
   text: string;
@@ -26,7 +26,7 @@ function lineAround(text: string, { index, value }: Secret): string {
   return before.slice(before.lastIndexOf("\n") + 1) + value + after;
 }
 
-export function* secretsInText(text: string, secrets: Secrets, firstLine: number): Generator<Sighting> {
+export function* secretsInText(text: string, secrets: Secrets, firstLine: number): Generator<SecretMatch> {
   let [line, counted] = [firstLine, 0];
   for (const secret of secrets.find(text)) {
     line += countLineBreaks(text.slice(counted, secret.index));
@@ -39,11 +39,11 @@ export function* secretsInText(text: string, secrets: Secrets, firstLine: number
  * Searches a window at a time. Each leaves what starts near its end to the next, which sees it whole and with the text
  * in front of it.
  */
-export async function* secretsInStream(chunks: AsyncIterable<Buffer>, secrets: Secrets): AsyncGenerator<Sighting> {
+export async function* secretsInStream(chunks: AsyncIterable<Buffer>, secrets: Secrets): AsyncGenerator<SecretMatch> {
   const window = Buffer.allocUnsafe(WINDOW_BYTES);
   let [filled, start, line] = [0, 0, 1];
 
-  function* search(text: string, end: number): Generator<Sighting> {
+  function* search(text: string, end: number): Generator<SecretMatch> {
     for (const found of secretsInText(text, secrets, line)) if (found.index >= start && found.index < end) yield found;
   }
 

@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import type { Repository } from "../domain/workspace.js";
+import type { Repository } from "../core/workspace.js";
 import { tryGit } from "./git.js";
 
 const COMMON = "common";

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { GitWorkspace, Repository } from "../domain/workspace.js";
+import type { GitWorkspace, Repository } from "../core/workspace.js";
 import { BATON_IDENTITY, checkoutOf, configValue, git, gitList, resolveRevision, splitList, tryGit } from "./git.js";
 
 export const GITLINK = "160000";

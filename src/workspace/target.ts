@@ -1,5 +1,5 @@
-import { Refusal, UsageError } from "../domain/errors.js";
-import type { Repository, Worktree } from "../domain/workspace.js";
+import { Refusal, UsageError } from "../core/errors.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { findBranch } from "./base.js";
 import { checkoutOf, isAncestor, resolveRevision, tryGit } from "./git.js";
 

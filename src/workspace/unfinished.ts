@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { listFiles } from "../domain/wording.js";
-import type { Repository, Worktree } from "../domain/workspace.js";
+import { listFiles } from "../core/format.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { treeWithEntries } from "./files.js";
 import { checkoutOf, git, gitList, resolveRevision } from "./git.js";
 

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import type { Repository, Worktree } from "../domain/workspace.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { gitList } from "./git.js";
 import { asBytes, readable } from "./git-stream.js";
 import { checkedOutSubmodules, GITLINK } from "./submodules.js";

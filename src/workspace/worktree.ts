@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import retry from "p-retry";
-import { Refusal } from "../domain/errors.js";
-import type { Checkpoint, Repository, Worktree } from "../domain/workspace.js";
+import { Refusal } from "../core/errors.js";
+import type { Checkpoint, Repository, Worktree } from "../core/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
 import { shellLine } from "../system/shell.js";
 import { branchName } from "./branches.js";

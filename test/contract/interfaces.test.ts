@@ -1,9 +1,9 @@
 import { test } from "vitest";
-import { SLASH_COMMANDS } from "../../src/actions/slash/say.js";
-import * as library from "../../src/client/index.js";
 import { jsonSchemas } from "../../src/config/schemas.js";
 import { buildProgram } from "../../src/surfaces/cli/program.js";
 import { openApiDocument } from "../../src/surfaces/hub/openapi.js";
+import * as library from "../../src/surfaces/library/index.js";
+import { SLASH_COMMANDS } from "../../src/surfaces/slash/interpreter.js";
 import { expectPromised, termsOf } from "./promised.js";
 
 test("no command, argument, flag or export has gone", () => {

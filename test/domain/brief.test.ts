@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { composeBrief, HISTORY_BUDGET_CHARS } from "../../src/domain/brief.js";
+import { composeBrief, HISTORY_BUDGET_CHARS } from "../../src/core/brief.js";
 import { fold, started } from "../support/tasks.js";
 
 function briefAfter(events) {

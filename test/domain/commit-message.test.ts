@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { COMMIT_MESSAGE_BLOCK, splitCommitMessage } from "../../src/domain/commit-message.js";
+import { COMMIT_MESSAGE_BLOCK, splitCommitMessage } from "../../src/core/commit-message.js";
 import { branchName } from "../../src/workspace/branches.js";
 import { missingProgramIn } from "../../src/workspace/checks.js";
 

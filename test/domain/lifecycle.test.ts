@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { answerRequest, endRun, failWork, queue, STOPPED } from "../../src/domain/lifecycle.js";
-import { activeRun, stateOf, titleOf } from "../../src/domain/task.js";
+import { answerRequest, endRun, failWork, queue, STOPPED } from "../../src/core/lifecycle.js";
+import { activeRun, stateOf, titleOf } from "../../src/core/task.js";
 import { fold, started } from "../support/tasks.js";
 
 const release = { type: "slot.released" };

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Secrets, settledLength } from "../../src/domain/secrets.js";
+import { Secrets, settledLength } from "../../src/core/secrets.js";
 
 const filler = (length) => "aB3".repeat(length).slice(0, length);
 const KEY = `-----BEGIN RSA ${"PRIVATE"} KEY-----\n${filler(64)}\n${filler(64)}\nab==\n-----END RSA PRIVATE KEY-----`;

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { addressOf } from "../../src/nodes/broker.js";
-import { dial } from "../../src/nodes/link.js";
+import { addressOf } from "../../src/features/nodes/broker.js";
+import { connectToBroker } from "../../src/features/nodes/connection.js";
 import { startCluster } from "../support/cluster.js";
 import { ROOT } from "../support/environment.js";
 import { commitFiles, git } from "../support/files.js";
@@ -19,7 +19,7 @@ test("an operator's cluster works with .creds files, and a task outlives the ser
   node.model.script(write("a.txt", "a"), shell("rm -r old"), say("Done."));
   expect(await home.json("new", "Write a", "--node", "big", "--wait")).toMatchObject({ state: "needs_you" });
 
-  const connection = await dial({ url: cluster.url, credentials: await cluster.addUser("admin") }, "admin");
+  const connection = await connectToBroker({ url: cluster.url, credentials: await cluster.addUser("admin") }, "admin");
   const streams = await (await jetstreamManager(connection)).streams.list().next();
   await connection.close();
   expect(streams.map(({ config }) => config.num_replicas)).toEqual([3, 3, 3]);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
-import { dial, Link } from "../../src/nodes/link.js";
+import { connectToBroker, NodeConnection } from "../../src/features/nodes/connection.js";
 import { selfSigned, writeFiles } from "../support/files.js";
 import { hang, say, shell, write } from "../support/model/replies.js";
 import { twoHosts } from "../support/namespaces.js";
@@ -191,8 +191,8 @@ test("a node reaches only its own subjects, over TLS, and what it forges has no 
     db.prepare("SELECT repo FROM repo_data WHERE topic = 'placement'").pluck().get(),
   );
   const [own, other] = await Promise.all([
-    dial({ url: one.url, ca: cert }, "one"),
-    dial({ url: two.url, ca: cert }, "two"),
+    connectToBroker({ url: one.url, ca: cert }, "one"),
+    connectToBroker({ url: two.url, ca: cert }, "two"),
   ]);
   onTestFinished(() => Promise.all([own.close(), other.close()]));
 
@@ -205,7 +205,7 @@ test("a node reaches only its own subjects, over TLS, and what it forges has no 
     "$JS.API.STREAM.MSG.GET.OBJ_baton-one",
   ])
     await expect(other.request(subject, "{}")).rejects.toThrow(/Permissions Violation/);
-  await new Link(other).send("baton.from.two", "a", {
+  await new NodeConnection(other).send("baton.from.two", "a", {
     id,
     events: [{ seq: 1e6, type: "run.reported", result: "Forged" }],
   });
@@ -214,8 +214,11 @@ test("a node reaches only its own subjects, over TLS, and what it forges has no 
     { type: "task.configured", choices: { mode: "full-access" } },
     { type: "trace.notice", text: "Last" },
   ];
-  await new Link(own).send("baton.from.one", "b", { id, tree: "../../HEAD", events: [] });
-  await new Link(own).send("baton.from.one", "c", { id, events: forged.map((it, at) => ({ ...it, seq: 1e6 + at })) });
+  await new NodeConnection(own).send("baton.from.one", "b", { id, tree: "../../HEAD", events: [] });
+  await new NodeConnection(own).send("baton.from.one", "c", {
+    id,
+    events: forged.map((it, at) => ({ ...it, seq: 1e6 + at })),
+  });
   await expect.poll(async () => (await events(home)).at(-1).text).toBe("Last");
   expect(await home.open()).toMatchObject({ state: "working", mode: "active", runs: [{ result: null }] });
 });
@@ -223,6 +226,6 @@ test("a node reaches only its own subjects, over TLS, and what it forges has no 
 test("invitations made at once all work", async () => {
   const home = await createHome();
   const invited = await Promise.all(["a", "b", "c"].map((name) => home.json("node", "invite", name)));
-  for (const { url, name } of invited) await (await dial({ url }, name)).close();
+  for (const { url, name } of invited) await (await connectToBroker({ url }, name)).close();
   expect(Object.keys(home.broker().passwords).sort()).toEqual(["a", "b", "c", "hub"]);
 });

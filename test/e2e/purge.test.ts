@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect, test } from "vitest";
-import { typedHistory } from "../../src/actions/live.js";
-import { openBaton } from "../../src/runner/installation.js";
+import { typedHistory } from "../../src/engine/actions/live.js";
+import { openApp } from "../../src/engine/app.js";
 import { say, write } from "../support/model/replies.js";
 import { withBot } from "../support/telegram.js";
 
@@ -28,7 +28,7 @@ test("purge leaves no row, file or backup that tells of the repository, and thos
   await json("policy", "deny", "--tool", "ERASE-ME");
   await json("backup");
   await json("restore");
-  const baton = openBaton(env);
+  const baton = openApp(env);
   for (const cwd of [repo, join(repo, "src")]) typedHistory({ baton, cwd }, "ERASE-ME");
   typedHistory({ baton, cwd: join(folder, "repo-two") }, "Keep me");
   baton.store.db.close();

@@ -6,7 +6,7 @@ import { gemini } from "../../src/agents/acp/agents.js";
 import { claudeCode } from "../../src/agents/claude-code/agent.js";
 import { codex } from "../../src/agents/codex/agent.js";
 import { runVetted } from "../../src/agents/vetting.js";
-import { describeCall } from "../../src/domain/operation.js";
+import { describeCall } from "../../src/core/operation.js";
 import { createBench } from "../support/agent-bench.js";
 import { pinnedProgram, ROOT } from "../support/environment.js";
 import { writeProgram } from "../support/files.js";

@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { parseSlash, SLASH_COMMANDS } from "../../src/actions/slash/say.js";
 import { keyOfCode, newKeyPair, SecureChannel } from "../../src/channel/secure-channel.js";
-import { decisionIn } from "../../src/domain/decision.js";
-import { replaceFormulas } from "../../src/domain/formulas.js";
-import { MAX_TEXT_BYTES } from "../../src/domain/limits.js";
-import { jsonIn } from "../../src/domain/opinions.js";
-import { Secrets } from "../../src/domain/secrets.js";
-import { checksIn } from "../../src/domain/spec.js";
-import { tagsIn } from "../../src/domain/tags.js";
-import { titleOf } from "../../src/domain/task.js";
+import { decisionIn } from "../../src/core/decision.js";
+import { MAX_TEXT_BYTES } from "../../src/core/limits.js";
+import { mentionsIn } from "../../src/core/mentions.js";
+import { jsonIn } from "../../src/core/opinions.js";
+import { Secrets } from "../../src/core/secrets.js";
+import { titleOf } from "../../src/core/task.js";
+import { checksIn } from "../../src/features/specs/state.js";
 import { estimateCost } from "../../src/models/prices.js";
+import { replaceFormulas } from "../../src/presenters/formulas.js";
+import { parseSlash, SLASH_COMMANDS } from "../../src/surfaces/slash/interpreter.js";
 import { judge } from "../policy/situation.js";
 import { damaged, EFFORT, runs } from "../support/fuzz.js";
 import { say } from "../support/model/replies.js";
@@ -46,8 +46,8 @@ const prose = fc.array(piece, { maxLength: 20 }).map((it) => it.join(""));
 
 test("a tag is a part of the text that follows an @, and code holds none", () => {
   const property = fc.property(prose, (text) => {
-    for (const tag of tagsIn(text)) expect(text.includes(`@${tag}`) || text.includes(`@"${tag}"`)).toBe(true);
-    expect(tagsIn(`\`${text.replaceAll("`", "")}\` (@a/b.ts).`)).toEqual(["a/b.ts"]);
+    for (const tag of mentionsIn(text)) expect(text.includes(`@${tag}`) || text.includes(`@"${tag}"`)).toBe(true);
+    expect(mentionsIn(`\`${text.replaceAll("`", "")}\` (@a/b.ts).`)).toEqual(["a/b.ts"]);
   });
   fc.assert(property, runs(2000));
 });
@@ -62,7 +62,7 @@ test("a slash command's text reaches it whole, and no other line is one", () => 
 
 const SECRETS = new Secrets({});
 const READERS = [
-  tagsIn,
+  mentionsIn,
   parseSlash,
   decisionIn,
   checksIn,

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DECISIONS } from "../../src/domain/rule.js";
+import { DECISIONS } from "../../src/core/rule.js";
 import { COLUMNS, CORPUS, judge, SANDBOX } from "./situation.js";
 
 const ALL = CORPUS.flatMap(({ commands }) => commands);

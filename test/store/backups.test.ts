@@ -1,9 +1,9 @@
 import { cpSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { BATON } from "../../src/domain/events.js";
-import { backUpIfDue } from "../../src/runner/daily-backup.js";
-import { openBaton } from "../../src/runner/installation.js";
+import { BATON } from "../../src/core/events.js";
+import { openApp } from "../../src/engine/app.js";
+import { backUpIfDue } from "../../src/features/backups/daily.js";
 import { unpackBackup } from "../../src/store/backup-file.js";
 import { backUp } from "../../src/store/backups.js";
 import { Database } from "../../src/store/database.js";
@@ -16,7 +16,7 @@ import { CREATED } from "../support/tasks.js";
 const PAGE = 4096;
 
 function withTask() {
-  const baton = openBaton({ BATON_HOME: scratchFolder() });
+  const baton = openApp({ BATON_HOME: scratchFolder() });
   baton.store.tasks.create(() => CREATED, BATON);
   const folder = baton.home.private;
   return { baton, store: baton.store, folder, file: join(folder, "baton.db") };

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { BATON } from "../../src/domain/events.js";
-import { openJournal } from "../../src/runner/journal.js";
+import { BATON } from "../../src/core/events.js";
+import { openJournal } from "../../src/engine/worker/journal.js";
 import { Database } from "../../src/store/database.js";
 import { openStore } from "../../src/store/store.js";
 import { thisProcess } from "../../src/system/process-table.js";

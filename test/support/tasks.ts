@@ -1,5 +1,5 @@
-import { apply, createTask } from "../../src/domain/apply.js";
-import { BATON, isTrace } from "../../src/domain/events.js";
+import { BATON, isTrace } from "../../src/core/events.js";
+import { apply, createTask } from "../../src/core/reducer.js";
 
 export const CREATED = {
   type: "task.created",

@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, statSync }
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { layerSettings } from "../../src/config/settings.js";
-import { provideDependencies } from "../../src/runner/dependencies.js";
-import { whyNoRoom } from "../../src/workspace/dependencies/copying.js";
+import { provideDependencies } from "../../src/engine/files/dependencies.js";
+import { whyNoRoom } from "../../src/workspace/dependencies/copy.js";
 import { workspaceVariables } from "../../src/workspace/dependencies/environment.js";
 import { isDependencyFolder, isManifest } from "../../src/workspace/dependencies/folders.js";
 import { checkoutOf } from "../../src/workspace/git.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { Secrets } from "../../src/domain/secrets.js";
+import { Secrets } from "../../src/core/secrets.js";
 import { applyChange, diffText, largeFiles } from "../../src/workspace/changes.js";
 import { checkEdits } from "../../src/workspace/check-edits.js";
 import { findConflicts } from "../../src/workspace/conflicts.js";

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Manifest } from "../../config/manifests.js";
-import { type Agent, keyBilling } from "../../domain/agent.js";
+import { type Agent, keyBilling } from "../../core/agent.js";
 import { commandAgent, fillIn } from "../command/agent.js";
 import { detectProgram, lacksProgram, probe } from "../probe.js";
 import { kindOfMessage } from "../service-errors.js";

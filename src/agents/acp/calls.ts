@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { RequestPermissionRequest, RequestPermissionResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { Host, Verdict } from "../../domain/agent.js";
-import { messageOf } from "../../domain/errors.js";
-import { describeCall, type Operation, type ToolCall } from "../../domain/operation.js";
+import type { Host, Verdict } from "../../core/agent.js";
+import { messageOf } from "../../core/errors.js";
+import { describeCall, type Operation, type ToolCall } from "../../core/operation.js";
 import type { Dialect } from "./dialect.js";
 import { asGenericCall, type Described, merge, operationsOf, outputOf } from "./tools.js";
 

@@ -1,4 +1,4 @@
-import type { Environment, Job } from "../../domain/agent.js";
+import type { Environment, Job } from "../../core/agent.js";
 import type { CommandReader } from "./tools.js";
 
 /** What differs from one ACP agent to the next. */

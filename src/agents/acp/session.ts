@@ -9,9 +9,9 @@ import {
   type SessionConfigOption,
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
-import { type Host, type Job, type Outcome, startFolder } from "../../domain/agent.js";
-import { messageOf } from "../../domain/errors.js";
-import { type Failure, RunFailure } from "../../domain/failure.js";
+import { type Host, type Job, type Outcome, startFolder } from "../../core/agent.js";
+import { messageOf } from "../../core/errors.js";
+import { type Failure, RunFailure } from "../../core/failure.js";
 import { type Channel, crashOf, launch, openChannel } from "../channel.js";
 import { kindOfMessage, serviceFailure } from "../service-errors.js";
 import { Calls } from "./calls.js";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { Operation } from "../../domain/operation.js";
+import type { Operation } from "../../core/operation.js";
 import { shellLine } from "../../system/shell.js";
 import { hunksBetween, plannedDiff } from "../file-diff.js";
 

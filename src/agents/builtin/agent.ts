@@ -1,7 +1,7 @@
 import type { Configuration } from "../../config/load.js";
-import type { Agent } from "../../domain/agent.js";
-import { keyBilling } from "../../domain/agent.js";
-import { messageOf } from "../../domain/errors.js";
+import type { Agent } from "../../core/agent.js";
+import { keyBilling } from "../../core/agent.js";
+import { messageOf } from "../../core/errors.js";
 import { findModel } from "../../models/providers.js";
 
 import { chooseModel, missingKey, NO_KEY, providersFor } from "./choosing.js";

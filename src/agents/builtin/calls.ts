@@ -1,6 +1,6 @@
-import type { CallPart, Message } from "../../domain/conversation.js";
-import { messageOf } from "../../domain/errors.js";
-import type { Operation } from "../../domain/operation.js";
+import type { CallPart, Message } from "../../core/conversation.js";
+import { messageOf } from "../../core/errors.js";
+import type { Operation } from "../../core/operation.js";
 import { toolName } from "../../extensions/extension.js";
 import { conform, correctName, parseArguments } from "./repair.js";
 import type { Plan, Tool, Workbench } from "./tools/tool.js";

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
 import type { Settings } from "../../config/settings.js";
-import type { Effort, Environment, Host } from "../../domain/agent.js";
-import type { Message } from "../../domain/conversation.js";
-import { type Failure, RunFailure } from "../../domain/failure.js";
+import type { Effort, Environment, Host } from "../../core/agent.js";
+import type { Message } from "../../core/conversation.js";
+import { type Failure, RunFailure } from "../../core/failure.js";
 import { faultOf } from "../../models/errors.js";
 import { estimateCost, listedWindow, type Tokens } from "../../models/prices.js";
 import { promptFor } from "../../models/prompt.js";

@@ -1,6 +1,6 @@
 import type { Configuration } from "../../config/load.js";
-import type { Environment } from "../../domain/agent.js";
-import { Refusal } from "../../domain/errors.js";
+import type { Environment } from "../../core/agent.js";
+import { Refusal } from "../../core/errors.js";
 import { modelsOf, NO_LOCAL_MODEL } from "../../models/discovery.js";
 import { findModel, knownProviders, type Model, type Provider } from "../../models/providers.js";
 

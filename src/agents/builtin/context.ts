@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { readDocument, readInstructions } from "../../config/documents.js";
-import { type Job, startFolder } from "../../domain/agent.js";
-import { messageOf } from "../../domain/errors.js";
+import { type Job, startFolder } from "../../core/agent.js";
+import { messageOf } from "../../core/errors.js";
 import type { Skill } from "../../extensions/skills.js";
 import { describeHead } from "../../workspace/repository.js";
 

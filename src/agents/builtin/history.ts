@@ -1,5 +1,5 @@
-import type { Host } from "../../domain/agent.js";
-import { type Entry, type Message, replay, textIn, tokensOf, unansweredCalls } from "../../domain/conversation.js";
+import type { Host } from "../../core/agent.js";
+import { type Entry, type Message, replay, textIn, tokensOf, unansweredCalls } from "../../core/conversation.js";
 import type { ModelChain } from "./chain.js";
 
 const SUMMARY_PROMPT =

@@ -8,8 +8,8 @@ import {
   type Part,
   textIn,
   tokensOf,
-} from "../../domain/conversation.js";
-import { RunFailure } from "../../domain/failure.js";
+} from "../../core/conversation.js";
+import { RunFailure } from "../../core/failure.js";
 import type { Reply } from "../../models/reply.js";
 import { type Attempt, prepareCall, runCalls } from "./calls.js";
 import { type ModelChain, ModelChanged, Overflow } from "./chain.js";

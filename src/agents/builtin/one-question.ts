@@ -1,6 +1,6 @@
 import type { Configuration } from "../../config/load.js";
-import type { Environment } from "../../domain/agent.js";
-import { textIn } from "../../domain/conversation.js";
+import type { Environment } from "../../core/agent.js";
+import { textIn } from "../../core/conversation.js";
 import { findModel } from "../../models/providers.js";
 import { type ChainSetting, ModelChain } from "./chain.js";
 import { chooseModel, providersFor } from "./choosing.js";

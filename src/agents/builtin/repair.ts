@@ -1,5 +1,5 @@
 import { jsonrepair } from "jsonrepair";
-import { nearest } from "../../domain/spelling.js";
+import { nearest } from "../../core/spelling.js";
 
 export interface Schema {
   type?: string | string[];

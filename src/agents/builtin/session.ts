@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Configuration } from "../../config/load.js";
-import type { Host, Job, Outcome, Steer } from "../../domain/agent.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { RunFailure } from "../../domain/failure.js";
+import type { Host, Job, Outcome, Steer } from "../../core/agent.js";
+import { messageOf, Refusal } from "../../core/errors.js";
+import { RunFailure } from "../../core/failure.js";
 import { openExtensions } from "../../extensions/open.js";
 import { findModel, type Model } from "../../models/providers.js";
 import { ModelChain } from "./chain.js";

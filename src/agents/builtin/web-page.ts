@@ -2,7 +2,7 @@ import { lookup } from "node:dns/promises";
 import { convert, type FormatCallback } from "html-to-text";
 import ipaddr from "ipaddr.js";
 import { Agent, fetch } from "undici";
-import type { Environment } from "../../domain/agent.js";
+import type { Environment } from "../../core/agent.js";
 import { usesProxy } from "../../system/network.js";
 import { proxyDispatcher } from "../../system/proxied.js";
 

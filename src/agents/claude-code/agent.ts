@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Agent, Job } from "../../domain/agent.js";
-import { keyBilling } from "../../domain/agent.js";
+import type { Agent, Job } from "../../core/agent.js";
+import { keyBilling } from "../../core/agent.js";
 import { launch, openChannel } from "../channel.js";
 import { detectProgram, lacksProgram, probe } from "../probe.js";
 import { instructionsFor, mayLoadProjectSettings } from "../project.js";

@@ -1,5 +1,5 @@
-import { type Host, type Job, startFolder, type Verdict } from "../../domain/agent.js";
-import { messageOf } from "../../domain/errors.js";
+import { type Host, type Job, startFolder, type Verdict } from "../../core/agent.js";
+import { messageOf } from "../../core/errors.js";
 import type { ControlRequest, ToolInput, ToolUse } from "./protocol.js";
 import { toolCallOf } from "./tools.js";
 

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Environment, FoundConversation } from "../../domain/agent.js";
+import type { Environment, FoundConversation } from "../../core/agent.js";
 import { findProcess } from "../../system/process-table.js";
 import { type Facts, filesUnder, readTranscript } from "../transcripts.js";
 

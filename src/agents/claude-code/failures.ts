@@ -1,5 +1,5 @@
-import type { Outcome } from "../../domain/agent.js";
-import type { Failure, FailureKind } from "../../domain/failure.js";
+import type { Outcome } from "../../core/agent.js";
+import type { Failure, FailureKind } from "../../core/failure.js";
 import { kindOfStatus, RETRY_BUDGET_MS, serviceFailure } from "../service-errors.js";
 import type { Result, Retry } from "./protocol.js";
 

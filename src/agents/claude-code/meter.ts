@@ -1,4 +1,4 @@
-import type { Host, Job, Usage } from "../../domain/agent.js";
+import type { Host, Job, Usage } from "../../core/agent.js";
 import type { Result } from "./protocol.js";
 
 type Counts = NonNullable<Result["usage"]>;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { Host, Job, Outcome, Steer } from "../../domain/agent.js";
+import type { Host, Job, Outcome, Steer } from "../../core/agent.js";
 import { type Channel, crashOf } from "../channel.js";
 import { controlResponder } from "./control.js";
 import { describeRetry, failureOfRetry, NO_CONVERSATION, outcomeOfResult, type Trouble } from "./failures.js";

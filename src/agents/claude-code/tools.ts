@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { isCredentialPath } from "../../domain/credentials.js";
-import type { Operation, ToolCall } from "../../domain/operation.js";
+import { isCredentialPath } from "../../core/credentials.js";
+import type { Operation, ToolCall } from "../../core/operation.js";
 import { isInside } from "../../system/paths.js";
 import { plannedDiff } from "../file-diff.js";
 import type { ToolInput, ToolUse } from "./protocol.js";

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Agent, Environment } from "../../domain/agent.js";
+import type { Agent, Environment } from "../../core/agent.js";
 import { launch, openChannel } from "../channel.js";
 import { detectProgram, lacksProgram, probe } from "../probe.js";
 

@@ -1,5 +1,5 @@
-import type { Host, Verdict } from "../../domain/agent.js";
-import { describeCall, type Operation, type ToolCall } from "../../domain/operation.js";
+import type { Host, Verdict } from "../../core/agent.js";
+import { describeCall, type Operation, type ToolCall } from "../../core/operation.js";
 import type { CommandHook } from "./command-hook.js";
 import type { ServerRequest } from "./protocol.js";
 

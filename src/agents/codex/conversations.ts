@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Environment, FoundConversation } from "../../domain/agent.js";
+import type { Environment, FoundConversation } from "../../core/agent.js";
 import { openAmong } from "../../system/open-files.js";
 import { type Facts, filesUnder, readTranscript } from "../transcripts.js";
 

@@ -1,4 +1,4 @@
-import type { Failure, FailureKind } from "../../domain/failure.js";
+import type { Failure, FailureKind } from "../../core/failure.js";
 import { kindOfStatus, serviceFailure } from "../service-errors.js";
 import type { TurnError } from "./protocol.js";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { type Host, type Job, type Outcome, type Steer, startFolder } from "../../domain/agent.js";
-import type { Failure } from "../../domain/failure.js";
-import type { ToolCall } from "../../domain/operation.js";
+import { type Host, type Job, type Outcome, type Steer, startFolder } from "../../core/agent.js";
+import type { Failure } from "../../core/failure.js";
+import type { ToolCall } from "../../core/operation.js";
 import { estimateCost } from "../../models/prices.js";
 import { type Channel, crashOf } from "../channel.js";
 import { RETRY_BUDGET_MS } from "../service-errors.js";

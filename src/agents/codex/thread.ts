@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { foldersDownTo } from "../../config/documents.js";
-import { type Job, startFolder } from "../../domain/agent.js";
+import { type Job, startFolder } from "../../core/agent.js";
 import { instructionsFor, mayLoadProjectSettings } from "../project.js";
 
 /** A resumed thread forgets its policy, so this is sent every time. */

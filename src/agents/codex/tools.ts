@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { parse } from "unbash";
-import type { Operation } from "../../domain/operation.js";
+import type { Operation } from "../../core/operation.js";
 import { plannedDiff } from "../file-diff.js";
 import type { FileChange, Item } from "./protocol.js";
 

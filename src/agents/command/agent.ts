@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../config/manifests.js";
-import { type Agent, type Host, type Job, type Outcome, startFolder } from "../../domain/agent.js";
+import { type Agent, type Host, type Job, type Outcome, startFolder } from "../../core/agent.js";
 import { crashOf, launch, linesOf } from "../channel.js";
 import { lacksProgram } from "../probe.js";
 

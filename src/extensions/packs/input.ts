@@ -1,6 +1,6 @@
 import { fromJSONSchema } from "zod";
-import { messageOf } from "../../domain/errors.js";
-import type { Capability } from "../../domain/pack.js";
+import { messageOf } from "../../core/errors.js";
+import type { Capability } from "../../core/pack.js";
 
 export function faultInInput({ name, input: schema }: Capability, input: unknown): string | undefined {
   try {

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
 import which from "which";
 import type { Configuration } from "../../config/load.js";
-import { Refusal, UsageError } from "../../domain/errors.js";
-import type { Act, Issue } from "../../domain/pack.js";
+import { Refusal, UsageError } from "../../core/errors.js";
+import type { Act, Issue } from "../../core/pack.js";
 import { startProgram } from "../../system/program.js";
 import type { Surroundings } from "../extension.js";
 import { Jira } from "./jira.js";

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Settings } from "../../config/settings.js";
-import type { Environment } from "../../domain/agent.js";
-import { messageOf, Refusal, UsageError } from "../../domain/errors.js";
-import type { Issue } from "../../domain/pack.js";
+import type { Environment } from "../../core/agent.js";
+import { messageOf, Refusal, UsageError } from "../../core/errors.js";
+import type { Issue } from "../../core/pack.js";
 import { fetchFor } from "../../system/network.js";
 
 const PAGE_SIZE = 50;

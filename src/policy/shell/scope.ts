@@ -1,4 +1,4 @@
-import { isSecretName } from "../../domain/credentials.js";
+import { isSecretName } from "../../core/credentials.js";
 import type { Effect, PathEffect } from "./effects.js";
 import { isKnown, UNKNOWN } from "./text.js";
 

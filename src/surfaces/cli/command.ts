@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { TaskState } from "../../domain/task.js";
+import type { TaskState } from "../../core/task.js";
 import type { Session } from "./session.js";
 
 export const EXIT = { success: 0, failed: 1, usage: 2, needsYou: 3, timedOut: 4 } as const;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { UsageError } from "../../domain/errors.js";
+import { UsageError } from "../../core/errors.js";
 import { shellLine } from "../../system/shell.js";
 
 const flagsOf = (command: Command): string[] => command.options.flatMap(({ long }) => long ?? []);

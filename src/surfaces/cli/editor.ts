@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readTextFile } from "../../config/text-file.js";
-import { Refusal, UsageError } from "../../domain/errors.js";
+import { Refusal, UsageError } from "../../core/errors.js";
 import type { Session } from "./session.js";
 
 /** Opens the person's editor, and passes the result to `save`. If that fails, the file is kept. */
@@ -13,7 +13,7 @@ export async function editText<T>(
   save: (edited: string) => Promise<T>,
   name = "spec.md",
 ): Promise<T> {
-  const { VISUAL, EDITOR } = session.context.baton.env;
+  const { VISUAL, EDITOR } = session.context.app.env;
   const editor = VISUAL || EDITOR || (session.interactive ? "vi" : undefined);
   if (!editor) throw new UsageError("There is no terminal and no $EDITOR. Give the text, or - to read it from stdin.");
   const folder = mkdtempSync(join(tmpdir(), "baton-edit-"));

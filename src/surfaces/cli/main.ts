@@ -1,6 +1,6 @@
 import { CommanderError } from "commander";
-import { UsageError } from "../../domain/errors.js";
-import { explainFault } from "../../runner/faults.js";
+import { UsageError } from "../../core/errors.js";
+import { explainError } from "../../engine/errors.js";
 import { homePaths } from "../../system/paths.js";
 import { plain } from "../text/text.js";
 import { EXIT } from "./command.js";
@@ -19,7 +19,7 @@ program.parseAsync(args, { from: "user" }).catch((error) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
   } else {
-    const message = explainFault(homePaths(process.env), error);
+    const message = explainError(homePaths(process.env), error);
     process.stderr.write(`${plain(message)}\n`);
     if (program.opts().json) process.stdout.write(`${JSON.stringify({ error: message })}\n`);
     process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;

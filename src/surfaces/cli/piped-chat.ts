@@ -1,14 +1,14 @@
 import { createInterface } from "node:readline";
-import { follow } from "../../actions/follow.js";
-import type { Place } from "../../actions/slash/command.js";
-import { say } from "../../actions/slash/say.js";
+import { follow } from "../../engine/actions/follow.js";
+import type { ChatState } from "../slash/command.js";
+import { say } from "../slash/interpreter.js";
 import { logRenderer } from "../text/log.js";
 import { renderReply } from "../text/reply.js";
 import { EXIT, EXIT_FOR_STATE } from "./command.js";
 import type { Session } from "./session.js";
 
 /** With no terminal, each line of input is one message, sent when the last has been dealt with. */
-export async function pipedChat(session: Session, place: Place): Promise<number> {
+export async function pipedChat(session: Session, place: ChatState): Promise<number> {
   const { context, paint, json } = session;
   const [render, cursor] = [logRenderer(paint), { event: 0, draft: 0 }];
   const print = (value: object, text: () => string): unknown =>

@@ -1,41 +1,41 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { backUpIfDue } from "../../runner/daily-backup.js";
+import { backUpIfDue } from "../../features/backups/daily.js";
 import type { CliCommand } from "./command.js";
+import { acceptCommands } from "./commands/accept.js";
 import { backupCommands } from "./commands/backups.js";
-import { directingCommands } from "./commands/directing.js";
+import { controlCommands } from "./commands/control.js";
 import { fileCommands } from "./commands/files.js";
-import { finishingCommands } from "./commands/finishing.js";
-import { guardingCommands } from "./commands/guarding.js";
-import { lookingCommands } from "./commands/looking.js";
+import { hubCommands } from "./commands/hub.js";
 import { nodeCommand } from "./commands/nodes.js";
 import { opinionCommands } from "./commands/opinions.js";
+import { policyCommands } from "./commands/policy.js";
 import { projectCommands } from "./commands/project.js";
+import { queryCommands } from "./commands/queries.js";
 import { repositoryCommands } from "./commands/repositories.js";
 import { screenCommands } from "./commands/screens.js";
-import { servingCommands } from "./commands/serving.js";
-import { settingUpCommands } from "./commands/setting-up.js";
+import { setupCommands } from "./commands/setup.js";
+import { shellCommands } from "./commands/shell.js";
 import { specCommand } from "./commands/spec.js";
-import { startingCommands } from "./commands/starting.js";
+import { startCommands } from "./commands/start.js";
 import { toolCommands } from "./commands/tools.js";
-import { wayInCommands } from "./commands/way-in.js";
 import { allowMissingId, takesTaskId, withTaskId } from "./implied-id.js";
 import { type GlobalOptions, openSession } from "./session.js";
 
 const GROUPS: Record<string, CliCommand[]> = {
-  "Start work:": startingCommands,
-  "Screens:": [...screenCommands, ...servingCommands],
+  "Start work:": startCommands,
+  "Screens:": [...screenCommands, ...hubCommands],
   "Second opinions:": opinionCommands,
-  "Look:": lookingCommands,
-  "Answer and direct:": directingCommands,
-  "Guard:": [specCommand, ...guardingCommands],
-  "Work in a task's folder:": wayInCommands,
+  "Look:": queryCommands,
+  "Answer and direct:": controlCommands,
+  "Guard:": [specCommand, ...policyCommands],
+  "Work in a task's folder:": shellCommands,
   "Files:": fileCommands,
-  "Finish:": finishingCommands,
+  "Finish:": acceptCommands,
   "This repository:": projectCommands,
   "Many repositories:": repositoryCommands,
   "Other tools and machines:": [...toolCommands, nodeCommand],
-  "Set up:": [...settingUpCommands, ...backupCommands],
+  "Set up:": [...setupCommands, ...backupCommands],
 };
 
 /** The names that other tools have taught people. */
@@ -61,7 +61,7 @@ function register(program: Command, group: string, spec: CliCommand): void {
     process.exitCode = (await spec.run(session, args, command.opts(), program)) ?? 0;
     // Workers take the daily backup. This is for a day on which none runs, and spares the commands that must be quick.
     if (!spec.runsWithoutStore && !["list", "new"].includes(command.name()))
-      backUpIfDue(session.context.baton, { onlyIfQuick: true });
+      backUpIfDue(session.context.app, { onlyIfQuick: true });
   });
 }
 

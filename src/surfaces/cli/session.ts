@@ -1,15 +1,15 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Context } from "../../actions/action.js";
-import { type ActionName, type InputOf, invoke, type ResultOf } from "../../actions/table.js";
-import { UsageError } from "../../domain/errors.js";
-import { RunFailure } from "../../domain/failure.js";
-import { STOPPED } from "../../domain/lifecycle.js";
-import { MAX_TEXT_BYTES, TEXT_TOO_LONG } from "../../domain/limits.js";
-import { explainFault } from "../../runner/faults.js";
-import { type Baton, identifyCaller, openBaton, openBatonForRepair } from "../../runner/installation.js";
-import { repositoryNamed } from "../../runner/repositories.js";
-import { locateTask } from "../../runner/task-location.js";
+import { UsageError } from "../../core/errors.js";
+import { RunFailure } from "../../core/failure.js";
+import { STOPPED } from "../../core/lifecycle.js";
+import { MAX_TEXT_BYTES, TEXT_TOO_LONG } from "../../core/limits.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { type App, identifyCaller, openApp, openAppForRepair } from "../../engine/app.js";
+import { explainError } from "../../engine/errors.js";
+import { locateTask } from "../../engine/files/task-location.js";
+import { type ActionName, type InputOf, invoke, type ResultOf } from "../../features/registry.js";
+import { repositoryNamed } from "../../features/repos/registry.js";
 import { statOf } from "../../system/paths.js";
 import { type Paint, painterFor, plain } from "../text/text.js";
 
@@ -22,7 +22,7 @@ export interface GlobalOptions {
 
 /** One use of the command line: who is calling, from where, and how to speak to them. */
 export interface Session {
-  context: Context;
+  context: ActionContext;
   json: boolean;
   /** Whether a person is there to be asked. */
   interactive: boolean;
@@ -46,12 +46,12 @@ function folderNamed(path: string): string {
 }
 
 /** Accept and close remove the worktree that a shell may be in. Its task's repository then stands in for it. */
-function currentFolder(baton: Baton): string {
+function currentFolder(app: App): string {
   try {
     return process.cwd();
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
-    const repository = baton.fault ? undefined : locateTask(baton, process.env.PWD ?? "")?.inRepository;
+    const repository = app.fault ? undefined : locateTask(app, process.env.PWD ?? "")?.inRepository;
     if (!repository || !statOf(repository))
       throw new UsageError("The current folder no longer exists. Change to another.");
     process.chdir(repository);
@@ -60,11 +60,11 @@ function currentFolder(baton: Baton): string {
 }
 
 export function openSession(options: GlobalOptions, runsWithoutStore = false): Session {
-  const baton = runsWithoutStore ? openBatonForRepair(process.env, explainFault) : openBaton(process.env);
-  const named = options.repo === undefined || baton.fault ? undefined : repositoryNamed(baton, options.repo).path;
+  const app = runsWithoutStore ? openAppForRepair(process.env, explainError) : openApp(process.env);
+  const named = options.repo === undefined || app.fault ? undefined : repositoryNamed(app, options.repo).path;
   const folder = named ?? (options.C === undefined ? undefined : folderNamed(options.C));
-  const cwd = folder ?? currentFolder(baton);
-  const location = baton.fault ? undefined : locateTask(baton, cwd);
+  const cwd = folder ?? currentFolder(app);
+  const location = app.fault ? undefined : locateTask(app, cwd);
   const interrupt = new AbortController();
   const json = options.json === true;
   const paint = painterFor(process.stdout, process.env);
@@ -74,9 +74,9 @@ export function openSession(options: GlobalOptions, runsWithoutStore = false): S
     if (text) process.stderr.write(`${text}\n`);
   }
 
-  const context: Context = {
-    baton,
-    actor: identifyCaller(baton, "cli"),
+  const context: ActionContext = {
+    app,
+    actor: identifyCaller(app, "cli"),
     signal: interrupt.signal,
     cwd: location?.inRepository ?? cwd,
     worktreeCwd: location && cwd,

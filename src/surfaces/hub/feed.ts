@@ -1,5 +1,5 @@
-import type { Pushed } from "../../domain/wire.js";
-import type { Baton } from "../../runner/installation.js";
+import type { Pushed } from "../../channel/messages.js";
+import type { App } from "../../engine/app.js";
 
 const PAGE_SIZE = 50;
 
@@ -8,7 +8,7 @@ const PAGE_SIZE = 50;
  * when `send` has finished with the last, so a slow client costs one page of memory however far it falls behind.
  */
 export async function feed(
-  { store }: Baton,
+  { store }: App,
   after: number | undefined,
   send: (page: Pushed[]) => Promise<unknown>,
   signal: AbortSignal,
@@ -23,9 +23,9 @@ export async function feed(
       : undefined;
   }
   // Listening throughout keeps the file watch open between pages.
-  const stopListening = store.db.bell.listen(() => undefined);
+  const stopListening = store.db.changes.listen(() => undefined);
   try {
-    for (;;) await send(await store.db.bell.until(nextPage, signal));
+    for (;;) await send(await store.db.changes.until(nextPage, signal));
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {

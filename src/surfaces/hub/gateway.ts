@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import type { Context } from "../../actions/action.js";
-import type { Place } from "../../actions/slash/command.js";
-import { say } from "../../actions/slash/say.js";
-import { ACTION_NAMES, type ActionName, invoke } from "../../actions/table.js";
-import { Refusal, UsageError } from "../../domain/errors.js";
-import type { Answer, Call, SayResult } from "../../domain/wire.js";
-import { explainFault } from "../../runner/faults.js";
-import { repositoryNamed } from "../../runner/repositories.js";
+import type { Answer, Call, SayResult } from "../../channel/messages.js";
+import { Refusal, UsageError } from "../../core/errors.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { explainError } from "../../engine/errors.js";
+import { ACTION_NAMES, type ActionName, invoke } from "../../features/registry.js";
+import { repositoryNamed } from "../../features/repos/registry.js";
+import type { ChatState } from "../slash/command.js";
+import { say } from "../slash/interpreter.js";
 import { renderShown } from "../text/reply.js";
 import { unpainted } from "../text/text.js";
 
@@ -56,22 +56,22 @@ export const statusOf = (error: unknown): 400 | 409 | 500 =>
 
 const inFlight = new Map<string, Promise<Answer>>();
 
-async function sayOnce(context: Context, input: unknown): Promise<SayResult> {
+async function sayOnce(context: ActionContext, input: unknown): Promise<SayResult> {
   const { data } = sayInput.safeParse(input);
   if (!data) throw new UsageError("say takes text, and optionally task, choices and attachments.");
-  const cwd = data.task ? context.baton.store.tasks.get(data.task).repo : context.cwd;
-  const place = { cwd, task: data.task, choices: data.choices } as Place;
+  const cwd = data.task ? context.app.store.tasks.get(data.task).repo : context.cwd;
+  const place = { cwd, task: data.task, choices: data.choices } as ChatState;
   const reply = await say(context, place, data.text, data.attachments);
   const shown = "action" in reply ? { text: renderShown(reply, unpainted) } : reply;
   return { task: place.task, repo: place.cwd, choices: place.choices, ...shown };
 }
 
-async function perform(hub: Context, { name, input, repo }: Call): Promise<Answer> {
+async function perform(hub: ActionContext, { name, input, repo }: Call): Promise<Answer> {
   try {
     if (name !== "say" && !SERVED.includes(name as ActionName))
       return { status: 404, error: `There is no action "${name}".` };
     if (!repo && NEEDS_REPOSITORY.includes(name)) throw new UsageError("Name a registered repository with repo.");
-    const context = repo ? { ...hub, cwd: repositoryNamed(hub.baton, repo).path } : hub;
+    const context = repo ? { ...hub, cwd: repositoryNamed(hub.app, repo).path } : hub;
     return {
       status: 200,
       result: await (name === "say" ? sayOnce(context, input) : invoke(name as ActionName, input as never, context)),
@@ -79,15 +79,15 @@ async function perform(hub: Context, { name, input, repo }: Call): Promise<Answe
   } catch (error) {
     return {
       status: statusOf(error),
-      error: explainFault(hub.baton.home, error),
+      error: explainError(hub.app.home, error),
     };
   }
 }
 
 /** Serves one call from a browser, a script or a phone. */
-export async function answerCall(context: Context, call: Call): Promise<Answer> {
+export async function answerCall(context: ActionContext, call: Call): Promise<Answer> {
   if (!call.id) return perform(context, call);
-  const { calls } = context.baton.store;
+  const { calls } = context.app.store;
   const key = `${context.actor.name} ${call.name} ${call.id}`;
   const running = inFlight.get(key);
   if (running) return running;

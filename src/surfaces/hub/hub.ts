@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { createAdaptorServer } from "@hono/node-server";
-import type { Context } from "../../actions/action.js";
-import { withLoginShell } from "../../actions/hub.js";
-import { keepWatching } from "../../actions/live.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { configurationFor } from "../../runner/configuration.js";
-import { type HubRecord, keepHubOnFile, runningHub, thisBuild } from "../../runner/hub-process.js";
-import { logFault } from "../../runner/installation.js";
+import { messageOf, Refusal } from "../../core/errors.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { watchChanges } from "../../engine/actions/live.js";
+import { logError } from "../../engine/app.js";
+import { configurationFor } from "../../engine/configuration.js";
+import { withLoginShell } from "../../features/hub/actions.js";
+import { type HubRecord, keepHubOnFile, runningHub, thisBuild } from "../../features/hub/process.js";
 import { thisProcess } from "../../system/process-table.js";
 import { servePhones } from "../phone/service.js";
 import { createApi } from "./api.js";
@@ -15,28 +15,28 @@ import { serveNodes } from "./nodes.js";
 import type { Service } from "./service.js";
 
 /** Serves every surface that listens, until the context's signal aborts. Killing it disturbs no run. */
-export async function runHub(caller: Context, port: number, onReady: () => void): Promise<void> {
+export async function runHub(caller: ActionContext, port: number, onReady: () => void): Promise<void> {
   const { configFile } = caller;
-  const baton = await withLoginShell(caller);
-  const { db, repoData } = baton.store;
+  const app = await withLoginShell(caller);
+  const { db, repoData } = app.store;
   // The services must also end when the hub fails, as it does on losing its database.
   const closing = new AbortController();
   const signal = AbortSignal.any([caller.signal, closing.signal]);
-  const context: Context = {
+  const context: ActionContext = {
     ...caller,
-    baton,
+    app,
     signal,
-    cwd: baton.home.root,
+    cwd: app.home.root,
     actor: { ...caller.actor, surface: "web" },
   };
   const record: HubRecord = { process: thisProcess(), port, build: thisBuild(), configFile, problems: {} };
   function refuseIfRunning(): void {
-    const other = runningHub(baton);
+    const other = runningHub(app);
     if (other) throw new Refusal(`A hub is already running on port ${other.port}. To stop it: baton serve --stop`);
   }
 
   refuseIfRunning();
-  const configuration = configurationFor(baton, { repo: context.cwd, configFile });
+  const configuration = configurationFor(app, { repo: context.cwd, configFile });
   const server = createAdaptorServer({
     fetch: createApi(context, record.build).fetch,
     overrideGlobalObjects: false,
@@ -46,7 +46,7 @@ export async function runHub(caller: Context, port: number, onReady: () => void)
     db.write(() => {
       refuseIfRunning();
       repoData.set("", "hub", record);
-      keepHubOnFile(baton.home, record);
+      keepHubOnFile(app.home, record);
     });
     onReady();
     const services: Record<string, Service> = { phone: servePhones, nodes: serveNodes };
@@ -55,16 +55,16 @@ export async function runHub(caller: Context, port: number, onReady: () => void)
     for (const [name, serve] of Object.entries(services)) {
       const report = (problem: string | undefined): void => {
         if (record.problems[name] === problem) return;
-        if (problem) record.problems[name] = baton.secrets.redact(problem);
+        if (problem) record.problems[name] = app.secrets.redact(problem);
         else delete record.problems[name];
         if (problem) context.warn(`${name}: ${record.problems[name]}`);
         repoData.set("", "hub", record);
       };
       serve({ context, configuration, report }).catch(
-        (error) => context.signal.aborted || report(`${messageOf(error)} ${logFault(baton.home, error)}`),
+        (error) => context.signal.aborted || report(`${messageOf(error)} ${logError(app.home, error)}`),
       );
     }
-    await keepWatching(context, () => undefined);
+    await watchChanges(context, () => undefined);
   } finally {
     closing.abort();
     server.close().closeAllConnections();

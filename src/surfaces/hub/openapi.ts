@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import manifest from "../../../package.json" with { type: "json" };
-import { WORKER_ACTIONS } from "../../actions/handing-off.js";
-import { loadAction } from "../../actions/table.js";
+import { WORKER_ACTIONS } from "../../features/handoff/actions.js";
+import { loadAction } from "../../features/registry.js";
 import { SERVED, sayInput } from "./gateway.js";
 
 const parameter = (name: string, place: string, description: string) => ({

@@ -1,7 +1,7 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler, Context as Request } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { UsageError } from "../../domain/errors.js";
+import { UsageError } from "../../core/errors.js";
 
 /** Lets through only requests that bear the token and are within the limit. */
 export function guards(token: string, source: string, maxSize: number): [MiddlewareHandler, MiddlewareHandler] {

@@ -1,8 +1,8 @@
-import type { Context } from "../../actions/action.js";
 import type { Configuration } from "../../config/load.js";
+import type { ActionContext } from "../../engine/actions/action.js";
 
 export interface Hosting {
-  context: Context;
+  context: ActionContext;
   configuration: Configuration;
   /** Says what is wrong, for the log and `baton doctor`, or that nothing is. */
   report(problem: string | undefined): void;

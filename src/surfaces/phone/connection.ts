@@ -1,10 +1,10 @@
 import type { WebSocket } from "ws";
 import * as z from "zod/mini";
-import type { Context } from "../../actions/action.js";
+import { MAX_BODY_BYTES, type ToPhone } from "../../channel/messages.js";
 import { type KeyPair, SecureChannel } from "../../channel/secure-channel.js";
-import { MAX_BODY_BYTES, type ToPhone } from "../../domain/wire.js";
-import { actorOf, admitDevice, type Device, devicesOf, openOffer } from "../../runner/devices.js";
-import { logFault } from "../../runner/installation.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { logError } from "../../engine/app.js";
+import { actorOf, admitDevice, type Device, devicesOf, pairingOffer } from "../../features/devices/devices.js";
 import { feed } from "../hub/feed.js";
 import { answerCall } from "../hub/gateway.js";
 
@@ -23,9 +23,9 @@ const fromPhone = z.discriminatedUnion("type", [
 ]);
 
 /** Serves one phone's socket, which came from the listener or through the relay. */
-export function servePhone(hub: Context, keys: KeyPair, socket: WebSocket): void {
-  const { baton } = hub;
-  const codeKey = openOffer(baton)?.codeKey;
+export function servePhone(hub: ActionContext, keys: KeyPair, socket: WebSocket): void {
+  const { app } = hub;
+  const codeKey = pairingOffer(app)?.codeKey;
   const closed = new AbortController();
   let flushed: Promise<unknown> = Promise.resolve();
   const transmit = (frame: Uint8Array): void => {
@@ -42,7 +42,7 @@ export function servePhone(hub: Context, keys: KeyPair, socket: WebSocket): void
 
   function isAdmitted(): boolean {
     if (closed.signal.aborted) return false;
-    if (devicesOf(baton).has(channel.remoteKey ?? "")) return true;
+    if (devicesOf(app).has(channel.remoteKey ?? "")) return true;
     closed.abort();
     void send({ type: "revoked" }).then(() => socket.terminate());
     return false;
@@ -51,12 +51,12 @@ export function servePhone(hub: Context, keys: KeyPair, socket: WebSocket): void
   async function handle(message: z.output<typeof fromPhone>): Promise<void> {
     if (message.type === "hello" && !device) {
       const key = channel.remoteKey as string;
-      device = channel.isPairing ? admitDevice(baton, codeKey, key, message.name) : devicesOf(baton).get(key);
+      device = channel.isPairing ? admitDevice(app, codeKey, key, message.name) : devicesOf(app).get(key);
       if (!isAdmitted()) return;
-      closed.signal.addEventListener("abort", baton.store.db.bell.listen(isAdmitted));
-      const seq = message.after ?? baton.store.log.lastSeq();
+      closed.signal.addEventListener("abort", app.store.db.changes.listen(isAdmitted));
+      const seq = message.after ?? app.store.log.lastSeq();
       void send({ type: "welcome", seq });
-      await feed(baton, seq, async (page) => isAdmitted() && send({ type: "events", page }), closed.signal);
+      await feed(app, seq, async (page) => isAdmitted() && send({ type: "events", page }), closed.signal);
     } else if (!device || !isAdmitted()) return;
     else if (message.type === "call") {
       const answer = await answerCall({ ...hub, actor: actorOf(device) }, message.call);
@@ -70,7 +70,7 @@ export function servePhone(hub: Context, keys: KeyPair, socket: WebSocket): void
       if (!data) return;
       clearTimeout(deadline);
       deadline = setTimeout(() => socket.terminate(), SILENCE_MS);
-      handle(data).catch((error) => logFault(baton.home, error));
+      handle(data).catch((error) => logError(app.home, error));
     } catch (error) {
       // A forged frame is dropped, and the channel goes on. A failed handshake cannot.
       if (!channel.remoteKey || error instanceof RangeError) socket.terminate();

@@ -1,29 +1,29 @@
-import { pushKeys } from "../../actions/pairing.js";
-import { alertFor } from "../../domain/view.js";
-import { devicesOf } from "../../runner/devices.js";
-import type { Baton } from "../../runner/installation.js";
+import { alertFor } from "../../core/view.js";
+import type { App } from "../../engine/app.js";
+import { pushKeys } from "../../features/devices/actions.js";
+import { devicesOf } from "../../features/devices/devices.js";
 import { fetchFor } from "../../system/network.js";
 
 const BODY_CHARS = 300;
 const TIMEOUT_MS = 15_000;
 
 /** Tells each subscribed phone once that the task needs the person, has failed or is ready. The push service sees only ciphertext. */
-export async function pushAlert(baton: Baton, id: number): Promise<void> {
-  const { repoData, tasks } = baton.store;
+export async function pushAlert(app: App, id: number): Promise<void> {
+  const { repoData, tasks } = app.store;
   const task = tasks.find(id);
   const alert = task && alertFor(task);
   if (!alert) return;
   const mark = `${alert.title} ${task.runs.length} ${task.requests.at(-1)?.id}`;
-  for (const [key, { push, ...device }] of devicesOf(baton)) {
+  for (const [key, { push, ...device }] of devicesOf(app)) {
     const slot = `task ${id} on ${device.id}`;
     if (!push || repoData.get(slot, "cursor") === mark) continue;
     const { generateRequestDetails } = await import("web-push");
     const message = JSON.stringify({
       task: id,
       title: alert.title,
-      body: baton.secrets.redact(alert.body).slice(0, BODY_CHARS),
+      body: app.secrets.redact(alert.body).slice(0, BODY_CHARS),
     });
-    const vapidDetails = { subject: "mailto:baton@example.com", ...(await pushKeys(baton)) };
+    const vapidDetails = { subject: "mailto:baton@example.com", ...(await pushKeys(app)) };
     const { endpoint, headers, body } = generateRequestDetails(push, message, {
       vapidDetails,
       urgency: "high",
@@ -36,9 +36,9 @@ export async function pushAlert(baton: Baton, id: number): Promise<void> {
       redirect: "error" as const,
       signal: AbortSignal.timeout(TIMEOUT_MS),
     };
-    const { status } = await fetchFor(baton.env)(endpoint, request);
+    const { status } = await fetchFor(app.env)(endpoint, request);
     if (status === 429 || status >= 500) throw new Error(`The push service answered HTTP ${status}`);
-    if ((status === 404 || status === 410) && devicesOf(baton).has(key)) repoData.set(key, "device", device);
+    if ((status === 404 || status === 410) && devicesOf(app).has(key)) repoData.set(key, "device", device);
     repoData.set(slot, "cursor", mark);
   }
 }

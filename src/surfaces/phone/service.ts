@@ -1,9 +1,9 @@
 import type { WebSocket } from "ws";
 import { newKeyPair } from "../../channel/secure-channel.js";
-import { messageOf } from "../../domain/errors.js";
-import { phoneAccess } from "../../runner/devices.js";
-import { privateSecret } from "../../runner/hub-process.js";
-import { announceChanges } from "../hub/announcing.js";
+import { messageOf } from "../../core/errors.js";
+import { phoneAccess } from "../../features/devices/devices.js";
+import { privateSecret } from "../../features/hub/process.js";
+import { notifyOnChanges } from "../hub/notifications.js";
 import type { Hosting } from "../hub/service.js";
 import { servePhone } from "./connection.js";
 import { pushAlert } from "./push.js";
@@ -12,28 +12,28 @@ import { dialOut, listen } from "./routes.js";
 /** Keeps the listener and the line to the relay as `baton pair` last set them. */
 export async function servePhones(hosting: Hosting): Promise<void> {
   const { context, report } = hosting;
-  const { baton, signal } = context;
-  const { db, repoData } = baton.store;
+  const { app, signal } = context;
+  const { db, repoData } = app.store;
   const accept = (socket: WebSocket): void =>
-    servePhone(context, JSON.parse(privateSecret(baton, "phone.key", () => JSON.stringify(newKeyPair()))), socket);
-  const routes = (): string => JSON.stringify([phoneAccess(baton)?.listener, phoneAccess(baton)?.relay]);
+    servePhone(context, JSON.parse(privateSecret(app, "phone.key", () => JSON.stringify(newKeyPair()))), socket);
+  const routes = (): string => JSON.stringify([phoneAccess(app)?.listener, phoneAccess(app)?.relay]);
 
   async function keepOpen(): Promise<void> {
     for (;;) {
-      const [{ listener, relay } = {}, current, closing] = [phoneAccess(baton), routes(), new AbortController()];
+      const [{ listener, relay } = {}, current, closing] = [phoneAccess(app), routes(), new AbortController()];
       const until = AbortSignal.any([signal, closing.signal]);
       const opening = [listener && listen(listener, accept, until), relay && dialOut(relay, accept, until)];
       const problem = await Promise.all(opening).then(() => undefined, messageOf);
       report(problem);
       do {
-        const access = phoneAccess(baton);
+        const access = phoneAccess(app);
         // Neither true nor false says that the attempt has failed.
         if (access?.isOpen === false && routes() === current)
           repoData.set("", "phone", { ...access, isOpen: problem ? undefined : true });
-        await db.bell.until(() => routes() !== current || phoneAccess(baton)?.isOpen === false, signal);
+        await db.changes.until(() => routes() !== current || phoneAccess(app)?.isOpen === false, signal);
       } while (routes() === current && !problem);
       closing.abort();
     }
   }
-  await Promise.all([keepOpen(), announceChanges(hosting, "push", (task) => pushAlert(baton, task))]);
+  await Promise.all([keepOpen(), notifyOnChanges(hosting, "push", (task) => pushAlert(app, task))]);
 }

@@ -1,6 +1,6 @@
 import type { ToolCall as EditorCall, SessionUpdate } from "@agentclientprotocol/sdk";
-import type { Update } from "../../actions/follow.js";
-import type { Operation } from "../../domain/operation.js";
+import type { Operation } from "../../core/operation.js";
+import type { Update } from "../../engine/actions/follow.js";
 import { describeEvent } from "../text/log.js";
 import { unpainted } from "../text/text.js";
 

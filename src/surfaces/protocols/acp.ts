@@ -13,18 +13,18 @@ import {
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
 import manifest from "../../../package.json" with { type: "json" };
-import type { Context } from "../../actions/action.js";
-import { type Cursor, follow } from "../../actions/follow.js";
-import { watchUntil } from "../../actions/inbox.js";
-import { cursorBack, peek } from "../../actions/live.js";
-import { saveUpload } from "../../actions/screens.js";
-import type { Place } from "../../actions/slash/command.js";
-import { parseSlash, say } from "../../actions/slash/say.js";
-import { invoke } from "../../actions/table.js";
-import { Refusal } from "../../domain/errors.js";
-import { MODE_SUMMARIES, MODES } from "../../domain/mode.js";
-import type { RequestView, TaskView } from "../../domain/view.js";
-import { explainFault } from "../../runner/faults.js";
+import { Refusal } from "../../core/errors.js";
+import { MODE_SUMMARIES, MODES } from "../../core/mode.js";
+import type { RequestView, TaskView } from "../../core/view.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { type Cursor, follow } from "../../engine/actions/follow.js";
+import { cursorBack, findTaskView } from "../../engine/actions/live.js";
+import { watchUntil } from "../../engine/actions/task-queries.js";
+import { explainError } from "../../engine/errors.js";
+import { invoke } from "../../features/registry.js";
+import { saveUpload } from "../../features/tasks/actions/inbox.js";
+import type { ChatState } from "../slash/command.js";
+import { parseSlash, say } from "../slash/interpreter.js";
 import { renderReply } from "../text/reply.js";
 import { renderRequest } from "../text/task.js";
 import { unpainted } from "../text/text.js";
@@ -43,14 +43,14 @@ function textOf(block: ContentBlock): string {
 
 /** One conversation in an editor. It is a chat: a task in place, which every other surface shows too. */
 class EditorSession {
-  readonly place: Place;
+  readonly place: ChatState;
 
   constructor(
-    readonly context: Context,
+    readonly context: ActionContext,
     readonly client: AgentContext,
     readonly sessionId: string,
   ) {
-    const place = context.baton.store.repoData.get<Place>(sessionId, "editor-session");
+    const place = context.app.store.repoData.get<ChatState>(sessionId, "editor-session");
     if (!place) throw new Refusal(`Baton has no session ${sessionId}.`);
     this.place = place;
   }
@@ -58,13 +58,13 @@ class EditorSession {
   async modes(): Promise<SessionModeState> {
     const { task, cwd, choices } = this.place;
     const usual = await invoke("usual-mode", { inPlace: true }, { ...this.context, cwd });
-    const currentModeId = peek(this.context, task ?? 0)?.mode ?? choices.mode ?? usual.mode;
+    const currentModeId = findTaskView(this.context, task ?? 0)?.mode ?? choices.mode ?? usual.mode;
     return { currentModeId, availableModes: MODES.map((id) => ({ id, name: id, description: MODE_SUMMARIES[id] })) };
   }
 
   async say(line: string, attachments: string[] = []): Promise<string> {
     const reply = await say(this.context, this.place, line, attachments);
-    this.context.baton.store.repoData.set(this.sessionId, "editor-session", this.place);
+    this.context.app.store.repoData.set(this.sessionId, "editor-session", this.place);
     return renderReply(reply, unpainted);
   }
 
@@ -85,7 +85,7 @@ class EditorSession {
     if (parseSlash(line)) this.#send(said(`${reply}\n\n`));
     while (place.task) {
       await this.#stream(place.task, cursor, false);
-      const task = peek(context, place.task);
+      const task = findTaskView(context, place.task);
       const request = task?.requests[0];
       if (task && request && request.kind !== "decision") await this.#ask(task, request);
       else if (request) return this.#send(said(renderRequest(request, unpainted)));
@@ -109,7 +109,10 @@ class EditorSession {
     const { context, sessionId } = this;
     const call = describeCall(request.id, request.summary, request.kind === "permission" ? request.operations : []);
     const toolCall = { ...call, content: shown(renderRequest(request, unpainted)) };
-    const closing = watchUntil(context, () => !peek(context, task)?.requests.some(({ id }) => id === request.id));
+    const closing = watchUntil(
+      context,
+      () => !findTaskView(context, task)?.requests.some(({ id }) => id === request.id),
+    );
     const answering = this.client.request<RequestPermissionResponse>(methods.client.session.requestPermission, {
       sessionId,
       toolCall,
@@ -123,8 +126,8 @@ class EditorSession {
 }
 
 /** Serves an editor on stdio, until it hangs up. */
-export async function serveAcp(caller: Context, choices: Place["choices"]): Promise<void> {
-  const context: Context = { ...caller, actor: { ...caller.actor, surface: "acp" } };
+export async function serveAcp(caller: ActionContext, choices: ChatState["choices"]): Promise<void> {
+  const context: ActionContext = { ...caller, actor: { ...caller.actor, surface: "acp" } };
   const turns = new Map<string, AbortController>();
   async function within<T>(
     { params, client }: { params: { sessionId: string }; client: AgentContext },
@@ -134,7 +137,7 @@ export async function serveAcp(caller: Context, choices: Place["choices"]): Prom
     try {
       return await use(new EditorSession({ ...context, signal }, client, params.sessionId));
     } catch (error) {
-      throw new RequestError(-32603, signal.aborted ? "Cancelled" : explainFault(context.baton.home, error));
+      throw new RequestError(-32603, signal.aborted ? "Cancelled" : explainError(context.app.home, error));
     }
   }
 
@@ -147,7 +150,7 @@ export async function serveAcp(caller: Context, choices: Place["choices"]): Prom
     }))
     .onRequest(session.new, ({ params, client }) => {
       const sessionId = randomUUID();
-      context.baton.store.repoData.set(sessionId, "editor-session", {
+      context.app.store.repoData.set(sessionId, "editor-session", {
         cwd: realpathSync(params.cwd),
         choices,
         chat: true,

@@ -2,9 +2,9 @@ import { fromJsonSchema, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import * as z from "zod/mini";
 import manifest from "../../../package.json" with { type: "json" };
-import type { Context } from "../../actions/action.js";
-import { type ActionName, invoke, loadAction } from "../../actions/table.js";
-import { explainFault } from "../../runner/faults.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { explainError } from "../../engine/errors.js";
+import { type ActionName, invoke, loadAction } from "../../features/registry.js";
 
 const TOOLS: Record<string, ActionName> = {
   create_task: "new",
@@ -22,7 +22,7 @@ const WITHHELD = ["checks", "attachments", "inPlace", "chat"];
 const DEFAULTS: Partial<Record<ActionName, object>> = { wait: { timeout: 50 } };
 
 /** Serves another agent on stdio. */
-export async function serveMcp(caller: Context): Promise<void> {
+export async function serveMcp(caller: ActionContext): Promise<void> {
   // One of Baton's own runs stays what it is, and gains nothing by coming this way.
   const actor =
     caller.actor.kind === "agent" ? caller.actor : { kind: "agent" as const, name: "MCP client", surface: "mcp" };
@@ -41,7 +41,7 @@ export async function serveMcp(caller: Context): Promise<void> {
           invoke(name, { ...DEFAULTS[name], ...given } as never, { ...caller, actor, signal: mcpReq.signal }).then(
             (result) => ({ content: [{ type: "text" as const, text: JSON.stringify(result) }] }),
             (error) => ({
-              content: [{ type: "text" as const, text: explainFault(caller.baton.home, error) }],
+              content: [{ type: "text" as const, text: explainError(caller.app.home, error) }],
               isError: true,
             }),
           ),

@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
-import { messageOf } from "../../domain/errors.js";
+import { messageOf } from "../../core/errors.js";
 import type { SkillRequest } from "../../extensions/skills.js";
 
 interface Script {

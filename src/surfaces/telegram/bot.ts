@@ -2,21 +2,21 @@ import { setTimeout as delay } from "node:timers/promises";
 import { autoRetry } from "@grammyjs/auto-retry";
 import type { Message } from "grammy/types";
 import { Bot, GrammyError, type Context as Update } from "grammy/web";
-import type { Context } from "../../actions/action.js";
-import { peek } from "../../actions/live.js";
-import { saveUpload } from "../../actions/screens.js";
-import { parseSlash, say } from "../../actions/slash/say.js";
-import { invoke } from "../../actions/table.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { explainFault } from "../../runner/faults.js";
+import { messageOf, Refusal } from "../../core/errors.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { findTaskView } from "../../engine/actions/live.js";
+import { explainError } from "../../engine/errors.js";
+import { invoke } from "../../features/registry.js";
+import { saveUpload } from "../../features/tasks/actions/inbox.js";
 import { fetchFor } from "../../system/network.js";
-import { announceChanges } from "../hub/announcing.js";
+import { notifyOnChanges } from "../hub/notifications.js";
 import type { Hosting } from "../hub/service.js";
+import { parseSlash, say } from "../slash/interpreter.js";
 import { renderShown } from "../text/reply.js";
 import { unpainted } from "../text/text.js";
 import { deliver, type Outgoing } from "./format.js";
-import { BotMemory, type Press } from "./memory.js";
-import { report } from "./reporting.js";
+import { BotMemory, type ButtonAction } from "./memory.js";
+import { report } from "./notifications.js";
 
 const STALE_SECONDS = 300;
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
@@ -39,15 +39,15 @@ function explain(error: unknown): string {
 
 export async function serveTelegram(hosting: Hosting): Promise<void> {
   const { context: hub, configuration } = hosting;
-  const { baton, signal } = hub;
+  const { app, signal } = hub;
   const { allowedUserIds, allowedChatIds, apiRoot } = configuration.settings.telegram;
-  const token = baton.env.TELEGRAM_BOT_TOKEN || configuration.keys.TELEGRAM_BOT_TOKEN;
+  const token = app.env.TELEGRAM_BOT_TOKEN || configuration.keys.TELEGRAM_BOT_TOKEN;
   if (!token) return hosting.report("TELEGRAM_BOT_TOKEN is not set. Run: baton telegram setup");
-  const [memory, send] = [new BotMemory(baton), fetchFor(baton.env)];
+  const [memory, send] = [new BotMemory(app), fetchFor(app.env)];
   const bot = new Bot(token, { client: { apiRoot, fetch: send, baseFetchConfig: { duplex: "half" } as object } });
   bot.api.config.use(autoRetry({ rethrowHttpErrors: true, rethrowInternalServerErrors: true }) as never);
 
-  async function download(context: Context, { photo, document }: Message): Promise<string[]> {
+  async function download(context: ActionContext, { photo, document }: Message): Promise<string[]> {
     const file = document ?? photo?.at(-1);
     if (!file) return [];
     if ((file.file_size ?? 0) > MAX_FILE_BYTES)
@@ -60,14 +60,14 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
   }
 
   async function converse(
-    context: Context,
+    context: ActionContext,
     chat: number,
     line: string,
     task: number | undefined,
     attachments?: string[],
   ): Promise<Outgoing> {
     const place = memory.place(chat);
-    if (task !== undefined) Object.assign(place, { task, cwd: baton.store.tasks.get(task).repo });
+    if (task !== undefined) Object.assign(place, { task, cwd: app.store.tasks.get(task).repo });
     const reply = await say(context, place, parseSlash(line)?.name === "start" ? "/help" : line, attachments);
     memory.keepPlace(chat, place);
     if ("text" in reply) return { body: reply.text };
@@ -76,7 +76,7 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
         body: reply.pick.title,
         buttons: reply.pick.options.map(({ label, line }) => [memory.button(label, { line })]),
       };
-    const current = place.task === undefined ? undefined : peek(context, place.task);
+    const current = place.task === undefined ? undefined : findTaskView(context, place.task);
     const canAccept = reply.action === "diff" && current?.state === "ready";
     return {
       body: renderShown(reply, unpainted),
@@ -86,17 +86,21 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
     };
   }
 
-  async function obey(context: Context, chat: number, press: Press | undefined): Promise<Outgoing | undefined> {
+  async function obey(
+    context: ActionContext,
+    chat: number,
+    press: ButtonAction | undefined,
+  ): Promise<Outgoing | undefined> {
     if (!press) return undefined;
     if ("line" in press) return converse(context, chat, press.line, press.task);
     const { action, input, runs } = press;
-    if (runs !== undefined && baton.store.tasks.get(input.task).runs.length !== runs)
+    if (runs !== undefined && app.store.tasks.get(input.task).runs.length !== runs)
       throw new Refusal(`Task ${input.task} has run again since that message, so nothing was done.`);
     const result = await invoke(action, input as never, context);
     return action === "accept" ? { body: renderShown({ action, result }, unpainted) } : undefined;
   }
 
-  async function hear(context: Context, message: Message): Promise<Outgoing> {
+  async function hear(context: ActionContext, message: Message): Promise<Outgoing> {
     const { chat, date, text, caption, reply_to_message: quoted } = message;
     if (Date.now() / 1000 - date > STALE_SECONDS)
       return { body: "Baton was away when you sent that, so it did nothing. Send it again if you still mean it." };
@@ -108,9 +112,9 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
 
   bot.use(async ({ update, from, chat, message, callbackQuery }: Update) => {
     if (!from || !chat || !memory.isFirstSight(update.update_id)) return;
-    const context: Context = { ...hub, actor: { kind: "remote", name: `user ${from.id}`, surface: "telegram" } };
+    const context: ActionContext = { ...hub, actor: { kind: "remote", name: `user ${from.id}`, surface: "telegram" } };
     if (!allowedUserIds.includes(from.id) || (allowedChatIds.length > 0 && !allowedChatIds.includes(chat.id))) {
-      return baton.store.log.record(
+      return app.store.log.record(
         { type: "access.refused", action: `a ${message ? "message" : "button"} in Telegram chat ${chat.id}` },
         context.actor,
       );
@@ -119,7 +123,7 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
     if (callbackQuery) await bot.api.answerCallbackQuery(callbackQuery.id).catch(() => undefined);
     const acting = message ? hear(context, message) : obey(context, chat.id, memory.pressed(callbackQuery?.data ?? ""));
     const outgoing = await acting.catch(
-      (error): Outgoing => ({ body: baton.secrets.redact(explainFault(baton.home, error)) }),
+      (error): Outgoing => ({ body: app.secrets.redact(explainError(app.home, error)) }),
     );
     const [messages, { task }] = [outgoing ? await deliver(bot.api, chat.id, outgoing) : [], memory.place(chat.id)];
     if (task !== undefined) memory.keepSubject(chat.id, messages, task);
@@ -140,5 +144,5 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
   const tell = async (task: number): Promise<void> => {
     for (const chat of chats) await report(hub, bot.api, memory, chat, task);
   };
-  await Promise.all([poll(), announceChanges(hosting, "telegram", tell)]);
+  await Promise.all([poll(), notifyOnChanges(hosting, "telegram", tell)]);
 }

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
-import type { Place } from "../../actions/slash/command.js";
-import type { Baton } from "../../runner/installation.js";
+import type { App } from "../../engine/app.js";
+import type { ChatState } from "../slash/command.js";
 import type { Buttons } from "./format.js";
 
 /** What a button does: a call that is tied to one request or one result, or a line as if it were typed. */
-export type Press =
+export type ButtonAction =
   | {
       action: "allow" | "reject" | "answer" | "accept" | "rerun" | "close";
       input: { task: number } & Record<string, unknown>;
@@ -20,14 +20,14 @@ export type Posts = Record<
 
 /** All that the bot must still know after a restart. */
 export class BotMemory {
-  constructor(readonly baton: Baton) {}
+  constructor(readonly app: App) {}
 
   #get<Value>(key: string): Value | undefined {
-    return this.baton.store.repoData.get<Value>(key, "telegram");
+    return this.app.store.repoData.get<Value>(key, "telegram");
   }
 
   #set(key: string, value: unknown): void {
-    this.baton.store.repoData.set(key, "telegram", value);
+    this.app.store.repoData.set(key, "telegram", value);
   }
 
   /** Records an update before it is acted on. Ids are compared, not ordered: Telegram restarts them after a quiet week. */
@@ -37,11 +37,11 @@ export class BotMemory {
     return !seen.includes(update);
   }
 
-  place(chat: number): Place {
-    return this.#get<Place>(`chat ${chat}`) ?? { cwd: this.baton.home.root, choices: {} };
+  place(chat: number): ChatState {
+    return this.#get<ChatState>(`chat ${chat}`) ?? { cwd: this.app.home.root, choices: {} };
   }
 
-  keepPlace(chat: number, place: Place): void {
+  keepPlace(chat: number, place: ChatState): void {
     this.#set(`chat ${chat}`, place);
   }
 
@@ -62,7 +62,7 @@ export class BotMemory {
   }
 
   /** A button carries only 64 bytes, so it gets a token. */
-  button(label: string, press: Press): Buttons[number] {
+  button(label: string, press: ButtonAction): Buttons[number] {
     const token = randomBytes(9).toString("base64url");
     this.#set(`button ${token}`, press);
     return [[...label].slice(0, 60).join(""), token];
@@ -73,7 +73,7 @@ export class BotMemory {
     return this.button("Accept", { action: "accept", input: { task, tree: tree ?? undefined } });
   }
 
-  pressed(token: string): Press | undefined {
-    return this.#get<Press>(`button ${token}`);
+  pressed(token: string): ButtonAction | undefined {
+    return this.#get<ButtonAction>(`button ${token}`);
   }
 }

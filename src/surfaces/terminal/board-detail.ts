@@ -1,10 +1,10 @@
-import type { Context } from "../../actions/action.js";
-import { readUpdates } from "../../actions/follow.js";
-import { cursorBack, peek } from "../../actions/live.js";
-import { invoke } from "../../actions/table.js";
-import { diffLines, diffOfWrite } from "../../domain/diff.js";
-import { messageOf } from "../../domain/errors.js";
-import type { TaskSummary } from "../../domain/view.js";
+import { diffLines, diffOfWrite } from "../../core/diff.js";
+import { messageOf } from "../../core/errors.js";
+import type { TaskSummary } from "../../core/view.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { readUpdates } from "../../engine/actions/follow.js";
+import { cursorBack, findTaskView } from "../../engine/actions/live.js";
+import { invoke } from "../../features/registry.js";
 import { renderDiffLine } from "../text/diff.js";
 import { logRenderer } from "../text/log.js";
 import { renderTask } from "../text/task.js";
@@ -25,7 +25,7 @@ export interface Page {
 
 export const pageOf = (lines: string[]): Page => ({ length: lines.length, line: (index) => lines[index] ?? "" });
 
-async function diffPage(context: Context, { id, requests, workspace }: TaskSummary, paint: Paint): Promise<Page> {
+async function diffPage(context: ActionContext, { id, requests, workspace }: TaskSummary, paint: Paint): Promise<Page> {
   const operations = requests.flatMap((request) => (request.kind === "permission" ? request.operations : []));
   const planned = operations.flatMap((it) => (it.type === "write" ? diffOfWrite(it, workspace) : []));
   const { diff, tree } =
@@ -36,7 +36,7 @@ async function diffPage(context: Context, { id, requests, workspace }: TaskSumma
 }
 
 export function loadPage(
-  context: Context,
+  context: ActionContext,
   task: TaskSummary,
   pane: Pane,
   width: number,
@@ -48,6 +48,6 @@ export function loadPage(
     const updates = [...readUpdates(context, task.id, cursorBack(context, task.id, TRACE_EVENTS))];
     return pageOf(wrap(updates.map(logRenderer(paint)).join("").trimEnd(), width));
   }
-  const view = peek(context, task.id);
+  const view = findTaskView(context, task.id);
   return pageOf(view ? wrap(renderTask(view, paint, { withNext: false }), width) : []);
 }

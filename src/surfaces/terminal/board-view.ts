@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import type { TaskSummary } from "../../domain/view.js";
-import { withNode } from "../../domain/wording.js";
+import { withNode } from "../../core/format.js";
+import type { TaskSummary } from "../../core/view.js";
 import { columns, oneLine, type Paint, stateLabel } from "../text/text.js";
 import { clip } from "./screen.js";
 

@@ -1,10 +1,10 @@
 import { decodeKittyPrintable, matchesKey, parseKey, SelectList } from "@earendil-works/pi-tui";
-import type { Context } from "../../actions/action.js";
-import { keepWatching, LiveInbox } from "../../actions/live.js";
-import { invoke } from "../../actions/table.js";
-import { MISPRESS_MS, type Move, movesFor, movesKey } from "../../domain/moves.js";
-import type { TaskSummary } from "../../domain/view.js";
-import { explainFault } from "../../runner/faults.js";
+import type { TaskSummary } from "../../core/view.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { LiveInbox, watchChanges } from "../../engine/actions/live.js";
+import { explainError } from "../../engine/errors.js";
+import { invoke } from "../../features/registry.js";
+import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../presenters/next-actions.js";
 import { renderEnding } from "../text/task.js";
 import { type Paint, plain } from "../text/text.js";
 import { loadPage, type Page, type Pane, pageOf } from "./board-detail.js";
@@ -17,7 +17,7 @@ const SIDE_BY_SIDE_COLUMNS = 70;
 export class Board implements View {
   readonly #screen = new Screen(true);
   readonly #leaving = new AbortController();
-  readonly #context: Context;
+  readonly #context: ActionContext;
   readonly #inbox: LiveInbox;
   #filter: Filter = "all";
   #search: { text: string; found: TaskSummary[] } | undefined;
@@ -34,7 +34,7 @@ export class Board implements View {
   #dialog: { title: string; box: Composer | SelectList; canExpand?: boolean } | undefined;
 
   constructor(
-    context: Context,
+    context: ActionContext,
     readonly paint: Paint,
   ) {
     this.#context = {
@@ -46,7 +46,7 @@ export class Board implements View {
   }
 
   run(): Promise<void> {
-    return this.#screen.show(this, () => keepWatching(this.#context, () => this.#refresh()));
+    return this.#screen.show(this, () => watchChanges(this.#context, () => this.#refresh()));
   }
 
   get #task(): TaskSummary | undefined {
@@ -55,7 +55,7 @@ export class Board implements View {
 
   render(width: number, height: number): string[] {
     const { paint } = this;
-    const [first, second] = this.#task ? movesFor(this.#task) : [];
+    const [first, second] = this.#task ? actionsFor(this.#task) : [];
     const keys = `${paint("bold", "Enter")} ${first?.label ?? (this.#task ? "Trace" : "-")}  ${paint("bold", "x")} ${second?.label ?? "-"}  ${paint("dim", "d diff  t trace  n new  ? keys  q quit")}`;
     const dialog = this.#dialog
       ? [clip(paint("bold", this.#dialog.title), width), ...this.#dialog.box.render(width)]
@@ -136,12 +136,12 @@ export class Board implements View {
   }
 
   #refresh(): void {
-    const [before, tasks] = [movesKey(this.#task), this.#inbox.tasks];
+    const [before, tasks] = [actionsKey(this.#task), this.#inbox.tasks];
     if (!this.#inbox.refresh() && this.#counts.length > 0) return;
     if (this.#pane === "trace") this.#page.key = "";
     for (const { id, state } of this.#inbox.tasks) if (state !== "ready") this.#shownTrees.delete(id);
     if (tasks !== this.#inbox.tasks || this.#counts.length === 0) this.#relist();
-    if (movesKey(this.#task) !== before) this.#changedAt = performance.now();
+    if (actionsKey(this.#task) !== before) this.#changedAt = performance.now();
     this.#screen.requestRender();
   }
 
@@ -206,8 +206,8 @@ export class Board implements View {
           (request) => this.#start(request),
           true,
         ),
-      enter: () => task && this.#make(movesFor({ ...task, tree: this.#shownTrees.get(task.id) ?? task.tree })[0]),
-      x: () => task && this.#make(movesFor(task)[1]),
+      enter: () => task && this.#make(actionsFor({ ...task, tree: this.#shownTrees.get(task.id) ?? task.tree })[0]),
+      x: () => task && this.#make(actionsFor(task)[1]),
       c: () =>
         task &&
         this.#prompt(`Note for task ${task.id}`, (note) =>
@@ -219,7 +219,7 @@ export class Board implements View {
     if (Object.hasOwn(commands, key)) commands[key]?.();
   }
 
-  #make(move: Move | undefined): void {
+  #make(move: NextAction | undefined): void {
     if (!move) this.#toggle("trace");
     else if (performance.now() - this.#changedAt < MISPRESS_MS)
       this.#tell("That task has just changed, so nothing was done. Look, then press again.");
@@ -246,7 +246,7 @@ export class Board implements View {
       this.#tell(await work());
       return true;
     } catch (error) {
-      this.#tell(explainFault(this.#context.baton.home, error));
+      this.#tell(explainError(this.#context.app.home, error));
       return false;
     }
   }

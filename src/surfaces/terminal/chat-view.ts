@@ -1,11 +1,11 @@
 import { basename } from "node:path";
-import type { Place } from "../../actions/slash/command.js";
-import type { RequestView, TaskView } from "../../domain/view.js";
-import { withNode } from "../../domain/wording.js";
+import { withNode } from "../../core/format.js";
+import type { RequestView, TaskView } from "../../core/view.js";
+import type { ChatState } from "../slash/command.js";
 import { type Paint, plain } from "../text/text.js";
-import type { Attachment } from "./attachment.js";
 import { markdownLines } from "./markdown.js";
 import { clip } from "./screen.js";
+import type { TaskFollower } from "./task-follower.js";
 
 export const SPIN_MS = 120;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -21,7 +21,12 @@ export const spinner = (paint: Paint): string =>
   paint("cyan", SPINNER[Math.floor(Date.now() / SPIN_MS) % SPINNER.length] as string);
 
 /** The project, agent, model and mode. */
-export function standing({ cwd, choices }: Place, task: TaskView | undefined, usualMode: string, paint: Paint): string {
+export function standing(
+  { cwd, choices }: ChatState,
+  task: TaskView | undefined,
+  usualMode: string,
+  paint: Paint,
+): string {
   const run = task?.runs.at(-1);
   const mode = task?.mode ?? choices.mode ?? usualMode;
   const guard = run && run.agent === task?.agent ? ` (guard: ${run.guard})` : "";
@@ -35,7 +40,7 @@ export function standing({ cwd, choices }: Place, task: TaskView | undefined, us
 
 /** What shows between the printed transcript and the composer. */
 export function liveLines(
-  { task, transcript, isBusy }: Attachment,
+  { task, transcript, isBusy }: TaskFollower,
   width: number,
   height: number,
   paint: Paint,

@@ -1,21 +1,21 @@
 import { type AutocompleteItem, matchesKey, SelectList } from "@earendil-works/pi-tui";
-import type { Context } from "../../actions/action.js";
-import { keepWatching, typedHistory } from "../../actions/live.js";
-import { firstWord, type Place, type Reply } from "../../actions/slash/command.js";
-import { nameOf, parseSlash, SLASH_COMMANDS, say } from "../../actions/slash/say.js";
-import { type ActionName, type InputOf, invoke, type ResultOf } from "../../actions/table.js";
-import type { RequestView } from "../../domain/view.js";
-import { explainFault } from "../../runner/faults.js";
+import type { RequestView } from "../../core/view.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { typedHistory, watchChanges } from "../../engine/actions/live.js";
+import { explainError } from "../../engine/errors.js";
+import { type ActionName, type InputOf, invoke, type ResultOf } from "../../features/registry.js";
+import { type ChatState, firstWord, type Reply } from "../slash/command.js";
+import { nameOf, parseSlash, SLASH_COMMANDS, say } from "../slash/interpreter.js";
 import { renderNumberedDiff } from "../text/diff.js";
 import { renderShown } from "../text/reply.js";
 import { type Paint, plain } from "../text/text.js";
 import { readVerdict } from "../text/verdict.js";
-import { Attachment } from "./attachment.js";
 import { liveLines, SPIN_MS, spinner, standing } from "./chat-view.js";
 import { Composer, listTheme } from "./composer.js";
-import { DebateRoom, type DebateTerms } from "./debate-room.js";
+import { DebateRoom, type DebateSettings } from "./debate-room.js";
 import { loadHighlighter } from "./markdown.js";
 import { clip, Screen, type View } from "./screen.js";
+import { TaskFollower } from "./task-follower.js";
 import { type Block, textBlock } from "./transcript.js";
 
 const PRESSES_TO_EXIT = 3;
@@ -26,11 +26,11 @@ const QUIET_REPLIES = /^(Task \d+ started\.|Sent\.|It goes on\.|Answered\.)$/m;
 export class Chat implements View {
   readonly #screen = new Screen(false);
   readonly #leaving = new AbortController();
-  readonly #context: Context;
+  readonly #context: ActionContext;
   readonly #composer: Composer;
   readonly #commands: AutocompleteItem[];
   #blocks: Block[] = [];
-  #current: Attachment | undefined;
+  #current: TaskFollower | undefined;
   #room: DebateRoom | undefined;
   #picker: SelectList | undefined;
   #paths: Promise<string[]> | undefined;
@@ -41,10 +41,10 @@ export class Chat implements View {
   #spinning: NodeJS.Timeout | undefined;
 
   constructor(
-    context: Context,
-    readonly place: Place,
+    context: ActionContext,
+    readonly place: ChatState,
     readonly paint: Paint,
-    debate?: DebateTerms,
+    debate?: DebateSettings,
   ) {
     const signal = AbortSignal.any([context.signal, this.#leaving.signal]);
     this.#context = { ...context, signal, warn: (text) => this.#print(textBlock(paint("yellow", plain(text)))) };
@@ -71,7 +71,7 @@ export class Chat implements View {
         textBlock(this.paint("dim", hint)),
       );
       setTimeout(() => this.#loadExtras().catch((error) => this.#complain(error)), SPIN_MS).unref();
-      await keepWatching(this.#context, () => this.#catchUp());
+      await watchChanges(this.#context, () => this.#catchUp());
     });
     clearInterval(this.#spinning);
     this.#current?.leave();
@@ -143,14 +143,14 @@ export class Chat implements View {
 
   #complain(error: unknown): void {
     if (!this.#context.signal.aborted)
-      this.#print(textBlock(this.paint("red", plain(explainFault(this.#context.baton.home, error)))));
+      this.#print(textBlock(this.paint("red", plain(explainError(this.#context.app.home, error)))));
   }
 
   #catchUp(): void {
     const { task } = this.place;
     if (task !== this.#current?.id) {
       this.#current?.leave();
-      this.#current = task === undefined ? undefined : new Attachment(this.#context, task, this.paint);
+      this.#current = task === undefined ? undefined : new TaskFollower(this.#context, task, this.paint);
     }
     const blocks = this.#current?.catchUp();
     if (blocks) {

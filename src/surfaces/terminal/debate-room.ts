@@ -1,16 +1,16 @@
-import { UsageError } from "../../domain/errors.js";
+import { UsageError } from "../../core/errors.js";
 import type { Paint } from "../text/text.js";
 import { plain } from "../text/text.js";
-import type { Attachment } from "./attachment.js";
 import { clip, wrap } from "./screen.js";
-import { type Block, SEAT_COLOURS, textBlock } from "./transcript.js";
+import type { TaskFollower } from "./task-follower.js";
+import { type Block, PARTICIPANT_COLOURS, textBlock } from "./transcript.js";
 
 const HELP = `Type a question; @path sends a file. One sent during a turn waits in the queue.
 :rounds N   turns for each agent      :first A   who opens      :blind   answer independently first
 :last       the latest answer again   :attach    both raw streams, side by side
 :retry      repeat a failed turn      :spec      draft a spec from the recap      :quit`;
 
-export interface DebateTerms {
+export interface DebateSettings {
   agents?: string[];
   rounds?: number;
   first?: string;
@@ -23,11 +23,11 @@ export class DebateRoom {
   isAttached = false;
 
   constructor(
-    readonly terms: DebateTerms,
+    readonly terms: DebateSettings,
     readonly paint: Paint,
   ) {}
 
-  command(name: string, value: string, current: Attachment | undefined): Block {
+  command(name: string, value: string, current: TaskFollower | undefined): Block {
     const note = (text: string): Block => textBlock(this.paint("dim", text));
     switch (name) {
       case "rounds":
@@ -58,9 +58,9 @@ export class DebateRoom {
     }
   }
 
-  streams(current: Attachment | undefined, width: number, height: number): string[] {
+  streams(current: TaskFollower | undefined, width: number, height: number): string[] {
     const half = Math.floor((width - 3) / 2);
-    const [left = [], right = []] = SEAT_COLOURS.map((colour, seat) => [
+    const [left = [], right = []] = PARTICIPANT_COLOURS.map((colour, seat) => [
       this.paint(["bold", colour], plain(current?.task?.debate?.agents[seat] ?? "")),
       ...wrap(plain(current?.transcript.streams[seat] ?? "").trimEnd(), half).slice(1 - height),
     ]);

@@ -1,4 +1,4 @@
-import { tokenize } from "../../domain/highlight.js";
+import { tokenize } from "../../presenters/highlight.js";
 import type { Paint } from "../text/text.js";
 
 const COLOURS: Record<string, Parameters<Paint>[0]> = {

@@ -1,5 +1,5 @@
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui";
-import { replaceFormulas } from "../../domain/formulas.js";
+import { replaceFormulas } from "../../presenters/formulas.js";
 import { type Paint, plain } from "../text/text.js";
 
 let highlighter: typeof import("./highlight.js") | undefined;

@@ -1,9 +1,9 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
-import type { Update } from "../../actions/follow.js";
-import type { ChecklistItem } from "../../domain/conversation.js";
-import type { ToolCall } from "../../domain/operation.js";
-import type { TaskView } from "../../domain/view.js";
-import { CHECKLIST_MARKS } from "../../domain/wording.js";
+import type { ChecklistItem } from "../../core/conversation.js";
+import { CHECKLIST_MARKS } from "../../core/format.js";
+import type { ToolCall } from "../../core/operation.js";
+import type { TaskView } from "../../core/view.js";
+import type { Update } from "../../engine/actions/follow.js";
 import { renderNumberedDiff } from "../text/diff.js";
 import { describeEvent } from "../text/log.js";
 import { dollars, duration, indent, lastLines, oneLine, type Paint, plain, plural } from "../text/text.js";
@@ -18,7 +18,7 @@ export const textBlock =
   (width) =>
     wrap(text, width);
 
-export const SEAT_COLOURS = ["magenta", "cyan"] as const;
+export const PARTICIPANT_COLOURS = ["magenta", "cyan"] as const;
 const EDIT_LINES = 24;
 const DRAFT_CHARS = 6000;
 /** The chat says these in its own way. */
@@ -124,7 +124,7 @@ export class Transcript {
     const { role, seat = 0 } = runs[run - 1] ?? {};
     return role === "recap"
       ? bubble("Recap", text, "yellow", this.paint)
-      : bubble(debate?.agents[seat ?? 0] ?? "", text, SEAT_COLOURS[seat ?? 0] ?? "cyan", this.paint);
+      : bubble(debate?.agents[seat ?? 0] ?? "", text, PARTICIPANT_COLOURS[seat ?? 0] ?? "cyan", this.paint);
   }
 
   /** What is going on now: the checklist, and a line for each sub-agent. */

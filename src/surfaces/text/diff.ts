@@ -1,4 +1,4 @@
-import { type DiffLine, diffLines, megabytes } from "../../domain/diff.js";
+import { type DiffLine, diffLines, megabytes } from "../../core/diff.js";
 import { columns, exact, type Paint, plural } from "./text.js";
 
 export function renderDiff(diff: string, paint: Paint): string {

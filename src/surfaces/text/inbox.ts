@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import type { TaskSummary } from "../../domain/view.js";
-import { withNode } from "../../domain/wording.js";
+import { withNode } from "../../core/format.js";
+import type { TaskSummary } from "../../core/view.js";
 import { columns, duration, localTime, oneLine, type Paint, stateLabel } from "./text.js";
 
 const DETAIL_CHARS = 100;

@@ -1,6 +1,6 @@
-import type { Update } from "../../actions/follow.js";
-import type { LoggedEvent } from "../../domain/events.js";
-import { CHECKLIST_MARKS, COMMAND_PURPOSES } from "../../domain/wording.js";
+import type { LoggedEvent } from "../../core/events.js";
+import { CHECKLIST_MARKS, COMMAND_PURPOSES } from "../../core/format.js";
+import type { Update } from "../../engine/actions/follow.js";
 import { renderCheck } from "./task.js";
 import { exact, indent, lastLines, oneLine, type Paint, plain, plural } from "./text.js";
 

@@ -1,9 +1,9 @@
-import type { ResultOf } from "../../actions/table.js";
-import type { Review } from "../../domain/opinions.js";
-import { REVIEW_OUTCOMES } from "../../domain/opinions.js";
-import type { Share } from "../../domain/stats.js";
-import type { RunView, TaskView } from "../../domain/view.js";
-import { withNode } from "../../domain/wording.js";
+import { withNode } from "../../core/format.js";
+import type { Review } from "../../core/opinions.js";
+import { REVIEW_OUTCOMES } from "../../core/opinions.js";
+import type { RunView, TaskView } from "../../core/view.js";
+import type { ResultOf } from "../../features/registry.js";
+import type { Share } from "../../features/stats/statistics.js";
 import { columns, dollars, duration, exact, indent, oneLine, type Paint, paragraphs, plain } from "./text.js";
 
 function renderRace({ race, runs }: TaskView, paint: Paint): string {

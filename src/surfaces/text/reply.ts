@@ -1,6 +1,6 @@
-import type { Reply, Shown } from "../../actions/slash/command.js";
+import type { ActionResult, Reply } from "../slash/command.js";
 import { renderDiff } from "./diff.js";
-import { renderAudit, renderPolicy, renderSpecStatus } from "./guarding.js";
+import { renderAudit, renderPolicy, renderSpecStatus } from "./policy.js";
 import {
   renderCapabilities,
   renderChangelog,
@@ -16,7 +16,7 @@ import { renderAccepted, renderReverted, renderTask } from "./task.js";
 import { exact, type Paint, plain } from "./text.js";
 
 /** The result of a slash command, as text for a fixed-width font. */
-export function renderShown(shown: Shown, paint: Paint): string {
+export function renderShown(shown: ActionResult, paint: Paint): string {
   switch (shown.action) {
     case "revert":
       return renderReverted(shown.result);

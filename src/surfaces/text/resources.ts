@@ -1,4 +1,4 @@
-import type { ResultOf } from "../../actions/table.js";
+import type { ResultOf } from "../../features/registry.js";
 import { columns, dollars, indent, localTime, oneLine, type Paint, paragraphs, plain, plural } from "./text.js";
 
 export function renderAgents(agents: ResultOf<"agents">, paint: Paint): string {

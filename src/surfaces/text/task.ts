@@ -1,5 +1,5 @@
-import { describeBase, describeCheck } from "../../domain/checks.js";
-import { describeWorker } from "../../domain/handoff.js";
+import { describeBase, describeCheck } from "../../core/checks.js";
+import { listFiles, withNode } from "../../core/format.js";
 import {
   type NextAction,
   nextActions,
@@ -7,9 +7,9 @@ import {
   type RunView,
   type TaskView,
   whyUnchecked,
-} from "../../domain/view.js";
-import { listFiles, withNode } from "../../domain/wording.js";
-import type { CheckResult } from "../../domain/workspace.js";
+} from "../../core/view.js";
+import type { CheckResult } from "../../core/workspace.js";
+import { describeWorker } from "../../features/handoff/state.js";
 import { renderDiff } from "./diff.js";
 import { renderOpinions } from "./opinions.js";
 import {

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters, styleText } from "node:util";
-import type { TaskState } from "../../domain/task.js";
-import { INVISIBLE } from "../../domain/wording.js";
+import { INVISIBLE } from "../../core/format.js";
+import type { TaskState } from "../../core/task.js";
 
 type Style = Parameters<typeof styleText>[0];
 export type Paint = (style: Style, text: string) => string;
@@ -10,7 +10,7 @@ export function painterFor(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): 
   return (style, text) => (colours ? styleText(style, text, { stream }) : text);
 }
 
-export { dollars, duration, exact, plural } from "../../domain/wording.js";
+export { dollars, duration, escapeInvisible as exact, plural } from "../../core/format.js";
 
 /** For any other foreign text. */
 export function plain(text: string): string {

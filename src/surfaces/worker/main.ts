@@ -1,15 +1,15 @@
-import { RunFailure } from "../../domain/failure.js";
-import { backUpIfDue } from "../../runner/daily-backup.js";
-import { dispatchAfterUpgrade } from "../../runner/dispatch.js";
-import { openBaton } from "../../runner/installation.js";
-import { generalVariables } from "../../runner/variables.js";
-import { work } from "../../runner/worker.js";
+import { RunFailure } from "../../core/failure.js";
+import { openApp } from "../../engine/app.js";
+import { generalVariables } from "../../engine/environment/variables.js";
+import { scheduleAfterUpgrade } from "../../engine/worker/scheduler.js";
+import { work } from "../../engine/worker/worker.js";
+import { backUpIfDue } from "../../features/backups/daily.js";
 import type { Claim } from "../../store/claims.js";
 import { sameProcess, thisProcess } from "../../system/process-table.js";
 
-const baton = openBaton(process.env);
+const app = openApp(process.env);
 const task = Number(process.argv[2]);
-if (baton.store.environments.has(task)) baton.sharedEnv = generalVariables(baton.env);
+if (app.store.environments.has(task)) app.sharedEnv = generalVariables(app.env);
 
 const interrupt = new AbortController();
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
@@ -18,13 +18,13 @@ for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
 }
 
 async function serve(claim: Claim): Promise<void> {
-  backUpIfDue(baton, { onlyIfQuick: true });
-  await work(baton, claim, interrupt.signal);
-  await dispatchAfterUpgrade(baton, interrupt.signal);
+  backUpIfDue(app, { onlyIfQuick: true });
+  await work(app, claim, interrupt.signal);
+  await scheduleAfterUpgrade(app, interrupt.signal);
   // A large store waits until now, so that no task is held up by it.
-  if (!interrupt.signal.aborted) backUpIfDue(baton);
+  if (!interrupt.signal.aborted) backUpIfDue(app);
 }
 
 // Taking the write lock waits out the transaction in which the parent records this process's claim.
-const claim = baton.store.db.write(() => baton.store.claims.of(task), { durable: false });
+const claim = app.store.db.write(() => app.store.claims.of(task), { durable: false });
 if (claim && sameProcess(claim.owner, thisProcess())) void serve(claim).then(() => process.exit(0));

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync } from "node:fs";
-import { isCredentialPath } from "../../domain/credentials.js";
+import { isCredentialPath } from "../../core/credentials.js";
 import type { Entry } from "./entry.js";
 
 const PRIVATE_FILE =

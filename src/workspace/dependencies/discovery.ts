@@ -3,7 +3,7 @@
 
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
-import type { Environment } from "../../domain/agent.js";
+import type { Environment } from "../../core/agent.js";
 import { isInside, statOf } from "../../system/paths.js";
 import { type Checkout, gitList, splitList, tryGit } from "../git.js";
 import { isPrivate } from "./contents.js";

@@ -27,7 +27,7 @@ export interface Skipped {
   reason: string;
 }
 
-export interface Supply {
+export interface DependencyPlan {
   entries: Entry[];
   skipped: Skipped[];
 }

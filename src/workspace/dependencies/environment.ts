@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
-import type { Environment } from "../../domain/agent.js";
-import { isCredentialPath } from "../../domain/credentials.js";
-import type { Workspace, Worktree } from "../../domain/workspace.js";
+import type { Environment } from "../../core/agent.js";
+import { isCredentialPath } from "../../core/credentials.js";
+import type { Workspace, Worktree } from "../../core/workspace.js";
 import { homePaths, isInside, statOf } from "../../system/paths.js";
 import { mentionsOf, namesIn, readPlainFile, resolveLinks, sitePackagesOf } from "./paths.js";
 

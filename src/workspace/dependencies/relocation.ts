@@ -18,8 +18,8 @@ import { isInside } from "../../system/paths.js";
 import { contentsOf } from "./contents.js";
 import type { Entry } from "./entry.js";
 import { isCargoTarget } from "./folders.js";
+import { isPlugAndPlayMap, pathRewriter, rewritePlugAndPlay } from "./path-rewrite.js";
 import { namesIn, readPlainFile, resolveLinks } from "./paths.js";
-import { isPlugAndPlayMap, pathRewriter, rewritePlugAndPlay } from "./rewriting.js";
 
 const TEXT_BYTES = 16 * 1024 * 1024;
 const OWNER_WRITES = 0o200;

@@ -1,4 +1,4 @@
-import type { ChecklistItem } from "../../../domain/conversation.js";
+import type { ChecklistItem } from "../../../core/conversation.js";
 import { type Errand, fields, list, type Tool, text } from "./tool.js";
 
 const MAX_SUBAGENTS = 5;

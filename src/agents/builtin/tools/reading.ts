@@ -1,7 +1,7 @@
 import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
-import { isCredentialPath } from "../../../domain/credentials.js";
+import { isCredentialPath } from "../../../core/credentials.js";
 import { readLines } from "../../../system/lines.js";
 import { isInside } from "../../../system/paths.js";
 import { listFiles } from "./searching.js";

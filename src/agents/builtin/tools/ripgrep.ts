@@ -1,4 +1,4 @@
-import { withoutSecrets } from "../../../domain/credentials.js";
+import { withoutSecrets } from "../../../core/credentials.js";
 import { readLines } from "../../../system/lines.js";
 import { startProgram } from "../../../system/program.js";
 import { isOffLimits, shorten, type Workbench } from "./tool.js";

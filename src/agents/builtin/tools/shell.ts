@@ -1,7 +1,7 @@
 import which from "which";
-import { startFolder } from "../../../domain/agent.js";
-import { withoutSecrets } from "../../../domain/credentials.js";
-import { OUTSIDE_MARK } from "../../../domain/operation.js";
+import { startFolder } from "../../../core/agent.js";
+import { withoutSecrets } from "../../../core/credentials.js";
+import { OUTSIDE_MARK } from "../../../core/operation.js";
 import { describeExit } from "../../../system/program.js";
 import { runShell, shellLine } from "../../../system/shell.js";
 import { fields, flag, integer, type Plan, type Tool, text, type Workbench } from "./tool.js";

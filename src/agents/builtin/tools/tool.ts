@@ -1,8 +1,8 @@
 import { relative, resolve } from "node:path";
 import type { Settings } from "../../../config/settings.js";
-import { type Host, type Job, startFolder } from "../../../domain/agent.js";
-import { isCredentialPath } from "../../../domain/credentials.js";
-import type { Operation } from "../../../domain/operation.js";
+import { type Host, type Job, startFolder } from "../../../core/agent.js";
+import { isCredentialPath } from "../../../core/credentials.js";
+import type { Operation } from "../../../core/operation.js";
 import { isInside } from "../../../system/paths.js";
 import type { Schema } from "../repair.js";
 

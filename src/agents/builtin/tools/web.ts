@@ -1,4 +1,4 @@
-import { hostOf } from "../../../domain/operation.js";
+import { hostOf } from "../../../core/operation.js";
 import { fetchFor } from "../../../system/network.js";
 import { fields, type Tool, text } from "./tool.js";
 

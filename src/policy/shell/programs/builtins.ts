@@ -1,4 +1,4 @@
-import { isSecretName } from "../../../domain/credentials.js";
+import { isSecretName } from "../../../core/credentials.js";
 import { each, type Handlers } from "../effects.js";
 import { parseArguments } from "../options.js";
 import { derivedFrom, UNKNOWN } from "../text.js";

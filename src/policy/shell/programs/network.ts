@@ -1,4 +1,4 @@
-import { isCredentialPath } from "../../../domain/credentials.js";
+import { isCredentialPath } from "../../../core/credentials.js";
 import { type Call, type Effect, each, type Handler, type Handlers } from "../effects.js";
 import { parseArguments } from "../options.js";
 import { DOWNLOADED, isKnown, SHELL_OUTPUT, shown } from "../text.js";

@@ -53,7 +53,7 @@ function always(how: "forbid" | "danger", what: string): Handler {
 const AGENT_VERBS =
   /^(|list|ls|open|log|diff|wait|note|agents|doctor|help|audit|scan|costs|search|policy( check.*)?|spec \S+ (show|status|diff))$/;
 
-function baton(call: Call): boolean {
+function app(call: Call): boolean {
   const { operands } = parseArguments(call.args, "C --config --repo --command --read --write --mode");
   const [verb = ""] = operands;
   const asked = verb === "policy" || verb === "spec" ? operands.join(" ") : verb;
@@ -75,7 +75,7 @@ export const system: Handlers = {
   ...each("pkill killall", always("danger", "ends processes by name")),
   ...each("docker podman nerdctl docker-compose", containers),
   ...each("terraform tofu pulumi helm aws gcloud az vercel netlify fly flyctl wrangler firebase heroku", cloud),
-  ...each("baton baton-agents", baton),
+  ...each("baton baton-agents", app),
 
   diskutil(call) {
     if (/erase|partition|zero|format/i.test(call.args[0] ?? "")) call.forbid("formats a device");

@@ -1,4 +1,4 @@
-import type { ResultOf } from "../../../actions/table.js";
+import type { ResultOf } from "../../../features/registry.js";
 import { indent, plain, plural } from "../../text/text.js";
 import type { CliCommand } from "../command.js";
 

@@ -1,5 +1,5 @@
-import { invoke } from "../../../actions/table.js";
-import { UsageError } from "../../../domain/errors.js";
+import { UsageError } from "../../../core/errors.js";
+import { invoke } from "../../../features/registry.js";
 import { renderDiff, renderStat } from "../../text/diff.js";
 import { renderWarnings } from "../../text/task.js";
 import type { CliCommand } from "../command.js";

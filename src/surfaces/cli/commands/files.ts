@@ -1,4 +1,4 @@
-import { Refusal } from "../../../domain/errors.js";
+import { Refusal } from "../../../core/errors.js";
 import { renderStat } from "../../text/diff.js";
 import { renderHistory } from "../../text/resources.js";
 import { indent, plain } from "../../text/text.js";

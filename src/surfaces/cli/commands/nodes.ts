@@ -1,5 +1,5 @@
-import { invoke } from "../../../actions/table.js";
-import { UsageError } from "../../../domain/errors.js";
+import { UsageError } from "../../../core/errors.js";
+import { invoke } from "../../../features/registry.js";
 import { columns, plain } from "../../text/text.js";
 import type { CliCommand, Options } from "../command.js";
 import { numberArgument, type Session, textArgument } from "../session.js";

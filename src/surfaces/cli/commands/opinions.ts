@@ -1,10 +1,10 @@
-import { UsageError } from "../../../domain/errors.js";
-import type { DebateTerms } from "../../terminal/debate-room.js";
+import { UsageError } from "../../../core/errors.js";
+import type { DebateSettings } from "../../terminal/debate-room.js";
 import { plain } from "../../text/text.js";
 import type { CliCommand, OptionSpec } from "../command.js";
 import { numberArgument, textArgument } from "../session.js";
 import { openChat } from "./screens.js";
-import { BASE_OPTION, CHECK_OPTION, choicesFrom, NODE_OPTION, reportStart, WAIT_OPTION } from "./starting.js";
+import { BASE_OPTION, CHECK_OPTION, choicesFrom, NODE_OPTION, reportStart, WAIT_OPTION } from "./start.js";
 
 const BUDGET_OPTION: OptionSpec = ["--budget <usd>", "stop when all runs together have cost this much"];
 
@@ -37,7 +37,7 @@ export const opinionCommands: CliCommand[] = [
       const question = await textArgument(text);
       if (question === undefined) {
         if (!session.interactive) throw new UsageError("Give a question. Without one, a debate needs a terminal.");
-        return openChat(session, { cwd: session.context.cwd, task, choices: {}, chat: true }, terms as DebateTerms);
+        return openChat(session, { cwd: session.context.cwd, task, choices: {}, chat: true }, terms as DebateSettings);
       }
       const asking =
         task === undefined

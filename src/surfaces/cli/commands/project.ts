@@ -1,4 +1,4 @@
-import { UsageError } from "../../../domain/errors.js";
+import { UsageError } from "../../../core/errors.js";
 import { renderHooks, renderMemory, renderServers, renderSkills } from "../../text/resources.js";
 import { plain } from "../../text/text.js";
 import type { CliCommand } from "../command.js";

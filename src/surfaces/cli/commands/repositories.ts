@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import type { ResultOf } from "../../../actions/table.js";
-import { Refusal, UsageError } from "../../../domain/errors.js";
+import { Refusal, UsageError } from "../../../core/errors.js";
+import type { ResultOf } from "../../../features/registry.js";
 import { renderRepositories } from "../../text/resources.js";
 import {
   columns,

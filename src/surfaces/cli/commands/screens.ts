@@ -1,11 +1,11 @@
-import type { Place } from "../../../actions/slash/command.js";
-import { UsageError } from "../../../domain/errors.js";
-import type { DebateTerms } from "../../terminal/debate-room.js";
+import { UsageError } from "../../../core/errors.js";
+import type { ChatState } from "../../slash/command.js";
+import type { DebateSettings } from "../../terminal/debate-room.js";
 import type { CliCommand } from "../command.js";
 import { numberArgument, type Session } from "../session.js";
-import { CHOICE_OPTIONS } from "./starting.js";
+import { CHOICE_OPTIONS } from "./start.js";
 
-export async function openChat(session: Session, place: Place, debate?: DebateTerms): Promise<undefined> {
+export async function openChat(session: Session, place: ChatState, debate?: DebateSettings): Promise<undefined> {
   const { Chat } = await import("../../terminal/chat.js");
   session.catchInterrupts();
   const task = await new Chat(session.context, place, session.paint, debate).run();
@@ -27,8 +27,8 @@ export const screenCommands: CliCommand[] = [
         model,
         effort,
         mode: yolo ? "full-access" : mode,
-      } as Place["choices"];
-      const place: Place = { cwd: session.context.cwd, choices, chat: true };
+      } as ChatState["choices"];
+      const place: ChatState = { cwd: session.context.cwd, choices, chat: true };
       if (id !== undefined) {
         const { id: task, repo } = await session.invoke("open", { task: numberArgument(id) });
         Object.assign(place, { task, cwd: repo });

@@ -1,13 +1,13 @@
-import { UsageError } from "../../../domain/errors.js";
-import { SPEC_SECTIONS } from "../../../domain/spec.js";
-import type { TaskView } from "../../../domain/view.js";
+import { UsageError } from "../../../core/errors.js";
+import type { TaskView } from "../../../core/view.js";
+import { SPEC_SECTIONS } from "../../../features/specs/state.js";
 import { renderDiff } from "../../text/diff.js";
-import { renderSpecStatus } from "../../text/guarding.js";
+import { renderSpecStatus } from "../../text/policy.js";
 import { renderStatus } from "../../text/task.js";
 import { exact } from "../../text/text.js";
 import type { CliCommand } from "../command.js";
 import { numberArgument, type Session, textArgument } from "../session.js";
-import { reportStart, WAIT_OPTION } from "./starting.js";
+import { reportStart, WAIT_OPTION } from "./start.js";
 
 const VERBS = "show, status, diff, draft, clarify, edit, approve or clear";
 

@@ -1,20 +1,20 @@
 import { basename } from "node:path";
-import type { Place } from "../../../actions/slash/command.js";
-import { Refusal } from "../../../domain/errors.js";
-import type { TaskView } from "../../../domain/view.js";
-import { runningHub } from "../../../runner/hub-process.js";
+import { Refusal } from "../../../core/errors.js";
+import type { TaskView } from "../../../core/view.js";
+import { runningHub } from "../../../features/hub/process.js";
+import type { ChatState } from "../../slash/command.js";
 import { renderCapabilities } from "../../text/resources.js";
 import { renderStatus } from "../../text/task.js";
 import { columns, duration, plain } from "../../text/text.js";
 import { type CliCommand, EXIT, EXIT_FOR_STATE, type OptionSpec } from "../command.js";
 import { numberArgument, type Session, textArgument } from "../session.js";
-import { CHECK_OPTION, CHOICE_OPTIONS, choicesFrom, reportStart, WAIT_OPTION } from "./starting.js";
+import { CHECK_OPTION, CHOICE_OPTIONS, choicesFrom, reportStart, WAIT_OPTION } from "./start.js";
 
 const choiceOptions = (...flags: string[]): OptionSpec[] =>
   CHOICE_OPTIONS.filter(([it]) => flags.includes(it.split(" ")[0] ?? ""));
 
 async function reportAct(session: Session, { id }: TaskView): Promise<number> {
-  if (session.interactive) await (await import("../attend.js")).attend(session, id, { quietly: true });
+  if (session.interactive) await (await import("../foreground.js")).runInForeground(session, id, { quietly: true });
   const task = await session.invoke("wait", { task: id });
   session.show(task, (it, paint) =>
     it.state === "done" ? plain(it.runs.at(-1)?.result ?? "").trimEnd() : renderStatus(it, paint),
@@ -72,7 +72,7 @@ export const toolCommands: CliCommand[] = [
     summary: "Print the address and token with which an outside worker hands work over",
     example: "baton handoff --json",
     async run(session) {
-      if (session.interactive && !runningHub(session.context.baton)) {
+      if (session.interactive && !runningHub(session.context.app)) {
         const { isYes, prompt } = await import("../prompts.js");
         if (!isYes(await prompt("Handoffs need the hub. Start it? y or n: ")))
           throw new Refusal("The hub was not started.");
@@ -118,7 +118,7 @@ export const toolCommands: CliCommand[] = [
     example: "baton acp --agent codex",
     options: choiceOptions("--agent", "--model", "--mode", "--effort"),
     async run({ context }, _args, options) {
-      await (await import("../../protocols/acp.js")).serveAcp(context, options as Place["choices"]);
+      await (await import("../../protocols/acp.js")).serveAcp(context, options as ChatState["choices"]);
       // A turn that was still being followed goes on in its worker.
       process.exit(EXIT.success);
     },

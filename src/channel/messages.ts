@@ -1,0 +1,43 @@
+import type { LoggedEvent } from "../core/events.js";
+
+// What passes between the hub and the web app, over HTTP or the encrypted channel.
+
+export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+
+export interface Call {
+  /** With an id, a repeat gets the first answer and does not run again. */
+  id?: string;
+  name: string;
+  input: unknown;
+  /** A registered repository's name or path. */
+  repo?: string;
+}
+
+export type Answer = { status: 200; result: unknown } | { status: 400 | 404 | 409 | 500; error: string };
+
+export type Pushed = LoggedEvent | { type: "draft"; id: number; task: number; run: number; text: string };
+
+export interface SayInput {
+  text: string;
+  task?: number;
+  choices?: Record<string, string | null | undefined>;
+  attachments?: string[];
+}
+
+export interface SayResult {
+  task?: number;
+  repo: string;
+  choices: NonNullable<SayInput["choices"]>;
+  text?: string;
+  pick?: { title: string; options: { label: string; line: string }[] };
+}
+
+export type FromPhone =
+  { type: "hello"; name: string; after?: number } | { type: "ping" } | { type: "call"; number: number; call: Call };
+
+export type ToPhone =
+  | { type: "welcome"; seq: number }
+  | { type: "revoked" }
+  | { type: "pong" }
+  | { type: "answer"; number: number; answer: Answer }
+  | { type: "events"; page: Pushed[] };

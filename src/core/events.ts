@@ -1,0 +1,155 @@
+import type { Handoff } from "../features/handoff/state.js";
+import type { Revision } from "../features/specs/state.js";
+import type { Attachment, Guard, Usage } from "./agent.js";
+import type { ChecklistItem, ContextUse } from "./conversation.js";
+import type { Failure } from "./failure.js";
+import type { ToolCall } from "./operation.js";
+import type { DebateQuestion, Participant, Race, Review } from "./opinions.js";
+import type { PolicyDecision, Rule } from "./rule.js";
+import type {
+  AcceptBlocker,
+  AdoptedConversation,
+  Answer,
+  Continuity,
+  Ending,
+  Request,
+  Role,
+  Run,
+  RunOptions,
+  RunPlacement,
+  Scheduling,
+  Snapshot,
+  Step,
+  Task,
+  TaskOrigin,
+  WarningTopic,
+} from "./task.js";
+import type { BaseCheck, BranchUpdate, CheckResult, Repository, Worktree } from "./workspace.js";
+
+export type Caller = "local" | "remote" | "agent";
+
+export interface Actor {
+  kind: Caller | "baton";
+  name: string;
+  surface: string;
+}
+
+export const BATON: Actor = { kind: "baton", name: "baton", surface: "runner" };
+
+export interface TaskCreated {
+  type: "task.created";
+  origin: TaskOrigin;
+  choices: RunOptions;
+  scheduling: Scheduling;
+}
+
+/** Events that change the task. `apply` folds them. */
+export type StateEvent =
+  | { type: "task.configured"; choices?: Partial<RunOptions>; scheduling?: Scheduling }
+  | { type: "task.attached"; attachments: Attachment[] }
+  | { type: "task.renamed"; title: string; follows?: boolean }
+  | { type: "commit-message.edited"; text: string }
+  | { type: "task.warned"; topic: WarningTopic; text: string | null }
+  | { type: "task.failed"; failure: Failure }
+  | { type: "task.ended"; ending: Ending }
+  | { type: "task.reopened"; revertedBy?: string }
+  | { type: "task.moved"; repository: Repository }
+  | { type: "task.failedOver"; failover: NonNullable<Task["failover"]> }
+  | { type: "task.restored"; state: Partial<Task> }
+  | { type: "handoff.changed"; change: Partial<Handoff> }
+  | { type: "conversation.inherited"; conversation: AdoptedConversation }
+  | { type: "step.queued"; step: Step }
+  | { type: "step.dropped" }
+  | { type: "slot.taken" }
+  | { type: "slot.released" }
+  | { type: "stop.requested" }
+  | { type: "note.added"; text: string }
+  | { type: "message.sent"; text: string }
+  | { type: "fact.recorded"; text: string }
+  | { type: "input.delivered"; run: number; index: number }
+  | { type: "request.opened"; request: Request }
+  | { type: "request.answered"; id: string; summary: string; answer: Answer }
+  | { type: "request.withdrawn"; id: string; summary: string }
+  | { type: "grant.used"; run: number; request: string }
+  | { type: "grant.ended"; request: string; summary: string; how: "finished" | "expired" | "unknown" }
+  | { type: "spec.revised"; revision: Revision }
+  | { type: "spec.approved"; revision: number }
+  | { type: "spec.cleared" }
+  | { type: "debate.asked"; seats: Participant[]; question: DebateQuestion }
+  | { type: "race.changed"; race: Race }
+  | { type: "review.wanted"; reviewer: Participant | null }
+  | { type: "review.recorded"; review: Review }
+  | {
+      type: "run.started";
+      run: number;
+      role: Role;
+      agent: string;
+      guard: Guard;
+      routing: string;
+      model: string | null;
+      place?: RunPlacement;
+    }
+  | { type: "run.briefed"; run: number; continuity: Continuity; briefed: Run["briefed"]; brief: string }
+  | { type: "run.placed"; run: number; node: string }
+  | { type: "run.begun"; run: number }
+  | { type: "run.returned"; run: number; failure: Failure | null }
+  | { type: "run.conversation"; run: number; id: string }
+  | { type: "run.usage"; run: number; usage: Usage; model?: string }
+  | { type: "run.reported"; run: number; result: string }
+  | { type: "run.described"; run: number; message: string; commits?: string }
+  | { type: "run.measured"; run: number; lines: Run["lines"] }
+  | { type: "run.cutOff"; run: number; lastWords: string }
+  | { type: "run.prepared"; run: number; before: Snapshot }
+  | { type: "run.changed"; run: number; after: Snapshot; changedFiles: string[]; checkEdits: string[] }
+  | { type: "run.checked"; run: number; tree: string | null; check: CheckResult }
+  | { type: "run.ended"; run: number; failure: Failure | null }
+  | { type: "base.checked"; check: BaseCheck }
+  | { type: "workspace.changed"; change: Partial<Worktree> }
+  | { type: "workspace.created" }
+  | { type: "workspace.setUp" }
+  | { type: "workspace.merged"; checkpoint: Snapshot; conflicts: string[] }
+  | { type: "workspace.rewound"; checkpoint: Snapshot; undo: Snapshot; checkEdits: string[]; failure: Failure | null }
+  | { type: "workspace.kept"; checkpoint: Snapshot; checkEdits?: string[] }
+  | { type: "workspace.removed" }
+  | { type: "workspace.collected" }
+  | { type: "accept.blocked"; obstacle: AcceptBlocker }
+  | { type: "accept.started"; landing: BranchUpdate; forced: boolean; reverts?: boolean }
+  | { type: "accept.checked"; tree: string; checks: CheckResult[] }
+  | { type: "accept.abandoned"; reason: string };
+
+/** Events that only tell what happened. They are the bulk of the log, and leave the task as it is. */
+export type TraceEvent =
+  | { type: "trace.message"; run: number; text: string; subagent?: string }
+  | { type: "trace.tool"; run: number; call: ToolCall; summary: string }
+  | { type: "trace.result"; run: number; id: string; ok: boolean; output: string }
+  | ({ type: "trace.verdict"; run: number; id: string; summary: string; confined: boolean } & PolicyDecision)
+  | { type: "trace.command"; run?: number; purpose: "setup" | "check" | "base" | "hook"; command: string }
+  | { type: "trace.checked"; tree: string | null; check: CheckResult }
+  | { type: "trace.checklist"; run: number; items: ChecklistItem[] }
+  | { type: "trace.context"; run: number; use: ContextUse }
+  | { type: "trace.notice"; run?: number; text: string };
+
+export type TaskEvent = StateEvent | TraceEvent;
+
+/** Events that belong to no task. They are logged under task 0, for the audit trail. */
+export type GeneralEvent =
+  | { type: "repo.trusted"; repo: string; items: string[] }
+  | { type: "rule.saved" | "rule.forgotten"; repo: string; rule: Rule }
+  | { type: "repo.purged"; repo: string; tasks: number[]; entries?: number[] }
+  | {
+      type: "store.restored";
+      backup: { file: string; at: string } | null;
+      lostEntries: number;
+      recovered: number[];
+      updated: number[];
+    }
+  | { type: "device.changed"; device: string; how: "paired" | "revoked" }
+  | { type: "access.refused"; action: string };
+
+export type AnyEvent = TaskCreated | TaskEvent | GeneralEvent;
+
+export type LoggedEvent = { seq: number; task: number; at: number; actor: Actor } & AnyEvent;
+
+export function isTrace(event: TaskEvent): event is TraceEvent {
+  return event.type.startsWith("trace.");
+}

@@ -1,0 +1,182 @@
+import { awaitsApproval, type Revision } from "../features/specs/state.js";
+import { Refusal } from "./errors.js";
+import type { TaskEvent } from "./events.js";
+import type { Failure } from "./failure.js";
+import { costOf } from "./reducer.js";
+import {
+  type Answer,
+  activeRun,
+  type Grant,
+  type Input,
+  isBusyExternally,
+  isExternal,
+  isPrimaryRun,
+  type Request,
+  type Run,
+  type Step,
+  type Task,
+} from "./task.js";
+
+// Each function here decides, from the task alone, which events come next. The caller appends them
+// in the transaction in which it read the task, so two processes can never both act on one state.
+
+export const STOPPED: Failure = { kind: "stopped", message: "It was stopped on request." };
+
+/** Inputs that arrived after the run's brief and have not reached its agent, with their positions. */
+export function undelivered(task: Task, run: Run): { input: Input; index: number }[] {
+  return task.inputs
+    .map((input, index) => ({ input, index }))
+    .filter(
+      ({ input, index }) =>
+        index >= run.briefed.inputs &&
+        (input.deliveredTo === undefined || (run.role === "candidate" && input.deliveredTo !== run.number)),
+    );
+}
+
+export function hasUnreadMessage(task: Task, run: Run): boolean {
+  return undelivered(task, run).some(({ input }) => input.type === "message");
+}
+
+/** The step that carries on after a person has spoken. No work starts while a spec waits for approval. */
+export function continuation(task: Task): Step {
+  if (task.act) return { role: "act" };
+  if (task.debate) return { role: "debate" };
+  if (task.race && task.race.winner === null) return { role: "candidate" };
+  if (task.reviewer && !task.runs.some(isPrimaryRun) && task.runs.length > 0 && !task.race) return { role: "review" };
+  return { role: awaitsApproval(task.spec) ? "plan" : "work" };
+}
+
+/** With `requireSpec`, a task that may write needs an approved spec first. */
+export function lacksRequiredSpec({ spec, choices }: Pick<Task, "spec" | "choices">, requireSpec: boolean): boolean {
+  return requireSpec && choices.mode !== "observe" && !spec?.approved;
+}
+
+/** Adds a revision, and asks for its approval. */
+export function reviseSpec(task: Task, written: Omit<Revision, "number">, id: string): TaskEvent[] {
+  const number = (task.spec?.revisions.length ?? 0) + 1;
+  const summary = `Approve revision ${number} of the spec`;
+  return [
+    { type: "spec.revised", revision: { ...written, number } },
+    { type: "request.opened", request: { id, run: task.runs.length, kind: "spec", summary, revision: number } },
+  ];
+}
+
+/** Ends the run, and with it whatever it had asked or been granted. */
+export function endRun(task: Task, run: Run, failure: Failure | null): TaskEvent[] {
+  const isItsOwn = (it: Request | Grant): boolean => !run.aside || it.run === run.number;
+  return [
+    ...task.requests.filter(isItsOwn).map(withdraw),
+    ...task.grants.filter(isItsOwn).flatMap(endGrant),
+    { type: "run.ended", run: run.number, failure },
+  ];
+}
+
+/** Ends the work with a failure, unless the run was merely cut off while it dealt with a person. */
+export function failWork(task: Task, cause: Failure): TaskEvent[] {
+  const failure = task.stopping ? STOPPED : cause;
+  const run = activeRun(task);
+  // The wake-up time is stored, so another worker can sleep in place of one that died.
+  if (!run && task.next?.notBefore && failure.kind === "interrupted") return [];
+  if (!run) return [...task.requests.map(withdraw), ...task.grants.flatMap(endGrant), { type: "task.failed", failure }];
+  // A run with a worktree of its own starts over, so nothing that it asked can be carried on.
+  const asides = task.runs.filter(({ aside, outcome }) => aside && outcome === null);
+  if (asides.length > 0)
+    return [...asides.flatMap((it) => endRun(task, it, failure)), { type: "task.failed", failure }];
+
+  const cutOff = failure.kind === "interrupted" || failure.kind === "crashed";
+  if (!cutOff || (task.requests.length === 0 && !owesAnswer(task, run))) {
+    return [...endRun(task, run, failure), { type: "task.failed", failure }];
+  }
+  return [
+    ...task.grants.filter((grant) => grant.usedIn !== undefined).flatMap(endGrant),
+    { type: "run.ended", run: run.number, failure },
+    ...(task.requests.length === 0 ? [queue(continuation(task))] : []),
+  ];
+}
+
+function owesAnswer(task: Task, run: Run): boolean {
+  return (
+    task.grants.some((grant) => grant.run === run.number && grant.usedIn === undefined) ||
+    undelivered(task, run).some(({ input }) => input.type === "answer" || input.type === "refusal")
+  );
+}
+
+export function queue(step: Step): TaskEvent {
+  return { type: "step.queued", step };
+}
+
+export function withdraw({ id, summary }: Request): TaskEvent {
+  return { type: "request.withdrawn", id, summary };
+}
+
+export function endGrant({ request, summary, usedIn }: Grant): TaskEvent[] {
+  if (usedIn === undefined) return [{ type: "grant.ended", request, summary, how: "expired" }];
+  const text = `This was approved and started in run ${usedIn}, but its outcome is unknown: ${summary}`;
+  return [
+    { type: "grant.ended", request, summary, how: "unknown" },
+    { type: "fact.recorded", text: `${text}\nFind out what it did before you repeat it.` },
+    { type: "task.warned", topic: "unknown-outcome", text },
+  ];
+}
+
+export function pickRequest(task: Task, id: string | undefined): Request {
+  const [first, ...others] = task.requests.filter((request) => id === undefined || request.id === id);
+  if (first && others.length === 0) return first;
+  const open = task.requests.map((request) => `\n  ${request.id}  ${request.summary}`).join("");
+  if (first) throw new Refusal(`Task ${task.id} has several open requests. Name one with --request:${open}`);
+  const missing = id ? `Request ${id} is not open on task ${task.id}` : `Task ${task.id} has no open request`;
+  throw new Refusal(`${missing}: it may have been answered already. See: baton open ${task.id}`);
+}
+
+export function answerRequest(task: Task, request: Request, answer: Answer): TaskEvent[] {
+  if (request.kind === "decision" && answer.type === "allow") {
+    throw new Refusal(`Task ${task.id} asks a question, not for permission. Run: baton answer ${task.id} "…"`);
+  }
+  if ((request.kind === "permission" || request.kind === "handoff") && answer.type === "answer") {
+    throw new Refusal(`Task ${task.id} asks for permission. Run: baton allow ${task.id}, or baton reject ${task.id}`);
+  }
+  const answered: TaskEvent = { type: "request.answered", id: request.id, summary: request.summary, answer };
+  if (request.kind === "spec") {
+    if (answer.type === "allow")
+      return [answered, { type: "spec.approved", revision: request.revision }, queue({ role: "work" })];
+    const isBareRefusal = answer.type === "reject" && !answer.reason;
+    const failure: Failure = { kind: "stopped", message: "Its spec was rejected." };
+    return [answered, isBareRefusal ? { type: "task.failed", failure } : queue({ role: "plan" })];
+  }
+  if (request.kind === "handoff" && request.about === "offer") {
+    const others = task.requests.filter(({ id }) => id !== request.id).map(withdraw);
+    if (answer.type === "reject") return [answered, ...others, { type: "task.ended", ending: { how: "closed" } }];
+    const start = task.handoff?.status === "busy" ? [] : [...others, queue({ role: "work" })];
+    return [answered, { type: "handoff.changed", change: { taken: true } }, ...start];
+  }
+  const needsNewRun = task.requests.length === 1 && !activeRun(task) && !isExternal(task);
+  return needsNewRun ? [answered, queue(continuation(task))] : [answered];
+}
+
+/** The commit that an accept put on the target branch, if it did. */
+export function landedCommit({ ending }: Pick<Task, "ending">): string | undefined {
+  return ending?.how === "accepted" && !ending.pullRequest ? ending.commit : undefined;
+}
+
+export function refuseIfDone(task: Task): void {
+  if (!task.ending) return;
+  const undo = `baton ${landedCommit(task) ? "revert" : "reopen"} ${task.id}`;
+  throw new Refusal(`Task ${task.id} is already ${task.ending.how}. To take that back: ${undo}`);
+}
+
+/** Refuses unless the task is at rest, with its files in nobody's hands. */
+export function refuseIfRunning(task: Task): void {
+  if (!task.next && !activeRun(task) && !isBusyExternally(task)) return;
+  throw new Refusal(
+    `Task ${task.id} is still at work. Wait for it (baton wait ${task.id}) or stop it (baton stop ${task.id}) first.`,
+  );
+}
+
+export function overBudget(task: Task): Failure | undefined {
+  const [{ budget }, spent] = [task.choices, costOf(task) ?? 0];
+  if (budget === undefined || spent < budget) return undefined;
+  return {
+    kind: "budget",
+    message: `It has used $${spent.toFixed(4)} of its $${budget} budget. To go on, rerun it with a higher --budget.`,
+  };
+}

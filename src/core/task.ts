@@ -1,0 +1,326 @@
+import type { Handoff } from "../features/handoff/state.js";
+import type { Spec } from "../features/specs/state.js";
+import type { Attachment, Effort, Guard, Question, Usage } from "./agent.js";
+import type { Failure } from "./failure.js";
+import type { Mode } from "./mode.js";
+import type { ToolCall } from "./operation.js";
+import type { Debate, Participant, Race, Review } from "./opinions.js";
+import type { Act, Issue } from "./pack.js";
+import type {
+  BaseCheck,
+  BranchUpdate,
+  Checkpoint,
+  CheckResult,
+  HookFailure,
+  Leak,
+  Workspace,
+  Worktree,
+} from "./workspace.js";
+
+/** In the order that an inbox lists them. */
+export const TASK_STATES = ["needs_you", "failed", "ready", "working", "queued", "done"] as const;
+export type TaskState = (typeof TASK_STATES)[number];
+
+export const ROLES = ["work", "repair", "plan", "debate", "recap", "candidate", "judge", "review", "act"] as const;
+export type Role = (typeof ROLES)[number];
+export type Continuity = "fresh" | "resumed" | "briefed";
+
+/** The stored position of a task's flow: what the next worker should do. */
+export interface Step {
+  role: Role;
+  /** It waits until then, for a limit to lift. */
+  notBefore?: number;
+}
+
+/** What the next run uses. */
+export interface RunOptions {
+  agent: string;
+  model?: string | null;
+  effort?: Effort | null;
+  maxSteps?: number;
+  /** A node's name, or `auto`. With none, runs are on this machine. */
+  node?: string | null;
+  /** Dollars, for all runs together. */
+  budget?: number;
+  mode: Mode;
+}
+
+/** The settings that any command needs in order to start or announce a task, so that none has to load them. */
+export interface Scheduling {
+  parallel: { total: number; repo: number };
+  notify: boolean;
+}
+
+export interface TaskOrigin {
+  title: string;
+  /** As the person wrote it. */
+  request: string;
+  repo: string;
+  workspace: Workspace;
+  /** The subfolder that it was started in and works in, relative to the root. */
+  folder?: string;
+  /** Those given with the task. The settings add their own. */
+  checks: string[];
+  attachments: Attachment[];
+  configFile?: string;
+  /** A conversation that the person stays attached to. */
+  chat?: boolean;
+  act?: Act;
+  issue?: Issue;
+  /** On a node: the id of the assignment for which this copy of a task exists. */
+  assignment?: string;
+}
+
+/** A conversation that began outside Baton. With `fork`, the task carries on in a copy of it. */
+export interface AdoptedConversation {
+  agent: string;
+  id: string;
+  fork: boolean;
+}
+
+/** A checkpoint, with the commit that a worktree's change was measured from when it was taken. */
+export interface Snapshot extends Checkpoint {
+  base?: string;
+  /** Describes the merge or rebase that was under way, if one was. */
+  unfinished?: string;
+}
+
+/** What sets a run of a debate, race or review apart. */
+export interface RunPlacement {
+  seat?: number;
+  question?: number;
+  /** A worktree of its own. What it does there does not touch the task's files. */
+  aside?: Worktree;
+  /** `auto` until the hub has picked one. */
+  node?: string;
+}
+
+export interface Run extends RunPlacement {
+  number: number;
+  role: Role;
+  agent: string;
+  guard: Guard;
+  /** Why this agent. */
+  routing: string;
+  /** Whether its node has begun it. */
+  isBegun?: boolean;
+  model: string | null;
+  continuity: Continuity;
+  conversation: string | null;
+  /** How many of the task's inputs its brief covered, and which project context. */
+  briefed: { inputs: number; context: string };
+  startedAt: number;
+  endedAt: number | null;
+  outcome: "succeeded" | "failed" | null;
+  result: string | null;
+  /** Its last few messages, if it was cut off before a result. */
+  lastWords?: string;
+  failure: Failure | null;
+  before: Snapshot | null;
+  after: Snapshot | null;
+  changedFiles: string[];
+  /** For the whole change, as this run left it. */
+  commitMessage?: string;
+  /** The messages of the agent's own commits by then. */
+  commits?: string;
+  /** The size of a candidate's change. */
+  lines?: { added: number; removed: number };
+  /** Run on the tree of `after`. */
+  checks: CheckResult[];
+  usage: Usage | null;
+}
+
+export interface Permission {
+  call: ToolCall;
+  /** A digest of the files that the call would change, as they were when it asked. */
+  targets: string;
+}
+
+export type RequestDetail =
+  | ({ kind: "permission"; reason: string; rule: string; confined: boolean; localOnly?: boolean } & Permission)
+  | { kind: "decision"; question: Question }
+  | { kind: "spec"; revision: number }
+  /** An outside worker offers its work, or asks for approval of a step of its own. */
+  | { kind: "handoff"; about: "offer" | "approval" };
+
+export type Request = { id: string; run: number; summary: string } & RequestDetail;
+
+export type Answer = { type: "allow" } | { type: "reject"; reason?: string } | { type: "answer"; text: string };
+
+/** An approval. It is good for one call, and `usedIn` is stored before the agent is told. */
+export interface Grant extends Permission {
+  request: string;
+  summary: string;
+  /** The run that asked. */
+  run: number;
+  usedIn?: number;
+}
+
+/** Something that later runs must be told, in the order that it happened. */
+export type Input = { deliveredTo?: number } & (
+  | { type: "note"; text: string; fromAgent: boolean }
+  | { type: "message"; text: string }
+  | { type: "answer"; request: string; question: string; text: string }
+  | { type: "refusal"; request: string; summary: string; reason?: string }
+  | { type: "fact"; text: string }
+);
+
+/** Why the last accept changed nothing. */
+export interface AcceptBlocker {
+  targetMoved: boolean;
+  conflicts: string[];
+  checks: CheckResult[];
+  leaks?: Leak[];
+  hook?: HookFailure;
+  /** The branch that `--onto` named. */
+  onto?: string;
+}
+
+export type Ending = { how: "accepted"; commit?: string; pullRequest?: string; forced?: boolean } | { how: "closed" };
+
+export type WarningTopic =
+  | "no-worktree"
+  | "uncommitted"
+  | "detached"
+  | "shared-folder"
+  | "untrusted"
+  | "unguarded"
+  | "unpriced"
+  | "review"
+  | "imported"
+  | "unknown-outcome"
+  | "left-behind"
+  | "branch-taken"
+  | "no-checks"
+  | "submodules"
+  | "left-out"
+  | "large-files"
+  | "dependencies-skipped"
+  | "dependencies-stale";
+
+export interface Task extends TaskOrigin {
+  id: number;
+  createdAt: number;
+  updatedAt: number;
+  choices: RunOptions;
+  scheduling: Scheduling;
+  inputs: Input[];
+  /** Open ones only. */
+  requests: Request[];
+  grants: Grant[];
+  /** The hosts and tools that have been approved once. */
+  approved: string[];
+  /** Set from the moment that one is asked for. */
+  spec: Spec | null;
+  debate: Debate | null;
+  race: Race | null;
+  handoff: Handoff | null;
+  inherited: AdoptedConversation | null;
+  /** Whether someone away from this computer last set it going. */
+  isRemote: boolean;
+  /** Who is to review the change once its checks pass. */
+  reviewer: Participant | null;
+  reviews: Review[];
+  runs: Run[];
+  /** The runs that nodes have. */
+  away: number[];
+  next: Step | null;
+  /** Since an agent last finished or the person last spoke: who could not work, and how often the task has waited. */
+  failover: { tried: { agent: string; model: string | null }[]; waits: number; reason: string } | null;
+  hasSlot: boolean;
+  stopping: boolean;
+  failure: Failure | null;
+  warnings: Partial<Record<WarningTopic, string>>;
+  setupDone: boolean;
+  /** The commit message that an agent gave for the files as they are. */
+  proposedMessage?: string;
+  /** The person's own, which no later run replaces. */
+  editedMessage?: string;
+  /** Whether a person has named it, so that its title no longer follows the commit message. */
+  isTitleFixed?: boolean;
+  /** The title that it had before it first followed a commit message. */
+  firstTitle?: string;
+  /** The checks that an accept last ran on the task's own files. */
+  lastChecked?: { tree: string; checks: CheckResult[] };
+  baseChecks?: BaseCheck[];
+  /** The files as its agent last left them or was told of them. Any difference is the person's own edit. */
+  agentTree?: string;
+  /** The newest checkpoint: what a deleted worktree is rebuilt from. */
+  checkpoint: Snapshot | null;
+  /** The files as they were just before each rewind. */
+  rewoundFrom: Snapshot[];
+  /** Tests and check settings among the changed files. */
+  checkEdits: string[];
+  obstacle: AcceptBlocker | null;
+  /** The files that were in conflict when Baton last merged the target in, and the tree that it left. */
+  conflicts: string[];
+  conflictTree?: string;
+  /** Set from just before the branch moves until the accept is recorded. */
+  landing: (BranchUpdate & { forced: boolean; reverts?: boolean }) | null;
+  ending: Ending | null;
+  worktreeRemoved: boolean;
+  /** Whether `gc` has dropped its intermediate checkpoints. */
+  collected: boolean;
+}
+
+/** Where the task's agent and its own checks start: the workspace, or its subfolder. */
+export function workingFolder({ workspace, folder }: Pick<Task, "workspace" | "folder">): string {
+  return folder ? `${workspace.path}/${folder}` : workspace.path;
+}
+
+export function activeRun(task: Task): Run | undefined {
+  return task.runs.findLast((run) => run.outcome === null);
+}
+
+export const isPrimaryRun = ({ role }: Pick<Run, "role">): boolean =>
+  role === "work" || role === "repair" || role === "plan";
+
+/** The run that the task's change last came from. */
+export function leadRun({ runs, race }: Task): Run | undefined {
+  return runs.findLast((run) => isPrimaryRun(run) || run.number === race?.winner);
+}
+
+export function modeFor(role: Role | undefined, { choices, workspace }: Pick<Task, "choices" | "workspace">): Mode {
+  if (role === "plan" || role === "debate" || role === "recap" || role === "judge") return "observe";
+  // In place, a task asks because the files are the person's own. A reviewer has only a throwaway copy.
+  return role === "review" && workspace.kind !== "worktree" && choices.mode === "ask" ? "active" : choices.mode;
+}
+
+export function modeOf(task: Task, run: number | undefined): Mode {
+  return modeFor(task.runs[(run ?? 0) - 1]?.role, task);
+}
+
+/** Whether Baton has not yet taken over from the outside worker that began it. */
+export const isExternal = ({ handoff, runs, next }: Task): boolean => handoff !== null && runs.length === 0 && !next;
+
+export const isBusyExternally = (task: Task): boolean =>
+  isExternal(task) && task.handoff?.status === "busy" && !task.failure && !task.ending;
+
+export function stateOf(task: Task): TaskState {
+  if (task.ending) return "done";
+  if (task.requests.length > 0) return "needs_you";
+  if (task.hasSlot || isBusyExternally(task) || task.away.some((run) => task.runs[run - 1]?.isBegun)) return "working";
+  if (task.next || activeRun(task)) return "queued";
+  return task.failure ? "failed" : "ready";
+}
+
+export function isBusy(state: TaskState): boolean {
+  return state === "queued" || state === "working";
+}
+
+/** The commit that the task's change is measured from, once there is one. */
+export function baseline(task: Task): string | undefined {
+  if (task.workspace.kind === "worktree") return task.workspace.base;
+  return task.runs.find((run) => run.before && !run.aside)?.before?.commit;
+}
+
+const TITLE_CHARS = 72;
+
+export function titleOf(request: string): string {
+  const [firstLine = ""] = request.trim().split(/[\r\n]/, 1);
+  const line = firstLine.slice(0, 4 * TITLE_CHARS).replace(/^#+\s+/, "");
+  const letters = [...line.replace(/[\p{Cc}\s]+/gu, " ").trim()];
+  if (letters.length <= TITLE_CHARS) return letters.join("");
+  const kept = letters.slice(0, TITLE_CHARS - 1).join("");
+  return `${kept.replace(/ \S{0,20}$/, "")}…`;
+}

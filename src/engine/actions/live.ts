@@ -1,0 +1,73 @@
+import { TASK_STATES } from "../../core/task.js";
+import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core/view.js";
+import { thisProcess } from "../../system/process-table.js";
+import type { ActionContext } from "./action.js";
+import type { Cursor } from "./follow.js";
+import { watchUntil } from "./task-queries.js";
+
+// What a screen needs in order to stay current.
+
+/** Calls `look` now and whenever anything may have changed, until the context's signal aborts. */
+export async function watchChanges(context: ActionContext, look: () => void): Promise<void> {
+  await watchUntil(context, () => void look()).catch((error) => {
+    if (!context.signal.aborted) throw error;
+  });
+}
+
+export function findTaskView({ app }: ActionContext, id: number): TaskView | undefined {
+  const task = app.store.tasks.find(id);
+  return task && app.secrets.redact(viewTask(task, app.store.claims.of(id)?.owner.pid));
+}
+
+export function cursorBack({ app }: ActionContext, task: number, events: number): Cursor {
+  return { event: app.store.log.cursorBack(task, events), draft: 0 };
+}
+
+/** The desktop is not told about a task while this process shows it. */
+export function markOnScreen({ app }: ActionContext, task: number, isShown: boolean): void {
+  if (isShown) app.store.repoData.set(`task ${task}`, "on-screen", thisProcess());
+  else app.store.repoData.remove(`task ${task}`);
+}
+
+const TYPED_KEPT = 100;
+
+/** What the person has sent from a composer here, oldest first, after adding `text`. */
+export function typedHistory({ app, cwd }: ActionContext, text?: string): string[] {
+  const { repoData } = app.store;
+  const earlier = repoData.get<string[]>(cwd, "typed") ?? [];
+  if (text) repoData.set(cwd, "typed", [...earlier, app.secrets.redact(text)].slice(-TYPED_KEPT));
+  return earlier;
+}
+
+export const byUrgency = (a: TaskSummary, b: TaskSummary): number =>
+  TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state) || b.id - a.id;
+
+/** The open tasks. After the first look, it reads only those that have changed. */
+export class LiveInbox {
+  readonly #context: ActionContext;
+  readonly #open = new Map<number, TaskSummary>();
+  #seq: number | undefined;
+  tasks: TaskSummary[] = [];
+
+  constructor(context: ActionContext) {
+    this.#context = context;
+  }
+
+  /** Says whether the log has grown. */
+  refresh(): boolean {
+    const { store, secrets } = this.#context.app;
+    const [since, seq] = [this.#seq, store.log.lastSeq()];
+    if (seq === since) return false;
+    this.#seq = seq;
+    const changed =
+      since === undefined
+        ? store.tasks.inStates(TASK_STATES.filter((it) => it !== "done"))
+        : store.log.changedTasks(since).flatMap((id) => store.tasks.find(id) ?? []);
+    for (const task of changed) {
+      if (task.ending) this.#open.delete(task.id);
+      else this.#open.set(task.id, secrets.redact(summarize(task)));
+    }
+    if (changed.length > 0) this.tasks = [...this.#open.values()].sort(byUrgency);
+    return true;
+  }
+}

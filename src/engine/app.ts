@@ -1,0 +1,97 @@
+import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { inspect } from "node:util";
+import type { Environment } from "../core/agent.js";
+import type { Actor } from "../core/events.js";
+import { Secrets } from "../core/secrets.js";
+import type { Claim } from "../store/claims.js";
+import { hasBeenUsed, requireDatabaseFile } from "../store/damage.js";
+import { openStore, type Store } from "../store/store.js";
+import { readTaskRecords } from "../store/task-records.js";
+import { type HomePaths, homePaths } from "../system/paths.js";
+import { ancestors, sameProcess } from "../system/process-table.js";
+
+/** One user's Baton: the home folder, the store in it, and the environment. */
+export interface App {
+  home: HomePaths;
+  store: Store;
+  secrets: Secrets;
+  /** This process's own. In a worker's shift it is the task's. */
+  env: Environment;
+  /** For a hub that this process starts, or the worker of a task that has no environment. Never a task's own. */
+  sharedEnv: Environment;
+  /** Why the store could not be opened. Only the commands that examine or mend it run like this. */
+  fault?: string;
+}
+
+/** Set for everything that a run starts. */
+export const TASK_VARIABLE = "BATON_TASK";
+
+function withoutStore(env: Environment): Omit<App, "store"> {
+  const home = homePaths(env);
+  const own = { ...env, BATON_HOME: home.root };
+  return { home, secrets: new Secrets(env), env: own, sharedEnv: own };
+}
+
+export function openApp(env: Environment): App {
+  const app = withoutStore(env);
+  const { home, secrets } = app;
+  // The whole private folder may be gone, and with it the store's own signs of use.
+  if (!hasBeenUsed(home.private) && existsSync(home.worktrees) && readdirSync(home.worktrees).length > 0)
+    requireDatabaseFile(home.private);
+  return { ...app, store: openStore(home.private, secrets) };
+}
+
+/** Reads the whole database. If it cannot be used, the result has `fault`, and any use of its store throws. */
+export function openAppForRepair(env: Environment, explain: (home: HomePaths, error: unknown) => string): App {
+  try {
+    const app = openApp(env);
+    app.store.db.requireSound();
+    return app;
+  } catch (error) {
+    const app = withoutStore(env);
+    const store = new Proxy({} as Store, {
+      get() {
+        throw error;
+      },
+    });
+    return { ...app, store, fault: explain(app.home, error) };
+  }
+}
+
+function recordedClaims(home: HomePaths): Pick<Claim, "task" | "owner" | "processes">[] {
+  return [...readTaskRecords(home.private)].flatMap(([task, record]) =>
+    record?.claim ? { task, owner: record.claim.owner, processes: [] } : [],
+  );
+}
+
+/** Who is calling from this process. Anything that descends from a run is an agent, not the user. */
+export function identifyCaller({ store, env, home, fault }: App, surface: string): Actor {
+  const claims = fault ? recordedClaims(home) : store.claims.all();
+  const parents = claims.length > 0 ? ancestors() : [];
+  const claim = claims.find(({ owner, processes }) =>
+    [owner, ...processes].some((id) => parents.some((parent) => sameProcess(parent, id))),
+  );
+  const task = claim?.task ?? env[TASK_VARIABLE];
+  if (task) return { kind: "agent", name: `agent of task ${task}`, surface };
+  return { kind: "local", name: env.USER ?? env.LOGNAME ?? "user", surface };
+}
+
+export function logFile(home: HomePaths, name = "baton"): string {
+  mkdirSync(home.logs, { recursive: true, mode: 0o700 });
+  return join(home.logs, `${name}.log`);
+}
+
+/** Keeps a stack trace off the screen. Returns the sentence that says where it went. */
+export function logError(home: HomePaths, error: unknown): string {
+  try {
+    const file = logFile(home);
+    appendFileSync(
+      file,
+      `${new Date().toISOString()} [${process.pid}] ${new Secrets(process.env).redact(inspect(error))}\n`,
+    );
+    return `The details are in ${file}`;
+  } catch {
+    return `The details could not be written to ${home.logs}`;
+  }
+}

@@ -1,0 +1,75 @@
+import { proposeChecks } from "../config/init.js";
+import type { Switches } from "../config/load.js";
+import { type Configuration, loadConfiguration } from "../config/load.js";
+import type { TrustSnapshot } from "../config/trust.js";
+import { isSameCheck } from "../core/checks.js";
+import type { TaskEvent } from "../core/events.js";
+import type { Rule } from "../core/rule.js";
+import type { Scheduling, Task } from "../core/task.js";
+import type { Check } from "../core/workspace.js";
+import { approvedRevision, checksIn } from "../features/specs/state.js";
+import type { App } from "./app.js";
+import { type PolicySnapshot, underSnapshot } from "./gate/policy-snapshot.js";
+
+/** The settings in force for a repository, read from the main checkout and never from a task's worktree. */
+export function configurationFor(
+  { home, store, secrets }: App,
+  { repo, configFile, assignment }: Pick<Task, "repo" | "configFile" | "assignment">,
+): Configuration {
+  const trusted = store.repoData.get<TrustSnapshot>(repo, "trust");
+  const configuration = loadConfiguration({
+    home,
+    configFile,
+    root: repo,
+    trusted,
+    savedRules: store.repoData.get<Rule[]>(repo, "rules"),
+    switches: store.repoData.get<Switches>(repo, "switches"),
+  });
+  secrets.learn(configuration.keys);
+  const snapshot = assignment && store.repoData.get<PolicySnapshot>(assignment, "snapshot");
+  return snapshot ? underSnapshot(configuration, snapshot) : configuration;
+}
+
+export function schedulingOf({ parallel, settings }: Configuration): Scheduling {
+  return { parallel, notify: settings.notifications };
+}
+
+/** The task's own checks run in its subfolder, and the project's at the root. */
+export function checksOf(task: Task, { settings }: Configuration): Check[] {
+  const own = (command: string): Check => (task.folder ? { command, folder: task.folder } : { command });
+  const all = [
+    ...task.checks.map(own),
+    ...settings.checks.map((command) => ({ command })),
+    ...checksIn(approvedRevision(task.spec)?.text ?? "").map(own),
+  ];
+  return all.filter((check, index) => all.findIndex((it) => isSameCheck(it, check)) === index);
+}
+
+/** Raises or clears the warning that nothing tests the change, in a project that has something to run. */
+export function noChecksWarning(task: Task, configuration: Configuration): TaskEvent[] {
+  const lacksChecks =
+    checksOf(task, configuration).length === 0 &&
+    task.choices.mode !== "observe" &&
+    !configuration.untrusted.some(({ label }) => label === "check");
+  const proposed = lacksChecks ? proposeChecks(task.repo).checks : [];
+  const text =
+    proposed.length > 0
+      ? `No check is set, so nothing tests this change. Add --check, or run baton init, which would propose: ${proposed.join("; ")}`
+      : null;
+  return text === (task.warnings["no-checks"] ?? null) ? [] : [{ type: "task.warned", topic: "no-checks", text }];
+}
+
+/** Raises or clears the warning that project settings are being skipped. */
+export function trustWarning(task: Task, configuration: Configuration): TaskEvent[] {
+  const text = describeUntrusted(task, configuration);
+  return text === (task.warnings.untrusted ?? null) ? [] : [{ type: "task.warned", topic: "untrusted", text }];
+}
+
+function describeUntrusted(task: Task, configuration: Configuration): string | null {
+  const running = checksOf(task, configuration).map(({ command }) => command);
+  const skipped = configuration.untrusted
+    .filter(({ status, label, value }) => status === "new" && !/^(agent|key) /.test(label) && !running.includes(value))
+    .map(({ label, value }) => (label.startsWith("file ") ? label : `${label}: ${value}`));
+  if (skipped.length === 0) return null;
+  return `These project settings are SKIPPED because they are not trusted: ${skipped.join("; ")}. Review them with: baton trust`;
+}

@@ -1,0 +1,34 @@
+import type { TaskEvent } from "../../core/events.js";
+import { listFiles, summarizePaths } from "../../core/format.js";
+import type { Snapshot, Task, WarningTopic } from "../../core/task.js";
+import { largeFiles } from "../../workspace/changes.js";
+import { unaccountedFiles } from "../../workspace/inventory.js";
+
+const NAMED = 10;
+
+export function describeLeftOut(paths: string[]): string {
+  return `The commit will not have ${listFiles(summarizePaths(paths), NAMED)}: it leaves out ignored files, credentials and nested repositories' history.`;
+}
+
+/** Raises or clears what a person should know before these files land. */
+export async function commitWarnings(task: Task, snapshot: Snapshot): Promise<TaskEvent[]> {
+  const { workspace, warnings } = task;
+  if (workspace.kind !== "worktree") return [];
+  const [leftOut, large] = await Promise.all([
+    unaccountedFiles(workspace, snapshot.tree),
+    largeFiles(workspace.repository, snapshot.base ?? workspace.base, snapshot.tree),
+  ]);
+  const sizes = large.map(({ path, bytes }) => `${path} (${Math.round(bytes / 1e6)} MB)`);
+  const texts: [WarningTopic, string | null][] = [
+    ["left-out", leftOut.length > 0 ? describeLeftOut(leftOut) : null],
+    [
+      "large-files",
+      sizes.length > 0
+        ? `It adds very large files, which would stay in the history for good: ${listFiles(sizes, NAMED)}`
+        : null,
+    ],
+  ];
+  return texts.flatMap(([topic, text]) =>
+    text === (warnings[topic] ?? null) ? [] : { type: "task.warned", topic, text },
+  );
+}

@@ -1,0 +1,72 @@
+import { findAgent, knownAgents } from "../../agents/registry.js";
+import type { Configuration } from "../../config/load.js";
+import type { TaskEvent } from "../../core/events.js";
+import type { Failure } from "../../core/failure.js";
+import { endRun, queue } from "../../core/lifecycle.js";
+import { activeRun, type Step, type Task } from "../../core/task.js";
+import type { App } from "../app.js";
+import { accountOf, activeRateLimit } from "./rate-limits.js";
+import { mayWork } from "./routing.js";
+
+/** A service that keeps moving its reset time must not hold a task for ever. */
+const MAX_WAITS = 3;
+
+/** Hands the task to the next agent, or has it wait for a limit to lift. Undefined if it simply fails. */
+export function failOver(
+  app: App,
+  task: Task,
+  step: Step,
+  failure: Failure,
+  configuration: Configuration,
+): TaskEvent[] | undefined {
+  const { failover: names, waitForReset } = configuration.settings.routing;
+  if (!["quota", "auth", "unavailable"].includes(failure.kind)) return undefined;
+  const run = activeRun(task);
+  const from = run?.agent ?? task.choices.agent;
+  const tried = [...(task.failover?.tried ?? []), { agent: from, model: task.choices.model ?? null }];
+  const waits = task.failover?.waits ?? 0;
+  const agents = knownAgents(configuration);
+  const untried = names
+    .flatMap((name) => findAgent(agents, name) ?? [])
+    .filter(({ id }) => !tried.some(({ agent }) => agent === id));
+  const options = [...tried, ...untried.map(({ id }) => ({ agent: id, model: null }))].flatMap((choices) => {
+    const agent = findAgent(agents, choices.agent);
+    if (
+      !agent ||
+      (!task.choices.node && agent.lacks(app.env, choices.model ?? undefined)) ||
+      !mayWork(agent, task.choices.mode, task.workspace)
+    )
+      return [];
+    return {
+      choices,
+      isUntried: untried.includes(agent),
+      limit: activeRateLimit(app, accountOf(app, agent, choices.model)),
+    };
+  });
+  const ended = run ? endRun(task, run, failure) : [];
+  const cause = `${from} could not go on (${failure.kind})`;
+
+  const next = options.find(({ isUntried, limit }) => isUntried && !limit);
+  if (next) {
+    const failover = { tried, waits, reason: `${cause}, so ${next.choices.agent} takes over` };
+    return [
+      ...ended,
+      { type: "task.failedOver", failover },
+      { type: "task.configured", choices: next.choices },
+      queue({ role: step.role }),
+    ];
+  }
+  const [soonest] = options
+    .filter(({ limit }) => limit?.stated)
+    .sort((a, b) => (a.limit?.until ?? 0) - (b.limit?.until ?? 0));
+  if (!waitForReset || !soonest?.limit || waits === MAX_WAITS) return undefined;
+  const notBefore = soonest.limit.until;
+  const reason = `${cause}, so the task waits until ${new Date(notBefore).toISOString().slice(0, 19)}Z for ${soonest.choices.agent}`;
+  return [
+    ...ended,
+    { type: "task.failedOver", failover: { tried: [], waits: waits + 1, reason } },
+    { type: "task.configured", choices: soonest.choices },
+    queue({ role: step.role, notBefore }),
+    { type: "slot.released" },
+  ];
+}

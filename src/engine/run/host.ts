@@ -1,0 +1,154 @@
+import type { AgentEvent, Host, Steer } from "../../core/agent.js";
+import { RunFailure } from "../../core/failure.js";
+import { overBudget, undelivered } from "../../core/lifecycle.js";
+import type { ToolCall } from "../../core/operation.js";
+import { describeCall } from "../../core/operation.js";
+import { settledLength } from "../../core/secrets.js";
+import type { Run, Task } from "../../core/task.js";
+import { isPrimaryRun } from "../../core/task.js";
+import { openGate } from "../gate/gate.js";
+import type { Sandbox } from "../gate/sandbox.js";
+import type { StepContext } from "../worker/step-context.js";
+import type { RunHook } from "./hooks.js";
+import { askPerson } from "./requests.js";
+
+const DRAFT_BATCH_MS = 100;
+const TOOL_OUTPUT_CHARS = 16_000;
+
+/** What an agent sees of Baton during one run. It goes quiet once `shift.signal` aborts and `close` is called. */
+export function openHost(
+  ctx: StepContext,
+  run: number,
+  sandbox: Sandbox,
+  fire: RunHook,
+  onActivity: () => void,
+): Host & { close(): void } {
+  const { journal } = ctx;
+  const workspace = journal.task().workspace.path;
+  const gate = openGate(ctx, run, sandbox, fire);
+  const { conversations, edits, spending, repoData } = ctx.app.store;
+  const {
+    id: task,
+    runs,
+    choices: { budget },
+  } = journal.task();
+  const isOwnWork = isPrimaryRun(runs[run - 1] as Run);
+  const openCalls = new Map<string, ToolCall>();
+  const inform: (...args: Parameters<RunHook>) => void = (event, details) => void fire(event, details).catch(ctx.abort);
+  let draft = "";
+  let flushTimer: NodeJS.Timeout | undefined;
+  let closed = false;
+
+  function flushDraft(length: number): void {
+    if (length > 0) journal.draft(run, ctx.app.secrets.redact(draft.slice(0, length)));
+    [draft, flushTimer] = [draft.slice(length), undefined];
+  }
+
+  /** A run that cannot be recorded must not go on. */
+  function recording(write: () => void): void {
+    try {
+      if (!closed) write();
+    } catch (error) {
+      ctx.abort(error);
+    }
+  }
+
+  function record(event: AgentEvent): void {
+    switch (event.type) {
+      case "conversation":
+        journal.append({ type: "run.conversation", run, id: event.id });
+        break;
+      case "delta":
+        if (!flushTimer)
+          flushTimer = setTimeout(() => recording(() => flushDraft(settledLength(draft))), DRAFT_BATCH_MS);
+        draft += event.text;
+        break;
+      case "message":
+        if (!event.subagent) draft = "";
+        journal.append({ type: "trace.message", run, text: event.text, subagent: event.subagent });
+        if (!event.subagent) inform("post-response", { text: event.text });
+        break;
+      case "tool.started": {
+        const { input: _, ...call } = event.call;
+        openCalls.set(call.id, event.call);
+        journal.append({ type: "trace.tool", run, call, summary: describeCall(call, workspace) });
+        break;
+      }
+      case "tool.finished": {
+        const [{ id, ok }, output] = [event, event.output.slice(-TOOL_OUTPUT_CHARS)];
+        journal.append({ type: "trace.result", run, id, ok, output });
+        gate.finished(id);
+        const { tool, input, operations, subagent } = openCalls.get(id) ?? {};
+        openCalls.delete(id);
+        inform("post-tool", { tool, input, operations, subagent, ok, output });
+        break;
+      }
+      case "usage": {
+        journal.append({ type: "run.usage", run, usage: event.usage, model: event.model });
+        const spent = budget !== undefined && overBudget(journal.task());
+        if (spent) ctx.abort(new RunFailure(spent));
+        break;
+      }
+      case "windows":
+        if (event.windows.length > 0)
+          journal.keep(() => repoData.set(runs[run - 1]?.agent ?? "", "windows", event.windows));
+        break;
+      case "checklist":
+        journal.append({ type: "trace.checklist", run, items: event.items });
+        break;
+      case "context":
+        journal.append({ type: "trace.context", run, use: event.use });
+        break;
+      case "edit":
+        if (isOwnWork) journal.keep(() => edits.add(task, run, event));
+        break;
+      case "notice":
+        journal.append({ type: "trace.notice", run, text: event.text });
+        break;
+      case "pulse":
+        break;
+    }
+  }
+
+  return {
+    emit(event) {
+      onActivity();
+      recording(() => record(event));
+    },
+    authorize: gate.authorize,
+    ask: (question, withdrawn) => askPerson(ctx, run, question, withdrawn),
+    track: (pid) => recording(() => journal.processes.add(pid)),
+    steering: steering(ctx, run, (index) => recording(() => journal.append({ type: "input.delivered", run, index }))),
+    conversation: {
+      load: (id) => conversations.load(id),
+      append: (id, entry) => journal.keep(() => conversations.append(task, id, entry)),
+    },
+    spentWith: (provider) => spending.thisMonth(provider),
+    signal: ctx.signal,
+    close() {
+      recording(() => flushDraft(draft.length));
+      closed = true;
+    },
+  };
+}
+
+async function* steering(ctx: StepContext, run: number, markDelivered: (index: number) => void): AsyncGenerator<Steer> {
+  let offered = -1;
+  const nextMessage = (task: Task): { text: string; index: number } | undefined => {
+    // The person speaks to whoever writes the change, not to its judge or reviewer.
+    if (["judge", "review"].includes(task.runs[run - 1]?.role ?? "")) return undefined;
+    for (const { input, index } of undelivered(task, task.runs[run - 1] as Run)) {
+      if (input.type === "message" && index > offered) return { text: input.text, index };
+    }
+    return undefined;
+  };
+  try {
+    for (;;) {
+      const { text, index } = await ctx.journal.until(nextMessage, ctx.signal);
+      offered = index;
+      yield { text, delivered: () => markDelivered(index) };
+    }
+  } catch (error) {
+    ctx.abort(error);
+  }
+}

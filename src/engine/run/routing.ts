@@ -1,0 +1,128 @@
+import { findAgent, knownAgents } from "../../agents/registry.js";
+import type { Configuration } from "../../config/load.js";
+import type { Agent, Environment } from "../../core/agent.js";
+import { Refusal, UsageError } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import type { Mode } from "../../core/mode.js";
+import type { Participant } from "../../core/opinions.js";
+import type { Role, Task } from "../../core/task.js";
+import { leadRun, modeFor } from "../../core/task.js";
+import type { Workspace } from "../../core/workspace.js";
+import type { App } from "../app.js";
+import { accountOf, activeRateLimit } from "./rate-limits.js";
+
+export interface Route {
+  agent: Agent;
+  reason: string;
+}
+
+export function namedAgent(name: string, configuration: Configuration, env: Environment, model?: string | null): Agent {
+  const agents = knownAgents(configuration);
+  const agent = findAgent(agents, name);
+  const lack = agent?.lacks(env, model ?? undefined);
+  if (lack) throw new Refusal(`${agent?.displayName} cannot run. ${lack}`);
+  if (agent) return agent;
+  if (configuration.untrusted.some(({ label }) => label === `agent ${name}`)) {
+    throw new Refusal(
+      `The agent "${name}" comes from this project's settings, which are not trusted. Run: baton trust`,
+    );
+  }
+  const choices = ["auto", ...agents.map(({ id }) => id)].join(", ");
+  const lines = [`There is no agent "${name}". Choose one of: ${choices}.`, ...configuration.problems];
+  throw new UsageError(lines.join("\n"));
+}
+
+function installedInOrder(configuration: Configuration, env: Environment): [Route, ...Route[]] {
+  const agents = knownAgents(configuration);
+  const preferred = configuration.settings.routing.prefer.flatMap((name) => findAgent(agents, name) ?? []);
+  const [first, ...others] = [...new Set([...preferred, ...agents])]
+    .filter((agent) => !agent.lacks(env))
+    .map((agent) => ({
+      agent,
+      reason: `the first available agent in ${preferred.includes(agent) ? "routing.prefer" : "the default order"}`,
+    }));
+  if (first) return [first, ...others];
+  const advice = agents.map((agent) => `\n  ${agent.displayName}: ${agent.lacks(env)}`);
+  throw new Refusal(`No coding agent is installed.${advice.join("")}`);
+}
+
+/** The chosen agent, or none for `auto`. It runs no program, so a missing agent is refused at once. */
+export function confirmAgent(
+  name: string,
+  configuration: Configuration,
+  env: Environment,
+  model?: string | null,
+): Agent | undefined {
+  if (name.toLowerCase() !== "auto") return namedAgent(name, configuration, env, model);
+  if (model && /^[\w-]+:/.test(model)) return namedAgent("builtin", configuration, env, model);
+  installedInOrder(configuration, env);
+  return undefined;
+}
+
+/** An agent whose calls Baton cannot see may work only in a worktree, or with the person's full trust. */
+export function mayWork(agent: Pick<Agent, "guard">, mode: Mode, workspace: Pick<Workspace, "kind">): boolean {
+  return agent.guard !== "none" || mode === "full-access" || workspace.kind === "worktree";
+}
+
+export function refuseIfUnguarded(
+  agent: Pick<Agent, "id" | "guard">,
+  mode: Mode,
+  workspace: Pick<Workspace, "kind">,
+): void {
+  if (mayWork(agent, mode, workspace)) return;
+  throw new Refusal(
+    `Baton cannot see what "${agent.id}" does (guard: none), so it cannot keep to ${mode} mode in your own folder. ` +
+      "Give it a worktree with baton new, or use --mode full-access.",
+  );
+}
+
+export function refuseIfNotPortable({ kind }: Workspace): void {
+  if (kind !== "worktree")
+    throw new Refusal("Only a task with a worktree can run on a node, so it needs a commit and cannot be in place.");
+}
+
+export function guardWarning(task: Task, { id, guard }: Pick<Agent, "id" | "guard">): TaskEvent[] {
+  const place =
+    task.workspace.kind === "worktree" ? " It starts in a throwaway worktree, but nothing holds it there." : "";
+  const text = guard === "none" ? `Modes and rules do not bind "${id}" (guard: none).${place}` : null;
+  return text === (task.warnings.unguarded ?? null) ? [] : [{ type: "task.warned", topic: "unguarded", text }];
+}
+
+export async function route(app: App, task: Task, role: Role, configuration: Configuration): Promise<Route> {
+  const chosen = await choose(app, task, configuration);
+  refuseIfUnguarded(chosen.agent, modeFor(role, task), task.workspace);
+  return chosen;
+}
+
+async function choose(app: App, task: Task, configuration: Configuration): Promise<Route> {
+  const [{ env }, { agent: chosen, model }] = [app, task.choices];
+  if (chosen !== "auto")
+    return {
+      agent: namedAgent(chosen, configuration, env, model),
+      reason: task.failover?.reason ?? "it was asked for",
+    };
+
+  const installed = installedInOrder(configuration, env);
+  const limited = installed.filter(({ agent }) => activeRateLimit(app, accountOf(app, agent, model)));
+  const routes = installed.filter((it) => !limited.includes(it));
+  const previous = routes.find(({ agent }) => agent.id === leadRun(task)?.agent);
+  if (previous) return { agent: previous.agent, reason: "it did the previous run" };
+  const aside = limited.length > 0 ? `; at a limit: ${limited.map(({ agent }) => agent.id).join(", ")}` : "";
+  for (const { agent, reason } of routes) {
+    if (installed.length === 1 || (await agent.detect(env)).available) return { agent, reason: reason + aside };
+  }
+  return { agent: (limited[0] ?? installed[0]).agent, reason: `no agent is ready, so the first is tried${aside}` };
+}
+
+/** From `agent`, `agent:model`, or the built-in agent's `provider:model`. Refuses one that cannot run. */
+export function participantNamed(given: string, configuration: Configuration, env: Environment): Participant {
+  const { agent, model } = parseParticipant(given, configuration);
+  return { agent: namedAgent(agent, configuration, env, model).id, model };
+}
+
+export function parseParticipant(given: string, configuration: Configuration): Participant {
+  const [, head = "", rest = null] = /^([^:]*)(?::(.+))?$/.exec(given.trim()) ?? [];
+  // Gemini is both an agent and a provider. With a model it is the agent; builtin:gemini:… is the provider.
+  const [name, model] = rest && !findAgent(knownAgents(configuration), head) ? ["builtin", given.trim()] : [head, rest];
+  return { agent: findAgent(knownAgents(configuration), name)?.id ?? name, model };
+}

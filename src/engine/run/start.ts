@@ -1,0 +1,96 @@
+import { findAgent, knownAgents } from "../../agents/registry.js";
+import type { Configuration } from "../../config/load.js";
+import type { Agent } from "../../core/agent.js";
+import { Refusal } from "../../core/errors.js";
+import { RunFailure } from "../../core/failure.js";
+import { jsonIn, type Participant } from "../../core/opinions.js";
+import { isPrimaryRun, type Role, type RunPlacement } from "../../core/task.js";
+import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";
+import { prepareWorkspace } from "../files/prepare.js";
+import { openSandbox } from "../gate/sandbox.js";
+import type { StepContext } from "../worker/step-context.js";
+import { guardWarning, type Route, route } from "./routing.js";
+import type { Turn } from "./turn.js";
+import { takeTurn } from "./turn.js";
+
+/** How a run on the task's own agent starts: choose it, record the run, and get the files and the sandbox ready. */
+export async function beginRun(ctx: StepContext, role: Role, configuration: Configuration): Promise<Turn> {
+  const chosen = await routeOrFail(ctx, role, configuration);
+  const model = ctx.journal.task().choices.model ?? null;
+  return prepareRun(ctx, recordRun(ctx, role, chosen, model, configuration), configuration);
+}
+
+export type RecordedRun = Pick<Turn, "agent" | "run" | "model">;
+
+export function recordRun<Who extends Pick<Agent, "id" | "guard">>(
+  { journal }: StepContext,
+  role: Role,
+  { agent, reason }: { agent: Who; reason: string },
+  model: string | null,
+  configuration: Configuration,
+  place?: RunPlacement,
+): Omit<RecordedRun, "agent"> & { agent: Who } {
+  const run = journal.task().runs.length + 1;
+  journal.update((task) => [
+    ...trustWarning(task, configuration),
+    ...(isPrimaryRun({ role }) && !task.chat && !task.assignment ? noChecksWarning(task, configuration) : []),
+    ...guardWarning(task, agent),
+    { type: "run.started", run, role, agent: agent.id, guard: agent.guard, routing: reason, model, place },
+  ]);
+  return { agent, run, model };
+}
+
+/** Records a run of a debate, race or review. One whose agent is missing fails like any other. */
+export function recordParticipantRun(
+  ctx: StepContext,
+  role: Role,
+  seat: Participant,
+  configuration: Configuration,
+  place?: RunPlacement,
+): RecordedRun {
+  const agent = findAgent(knownAgents(configuration), seat.agent);
+  if (!agent) throw new RunFailure({ kind: "unavailable", message: `There is no agent "${seat.agent}" any more.` });
+  return recordRun(
+    ctx,
+    role,
+    { agent, reason: `it was named for the ${role === "candidate" ? "race" : role}` },
+    seat.model,
+    configuration,
+    place,
+  );
+}
+
+export async function prepareRun(ctx: StepContext, recorded: RecordedRun, configuration: Configuration): Promise<Turn> {
+  await prepareWorkspace(ctx, configuration.settings, recorded.run);
+  const sandbox = await openSandbox(ctx, configuration.settings);
+  return { ...recorded, configuration, sandbox, checks: checksOf(ctx.journal.task(), configuration) };
+}
+
+/** Asks for an answer of a fixed shape, and once more if it has another. */
+export async function askForJson<Shape>(
+  ctx: StepContext,
+  turn: Turn,
+  prompt: string,
+  shape: string,
+  read: (answer: unknown) => Shape | undefined,
+): Promise<Shape> {
+  const whole = `${prompt}\n\n${shape}`;
+  const first = read(jsonIn(await takeTurn(ctx, { ...turn, script: { prompt: () => whole } })));
+  if (first) return first;
+  const conversation = ctx.journal.task().runs[turn.run - 1]?.conversation;
+  const again = {
+    conversation,
+    prompt: (resumed: boolean) => (resumed ? `Your answer was not in the required shape. ${shape}` : whole),
+  };
+  const second = read(jsonIn(await takeTurn(ctx, { ...turn, script: again })));
+  if (second) return second;
+  throw new RunFailure({ kind: "crashed", message: `${turn.agent.displayName} twice answered in the wrong shape.` });
+}
+
+async function routeOrFail({ app, journal }: StepContext, role: Role, configuration: Configuration): Promise<Route> {
+  try {
+    return await route(app, journal.task(), role, configuration);
+  } catch (error) {
+    throw error instanceof Refusal ? new RunFailure({ kind: "unavailable", message: error.message }) : error;
+  }
+}

@@ -1,0 +1,193 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { runVetted } from "../../agents/vetting.js";
+import { areTrusted } from "../../config/agent-files.js";
+import type { Configuration } from "../../config/load.js";
+import type { Agent, Job, Outcome } from "../../core/agent.js";
+import { splitCommitMessage } from "../../core/commit-message.js";
+import { RunFailure } from "../../core/failure.js";
+import { costOf, sumCosts } from "../../core/reducer.js";
+import type { Run, Task } from "../../core/task.js";
+import { isPrimaryRun, modeOf, workingFolder } from "../../core/task.js";
+import type { Check } from "../../core/workspace.js";
+import { offerUndo } from "../../features/rewind/undo.js";
+import { decide } from "../../policy/decide.js";
+import { workspaceVariables } from "../../workspace/dependencies/environment.js";
+import { checkoutOf } from "../../workspace/git.js";
+import { recentSubjects } from "../../workspace/history.js";
+import { revertLeftovers } from "../checks/checks.js";
+import { hasFiles, recordChanges, requireFiles } from "../files/snapshots.js";
+import { currentPolicyContext } from "../gate/gate.js";
+import type { Sandbox } from "../gate/sandbox.js";
+import type { StepContext } from "../worker/step-context.js";
+import { briefAsWritten, briefRun } from "./brief.js";
+import { recordCommitMessage } from "./commit-message.js";
+import { openHooks } from "./hooks.js";
+import { openHost } from "./host.js";
+import { accountOf, recordRateLimit } from "./rate-limits.js";
+import { startWatchdog } from "./watchdog.js";
+
+/** How long an interrupted agent has to wind down before its processes get TERM, then KILL. */
+const INTERRUPT_GRACE_MS = 2500;
+const LAST_MESSAGES = 5;
+
+export interface Turn {
+  agent: Agent;
+  run: number;
+  configuration: Configuration;
+  sandbox: Sandbox;
+  checks: Check[];
+  model: string | null;
+  /** For a run that is not sent the task's brief: its own prompt, and the conversation that it continues. */
+  script?: { conversation?: string | null; prompt(resumed: boolean): string };
+}
+
+/** Briefs the agent, checkpoints what it leaves, and returns its final text. Throws if it does not finish. */
+export async function takeTurn(ctx: StepContext, turn: Turn): Promise<string> {
+  const task = ctx.journal.task();
+  // Whatever got past the gate in a read-only run is undone.
+  const isThrowaway = turn.agent.guard !== "full" && modeOf(task, turn.run) === "observe";
+  try {
+    return await converse(ctx, turn);
+  } finally {
+    requireFiles(ctx.journal.task());
+    if (isThrowaway) await revertLeftovers(ctx, task.workspace, task.checkpoint, "a read-only run");
+    await recordChanges(ctx.journal, turn.run, turn.checks);
+    if (isPrimaryRun(task.runs[turn.run - 1] as Run)) offerUndo(ctx, turn.run);
+    warnIfUnpriced(ctx, turn);
+  }
+}
+
+function warnIfUnpriced({ journal }: StepContext, { agent, run }: Turn): void {
+  const { choices, runs } = journal.task();
+  const { usage, result } = runs[run - 1] as Run;
+  if (choices.budget === undefined || result === null || typeof usage?.costUsd === "number") return;
+  journal.append({
+    type: "task.warned",
+    topic: "unpriced",
+    text: `The budget does not count ${agent.id}, whose cost is unknown.`,
+  });
+}
+
+async function converse(ctx: StepContext, turn: Turn): Promise<string> {
+  const { agent, run } = turn;
+  let outcome = await attempt(ctx, turn, conversationOf(turn, ctx.journal.task()));
+  if (outcome.type === "conversation-lost") {
+    const text = `${agent.displayName} no longer has the earlier conversation, so it starts afresh with the brief.`;
+    ctx.journal.append({ type: "trace.notice", run, text });
+    outcome = await attempt(ctx, turn, undefined);
+  }
+  recordRateLimit(
+    ctx.app,
+    accountOf(ctx.app, agent, turn.model),
+    outcome.type === "failed" ? outcome.failure : undefined,
+  );
+  switch (outcome.type) {
+    case "finished":
+      return report(ctx, turn, outcome.text);
+    case "failed":
+      if (outcome.text) ctx.journal.append({ type: "run.reported", run, result: outcome.text });
+      else keepLastWords(ctx, run);
+      throw new RunFailure(outcome.failure);
+    case "conversation-lost":
+      throw new RunFailure({ kind: "crashed", message: `${agent.displayName} could not start a conversation.` });
+  }
+}
+
+async function report({ journal }: StepContext, { run, script }: Turn, answer: string): Promise<string> {
+  const task = journal.task();
+  const writesCommit = !script && task.workspace.kind === "worktree" && modeOf(task, run) !== "observe";
+  const { result, message } = writesCommit ? splitCommitMessage(answer) : { result: answer, message: undefined };
+  journal.append({ type: "run.reported", run, result });
+  if (writesCommit && hasFiles(task)) await recordCommitMessage(journal, run, message);
+  return result;
+}
+
+function keepLastWords({ app, journal }: StepContext, run: number): void {
+  const said: string[] = [];
+  for (const event of app.store.log.newestFirst(journal.task().id)) {
+    if (event.type === "trace.message" && event.run === run && !event.subagent) said.unshift(event.text);
+    if (said.length === LAST_MESSAGES || (event.type === "run.started" && event.run === run)) break;
+  }
+  if (said.length > 0) journal.append({ type: "run.cutOff", run, lastWords: said.join("\n") });
+}
+
+function conversationOf({ agent, run: number, script }: Turn, task: Task): Job["resume"] {
+  const earlier = isPrimaryRun(task.runs[number - 1] as Run) ? task.runs.filter(isPrimaryRun) : [];
+  const id = script
+    ? script.conversation
+    : earlier.findLast((run) => run.agent === agent.id && run.conversation)?.conversation;
+  if (!id && !script && task.inherited?.agent === agent.id) return { ...task.inherited, costUsd: 0 };
+  if (!id || !agent.can.resume) return undefined;
+  const costs = task.runs.filter((run) => run.conversation === id).map((run) => run.usage?.costUsd ?? null);
+  return { id, costUsd: sumCosts(costs) ?? 0 };
+}
+
+async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Promise<Outcome> {
+  const { agent, run, configuration, sandbox, checks } = turn;
+  const { workspace, folder } = ctx.journal.task();
+  const brief = turn.script
+    ? briefAsWritten(ctx, run, turn.script.prompt(resume !== undefined), resume !== undefined)
+    : await briefRun(ctx, run, {
+        checks,
+        conversation: resume?.id,
+        sandboxed: !sandbox.fault && agent.can.sandbox,
+        hiddenCheckout: sandbox.hiddenCheckouts(workspace)[0],
+        subjects: workspace.kind === "worktree" ? await recentSubjects(workspace) : [],
+      });
+  const situation = currentPolicyContext(ctx, run, sandbox);
+  const search = decide(
+    { tool: "web_search", operations: [{ type: "tool", name: "web_search", input: {} }] },
+    situation,
+  );
+  const { attachments, choices } = ctx.journal.task();
+  const job: Job = {
+    prompt: brief.text,
+    workspace: workspace.path,
+    checkout: workspace.kind === "folder" ? undefined : checkoutOf(workspace),
+    cwd: workingFolder({ workspace, folder }),
+    // An agent whose commands pass the gate gets these with each command. Its own process is not confined, so it must
+    // not find programs in a folder that those commands can write.
+    env: agent.can.sandbox ? ctx.env : { ...ctx.env, ...workspaceVariables(ctx.env, workspace, folder) },
+    scratch: await mkdtemp(join(tmpdir(), "baton-run-")),
+    attachments: attachments.filter(({ afterRun }) => brief.whole || afterRun === run - 1),
+    resume,
+    model: turn.model ?? undefined,
+    effort: choices.effort ?? undefined,
+    maxSteps: choices.maxSteps,
+    budgetUsd: choices.budget && choices.budget - (costOf(ctx.journal.task()) ?? 0),
+    projectTrusted: areTrusted(workspace.path, configuration.agentFiles),
+    webSearch: search.decision === "allow",
+    unreadable: sandbox.unreadable(situation),
+  };
+
+  const over = new AbortController();
+  const signal = AbortSignal.any([ctx.signal, over.signal]);
+  const watchdog = startWatchdog(ctx, run, configuration.settings.timeouts);
+  // A stopped run still ends its session, so hooks get a moment more.
+  const hooksOver = new AbortController();
+  void graceAfter(ctx.signal).then(() => hooksOver.abort());
+  const fire = openHooks(ctx, configuration, hooksOver.signal, run);
+  const host = openHost({ ...ctx, signal, abort: (reason) => over.abort(reason) }, run, sandbox, fire, watchdog.feed);
+  try {
+    await fire("session-start", { resumed: resume !== undefined });
+    signal.throwIfAborted();
+    const outcome = await Promise.race([runVetted(agent, job, host), graceAfter(signal)]);
+    signal.throwIfAborted();
+    return outcome as Outcome;
+  } finally {
+    host.close();
+    over.abort();
+    watchdog.stop();
+    await fire("session-end").catch((error) => hooksOver.signal.aborted || ctx.abort(error));
+    await ctx.journal.processes.end();
+    await rm(job.scratch, { recursive: true, force: true });
+  }
+}
+
+async function graceAfter(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
+  await delay(INTERRUPT_GRACE_MS, undefined, { ref: false });
+}

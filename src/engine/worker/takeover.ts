@@ -1,0 +1,40 @@
+import type { Failure } from "../../core/failure.js";
+import { failWork } from "../../core/lifecycle.js";
+import { recoverBranchUpdate, waitForGitProcess } from "../../features/accept/branch-update.js";
+import type { Claim } from "../../store/claims.js";
+import { thisProcess } from "../../system/process-table.js";
+import type { App } from "../app.js";
+import { explainError } from "../errors.js";
+import { journalForRun, removeCandidate, removeRunWorktree } from "../files/run-worktree.js";
+import { recordChanges } from "../files/snapshots.js";
+import { type Journal, openJournal } from "./journal.js";
+
+const WORKER_DIED: Failure = {
+  kind: "interrupted",
+  message: "Its worker process ended unexpectedly, or the machine restarted. The files are as it left them.",
+};
+
+/** Takes over a dead owner's claim, ends what it left running, and records how far it got. */
+export async function takeOverClaim(app: App, dead: Claim): Promise<void> {
+  if (!(await waitForGitProcess(app, app.store.tasks.get(dead.task)))) return;
+  const claim = app.store.claims.takeOver(dead, thisProcess());
+  if (!claim) return;
+  const journal = openJournal(app, claim);
+  await journal.processes.end();
+  await savePartialWork(journal).catch((error) =>
+    journal.append({ type: "trace.notice", text: explainError(app.home, error) }),
+  );
+  journal.release((task) => {
+    if (claim.purpose === "work") return failWork(task, WORKER_DIED);
+    // Whoever is stopping an accept waits to hear that it has ended.
+    return task.stopping ? [{ type: "accept.abandoned", reason: "It was stopped." }] : [];
+  });
+}
+
+async function savePartialWork(journal: Journal): Promise<void> {
+  for (const { number, role, after, aside } of journal.task().runs.filter(({ outcome }) => outcome === null)) {
+    if (!after) await recordChanges(journalForRun(journal, number), number);
+    if (aside) await (role === "candidate" ? removeCandidate(journal, aside) : removeRunWorktree(aside));
+  }
+  await recoverBranchUpdate(journal, "It was interrupted before the branch moved.");
+}

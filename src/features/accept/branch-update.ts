@@ -1,0 +1,64 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { messageOf } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import { listFiles } from "../../core/format.js";
+import type { Task } from "../../core/task.js";
+import type { Worktree } from "../../core/workspace.js";
+import type { App } from "../../engine/app.js";
+import type { Journal } from "../../engine/worker/journal.js";
+import type { StepContext } from "../../engine/worker/step-context.js";
+import { findProcess, isAlive, type ProcessId } from "../../system/process-table.js";
+import { hasLanded, land } from "../../workspace/branch-update.js";
+
+const GIT_TIMEOUT_MS = 3000;
+
+/** Records what became of an accept that had started to move the branch. Git is the witness. */
+export async function recoverBranchUpdate(journal: Journal, reasonIfNot: string): Promise<void> {
+  const { landing, workspace } = journal.task();
+  if (!landing || workspace.kind !== "worktree") return;
+  const hasMoved = await hasLanded(workspace.repository, landing);
+  journal.append(...(hasMoved ? landed(landing) : [{ type: "accept.abandoned" as const, reason: reasonIfNot }]));
+}
+
+function landed({ branch, commit, forced, reverts }: NonNullable<Task["landing"]>): TaskEvent[] {
+  if (reverts) return [{ type: "task.reopened", revertedBy: commit }];
+  return [
+    { type: "workspace.changed", change: { target: branch } },
+    { type: "task.ended", ending: { how: "accepted", commit, forced } },
+  ];
+}
+
+/** Moves the branch in a way that the next command can settle, should this process die. */
+export async function moveBranch(
+  { app, journal }: StepContext,
+  worktree: Worktree,
+  { forced, reverts, ...landing }: NonNullable<Task["landing"]>,
+  beforeRecording?: () => Promise<void>,
+): Promise<void> {
+  journal.append({ type: "accept.started", landing, forced, reverts });
+  try {
+    const behind = await land(worktree.repository, landing, (pid) => recordGitProcess(app, worktree, pid));
+    const text = `Your checkout of ${listFiles(behind)} was left as it is. To bring it up to date: git submodule update`;
+    if (behind.length > 0) journal.append({ type: "task.warned", topic: "submodules", text });
+    await beforeRecording?.();
+  } catch (error) {
+    await recoverBranchUpdate(journal, messageOf(error));
+    if (await hasLanded(worktree.repository, landing)) return;
+    throw error;
+  }
+  journal.append(...landed({ ...landing, forced, reverts }));
+}
+
+/** The git that moves a branch outlives a killed accept. Ending it could leave the checkout half changed, so it is waited for. */
+function recordGitProcess({ store }: App, { repository }: Worktree, pid: number): void {
+  store.repoData.set(repository.root, "mover", findProcess(pid) ?? null);
+}
+
+/** Says whether that git has ended. While it has not, the task stays as it is, and a later look tries again. */
+export async function waitForGitProcess({ store }: App, { landing, workspace }: Task): Promise<boolean> {
+  const mover =
+    landing && workspace.kind === "worktree" && store.repoData.get<ProcessId>(workspace.repository.root, "mover");
+  const patience = AbortSignal.timeout(GIT_TIMEOUT_MS);
+  while (mover && isAlive(mover) && !patience.aborted) await delay(20);
+  return !(mover && isAlive(mover));
+}

@@ -1,0 +1,134 @@
+import type { Settings } from "../../config/settings.js";
+import { checksFor, isSameCheck } from "../../core/checks.js";
+import { Refusal } from "../../core/errors.js";
+import { listFiles } from "../../core/format.js";
+import type { Snapshot } from "../../core/task.js";
+import type { Check, CheckResult, Repository, Worktree } from "../../core/workspace.js";
+import { checkSandbox, runChecks } from "../../engine/checks/checks.js";
+import { failureOfChecks } from "../../engine/checks/failures.js";
+import { runProjectCommand } from "../../engine/checks/project-command.js";
+import { checkWorkspace } from "../../engine/checks/workspace-checks.js";
+import { setUpWorktree } from "../../engine/files/prepare.js";
+import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
+import { supervisorOf } from "../../engine/files/setup.js";
+import type { Sandbox } from "../../engine/gate/sandbox.js";
+import type { StepContext } from "../../engine/worker/step-context.js";
+import { commitAsUser } from "../../workspace/branch-update.js";
+import { changedFiles } from "../../workspace/changes.js";
+import { findGitHooks, NO_HOOKS } from "../../workspace/git-hooks.js";
+import { scanChange } from "../../workspace/secret-scan.js";
+import { withoutAllowedLeaks } from "../scan/findings.js";
+import { Blocked } from "./blocked.js";
+import { type HookContext, HookRefusal, runCommitHooks, runPostCommit } from "./git-hooks.js";
+
+export interface Acceptance {
+  ctx: StepContext;
+  settings: Settings;
+  sandbox: Sandbox;
+  /** Empty when forced. */
+  checks: Check[];
+  /** Whether `--force` is skipping any. */
+  forced: boolean;
+  noVerify: boolean;
+  message: string;
+  files: Snapshot | null;
+  /** Set if the files are those of a race's candidate, and not those in the workspace. */
+  candidate?: number;
+}
+
+/** The files of a commit that is yet to be made, and where it goes. */
+export interface Planned {
+  tree: string;
+  parent: string;
+  branch: string;
+  /** Whether the files have been merged with newer commits, which an agent could be given. */
+  targetMoved: boolean;
+}
+
+export async function blockIfLeaking(
+  { app }: StepContext,
+  repository: Repository,
+  from: string,
+  to: string,
+): Promise<void> {
+  const leaks = withoutAllowedLeaks(repository.root, await scanChange(repository, from, to, app.secrets));
+  if (leaks.length > 0) throw new Blocked({ leaks });
+}
+
+function blockIfFailed({ journal }: StepContext, checks: CheckResult[], targetMoved: boolean): void {
+  const failure = failureOfChecks(journal.task(), checks);
+  if (failure?.kind === "setup") throw new Refusal(failure.message);
+  if (failure) throw new Blocked({ targetMoved, checks });
+}
+
+/** A result counts only for the tree that it ran on. */
+function unprovenChecks({ ctx, checks }: Acceptance, tree: string | undefined): Check[] {
+  const known = tree ? checksFor(ctx.journal.task(), tree) : [];
+  return checks.filter((check) => !known.some((it) => isSameCheck(it, check) && it.passed));
+}
+
+/** Runs, on the workspace's own files, the checks that have not passed on them. */
+export async function checkOwnFiles(acceptance: Acceptance): Promise<void> {
+  const { ctx, settings, sandbox, files } = acceptance;
+  const unproven = unprovenChecks(acceptance, files?.tree);
+  if (unproven.length === 0) return;
+  await setUpWorktree(ctx, settings);
+  const checks = await checkWorkspace(ctx, settings, unproven, { files, sandbox });
+  if (files) {
+    const others = checksFor(ctx.journal.task(), files.tree).filter(
+      (it) => !checks.some((ran) => isSameCheck(ran, it)),
+    );
+    ctx.journal.append({ type: "accept.checked", tree: files.tree, checks: [...others, ...checks] });
+  }
+  blockIfFailed(ctx, checks, false);
+}
+
+/** Takes the files through the git hooks and the checks, commits them, and has `publish` put that commit somewhere. */
+export async function withCommit(
+  acceptance: Acceptance,
+  worktree: Worktree,
+  { tree: planned, parent, branch, targetMoved }: Planned,
+  publish: (made: { commit: string; message: string }, hooks: HookContext) => Promise<void>,
+): Promise<void> {
+  const { ctx, settings, sandbox, files, candidate, noVerify } = acceptance;
+  const { journal } = ctx;
+  const { repository } = worktree;
+  const ownFiles = candidate ? undefined : files?.tree;
+
+  await withReadyCheckout(ctx, settings, { purpose: "merged", ownFiles }, async (checkOut) => {
+    const hooks: HookContext = {
+      repository,
+      checkOut,
+      hooks: noVerify ? NO_HOOKS : await findGitHooks(repository),
+      run: (it) => runProjectCommand(supervisorOf(ctx), settings, checkSandbox(ctx, settings, sandbox), it),
+      started: (command) => journal.append({ type: "trace.command", purpose: "hook", command }),
+    };
+
+    async function check(tree: string): Promise<void> {
+      if (tree === files?.tree && !candidate) return checkOwnFiles(acceptance);
+      const checks = unprovenChecks(acceptance, tree);
+      if (checks.length === 0) return;
+      const target = { workspace: await checkOut(tree, parent), tree, base: parent, sandbox };
+      blockIfFailed(ctx, await runChecks(ctx, settings, checks, target), targetMoved);
+    }
+
+    try {
+      const draft = { tree: planned, message: acceptance.message };
+      const { tree, message } = await runCommitHooks(hooks, draft, { branch, commit: parent });
+      if (tree !== planned) {
+        const text = `The pre-commit hook changed ${listFiles(await changedFiles(repository, planned, tree))}.`;
+        journal.append({ type: "trace.notice", text });
+        await blockIfLeaking(ctx, repository, planned, tree);
+      }
+      await check(tree);
+      const commit = await commitAsUser(repository, tree, parent, message);
+      ctx.signal.throwIfAborted();
+      await publish({ commit, message }, hooks);
+      const failure = await runPostCommit(hooks, { branch, commit }, parent);
+      if (failure) journal.append({ type: "trace.notice", text: `The post-commit hook failed:\n${failure.output}` });
+    } catch (error) {
+      if (!(error instanceof HookRefusal)) throw error;
+      throw new Blocked({ hook: error.failure, targetMoved: targetMoved && error.failure.hook === "pre-commit" });
+    }
+  });
+}

@@ -1,0 +1,34 @@
+import type { Task } from "../../core/task.js";
+import type { App } from "../../engine/app.js";
+import type { CommandContext } from "../../engine/worker/task-lock.js";
+
+// The command line and slash commands cannot carry a tree from `diff` to `accept`, so it is remembered for them.
+
+interface Shown {
+  tree: string;
+  version: string;
+}
+
+const keyOf = ({ id }: Pick<Task, "id">): string => `task ${id} shown`;
+
+/** It changes when the person has the files changed, by sending the task back, rewinding or undoing. */
+function versionOf({ store }: App, { id, runs, rewoundFrom }: Task): string {
+  const undone = store.edits.list(id).filter((edit) => edit.undone).length;
+  return [runs.filter(({ role }) => role === "work").length, rewoundFrom.length, undone].join();
+}
+
+export function recordShown({ app, actor }: CommandContext, task: Task, tree: string): void {
+  if (actor.kind === "agent" || task.ending) return;
+  const shown: Shown = { tree, version: versionOf(app, task) };
+  if (lastShownTree(app, task) !== tree) app.store.repoData.set(keyOf(task), "shown", shown);
+}
+
+export function lastShownTree(app: App, task: Task): string | undefined {
+  const shown = app.store.repoData.get<Shown>(keyOf(task), "shown");
+  return shown?.version === versionOf(app, task) ? shown.tree : undefined;
+}
+
+/** For when the person goes in to edit the files themselves. */
+export function forgetShown({ store }: App, task: Pick<Task, "id">): void {
+  store.repoData.remove(keyOf(task), "shown");
+}

@@ -1,0 +1,134 @@
+import { setTimeout as delay } from "node:timers/promises";
+import * as z from "zod/mini";
+import { findAgent, knownAgents } from "../../agents/registry.js";
+import type { Environment, FoundConversation } from "../../core/agent.js";
+import { Refusal } from "../../core/errors.js";
+import { continuation, queue, refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
+import { isPrimaryRun, stateOf, type Task, workingFolder } from "../../core/task.js";
+import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { currentConfiguration } from "../../engine/actions/current-project.js";
+import { choices, taskId, text } from "../../engine/actions/fields.js";
+import { currentView } from "../../engine/actions/task-queries.js";
+import type { App } from "../../engine/app.js";
+import { configurationFor } from "../../engine/configuration.js";
+import { joinedPath, lastingVariables } from "../../engine/environment/variables.js";
+import { ensureFiles, takeSnapshot } from "../../engine/files/snapshots.js";
+import type { StepContext } from "../../engine/worker/step-context.js";
+import { stopTask } from "../../engine/worker/stop.js";
+import { withTaskLock } from "../../engine/worker/task-lock.js";
+import { runInForeground } from "../../system/foreground.js";
+import { shellEnvironment } from "../shell/actions.js";
+import { createTask } from "../tasks/create.js";
+
+const LOOK_AGAIN_MS = 1000;
+
+export type Adoptable = FoundConversation & { agent: string };
+
+async function findAdoptable(context: ActionContext): Promise<Adoptable[]> {
+  const { env, store } = context.app;
+  const configuration = await currentConfiguration(context);
+  const own = store.tasks
+    .inRepository(configuration.root)
+    .flatMap(({ runs, inherited }) => [inherited?.id, ...runs.map((run) => run.conversation)]);
+  const found = knownAgents(configuration).map(async (agent) =>
+    ((await agent.conversationsIn?.(configuration.root, env)) ?? []).map((it) => ({ ...it, agent: agent.id })),
+  );
+  return (await Promise.all(found))
+    .flat()
+    .filter(({ id }) => !own.includes(id))
+    .sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+}
+
+async function findOne(context: ActionContext, start: string): Promise<Adoptable> {
+  const [found, other] = (await findAdoptable(context)).filter(({ id }) => id.startsWith(start.toLowerCase()));
+  if (found && !other) return found;
+  const fault = found ? "Several conversations have" : "No conversation that could be adopted here has";
+  throw new Refusal(`${fault} an id that starts with "${start}". See: baton adopt`);
+}
+
+export const adoptable = defineAction({
+  summary: "List the conversations that began in this repository outside Baton",
+  input: z.object({}),
+  callers: LOCAL_ONLY,
+  run: (_input, context) => findAdoptable(context),
+});
+
+export const adopt = defineAction({
+  summary: "Make a task that continues one of them, in place",
+  input: z.object({
+    conversation: text,
+    request: z._default(text, "Carry on from where this conversation stopped."),
+    checks: z._default(z.array(text), []),
+    fork: z._default(z.boolean(), true),
+    ...choices,
+  }),
+  callers: LOCAL_ONLY,
+  async run({ conversation, request, fork, ...others }, context) {
+    const { cwd, configFile, signal } = context;
+    let found = await findOne(context, conversation);
+    if (found.live) {
+      const how = fork ? "the task carries on in a fork of it" : "Baton waits until it is closed";
+      context.warn(`That conversation is still open in ${found.agent}, so ${how}.`);
+    }
+    while (found.live && !fork) {
+      await delay(LOOK_AGAIN_MS, undefined, { signal });
+      found = await findOne(context, found.id);
+    }
+    const { agent, id, title, live, damaged } = found;
+    if (damaged) {
+      throw new Refusal(
+        `Its transcript ends in a half-written entry, so no task was made. Continue it once in ${agent}.`,
+      );
+    }
+    const order = { ...others, text: request, title, agent, cwd, configFile, inPlace: true };
+    const { task } = await createTask(context, { ...order, inherited: { agent, id, fork: live } });
+    return { ...currentView(context, task.id), forked: live };
+  },
+});
+
+/** The person starts this program, so what only their shell has, such as a proxy, applies too. */
+function attachedEnvironment(app: App, task: Task): Environment {
+  const own = shellEnvironment(app, task);
+  return { ...lastingVariables(app.env), ...own, ...joinedPath(own, app.env) };
+}
+
+function commandToOpen({ app }: ActionContext, task: Task): string[] {
+  refuseIfDone(task);
+  const run = task.runs.findLast((it) => isPrimaryRun(it) && it.conversation);
+  if (!run?.conversation) throw new Refusal(`Task ${task.id} has no conversation yet.`);
+  const agent = findAgent(knownAgents(configurationFor(app, task)), run.agent);
+  const lack = agent?.lacks(attachedEnvironment(app, task));
+  if (lack) throw new Refusal(lack);
+  if (agent?.openCommand) return agent.openCommand(run.conversation);
+  throw new Refusal(`Baton cannot open an interface of ${run.agent}. Talk to the task with: baton chat ${task.id}`);
+}
+
+async function handOverTerminal({ journal, app }: StepContext, argv: string[]): Promise<void> {
+  await ensureFiles(journal);
+  const task = journal.task();
+  const { workspace } = task;
+  await runInForeground(argv, { cwd: workingFolder(task), env: attachedEnvironment(app, task) });
+  journal.append({
+    type: "fact.recorded",
+    text: `The person worked with ${argv[0]} directly, so files may have changed.`,
+  });
+  if (workspace.kind === "folder") return;
+  journal.append({ type: "workspace.kept", checkpoint: await takeSnapshot(workspace, `attached-${Date.now()}`) });
+}
+
+export const attach = defineAction({
+  summary: "Open the agent's own interface on a task. Work that this interrupts goes on afterwards",
+  input: z.object({ task: taskId }),
+  callers: LOCAL_ONLY,
+  async run({ task: id }, context) {
+    const { tasks } = context.app.store;
+    const command = commandToOpen(context, tasks.get(id));
+    const wasStopped = stateOf(tasks.get(id)) !== "ready" && (await stopTask(context, id));
+    context.warn("Until you leave it, the agent's own permissions apply, and Baton's gate does not.");
+    await withTaskLock(context, { task: id, purpose: "attach", require: refuseIfRunning }, (ctx) =>
+      handOverTerminal(ctx, command),
+    );
+    if (wasStopped) tasks.update(id, context.actor, (task) => [queue(continuation(task))]);
+    return currentView(context, id);
+  },
+});

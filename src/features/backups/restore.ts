@@ -1,0 +1,155 @@
+import { existsSync, readdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { Refusal } from "../../core/errors.js";
+import { type App, openApp } from "../../engine/app.js";
+import { recoverDeadClaims } from "../../engine/worker/recovery.js";
+import type { CommandContext } from "../../engine/worker/task-lock.js";
+import { unpackBackup } from "../../store/backup-file.js";
+import { BackupFolder } from "../../store/backup-folder.js";
+import { backUp } from "../../store/backups.js";
+import { entriesWritten } from "../../store/damage.js";
+import { emptyFolder, putInPlace, setAside, withStagingFolder } from "../../store/replacement.js";
+import { openStore, type Store } from "../../store/store.js";
+import { readTaskRecords, type TaskRecord } from "../../store/task-records.js";
+import { ProcessFamily } from "../../system/process-family.js";
+import { isAlive, type ProcessId } from "../../system/process-table.js";
+import { hubOnFile, runningHub, spawnHub } from "../hub/process.js";
+import { catchUpTasks, refuseIfAnotherHome } from "./restored-tasks.js";
+
+const UNDO_FILE = "backup.db";
+
+export interface RestoreOptions {
+  /** Without one, the newest whole backup. */
+  file?: string;
+  /** Starts with no tasks. */
+  fresh?: boolean;
+}
+
+export interface Restoration {
+  /** Null when there was none, or none was wanted. */
+  backup: { file: string; at: string } | null;
+  /** Why newer backups were not used. */
+  passedOver: string[];
+  /** The folder that holds the replaced database. */
+  replaced: string | null;
+  /** A backup of the replaced database, if that was sound. */
+  undo: string | null;
+  /** Tasks that the backup lacked. */
+  recovered: number[];
+  /** Tasks that had changed since the backup. */
+  updated: number[];
+  /** Audit entries and agents' messages that were written after the backup. */
+  lostEntries: number;
+  /** Worktrees that belong to no task now. They are left as they are. */
+  unknownWorktrees: string[];
+  unpairedDevices: number;
+}
+
+/** Replaces the store, whatever state it is in. The `Baton` that it returns takes the place of the command's. */
+export function restoreStore(command: CommandContext, options: RestoreOptions): Promise<[App, Restoration]> {
+  const { app, actor } = command;
+  const { home } = app;
+  return withStagingFolder(home.private, async (staging) => {
+    const source = options.fresh ? { backup: null, passedOver: [] } : unpackSource(app, options.file, staging);
+    const store = openStore(staging, app.secrets);
+    refuseIfAnotherHome(store, readTaskRecords(home.private));
+    const lostEntries = Math.max(0, entriesWritten(home.private) - store.log.lastSeq());
+    const hub = (app.fault ? undefined : runningHub(app)) ?? hubOnFile(home);
+
+    const { processes, ...retired } = retireStore(app, staging);
+    const records = readTaskRecords(home.private);
+    await new ProcessFamily([...processes, ...workersIn(records), ...(hub ? [hub.process] : [])]).end();
+    continueNumbering(app, store, records);
+    const changes = await catchUpTasks({ ...command, app: { ...app, store } }, options.fresh ? new Map() : records);
+    const unpairedDevices = unpairDevices(store);
+    store.log.record({ type: "store.restored", backup: source.backup, lostEntries, ...changes }, actor);
+    store.db.close();
+    putInPlace(staging, home.private);
+
+    const restored = openApp(app.env);
+    restored.store.records.writeAll();
+    await recoverDeadClaims(restored);
+    if (hub) spawnHub(restored, hub.port, hub.configFile);
+    const unknownWorktrees = worktreesIn(restored).flatMap(({ id, path }) =>
+      restored.store.tasks.find(id) ? [] : path,
+    );
+    return [restored, { ...source, ...retired, ...changes, lostEntries, unknownWorktrees, unpairedDevices }];
+  });
+}
+
+function unpackSource(
+  { home, fault }: App,
+  named: string | undefined,
+  staging: string,
+): Pick<Restoration, "backup" | "passedOver"> {
+  const unpack = (file: string): Restoration["backup"] => ({
+    file,
+    at: new Date(unpackBackup(file, staging)).toISOString(),
+  });
+  if (named) return { backup: unpack(named), passedOver: [] };
+
+  const all = new BackupFolder(home.private).list();
+  const hasVerified = all.some(({ kind }) => kind !== "unverified");
+  const passedOver: string[] = [];
+  for (const { file, kind } of all) {
+    try {
+      if (kind === "unverified" && hasVerified) throw new Refusal(`${file} has a broken audit trail.`);
+      return { backup: unpack(file), passedOver };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      passedOver.push(error.message);
+      emptyFolder(staging);
+    }
+  }
+  // With the database gone, the tasks' own records are better than nothing.
+  if (fault && readTaskRecords(home.private).size > 0) return { backup: null, passedOver };
+  const advice = "Name one that you keep elsewhere (baton restore FILE), or start afresh: baton restore --fresh";
+  throw new Refusal([...passedOver, `There is no backup to restore in ${home.private}. ${advice}`].join("\n"));
+}
+
+/** Moves the database away. From then on every process that has it open is refused its writes. */
+function retireStore(
+  { store, home, fault }: App,
+  staging: string,
+): Pick<Restoration, "replaced" | "undo"> & { processes: ProcessId[] } {
+  if (fault) return { replaced: setAside(home.private), undo: null, processes: [] };
+  const copy = backUp(store, join(staging, UNDO_FILE));
+  return store.db.locked(() => {
+    const claims = store.claims.all();
+    const busy = claims.find(({ purpose, owner }) => purpose !== "work" && isAlive(owner));
+    if (busy) throw new Refusal(`Task ${busy.task} is in the middle of ${busy.purpose}. Restore once that has ended.`);
+    store.records.writeAll();
+    const replaced = setAside(home.private);
+    const undo = replaced && join(replaced, UNDO_FILE);
+    if (undo) renameSync(copy, undo);
+    return { replaced, undo, processes: claims.flatMap((it) => [it.owner, ...it.processes]) };
+  });
+}
+
+function workersIn(records: Map<number, TaskRecord | undefined>): ProcessId[] {
+  return [...records.values()].flatMap((record) => (record?.claim?.purpose === "work" ? record.claim.owner : []));
+}
+
+function worktreesIn({ home }: App): { id: number; path: string }[] {
+  return numberedIn(home.worktrees).map(({ id, name }) => ({ id, path: join(home.worktrees, name) }));
+}
+
+function numberedIn(folder: string): { id: number; name: string }[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => /^\d+\b/.test(name)).map((name) => ({ id: Number.parseInt(name, 10), name }));
+}
+
+/** No task or request gets the number of one that the backup has not heard of. */
+function continueNumbering({ home }: App, { db }: Store, records: Map<number, TaskRecord | undefined>): void {
+  const highest = (numbers: number[]): number => numbers.reduce((a, b) => Math.max(a, b), 0);
+  const onDisk = [home.worktrees, home.tasks].flatMap(numberedIn).map(({ id }) => id);
+  db.countFrom("task", highest([...records.keys(), ...onDisk]));
+  db.countFrom("request", highest([...records.values()].map((record) => record?.requests ?? 0)));
+}
+
+/** One that was revoked after the backup must not get back in. */
+function unpairDevices({ repoData }: Store): number {
+  const devices = repoData.all("device");
+  for (const [key] of devices) repoData.remove(key, "device");
+  return devices.length;
+}

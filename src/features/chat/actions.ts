@@ -1,0 +1,145 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { readProjectDocuments } from "../../config/documents.js";
+import { Refusal } from "../../core/errors.js";
+import { defaultMode } from "../../core/mode.js";
+import { isBusy, stateOf, titleOf } from "../../core/task.js";
+import { ANYONE, actualFolder, defineAction, PEOPLE } from "../../engine/actions/action.js";
+import { currentConfiguration, listProjectFiles } from "../../engine/actions/current-project.js";
+import { choices, taskId, text } from "../../engine/actions/fields.js";
+import { currentView, watchUntil } from "../../engine/actions/task-queries.js";
+import { updateOpenTask } from "../../engine/actions/task-updates.js";
+import { configurationFor } from "../../engine/configuration.js";
+import { environmentForNewAgent, saveEnvironment } from "../../engine/environment/task-environment.js";
+import { inspectAttachment, storeAttachments } from "../../engine/run/attachments.js";
+import { confirmAgent } from "../../engine/run/routing.js";
+import { closeTask } from "../accept/cleanup.js";
+import { createTask } from "../tasks/create.js";
+
+const MAX_PATHS = 20_000;
+const EXPAND =
+  "Do not do this work. Study the repository briefly, then rewrite the request below as a clear brief for an engineer: the goal, the files concerned, constraints, and how to tell that it is done. Answer with the brief alone.";
+
+export const choose = defineAction({
+  summary: "Set the agent, model or effort of a task's next run. With no task, only check them",
+  input: z.object({ task: z.optional(taskId), agent: choices.agent, model: choices.model, effort: choices.effort }),
+  callers: PEOPLE,
+  async run({ task: id, agent: name, model, effort }, context) {
+    const { app } = context;
+    const task = id === undefined ? undefined : app.store.tasks.get(id);
+    const configuration = task ? configurationFor(app, task) : await currentConfiguration(context);
+    const wanted = name ?? (model?.includes(":") ? "builtin" : undefined);
+    const env = task && wanted ? environmentForNewAgent(context, task) : app.env;
+    const agent = wanted && (confirmAgent(wanted, configuration, env, model)?.id ?? "auto");
+    const chosen = { ...(agent && { agent, model: null }), ...(model && { model }), ...(effort && { effort }) };
+    if (task) {
+      updateOpenTask(context, task.id, () => {
+        if (wanted) saveEnvironment(context, task, env);
+        return [{ type: "task.configured", choices: chosen }];
+      });
+    }
+    return chosen;
+  },
+});
+
+export const rename = defineAction({
+  summary: "Give a task another title",
+  input: z.object({ task: taskId, title: text }),
+  callers: PEOPLE,
+  run({ task, title }, context) {
+    context.app.store.tasks.update(task, context.actor, () => [
+      { type: "task.renamed", title: titleOf(context.app.secrets.redact(title)) },
+    ]);
+    return currentView(context, task);
+  },
+});
+
+export const insight = defineAction({
+  summary: "The agent's checklist and its use of the context window, where it reports them",
+  input: z.object({ task: taskId, clearChecklist: z.optional(z.boolean()) }),
+  callers: PEOPLE,
+  run({ task, clearChecklist }, { app, actor }) {
+    const { log, tasks } = app.store;
+    const { runs } = tasks.get(task);
+    if (clearChecklist) tasks.append(task, actor, [{ type: "trace.checklist", run: runs.length, items: [] }]);
+    const context = log.latest(task, "trace.context");
+    return {
+      checklist: log.latest(task, "trace.checklist")?.items ?? null,
+      context: context?.run === runs.length ? context.use : null,
+    };
+  },
+});
+
+export const projectContext = defineAction({
+  summary: "The project documents that every brief holds",
+  input: z.object({}),
+  callers: ANYONE,
+  run: async (_input, context) => readProjectDocuments((await currentConfiguration(context)).root),
+});
+
+export const paths = defineAction({
+  summary: "The files here, for completing a path",
+  input: z.object({}),
+  callers: PEOPLE,
+  async run(_input, context) {
+    const [{ cwd }, { files, secrets }] = [context, await listProjectFiles(context)];
+    return files
+      .filter((file) => file.startsWith(`${cwd}/`) && !secrets.includes(file))
+      .slice(0, MAX_PATHS)
+      .map((file) => file.slice(cwd.length + 1));
+  },
+});
+
+export const expand = defineAction({
+  summary: "Have an agent turn a few words into a brief, read-only",
+  input: z.object({ text, agent: choices.agent }),
+  callers: PEOPLE,
+  async run(input, context) {
+    const { app, cwd, configFile } = context;
+    const order = {
+      text: `Expand into a brief\n\n${EXPAND}\n\n${input.text}`,
+      cwd,
+      configFile,
+      agent: input.agent,
+      inPlace: true,
+    };
+    const { id } = (await createTask(context, { ...order, mode: "observe" })).task;
+    const { runs, failure } = await watchUntil(
+      context,
+      () => !isBusy(stateOf(app.store.tasks.get(id))) && app.store.tasks.get(id),
+    );
+    await closeTask(context, id);
+    const brief = runs.at(-1)?.result;
+    if (!brief) throw new Refusal(`The agent wrote no brief. ${failure?.message ?? ""}`);
+    return { brief };
+  },
+});
+
+export const checkMode = defineAction({
+  summary: "Check that the caller may choose a mode",
+  input: z.object({ mode: choices.mode }),
+  callers: PEOPLE,
+  run: (input) => input,
+});
+
+export const addFiles = defineAction({
+  summary: "Add files to a task, for its next run",
+  input: z.object({ task: taskId, attachments: z.array(text) }),
+  callers: PEOPLE,
+  run({ task: id, attachments }, context) {
+    const sources = attachments.map((path) => inspectAttachment(actualFolder(context), path));
+    const folder = join(context.app.home.tasks, String(id));
+    return updateOpenTask(context, id, (task) => [
+      { type: "task.attached", attachments: storeAttachments(sources, folder, task.attachments.length) },
+    ]);
+  },
+});
+
+export const usualMode = defineAction({
+  summary: "The mode that a new task gets here if none is named",
+  input: z.object({ inPlace: z._default(z.boolean(), false) }),
+  callers: ANYONE,
+  run: async ({ inPlace }, context) => ({
+    mode: defaultMode((await currentConfiguration(context)).settings.mode, inPlace),
+  }),
+});

@@ -1,0 +1,132 @@
+import { hash, randomBytes, randomInt } from "node:crypto";
+import { networkInterfaces } from "node:os";
+import { resolve } from "node:path";
+import * as z from "zod/mini";
+import { keyOfCode } from "../../channel/secure-channel.js";
+import { Refusal, UsageError } from "../../core/errors.js";
+import { defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { currentConfiguration } from "../../engine/actions/current-project.js";
+import { text } from "../../engine/actions/fields.js";
+import type { App } from "../../engine/app.js";
+import { privateAddress } from "../../system/private-address.js";
+import { ensureHub, port } from "../hub/actions.js";
+import { privateSecret, runningHub } from "../hub/process.js";
+import { actorOf, devicesOf, type PhoneAccess, phoneAccess, revokeDevices } from "./devices.js";
+
+const CODE_MS = 10 * 60_000;
+const PHONE_PORT = 4243;
+const OPEN_MS = 15_000;
+/** Crockford's base 32. Twenty of these are 100 bits. */
+const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+
+const webAddress = z.optional(z.string().check(z.regex(/^https?:\/\/[^\s#]+$/, "must start with http:// or https://")));
+
+export const pair = defineAction({
+  summary: "Offer to pair one phone, for ten minutes",
+  input: z.object({
+    relay: webAddress,
+    client: webAddress,
+    address: z.optional(text),
+    port,
+    cert: z.optional(text),
+    key: z.optional(text),
+    replace: z._default(z.boolean(), false),
+  }),
+  callers: LOCAL_ONLY,
+  unredacted: true,
+  async run(input, context) {
+    const { app, cwd } = context;
+    const { db, repoData } = app.store;
+    const saved = input.address ? {} : (await currentConfiguration(context)).settings.relay;
+    const [relay, client, earlier] = [
+      input.relay ?? saved.url,
+      input.client ?? (input.relay || saved.url ? saved.client : undefined),
+      phoneAccess(app),
+    ];
+    if (relay && !client)
+      throw new UsageError("A relay needs --client URL: the address at which you host the phone app.");
+    if (!input.cert !== !input.key) throw new UsageError("--cert and --key go together.");
+    const address = input.address ?? privateAddress(networkInterfaces());
+    if (!relay && !address)
+      throw new Refusal("This computer is on no private network. Name its address with --address, or use --relay.");
+
+    const code = Array.from({ length: 4 }, () =>
+      Array.from({ length: 5 }, () => ALPHABET[randomInt(ALPHABET.length)]).join(""),
+    ).join("-");
+    const offer = { codeKey: keyOfCode(code), expiresAt: Date.now() + CODE_MS, replace: input.replace };
+    const secret = earlier?.relay?.secret ?? randomBytes(32).toString("hex");
+    const tls = input.cert && input.key ? { cert: resolve(cwd, input.cert), key: resolve(cwd, input.key) } : {};
+    const listener = { address: address as string, port: input.port ?? earlier?.listener?.port ?? PHONE_PORT, ...tls };
+    const access: PhoneAccess = {
+      ...earlier,
+      ...(relay ? { relay: { url: relay, secret } } : { listener }),
+      offer,
+      isOpen: false,
+    };
+    await ensureHub(context);
+    repoData.set("", "phone", access);
+    await db.changes
+      .until(() => phoneAccess(app)?.isOpen !== false, AbortSignal.timeout(OPEN_MS))
+      .catch(() => undefined);
+    if (!phoneAccess(app)?.isOpen) {
+      if (earlier) repoData.set("", "phone", earlier);
+      else repoData.remove("", "phone");
+      throw new Refusal(`Phones cannot reach the hub. ${runningHub(app)?.problems.phone ?? ""}`);
+    }
+    const page = client ?? `${input.cert ? "https" : "http"}://${listener.address}:${listener.port}/`;
+    const route = relay ? `&${new URLSearchParams({ relay, room: hash("sha256", secret) })}` : "";
+    return {
+      code,
+      link: `${page}#pair=${code}${route}`,
+      page: route ? `${page}#${route.slice(1)}` : page,
+      expiresAt: new Date(offer.expiresAt).toISOString(),
+    };
+  },
+});
+
+export const unpair = defineAction({
+  summary: "Revoke every device, and stop listening for phones",
+  input: z.object({}),
+  callers: LOCAL_ONLY,
+  run(_input, { app, actor }) {
+    app.store.repoData.remove("", "phone");
+    return { revoked: revokeDevices(app, actor, () => true).length };
+  },
+});
+
+export const devices = defineAction({
+  summary: "List the paired devices, after revoking one if it is named",
+  input: z.object({ revoke: z.optional(text) }),
+  callers: LOCAL_ONLY,
+  run({ revoke }, { app, actor }) {
+    if (revoke && revokeDevices(app, actor, ({ id }) => id === revoke).length === 0)
+      throw new Refusal(`No device has the id "${revoke}". See: baton devices`);
+    return [...devicesOf(app).values()].map(({ id, name, expiresAt, push }) => ({
+      id,
+      name,
+      expiresAt: new Date(expiresAt).toISOString(),
+      push: push !== undefined,
+    }));
+  },
+});
+
+export async function pushKeys(app: App): Promise<{ publicKey: string; privateKey: string }> {
+  const { generateVAPIDKeys } = await import("web-push");
+  return JSON.parse(privateSecret(app, "push.key", () => JSON.stringify(generateVAPIDKeys())));
+}
+
+const pushEndpoint = z.string().check(z.regex(/^(https:\/\/|http:\/\/127\.0\.0\.1:)/, "must be an HTTPS address"));
+
+export const subscribe = defineAction({
+  summary: "Have notifications pushed to this phone. With no subscription, get the key to make one",
+  input: z.object({
+    subscription: z.optional(z.object({ endpoint: pushEndpoint, keys: z.object({ p256dh: text, auth: text }) })),
+  }),
+  callers: ["remote"],
+  unredacted: true,
+  async run({ subscription: push }, { app, actor }) {
+    const [key, device] = [...devicesOf(app)].find(([, it]) => actorOf(it).name === actor.name) ?? [];
+    if (key && push) app.store.repoData.set(key, "device", { ...device, push });
+    return { publicKey: (await pushKeys(app)).publicKey };
+  },
+});

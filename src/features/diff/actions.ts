@@ -1,0 +1,141 @@
+import { isAbsolute, relative, resolve } from "node:path";
+import * as z from "zod/mini";
+import { Refusal, UsageError } from "../../core/errors.js";
+import { listFiles } from "../../core/format.js";
+import type { Run, Task } from "../../core/task.js";
+import type { Repository } from "../../core/workspace.js";
+import { type ActionContext, ANYONE, actualFolder, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { currentRepository, headOf, inPlace } from "../../engine/actions/current-project.js";
+import { runNumber, taskId, text } from "../../engine/actions/fields.js";
+import { detectManualEdits } from "../../engine/files/manual-edits.js";
+import { changeOf, gitWorkspaceOf } from "../../engine/files/snapshots.js";
+import { isInside } from "../../system/paths.js";
+import { diffStat, diffText, type FileStat } from "../../workspace/changes.js";
+import { currentTree } from "../../workspace/files.js";
+import { streamPatch } from "../../workspace/patch.js";
+import { recordShown } from "../accept/shown-tree.js";
+import { noSuchRun } from "../tasks/actions/queries.js";
+
+interface Ends {
+  from: string;
+  to: string;
+}
+
+interface Diff {
+  files: FileStat[];
+  diff: string;
+  /** The tree that it ends at. Null if there are no files yet. */
+  tree: string | null;
+}
+
+const paths = z.optional(z.array(text));
+const ofTask = z.object({ task: taskId, run: z.optional(runNumber), since: z.optional(runNumber), paths });
+
+function runOf(task: Task, number: number): Run {
+  const run = task.runs[number - 1];
+  if (!run) throw noSuchRun(task.id, number);
+  if (task.collected && task.ending?.how === "accepted") {
+    throw new Refusal(`gc has dropped the checkpoints of single runs. For the whole change: baton diff ${task.id}`);
+  }
+  return run;
+}
+
+async function endsOfRun(task: Task, number: number): Promise<Ends | undefined> {
+  const run = runOf(task, number);
+  const to = run.after?.tree ?? (run.outcome === null ? (await changeOf(task))?.to : undefined);
+  return run.before && to ? { from: run.before.tree, to } : undefined;
+}
+
+async function endsSince(task: Task, number: number): Promise<Ends | undefined> {
+  if (number === 0) return changeOf(task);
+  if (runOf(task, number).outcome === null)
+    throw new Refusal(`Run ${number} has not ended. To see its change so far: baton diff ${task.id} --run ${number}`);
+  // A run that only talks has no checkpoint of its own.
+  const from = task.runs.slice(0, number).findLast(({ after }) => after)?.after?.tree;
+  const whole = await changeOf(task);
+  return whole && { from: from ?? whole.from, to: whole.to };
+}
+
+/** Paths are read as git reads them: from the person's folder, if that is in one of the `roots`. */
+function pathsFromRoot(given: string[], roots: [string, ...string[]], context: ActionContext): string[] {
+  const folder = actualFolder(context);
+  const base = roots.some((root) => isInside(folder, root)) ? folder : roots[0];
+  const found = given.map((path) => {
+    const absolute = isAbsolute(path) ? path : resolve(base, path);
+    const root = roots.find((it) => isInside(absolute, it));
+    if (root === undefined) throw new UsageError(`${path} is outside the repository.`);
+    return relative(root, absolute);
+  });
+  return found.includes("") ? [] : found;
+}
+
+async function describe(
+  context: ActionContext,
+  repository: Repository,
+  { from, to, paths, raw }: Ends & { paths: string[]; raw: boolean },
+): Promise<Diff> {
+  const { writePatch, app, warn } = context;
+  const [files, diff] = await Promise.all([
+    diffStat(repository, from, to, paths),
+    writePatch ? "" : diffText(repository, from, to, paths),
+  ]);
+  if (writePatch) {
+    const redacted = new Set<string>();
+    const redaction = raw ? undefined : { secrets: app.secrets, onRedacted: (path: string) => redacted.add(path) };
+    await writePatch(streamPatch(repository, from, to, { paths, redaction }));
+    const names = app.secrets.redact(listFiles([...redacted]));
+    if (names) warn(`Secrets are redacted. For the exact patch add --raw. This one is not exact for ${names}.`);
+  }
+  return { files, diff, tree: to };
+}
+
+async function describeTask(input: z.output<typeof ofTask>, context: ActionContext, raw: boolean): Promise<Diff> {
+  const { run, since } = input;
+  if (run !== undefined && since !== undefined) throw new UsageError("Give either --run or --since, not both.");
+  await detectManualEdits(context, input.task);
+  const task = context.app.store.tasks.get(input.task);
+  const { repository, path } = gitWorkspaceOf(task);
+  const paths = pathsFromRoot(input.paths ?? [], [path, repository.root], context);
+  const ends = await (run === undefined ? endsSince(task, since ?? 0) : endsOfRun(task, run));
+  if (!ends) return { files: [], diff: "", tree: null };
+  const result = await describe(context, repository, { ...ends, paths, raw });
+  if (run === undefined && !since && paths.length === 0) recordShown(context, task, ends.to);
+  return result;
+}
+
+async function describeUncommitted(given: string[], context: ActionContext, raw: boolean): Promise<Diff> {
+  const repository = await currentRepository(context);
+  const paths = pathsFromRoot(given, [repository.root], context);
+  const [from, to] = await Promise.all([headOf(repository), currentTree(inPlace(repository))]);
+  return describe(context, repository, { from, to, paths, raw });
+}
+
+export const diff = defineAction({
+  summary: "Show a task's change",
+  input: ofTask,
+  callers: ANYONE,
+  run: (input, context) => describeTask(input, context, false),
+});
+
+export const patch = defineAction({
+  summary: "The change exactly, secrets included",
+  input: ofTask,
+  callers: LOCAL_ONLY,
+  unredacted: true,
+  run: (input, context) => describeTask(input, context, true),
+});
+
+export const changes = defineAction({
+  summary: "Show the uncommitted changes here, new files included",
+  input: z.object({ paths }),
+  callers: ANYONE,
+  run: ({ paths = [] }, context) => describeUncommitted(paths, context, false),
+});
+
+export const rawChanges = defineAction({
+  summary: "The uncommitted changes exactly, secrets included",
+  input: z.object({ paths }),
+  callers: LOCAL_ONLY,
+  unredacted: true,
+  run: ({ paths = [] }, context) => describeUncommitted(paths, context, true),
+});

@@ -1,0 +1,34 @@
+import { resolve } from "node:path";
+import * as z from "zod/mini";
+import { readJsonFile } from "../../config/json-file.js";
+import { DATA_MEGABYTES } from "../../config/text-file.js";
+import { UsageError } from "../../core/errors.js";
+import { actualFolder, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { currentRepository } from "../../engine/actions/current-project.js";
+import { text } from "../../engine/actions/fields.js";
+import { registerRepository } from "../repos/registry.js";
+import { archive } from "./format.js";
+import { exportTasks, importTasks } from "./transfer.js";
+
+export const exportRepository = defineAction({
+  summary: "This repository's tasks, as one document",
+  input: z.object({}),
+  callers: LOCAL_ONLY,
+  // The tasks are already redacted, and the bundle must stay exact.
+  unredacted: true,
+  run: async (_input, context) => exportTasks(context.app, await currentRepository(context)),
+});
+
+export const importRepository = defineAction({
+  summary: "Add the tasks of an exported file to this repository",
+  input: z.object({ file: text }),
+  callers: LOCAL_ONLY,
+  async run({ file }, context) {
+    const repository = await currentRepository(context);
+    const contents = readJsonFile(resolve(actualFolder(context), file), archive, DATA_MEGABYTES);
+    if (!contents) throw new UsageError(`There is no file ${file}.`);
+    const tasks = await importTasks(context, repository, contents);
+    registerRepository(context.app, repository.root);
+    return { tasks, alreadyThere: contents.tasks.length - tasks.length };
+  },
+});

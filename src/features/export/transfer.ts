@@ -1,0 +1,111 @@
+import type { TaskEvent } from "../../core/events.js";
+import type { Failure } from "../../core/failure.js";
+import { type Run, type Snapshot, stateOf, type Task } from "../../core/task.js";
+import type { Repository, Workspace } from "../../core/workspace.js";
+import type { App } from "../../engine/app.js";
+import { configurationFor, schedulingOf } from "../../engine/configuration.js";
+import type { CommandContext } from "../../engine/worker/task-lock.js";
+import { realFolder } from "../../system/paths.js";
+import { makeBundle, unpackBundle } from "../../workspace/bundle.js";
+import { git } from "../../workspace/git.js";
+import { planWorktree } from "../../workspace/worktree.js";
+import { ARCHIVE_VERSION, type Archive, archivedTask } from "./format.js";
+
+type Archived = Archive["tasks"][number];
+
+const CUT_OFF: Failure = { kind: "interrupted", message: "It was exported before it had finished." };
+
+function unlandedWork({ workspace, checkpoint, ending }: Task): Archived["work"] {
+  if (workspace.kind !== "worktree" || !checkpoint || ending?.how === "accepted") return null;
+  return { target: workspace.target, base: workspace.base, commit: checkpoint.commit };
+}
+
+export async function exportTasks({ store, secrets }: App, repository: Repository): Promise<Archive> {
+  const tasks = store.tasks.inRepository(repository.root);
+  const archived = tasks.map((task) => {
+    const messages = [...store.log.read(task.id)].filter((event) => event.type === "trace.message");
+    const failure = ["ready", "done", "failed"].includes(stateOf(task)) ? task.failure : CUT_OFF;
+    const runs = task.runs.map((run) => (run.outcome ? run : { ...run, failure: CUT_OFF }));
+    return secrets.redact(archivedTask.parse({ ...task, runs, failure, messages, work: unlandedWork(task) }));
+  });
+  const refs = tasks.flatMap((task) => (unlandedWork(task) && task.checkpoint?.ref) || []);
+  const bundle =
+    refs.length > 0
+      ? await makeBundle(
+          repository,
+          refs,
+          archived.flatMap(({ work }) => work?.base ?? []),
+        )
+      : undefined;
+  return {
+    format: "baton-export",
+    version: ARCHIVE_VERSION,
+    tasks: archived,
+    bundle: bundle?.toString("base64") ?? null,
+  };
+}
+
+async function restoreWork(
+  { home }: App,
+  repository: Repository,
+  { work, title }: Archived,
+): Promise<{ workspace: Workspace; checkpoint: Snapshot | null }> {
+  const key = `imported-${Math.random().toString(16).slice(2, 10)}`;
+  if (!work) return { workspace: { kind: "in-place", path: repository.root, repository, key }, checkpoint: null };
+  const [{ base, commit, target }, ref] = [work, `refs/baton/${key}/imported`];
+  const tree = await git(repository, ["rev-parse", "--verify", `${commit}^{tree}`]);
+  await git(repository, ["update-ref", ref, commit]);
+  return {
+    workspace: planWorktree({ folder: realFolder(home.worktrees), title, repository, key, base, target }),
+    checkpoint: { ref, commit, tree, base },
+  };
+}
+
+function restoredRun(run: Archived["runs"][number], index: number): Run {
+  const outcome = run.failure ? "failed" : "succeeded";
+  return {
+    ...run,
+    number: index + 1,
+    outcome,
+    endedAt: run.endedAt ?? run.startedAt,
+    conversation: null,
+    briefed: { inputs: 0, context: "imported" },
+    before: null,
+    after: null,
+  };
+}
+
+/** Approvals, open requests and the mode stay behind, so a file cannot grant anything. Returns the new tasks' ids. */
+export async function importTasks(
+  { app, actor }: CommandContext,
+  repository: Repository,
+  { tasks: all, bundle }: Archive,
+): Promise<number[]> {
+  const { db, tasks, repoData } = app.store;
+  const repo = repository.root;
+  const markOf = ({ id, createdAt }: Pick<Task, "id" | "createdAt">): string => `task ${id} of ${createdAt}`;
+  const known = [...(repoData.get<string[]>(repo, "imported") ?? []), ...tasks.inRepository(repo).map(markOf)];
+  const fresh = all.filter((task) => !known.includes(markOf(task)));
+  if (bundle && fresh.length > 0) await unpackBundle(repository, Buffer.from(bundle, "base64"));
+  const places: Awaited<ReturnType<typeof restoreWork>>[] = [];
+  for (const task of fresh) places.push(await restoreWork(app, repository, task));
+  const scheduling = schedulingOf(configurationFor(app, { repo }));
+
+  return db.write(() => {
+    repoData.set(repo, "imported", [...(repoData.get<string[]>(repo, "imported") ?? []), ...fresh.map(markOf)]);
+    return fresh.map(({ title, request, checks, inputs, spec, runs, failure, ending, messages }, index) => {
+      const { workspace, checkpoint } = places[index] as (typeof places)[number];
+      const origin = { title, request, repo, workspace, checks, attachments: [] };
+      const choices = { agent: "auto", mode: checkpoint ? ("active" as const) : ("ask" as const) };
+      const { id } = tasks.create(() => ({ type: "task.created", origin, choices, scheduling }), actor);
+      const warning = !ending && checks.length > 0 ? `It was imported with these checks: ${checks.join("; ")}` : null;
+      tasks.append(id, actor, [
+        ...messages.map((message): TaskEvent => ({ type: "trace.message", ...message })),
+        { type: "task.restored", state: { inputs, spec, failure, ending, checkpoint, runs: runs.map(restoredRun) } },
+        { type: "task.warned", topic: "imported", text: warning },
+        ...(ending && checkpoint ? [{ type: "workspace.removed" as const }] : []),
+      ]);
+      return id;
+    });
+  });
+}

@@ -1,0 +1,107 @@
+import { spawn } from "node:child_process";
+import {
+  closeSync,
+  existsSync,
+  linkSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import manifest from "../../../package.json" with { type: "json" };
+import type { Settings } from "../../config/settings.js";
+import { type App, logFile } from "../../engine/app.js";
+import type { HomePaths } from "../../system/paths.js";
+import { isAlive, type ProcessId } from "../../system/process-table.js";
+
+export const DEFAULT_PORT = 4242;
+export const CLI_SCRIPT = fileURLToPath(new URL("./cli.js", import.meta.url));
+
+export interface HubRecord {
+  process: ProcessId;
+  port: number;
+  /** The version, then when it was built or installed. */
+  build: string;
+  configFile?: string;
+  /** What is wrong with a part of it, such as the bot. */
+  problems: Record<string, string>;
+}
+
+export const thisBuild = (): string => `${manifest.version}+${Math.round(statSync(CLI_SCRIPT).mtimeMs)}`;
+
+export const lastHub = ({ store }: App): HubRecord | undefined => store.repoData.get<HubRecord>("", "hub");
+
+export function runningHub(app: App): HubRecord | undefined {
+  const hub = lastHub(app);
+  return hub && isAlive(hub.process) ? hub : undefined;
+}
+
+const hubFile = (home: HomePaths): string => join(home.private, "hub.json");
+
+/** Lets a restore find the hub when the database cannot say. */
+export function keepHubOnFile(home: HomePaths, hub: HubRecord): void {
+  writeFileSync(`${hubFile(home)}.draft`, JSON.stringify(hub), { mode: 0o600, flush: true });
+  renameSync(`${hubFile(home)}.draft`, hubFile(home));
+}
+
+export function hubOnFile(home: HomePaths): HubRecord | undefined {
+  const hub: HubRecord | undefined = existsSync(hubFile(home))
+    ? JSON.parse(readFileSync(hubFile(home), "utf8"))
+    : undefined;
+  return hub && isAlive(hub.process) ? hub : undefined;
+}
+
+export function spawnHub(
+  app: App,
+  port = lastHub(app)?.port ?? DEFAULT_PORT,
+  configFile?: string,
+): ReturnType<typeof spawn> {
+  const log = openSync(logFile(app.home, "hub"), "a");
+  const args = [CLI_SCRIPT, "serve", "--background", `--port=${port}`, ...(configFile ? ["--config", configFile] : [])];
+  const hub = spawn(process.execPath, args, {
+    cwd: app.home.root,
+    env: app.sharedEnv,
+    detached: true,
+    stdio: ["ignore", log, log],
+  });
+  closeSync(log);
+  hub.on("error", () => undefined).unref();
+  return hub;
+}
+
+/** A phone or Telegram hears of a task only through the hub. */
+export function startHubIfNeeded(app: App, { telegram }: Settings, configFile?: string): void {
+  const isNeeded = telegram.allowedUserIds.length > 0 || app.store.repoData.get("", "phone") !== undefined;
+  if (isNeeded && !runningHub(app)) spawnHub(app, undefined, configFile);
+}
+
+/** A secret in the private folder, made on first use. Processes that start together get the same one. */
+export function privateSecret({ home }: App, name: string, make: () => string): string {
+  const [file, draft] = [join(home.private, name), join(home.private, `${name}.${process.pid}`)];
+  if (!existsSync(file)) {
+    writeFileSync(draft, make(), { mode: 0o600, flush: true });
+    try {
+      linkSync(draft, file);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    }
+    rmSync(draft);
+  }
+  return readFileSync(file, "utf8");
+}
+
+const RESPAWN_MS = 5000;
+let spawnedAt = -RESPAWN_MS;
+
+/** Only the hub hears from nodes, so whoever looks at a run that is away starts it. */
+export function startHubForNodes(app: App): void {
+  const { tasks } = app.store;
+  const [away] = runningHub(app) || performance.now() - spawnedAt < RESPAWN_MS ? [] : tasks.runsAway();
+  if (!away) return;
+  spawnedAt = performance.now();
+  spawnHub(app, undefined, tasks.get(away.task).configFile);
+}

@@ -1,0 +1,24 @@
+import type { Configuration } from "../../config/load.js";
+import { decisionIn } from "../../core/decision.js";
+import { RunFailure } from "../../core/failure.js";
+import { endRun } from "../../core/lifecycle.js";
+import { activeRun } from "../../core/task.js";
+import { namedAgent } from "../../engine/run/routing.js";
+import { prepareRun } from "../../engine/run/start.js";
+import { takeTurn } from "../../engine/run/turn.js";
+import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+import { checkChange } from "../tasks/flow.js";
+
+/** On a node: does the one run that home has sent. What follows from it is home's to decide. */
+export async function runAssignedStep(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  const run = activeRun(ctx.journal.update(() => [{ type: "step.dropped" }]));
+  if (!run) return () => [];
+  const { number, model, role } = run;
+  const agent = await Promise.resolve()
+    .then(() => namedAgent(run.agent, configuration, ctx.app.env, model))
+    .catch(({ message }) => Promise.reject(new RunFailure({ kind: "unavailable", message })));
+  const turn = await prepareRun(ctx, { agent, run: number, model }, configuration);
+  const answer = await takeTurn(ctx, turn);
+  if (role !== "plan" && decisionIn(answer) === undefined) await checkChange(ctx, turn);
+  return (task) => endRun(task, run, null);
+}

@@ -1,0 +1,106 @@
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { closeSync, openSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { NatsConnection } from "@nats-io/transport-node";
+import retry from "p-retry";
+import which from "which";
+import { messageOf, Refusal } from "../../core/errors.js";
+import { type App, logFile } from "../../engine/app.js";
+import { ProcessFamily, sendSignal } from "../../system/process-family.js";
+import { findProcess, isAlive, type ProcessId } from "../../system/process-table.js";
+import { type Address, connectToBroker } from "./connection.js";
+import { permissionsOf } from "./protocol.js";
+
+const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1 };
+
+/** The NATS server that `baton node server` runs. */
+export interface Broker {
+  host: string;
+  port: number;
+  tls?: { cert: string; key: string; ca: string };
+  passwords: Record<string, string>;
+  process?: ProcessId;
+}
+
+export const ownBroker = ({ store }: App): Broker | undefined => store.repoData.get<Broker>("", "broker");
+
+export const newPassword = (): string => `p${randomBytes(24).toString("hex")}`;
+
+export function addressOf({ host, port, tls, passwords }: Broker, user: string): Address {
+  return { url: `${tls ? "tls" : "nats"}://${user}:${passwords[user]}@${host}:${port}`, ca: tls?.ca };
+}
+
+function writeSettings({ home }: App, { host, port, tls, passwords }: Broker): string {
+  const users = Object.entries(passwords).map(([user, password]) => ({
+    user,
+    password,
+    permissions: user === "hub" ? undefined : permissionsOf(user),
+  }));
+  const settings = {
+    ...{ host, port, authorization: { users }, jetstream: { store_dir: join(home.private, "nats") } },
+    tls: tls && { cert_file: tls.cert, key_file: tls.key },
+  };
+  const file = join(home.private, "nats.conf");
+  writeFileSync(file, JSON.stringify(settings, null, 2), { mode: 0o600 });
+  return file;
+}
+
+/** Saves its users, and has it read them if it is running. */
+export function saveBroker(app: App, broker: Broker): void {
+  app.store.repoData.set("", "broker", broker);
+  writeSettings(app, broker);
+  if (broker.process && isAlive(broker.process)) sendSignal(broker.process.pid, "SIGHUP");
+}
+
+/** Gives a node a new password, and returns its address once the server takes it. */
+export async function admitNode(app: App, name: string): Promise<string> {
+  const address = app.store.db.write(() => {
+    const broker = ownBroker(app) as Broker;
+    broker.passwords[name] = newPassword();
+    saveBroker(app, broker);
+    return addressOf(broker, name);
+  });
+  await (await connectWhenReady(app, address, name)).close();
+  return address.url;
+}
+
+/** The server takes a moment to start, or to read its users again. */
+export function connectWhenReady({ home }: App, address: Address, user: string): Promise<NatsConnection> {
+  return retry(() => connectToBroker(address, user), WHILE_STARTING).catch((error) => {
+    throw new Refusal(`${messageOf(error)}\nSee ${logFile(home, "nats")}`);
+  });
+}
+
+export function startBrokerIfNeeded(app: App): void {
+  app.store.db.write(() => {
+    const broker = ownBroker(app);
+    if (broker && !(broker.process && isAlive(broker.process))) startBroker(app, broker);
+  });
+}
+
+function startBroker(app: App, broker: Broker): void {
+  // Debian puts it in a folder that only root has on its path.
+  const program = which.sync("nats-server", { path: `${app.env.PATH}:/usr/sbin`, nothrow: true });
+  if (!program)
+    throw new Refusal(
+      "nats-server is not installed. Run: sudo apt-get install nats-server, or brew install nats-server",
+    );
+  const log = openSync(logFile(app.home, "nats"), "a");
+  const server = spawn(program, ["--config", writeSettings(app, broker)], {
+    cwd: app.home.root,
+    env: {},
+    detached: true,
+    stdio: ["ignore", log, log],
+  });
+  closeSync(log);
+  server.on("error", () => undefined).unref();
+  app.store.repoData.set("", "broker", { ...broker, process: findProcess(server.pid ?? 0) });
+}
+
+export async function stopBroker(app: App): Promise<boolean> {
+  const process = ownBroker(app)?.process;
+  const wasRunning = process !== undefined && isAlive(process);
+  if (wasRunning) await new ProcessFamily([process]).end();
+  return wasRunning;
+}

@@ -1,0 +1,203 @@
+import { hash, randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { Refusal } from "../../core/errors.js";
+import { BATON } from "../../core/events.js";
+import type { Failure } from "../../core/failure.js";
+import type { Run, Task } from "../../core/task.js";
+import type { Worktree } from "../../core/workspace.js";
+import type { App } from "../../engine/app.js";
+import { configurationFor } from "../../engine/configuration.js";
+import { failureOf } from "../../engine/errors.js";
+import { taskForRun } from "../../engine/files/run-worktree.js";
+import { documentsFor } from "../../engine/run/brief.js";
+import { makeBundle, shallowCommits } from "../../workspace/bundle.js";
+import { sendDependencies } from "./dependency-transfer.js";
+import { type Fleet, nodesFor, type Presence } from "./fleet.js";
+import { type Assignment, type Direction, type ToNode, toNode } from "./protocol.js";
+import { returnRun } from "./state.js";
+
+const KNOWN_COMMITS = 20;
+
+/** Home's record of a run that it has given to a node. It stays until the node has been told to forget the files. */
+export interface Placement {
+  task: number;
+  run: number;
+  node: string;
+  key: string;
+  isSent: boolean;
+  /** The node's own number of the last event that was taken in. */
+  received: number;
+  /** The requests that it has opened. */
+  requests: string[];
+  /** A digest of what the node was last told, and how often it has been told. */
+  told: string;
+  tellings: number;
+  /** The parcels of dependencies that its run was sent with. */
+  parcels?: string[];
+}
+
+export const isOnNode = ({ store }: App, { task, run }: Placement): boolean =>
+  store.tasks.find(task)?.away.includes(run) === true;
+
+export function changePlacement({ store }: App, id: string, change: Partial<Placement>): void {
+  store.db.write(() => {
+    const placement = store.repoData.get<Placement>(id, "placement");
+    if (placement) store.repoData.set(id, "placement", { ...placement, ...change });
+  });
+}
+
+export function recallRun({ store }: App, { task, run }: Pick<Placement, "task" | "run">, failure: Failure): void {
+  store.tasks.update(task, BATON, (it) => (it.away.includes(run) ? returnRun(it, run, failure) : []));
+}
+
+/** The node of the task's last run has its conversation and its set-up. Otherwise it is the least loaded. */
+function pickNode(app: App, task: Task, { node: wanted = "auto", agent, aside }: Run, present: Presence[]): string {
+  const busy = app.store.tasks.runsAway().map(({ node }) => node);
+  const load = ({ name, slots }: Presence): number => (busy.filter((it) => it === name).length + 1) / slots;
+  const able = nodesFor(present, wanted, agent);
+  const last = aside ? undefined : task.runs.findLast(({ outcome }) => outcome !== null);
+  const previous = last?.failure?.kind === "interrupted" ? undefined : able.find(({ name }) => name === last?.node);
+  return (previous ?? able.reduce((best, it) => (load(it) < load(best) ? it : best))).name;
+}
+
+/** Picks a node for each run that has none. A run whose worker is still getting it ready must wait. */
+export function placeRuns(app: App, present: Presence[]): void {
+  const { db, tasks, repoData } = app.store;
+  for (const [task, run] of unplacedRuns(app)) {
+    try {
+      const node = pickNode(app, task, run, present);
+      const placement: Placement = {
+        task: task.id,
+        run: run.number,
+        node,
+        key: (run.aside ?? (task.workspace as Worktree)).key,
+        isSent: false,
+        received: 0,
+        requests: [],
+        told: "",
+        tellings: 0,
+      };
+      db.write(() => {
+        repoData.set(`${randomUUID()}.r${db.count("request")}`, "placement", placement);
+        tasks.append(task.id, BATON, [{ type: "run.placed", run: run.number, node }]);
+      });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      recallRun(app, { task: task.id, run: run.number }, { kind: "unavailable", message: error.message });
+    }
+  }
+}
+
+export function unplacedRuns({ store }: App): [Task, Run][] {
+  const placed = new Set(store.repoData.all<Placement>("placement").map(([, { task, run }]) => `${task} ${run}`));
+  return store.tasks
+    .runsAway()
+    .filter(({ task, run }) => !placed.has(`${task} ${run}`) && store.claims.of(task)?.purpose !== "work")
+    .map(({ task: id, run }) => {
+      const task = store.tasks.get(id);
+      return [task, task.runs[run - 1] as Run];
+    });
+}
+
+function assignmentOf(app: App, id: string, { run, key }: Placement, task: Task): Assignment {
+  const { settings, rules, capabilities, agentFiles, hooks } = configurationFor(app, task);
+  const { checks, setup, dependencies, sandbox, timeouts, maxSteps, toolTiers, models } = settings;
+  const scripts = hooks.flatMap(({ command }) => (typeof command === "string" ? [] : command));
+  return {
+    ...{ type: "assign", id, key, repository: hash("sha256", task.repo).slice(0, 16), task: taskForRun(task, run) },
+    policy: {
+      run,
+      rules,
+      capabilities,
+      agentFiles,
+      hooks,
+      documents: documentsFor(app, task),
+      settings: { checks, setup, dependencies, sandbox, timeouts, maxSteps, toolTiers, models },
+    },
+    shallow: shallowCommits((task.workspace as Worktree).repository),
+    attachments: task.attachments.map(({ path }) => readFileSync(path, "base64")),
+    scripts: Object.fromEntries(scripts.map((path) => [path, readFileSync(path, "base64")])),
+  };
+}
+
+/** The server keeps only those of a repository's parcels that a run on the node may still fetch. */
+async function dropOldArchives(app: App, { link }: Fleet, node: string, repository: string): Promise<void> {
+  const inUse = app.store.repoData
+    .all<Placement>("placement")
+    .flatMap(([, it]) => (it.node === node && isOnNode(app, it) ? (it.parcels ?? []) : []));
+  await link.deleteObjects(node, (name) => name.startsWith(`${repository}-`) && !inUse.includes(name));
+}
+
+async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement, node: Presence): Promise<void> {
+  const { tasks, repoData } = app.store;
+  const task = tasks.get(placement.task);
+  const { repository, base } = task.workspace as Worktree;
+  // A node that has lost its home folder is a new instance, which knows nothing.
+  const shelf = `${node.instance} ${task.repo}`;
+  const known = repoData.get<string[]>(shelf, "shipped") ?? [];
+  let packed: [Assignment, Buffer | undefined];
+  try {
+    packed = [
+      assignmentOf(app, id, placement, task),
+      await makeBundle(repository, [task.runs[placement.run - 1]?.before?.ref ?? ""], known),
+    ];
+  } catch (error) {
+    return recallRun(app, placement, failureOf(app.home, error));
+  }
+  await fleet.prepare(node.name);
+  const [assignment, bundle] = packed;
+  const dependencies = await sendDependencies({
+    link: fleet.link,
+    node,
+    prefix: assignment.repository,
+    worktree: task.workspace as Worktree,
+    env: app.env,
+    settings: assignment.policy.settings.dependencies,
+  });
+  changePlacement(app, id, { parcels: dependencies.parcels.map(({ name }) => name) });
+  await dropOldArchives(app, fleet, node.name, assignment.repository);
+  await fleet.link.send(toNode(node.name), id, { ...assignment, dependencies }, bundle);
+  repoData.set(shelf, "shipped", [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
+  changePlacement(app, id, { isSent: true });
+}
+
+function directionOf(task: Task, { run, requests }: Placement): Direction {
+  const { inputs, approved, isRemote, choices, grants, away } = task;
+  const closed = requests.filter((id) => !task.requests.some((it) => it.id === id));
+  return {
+    inputs,
+    approved,
+    isRemote,
+    mode: choices.mode,
+    closed,
+    granted: grants.map(({ request }) => request),
+    stopping: task.stopping || !away.includes(run),
+  };
+}
+
+/** Sends each node what it has not heard yet: stops before new runs, since they may share a worktree. */
+export async function sendDirections(app: App, fleet: Fleet, present: Presence[], ofTasks?: number[]): Promise<void> {
+  const { tasks, repoData } = app.store;
+  const all = repoData
+    .all<Placement>("placement")
+    .filter(([, { task }]) => ofTasks?.includes(task) ?? true)
+    .sort(([, a], [, b]) => Number(b.isSent) - Number(a.isSent) || a.task - b.task || a.run - b.run);
+  for (const [id, placement] of all) {
+    const { isSent, told, tellings, key, run } = placement;
+    const [task, node] = [tasks.find(placement.task), present.find(({ name }) => name === placement.node)];
+    const tell = (message: ToNode): Promise<void> =>
+      fleet.link.send(toNode(placement.node), `${id} ${tellings} ${hash("sha256", JSON.stringify(message))}`, message);
+    if (!task || task.ending || (task.runs[run - 1]?.aside && task.runs[run - 1]?.outcome)) {
+      await tell({ type: "forget", key });
+      repoData.remove(id);
+    } else if (!isSent && isOnNode(app, placement)) {
+      if (node) await sendRun(app, fleet, id, placement, node);
+    } else if (told !== "over") {
+      const direction = directionOf(task, placement);
+      const digest = task.away.includes(run) ? hash("sha256", JSON.stringify(direction)) : "over";
+      if (digest === told) continue;
+      await tell({ type: "direct", id, direction });
+      changePlacement(app, id, { told: digest, tellings: tellings + 1 });
+    }
+  }
+}

@@ -1,0 +1,38 @@
+import { actingAgent } from "../../agents/acting.js";
+import type { Configuration } from "../../config/load.js";
+import { RunFailure } from "../../core/failure.js";
+import { endRun, undelivered } from "../../core/lifecycle.js";
+import type { Act } from "../../core/pack.js";
+import type { Run } from "../../core/task.js";
+import { prepareRun, recordRun } from "../../engine/run/start.js";
+import { takeTurn } from "../../engine/run/turn.js";
+import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+
+/** Carries out the task's one action. There is nothing to accept afterwards, so success ends the task. */
+export async function runActStep(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  const { app, journal } = ctx;
+  const task = journal.task();
+  const [act, earlier] = [task.act as Act, task.runs.at(-1)];
+  const wasRefused = earlier && undelivered(task, earlier).some(({ input }) => input.type === "refusal");
+  const recorded = recordRun(
+    ctx,
+    "act",
+    { agent: actingAgent(act, configuration), reason: "it was asked for" },
+    null,
+    configuration,
+  );
+  if (wasRefused) throw new RunFailure({ kind: "stopped", message: "The person refused this." });
+  const turn = await prepareRun(ctx, recorded, configuration);
+  await takeTurn(ctx, { ...turn, script: { prompt: () => task.request } });
+
+  const { repoData } = app.store;
+  const approved = [...(repoData.get<string[]>(task.repo, "approved") ?? []), `pack:${act.name}`];
+  const isOnce = configuration.capabilities.some(
+    ({ name, approval }) => name === act.name && approval === "approve-once",
+  );
+  if (isOnce) journal.keep(() => repoData.set(task.repo, "approved", [...new Set(approved)]));
+  return (it) => [
+    ...endRun(it, it.runs[turn.run - 1] as Run, null),
+    { type: "task.ended", ending: { how: "accepted" } },
+  ];
+}

@@ -1,0 +1,75 @@
+import { checksFor } from "../../core/checks.js";
+import { Refusal } from "../../core/errors.js";
+import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
+import type { Run, Snapshot, Task } from "../../core/task.js";
+import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
+import { commitWarnings } from "../../engine/files/commit-warnings.js";
+import {
+  checkEditsIn,
+  ensureFiles,
+  gitWorkspaceOf,
+  restoreSnapshot,
+  takeSnapshot,
+} from "../../engine/files/snapshots.js";
+import { followCommitMessage } from "../../engine/run/commit-message.js";
+import type { Journal } from "../../engine/worker/journal.js";
+import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
+import { restoreCheckpoint } from "../../workspace/checkpoint.js";
+
+/** A run's number, 0 for the start, or "undo" for just before the last rewind. */
+export type RewindTarget = number | "undo";
+
+function destination(task: Task, target: RewindTarget): { snapshot: Snapshot | null | undefined; moment: string } {
+  if (target === "undo") return { snapshot: task.rewoundFrom.at(-1), moment: "before the last rewind" };
+  if (target === 0) return { snapshot: task.runs.find((run) => run.before)?.before, moment: "before the first run" };
+  return { snapshot: task.runs[target - 1]?.after, moment: `after run ${target}` };
+}
+
+function requireAtRest(task: Task): void {
+  refuseIfDone(task);
+  refuseIfRunning(task);
+}
+
+export function rewindTask(command: CommandContext, id: number, target: RewindTarget): Promise<void> {
+  return withTaskLock(command, { task: id, purpose: "rewind", require: requireAtRest }, async ({ journal }) => {
+    const task = journal.task();
+    const workspace = gitWorkspaceOf(task);
+    const { snapshot: wanted, moment } = destination(task, target);
+    if (!wanted) throw new Refusal(`Task ${id} has no checkpoint from ${moment}. See its runs: baton open ${id}`);
+
+    await ensureFiles(journal);
+    const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
+    const snapshot = await restoreSnapshot(workspace, undo, wanted);
+    const checkEdits = await checkEditsIn(task, snapshot);
+    const failure = (await conflictFailure(task, snapshot)) ?? failureOfChecks(task, checksFor(task, snapshot.tree));
+    journal.append(
+      { type: "workspace.rewound", checkpoint: snapshot, undo, checkEdits, failure },
+      { type: "fact.recorded", text: `The person put the files back as they were ${moment}. Read them afresh.` },
+      ...(await commitWarnings(task, snapshot)),
+    );
+    await followCommitMessage(journal);
+  });
+}
+
+export function candidateOf(task: Task, number: number): Run & { after: Snapshot } {
+  const run = task.runs[number - 1];
+  if (task.race && run?.role === "candidate" && run.after) return { ...run, after: run.after };
+  throw new Refusal(`Its run ${number} is no finished candidate. See: baton open ${task.id}`);
+}
+
+/** Makes a candidate's change the task's own. The files that were there stay under a ref. */
+export async function adoptCandidate(journal: Journal, number: number): Promise<void> {
+  const task = journal.task();
+  const { after, seat = 0 } = candidateOf(task, number);
+  if (!task.race || task.race.winner === number) return;
+  await ensureFiles(journal);
+  const workspace = gitWorkspaceOf(task);
+  const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
+  await restoreCheckpoint(workspace, undo, after);
+  const checkEdits = await checkEditsIn(task, after);
+  journal.append(
+    { type: "workspace.rewound", checkpoint: after, undo, checkEdits, failure: null },
+    { type: "race.changed", race: { ...task.race, winner: number } },
+    { type: "task.configured", choices: task.race.seats[seat] },
+  );
+}

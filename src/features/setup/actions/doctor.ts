@@ -1,0 +1,112 @@
+import which from "which";
+import * as z from "zod/mini";
+import type { Guard } from "../../../core/agent.js";
+import { type ActionContext, ANYONE, defineAction } from "../../../engine/actions/action.js";
+import { projectRoot } from "../../../engine/actions/current-project.js";
+import { configurationFor } from "../../../engine/configuration.js";
+import { explainError } from "../../../engine/errors.js";
+import { whyNoSandbox } from "../../../engine/gate/sandbox.js";
+import { BackupFolder } from "../../../store/backup-folder.js";
+import { notificationCommand } from "../../../system/desktop.js";
+import { SANDBOX_NAME } from "../../../system/sandbox/sandbox.js";
+import { gitVersion } from "../../../workspace/repository.js";
+import { type AgentReport, reportAgents } from "../../agents/reports.js";
+import { runningHub } from "../../hub/process.js";
+
+export interface Finding {
+  status: "ok" | "warning" | "problem";
+  topic: string;
+  text: string;
+}
+
+const OVERDUE_MS = 2 * 86_400_000;
+
+type Examination = (context: ActionContext) => Promise<(Omit<Finding, "topic"> & { topic?: string })[]>;
+
+const ok = (text: string) => ({ status: "ok" as const, text });
+const warning = (text: string) => ({ status: "warning" as const, text });
+const problem = (text: string) => ({ status: "problem" as const, text });
+
+function optionalProgram(name: string, purpose: string): Examination {
+  return async ({ app }) => [
+    which.sync(name, { path: app.env.PATH, nothrow: true }) ? ok(name) : warning(`Install ${name} for ${purpose}.`),
+  ];
+}
+
+const ENFORCED: Record<Guard, string> = {
+  full: "every tool call passes the gate, in sub-agents too",
+  partial: "the calls that it asks about pass the gate; see docs/security.md",
+  none: "no call passes the gate or the sandbox, so below full-access it gets only a worktree",
+};
+
+function examineVersion({ version, tested, guard }: AgentReport): Omit<Finding, "topic"> {
+  if (tested && version && !version.startsWith(`${tested}.`)) {
+    return warning(`${version} is outside the tested range, ${tested}.x. See what changed: baton agents changelog`);
+  }
+  return ok(`${version ?? "found"}, guard ${guard}: ${ENFORCED[guard]}`);
+}
+
+const examineSettings: Examination = async (context) => {
+  const { app, configFile } = context;
+  if (app.fault) return [warning("They can be checked once the database opens, since it holds what you have trusted.")];
+  const configuration = configurationFor(app, { repo: await projectRoot(context), configFile });
+  const { settings, problems, untrusted } = configuration;
+  const agents = await reportAgents(app, configuration);
+  const fault = await whyNoSandbox(settings, app.env);
+  const sandbox = fault
+    ? warning(`None: ${fault}. Commands ask instead, checks run unconfined, and hiding credentials is best effort.`)
+    : ok(`${SANDBOX_NAME} confines agents' commands${settings.sandbox.checks ? " and checks" : ""} below full-access`);
+  const notReady = agents.some((agent) => agent.available) ? warning : problem;
+  return [
+    settings.checks.length > 0
+      ? ok(`checks: ${settings.checks.join("; ")}`)
+      : warning("No checks are set. See: baton init"),
+    ...problems.map(problem),
+    ...(untrusted.length > 0 ? [warning("Some of the project's settings are not trusted. See: baton trust")] : []),
+    { ...sandbox, topic: "sandbox" },
+    ...agents.map((agent) => ({ ...(agent.advice ? notReady(agent.advice) : examineVersion(agent)), topic: agent.id })),
+  ];
+};
+
+const EXAMINATIONS: Record<string, Examination> = {
+  async git() {
+    const { version, supported } = await gitVersion();
+    return [supported ? ok(version) : problem(`${version} is too old. Install git 2.38 or later.`)];
+  },
+  async store({ app }) {
+    if (app.fault) return [problem(app.fault.replaceAll(/\.?\n/g, ". "))];
+    app.store.db.requireSound();
+    return [ok(app.home.root)];
+  },
+  async backups({ app }) {
+    const [newest] = new BackupFolder(app.home.private).list();
+    const lastWrite = app.fault ? undefined : app.store.log.readAll(app.store.log.lastSeq() - 1)[0]?.at;
+    if (!newest) return lastWrite ? [warning("There is none yet. To take one: baton backup")] : [];
+    const taken = `the newest is from ${new Date(newest.at).toISOString()}`;
+    if (newest.kind === "unverified")
+      return [warning(`${taken}, but its audit trail is broken. See: baton audit verify`)];
+    return [(lastWrite ?? 0) - newest.at > OVERDUE_MS ? warning(`${taken}. To take one: baton backup`) : ok(taken)];
+  },
+  settings: examineSettings,
+  async hub({ app }) {
+    const hub = app.fault ? undefined : runningHub(app);
+    const problems = Object.entries(hub?.problems ?? {}).map(([topic, text]) => ({ ...problem(text), topic }));
+    return hub ? [ok(`running on port ${hub.port}`), ...problems] : [];
+  },
+  desktop: optionalProgram(notificationCommand(process.platform, "", "")[0], "desktop notifications"),
+  "pull requests": optionalProgram("gh", "accept --pr"),
+};
+
+export const doctor = defineAction({
+  summary: "Check that everything Baton needs is in place",
+  input: z.object({}),
+  callers: ANYONE,
+  async run(_input, context) {
+    const examined = Object.entries(EXAMINATIONS).map(async ([topic, examine]): Promise<Finding[]> => {
+      const found = await examine(context).catch((error) => [problem(explainError(context.app.home, error))]);
+      return found.map((finding) => ({ topic, ...finding }));
+    });
+    const findings = (await Promise.all(examined)).flat();
+    return { healthy: findings.every(({ status }) => status !== "problem"), findings };
+  },
+});

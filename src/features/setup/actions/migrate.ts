@@ -1,0 +1,55 @@
+import * as z from "zod/mini";
+import { moveFromNex } from "../../../config/from-nex.js";
+import { moveFromWork } from "../../../config/from-work.js";
+import { Move, type OldTask } from "../../../config/moving-in.js";
+import type { TaskEvent } from "../../../core/events.js";
+import { titleOf } from "../../../core/task.js";
+import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
+import { projectRoot } from "../../../engine/actions/current-project.js";
+import { changeMemory } from "../../memory/actions.js";
+
+function addClosedTask({ app, actor }: ActionContext, repo: string, { request, history }: OldTask): void {
+  const { tasks } = app.store;
+  const { id } = tasks.create(
+    () => ({
+      type: "task.created",
+      origin: {
+        title: titleOf(app.secrets.redact(request)),
+        request,
+        repo,
+        workspace: { kind: "folder", path: repo },
+        checks: [],
+        attachments: [],
+      },
+      choices: { agent: "auto", mode: "ask" },
+      scheduling: { parallel: { total: 1, repo: 1 }, notify: false },
+    }),
+    actor,
+  );
+  const said = history.map(
+    ({ role, text }): TaskEvent =>
+      role === "user" ? { type: "message.sent", text } : { type: "trace.message", run: 0, text },
+  );
+  tasks.append(id, actor, [...said, { type: "task.ended", ending: { how: "closed" } }]);
+}
+
+export const moveIn = defineAction({
+  summary: "Import this repository's .nex and .work folders",
+  input: z.object({}),
+  callers: LOCAL_ONLY,
+  async run(_input, context) {
+    const { db, repoData } = context.app.store;
+    const move = new Move(await projectRoot(context));
+    moveFromNex(move);
+    moveFromWork(move);
+    await changeMemory(context, (memory) => ({ ...move.memory, ...memory }));
+    db.write(() => {
+      const before = repoData.get<string[]>(move.root, "imported") ?? [];
+      const fresh = move.tasks.filter(({ source }) => !before.includes(source));
+      for (const task of fresh) addClosedTask(context, move.root, task);
+      repoData.set(move.root, "imported", [...before, ...fresh.map(({ source }) => source)]);
+      move.imported.push(...fresh.map(({ source }) => source));
+    });
+    return { imported: move.imported, skipped: move.skipped };
+  },
+});

@@ -1,0 +1,48 @@
+import * as z from "zod/mini";
+import { providersFor } from "../../../agents/builtin/choosing.js";
+import { withSetting } from "../../../config/moving-in.js";
+import { readTextFile, replaceTextFile } from "../../../config/text-file.js";
+import { UsageError } from "../../../core/errors.js";
+import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
+import { currentConfiguration } from "../../../engine/actions/current-project.js";
+import { text } from "../../../engine/actions/fields.js";
+import { findModel } from "../../../models/providers.js";
+
+export function saveSetting(
+  { app, configFile = app.home.config }: ActionContext,
+  path: string[],
+  value: unknown,
+): void {
+  replaceTextFile(configFile, withSetting(readTextFile(configFile)?.trim() || "{}", path, value));
+}
+
+export const setFallback = defineAction({
+  summary: "Set the built-in agent's fallback chain, in your own settings",
+  input: z.object({ models: z.array(text) }),
+  callers: LOCAL_ONLY,
+  async run({ models }, context) {
+    const providers = providersFor(await currentConfiguration(context), context.app.env);
+    const usual = (name: string): string =>
+      providers.flatMap(({ id, models }) => (id === name && models[0] ? `${id}:${models[0]}` : []))[0] ?? name;
+    const chain = models.map((name) => findModel(usual(name.trim()), providers).name);
+    saveSetting(context, ["models", "fallback"], chain);
+    return chain;
+  },
+});
+
+export const setCostLimit = defineAction({
+  summary: "Set or lift a provider's limit per calendar month, in your own settings",
+  input: z.object({
+    provider: text,
+    dollars: z.nullable(z.number("must be a number, or off").check(z.nonnegative("must not be negative"))),
+  }),
+  callers: LOCAL_ONLY,
+  async run({ provider, dollars }, context) {
+    const configuration = await currentConfiguration(context);
+    const ids = providersFor(configuration, context.app.env).map(({ id }) => id);
+    if (!ids.includes(provider)) throw new UsageError(`The provider must be one of ${ids.join(", ")}.`);
+    if (dollars !== null || provider in configuration.settings.costLimits)
+      saveSetting(context, ["costLimits", provider], dollars ?? undefined);
+    return { provider, dollars };
+  },
+});

@@ -1,0 +1,95 @@
+import { mkdirSync } from "node:fs";
+import which from "which";
+import * as z from "zod/mini";
+import type { Environment } from "../../core/agent.js";
+import { UsageError } from "../../core/errors.js";
+import { activeRun, type Task, workingFolder } from "../../core/task.js";
+import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { taskId } from "../../engine/actions/fields.js";
+import { startQueuedWork } from "../../engine/actions/task-queries.js";
+import type { App } from "../../engine/app.js";
+import { taskEnvironment } from "../../engine/environment/task-environment.js";
+import { atTerminal, joinedPath } from "../../engine/environment/variables.js";
+import { runInForeground } from "../../system/foreground.js";
+import { workspaceVariables } from "../../workspace/dependencies/environment.js";
+import { forgetShown } from "../accept/shown-tree.js";
+import { prepareForShell } from "./prepare.js";
+
+/** As a shell reports them. */
+const START_FAILURES: Record<string, { exitCode: number; cause: string }> = {
+  ENOENT: { exitCode: 127, cause: "was not found in the task's folder or on its PATH" },
+  EACCES: { exitCode: 126, cause: "is not executable" },
+};
+
+const visit = z.object({ task: taskId, outputToStderr: z.optional(z.boolean()) });
+
+/** It lacks the mark of a run, so a `baton` started with it is still the person. */
+export function shellEnvironment(app: App, task: Task): Environment {
+  const env = taskEnvironment(app, task.id);
+  return atTerminal({ ...env, ...workspaceVariables(env, task.workspace, task.folder) }, app.env);
+}
+
+async function enter(context: ActionContext, id: number): Promise<Task> {
+  const task = await prepareForShell(context, id, context.warn);
+  forgetShown(context.app, task);
+  // A run may have deleted the subfolder.
+  mkdirSync(workingFolder(task), { recursive: true });
+  // The task could not start while its files were being made, and a visit may last hours.
+  startQueuedWork(context);
+  return task;
+}
+
+async function runThere(
+  context: ActionContext,
+  { task: id, outputToStderr }: z.output<typeof visit>,
+  argvFor: (folder: string) => string[],
+  { withCallersPath = false } = {},
+): Promise<{ task: number; path: string; exitCode: number }> {
+  const task = await enter(context, id);
+  if (activeRun(task)) context.warn(`An agent is at work in these files. To stop it: baton stop ${id}`);
+  const [path, own] = [workingFolder(task), shellEnvironment(context.app, task)];
+  const env = withCallersPath ? { ...own, ...joinedPath(own, context.app.env) } : own;
+  const argv = argvFor(path);
+  const exitCode = await runInForeground(argv, { cwd: path, env, outputToStderr }).catch((error) => {
+    const failure = START_FAILURES[error.code];
+    if (!failure) throw error;
+    context.warn(`${argv[0]} ${failure.cause}.`);
+    return failure.exitCode;
+  });
+  return { task: id, path, exitCode };
+}
+
+export const path = defineAction({
+  summary: "The folder that a task works in, made ready if need be",
+  input: z.object({ task: taskId }),
+  callers: LOCAL_ONLY,
+  run: async ({ task }, context) => ({ task, path: workingFolder(await enter(context, task)) }),
+});
+
+export const shell = defineAction({
+  summary: "Open the person's shell in a task's folder, with its environment",
+  input: visit,
+  callers: LOCAL_ONLY,
+  run: (input, context) => runThere(context, input, () => [context.app.env.SHELL || "/bin/sh"]),
+});
+
+export const exec = defineAction({
+  summary: "Run one command in a task's folder, with its environment",
+  input: z.extend(visit, { command: z.array(z.string()).check(z.refine(([program]) => Boolean(program), "is empty")) }),
+  callers: LOCAL_ONLY,
+  run: (input, context) => runThere(context, input, () => input.command),
+});
+
+export const edit = defineAction({
+  summary: "Open a task's folder in the person's editor",
+  input: visit,
+  callers: LOCAL_ONLY,
+  run(input, context) {
+    const { VISUAL, EDITOR, PATH } = context.app.env;
+    const editor = VISUAL || EDITOR || (which.sync("code", { path: PATH, nothrow: true }) && "code");
+    if (!editor)
+      throw new UsageError(`No editor is set. Set $VISUAL or $EDITOR, or open this: baton path ${input.task}`);
+    const argvFor = (folder: string): string[] => ["/bin/sh", "-c", `${editor} "$1"`, "sh", folder];
+    return runThere(context, input, argvFor, { withCallersPath: true });
+  },
+});

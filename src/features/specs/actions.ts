@@ -1,0 +1,120 @@
+import * as z from "zod/mini";
+import { hunksBetween } from "../../agents/file-diff.js";
+import { Refusal } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import { answerRequest, queue, reviseSpec, STOPPED, withdraw } from "../../core/lifecycle.js";
+import type { Task } from "../../core/task.js";
+import { viewRevision, viewSpec } from "../../core/view.js";
+import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
+import { runNumber, taskId, text } from "../../engine/actions/fields.js";
+import { updateIdleTask } from "../../engine/actions/task-updates.js";
+import { refuseDeniedChecks } from "./checks.js";
+import type { Revision } from "./state.js";
+import { awaitsApproval } from "./state.js";
+
+const revisionNumber = z.optional(runNumber);
+
+function revisionOf({ id, spec }: Task, number: number | undefined): Revision {
+  const revision = number === undefined ? spec?.revisions.at(-1) : spec?.revisions[number - 1];
+  if (revision) return revision;
+  if (spec?.revisions.length) throw new Refusal(`Task ${id} has no revision ${number}. See: baton spec ${id} status`);
+  throw new Refusal(`Task ${id} has no spec yet. To have one drafted: baton spec ${id} draft`);
+}
+
+export const showSpec = defineAction({
+  summary: "Show a revision of the spec",
+  input: z.object({ task: taskId, revision: revisionNumber }),
+  callers: ANYONE,
+  run({ task: id, revision }, { app }) {
+    const task = app.store.tasks.get(id);
+    return viewRevision(task, revisionOf(task, revision));
+  },
+});
+
+export const specStatus = defineAction({
+  summary: "Say which revisions there are, and which is approved",
+  input: z.object({ task: taskId }),
+  callers: ANYONE,
+  run({ task: id }, { app }) {
+    const task = app.store.tasks.get(id);
+    const revisions = task.spec?.revisions.map(({ number, author }) => ({ number, author })) ?? [];
+    return { status: "none", revision: null, approved: null, ...viewSpec(task), revisions };
+  },
+});
+
+export const diffSpec = defineAction({
+  summary: "Compare two revisions of the spec",
+  input: z.object({ task: taskId, from: revisionNumber, revision: revisionNumber }),
+  callers: ANYONE,
+  run(input, { app }) {
+    const task = app.store.tasks.get(input.task);
+    const to = revisionOf(task, input.revision);
+    const from = input.from ?? to.number - 1;
+    const before = from === 0 ? "" : `${revisionOf(task, from).text.trimEnd()}\n`;
+    return { from, to: to.number, diff: hunksBetween(before, `${to.text.trimEnd()}\n`) };
+  },
+});
+
+export const draftSpec = defineAction({
+  summary: "Have the agent draft the spec, or revise it with what you say",
+  input: z.object({ task: taskId, message: z.optional(text) }),
+  callers: PEOPLE,
+  run: ({ task, message }, context) =>
+    updateIdleTask(context, task, ({ requests }) => [
+      ...requests.map(withdraw),
+      ...(message ? [{ type: "message.sent" as const, text: message }] : []),
+      queue({ role: "plan" }),
+    ]),
+});
+
+export const editSpec = defineAction({
+  summary: "Make your own text the next revision",
+  input: z.object({ task: taskId, text, basedOn: revisionNumber }),
+  callers: PEOPLE,
+  run: (input, context) =>
+    updateIdleTask(context, input.task, (task) => {
+      const latest = task.spec?.revisions.at(-1);
+      if (input.basedOn !== undefined && input.basedOn !== (latest?.number ?? 0)) {
+        throw new Refusal(`The spec got revision ${latest?.number} while you were editing.`);
+      }
+      const text = input.text.replace(/\r\n?/g, "\n");
+      if (text.trim() === latest?.text.trim()) throw new Refusal("The text is unchanged, so there is no new revision.");
+      const id = `r${context.app.store.db.count("request")}`;
+      return [...task.requests.map(withdraw), ...reviseSpec(task, { text, author: context.actor.name }, id)];
+    }),
+});
+
+export function approval({ app }: ActionContext, task: Task, revision?: number): TaskEvent[] {
+  const { number } = revisionOf(task, undefined);
+  if (revision !== undefined && revision !== number) {
+    throw new Refusal(`The spec is now at revision ${number}, not ${revision}. See: baton spec ${task.id} diff`);
+  }
+  if (!awaitsApproval(task.spec)) throw new Refusal(`Revision ${number} is already approved.`);
+  refuseDeniedChecks(app, task);
+  const request = task.requests.find(({ kind }) => kind === "spec");
+  if (request) return answerRequest(task, request, { type: "allow" });
+  return [...task.requests.map(withdraw), { type: "spec.approved", revision: number }, queue({ role: "work" })];
+}
+
+export const approveSpec = defineAction({
+  summary: "Approve the spec and start the work",
+  input: z.object({ task: taskId, revision: revisionNumber }),
+  callers: PEOPLE,
+  run: ({ task: id, revision }, context) => updateIdleTask(context, id, (task) => approval(context, task, revision)),
+});
+
+export const clearSpec = defineAction({
+  summary: "Drop the spec, and the checks that came from it",
+  input: z.object({ task: taskId }),
+  callers: PEOPLE,
+  run: ({ task: id }, context) =>
+    updateIdleTask(context, id, (task) => {
+      if (!task.spec) throw new Refusal(`Task ${id} has no spec.`);
+      const failure = { ...STOPPED, message: "Its spec was cleared before any work was done." };
+      return [
+        ...task.requests.filter(({ kind }) => kind === "spec").map(withdraw),
+        { type: "spec.cleared" },
+        ...(task.runs.every(({ role }) => role === "plan") ? [{ type: "task.failed" as const, failure }] : []),
+      ];
+    }),
+});

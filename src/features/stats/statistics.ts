@@ -1,0 +1,80 @@
+import { labelOf } from "../../core/opinions.js";
+import { sumCosts } from "../../core/reducer.js";
+import { leadRun, type Run, type Task } from "../../core/task.js";
+
+export interface Share {
+  count: number;
+  of: number;
+}
+
+export interface AgentStats {
+  agent: string;
+  runs: number;
+  passedFirstTime: Share;
+  accepted: Share;
+  racesWon: Share;
+  medianMs: number | null;
+  costUsd: number | null;
+  /** How many of its runs that cost covers. */
+  pricedRuns: number;
+}
+
+export interface PairStats {
+  author: string;
+  reviewer: string;
+  reviews: number;
+  fixed: number;
+  broke: number;
+}
+
+export const nameOf = (run: Run): string =>
+  labelOf({ agent: run.agent, model: run.agent === "builtin" ? run.model : null });
+
+const share = (outcomes: boolean[]): Share => ({ count: outcomes.filter(Boolean).length, of: outcomes.length });
+
+export function statsOf(tasks: Task[]): { agents: AgentStats[]; pairs: PairStats[] } {
+  const writing = (task: Task): Run[] =>
+    task.runs.filter(({ role, endedAt }) => endedAt && ["work", "repair", "candidate"].includes(role));
+  const agents = [...new Set(tasks.flatMap(writing).map(nameOf))].sort().map((agent) => {
+    const own = (task: Task): Run[] => writing(task).filter((run) => nameOf(run) === agent);
+    const runs = tasks.flatMap(own);
+    const times = runs.map(({ startedAt, endedAt }) => (endedAt ?? 0) - startedAt).sort((a, b) => a - b);
+    const costs = runs.map(({ usage }) => usage?.costUsd ?? null);
+    return {
+      agent,
+      runs: runs.length,
+      passedFirstTime: share(
+        tasks.flatMap(
+          (task) =>
+            own(task)
+              .find(({ checks }) => checks.length > 0)
+              ?.checks.every(({ passed }) => passed) ?? [],
+        ),
+      ),
+      accepted: share(
+        tasks.flatMap((task) =>
+          task.ending && own(task).includes(leadRun(task) as Run) ? task.ending.how === "accepted" : [],
+        ),
+      ),
+      racesWon: share(
+        tasks.flatMap((task) =>
+          task.race && own(task).some(({ role }) => role === "candidate")
+            ? own(task).some(({ number }) => number === task.race?.winner)
+            : [],
+        ),
+      ),
+      medianMs: times[Math.floor(times.length / 2)] ?? null,
+      costUsd: sumCosts(costs),
+      pricedRuns: costs.filter((cost) => cost !== null).length,
+    };
+  });
+  const pairs = new Map<string, PairStats>();
+  for (const { author, reviewer, outcome } of tasks.flatMap(({ reviews }) => reviews)) {
+    if (!author) continue;
+    const pair = pairs.get(`${author} ${reviewer}`) ?? { author, reviewer, reviews: 0, fixed: 0, broke: 0 };
+    pair.reviews++;
+    if (outcome === "fixed" || outcome === "broke") pair[outcome]++;
+    pairs.set(`${author} ${reviewer}`, pair);
+  }
+  return { agents, pairs: [...pairs.values()] };
+}

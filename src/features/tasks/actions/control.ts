@@ -1,0 +1,175 @@
+import * as z from "zod/mini";
+import { findAgent, knownAgents } from "../../../agents/registry.js";
+import type { Environment } from "../../../core/agent.js";
+import { Refusal } from "../../../core/errors.js";
+import {
+  continuation,
+  lacksRequiredSpec,
+  queue,
+  refuseIfDone,
+  refuseIfRunning,
+  withdraw,
+} from "../../../core/lifecycle.js";
+import { activeRun, isBusyExternally, leadRun, type RunOptions, stateOf, type Task } from "../../../core/task.js";
+import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
+import { choices, mode, node, taskId, text } from "../../../engine/actions/fields.js";
+import { currentView } from "../../../engine/actions/task-queries.js";
+import { omitUndefined, updateIdleTask, updateOpenTask } from "../../../engine/actions/task-updates.js";
+import { configurationFor, schedulingOf, trustWarning } from "../../../engine/configuration.js";
+import { environmentForRerun, saveEnvironment } from "../../../engine/environment/task-environment.js";
+import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../../../engine/run/routing.js";
+import { stopTask } from "../../../engine/worker/stop.js";
+import { askFollowUp } from "../../debate/actions.js";
+
+/** Whatever is said to a debate is its next question. */
+const isDebate = ({ app }: ActionContext, id: number): boolean => app.store.tasks.get(id).debate !== null;
+
+export const note = defineAction({
+  summary: "Add a constraint that every later run must follow",
+  input: z.object({ task: taskId, note: text }),
+  callers: ANYONE,
+  run: ({ task, note }, context) => updateOpenTask(context, task, () => [{ type: "note.added", text: note }]),
+});
+
+export const steer = defineAction({
+  summary: "Tell the agent something while it works",
+  input: z.object({ task: taskId, message: text }),
+  callers: PEOPLE,
+  run: ({ task: id, message }, context) =>
+    isDebate(context, id)
+      ? askFollowUp(context, id, { question: message })
+      : updateOpenTask(context, id, (task) => {
+          if (task.next || activeRun(task) || task.requests.length > 0)
+            return [{ type: "message.sent", text: message }];
+          throw new Refusal(
+            `Task ${id} is ${stateOf(task)}, so there is no run to steer. Send it back: baton rerun ${id} "…"`,
+          );
+        }),
+});
+
+export const setMode = defineAction({
+  summary: "Change a task's mode, even while it works",
+  input: z.object({ task: taskId, mode }),
+  callers: PEOPLE,
+  run: ({ task: id, mode }, context) =>
+    updateOpenTask(context, id, (task) => {
+      if (mode === task.choices.mode) return [];
+      const run = activeRun(task);
+      if (run?.guard === "none") {
+        throw new Refusal(`No mode binds "${run.agent}" (guard: none) while it runs. Stop it first: baton stop ${id}`);
+      }
+      const { requireSpec } = configurationFor(context.app, task).settings;
+      if (
+        run &&
+        run.role !== "plan" &&
+        lacksRequiredSpec({ ...task, choices: { ...task.choices, mode } }, requireSpec)
+      ) {
+        throw new Refusal(
+          `This run may not write without an approved spec (requireSpec). When it ends: baton spec ${id} draft`,
+        );
+      }
+      // What was asked under the old mode is judged again under the new.
+      const stale = task.requests.filter(({ kind }) => kind === "permission");
+      const needsNewRun = !run && stale.length > 0 && stale.length === task.requests.length;
+      return [
+        { type: "task.configured", choices: { mode } },
+        ...stale.map(withdraw),
+        ...(needsNewRun ? [queue(continuation(task))] : []),
+      ];
+    }),
+});
+
+export const stop = defineAction({
+  summary: "Stop a task's work, keeping its files",
+  input: z.object({ task: taskId }),
+  callers: PEOPLE,
+  async run({ task }, context) {
+    if (isBusyExternally(context.app.store.tasks.get(task)))
+      context.warn("Baton cannot end an outside worker. It is told to stop at its next heartbeat.");
+    if (!(await stopTask(context, task))) context.warn(`Task ${task} was not running.`);
+    return currentView(context, task);
+  },
+});
+
+const rerunning = z.object({
+  task: taskId,
+  message: z.optional(text),
+  ...choices,
+  node,
+  /** Replaces the task's environment with the caller's. */
+  refreshEnv: z.optional(z.boolean()),
+});
+
+/** The agent of the next run, once it is known that it can run where the task is to be. */
+async function agentFor(
+  context: ActionContext,
+  task: Task,
+  { agent: name, model, mode }: z.output<typeof rerunning>,
+  env: Environment,
+  node?: string | null,
+): Promise<string> {
+  const { app } = context;
+  const { choices, workspace, repo } = task;
+  if (node) {
+    refuseIfNotPortable(workspace);
+    const [seat] = await (await import("../../nodes/actions.js")).confirmOnNodes({ ...context, cwd: repo }, node, [
+      name ?? choices.agent,
+    ]);
+    return seat?.agent as string;
+  }
+  const kept = name && name !== choices.agent ? null : choices.model;
+  const chosen = confirmAgent(name ?? choices.agent, configurationFor(app, task), env, model ?? kept);
+  if (chosen) refuseIfUnguarded(chosen, mode ?? choices.mode, workspace);
+  return chosen?.id ?? "auto";
+}
+
+function namesAnotherAgent({ app }: ActionContext, task: Task, { agent, model }: z.output<typeof rerunning>): boolean {
+  if (model !== undefined && model !== task.choices.model && model.includes(":")) return true;
+  if (agent === undefined) return false;
+  const named = findAgent(knownAgents(configurationFor(app, task)), agent)?.id ?? agent;
+  return named !== task.choices.agent && named !== leadRun(task)?.agent;
+}
+
+export const rerun = defineAction({
+  summary: "Run a task again, or send it back with a message",
+  input: rerunning,
+  callers: PEOPLE,
+  async run(input, context) {
+    const { task: id, message, agent: _, node: wanted, refreshEnv = false, ...others } = input;
+    const { app } = context;
+    const before = app.store.tasks.get(id);
+    const isQuestion = message !== undefined && isDebate(context, id);
+    if (isQuestion && !refreshEnv) return askFollowUp(context, id, { question: message });
+    refuseIfDone(before);
+    refuseIfRunning(before);
+    const newAgent = namesAnotherAgent(context, before, input);
+    const env = environmentForRerun(context, before, { refresh: refreshEnv, newAgent });
+    if (isQuestion) {
+      app.store.db.write(() => saveEnvironment(context, before, env));
+      return askFollowUp(context, id, { question: message });
+    }
+    const node = wanted === "local" ? null : (wanted ?? before.choices.node);
+    const agent = before.act ? before.choices.agent : await agentFor(context, before, input, env, node);
+    return updateIdleTask(context, id, (task) => {
+      if (!app.store.claims.isFree(id))
+        throw new Refusal(`Another command is using task ${id}. Try again when it ends.`);
+      const configuration = configurationFor(app, task);
+      saveEnvironment(context, task, env);
+      // A model's name means nothing to another agent.
+      const isNewAgent = agent !== task.choices.agent && agent !== leadRun(task)?.agent;
+      const changed: Partial<RunOptions> = {
+        agent,
+        node,
+        ...(isNewAgent && { model: null }),
+        ...omitUndefined(others),
+      };
+      return [
+        { type: "task.configured", choices: changed, scheduling: schedulingOf(configuration) },
+        ...trustWarning(task, configuration),
+        ...task.requests.map(withdraw),
+        ...(message ? [{ type: "message.sent" as const, text: message }] : []),
+        queue(continuation(task)),
+      ];
+    });
+  },
+});

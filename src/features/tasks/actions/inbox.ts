@@ -1,0 +1,66 @@
+import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import * as z from "zod/mini";
+import { TASK_STATES } from "../../../core/task.js";
+import { summarize } from "../../../core/view.js";
+import { uploadsOf } from "../../../engine/actions/access.js";
+import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
+import { taskId, text } from "../../../engine/actions/fields.js";
+
+const EVENTS_PER_PAGE = 300;
+const UPLOAD_KEPT_MS = 86_400_000;
+
+export const inbox = defineAction({
+  summary: "The most urgent tasks, and how many are in each state",
+  input: z.object({
+    states: z._default(
+      z.array(z.enum(TASK_STATES)),
+      TASK_STATES.filter((it) => it !== "done"),
+    ),
+    limit: z._default(z.int().check(z.positive()), 100),
+  }),
+  callers: ANYONE,
+  run: ({ states, limit }, { app: { store } }) =>
+    store.db.read(() => ({
+      seq: store.log.lastSeq(),
+      counts: store.tasks.counts(),
+      tasks: store.tasks.inStates(states, limit).slice(0, limit).map(summarize),
+    })),
+});
+
+export const events = defineAction({
+  summary: "A task's latest events, or those before one, and what its agent is writing",
+  input: z.object({ task: taskId, before: z.optional(z.int()) }),
+  callers: ANYONE,
+  run({ task, before = Number.MAX_SAFE_INTEGER }, { app: { store } }) {
+    const after = store.log.cursorBack(store.tasks.get(task).id, EVENTS_PER_PAGE, before);
+    const page = [];
+    for (const event of store.log.read(task, after)) {
+      if (event.seq >= before) break;
+      page.push(event.type === "run.briefed" ? { ...event, brief: "" } : event);
+    }
+    return { events: page, hasEarlier: after > 0, drafts: store.drafts.read(task) };
+  },
+});
+
+export function saveUpload(context: ActionContext, name: string, bytes: Uint8Array): string {
+  const folder = uploadsOf(context);
+  for (const old of readdirSync(folder).map((it) => join(folder, it))) {
+    if (statSync(old).mtimeMs < Date.now() - UPLOAD_KEPT_MS) rmSync(old, { recursive: true, force: true });
+  }
+  const path = join(
+    mkdtempSync(`${folder}/`),
+    basename(name)
+      .replace(/[^\p{L}\d._ -]|^\./gu, "_")
+      .slice(-80) || "file",
+  );
+  writeFileSync(path, bytes);
+  return path;
+}
+
+export const upload = defineAction({
+  summary: "Store a file for a day, to name in attachments",
+  input: z.object({ name: text, base64: z.string() }),
+  callers: PEOPLE,
+  run: ({ name, base64 }, context) => ({ path: saveUpload(context, name, Buffer.from(base64, "base64")) }),
+});

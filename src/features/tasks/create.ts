@@ -1,0 +1,239 @@
+import { join, relative } from "node:path";
+import type { Configuration } from "../../config/load.js";
+import type { Effort } from "../../core/agent.js";
+import { Refusal, UsageError } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import { lacksRequiredSpec, queue } from "../../core/lifecycle.js";
+import type { Mode } from "../../core/mode.js";
+import { defaultMode } from "../../core/mode.js";
+import type { Act, Issue } from "../../core/pack.js";
+import { type AdoptedConversation, type Task, titleOf, type WarningTopic } from "../../core/task.js";
+import type { Repository, Workspace } from "../../core/workspace.js";
+import { configurationFor, noChecksWarning, schedulingOf, trustWarning } from "../../engine/configuration.js";
+import { callerEnvironment, saveEnvironment } from "../../engine/environment/task-environment.js";
+import { outsideWorktrees } from "../../engine/files/task-location.js";
+import { inspectAttachment, storeAttachments } from "../../engine/run/attachments.js";
+import {
+  confirmAgent,
+  guardWarning,
+  participantNamed,
+  refuseIfNotPortable,
+  refuseIfUnguarded,
+} from "../../engine/run/routing.js";
+import type { CommandContext } from "../../engine/worker/task-lock.js";
+import type { Claim } from "../../store/claims.js";
+import { isInside, realFolder } from "../../system/paths.js";
+import { thisProcess } from "../../system/process-table.js";
+import { type Base, resolveBase } from "../../workspace/base.js";
+import { tryGit } from "../../workspace/git.js";
+import { describeHead, findRepository } from "../../workspace/repository.js";
+import { planWorktree } from "../../workspace/worktree.js";
+import { startHubIfNeeded } from "../hub/process.js";
+import { registerRepository } from "../repos/registry.js";
+
+const FILES_NAMED = 5;
+
+export interface NewTask {
+  text: string;
+  cwd: string;
+  configFile?: string;
+  agent?: string;
+  model?: string;
+  effort?: Effort;
+  mode?: Mode;
+  maxSteps?: number;
+  budget?: number;
+  /** With one, `agent` has been confirmed with the nodes. */
+  node?: string;
+  checks?: string[];
+  attachments?: string[];
+  inPlace?: boolean;
+  /** The branch, tag or commit to start from, in place of HEAD. */
+  base?: string;
+  /** Draft a spec first. */
+  spec?: boolean;
+  review?: string;
+  chat?: boolean;
+  /** In place of the request's first line. */
+  title?: string;
+  act?: Act;
+  issue?: Issue;
+  inherited?: AdoptedConversation;
+  /** How a debate, race or review starts, in place of the ordinary first step. */
+  opening?(task: Task, configuration: Configuration): TaskEvent[];
+  /** Whether the task that `opening` starts is to make a change, as a race is. */
+  makesChange?: boolean;
+  /** Claims the task for this process, in place of a background worker. */
+  foreground?: boolean;
+}
+
+interface ProjectInfo {
+  root: string;
+  /** Where in the repository the person is, if not at its root. */
+  folder?: string;
+  repository?: Repository;
+  head?: Awaited<ReturnType<typeof describeHead>>;
+}
+
+export interface Created {
+  task: Task;
+  claim: Claim | undefined;
+  configuration: Configuration;
+}
+
+export async function createTask(command: CommandContext, order: NewTask): Promise<Created> {
+  return (await prepareTask(command, order))();
+}
+
+/** Does all that takes time or may be refused. What it returns makes the task, and can be part of a transaction. */
+export async function prepareTask(command: CommandContext, order: NewTask): Promise<() => Created> {
+  const { app, actor } = command;
+  const { db, tasks, claims } = app.store;
+  if (order.cwd === app.home.root) throw new UsageError("Pick a repository first, with /repos.");
+  const site = await inspectProject(outsideWorktrees(app, order.cwd));
+  const env = callerEnvironment(command, site.root);
+  const base = await baseOf(site, order);
+  const configuration = configurationFor(app, { repo: site.root, configFile: order.configFile });
+  const { settings } = configuration;
+  const agent =
+    order.opening || order.node
+      ? undefined
+      : confirmAgent(order.agent ?? settings.routing.default, configuration, env, order.model);
+  const reviewer = order.review && participantNamed(order.review, configuration, env);
+  if (reviewer && !site.head?.commit) throw new Refusal("A review needs a git repository with a commit.");
+  const sources = (order.attachments ?? []).map((path) => inspectAttachment(order.cwd, path));
+  const worktrees = realFolder(app.home.worktrees);
+
+  startHubIfNeeded(app, settings, order.configFile);
+
+  return () =>
+    db.write(() => {
+      const { id } = tasks.create((id) => {
+        const title = titleOf(app.secrets.redact(order.title ?? order.text));
+        const workspace = chooseWorkspace(site, order, base, {
+          folder: worktrees,
+          title,
+          // The suffix keeps apart the refs of two homes that share a repository.
+          key: `${id}-${Math.random().toString(16).slice(2, 6)}`,
+        });
+        const mode = order.mode ?? defaultMode(settings.mode, workspace.kind !== "worktree");
+        if (order.node) refuseIfNotPortable(workspace);
+        if (agent) refuseIfUnguarded(agent, order.spec ? "observe" : mode, workspace);
+        const attachments = storeAttachments(sources, join(app.home.tasks, String(id)));
+        const { text: request, checks = [], configFile, model, effort, maxSteps, budget, chat, act, issue } = order;
+        return {
+          type: "task.created",
+          origin: {
+            title,
+            request,
+            repo: site.root,
+            workspace,
+            folder: site.folder,
+            checks,
+            attachments,
+            configFile,
+            chat,
+            act,
+            issue,
+          },
+          choices: {
+            agent: agent?.id ?? ((order.node && order.agent) || "auto"),
+            node: order.node,
+            model,
+            effort,
+            mode,
+            maxSteps,
+            budget,
+          },
+          scheduling: schedulingOf(configuration),
+        };
+      }, actor);
+      if (site.repository) registerRepository(app, site.root);
+      const neighbour = tasks.inStates(["needs_you", "working"]).find((other) => other.workspace.path === site.root);
+      const task = tasks.update(id, actor, (it) => [
+        ...projectWarnings(site, it.workspace, order, neighbour),
+        ...trustWarning(it, configuration),
+        ...(makesChange(order) ? noChecksWarning(it, configuration) : []),
+        ...(agent ? guardWarning(it, agent) : []),
+        ...(reviewer ? [{ type: "review.wanted" as const, reviewer }] : []),
+        ...(order.inherited ? [{ type: "conversation.inherited" as const, conversation: order.inherited }] : []),
+        ...(order.opening?.(it, configuration) ?? [
+          queue({ role: order.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work" }),
+        ]),
+      ]);
+      saveEnvironment(command, task, env);
+      return { task, configuration, claim: order.foreground ? claims.take(id, "work", thisProcess()) : undefined };
+    });
+}
+
+async function inspectProject(cwd: string): Promise<ProjectInfo> {
+  const [found, status] = await Promise.allSettled([findRepository(cwd), describeHead({ root: cwd })]);
+  if (found.status === "rejected") throw found.reason;
+  if (!found.value) return { root: cwd };
+  if (status.status === "rejected") throw status.reason;
+  const repository = found.value;
+  return { root: repository.root, folder: await subfolderOf(repository, cwd), repository, head: status.value };
+}
+
+/** An ignored folder is no part of a change, so a task started in one works at the root. */
+async function subfolderOf(repository: Repository, cwd: string): Promise<string | undefined> {
+  const folder = isInside(cwd, repository.root) ? relative(repository.root, cwd) : "";
+  if (!folder) return undefined;
+  const options = { env: { GIT_LITERAL_PATHSPECS: "0" } };
+  const { code } = await tryGit(repository, ["check-ignore", "--quiet", "--", `./${folder}`], options);
+  return code === 0 ? undefined : folder;
+}
+
+async function baseOf({ repository, head }: ProjectInfo, { base, inPlace }: NewTask): Promise<Base | undefined> {
+  if (base === undefined) return head?.commit ? { base: head.commit, target: head.branch } : undefined;
+  if (inPlace) throw new UsageError("--base needs a worktree, so it can't be used with --in-place. Leave one out.");
+  if (!repository || !head) throw new UsageError("--base needs a git repository, and this folder is not in one.");
+  return resolveBase(repository, base, head);
+}
+
+const makesChange = (order: NewTask): boolean => order.makesChange ?? !(order.opening || order.act || order.chat);
+
+function chooseWorkspace(
+  { root, repository }: ProjectInfo,
+  order: NewTask,
+  base: Base | undefined,
+  naming: { folder: string; key: string; title: string },
+): Workspace {
+  if (!repository) return { kind: "folder", path: root };
+  if (order.inPlace || !base) return { kind: "in-place", path: root, repository, key: naming.key };
+  return planWorktree({ ...naming, repository, ...base });
+}
+
+function projectWarnings(
+  { root, head }: ProjectInfo,
+  workspace: Workspace,
+  order: NewTask,
+  neighbour: Task | undefined,
+): TaskEvent[] {
+  const warnings: [WarningTopic, string][] = [];
+  if (!head) {
+    warnings.push([
+      "no-worktree",
+      `${root} is not a git repository, so the task runs in place, with no diff or rewind.`,
+    ]);
+  } else if (workspace.kind === "in-place" && !order.inPlace) {
+    warnings.push(["no-worktree", "The repository has no commit yet, so the task runs in place."]);
+  }
+  if (workspace.kind === "worktree") {
+    // Baton reads its own folder from the main checkout, committed or not.
+    const unseen = head?.uncommitted.filter((path) => !path.startsWith(".baton/")) ?? [];
+    const startsHere = workspace.base === head?.commit && workspace.target === head.branch;
+    if (startsHere && unseen.length > 0) warnings.push(["uncommitted", uncommittedWarning(unseen)]);
+    if (!workspace.target)
+      warnings.push(["detached", "HEAD is detached, so there is no branch for accept to land on."]);
+  } else if (neighbour && !order.opening) {
+    warnings.push(["shared-folder", `Task ${neighbour.id} is at work in the same folder, so their changes will mix.`]);
+  }
+  return warnings.map(([topic, text]) => ({ type: "task.warned", topic, text }));
+}
+
+function uncommittedWarning(paths: string[]): string {
+  const more = paths.length > FILES_NAMED ? ` and ${paths.length - FILES_NAMED} more` : "";
+  const named = `${paths.slice(0, FILES_NAMED).join(", ")}${more}`;
+  return `The worktree does not have your uncommitted work (${named}). To include it, commit first or use --in-place.`;
+}

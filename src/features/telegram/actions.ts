@@ -1,0 +1,65 @@
+import { join } from "node:path";
+import { Api } from "grammy/web";
+import * as z from "zod/mini";
+import { readTextFile, replaceTextFile } from "../../config/text-file.js";
+import { messageOf, Refusal } from "../../core/errors.js";
+import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { currentConfiguration } from "../../engine/actions/current-project.js";
+import { text } from "../../engine/actions/fields.js";
+import { fetchFor } from "../../system/network.js";
+import { endHub, ensureHub } from "../hub/actions.js";
+import { saveSetting } from "../setup/actions/settings.js";
+
+const WAIT_MS = 5 * 60_000;
+const token = z.string().check(z.trim(), z.regex(/^\d+:[\w-]+$/, "does not look like the one from @BotFather"));
+
+async function apiFor(context: ActionContext, botToken: string): Promise<Api> {
+  return new Api(botToken, {
+    apiRoot: (await currentConfiguration(context)).settings.telegram.apiRoot,
+    fetch: fetchFor(context.app.env),
+  });
+}
+
+export const checkBot = defineAction({
+  summary: "Check a Telegram bot's token",
+  input: z.object({ token }),
+  callers: LOCAL_ONLY,
+  async run(input, context) {
+    const { username } = await (await apiFor(context, input.token)).getMe().catch((error) => {
+      throw new Refusal(`Telegram did not accept the token: ${messageOf(error)}`);
+    });
+    return { username };
+  },
+});
+
+export const connectBot = defineAction({
+  summary: "Wait for whoever sends the bot a code, let them use it, and start it",
+  input: z.object({ token, code: text }),
+  callers: LOCAL_ONLY,
+  async run(input, context) {
+    const { app } = context;
+    const api = await apiFor(context, input.token);
+    // Only one program may read a bot's messages.
+    await endHub(app);
+    let user: number | undefined;
+    for (let [offset, deadline] = [0, performance.now() + WAIT_MS]; ; ) {
+      const updates = await api.getUpdates({ offset, timeout: user ? 0 : 20 });
+      if (user) break;
+      if (performance.now() > deadline)
+        throw new Refusal("The code did not arrive within five minutes. Nothing was saved.");
+      offset = (updates.at(-1)?.update_id ?? offset - 1) + 1;
+      user = updates.find(({ message }) => message?.text?.endsWith(input.code))?.message?.from?.id;
+    }
+    const file = join(app.home.root, ".env");
+    const others = (readTextFile(file) ?? "").replace(/^\s*(export +)?TELEGRAM_BOT_TOKEN *=.*\n?/gim, "").trimEnd();
+    replaceTextFile(file, `${others}\nTELEGRAM_BOT_TOKEN=${input.token}\n`.trimStart());
+    saveSetting(
+      context,
+      ["telegram", "allowedUserIds"],
+      [...new Set([...(await currentConfiguration(context)).settings.telegram.allowedUserIds, user])],
+    );
+    await api.sendMessage(user, "Baton is connected. Pick a repository with /repos, then say what you want done.");
+    await ensureHub(context);
+    return { user };
+  },
+});

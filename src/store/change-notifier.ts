@@ -1,0 +1,97 @@
+import { closeSync, type FSWatcher, openSync, utimesSync, watch } from "node:fs";
+
+/** How soon a reader notices a change if the bell itself fails, as on a file system without watches. */
+const SAFETY_NET_MS = 1000;
+const HUSH_MS = 40;
+
+/** A file that writers touch and readers watch, so that no process polls the database. */
+export class ChangeNotifier {
+  readonly #path: string;
+  readonly #requireSource: () => void;
+  readonly #listeners = new Set<() => void>();
+  #watcher: FSWatcher | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #hush: NodeJS.Timeout | undefined;
+  #isOwed = false;
+
+  /** `requireSource` throws if there can be no more news, which ends every wait. */
+  constructor(path: string, requireSource: () => void) {
+    this.#path = path;
+    this.#requireSource = requireSource;
+  }
+
+  install(): void {
+    closeSync(openSync(this.#path, "a"));
+  }
+
+  /** Rings now, unless it has only just rung. Each ring wakes every reader, and a busy run writes thousands of times. */
+  ringSoon(): void {
+    if (this.#hush) {
+      this.#isOwed = true;
+      return;
+    }
+    this.ring();
+    this.#hush = setTimeout(() => {
+      this.#hush = undefined;
+      if (this.#isOwed) this.ringSoon();
+    }, HUSH_MS).unref();
+  }
+
+  ring(): void {
+    this.#isOwed = false;
+    try {
+      utimesSync(this.#path, new Date(), new Date());
+    } catch {
+      // The write is committed and must not look failed. The safety net tells the readers.
+    }
+  }
+
+  /** Calls `listener` whenever something may have changed, until the returned function is called. */
+  listen(listener: () => void): () => void {
+    if (this.#listeners.size === 0) this.#start();
+    this.#listeners.add(listener);
+    return () => {
+      this.#listeners.delete(listener);
+      if (this.#listeners.size > 0) return;
+      this.#watcher?.close();
+      clearInterval(this.#timer);
+    };
+  }
+
+  /** Resolves with the first thing that `look` finds, looking now and after every ring. */
+  until<T>(look: () => T | undefined | false, signal?: AbortSignal): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const finish = (): void => {
+        stop();
+        signal?.removeEventListener("abort", check);
+      };
+      const check = (): void => {
+        try {
+          signal?.throwIfAborted();
+          this.#requireSource();
+          const found = look();
+          if (found === undefined || found === false) return;
+          resolve(found);
+        } catch (error) {
+          reject(error);
+        }
+        finish();
+      };
+      const stop = this.listen(check);
+      signal?.addEventListener("abort", check);
+      check();
+    });
+  }
+
+  #start(): void {
+    const tellAll = (): void => {
+      for (const listener of [...this.#listeners]) listener();
+    };
+    this.#timer = setInterval(tellAll, SAFETY_NET_MS);
+    try {
+      this.#watcher = watch(this.#path, tellAll).on("error", tellAll);
+    } catch {
+      // The system is out of watches, which leaves the safety net.
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { EFFORTS } from "../../core/agent.js";
+import { UsageError } from "../../core/errors.js";
+import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
+import type { InputOf } from "../../features/registry.js";
+import { command, firstWord, pick, type Reply, type SlashCall, type SlashCommand } from "./command.js";
+
+const AUTO_LEVELS: Record<string, Mode> = { interactive: "ask", "semi-auto": "active", autonomous: "full-access" };
+
+/** The current task, if it can still run. Its choices then come before those for a new one. */
+async function current(
+  call: SlashCall,
+): Promise<{ task?: number; agent: string; model?: string | null; effort?: string | null; mode?: string }> {
+  const task = call.place.task === undefined ? undefined : await call.invoke("open", { task: call.place.task });
+  return task && task.state !== "done" ? { ...task, task: task.id } : { agent: "auto", ...call.place.choices };
+}
+
+async function choose(call: SlashCall, choices: InputOf<"choose">, what: string): Promise<string> {
+  const chosen = await call.invoke("choose", { task: (await current(call)).task, ...choices });
+  Object.assign(call.place.choices, chosen);
+  return `The next run uses ${what}.`;
+}
+
+async function setMode(call: SlashCall, given: string): Promise<string> {
+  const mode = MODES.find((it) => it === given.toLowerCase());
+  if (!mode) throw new UsageError(`The mode must be one of ${MODES.join(", ")}.`);
+  const { task } = await current(call);
+  await (task === undefined ? call.invoke("check-mode", { mode }) : call.invoke("mode", { task, mode }));
+  call.place.choices.mode = mode;
+  return `Mode ${mode}. ${MODE_SUMMARIES[mode]}`;
+}
+
+const options = (name: string, values: readonly string[]): [string, string][] =>
+  values.map((value) => [value, `/${name} ${value}`]);
+
+async function pickModel(call: SlashCall): Promise<Reply | string> {
+  const { agent, model } = await current(call);
+  if (agent !== "auto" && agent !== "builtin")
+    return `${agent} uses ${model ?? "its default model"}, and lists no others. Name one with /model NAME.`;
+  const { providers, default: usual } = await call.invoke("providers", {});
+  const models = providers.flatMap(({ id, models }) => models.map((name) => `${id}:${name}`));
+  return models.length > 0
+    ? pick(`Model (now ${model ?? usual})`, options("model", models))
+    : "No provider is set up. See /providers.";
+}
+
+export const CHOICE_COMMANDS: SlashCommand[] = [
+  command("repos", "Pick a repository", async (call) => {
+    const repositories = await call.invoke("repos", {});
+    return repositories.length > 0
+      ? pick(
+          "Repositories",
+          options(
+            "repo",
+            repositories.map(({ name }) => name),
+          ),
+        )
+      : "None is registered. On the computer, run: baton repo add PATH";
+  }),
+  command("repo [NAME]", "Show or set the repository", async (call) => {
+    const { name, path } = await call.invoke("repo-info", { name: call.text || undefined });
+    if (call.text) Object.assign(call.place, { cwd: path, task: undefined });
+    return `The repository is ${name ?? path}.`;
+  }),
+  command("agent [ID]", "Show or set the agent", async (call) => {
+    if (call.text) return choose(call, { agent: call.text }, call.text);
+    const ready = (await call.invoke("agents", {})).filter(({ available }) => available);
+    return pick(`Agent (now ${(await current(call)).agent})`, [
+      ["auto", "/agent auto"],
+      ...ready.map(({ id, guard }): [string, string] => [`${id} (guard: ${guard})`, `/agent ${id}`]),
+    ]);
+  }),
+  command("model [PROVIDER:MODEL]", "Pick a model", (call) =>
+    call.text ? choose(call, { model: call.text }, call.text) : pickModel(call),
+  ),
+  command("effort [LEVEL]", "Show or set the reasoning effort", async (call) =>
+    call.text
+      ? choose(call, { effort: call.text }, `${call.text} effort`)
+      : pick(`Effort (now ${(await current(call)).effort ?? "the default"})`, options("effort", EFFORTS)),
+  ),
+  command("mode [MODE]", "Show or set the mode", async (call) =>
+    call.text
+      ? setMode(call, call.text)
+      : pick(`Mode (now ${(await current(call)).mode ?? "the default"})`, options("mode", MODES)),
+  ),
+  command("auto [LEVEL]", "The mode as interactive, semi-auto or autonomous", async (call) =>
+    Object.hasOwn(AUTO_LEVELS, call.text)
+      ? setMode(call, AUTO_LEVELS[call.text] as Mode)
+      : pick("Autonomy", options("auto", Object.keys(AUTO_LEVELS))),
+  ),
+  command("autoconfirm", "Toggle between ask and active", async (call) =>
+    setMode(call, (await current(call)).mode === "active" ? "ask" : "active"),
+  ),
+  command("providers", "Model providers", (call) => call.show("providers", {})),
+  command("fallback [A,B|off]", "Show or set the built-in agent's chain", async (call) => {
+    const models = call.text === "off" ? [] : call.text.split(",");
+    const chain = call.text
+      ? await call.invoke("set-fallback", { models })
+      : (await call.invoke("providers", {})).fallback;
+    return `Fallback: ${chain.join(", then ") || "none"}.`;
+  }),
+  command("budget [PROVIDER USD|off]", "A provider's limit per calendar month", async (call) => {
+    const [provider, amount] = firstWord(call.text);
+    if (provider)
+      await call.invoke("set-cost-limit", {
+        provider,
+        dollars: amount === "off" ? null : Number(amount.replace("$", "") || Number.NaN),
+      });
+    return call.show("providers", {});
+  }),
+];

@@ -1,0 +1,57 @@
+import { Refusal } from "../../core/errors.js";
+import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
+
+/** Where a person is in a conversation with Baton. The surface keeps it, and commands change it. */
+export interface ChatState {
+  /** The repository's folder. */
+  cwd: string;
+  task?: number;
+  /** For the next new task. */
+  choices: { agent?: string; model?: string | null; effort?: string; mode?: string };
+  /** New tasks are chats, in place. */
+  chat?: boolean;
+}
+
+export type ActionResult = { [Name in ActionName]: { action: Name; result: ResultOf<Name> } }[ActionName];
+
+/** Each surface presents these in its own way. */
+export type Reply =
+  { text: string } | ActionResult | { pick: { title: string; options: { label: string; line: string }[] } };
+
+export interface SlashCall {
+  /** All that follows the command's name. */
+  text: string;
+  place: ChatState;
+  invoke<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>>;
+  /** Invokes an action, and replies with its result. */
+  show<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<Reply>;
+}
+
+export interface SlashCommand {
+  /** Its name, then its arguments. */
+  usage: string;
+  summary: string;
+  run(call: SlashCall): Promise<Reply | string>;
+}
+
+export const command = (usage: string, summary: string, run: SlashCommand["run"]): SlashCommand => ({
+  usage,
+  summary,
+  run,
+});
+
+export function taskOf({ place }: SlashCall): number {
+  if (place.task === undefined)
+    throw new Refusal("There is no current task. Say what you want done, or pick one with /list.");
+  return place.task;
+}
+
+/** The first word, and the rest. */
+export function firstWord(text: string): [string, string] {
+  const [, word = "", rest = ""] = /^\s*(\S*)\s*([\s\S]*)$/.exec(text) ?? [];
+  return [word, rest];
+}
+
+export const pick = (title: string, options: [label: string, line: string][]): Reply => ({
+  pick: { title, options: options.map(([label, line]) => ({ label, line })) },
+});

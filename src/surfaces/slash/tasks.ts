@@ -1,0 +1,227 @@
+import { Refusal, UsageError } from "../../core/errors.js";
+import type { TaskSummary, TaskView } from "../../core/view.js";
+import { command, firstWord, pick, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
+
+const PICKS = 20;
+
+function enter({ place }: SlashCall, { id, repo }: TaskSummary): void {
+  place.task = id;
+  if (!place.cwd.startsWith(`${repo}/`)) place.cwd = repo;
+}
+
+function started(call: SlashCall, task: TaskView): string {
+  enter(call, task);
+  return [`Task ${task.id} ${task.state === "queued" ? "is queued" : "started"}.`, ...task.warnings].join("\n");
+}
+
+export async function startTask(call: SlashCall, more: object = {}): Promise<string> {
+  const { choices, chat } = call.place;
+  return started(
+    call,
+    await call.invoke("new", {
+      request: call.text,
+      ...choices,
+      model: choices.model ?? undefined,
+      chat,
+      inPlace: chat,
+      ...more,
+    }),
+  );
+}
+
+/** `r7` names a request. Otherwise it is the one that is open. */
+function target(call: SlashCall): { task: number; request?: string; rest?: string } {
+  const [word, rest] = firstWord(call.text);
+  return /^r[\d-]+$/.test(word)
+    ? { task: taskOf(call), request: word, rest: rest || undefined }
+    : { task: taskOf(call), rest: call.text || undefined };
+}
+
+const approve = (call: SlashCall): Promise<string> => call.invoke("allow", target(call)).then(() => "Approved.");
+const reject = (call: SlashCall): Promise<string> =>
+  call.invoke("reject", { ...target(call), reason: target(call).rest }).then(() => "Rejected.");
+
+function ruling(decision: "allow" | "deny", answer: (call: SlashCall) => Promise<string>): SlashCommand["run"] {
+  return async (call) => {
+    if (/^(r[\d-]+(\s|$)|$)/.test(call.text)) return answer(call);
+    if (/\s/.test(call.text))
+      throw new UsageError(`After /${decision} comes one tool's name. To refuse with a reason: /reject REASON`);
+    await call.invoke("save-rule", { tool: call.text, decision });
+    return `Saved for this repository: ${decision} ${call.text}.`;
+  };
+}
+
+async function spec(call: SlashCall, word: string, rest: string): Promise<Reply | string> {
+  const verb = word.toLowerCase();
+  if (verb === "draft" && call.place.task === undefined) return startTask({ ...call, text: rest }, { spec: true });
+  const task = taskOf(call);
+  const revision = rest ? Number(rest) : undefined;
+  switch (verb) {
+    case "":
+    case "show":
+      return call.show("spec", { task, revision });
+    case "status":
+      return call.show("spec-status", { task });
+    case "diff":
+      return call.show("diff-spec", { task, revision });
+    case "draft":
+    case "clarify":
+      return call
+        .invoke("draft-spec", { task, message: rest || undefined })
+        .then(() => "The agent is drafting the spec, read-only.");
+    case "edit":
+      return call.invoke("edit-spec", { task, text: rest }).then(() => "Saved as a new revision.");
+    case "approve":
+      return call.invoke("approve-spec", { task, revision }).then(() => "Approved. The work starts.");
+    case "clear":
+      return call.invoke("clear-spec", { task }).then(() => "The spec is cleared.");
+    default:
+      throw new UsageError("After /spec comes draft, clarify, show, status, diff, edit, approve or clear.");
+  }
+}
+
+export const offer = (title: string, tasks: TaskSummary[], none: string): Reply | string =>
+  tasks.length === 0
+    ? none
+    : pick(
+        title,
+        tasks
+          .slice(0, PICKS)
+          .map(({ id, state, title }) => [`${id}  ${state.replace("_", " ")}  ${title}`, `/open ${id}`]),
+      );
+
+const chats = async (call: SlashCall): Promise<TaskSummary[]> =>
+  (await call.invoke("list", { folder: call.place.cwd }))
+    .filter(({ kind }) => kind === "chat")
+    .sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+
+function opened(call: SlashCall, task: TaskSummary | undefined, otherwise: string): string {
+  if (!task) throw new Refusal(otherwise);
+  enter(call, task);
+  return `Task ${task.id} is ${task.state.replace("_", " ").replace("needs you", "waiting for you")}: ${task.title}`;
+}
+
+const rerun = (call: SlashCall): Promise<string> =>
+  call.invoke("rerun", { task: taskOf(call), message: call.text || undefined }).then(() => "It goes on.");
+const stop = (call: SlashCall): Promise<string> =>
+  call.invoke("stop", { task: taskOf(call) }).then(() => "Stopped. The files are kept.");
+
+export const TASK_COMMANDS: SlashCommand[] = [
+  command("new TEXT", "Start a task in its own worktree", (call) =>
+    startTask(call, { chat: undefined, inPlace: false }),
+  ),
+  command("list", "Open tasks", async (call) => offer("Open tasks", await call.invoke("list", {}), "No open tasks.")),
+  command("open ID", "Make a task the current one", async (call) =>
+    opened(call, await call.invoke("open", { task: Number(call.text.replace("#", "")) }), ""),
+  ),
+  command("pending", "Open requests", async (call) => {
+    const waiting = await call.invoke("list", { state: "needs_you" });
+    return offer(
+      "Waiting for you",
+      waiting.map((task) => ({ ...task, title: task.requests.map(({ summary }) => summary).join("; ") })),
+      "Nothing waits for you.",
+    );
+  }),
+  command("status", "The current task in one line", async (call) =>
+    opened(call, await call.invoke("open", { task: taskOf(call) }), ""),
+  ),
+  command("details", "The current task in full", (call) => call.show("open", { task: taskOf(call) })),
+  command("approve", "Say yes to the open request", approve),
+  command("reject [REASON]", "Say no to it", reject),
+  command("allow [TOOL]", "Always allow a tool here; alone, /approve", ruling("allow", approve)),
+  command("deny [TOOL]", "Always deny a tool here; alone, /reject", ruling("deny", reject)),
+  command("answer TEXT", "Answer the agent's question", (call) =>
+    call.invoke("answer", { ...target(call), answer: target(call).rest }).then(() => "Answered."),
+  ),
+  command("note TEXT", "Add a constraint for every later run", (call) =>
+    call.invoke("note", { task: taskOf(call), note: call.text }).then(() => "Noted."),
+  ),
+  command("steer TEXT", "Tell the agent something now", (call) =>
+    call.invoke("steer", { task: taskOf(call), message: call.text }).then(() => "Sent."),
+  ),
+  command("continue [TEXT]", "Run the task again, or send it back", rerun),
+  command("rerun [TEXT]", "The same as /continue", rerun),
+  command("abort", "Stop the work, keeping the files", stop),
+  command("stop", "The same as /abort", stop),
+  command("rewind RUN", "Put the files back as a run left them", (call) =>
+    call
+      .invoke("rewind", { task: taskOf(call), run: call.text ? Number(call.text) : undefined })
+      .then(() => "The files are put back."),
+  ),
+  command("accept", "Land the change, or take a handoff", (call) =>
+    call.show("accept", { task: taskOf(call), message: call.text || undefined }),
+  ),
+  command("message TEXT", "Set the commit message that accept will use", (call) =>
+    call.invoke("message", { task: taskOf(call), message: call.text }).then(() => "Saved."),
+  ),
+  command("close", "Put the task away", (call) => call.show("close", { task: taskOf(call) })),
+  command("reopen", "Bring a closed task back", (call) => call.show("reopen", { task: taskOf(call) })),
+  command("revert", "Take an accepted task back with a new commit", (call) =>
+    call.show("revert", { task: taskOf(call) }),
+  ),
+  command("diff", "Show the change", (call) =>
+    call.place.task === undefined ? call.show("changes", {}) : call.show("diff", { task: call.place.task }),
+  ),
+  command("spec [VERB]", "draft, clarify, show, status, diff, edit, approve or clear", (call) =>
+    spec(call, ...firstWord(call.text)),
+  ),
+  command("plan TEXT|status|approve", "Draft a spec read-only, show it, or approve it", (call) => {
+    const verb = { "": "show", status: "show", approve: "approve" }[call.text.toLowerCase()];
+    return typeof verb === "string" ? spec(call, verb, "") : spec(call, "draft", call.text);
+  }),
+  command("plans", "This repository's specs", async (call) => {
+    const tasks = await call.invoke("list", { all: true, folder: call.place.cwd });
+    return offer(
+      "Specs",
+      tasks.filter((task) => task.spec).map((task) => ({ ...task, title: `(${task.spec?.status}) ${task.title}` })),
+      "No task here has a spec.",
+    );
+  }),
+  command("review AGENT", "Have an agent review the change", async (call) => {
+    const task = await call.invoke("review", { task: call.place.task, agent: call.text || undefined });
+    enter(call, task);
+    return "The review has started.";
+  }),
+  command("race A,B [TEXT]", "Have several agents do one task, or the current task's spec", async (call) => {
+    const [agents, request] = firstWord(call.text);
+    const { mode, effort } = call.place.choices;
+    const work = request ? { request, mode, effort } : { task: taskOf(call) };
+    return started(call, await call.invoke("race", { agents: agents.split(","), ...work }));
+  }),
+  command("debate [A,B] TEXT", "Have two agents debate", async (call) => {
+    const [word, rest] = firstWord(call.text);
+    const isPair = /^[^,]+,[^,]+$/.test(word) && rest !== "";
+    return started(
+      call,
+      await call.invoke("debate", isPair ? { agents: word.split(","), question: rest } : { question: call.text }),
+    );
+  }),
+  command("audit", "The task's receipt", (call) => call.show("audit", { task: call.place.task, limit: 40 })),
+  command("save [NAME]", "Name this chat. Every turn is saved anyway", async (call) => {
+    const { title } = await (call.text
+      ? call.invoke("rename", { task: taskOf(call), title: call.text })
+      : call.invoke("open", { task: taskOf(call) }));
+    return `Saved as "${title}".`;
+  }),
+  command("load NAME", "Open a chat", async (call) =>
+    opened(
+      call,
+      (await chats(call)).find(({ id, title }) => [`${id}`, title.toLowerCase()].includes(call.text.toLowerCase())),
+      `No chat is named "${call.text}". See /sessions.`,
+    ),
+  ),
+  command("sessions", "This repository's chats", async (call) =>
+    offer("Chats", await chats(call), "No chat here yet."),
+  ),
+  command("resume", "Open the latest chat", async (call) =>
+    opened(
+      call,
+      (await chats(call)).find(({ id }) => id !== call.place.task),
+      "There is no other chat here.",
+    ),
+  ),
+  command("clear", "Start a new conversation", async ({ place }) => {
+    place.task = undefined;
+    return "Your next message starts a new conversation.";
+  }),
+];

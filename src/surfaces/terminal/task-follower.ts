@@ -1,0 +1,75 @@
+import { isBusy } from "../../core/task.js";
+import type { TaskView } from "../../core/view.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { type Cursor, readUpdates } from "../../engine/actions/follow.js";
+import { cursorBack, findTaskView, markOnScreen } from "../../engine/actions/live.js";
+import { renderNumberedDiff } from "../text/diff.js";
+import { renderOpinions } from "../text/opinions.js";
+import { renderEnding, renderRequest } from "../text/task.js";
+import { type Paint, plain } from "../text/text.js";
+import { type Block, Transcript, textBlock } from "./transcript.js";
+
+const REPLAYED_EVENTS = 400;
+
+function likelyNext({ state, kind, inPlace, failure }: TaskView, changedFiles: boolean): string {
+  if (state === "failed") return failure?.kind === "stopped" ? "" : "/continue  /agent";
+  if (kind === "debate") return "Ask a follow-up, or :spec";
+  if (!inPlace) return "/diff  /accept";
+  return changedFiles ? "/diff  /undo  /commit" : "";
+}
+
+/** A chat's hold on one task: it reads what has happened, from any surface, and says what to print. */
+export class TaskFollower {
+  readonly transcript: Transcript;
+  readonly #cursor: Cursor;
+  readonly #shownRequests = new Set<string>();
+  task: TaskView | undefined;
+
+  constructor(
+    readonly context: ActionContext,
+    readonly id: number,
+    readonly paint: Paint,
+  ) {
+    this.transcript = new Transcript(paint);
+    this.#cursor = cursorBack(context, id, REPLAYED_EVENTS);
+    markOnScreen(context, id, true);
+  }
+
+  get isBusy(): boolean {
+    return this.task !== undefined && isBusy(this.task.state);
+  }
+
+  /** Undefined if nothing has happened. */
+  catchUp(): Block[] | undefined {
+    const { context, paint, transcript } = this;
+    // One snapshot, so that the task's state matches the last of its events.
+    const [updates, task] = context.app.store.db.read(() => {
+      const read = [...readUpdates(context, this.id, this.#cursor)];
+      return [read, read.length > 0 ? findTaskView(context, this.id) : undefined] as const;
+    });
+    if (!task) return undefined;
+    const wasOpen = this.task?.state !== "done";
+    this.task = task;
+    const blocks = updates.flatMap((update) => transcript.take(update, task));
+    for (const request of task.requests.filter(({ id }) => !this.#shownRequests.has(id))) {
+      this.#shownRequests.add(request.id);
+      blocks.push(textBlock(`\n${renderRequest(request, paint, renderNumberedDiff)}`));
+    }
+    if (task.state === "done" && wasOpen) blocks.push(textBlock(paint("dim", renderEnding(task))));
+    const summary = (task.state === "ready" || task.state === "failed") && transcript.closingSummary(task);
+    if (!summary) return blocks;
+    const failure =
+      task.failure &&
+      (task.failure.kind === "stopped" ? paint("yellow", "Cancelled.") : paint("red", plain(task.failure.message)));
+    const closing = [
+      renderOpinions({ ...task, debate: null }, paint),
+      failure,
+      paint("dim", `── ${summary.text}   ${likelyNext(task, summary.changedFiles)}`.trim()),
+    ];
+    return [...blocks, textBlock(`\n${closing.filter(Boolean).join("\n")}`)];
+  }
+
+  leave(): void {
+    markOnScreen(this.context, this.id, false);
+  }
+}

@@ -1,0 +1,58 @@
+import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
+import type { Pushed } from "../../channel/messages.js";
+import { act, isPhone, listen, look } from "./hub.js";
+import { go, useAttempt, useKept } from "./parts.js";
+
+const canNotify = isSecureContext && "Notification" in globalThis;
+const TITLES: Record<string, string> = { needs_you: "needs you", failed: "failed", ready: "is ready" };
+
+/** The count in the tab's title, and a notification for any task but the one in view. */
+export function useAlerts(waiting: number, inView: number | undefined): void {
+  useEffect(() => {
+    document.title = waiting > 0 ? `(${waiting}) Baton` : "Baton";
+  }, [waiting]);
+  useEffect(() => {
+    async function announce({ task, type }: Pushed): Promise<void> {
+      if (!(type === "slot.released" || type === "request.opened") || (task === inView && document.hasFocus())) return;
+      const { state, title, requests, failure } = await look("open", { task });
+      if (!TITLES[state] || failure?.kind === "stopped") return;
+      new Notification(`Task ${task} ${TITLES[state]}`, {
+        body: requests[0]?.summary ?? title,
+        tag: `${task}`,
+      }).onclick = () => {
+        focus();
+        go(`/task/${task}`);
+      };
+    }
+    return listen({
+      pushed: (page) =>
+        !isPhone && canNotify && Notification.permission === "granted" && Promise.allSettled(page.map(announce)),
+    });
+  }, [inView]);
+}
+
+async function turnOn(): Promise<void> {
+  if ((await Notification.requestPermission()) !== "granted")
+    throw new Error("The browser did not allow notifications.");
+  if (!isPhone) return;
+  const [{ pushManager }, { publicKey }] = await Promise.all([navigator.serviceWorker.ready, act("subscribe", {})]);
+  const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: publicKey });
+  await act("subscribe", { subscription: subscription.toJSON() });
+}
+
+export function NotifyButton(): JSX.Element | null {
+  const [[isOn, setOn], attempt] = [useKept("notifications", false), useAttempt()];
+  if (!canNotify || isOn) return null;
+  return (
+    <button
+      type="button"
+      class="quiet"
+      title={attempt.error}
+      disabled={attempt.blocked}
+      onClick={() => attempt.run(() => turnOn().then(() => setOn(true)))}
+    >
+      {attempt.error ? "Not allowed" : "Notify me"}
+    </button>
+  );
+}

@@ -1,0 +1,160 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { SayResult } from "../../channel/messages.js";
+import { act, useQuery } from "./hub.js";
+import { folderName, Problem, useAttempt, useKept } from "./parts.js";
+
+const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
+const SUGGESTIONS = 6;
+
+async function upload(file: File): Promise<string> {
+  if (file.size > MAX_UPLOAD_BYTES) throw new Error(`${file.name} is over the limit of 10 MB.`);
+  const reader = new FileReader();
+  await new Promise((resolve) => {
+    reader.onloadend = resolve;
+    reader.readAsDataURL(file);
+  });
+  return (await act("upload", { name: file.name, base64: String(reader.result).replace(/^.*,/, "") })).path;
+}
+
+function Suggestions({
+  repo,
+  typed,
+  onPick,
+}: {
+  repo?: string;
+  typed: string;
+  onPick(path: string): void;
+}): JSX.Element {
+  const paths = (useQuery("paths", {}, { repo }).data ?? []).filter((path) =>
+    path.toLowerCase().includes(typed.toLowerCase()),
+  );
+  return (
+    <div class="suggestions">
+      {paths.slice(0, SUGGESTIONS).map((path) => (
+        <button key={path} type="button" onClick={() => onPick(path)}>
+          {path}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+interface ComposerProps {
+  draftKey: string;
+  repo?: string;
+  label: string;
+  button: string;
+  /** With one row, Enter sends. With more, Ctrl+Enter does. */
+  rows: number;
+  onSend(text: string, attachments: string[]): Promise<unknown>;
+  children?: ComponentChildren;
+}
+
+export function Composer({ draftKey, repo, label, button, rows, onSend, children }: ComposerProps): JSX.Element {
+  const [text, setText] = useKept(draftKey, "");
+  const [files, setFiles] = useKept<string[]>(`${draftKey} files`, []);
+  const [caret, setCaret] = useState(0);
+  const [attempt, form] = [useAttempt(), useRef<HTMLFormElement>(null)];
+  const tag = /(?:^|\s)@(\S*)$/.exec(text.slice(0, caret))?.[1];
+
+  function complete(path: string): void {
+    setText(
+      `${text.slice(0, caret - (tag?.length ?? 0))}${path.includes(" ") ? `"${path}"` : path} ${text.slice(caret)}`,
+    );
+    setCaret(0);
+    form.current?.querySelector("textarea")?.focus();
+  }
+
+  const attach = (chosen: FileList | null | undefined): unknown =>
+    chosen?.length && attempt.run(async () => setFiles([...files, ...(await Promise.all([...chosen].map(upload)))]));
+
+  function submit(event: Event): void {
+    event.preventDefault();
+    if (attempt.blocked || !text.trim()) return;
+    void attempt.run(async () => {
+      await onSend(text, files);
+      setText("");
+      setFiles([]);
+    });
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    // Safari reports the Enter that confirms composed text only by this code.
+    if (event.isComposing || event.keyCode === 229) return;
+    const suggestion = form.current?.querySelector<HTMLElement>(".suggestions:not(.attached) button");
+    if (suggestion && (event.key === "Tab" || event.key === "Enter")) {
+      event.preventDefault();
+      suggestion.click();
+    } else if (event.key === "Escape") (event.target as HTMLElement).blur();
+    else if (event.key === "Enter" && (event.ctrlKey || event.metaKey || (rows === 1 && !event.shiftKey)))
+      submit(event);
+  }
+
+  return (
+    <form class={`composer ${rows > 1 ? "tall" : ""}`} ref={form} onSubmit={submit}>
+      <textarea
+        aria-label={label}
+        placeholder={label}
+        rows={Math.min(8, Math.max(rows, text.split("\n").length))}
+        value={text}
+        onKeyDown={onKeyDown}
+        onPaste={(event) => attach(event.clipboardData?.files)}
+        onInput={({ currentTarget }) => {
+          setText(currentTarget.value);
+          setCaret(currentTarget.selectionStart);
+        }}
+      />
+      {tag !== undefined && <Suggestions repo={repo} typed={tag} onPick={complete} />}
+      {files.length > 0 && (
+        <div class="suggestions attached">
+          {files.map((path) => (
+            <button key={path} type="button" onClick={() => setFiles(files.filter((it) => it !== path))}>
+              {folderName(path)} ×
+            </button>
+          ))}
+        </div>
+      )}
+      {children}
+      <Problem text={attempt.error} />
+      <label class="attach" title="Attach a file">
+        +
+        <input
+          type="file"
+          multiple
+          aria-label="Attach a file"
+          onChange={(event) => attach(event.currentTarget.files)}
+        />
+      </label>
+      <button type="submit" class={rows > 1 ? "primary" : ""} disabled={attempt.blocked || !text.trim()}>
+        {button}
+      </button>
+    </form>
+  );
+}
+
+export function SlashReply({
+  reply: { text, pick },
+  onPick,
+  onClose,
+}: {
+  reply: SayResult;
+  onPick(line: string): void;
+  onClose(): void;
+}): JSX.Element {
+  return (
+    <output class="reply">
+      <pre tabIndex={0}>{text ?? pick?.title}</pre>
+      <div class="buttons">
+        {pick?.options.map(({ label, line }) => (
+          <button key={line} type="button" onClick={() => onPick(line)}>
+            {label}
+          </button>
+        ))}
+        <button type="button" class="quiet" onClick={onClose}>
+          Dismiss
+        </button>
+      </div>
+    </output>
+  );
+}

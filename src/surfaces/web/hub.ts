@@ -1,0 +1,116 @@
+import { useEffect, useState } from "preact/hooks";
+import type { Answer, Call, Pushed, SayInput, SayResult } from "../../channel/messages.js";
+import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
+import { keep, recall } from "./storage.js";
+import { type Listener, pause, RECONNECT_MS, type Status, type Transport } from "./transport/transport.js";
+
+const RETRIES = 15;
+const REFRESH_MS = 60;
+
+export const isPhone = document.documentElement.dataset.place === "phone";
+
+const listeners = new Set<Partial<Listener>>();
+let transport: Transport;
+let status: Status = "connecting";
+
+export function connect(open: (listener: Listener) => Transport): void {
+  transport = open({
+    status(next) {
+      if (status === "online" || next === "online") keep("heard at", Date.now());
+      status = next;
+      for (const listener of [...listeners]) listener.status?.(next);
+    },
+    pushed(page) {
+      for (const listener of [...listeners]) listener.pushed?.(page);
+    },
+  });
+}
+
+export function listen(listener: Partial<Listener>): () => void {
+  listeners.add(listener);
+  return () => void listeners.delete(listener);
+}
+
+export function useStatus(): Status {
+  const [current, setCurrent] = useState(status);
+  useEffect(() => {
+    setCurrent(status);
+    return listen({ status: setCurrent });
+  }, []);
+  return current;
+}
+
+function unwrap<Result>(answer: Answer): Result {
+  if (answer.status === 200) return answer.result as Result;
+  throw new Error(answer.error);
+}
+
+/** Nothing is queued: only a command that was already on its way is sent again, under the same id. */
+async function send<Result>(call: Call): Promise<Result> {
+  if (status !== "online") throw new Error("Baton cannot be reached, so nothing was sent.");
+  const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  for (let attempt = 0; attempt < RETRIES; attempt++) {
+    const answer = await transport.call({ ...call, id }).catch(() => undefined);
+    if (answer) return unwrap(answer);
+    await pause(RECONNECT_MS);
+  }
+  throw new Error("The connection was lost, so that may or may not have happened.");
+}
+
+export const act = <Name extends ActionName>(
+  name: Name,
+  input: InputOf<Name>,
+  repo?: string,
+): Promise<ResultOf<Name>> => send({ name, input, repo });
+
+export const say = (input: SayInput, repo?: string): Promise<SayResult> => send({ name: "say", input, repo });
+
+export const look = async <Name extends ActionName>(
+  name: Name,
+  input: InputOf<Name>,
+  repo?: string,
+): Promise<ResultOf<Name>> => unwrap(await transport.call({ name, input, repo }));
+
+/** Whether an event changes the state of this task, or with none given of any. */
+export const changes =
+  (task?: number) =>
+  (pushed: Pushed): boolean =>
+    (task === undefined || pushed.task === task) && pushed.type !== "draft" && !pushed.type.startsWith("trace.");
+
+interface QueryOptions {
+  repo?: string;
+  /** Which events make the result stale. */
+  staleOn?(pushed: Pushed): boolean;
+}
+
+/** An action's result, kept current. A phone also remembers it, to stay readable while the computer is away. */
+export function useQuery<Name extends ActionName>(
+  name: Name,
+  input: InputOf<Name>,
+  { repo, staleOn }: QueryOptions = {},
+): { data?: ResultOf<Name>; error?: string } {
+  const key = `view ${JSON.stringify([name, input, repo])}`;
+  const [state, setState] = useState<{ key: string; data?: ResultOf<Name>; error?: string }>();
+  useEffect(() => {
+    let [isGone, isLoading, isStale] = [false, false, false];
+    async function load(): Promise<void> {
+      isStale = true;
+      if (isLoading) return;
+      for (isLoading = true; isStale && !isGone && status === "online"; await pause(REFRESH_MS)) {
+        isStale = false;
+        const answer = await transport.call({ name, input, repo }).catch(() => undefined);
+        if (isGone || !answer) break;
+        setState(answer.status === 200 ? { key, data: answer.result as ResultOf<Name> } : { key, error: answer.error });
+        if (isPhone && answer.status === 200 && name !== "diff") keep(key, answer.result);
+      }
+      isLoading = false;
+    }
+    void load();
+    const stop = listen({ status: load, pushed: (page) => staleOn && page.some(staleOn) && load() });
+    return () => {
+      isGone = true;
+      stop();
+    };
+  }, [key]);
+  return state?.key === key ? state : { data: isPhone ? recall(key) : undefined };
+}

@@ -1,0 +1,130 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { withNode } from "../../core/format.js";
+import type { TaskState } from "../../core/task.js";
+import type { TaskSummary } from "../../core/view.js";
+import { NotifyButton, useAlerts } from "./alerts.js";
+import { changes, look, useQuery } from "./hub.js";
+import { ago, Empty, folderName, go, Segments, StateBadge, useKeys } from "./parts.js";
+
+const FILTERS = {
+  All: ["needs_you", "failed", "ready", "working", "queued"],
+  "Needs you": ["needs_you"],
+  Failed: ["failed"],
+  Ready: ["ready"],
+  Working: ["working", "queued"],
+  Done: ["done"],
+} satisfies Record<string, TaskState[]>;
+type Filter = keyof typeof FILTERS;
+
+const PAGE = 50;
+const TYPING_MS = 150;
+
+function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen: boolean }): JSX.Element {
+  const detail = task.match ?? task.requests[0]?.summary ?? task.failure?.message;
+  return (
+    <li>
+      <a
+        href={`#/task/${task.id}`}
+        aria-current={isOpen ? "page" : undefined}
+        ref={(link) => void (isOpen && link?.scrollIntoView({ block: "nearest" }))}
+      >
+        <span class="title">{task.title}</span>
+        {detail && detail !== task.title && <span class="detail">{detail.slice(0, 200)}</span>}
+        <span class="facts">
+          <StateBadge state={task.state} />
+          <span class="grow">
+            #{task.id} · {folderName(task.repo)} · {task.kind === "debate" ? "debate" : withNode(task.agent, task.node)}
+          </span>
+          <span>{ago(task.updatedAt)}</span>
+        </span>
+      </a>
+    </li>
+  );
+}
+
+export function Inbox({ current }: { current?: number }): JSX.Element {
+  const [filter, setFilter] = useState<Filter>("All");
+  const [[limit, setLimit], [search, setSearch]] = [useState(PAGE), useState("")];
+  const [found, setFound] = useState<TaskSummary[]>();
+  const { data } = useQuery("inbox", { states: FILTERS[filter], limit }, { staleOn: changes() });
+  const countOf = (name: Filter): number =>
+    FILTERS[name].reduce((sum: number, state) => sum + (data?.counts[state] ?? 0), 0);
+  useAlerts(countOf("Needs you"), current);
+  useEffect(() => {
+    let isCurrent = true;
+    const timer = setTimeout(async () => {
+      const result = search.trim() ? await look("search", { text: search }).catch(() => []) : undefined;
+      if (isCurrent) setFound(result);
+    }, TYPING_MS);
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
+  }, [search]);
+
+  const [tasks, names] = [found ?? data?.tasks ?? [], Object.keys(FILTERS) as Filter[]];
+  const index = tasks.findIndex(({ id }) => id === current);
+  const select = (at: number) => () => tasks[at] && go(`/task/${tasks[at].id}`);
+  useKeys({
+    ...{
+      j: select(index + 1),
+      k: select(index - 1),
+      g: select(0),
+      G: select(tasks.length - 1),
+      n: () => go("/new"),
+      "?": () => go("/keys"),
+    },
+    f: () => setFilter(names[(names.indexOf(filter) + 1) % names.length] as Filter),
+    "/": () => document.querySelector<HTMLElement>("[type=search]")?.focus(),
+  });
+
+  return (
+    <nav class="inbox" aria-label="Inbox">
+      <div class="toolbar brand">
+        <img src="icon.svg" alt="" width={22} height={22} />
+        <strong class="grow">Baton</strong>
+        <NotifyButton />
+        <a class="button quiet" href="#/agents">
+          Agents
+        </a>
+      </div>
+      <input
+        type="search"
+        aria-label="Search"
+        placeholder="Search all tasks"
+        value={search}
+        onInput={(event) => setSearch(event.currentTarget.value)}
+        onKeyDown={(event) => /^(Enter|Escape)$/.test(event.key) && event.currentTarget.blur()}
+      />
+      {!found && (
+        <Segments
+          label="Filter"
+          value={filter}
+          onChange={setFilter}
+          options={names.map((name) => [name, `${name}${name !== "Done" && countOf(name) ? ` ${countOf(name)}` : ""}`])}
+        />
+      )}
+      <div class="list">
+        <ul>
+          {tasks.map((task) => (
+            <Row key={task.id} task={task} isOpen={task.id === current} />
+          ))}
+        </ul>
+        {data && tasks.length === 0 && (
+          <Empty title={found ? "No task matches" : "Nothing here"}>
+            {!found && <p>Tasks that need you will show first.</p>}
+          </Empty>
+        )}
+        {!found && tasks.length < countOf(filter) && (
+          <button type="button" class="more" onClick={() => setLimit(limit * 2)}>
+            Show more
+          </button>
+        )}
+      </div>
+      <a class="button primary" href="#/new">
+        New task
+      </a>
+    </nav>
+  );
+}

@@ -1,0 +1,222 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { SayResult } from "../../channel/messages.js";
+import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
+import type { AgentReport } from "../../features/agents/reports.js";
+import { Composer, SlashReply } from "./composer.js";
+import { act, changes, isPhone, say, useQuery } from "./hub.js";
+import { Choice, go, Problem, Segments, useAttempt, useKept } from "./parts.js";
+
+const BLANK = {
+  kind: "task" as "task" | "debate" | "race",
+  repo: "",
+  agent: "auto",
+  others: "",
+  model: "",
+  mode: "",
+  check: "",
+  spec: false,
+};
+
+function FirstRun({ agents }: { agents: AgentReport[] }): JSX.Element {
+  const attempt = useAttempt();
+  return (
+    <section class="card">
+      <h2>No agent is ready yet</h2>
+      <p class="muted">
+        Set up any one of these, then run <code>baton serve --stop</code> and <code>baton ui</code>.
+      </p>
+      <dl>
+        {agents.map(({ id, displayName, advice }) => (
+          <div key={id}>
+            <dt>{displayName}</dt>
+            <dd>{advice}</dd>
+          </div>
+        ))}
+      </dl>
+      <Problem text={attempt.error} />
+      <div class="buttons">
+        <button
+          type="button"
+          class="primary"
+          disabled={attempt.blocked}
+          onClick={() => attempt.run(async () => go(`/task/${(await act("demo", {})).id}`))}
+        >
+          Try the demo
+        </button>
+        <span class="muted">It needs no key. Its model is scripted.</span>
+      </div>
+    </section>
+  );
+}
+
+function AddRepository({ onAdded }: { onAdded(name: string): void }): JSX.Element {
+  const [[path, setPath], attempt] = [useState(""), useAttempt()];
+  if (isPhone)
+    return (
+      <p class="notice">
+        No repository is registered. On the computer, run <code>baton repo add PATH</code>.
+      </p>
+    );
+  return (
+    <section class="card">
+      <label class="field">
+        <span>The folder of a git repository</span>
+        <input
+          value={path}
+          placeholder="/home/you/code/project"
+          onInput={(event) => setPath(event.currentTarget.value)}
+        />
+      </label>
+      <Problem text={attempt.error} />
+      <div class="buttons">
+        <button
+          type="button"
+          disabled={attempt.blocked || !path}
+          onClick={() => attempt.run(async () => onAdded((await act("add-repo", { path })).name))}
+        >
+          Add repository
+        </button>
+      </div>
+    </section>
+  );
+}
+
+export function NewTask(): JSX.Element {
+  const [form, setForm] = useKept("new task options", BLANK);
+  const [reply, setReply] = useState<SayResult>();
+  const set =
+    <Key extends keyof typeof BLANK>(key: Key) =>
+    (value: (typeof BLANK)[Key]) =>
+      setForm({ ...form, [key]: value });
+  const { data: repositories } = useQuery("repos", { added: form.repo } as never, {
+    staleOn: (it) => changes()(it) && it.type === "task.created",
+  });
+  const repo = (repositories?.find(({ name }) => name === form.repo) ?? repositories?.[0])?.name;
+  const { data: agents } = useQuery("agents", {}, { repo });
+  const ready = agents?.filter(({ available }) => available) ?? [];
+  const [mode, checks] = [form.mode || undefined, form.check.trim() ? [form.check] : []];
+  const usualSeats = (ready.length > 1 ? ready.slice(0, form.kind === "debate" ? 2 : 3) : [...ready, ...ready])
+    .map(({ id }) => id)
+    .join(", ");
+  const seats = (form.others || usualSeats).split(",");
+
+  async function start(text: string, attachments: string[]): Promise<void> {
+    if (/^\/[a-z-]+(\s|$)/i.test(text)) {
+      const result = await say({ text, choices: { agent: form.agent, model: form.model || undefined, mode } }, repo);
+      return result.task ? go(`/task/${result.task}`) : setReply(result);
+    }
+    if (form.kind !== "task" && attachments.length > 0)
+      throw new Error("Only a task takes attachments. Name a file of the repository with @.");
+    const starts = {
+      task: () =>
+        act(
+          "new",
+          {
+            request: text,
+            attachments,
+            agent: form.agent,
+            model: form.model || undefined,
+            mode,
+            checks,
+            spec: form.spec,
+          },
+          repo,
+        ),
+      debate: () => act("debate", { question: text, agents: seats }, repo),
+      race: () => act("race", { request: text, agents: seats, mode, checks }, repo),
+    };
+    go(`/task/${(await starts[form.kind]()).id}`);
+  }
+
+  const input = (key: "model" | "check" | "others", label: string, placeholder: string): JSX.Element => (
+    <label class="field">
+      <span>{label}</span>
+      <input value={form[key]} placeholder={placeholder} onInput={(event) => set(key)(event.currentTarget.value)} />
+    </label>
+  );
+  return (
+    <div class="pane narrow">
+      <a class="back" href="#/">
+        ‹ Inbox
+      </a>
+      <h1>What do you want done?</h1>
+      {agents && ready.length === 0 && <FirstRun agents={agents} />}
+      {(repositories?.length === 0 || form.repo === "+") && <AddRepository onAdded={set("repo")} />}
+      <Segments
+        label="Kind"
+        value={form.kind}
+        onChange={set("kind")}
+        options={[
+          ["task", "Task"],
+          ["debate", "Debate"],
+          ["race", "Race"],
+        ]}
+      />
+      <Composer
+        draftKey="new task"
+        repo={repo}
+        rows={5}
+        button="Start"
+        onSend={start}
+        label={
+          form.kind === "debate"
+            ? "The question. @ sends a file"
+            : "Describe the work. @ names a file, and images can be pasted"
+        }
+      >
+        <div class="fields">
+          <Choice
+            label="Repository"
+            value={repo ?? ""}
+            onChange={set("repo")}
+            options={[
+              ...(repositories ?? []).map(({ name }): [string, string] => [name, name]),
+              ...(isPhone ? [] : [["+", "Add another…"] as [string, string]]),
+            ]}
+          />
+          {form.kind === "task" ? (
+            <>
+              <Choice
+                label="Agent"
+                value={form.agent}
+                onChange={set("agent")}
+                options={[
+                  ["auto", "auto"],
+                  ...ready.map(({ id, guard }): [string, string] => [id, `${id} (guard: ${guard})`]),
+                ]}
+              />
+              {input("model", "Model", "The agent's default")}
+            </>
+          ) : (
+            input("others", "Agents", usualSeats)
+          )}
+          {form.kind !== "debate" && (
+            <Choice
+              label="Mode"
+              value={form.mode}
+              onChange={set("mode")}
+              options={[["", "The default"], ...MODES.map((it): [string, string] => [it, it])]}
+            />
+          )}
+          {form.kind !== "debate" && input("check", "Check", "npm test")}
+          {form.kind === "task" && (
+            <Choice
+              label="Spec"
+              value={form.spec ? "yes" : ""}
+              onChange={(value) => set("spec")(value !== "")}
+              options={[
+                ["", "Start at once"],
+                ["yes", "Draft one to approve"],
+              ]}
+            />
+          )}
+        </div>
+        {mode && form.kind !== "debate" && <p class="muted">{MODE_SUMMARIES[mode as Mode]}</p>}
+      </Composer>
+      {reply && (
+        <SlashReply reply={reply} onPick={(line) => void start(line, [])} onClose={() => setReply(undefined)} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,122 @@
+import type { JSX } from "preact";
+import { dollars, escapeInvisible } from "../../../core/format.js";
+import { REVIEW_OUTCOMES } from "../../../core/opinions.js";
+import type { RaceView, RunView, TaskView } from "../../../core/view.js";
+import { Diff } from "../diff.js";
+import { act, changes, useQuery } from "../hub.js";
+import { Markdown } from "../markdown.js";
+import { Checks, go, Problem, useAttempt } from "../parts.js";
+import { timeOf } from "./records.js";
+
+function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["candidates"][number] }): JSX.Element {
+  const { run: number, agent, added, removed, rank, reason } = candidate;
+  const [run, attempt] = [task.runs[number - 1] as RunView, useAttempt()];
+  const { data } = useQuery(
+    "diff",
+    { task: task.id, run: number },
+    { staleOn: (it) => changes(task.id)(it) && it.type === "run.changed" },
+  );
+  return (
+    <article class={`card ${number === task.race?.winner ? "winner" : ""}`}>
+      <h2>
+        {agent}{" "}
+        <span class={run.failure ? "bad" : "good"}>
+          {number === task.race?.winner ? "winner" : run.failure ? "out" : rank ? `place ${rank}` : ""}
+        </span>
+      </h2>
+      <p class="muted">
+        +{added} −{removed} · {timeOf(run)} · {dollars(run.costUsd)}
+      </p>
+      <p>{reason ?? run.failure?.message}</p>
+      <Checks checks={run.checks} />
+      <Diff diff={data?.diff ?? ""} />
+      <Problem text={attempt.error} />
+      {run.outcome && !task.ending && (
+        <div class="buttons">
+          <button
+            type="button"
+            disabled={attempt.blocked}
+            onClick={() =>
+              attempt.run(() => act("accept", { task: task.id, run: number, tree: run.tree ?? undefined }))
+            }
+          >
+            Accept this one
+          </button>
+        </div>
+      )}
+    </article>
+  );
+}
+
+export function Race({ task }: { task: TaskView }): JSX.Element {
+  return (
+    <div class="columns">
+      {task.race?.candidates.map((candidate) => (
+        <Candidate key={candidate.run} task={task} candidate={candidate} />
+      ))}
+    </div>
+  );
+}
+
+export function Debate({ task }: { task: TaskView }): JSX.Element {
+  const attempt = useAttempt();
+  const { questions = [], next } = task.debate ?? {};
+  const bubble = (key: unknown, kind: string, label: string, text: string): JSX.Element => (
+    <div key={key} class={`said ${kind}`}>
+      <span class="label">{label}</span>
+      <Markdown text={text} />
+    </div>
+  );
+  return (
+    <div class="activity">
+      {questions.flatMap(({ text, turns, recap }, index) => [
+        bubble(`question ${index}`, "", "Question", text),
+        ...turns.map((turn) => bubble(turn.run, `seat-${turn.seat}`, `${turn.agent} · round ${turn.round}`, turn.text)),
+        recap && bubble(`recap ${index}`, "recap", "Recap", recap),
+      ])}
+      {next && task.state === "working" && (
+        <p class="aside pulse">{next.role === "recap" ? "Writing the recap…" : `${next.agent} is speaking…`}</p>
+      )}
+      <Problem text={attempt.error} />
+      {!next && (
+        <div class="buttons">
+          <button
+            type="button"
+            disabled={attempt.blocked}
+            onClick={() =>
+              attempt.run(async () => go(`/task/${(await act("spec-from-debate", { task: task.id })).id}`))
+            }
+          >
+            Turn the recap into a spec
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function Reviews({ task }: { task: TaskView }): JSX.Element {
+  return (
+    <>
+      {task.reviews.map(({ run, reviewer, outcome, findings }) => (
+        <article key={run} class="card">
+          <h2>
+            {reviewer} <span class="muted">{REVIEW_OUTCOMES[outcome]}</span>
+          </h2>
+          {findings.map(({ file, line, summary, blocking, command, evidence }) => (
+            <details key={summary} class="fold">
+              <summary>
+                <span class={blocking ? "bad" : "muted"}>{blocking ? "blocking" : "advice"}</span>{" "}
+                <code>
+                  {file}:{line}
+                </code>{" "}
+                {summary}
+              </summary>
+              <pre>{[summary, command && escapeInvisible(command), evidence].filter(Boolean).join("\n\n")}</pre>
+            </details>
+          ))}
+        </article>
+      ))}
+    </>
+  );
+}

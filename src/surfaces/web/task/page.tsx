@@ -1,0 +1,152 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { SayResult } from "../../../channel/messages.js";
+import { dollars, withNode } from "../../../core/format.js";
+import { landedCommit } from "../../../core/lifecycle.js";
+import { MODES } from "../../../core/mode.js";
+import type { TaskView } from "../../../core/view.js";
+import { Composer, SlashReply } from "../composer.js";
+import { act, changes, say, useQuery } from "../hub.js";
+import { folderName, go, Problem, StateBadge, useAttempt, useKeys } from "../parts.js";
+import { Activity } from "./activity.js";
+import { Changes } from "./changes.js";
+import { Debate, Race, Reviews } from "./opinions.js";
+import { Notes, Receipt, Runs, Spec } from "./records.js";
+import { Decision } from "./requests.js";
+
+interface TabProps {
+  task: TaskView;
+  onShown(tree: string): void;
+}
+
+function tabsOf(task: TaskView): Record<string, (props: TabProps) => JSX.Element> {
+  return {
+    ...(task.debate && { debate: Debate }),
+    ...(task.race && { race: Race }),
+    activity: Activity,
+    ...(!task.debate && { changes: Changes }),
+    ...(task.reviews.length > 0 && { review: Reviews }),
+    ...(task.spec && { spec: Spec }),
+    runs: Runs,
+    notes: Notes,
+    receipt: Receipt,
+  };
+}
+
+export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element {
+  const { data: task, error } = useQuery("open", { task: id }, { staleOn: changes(id) });
+  const [reply, setReply] = useState<SayResult>();
+  // Accept names the files whose diff was last on the page, so the engine refuses any that came after.
+  const [shownTree, setShownTree] = useState<string>();
+  const isReady = task?.state === "ready";
+  useEffect(() => () => setShownTree(undefined), [id, isReady, task?.runs.length]);
+  const attempt = useAttempt();
+  const open = (name: string) => () => go(`/task/${id}/${name}`);
+  const scroll = (top: number) => () => document.querySelector(".pane")?.scrollBy({ top });
+  useKeys({
+    d: open("changes"),
+    t: open("activity"),
+    c: open("notes"),
+    p: open("runs"),
+    J: scroll(120),
+    K: scroll(-120),
+  });
+  if (!task)
+    return (
+      <div class="pane">
+        <a class="back" href="#/">
+          ‹ Inbox
+        </a>
+        <Problem text={error} />
+      </div>
+    );
+
+  const tabs = tabsOf(task);
+  const current = tab && Object.hasOwn(tabs, tab) ? tab : (Object.keys(tabs)[0] as string);
+  const Tab = tabs[current] as (typeof tabs)[string];
+  const { ending } = task;
+  const undo = landedCommit(task) ? "revert" : "reopen";
+
+  async function send(text: string, attachments: string[] = []): Promise<void> {
+    const result = await say({ text, task: id, attachments });
+    setReply(text.startsWith("/") ? result : undefined);
+    if (result.task !== id) go(result.task ? `/task/${result.task}` : "/new");
+  }
+
+  return (
+    <div class="task">
+      <header>
+        <a class="back" href="#/">
+          ‹ Inbox
+        </a>
+        <h1>{task.title}</h1>
+        <div class="facts">
+          <StateBadge state={task.state} />
+          <span>
+            #{id} · {folderName(task.repo)} · {task.debate?.agents.join(" vs ") ?? withNode(task.agent, task.node)} ·{" "}
+            {dollars(task.costUsd)}
+          </span>
+          {ending ? (
+            <span>
+              {ending.how === "closed"
+                ? "Closed"
+                : `Accepted${ending.commit ? ` as ${ending.commit.slice(0, 8)} on ${task.target}` : ""}`}{" "}
+              {task.kind !== "act" && (
+                <button
+                  type="button"
+                  disabled={attempt.blocked}
+                  onClick={() => attempt.run(() => act(undo, { task: id }))}
+                >
+                  {undo === "revert" ? "Revert" : "Reopen"}
+                </button>
+              )}
+            </span>
+          ) : (
+            <select
+              aria-label="Mode"
+              class={task.mode}
+              value={task.mode}
+              disabled={attempt.blocked}
+              onChange={({ currentTarget: { value: mode } }) => attempt.run(() => act("mode", { task: id, mode }))}
+            >
+              {MODES.map((mode) => (
+                <option key={mode}>{mode}</option>
+              ))}
+            </select>
+          )}
+        </div>
+        <Problem text={attempt.error} />
+        <nav class="tabs" aria-label="Parts of the task">
+          {Object.keys(tabs).map((name) => (
+            <a key={name} href={`#/task/${id}/${name}`} aria-current={name === current ? "page" : undefined}>
+              {name}
+            </a>
+          ))}
+        </nav>
+      </header>
+      <section class="pane" key={current} tabIndex={0} aria-label={current}>
+        <Tab task={task} onShown={setShownTree} />
+      </section>
+      <footer>
+        <Decision task={task} shownTree={shownTree} />
+        {reply && (
+          <SlashReply
+            reply={reply}
+            onPick={(line) => attempt.run(() => send(line))}
+            onClose={() => setReply(undefined)}
+          />
+        )}
+        {!ending && (
+          <Composer
+            draftKey={`draft ${id}`}
+            repo={task.repo}
+            label="Message the agent, or /"
+            button="Send"
+            rows={1}
+            onSend={send}
+          />
+        )}
+      </footer>
+    </div>
+  );
+}

@@ -1,0 +1,211 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { dollars, duration, plural, withNode } from "../../../core/format.js";
+import type { RunView, TaskView } from "../../../core/view.js";
+import { Diff } from "../diff.js";
+import { act, changes, useQuery } from "../hub.js";
+import { Markdown } from "../markdown.js";
+import { Checks, Choice, Empty, Problem, Segments, useAttempt, useKept } from "../parts.js";
+
+export const timeOf = ({ startedAt, endedAt }: RunView): string =>
+  duration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt));
+
+const Brief = ({ task, run }: { task: number; run: number }): JSX.Element => (
+  <pre>{useQuery("open-run", { task, run }).data?.brief ?? "…"}</pre>
+);
+
+function Run({ task, run }: { task: number; run: RunView }): JSX.Element {
+  const [showsBrief, setShowsBrief] = useState(false);
+  return (
+    <article class="card">
+      <h2>
+        Run {run.number} · {withNode(run.agent, run.node)}{" "}
+        <span class={run.failure ? "bad" : "muted"}>{run.failure?.kind ?? run.outcome ?? "running"}</span>
+      </h2>
+      <p class="muted">
+        {[
+          run.role,
+          run.continuity,
+          run.model,
+          `guard: ${run.guard}`,
+          timeOf(run),
+          plural(run.changedFiles.length, "file"),
+          dollars(run.costUsd),
+        ]
+          .filter(Boolean)
+          .join(" · ")}
+      </p>
+      <p class="muted">Chosen because {run.routing}.</p>
+      {run.failure && <p class="keep-lines">{run.failure.message}</p>}
+      <Checks checks={run.checks} />
+      <details class="fold" onToggle={(event) => setShowsBrief(event.currentTarget.open)}>
+        <summary>The brief that it was sent</summary>
+        {showsBrief && <Brief task={task} run={run.number} />}
+      </details>
+    </article>
+  );
+}
+
+export function Runs({ task }: { task: TaskView }): JSX.Element {
+  const [agents, attempt] = [useQuery("agents", {}, { repo: task.repo }).data ?? [], useAttempt()];
+  const options = agents
+    .filter(({ available }) => available)
+    .map(({ id, guard }): [string, string] => [id, `${id} (guard: ${guard})`]);
+  return (
+    <>
+      {!task.ending && (
+        <Choice
+          label="The next run's agent"
+          value=""
+          options={[["", "Unchanged"], ...options]}
+          onChange={(agent) => agent && attempt.run(() => act("choose", { task: task.id, agent }))}
+        />
+      )}
+      <Problem text={attempt.error} />
+      {task.runs.toReversed().map((run) => (
+        <Run key={run.number} task={task.id} run={run} />
+      ))}
+    </>
+  );
+}
+
+export function Notes({ task }: { task: TaskView }): JSX.Element {
+  const [[note, setNote], attempt] = [useKept(`note ${task.id}`, ""), useAttempt()];
+  return (
+    <>
+      {task.notes.map(({ text, fromAgent }) => (
+        <div key={text} class="card">
+          <Markdown text={text} />
+          {fromAgent && <p class="muted">From an agent</p>}
+        </div>
+      ))}
+      <textarea
+        aria-label="New note"
+        placeholder="A constraint that every later run must follow"
+        rows={3}
+        value={note}
+        onInput={(event) => setNote(event.currentTarget.value)}
+      />
+      <Problem text={attempt.error} />
+      <div class="buttons">
+        <button
+          type="button"
+          disabled={attempt.blocked || !note.trim()}
+          onClick={() => attempt.run(() => act("note", { task: task.id, note }).then(() => setNote("")))}
+        >
+          Add note
+        </button>
+      </div>
+    </>
+  );
+}
+
+function Revision({ task, number, isLatest }: { task: TaskView; number: number; isLatest: boolean }): JSX.Element {
+  const input = { task: task.id, revision: number };
+  const [revision, difference] = [
+    useQuery("spec", input, { staleOn: changes(task.id) }).data,
+    useQuery("diff-spec", input).data,
+  ];
+  const [[draft, setDraft], attempt] = [useKept<string | null>(`spec ${task.id} ${number}`, null), useAttempt()];
+  const [view, setView] = useState<"text" | "changes">("text");
+  const save = (): Promise<void> =>
+    act("edit-spec", { task: task.id, text: draft, basedOn: number }).then(() => setDraft(null));
+  return (
+    <>
+      <div class="toolbar">
+        <span class="muted grow">
+          By {revision?.author}
+          {revision?.approved && " · approved"}
+        </span>
+        <Segments
+          label="View"
+          value={view}
+          onChange={setView}
+          options={[
+            ["text", "Text"],
+            ["changes", "What changed"],
+          ]}
+        />
+        {isLatest && draft === null && (
+          <button type="button" onClick={() => setDraft(revision?.text ?? "")}>
+            Edit
+          </button>
+        )}
+        {draft !== null && (
+          <button type="button" onClick={() => setDraft(null)}>
+            Cancel
+          </button>
+        )}
+        {draft !== null && (
+          <button type="button" class="primary" disabled={attempt.blocked} onClick={() => attempt.run(save)}>
+            Save as a new revision
+          </button>
+        )}
+        {isLatest && draft === null && !revision?.approved && task.requests.length === 0 && (
+          <button
+            type="button"
+            class="primary"
+            disabled={attempt.blocked}
+            onClick={() => attempt.run(() => act("approve-spec", input))}
+          >
+            Approve
+          </button>
+        )}
+      </div>
+      <Problem text={attempt.error} />
+      {draft !== null ? (
+        <textarea
+          aria-label="The spec"
+          class="mono"
+          rows={18}
+          value={draft}
+          onInput={(event) => setDraft(event.currentTarget.value)}
+        />
+      ) : view === "text" ? (
+        <Markdown text={revision?.text ?? ""} />
+      ) : (
+        <Diff diff={difference?.diff ?? ""} />
+      )}
+    </>
+  );
+}
+
+export function Spec({ task }: { task: TaskView }): JSX.Element {
+  const [chosen, setChosen] = useState<number>();
+  const latest = task.spec?.revision;
+  if (!latest) return <Empty title="The spec is being drafted" />;
+  const number = chosen ?? latest;
+  const options = Array.from({ length: latest }, (_, index): [string, string] => [
+    `${index + 1}`,
+    `Revision ${index + 1}`,
+  ]);
+  return (
+    <>
+      <Segments
+        label="Revision"
+        value={String(number)}
+        options={options}
+        onChange={(value) => setChosen(Number(value) === latest ? undefined : Number(value))}
+      />
+      <Revision key={number} task={task} number={number} isLatest={number === latest} />
+    </>
+  );
+}
+
+export function Receipt({ task }: { task: TaskView }): JSX.Element {
+  const { data = [] } = useQuery("audit", { task: task.id, limit: 500 }, { staleOn: changes(task.id) });
+  return (
+    <ol class="receipt">
+      {data.map(({ seq, at, actor, text, rule }) => (
+        <li key={seq}>
+          <span class="muted">
+            {new Date(at).toLocaleTimeString()} · {actor.name} ({actor.surface})
+          </span>
+          <span>
+            {text} {rule && <code>{rule}</code>}
+          </span>
+        </li>
+      ))}
+    </ol>
+  );
+}

@@ -1,0 +1,167 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { diffOfWrite } from "../../../core/diff.js";
+import { escapeInvisible } from "../../../core/format.js";
+import { type RequestView, type TaskView, whyUnchecked } from "../../../core/view.js";
+import { describeWorker } from "../../../features/handoff/state.js";
+import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../../presenters/next-actions.js";
+import { Diff } from "../diff.js";
+import { act, isPhone } from "../hub.js";
+import { Markdown } from "../markdown.js";
+import { Checks, Problem, useAttempt, useKeys } from "../parts.js";
+import { CommitMessage } from "./commit-message.js";
+
+function useIsSeen(version: string): boolean {
+  const [seen, setSeen] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setSeen(version), MISPRESS_MS);
+    return () => clearTimeout(timer);
+  }, [version]);
+  return seen === version;
+}
+
+function Details({ request, workspace }: { request: RequestView; workspace: string }): JSX.Element {
+  if (request.kind === "spec") {
+    return (
+      <>
+        <Markdown text={request.revision.text} />
+        {request.revision.checks.map((check) => (
+          <p key={check} class="muted">
+            Approving adds the check <code>{escapeInvisible(check)}</code>
+          </p>
+        ))}
+      </>
+    );
+  }
+  if (request.kind === "handoff") return <Markdown text={`${request.summary}\n\n${request.details}`} />;
+  if (request.kind !== "permission") return <Markdown text={request.summary} />;
+  const writes = request.operations.filter((it) => it.type === "write");
+  const isCommand = request.operations.some(({ type }) => type === "command");
+  return (
+    <>
+      {writes.length < request.operations.length && <pre class="command">{escapeInvisible(request.summary)}</pre>}
+      <Diff diff={writes.map((it) => diffOfWrite(it, workspace)).join("\n")} />
+      <p class="muted">
+        {request.reason}
+        {isCommand && (request.confined ? " It will run in the sandbox." : " It will run with no sandbox.")}
+      </p>
+    </>
+  );
+}
+
+const TITLES: Record<string, string> = {
+  permission: "Permission",
+  decision: "Question",
+  spec: "Spec to approve",
+  handoff: "Handoff",
+};
+
+/** What the task needs from the person, with its primary action and the alternative. It stays in view. */
+export function Decision({ task, shownTree }: { task: TaskView; shownTree?: string }): JSX.Element | null {
+  const [request] = task.requests;
+  const offered = { ...task, tree: shownTree ?? task.tree };
+  const [primary, alternative] = actionsFor(offered);
+  const attempt = useAttempt();
+  const blocked = !useIsSeen(actionsKey(offered)) || attempt.blocked;
+  const [asking, setAsking] = useState<{ move: NextAction; text: string }>();
+  const target = { task: task.id, request: request?.id };
+
+  function make(move: NextAction | undefined, text?: string): void {
+    if (!move || blocked) return;
+    if (move.asks && text === undefined) setAsking({ move, text: "" });
+    else
+      void attempt.run(() =>
+        act(move.action, { ...move.input, ...(move.asks && { [move.asks.field]: text }) } as never).then(() =>
+          setAsking(undefined),
+        ),
+      );
+  }
+  useKeys({ Enter: () => make(primary), x: () => make(alternative) });
+  if (!alternative) return null;
+
+  const button = (label: string, onClick: () => unknown, kind = ""): JSX.Element => (
+    <button key={label} type="button" class={kind} disabled={blocked} onClick={onClick}>
+      {label}
+    </button>
+  );
+  const withReason = {
+    ...alternative,
+    label: "Refuse with this reason",
+    asks: { field: "reason", prompt: "Why not?" },
+  } as const;
+  const { conflicts = [], leaks = [], hook, checks = task.state === "ready" ? task.checks : [] } = task.obstacle ?? {};
+  const unchecked = whyUnchecked(task);
+  return (
+    <section class={`decision ${task.state}`} aria-label="What to do">
+      <div class="evidence" tabIndex={request ? 0 : undefined}>
+        {request && (
+          <h2>
+            {TITLES[request.kind]}
+            {task.requests.length > 1 && ` · 1 of ${task.requests.length}`}
+          </h2>
+        )}
+        {request && <Details request={request} workspace={task.workspace} />}
+        {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
+        {task.failure && <p class="keep-lines">{task.failure.message}</p>}
+        {task.wakeAt && <p>It waits for a limit to lift, and resumes at {new Date(task.wakeAt).toLocaleString()}.</p>}
+        {conflicts.length > 0 && <p class="bad">The last accept met conflicts in {conflicts.join(", ")}.</p>}
+        {leaks.map(({ path, line, kind }) => (
+          <p key={path + line} class="bad">
+            A secret ({kind}) at {path}:{line} blocks it.
+          </p>
+        ))}
+        {hook && (
+          <details class="fold" open>
+            <summary>
+              <span class="bad">The {hook.hook} hook refused it</span>
+            </summary>
+            <pre>{hook.output.trim() || "It printed nothing."}</pre>
+          </details>
+        )}
+        <Checks checks={checks} />
+        {checks.length === 0 && unchecked && <p class="muted">Not checked: {unchecked}.</p>}
+        {task.state === "ready" && task.commitMessage && <CommitMessage task={task.id} message={task.commitMessage} />}
+        {task.checkEdits.length > 0 && (
+          <p class="warning">It edits tests or check settings: {task.checkEdits.join(", ")}</p>
+        )}
+        {task.warnings.map((warning) => (
+          <p key={warning} class="warning">
+            {warning}
+          </p>
+        ))}
+        <Problem text={attempt.error} />
+      </div>
+      {asking && (
+        <textarea
+          aria-label={asking.move.asks?.prompt}
+          placeholder={asking.move.asks?.prompt}
+          rows={3}
+          value={asking.text}
+          ref={(box) => void (asking.text || box?.focus())}
+          onInput={(event) => setAsking({ ...asking, text: event.currentTarget.value })}
+        />
+      )}
+      <div class="buttons">
+        {asking
+          ? [
+              button(asking.move.label, () => make(asking.move, asking.text), "primary"),
+              button("Cancel", () => setAsking(undefined)),
+            ]
+          : [
+              request?.kind === "decision" &&
+                request.options.map((answer) => button(answer, () => make(primary, answer))),
+              primary &&
+                button(request?.kind === "permission" ? "Allow once" : primary.label, () => make(primary), "primary"),
+              request?.kind === "permission" &&
+                !isPhone &&
+                button("Always", () => attempt.run(() => act("allow", { ...target, always: true }))),
+              button(alternative.label, () => make(alternative)),
+              alternative.action === "reject" && button("Say why not…", () => make(withReason), "quiet"),
+              task.state === "ready" &&
+                alternative.action !== "close" &&
+                button("Close", () => attempt.run(() => act("close", { task: task.id })), "quiet"),
+            ]}
+      </div>
+    </section>
+  );
+}
