@@ -57,6 +57,8 @@ export interface CheckResult extends Check {
   /** The end of what it printed, with the reason if it was cut short. */
   output: string;
   durationMs: number;
+  /** The tree that it ran on. Older versions left it out, and let files outside the tree decide a result. */
+  tree?: string;
   timedOut?: boolean;
   /** For a failure: whether it fails without the change too, if that is known. */
   failsOnBase?: boolean;

@@ -43,34 +43,48 @@ export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...inherited, PATH, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_LITERAL_PATHSPECS: "1" };
 }
 
-/** The commands that may pass a file through a filter. */
-export const FILTERING = new Set([
-  "update-index",
-  "read-tree",
-  "checkout-index",
-  "diff-files",
-  "hash-object",
-  "apply",
-  "status",
-  "reset",
-]);
+/** Any other command may pass a file through a filter. Even `write-tree` does, for a file as new as the index. */
+export const NEVER_FILTERING = new Set(
+  `cat-file check-attr check-ignore commit-tree config for-each-ref ls-tree merge-base mktree rev-list rev-parse show-ref
+  symbolic-ref update-ref`.split(/\s+/),
+);
 export const FILTER_QUERY = ["config", "-z", "--get-regexp", String.raw`^filter\..*\.(clean|smudge|process)$`];
 
+type Setting = [key: string, value: string];
+
+function startIn(folder: string, command: string): string {
+  return `${shellLine(["cd", folder]).replaceAll("%", "%%")} && GIT_WORK_TREE=$PWD && ${command}`;
+}
+
+/** In place, no copy of the project's scripts is safe. A filter that needs one fails, and the file is taken as it is. */
+function outsideCheckout(root: string, [key, command]: Setting, env: NodeJS.ProcessEnv): Setting[] {
+  const PATH = env.PATH?.split(delimiter).filter((folder) => isAbsolute(folder) && !isInside(folder, root));
+  const setPath = `PATH=${shellLine([PATH?.join(delimiter) ?? ""]).replaceAll("%", "%%")}`;
+  return [
+    [key, command.includes(root) ? "" : startIn("/", `${setPath} && ${command}`)],
+    [key.replace(/\w+$/, "required"), "false"],
+  ];
+}
+
 /**
- * A filter of the user's such as `python scripts/strip.py` starts in the worktree, where the script is the agent's.
+ * A filter of the user's such as `python scripts/strip.py` starts among the task's files, where the script is the agent's.
  * These variables start each in the user's own checkout. LFS names no file of the project, and needs the worktree.
  */
-export function filtersRunIn(root: string, filters: string[], env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+export function filterOverrides(
+  { root, userRoot }: { root: string; userRoot: string },
+  filters: string[],
+  env: NodeJS.ProcessEnv,
+): NodeJS.ProcessEnv {
   const first = Number(env.GIT_CONFIG_COUNT ?? 0);
   const settings = filters
-    .map((entry) => [entry.slice(0, entry.indexOf("\n")), entry.slice(entry.indexOf("\n") + 1)])
-    .filter(([, command]) => command && !/^git[- ]lfs /.test(command));
-  const variables = settings.flatMap(([key, command], index) => [
+    .map((entry): Setting => [entry.slice(0, entry.indexOf("\n")), entry.slice(entry.indexOf("\n") + 1)])
+    .filter(([, command]) => command && !/^git[- ]lfs /.test(command))
+    .flatMap(([key, command]): Setting[] =>
+      root === userRoot ? outsideCheckout(root, [key, command], env) : [[key, startIn(userRoot, command)]],
+    );
+  const variables = settings.flatMap(([key, value], index) => [
     [`GIT_CONFIG_KEY_${first + index}`, key],
-    [
-      `GIT_CONFIG_VALUE_${first + index}`,
-      `${shellLine(["cd", root]).replaceAll("%", "%%")} && GIT_WORK_TREE=$PWD && ${command}`,
-    ],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
   ]);
   return settings.length > 0
     ? { GIT_CONFIG_COUNT: String(first + settings.length), ...Object.fromEntries(variables) }

@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { Refusal } from "../core/errors.js";
 import type { GitWorkspace, Repository } from "../core/workspace.js";
-import { FILTER_QUERY, FILTERING, filtersRunIn, gitEnvironment, settingsFor } from "./git-settings.js";
+import { FILTER_QUERY, filterOverrides, gitEnvironment, NEVER_FILTERING, settingsFor } from "./git-settings.js";
 
 /** A checkout. Without `gitDir`, git looks for it from `root`, which is safe only in a folder of the user's own. */
 export type Checkout = Pick<Repository, "root"> & Partial<TaskCheckout>;
 
-/** With `userRoot`, the files are an agent's, and that is the user's own checkout. */
+/** With `userRoot`, the files are an agent's, and that is the user's own checkout. In place it is `root` too. */
 type TaskCheckout = Repository & { userRoot?: string };
 
 export interface GitOptions {
@@ -39,7 +39,7 @@ export const BATON_IDENTITY = {
 
 export function checkoutOf(workspace: GitWorkspace): TaskCheckout {
   const { repository, path, key } = workspace;
-  if (workspace.kind === "in-place") return repository;
+  if (workspace.kind === "in-place") return { ...repository, userRoot: repository.root };
   const { root, commonDir } = repository;
   return { root: path, gitDir: join(commonDir, "worktrees", key), commonDir, userRoot: root };
 }
@@ -48,15 +48,15 @@ export function checkoutOf(workspace: GitWorkspace): TaskCheckout {
 const FILTERS_VALID_MS = 5000;
 const knownFilters = new Map<string, { at: number; filters: Promise<string[]> }>();
 
-async function filterVariables({ userRoot, commonDir }: Checkout, command = ""): Promise<NodeJS.ProcessEnv> {
-  if (!userRoot || !commonDir || !FILTERING.has(command)) return {};
+async function filterVariables({ root, userRoot, commonDir }: Checkout, command = ""): Promise<NodeJS.ProcessEnv> {
+  if (!userRoot || !commonDir || NEVER_FILTERING.has(command)) return {};
   let known = knownFilters.get(commonDir);
   if (!known || performance.now() - known.at > FILTERS_VALID_MS) {
     const query = tryGit({ root: userRoot, gitDir: commonDir }, FILTER_QUERY);
     known = { at: performance.now(), filters: query.then(({ stdout }) => splitList(stdout)) };
     knownFilters.set(commonDir, known);
   }
-  return filtersRunIn(userRoot, await known.filters, process.env);
+  return filterOverrides({ root, userRoot }, await known.filters, gitEnvironment(process.env));
 }
 
 /** The one place that starts git. Its input has been written and closed. */

@@ -29,27 +29,40 @@ async function savedPaths(worktree: Worktree, tree: string, prefix = ""): Promis
 
 type IsWhole = (folder: string) => boolean;
 
-/**
- * The files in a folder, but for the saved ones. A repository's `.git` folder is one entry. So is a folder that holds
- * nothing saved and that `isWhole` accepts, with a slash at its end.
- */
-export function filesUnder(root: string, saved = new Set<string>(), isWhole: IsWhole = () => false): string[] {
-  const base = asBytes(root);
-  const list = (folder: string): string[] =>
-    readdirSync(Buffer.from(`${base}/${folder}`, "latin1"), { withFileTypes: true, encoding: "latin1" }).flatMap(
-      (entry) => {
-        const path = folder + entry.name;
-        // As a file, it only points to a git folder elsewhere.
-        if (entry.name === ".git") return entry.isDirectory() ? readable(path) : [];
-        if (!entry.isDirectory()) return saved.has(path) ? [] : readable(path);
-        const inner = `${path}/`;
-        return !saved.has(inner) && isWhole(readable(inner)) ? readable(inner) : list(inner);
-      },
-    );
-  return list("");
+export interface Unsaved {
+  files: string[];
+  /** Each ends in a slash. */
+  emptyFolders: string[];
 }
 
+/**
+ * What is in a folder, but for the saved paths. A repository's `.git` folder counts as one file. So does a folder that
+ * holds nothing saved and that `isWhole` accepts, with a slash at its end.
+ */
+function listUnsaved(root: string, saved = new Set<string>(), isWhole: IsWhole = () => false): Unsaved {
+  const base = asBytes(root);
+  const emptyFolders: string[] = [];
+  function list(folder: string): string[] {
+    const entries = readdirSync(Buffer.from(`${base}/${folder}`, "latin1"), {
+      withFileTypes: true,
+      encoding: "latin1",
+    });
+    if (entries.length === 0 && folder && !saved.has(folder)) emptyFolders.push(readable(folder));
+    return entries.flatMap((entry) => {
+      const path = folder + entry.name;
+      // As a file, it only points to a git folder elsewhere.
+      if (entry.name === ".git") return entry.isDirectory() ? readable(path) : [];
+      if (!entry.isDirectory()) return saved.has(path) ? [] : readable(path);
+      const inner = `${path}/`;
+      return !saved.has(inner) && isWhole(readable(inner)) ? readable(inner) : list(inner);
+    });
+  }
+  return { files: list("").sort(), emptyFolders };
+}
+
+export const filesUnder = (root: string): string[] => listUnsaved(root).files;
+
 /** Everything in the worktree that the tree does not hold, whatever the reason. */
-export async function unsavedFiles(worktree: Worktree, tree: string, isWhole: IsWhole): Promise<string[]> {
-  return filesUnder(worktree.path, new Set(await savedPaths(worktree, tree)), isWhole).sort();
+export async function unsavedFiles(worktree: Worktree, tree: string, isWhole: IsWhole): Promise<Unsaved> {
+  return listUnsaved(worktree.path, new Set(await savedPaths(worktree, tree)), isWhole);
 }

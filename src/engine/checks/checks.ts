@@ -62,7 +62,7 @@ export function runChecks(
     const results: CheckResult[] = [];
     for (const wanted of checks) {
       ctx.journal.append({ type: "trace.command", run, purpose: "check", command: wanted.command });
-      const result = await execute(ctx, settings, wanted, target);
+      const result = { ...(await execute(ctx, settings, wanted, target)), ...(tree && { tree }) };
       const failed = { ...result, output: [result.output, ...(target.remark ? [target.remark] : [])].join("\n") };
       const check = result.passed ? result : await compareWithBase(ctx, settings, failed, target, checkOut);
       ctx.journal.append(run ? { type: "run.checked", run, tree, check } : { type: "trace.checked", tree, check });

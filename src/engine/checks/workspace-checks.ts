@@ -1,11 +1,26 @@
+import { existsSync } from "node:fs";
 import type { Settings } from "../../config/settings.js";
 import type { Snapshot } from "../../core/task.js";
+import { listFiles, summarizePaths } from "../../core/format.js";
 import type { Check, CheckResult } from "../../core/workspace.js";
-import { asReproducible, differingFiles, recordReproducible, unaccountedFiles } from "../../workspace/inventory.js";
-import { commitWarnings, describeLeftOut } from "../files/commit-warnings.js";
+import { convertedFiles } from "../../workspace/converted-files.js";
+import { differingFiles, type Extras, extrasIn, recordReproducible } from "../../workspace/inventory.js";
+import { type CheckTarget, putAsideLeftovers, runChecks } from "./checks.js";
+import { keepCopies } from "../files/kept-copies.js";
+import { describeLeftOut, landingWarnings } from "../files/commit-warnings.js";
 import { withReadyCheckout } from "../files/scratch-checkout.js";
 import type { StepContext } from "../worker/step-context.js";
-import { type CheckTarget, revertLeftovers, runChecks } from "./checks.js";
+
+/** How the workspace differs from a fresh checkout, in words for whoever reads a failure. */
+function describeDifferences({ unaccounted, emptyFolders, checkOutput }: Extras, converted: string[]): string[] {
+  const name = (paths: string[]): string => listFiles(summarizePaths(paths), 10);
+  return [
+    unaccounted.length > 0 && describeLeftOut(unaccounted),
+    emptyFolders.length > 0 && `Git keeps no empty folder, so it will not have ${name(emptyFolders)}.`,
+    converted.length > 0 && `Git gives ${name(converted)} another mode, other line ends or filtered contents.`,
+    checkOutput.length > 0 && `What earlier checks wrote is not there: ${name(checkOutput)}.`,
+  ].filter((it) => it !== false);
+}
 
 /** Runs checks on the task's own files, as they would land. */
 export async function checkWorkspace(
@@ -18,22 +33,33 @@ export async function checkWorkspace(
   const target = { ...given, workspace, tree: files?.tree ?? null };
   if (workspace.kind !== "worktree" || !files) return runChecks(ctx, settings, checks, target);
 
-  const leftOut = await unaccountedFiles(workspace, files.tree);
-  if (leftOut.length === 0) {
-    const results = await asReproducible(workspace, files.tree, () => runChecks(ctx, settings, checks, target), []);
-    await revertLeftovers(ctx, workspace, files, "the checks");
-    return results;
+  const [extras, converted] = await Promise.all([
+    extrasIn(workspace, files.tree),
+    convertedFiles(workspace, files.tree),
+  ]);
+  const differences = describeDifferences(extras, converted);
+  if (differences.length === 0) {
+    try {
+      const results = await runChecks(ctx, settings, checks, target);
+      await putAsideLeftovers(ctx, workspace, files, "the checks");
+      return results;
+    } finally {
+      if (existsSync(workspace.path))
+        await keepCopies(ctx, workspace, await recordReproducible(workspace, files.tree, [], "check"), "the checks");
+    }
   }
 
-  // Here a check could pass thanks to a file that the commit will lack.
+  // Here a check could pass thanks to something that the commit will lack.
   return withReadyCheckout(ctx, settings, { purpose: "clean", ownFiles: files.tree }, async (checkOut) => {
     const scratch = await checkOut(files.tree, files.base);
-    const remark = `It ran on a clean checkout of what would be committed. ${describeLeftOut(leftOut)}`;
+    const remark = ["It ran on a clean checkout of what would be committed.", ...differences].join(" ");
     const results = await runChecks(ctx, settings, checks, { ...target, workspace: scratch, remark });
     // What the checks have made again there, such as the output of a build that the agent ran, is nobody's work.
-    await recordReproducible(workspace, files.tree, differingFiles(workspace.path, scratch.path, leftOut));
+    const { unaccounted, emptyFolders } = await extrasIn(workspace, files.tree);
+    const notMadeAgain = [...differingFiles(workspace.path, scratch.path, unaccounted), ...emptyFolders];
+    await recordReproducible(workspace, files.tree, notMadeAgain, "check");
     const task = ctx.journal.task();
-    if (!task.runs[(given.run ?? 0) - 1]?.aside) ctx.journal.append(...(await commitWarnings(task, files)));
+    if (!task.runs[(given.run ?? 0) - 1]?.aside) ctx.journal.append(...(await landingWarnings(task, files)));
     return results;
   });
 }

@@ -64,7 +64,7 @@ function blockIfFailed({ journal }: StepContext, checks: CheckResult[], targetMo
 /** A result counts only for the tree that it ran on. */
 function unprovenChecks({ ctx, checks }: Acceptance, tree: string | undefined): Check[] {
   const known = tree ? checksFor(ctx.journal.task(), tree) : [];
-  return checks.filter((check) => !known.some((it) => isSameCheck(it, check) && it.passed));
+  return checks.filter((check) => !known.some((it) => isSameCheck(it, check) && it.passed && it.tree === tree));
 }
 
 /** Runs, on the workspace's own files, the checks that have not passed on them. */

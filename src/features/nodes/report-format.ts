@@ -39,6 +39,7 @@ export const reportedEvent = z.discriminatedUnion("type", [
       passed: flag,
       output: text,
       durationMs: count,
+      tree: z.optional(objectId),
       timedOut: z.optional(flag),
       failsOnBase: z.optional(flag),
       missingProgram: maybeText,

@@ -1,20 +1,18 @@
 import { checksFor } from "../../core/checks.js";
 import { Refusal } from "../../core/errors.js";
-import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
+import { refuseIfAtWork, refuseIfDone } from "../../core/lifecycle.js";
 import type { Run, Snapshot, Task } from "../../core/task.js";
-import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
-import { commitWarnings } from "../../engine/files/commit-warnings.js";
-import {
-  checkEditsIn,
-  ensureFiles,
-  gitWorkspaceOf,
-  restoreSnapshot,
-  takeSnapshot,
-} from "../../engine/files/snapshots.js";
-import { followCommitMessage } from "../../engine/run/commit-message.js";
-import type { Journal } from "../../engine/worker/journal.js";
-import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
+import { listFiles, summarizePaths } from "../../core/format.js";
+import type { InPlace } from "../../core/workspace.js";
+import { listChanges } from "../../workspace/change-list.js";
 import { restoreCheckpoint } from "../../workspace/checkpoint.js";
+import { resolveRevision } from "../../workspace/git.js";
+import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
+import { followCommitMessage } from "../../engine/run/commit-message.js";
+import { type Command, withTaskLock } from "../../engine/worker/task-lock.js";
+import type { Journal } from "../../engine/worker/journal.js";
+import { landingWarnings } from "../../engine/files/commit-warnings.js";
+import { checkEditsIn, ensureFiles, gitWorkspaceOf, restoreSnapshot, takeSnapshot } from "../../engine/files/snapshots.js";
 
 /** A run's number, 0 for the start, or "undo" for just before the last rewind. */
 export type RewindTarget = number | "undo";
@@ -30,7 +28,43 @@ function requireAtRest(task: Task): void {
   refuseIfRunning(task);
 }
 
-export function rewindTask(command: CommandContext, id: number, target: RewindTarget): Promise<void> {
+/** Whether HEAD is where it was at the snapshot, or has been moved since only during the task's runs. */
+async function isOnKnownCommit({ runs }: Task, { repository }: InPlace, snapshot: Snapshot): Promise<boolean> {
+  const headAt = ({ commit }: Snapshot): Promise<string | undefined> => resolveRevision(repository, `${commit}^`);
+  const head = await resolveRevision(repository, "HEAD");
+  let known = await headAt(snapshot);
+  for (const { before, after, aside } of runs) {
+    if (known === head) break;
+    if (before && after && !aside && (await headAt(before)) === known) known = await headAt(after);
+  }
+  return known === head;
+}
+
+/** In place, the files are the user's too, so a rewind would also take back what their commits or a switch did. */
+async function requireKnownCommit(task: Task, workspace: InPlace, snapshot: Snapshot): Promise<void> {
+  if (await isOnKnownCommit(task, workspace, snapshot)) return;
+  throw new Refusal(
+    `Task ${task.id} ran in place, and your checkout has moved to another commit since, so a rewind would undo your own work. Nothing was changed. Go back to that commit, or take single files: git restore --source=${snapshot.ref} -- FILE`,
+  );
+}
+
+async function describeRemoved(
+  id: number,
+  { repository }: InPlace,
+  undo: Snapshot,
+  to: Snapshot,
+): Promise<string | undefined> {
+  const changes = await listChanges(repository, undo.tree, to.tree);
+  const removed = changes.flatMap(({ status, path }) => (status === "D" ? path : []));
+  if (removed.length === 0) return undefined;
+  return `The rewind removed ${listFiles(summarizePaths(removed))} from your checkout. To get that back: app rewind ${id} --undo, or at any time: git restore --source=${undo.ref} -- FILE`;
+}
+
+export function rewindTask(
+  command: Command & { warn(text: string): void },
+  id: number,
+  target: RewindTarget,
+): Promise<void> {
   return withTaskLock(command, { task: id, purpose: "rewind", require: requireAtRest }, async ({ journal }) => {
     const task = journal.task();
     const workspace = gitWorkspaceOf(task);
@@ -38,6 +72,7 @@ export function rewindTask(command: CommandContext, id: number, target: RewindTa
     if (!wanted) throw new Refusal(`Task ${id} has no checkpoint from ${moment}. See its runs: baton open ${id}`);
 
     await ensureFiles(journal);
+    if (workspace.kind === "in-place") await requireKnownCommit(task, workspace, snapshot);
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
     const snapshot = await restoreSnapshot(workspace, undo, wanted);
     const checkEdits = await checkEditsIn(task, snapshot);
@@ -47,6 +82,11 @@ export function rewindTask(command: CommandContext, id: number, target: RewindTa
       { type: "fact.recorded", text: `The person put the files back as they were ${moment}. Read them afresh.` },
       ...(await commitWarnings(task, snapshot)),
     );
+    const removed = workspace.kind === "in-place" && (await describeRemoved(id, workspace, undo, snapshot));
+    if (removed) {
+      journal.append({ type: "trace.notice", text: removed });
+      command.warn(removed);
+    }
     await followCommitMessage(journal);
   });
 }

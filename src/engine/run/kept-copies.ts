@@ -1,0 +1,34 @@
+import { lstatSync } from "node:fs";
+import { copyFile, link, mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { listFiles, summarizePaths } from "../../core/format.js";
+import type { Worktree } from "../../core/workspace.js";
+import type { StepContext } from "../worker/step-context.js";
+
+/** Only tools write in these, and they can be large. */
+const TOOL_FOLDER = /(^|\/)(node_modules|dist|_?build|coverage|htmlcov|\.(next|nuxt|output|svelte-kit))\//;
+
+/**
+ * Ignored files that appear while a check or the setup runs are taken for its output, and go with the worktree. The
+ * person may have written one meanwhile, and nothing can tell, so a copy of each outlasts the worktree.
+ */
+export async function keepCopies(
+  { app, journal }: StepContext,
+  worktree: Worktree,
+  paths: string[],
+  during: string,
+): Promise<void> {
+  const files = paths.filter(
+    (path) => !TOOL_FOLDER.test(path) && lstatSync(join(worktree.path, path), { throwIfNoEntry: false })?.isFile(),
+  );
+  if (files.length === 0) return;
+  const folder = join(app.home.tasks, String(journal.task().id), "kept", `${worktree.key}-${Date.now()}`);
+  for (const path of files) {
+    const [from, to] = [join(worktree.path, path), join(folder, path)];
+    await mkdir(dirname(to), { recursive: true });
+    // A link takes no room, but not every disk can make one.
+    await link(from, to).catch(() => copyFile(from, to));
+  }
+  const text = `Ignored files were written during ${during}: ${listFiles(summarizePaths(files), 10)}. ${folder} keeps a copy.`;
+  journal.append({ type: "trace.notice", text });
+}
