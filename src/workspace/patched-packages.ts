@@ -44,8 +44,8 @@ export async function patchedFiles(
     const folder = NODE_PACKAGE.exec(path.slice(root.length))?.[0];
     if (!installedAt || !folder) return installedAt > 0;
     // An install leaves alone the packages that it has no need to replace, edits and all.
-    const isReplaced = (statsOf(join(root, folder, "package.json"))?.ctimeMs ?? 0) > since;
-    return isReplaced && (hasPostinstall || (statsOf(path)?.mtimeMs ?? 0) <= installedAt);
+    const placedAt = statsOf(join(root, folder, "package.json"))?.ctimeMs ?? statsOf(join(root, folder))?.birthtimeMs;
+    return (placedAt ?? 0) > since && (hasPostinstall || (statsOf(path)?.mtimeMs ?? 0) <= installedAt);
   }
 
   const suspects = [
