@@ -4,14 +4,14 @@ import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROWS = [
-  ["domain", "system", "channel", "relay"],
+  ["core", "system", "channel", "relay"],
   ["store", "config", "policy", "workspace", "models"],
   ["extensions"],
   ["agents"],
-  ["runner"],
-  ["nodes"],
-  ["actions"],
-  ["surfaces", "web", "client"],
+  ["engine"],
+  ["features"],
+  ["presenters"],
+  ["surfaces"],
 ];
 
 const rowOf = (folder) => ROWS.findIndex((row) => row.includes(folder));
@@ -19,14 +19,10 @@ const rowOf = (folder) => ROWS.findIndex((row) => row.includes(folder));
 function faultsIn(file, source) {
   const [from] = file.split("/");
   if (rowOf(from) === -1) return [`${file}: its folder is in no row`];
-  // The browser app may use any types, but code only from the bottom row.
-  const code = from === "web" ? source.replace(/import type [^;]*;/g, "") : source;
-  const ceiling = from === "web" ? 1 : rowOf(from);
-  return [...code.matchAll(/(?:from|import)\s*\(?\s*"([^"]+)"/g)].flatMap(([, specifier]) => {
-    if (from === "domain" && specifier.startsWith("node:"))
-      return `${file}: domain does no I/O, but imports ${specifier}`;
+  return [...source.matchAll(/(?:from|import)\s*\(?\s*"([^"]+)"/g)].flatMap(([, specifier]) => {
+    if (from === "core" && specifier.startsWith("node:")) return `${file}: core does no I/O, but imports ${specifier}`;
     const [to] = specifier.startsWith(".") ? join(dirname(file), specifier).split("/") : [from];
-    return to === from || to === ".." || rowOf(to) < ceiling ? [] : `${file}: ${from} may not import from ${to}`;
+    return to === from || to === ".." || rowOf(to) < rowOf(from) ? [] : `${file}: ${from} may not import from ${to}`;
   });
 }
 

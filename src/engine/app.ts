@@ -10,13 +10,16 @@ import { openStore, type Store } from "../store/store.js";
 import { readTaskRecords } from "../store/task-records.js";
 import { type HomePaths, homePaths } from "../system/paths.js";
 import { ancestors, sameProcess } from "../system/process-table.js";
+import type { Features } from "./feature.js";
+import { collectionsOf } from "./feature.js";
 
 /** One user's Baton: the home folder, the store in it, and the environment. */
 export interface App {
   home: HomePaths;
   store: Store;
+  features: Features;
   secrets: Secrets;
-  /** This process's own. In a worker's shift it is the task's. */
+  /** This process's own. In a worker's step it is the task's. */
   env: Environment;
   /** For a hub that this process starts, or the worker of a task that has no environment. Never a task's own. */
   sharedEnv: Environment;
@@ -27,29 +30,33 @@ export interface App {
 /** Set for everything that a run starts. */
 export const TASK_VARIABLE = "BATON_TASK";
 
-function withoutStore(env: Environment): Omit<App, "store"> {
+function withoutStore(env: Environment, features: Features): Omit<App, "store"> {
   const home = homePaths(env);
   const own = { ...env, BATON_HOME: home.root };
-  return { home, secrets: new Secrets(env), env: own, sharedEnv: own };
+  return { home, features, secrets: new Secrets(env), env: own, sharedEnv: own };
 }
 
-export function openApp(env: Environment): App {
-  const app = withoutStore(env);
+export function openApp(env: Environment, features: Features): App {
+  const app = withoutStore(env, features);
   const { home, secrets } = app;
   // The whole private folder may be gone, and with it the store's own signs of use.
   if (!hasBeenUsed(home.private) && existsSync(home.worktrees) && readdirSync(home.worktrees).length > 0)
     requireDatabaseFile(home.private);
-  return { ...app, store: openStore(home.private, secrets) };
+  return { ...app, store: openStore(home.private, secrets, collectionsOf(features)) };
 }
 
 /** Reads the whole database. If it cannot be used, the result has `fault`, and any use of its store throws. */
-export function openAppForRepair(env: Environment, explain: (home: HomePaths, error: unknown) => string): App {
+export function openAppForRepair(
+  env: Environment,
+  features: Features,
+  explain: (home: HomePaths, error: unknown) => string,
+): App {
   try {
-    const app = openApp(env);
+    const app = openApp(env, features);
     app.store.db.requireSound();
     return app;
   } catch (error) {
-    const app = withoutStore(env);
+    const app = withoutStore(env, features);
     const store = new Proxy({} as Store, {
       get() {
         throw error;

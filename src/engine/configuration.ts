@@ -1,32 +1,30 @@
 import { proposeChecks } from "../config/init.js";
-import type { Switches } from "../config/load.js";
 import { type Configuration, loadConfiguration } from "../config/load.js";
-import type { TrustSnapshot } from "../config/trust.js";
 import { isSameCheck } from "../core/checks.js";
 import type { TaskEvent } from "../core/events.js";
-import type { Rule } from "../core/rule.js";
 import type { Scheduling, Task } from "../core/task.js";
 import type { Check } from "../core/workspace.js";
 import { approvedRevision, checksIn } from "../features/specs/state.js";
 import type { App } from "./app.js";
-import { type PolicySnapshot, underSnapshot } from "./gate/policy-snapshot.js";
+import { underSnapshot } from "./gate/policy-snapshot.js";
+import { POLICY_SNAPSHOTS, SAVED_RULES, SWITCHES, TRUSTED } from "./storage.js";
 
 /** The settings in force for a repository, read from the main checkout and never from a task's worktree. */
 export function configurationFor(
   { home, store, secrets }: App,
   { repo, configFile, assignment }: Pick<Task, "repo" | "configFile" | "assignment">,
 ): Configuration {
-  const trusted = store.repoData.get<TrustSnapshot>(repo, "trust");
+  const trusted = store.collection(TRUSTED).get(repo);
   const configuration = loadConfiguration({
     home,
     configFile,
     root: repo,
     trusted,
-    savedRules: store.repoData.get<Rule[]>(repo, "rules"),
-    switches: store.repoData.get<Switches>(repo, "switches"),
+    savedRules: store.collection(SAVED_RULES).get(repo),
+    switches: store.collection(SWITCHES).get(repo),
   });
   secrets.learn(configuration.keys);
-  const snapshot = assignment && store.repoData.get<PolicySnapshot>(assignment, "snapshot");
+  const snapshot = assignment && store.collection(POLICY_SNAPSHOTS).get(assignment);
   return snapshot ? underSnapshot(configuration, snapshot) : configuration;
 }
 

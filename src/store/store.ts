@@ -1,6 +1,7 @@
 import { Secrets } from "../core/secrets.js";
 import { Calls } from "./calls.js";
 import { Claims } from "./claims.js";
+import { Collection, type CollectionDefinition } from "./collections.js";
 import { Conversations } from "./conversations.js";
 import { DamagedStore } from "./damage.js";
 import { Database } from "./database.js";
@@ -9,7 +10,6 @@ import { Edits } from "./edits.js";
 import { Environments } from "./environments.js";
 import { EventLog } from "./event-log.js";
 import { HashChain } from "./hash-chain.js";
-import { RepoData } from "./repo-data.js";
 import { Spending } from "./spending.js";
 import { TaskRecords } from "./task-records.js";
 import { Tasks } from "./tasks.js";
@@ -22,15 +22,17 @@ export interface Store {
   records: TaskRecords;
   claims: Claims;
   drafts: Drafts;
-  repoData: RepoData;
   conversations: Conversations;
   edits: Edits;
   environments: Environments;
   calls: Calls;
   spending: Spending;
+  /** Every collection there is, for purge and export to go through. */
+  collections: CollectionDefinition[];
+  collection<Value>(definition: CollectionDefinition<Value>): Collection<Value>;
 }
 
-export function openStore(folder: string, secrets = new Secrets()): Store {
+export function openStore(folder: string, secrets = new Secrets(), collections: CollectionDefinition[] = []): Store {
   const db = new Database(folder);
   const chain = new HashChain(db, folder);
   const log = new EventLog(db, chain, secrets);
@@ -51,6 +53,10 @@ export function openStore(folder: string, secrets = new Secrets()): Store {
     tasks: new Tasks(db, log, spending, environments, records),
     claims: new Claims(db, records),
     drafts: new Drafts(db),
-    repoData: new RepoData(db),
+    collections,
+    collection(definition) {
+      if (collections.includes(definition)) return new Collection(db, definition);
+      throw new Error(`The collection "${definition.topic}" is in no feature's storage, so purge would miss it.`);
+    },
   };
 }

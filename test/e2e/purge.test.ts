@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { typedHistory } from "../../src/engine/actions/live.js";
 import { openApp } from "../../src/engine/app.js";
+import * as features from "../../src/features/index.js";
 import { say, write } from "../support/model/replies.js";
 import { withBot } from "../support/telegram.js";
 
@@ -28,10 +29,10 @@ test("purge leaves no row, file or backup that tells of the repository, and thos
   await json("policy", "deny", "--tool", "ERASE-ME");
   await json("backup");
   await json("restore");
-  const baton = openApp(env);
-  for (const cwd of [repo, join(repo, "src")]) typedHistory({ baton, cwd }, "ERASE-ME");
-  typedHistory({ baton, cwd: join(folder, "repo-two") }, "Keep me");
-  baton.store.db.close();
+  const app = openApp(env, features);
+  for (const cwd of [repo, join(repo, "src")]) typedHistory({ app, cwd }, "ERASE-ME");
+  typedHistory({ app, cwd: join(folder, "repo-two") }, "Keep me");
+  app.store.db.close();
 
   const rows = () =>
     world.withDatabase((db) => db.prepare("SELECT topic || ' ' || repo || ' ' || value FROM repo_data").pluck().all());

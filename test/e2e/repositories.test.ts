@@ -50,6 +50,9 @@ test("export and import move tasks and their unlanded work to another home and c
   await from.scripted("true");
   await from.json("close", 2);
   const file = join(from.folder, "tasks.json");
+  await from.json("remember", "style = tabs");
+  await from.json("remember", "db = postgres");
+  await to.json("remember", "style = spaces");
   await from.json("export", file);
   expect(readFileSync(file, "utf8")).not.toContain(secret);
 
@@ -58,6 +61,10 @@ test("export and import move tasks and their unlanded work to another home and c
   git(to.repo, "pull", from.repo, "main");
   expect(await to.json("import", file)).toEqual({ tasks: [1, 2], alreadyThere: 0 });
   expect(await to.json("import", file)).toEqual({ tasks: [], alreadyThere: 2 });
+  expect(await to.json("memory")).toEqual([
+    { key: "style", value: "spaces" },
+    { key: "db", value: "postgres" },
+  ]);
   expect(await to.open()).toMatchObject({ state: "ready", mode: "active", notes: [{}], runs: [{ result: "Did it" }] });
   await to.json("accept", 1);
   expect(to.read("a.txt")).toBe("moved\n");

@@ -6,10 +6,10 @@ import { writeFiles } from "../support/files.js";
 import { scratchFolder } from "../support/scratch.js";
 
 test.for([
-  ["runner/a.ts", 'import { b } from "../store/b.js";', 0],
+  ["engine/a.ts", 'import { b } from "../store/b.js";', 0],
   ["store/a.ts", 'import type { b } from "../config/b.js";', 1],
-  ["agents/codex/a.ts", 'await import("../../runner/b.js");', 1],
-  ["domain/a.ts", 'import fs from "node:fs";', 1],
+  ["agents/codex/a.ts", 'await import("../../engine/b.js");', 1],
+  ["core/a.ts", 'import fs from "node:fs";', 1],
 ])("%s with %s exits %i", ([file, source, status]) => {
   const src = scratchFolder();
   writeFiles(src, { [file]: source });

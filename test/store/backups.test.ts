@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { BATON } from "../../src/core/events.js";
 import { openApp } from "../../src/engine/app.js";
 import { backUpIfDue } from "../../src/features/backups/daily.js";
+import * as features from "../../src/features/index.js";
 import { unpackBackup } from "../../src/store/backup-file.js";
 import { backUp } from "../../src/store/backups.js";
 import { Database } from "../../src/store/database.js";
@@ -16,10 +17,10 @@ import { CREATED } from "../support/tasks.js";
 const PAGE = 4096;
 
 function withTask() {
-  const baton = openApp({ BATON_HOME: scratchFolder() });
-  baton.store.tasks.create(() => CREATED, BATON);
-  const folder = baton.home.private;
-  return { baton, store: baton.store, folder, file: join(folder, "baton.db") };
+  const app = openApp({ BATON_HOME: scratchFolder() }, features);
+  app.store.tasks.create(() => CREATED, BATON);
+  const folder = app.home.private;
+  return { app, store: app.store, folder, file: join(folder, "baton.db") };
 }
 
 function overwrite(file, at, bytes) {
@@ -67,12 +68,12 @@ test("damage deep in a large database stops the backup, and from then on every c
 test("one backup is taken a day and five are kept, which a broken audit trail cannot displace", () => {
   vi.useFakeTimers({ toFake: ["Date"] });
   onTestFinished(() => vi.useRealTimers());
-  const { baton, store } = withTask();
+  const { app, store } = withTask();
   const kinds = () => store.db.backups.list().map(({ kind }) => kind);
   function pass(days) {
     for (let hours = 0; hours < days * 24; hours += 12) {
       vi.advanceTimersByTime(12 * 3_600_000);
-      backUpIfDue(baton);
+      backUpIfDue(app);
     }
   }
   backUp(store);

@@ -1,6 +1,7 @@
 import { TASK_STATES } from "../../core/task.js";
 import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core/view.js";
 import { thisProcess } from "../../system/process-table.js";
+import { TYPED_HISTORY, VIEWERS } from "../storage.js";
 import type { ActionContext } from "./action.js";
 import type { Cursor } from "./follow.js";
 import { watchUntil } from "./task-queries.js";
@@ -25,17 +26,16 @@ export function cursorBack({ app }: ActionContext, task: number, events: number)
 
 /** The desktop is not told about a task while this process shows it. */
 export function markOnScreen({ app }: ActionContext, task: number, isShown: boolean): void {
-  if (isShown) app.store.repoData.set(`task ${task}`, "on-screen", thisProcess());
-  else app.store.repoData.remove(`task ${task}`);
+  if (isShown) app.store.collection(VIEWERS).set(task, thisProcess());
+  else app.store.collection(VIEWERS).remove(task);
 }
 
 const TYPED_KEPT = 100;
 
 /** What the person has sent from a composer here, oldest first, after adding `text`. */
 export function typedHistory({ app, cwd }: ActionContext, text?: string): string[] {
-  const { repoData } = app.store;
-  const earlier = repoData.get<string[]>(cwd, "typed") ?? [];
-  if (text) repoData.set(cwd, "typed", [...earlier, app.secrets.redact(text)].slice(-TYPED_KEPT));
+  const earlier = app.store.collection(TYPED_HISTORY).get(cwd) ?? [];
+  if (text) app.store.collection(TYPED_HISTORY).set(cwd, [...earlier, app.secrets.redact(text)].slice(-TYPED_KEPT));
   return earlier;
 }
 

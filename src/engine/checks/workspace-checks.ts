@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
 import type { Settings } from "../../config/settings.js";
-import type { Snapshot } from "../../core/task.js";
 import { listFiles, summarizePaths } from "../../core/format.js";
+import type { Snapshot } from "../../core/task.js";
 import type { Check, CheckResult } from "../../core/workspace.js";
 import { convertedFiles } from "../../workspace/converted-files.js";
 import { differingFiles, type Extras, extrasIn, recordReproducible } from "../../workspace/inventory.js";
-import { type CheckTarget, putAsideLeftovers, runChecks } from "./checks.js";
+import { commitWarnings, describeLeftOut } from "../files/commit-warnings.js";
 import { keepCopies } from "../files/kept-copies.js";
-import { describeLeftOut, landingWarnings } from "../files/commit-warnings.js";
 import { withReadyCheckout } from "../files/scratch-checkout.js";
 import type { StepContext } from "../worker/step-context.js";
+import { type CheckTarget, revertLeftovers, runChecks } from "./checks.js";
 
 /** How the workspace differs from a fresh checkout, in words for whoever reads a failure. */
 function describeDifferences({ unaccounted, emptyFolders, checkOutput }: Extras, converted: string[]): string[] {
@@ -41,7 +41,7 @@ export async function checkWorkspace(
   if (differences.length === 0) {
     try {
       const results = await runChecks(ctx, settings, checks, target);
-      await putAsideLeftovers(ctx, workspace, files, "the checks");
+      await revertLeftovers(ctx, workspace, files, "the checks");
       return results;
     } finally {
       if (existsSync(workspace.path))
@@ -59,7 +59,7 @@ export async function checkWorkspace(
     const notMadeAgain = [...differingFiles(workspace.path, scratch.path, unaccounted), ...emptyFolders];
     await recordReproducible(workspace, files.tree, notMadeAgain, "check");
     const task = ctx.journal.task();
-    if (!task.runs[(given.run ?? 0) - 1]?.aside) ctx.journal.append(...(await landingWarnings(task, files)));
+    if (!task.runs[(given.run ?? 0) - 1]?.aside) ctx.journal.append(...(await commitWarnings(task, files)));
     return results;
   });
 }

@@ -3,6 +3,7 @@ import type { Actor } from "../../core/events.js";
 import type { Task } from "../../core/task.js";
 import type { App } from "../app.js";
 import { withRepositoryPaths } from "../files/task-location.js";
+import { TOOLCHAIN } from "../storage.js";
 import type { CommandContext } from "../worker/task-lock.js";
 import {
   joinedPath,
@@ -34,15 +35,15 @@ export const taskEnvironment = (app: App, task: number): Environment => storedEn
 export function callerEnvironment({ app, actor }: CommandContext, repo: string): Environment {
   const own = withRepositoryPaths(app, lastingVariables(app.env));
   if (hasOwnProcess(actor)) return own;
-  const tools = app.store.repoData.get<Environment>(repo, "toolchain") ?? {};
+  const tools = app.store.collection(TOOLCHAIN).get(repo) ?? {};
   return { ...own, ...tools, ...joinedPath(tools, own) };
 }
 
 /** Call it in the transaction that makes or changes the task. */
 export function saveEnvironment({ app, actor }: CommandContext, { id, repo }: Task, env: Environment): void {
-  const { environments, repoData } = app.store;
+  const { environments } = app.store;
   environments.keep(id, lastingVariables(env));
-  if (actor.surface === "cli") repoData.set(repo, "toolchain", toolchainVariables(env));
+  if (actor.surface === "cli") app.store.collection(TOOLCHAIN).set(repo, toolchainVariables(env));
 }
 
 /** For an agent that the task has not used yet, whose key or program its creator may have lacked. */

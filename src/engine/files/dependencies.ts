@@ -6,7 +6,7 @@ import type { DependencyPlan, Skipped } from "../../workspace/dependencies/entry
 import { placeEntries } from "../../workspace/dependencies/install.js";
 import { preferInstalled, readCopied, type Stale, staleInstalls } from "../../workspace/dependencies/plan.js";
 import { checkoutOf } from "../../workspace/git.js";
-import type { PolicySnapshot } from "../gate/policy-snapshot.js";
+import { POLICY_SNAPSHOTS } from "../storage.js";
 import type { StepContext } from "../worker/step-context.js";
 
 const NAMED_PATHS = 5;
@@ -22,7 +22,7 @@ async function supplyFor(ctx: StepContext, worktree: Worktree, installedIn?: Rep
   const { assignment } = ctx.journal.task();
   // A node has no checkout of the user's, but what home has sent from its own.
   const { entries, skipped } = assignment
-    ? (ctx.app.store.repoData.get<PolicySnapshot>(assignment, "snapshot")?.supply ?? { entries: [], skipped: [] })
+    ? (ctx.app.store.collection(POLICY_SNAPSHOTS).get(assignment)?.supply ?? { entries: [], skipped: [] })
     : { entries: await findEntries(worktree.repository, ctx.env, worktree.path), skipped: [] };
   if (!installedIn) return { entries, skipped };
   const installed = (await findInstalled(installedIn, entries)).map((entry) => ({

@@ -3,9 +3,9 @@ import type { Settings } from "../../config/settings.js";
 import { RunFailure } from "../../core/failure.js";
 import type { Worktree } from "../../core/workspace.js";
 import { unaccountedFiles } from "../../workspace/inventory.js";
-import { keepCopies } from "./kept-copies.js";
 import { runProjectCommand, type Supervisor } from "../checks/project-command.js";
 import type { StepContext } from "../worker/step-context.js";
+import { keepCopies } from "./kept-copies.js";
 
 const OUTPUT_CHARS = 2000;
 

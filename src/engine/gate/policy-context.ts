@@ -6,6 +6,7 @@ import { realPath } from "../../policy/paths.js";
 import type { Files, Situation } from "../../policy/situation.js";
 import type { App } from "../app.js";
 import { checksOf } from "../configuration.js";
+import { APPROVED_ONCE } from "../storage.js";
 
 /** What cannot be looked at here cannot be reached by the command either. */
 function orElse<T>(look: () => T, otherwise: T): T {
@@ -66,7 +67,7 @@ export function policyContextOf(
     workspace: task.workspace.path,
     checks: checksOf(task, configuration).map(({ command }) => command),
     // A task that only acts is over at once, so there "once" means once in the repository.
-    approved: [...task.approved, ...((task.act && app.store.repoData.get<string[]>(task.repo, "approved")) ?? [])],
+    approved: [...task.approved, ...((task.act && app.store.collection(APPROVED_ONCE).get(task.repo)) ?? [])],
     acting: task.act?.name,
     isRemote: task.isRemote,
   };

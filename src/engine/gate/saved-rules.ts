@@ -7,12 +7,13 @@ import { listWorkspace } from "../../workspace/listing.js";
 import type { App } from "../app.js";
 import { configurationFor } from "../configuration.js";
 import { taskForRun } from "../files/run-worktree.js";
+import { SAVED_RULES } from "../storage.js";
 import type { CommandContext } from "../worker/task-lock.js";
 import { policyContextOf } from "./policy-context.js";
 import { whyNoSandbox } from "./sandbox.js";
 
 export function savedRules({ store }: App, repo: string): Rule[] {
-  return store.repoData.get<Rule[]>(repo, "rules") ?? [];
+  return store.collection(SAVED_RULES).get(repo) ?? [];
 }
 
 export function changeSavedRules(
@@ -20,10 +21,10 @@ export function changeSavedRules(
   repo: string,
   { add = [], remove = [] }: { add?: Rule[]; remove?: Rule[] },
 ): void {
-  const { db, repoData, log } = app.store;
+  const { db, log } = app.store;
   db.write(() => {
     const kept = savedRules(app, repo).filter((rule) => !remove.some((it) => isDeepStrictEqual(it, rule)));
-    repoData.set(repo, "rules", [...kept, ...add]);
+    app.store.collection(SAVED_RULES).set(repo, [...kept, ...add]);
     for (const rule of remove) log.record({ type: "rule.forgotten", repo, rule }, actor);
     for (const rule of add) log.record({ type: "rule.saved", repo, rule }, actor);
   });

@@ -7,7 +7,7 @@ import { type Brief, composeBrief } from "../../core/brief.js";
 import { baseline, type Run, type Task, workingFolder } from "../../core/task.js";
 import { changedFiles } from "../../workspace/changes.js";
 import type { App } from "../app.js";
-import type { PolicySnapshot } from "../gate/policy-snapshot.js";
+import { FACTS, POLICY_SNAPSHOTS } from "../storage.js";
 import type { StepContext } from "../worker/step-context.js";
 
 async function changedSoFar(task: Task): Promise<string[]> {
@@ -17,9 +17,9 @@ async function changedSoFar(task: Task): Promise<string[]> {
   return changedFiles(workspace.repository, from, checkpoint.tree);
 }
 
-export function documentsFor({ store: { repoData } }: App, { repo, assignment }: Task): ProjectDocument[] {
-  if (assignment) return repoData.get<PolicySnapshot>(assignment, "snapshot")?.documents ?? [];
-  const memory = Object.entries(repoData.get<Record<string, string>>(repo, "memory") ?? {});
+export function documentsFor(app: App, { repo, assignment }: Task): ProjectDocument[] {
+  if (assignment) return app.store.collection(POLICY_SNAPSHOTS).get(assignment)?.documents ?? [];
+  const memory = Object.entries(app.store.collection(FACTS).get(repo) ?? {});
   const facts = memory.map(([key, value]) => `- ${key}: ${value}`).join("\n");
   return [
     ...readProjectDocuments(repo),

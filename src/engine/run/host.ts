@@ -8,6 +8,7 @@ import type { Run, Task } from "../../core/task.js";
 import { isPrimaryRun } from "../../core/task.js";
 import { openGate } from "../gate/gate.js";
 import type { Sandbox } from "../gate/sandbox.js";
+import { USAGE_WINDOWS } from "../storage.js";
 import type { StepContext } from "../worker/step-context.js";
 import type { RunHook } from "./hooks.js";
 import { askPerson } from "./requests.js";
@@ -26,7 +27,7 @@ export function openHost(
   const { journal } = ctx;
   const workspace = journal.task().workspace.path;
   const gate = openGate(ctx, run, sandbox, fire);
-  const { conversations, edits, spending, repoData } = ctx.app.store;
+  const { conversations, edits, spending } = ctx.app.store;
   const {
     id: task,
     runs,
@@ -91,7 +92,7 @@ export function openHost(
       }
       case "windows":
         if (event.windows.length > 0)
-          journal.keep(() => repoData.set(runs[run - 1]?.agent ?? "", "windows", event.windows));
+          journal.keep(() => ctx.app.store.collection(USAGE_WINDOWS).set(runs[run - 1]?.agent ?? "", event.windows));
         break;
       case "checklist":
         journal.append({ type: "trace.checklist", run, items: event.items });

@@ -9,6 +9,7 @@ import { notifyDesktop } from "../../system/desktop.js";
 import { findProcess, isAlive, type ProcessId } from "../../system/process-table.js";
 import { type App, logFile } from "../app.js";
 import { storedEnvironment } from "../environment/task-environment.js";
+import { VIEWERS } from "../storage.js";
 import { canStartWorker, WORKER_SCRIPT } from "./program-files.js";
 
 const UPGRADE_POLL_MS = 250;
@@ -37,7 +38,7 @@ export async function scheduleAfterUpgrade(app: App, signal: AbortSignal): Promi
 
 /** Whether a chat is showing this very task. */
 function isOnScreen({ store }: App, task: number): boolean {
-  const viewer = store.repoData.get<ProcessId>(`task ${task}`, "on-screen");
+  const viewer = store.collection(VIEWERS).get(task);
   return viewer !== undefined && isAlive(viewer);
 }
 

@@ -7,8 +7,9 @@ import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import type { Journal } from "../../engine/worker/journal.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
-import { findProcess, isAlive, type ProcessId } from "../../system/process-table.js";
+import { findProcess, isAlive } from "../../system/process-table.js";
 import { hasLanded, land } from "../../workspace/branch-update.js";
+import { GIT_PROCESS } from "./storage.js";
 
 const GIT_TIMEOUT_MS = 3000;
 
@@ -51,13 +52,13 @@ export async function moveBranch(
 
 /** The git that moves a branch outlives a killed accept. Ending it could leave the checkout half changed, so it is waited for. */
 function recordGitProcess({ store }: App, { repository }: Worktree, pid: number): void {
-  store.repoData.set(repository.root, "mover", findProcess(pid) ?? null);
+  store.collection(GIT_PROCESS).set(repository.root, findProcess(pid) ?? null);
 }
 
 /** Says whether that git has ended. While it has not, the task stays as it is, and a later look tries again. */
 export async function waitForGitProcess({ store }: App, { landing, workspace }: Task): Promise<boolean> {
   const mover =
-    landing && workspace.kind === "worktree" && store.repoData.get<ProcessId>(workspace.repository.root, "mover");
+    landing && workspace.kind === "worktree" && store.collection(GIT_PROCESS).get(workspace.repository.root);
   const patience = AbortSignal.timeout(GIT_TIMEOUT_MS);
   while (mover && isAlive(mover) && !patience.aborted) await delay(20);
   return !(mover && isAlive(mover));

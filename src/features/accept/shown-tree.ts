@@ -1,15 +1,7 @@
 import type { Task } from "../../core/task.js";
 import type { App } from "../../engine/app.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
-
-// The command line and slash commands cannot carry a tree from `diff` to `accept`, so it is remembered for them.
-
-interface Shown {
-  tree: string;
-  version: string;
-}
-
-const keyOf = ({ id }: Pick<Task, "id">): string => `task ${id} shown`;
+import { SHOWN_TREES } from "./storage.js";
 
 /** It changes when the person has the files changed, by sending the task back, rewinding or undoing. */
 function versionOf({ store }: App, { id, runs, rewoundFrom }: Task): string {
@@ -19,16 +11,16 @@ function versionOf({ store }: App, { id, runs, rewoundFrom }: Task): string {
 
 export function recordShown({ app, actor }: CommandContext, task: Task, tree: string): void {
   if (actor.kind === "agent" || task.ending) return;
-  const shown: Shown = { tree, version: versionOf(app, task) };
-  if (lastShownTree(app, task) !== tree) app.store.repoData.set(keyOf(task), "shown", shown);
+  const shown = { tree, version: versionOf(app, task) };
+  if (lastShownTree(app, task) !== tree) app.store.collection(SHOWN_TREES).set(task.id, shown);
 }
 
 export function lastShownTree(app: App, task: Task): string | undefined {
-  const shown = app.store.repoData.get<Shown>(keyOf(task), "shown");
+  const shown = app.store.collection(SHOWN_TREES).get(task.id);
   return shown?.version === versionOf(app, task) ? shown.tree : undefined;
 }
 
 /** For when the person goes in to edit the files themselves. */
 export function forgetShown({ store }: App, task: Pick<Task, "id">): void {
-  store.repoData.remove(keyOf(task), "shown");
+  store.collection(SHOWN_TREES).remove(task.id);
 }

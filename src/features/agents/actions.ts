@@ -7,6 +7,7 @@ import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
 import { fetchFor } from "../../system/network.js";
 import { reportAgents } from "./reports.js";
+import { SEEN_VERSIONS } from "./storage.js";
 
 const FEED_MS = 15_000;
 const FIRST_LOOK = 5;
@@ -26,9 +27,9 @@ async function unseenReleases({ app }: ActionContext, agent: string, feed: strin
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const releases = parseFeed(await response.text());
   if (releases.length === 0) throw new Error("it lists no release");
-  const seen = app.store.repoData.get<string>(agent, "changelog");
+  const seen = app.store.collection(SEEN_VERSIONS).get(agent);
   const unseen = seen ? releases.filter(({ version }) => isNewer(version, seen)) : releases.slice(0, FIRST_LOOK);
-  if (unseen[0]) app.store.repoData.set(agent, "changelog", unseen[0].version);
+  if (unseen[0]) app.store.collection(SEEN_VERSIONS).set(agent, unseen[0].version);
   return unseen;
 }
 

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../core/errors.js";
 import { type App, openApp } from "../../engine/app.js";
+import { collectionsOf } from "../../engine/feature.js";
 import { recoverDeadClaims } from "../../engine/worker/recovery.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { unpackBackup } from "../../store/backup-file.js";
@@ -13,6 +14,7 @@ import { openStore, type Store } from "../../store/store.js";
 import { readTaskRecords, type TaskRecord } from "../../store/task-records.js";
 import { ProcessFamily } from "../../system/process-family.js";
 import { isAlive, type ProcessId } from "../../system/process-table.js";
+import { DEVICES } from "../devices/storage.js";
 import { hubOnFile, runningHub, spawnHub } from "../hub/process.js";
 import { catchUpTasks, refuseIfAnotherHome } from "./restored-tasks.js";
 
@@ -51,7 +53,7 @@ export function restoreStore(command: CommandContext, options: RestoreOptions): 
   const { home } = app;
   return withStagingFolder(home.private, async (staging) => {
     const source = options.fresh ? { backup: null, passedOver: [] } : unpackSource(app, options.file, staging);
-    const store = openStore(staging, app.secrets);
+    const store = openStore(staging, app.secrets, collectionsOf(app.features));
     refuseIfAnotherHome(store, readTaskRecords(home.private));
     const lostEntries = Math.max(0, entriesWritten(home.private) - store.log.lastSeq());
     const hub = (app.fault ? undefined : runningHub(app)) ?? hubOnFile(home);
@@ -66,7 +68,7 @@ export function restoreStore(command: CommandContext, options: RestoreOptions): 
     store.db.close();
     putInPlace(staging, home.private);
 
-    const restored = openApp(app.env);
+    const restored = openApp(app.env, app.features);
     restored.store.records.writeAll();
     await recoverDeadClaims(restored);
     if (hub) spawnHub(restored, hub.port, hub.configFile);
@@ -148,8 +150,8 @@ function continueNumbering({ home }: App, { db }: Store, records: Map<number, Ta
 }
 
 /** One that was revoked after the backup must not get back in. */
-function unpairDevices({ repoData }: Store): number {
-  const devices = repoData.all("device");
-  for (const [key] of devices) repoData.remove(key, "device");
+function unpairDevices(store: Store): number {
+  const devices = store.collection(DEVICES).entries();
+  for (const [key] of devices) store.collection(DEVICES).remove(key);
   return devices.length;
 }

@@ -5,7 +5,9 @@ import { ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { taskId } from "../../engine/actions/fields.js";
 import { modelsOf, NO_LOCAL_MODEL } from "../../models/discovery.js";
+import { ONLY } from "../../store/collections.js";
 import type { SpendingKey } from "../../store/spending.js";
+import { COSTS_SINCE } from "./storage.js";
 
 const DAY_MS = 86_400_000;
 
@@ -17,8 +19,8 @@ export const costs = defineAction({
   }),
   callers: ANYONE,
   run({ task, days }, { app }) {
-    const { spending, tasks, repoData } = app.store;
-    const usual = Math.max(repoData.get<number>("", "costs-since") ?? 0, Date.now() - 30 * DAY_MS);
+    const { spending, tasks } = app.store;
+    const usual = Math.max(app.store.collection(COSTS_SINCE).get(ONLY) ?? 0, Date.now() - 30 * DAY_MS);
     const since = days ? Date.now() - days * DAY_MS : task ? tasks.get(task).createdAt : usual;
     const by = (...keys: SpendingKey[]) => spending.totals(keys, { since, task });
     return {
@@ -40,7 +42,7 @@ export const resetCosts = defineAction({
   callers: LOCAL_ONLY,
   run(_input, { app }) {
     const since = Date.now();
-    app.store.repoData.set("", "costs-since", since);
+    app.store.collection(COSTS_SINCE).set(ONLY, since);
     return { since: new Date(since).toISOString() };
   },
 });

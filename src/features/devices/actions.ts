@@ -8,10 +8,12 @@ import { defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
 import type { App } from "../../engine/app.js";
+import { ONLY } from "../../store/collections.js";
 import { privateAddress } from "../../system/private-address.js";
 import { ensureHub, port } from "../hub/actions.js";
 import { privateSecret, runningHub } from "../hub/process.js";
-import { actorOf, devicesOf, type PhoneAccess, phoneAccess, revokeDevices } from "./devices.js";
+import { actorOf, devicesOf, phoneAccess, revokeDevices } from "./devices.js";
+import { DEVICES, PHONE_ACCESS, type PhoneAccess } from "./storage.js";
 
 const CODE_MS = 10 * 60_000;
 const PHONE_PORT = 4243;
@@ -36,7 +38,7 @@ export const pair = defineAction({
   unredacted: true,
   async run(input, context) {
     const { app, cwd } = context;
-    const { db, repoData } = app.store;
+    const { db } = app.store;
     const saved = input.address ? {} : (await currentConfiguration(context)).settings.relay;
     const [relay, client, earlier] = [
       input.relay ?? saved.url,
@@ -64,13 +66,13 @@ export const pair = defineAction({
       isOpen: false,
     };
     await ensureHub(context);
-    repoData.set("", "phone", access);
+    app.store.collection(PHONE_ACCESS).set(ONLY, access);
     await db.changes
       .until(() => phoneAccess(app)?.isOpen !== false, AbortSignal.timeout(OPEN_MS))
       .catch(() => undefined);
     if (!phoneAccess(app)?.isOpen) {
-      if (earlier) repoData.set("", "phone", earlier);
-      else repoData.remove("", "phone");
+      if (earlier) app.store.collection(PHONE_ACCESS).set(ONLY, earlier);
+      else app.store.collection(PHONE_ACCESS).remove(ONLY);
       throw new Refusal(`Phones cannot reach the hub. ${runningHub(app)?.problems.phone ?? ""}`);
     }
     const page = client ?? `${input.cert ? "https" : "http"}://${listener.address}:${listener.port}/`;
@@ -89,7 +91,7 @@ export const unpair = defineAction({
   input: z.object({}),
   callers: LOCAL_ONLY,
   run(_input, { app, actor }) {
-    app.store.repoData.remove("", "phone");
+    app.store.collection(PHONE_ACCESS).remove(ONLY);
     return { revoked: revokeDevices(app, actor, () => true).length };
   },
 });
@@ -126,7 +128,7 @@ export const subscribe = defineAction({
   unredacted: true,
   async run({ subscription: push }, { app, actor }) {
     const [key, device] = [...devicesOf(app)].find(([, it]) => actorOf(it).name === actor.name) ?? [];
-    if (key && push) app.store.repoData.set(key, "device", { ...device, push });
+    if (key && device && push) app.store.collection(DEVICES).set(key, { ...device, push });
     return { publicKey: (await pushKeys(app)).publicKey };
   },
 });

@@ -8,6 +8,7 @@ import { currentRepository } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
 import { registerRepository } from "../repos/registry.js";
 import { archive } from "./format.js";
+import { prepareDataImport } from "./repository-data.js";
 import { exportTasks, importTasks } from "./transfer.js";
 
 export const exportRepository = defineAction({
@@ -27,7 +28,9 @@ export const importRepository = defineAction({
     const repository = await currentRepository(context);
     const contents = readJsonFile(resolve(actualFolder(context), file), archive, DATA_MEGABYTES);
     if (!contents) throw new UsageError(`There is no file ${file}.`);
+    const importData = prepareDataImport(context.app, repository.root, contents.data ?? {});
     const tasks = await importTasks(context, repository, contents);
+    for (const notice of context.app.store.db.write(importData)) context.warn(notice);
     registerRepository(context.app, repository.root);
     return { tasks, alreadyThere: contents.tasks.length - tasks.length };
   },

@@ -64,6 +64,8 @@ export const archive = z.object({
   version: z.literal(ARCHIVE_VERSION, "it was written by a newer Baton"),
   tasks: z.array(archivedTask),
   bundle: z.nullable(text),
+  /** By topic. Each is validated by its own collection. */
+  data: z.optional(z.record(text, z.unknown())),
 });
 
 export type Archive = z.output<typeof archive>;

@@ -9,7 +9,9 @@ import { realFolder } from "../../system/paths.js";
 import { makeBundle, unpackBundle } from "../../workspace/bundle.js";
 import { git } from "../../workspace/git.js";
 import { planWorktree } from "../../workspace/worktree.js";
+import { IMPORTED } from "../repos/storage.js";
 import { ARCHIVE_VERSION, type Archive, archivedTask } from "./format.js";
+import { exportData } from "./repository-data.js";
 
 type Archived = Archive["tasks"][number];
 
@@ -20,7 +22,8 @@ function unlandedWork({ workspace, checkpoint, ending }: Task): Archived["work"]
   return { target: workspace.target, base: workspace.base, commit: checkpoint.commit };
 }
 
-export async function exportTasks({ store, secrets }: App, repository: Repository): Promise<Archive> {
+export async function exportTasks(app: App, repository: Repository): Promise<Archive> {
+  const { store, secrets } = app;
   const tasks = store.tasks.inRepository(repository.root);
   const archived = tasks.map((task) => {
     const messages = [...store.log.read(task.id)].filter((event) => event.type === "trace.message");
@@ -42,6 +45,7 @@ export async function exportTasks({ store, secrets }: App, repository: Repositor
     version: ARCHIVE_VERSION,
     tasks: archived,
     bundle: bundle?.toString("base64") ?? null,
+    data: exportData(app, repository.root),
   };
 }
 
@@ -81,10 +85,10 @@ export async function importTasks(
   repository: Repository,
   { tasks: all, bundle }: Archive,
 ): Promise<number[]> {
-  const { db, tasks, repoData } = app.store;
+  const { db, tasks } = app.store;
   const repo = repository.root;
   const markOf = ({ id, createdAt }: Pick<Task, "id" | "createdAt">): string => `task ${id} of ${createdAt}`;
-  const known = [...(repoData.get<string[]>(repo, "imported") ?? []), ...tasks.inRepository(repo).map(markOf)];
+  const known = [...(app.store.collection(IMPORTED).get(repo) ?? []), ...tasks.inRepository(repo).map(markOf)];
   const fresh = all.filter((task) => !known.includes(markOf(task)));
   if (bundle && fresh.length > 0) await unpackBundle(repository, Buffer.from(bundle, "base64"));
   const places: Awaited<ReturnType<typeof restoreWork>>[] = [];
@@ -92,7 +96,9 @@ export async function importTasks(
   const scheduling = schedulingOf(configurationFor(app, { repo }));
 
   return db.write(() => {
-    repoData.set(repo, "imported", [...(repoData.get<string[]>(repo, "imported") ?? []), ...fresh.map(markOf)]);
+    app.store
+      .collection(IMPORTED)
+      .set(repo, [...(app.store.collection(IMPORTED).get(repo) ?? []), ...fresh.map(markOf)]);
     return fresh.map(({ title, request, checks, inputs, spec, runs, failure, ending, messages }, index) => {
       const { workspace, checkpoint } = places[index] as (typeof places)[number];
       const origin = { title, request, repo, workspace, checks, attachments: [] };

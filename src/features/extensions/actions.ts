@@ -5,6 +5,7 @@ import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY, PEOPLE } from "..
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { currentExtensions } from "../../engine/actions/extensions.js";
 import { text } from "../../engine/actions/fields.js";
+import { SWITCHES } from "../../engine/storage.js";
 import { connectServers } from "../../extensions/open.js";
 import { loadSkills, type Skill } from "../../extensions/skills.js";
 
@@ -20,7 +21,7 @@ function flip(
   name: string,
   isOn: boolean,
 ): void {
-  app.store.repoData.set(root, "switches", { ...switches, [kind]: { ...switches[kind], [name]: isOn } });
+  app.store.collection(SWITCHES).set(root, { ...switches, [kind]: { ...switches[kind], [name]: isOn } });
 }
 
 const describe = ({ name, path, description, enabled, problem, tools, commands }: Skill) => ({

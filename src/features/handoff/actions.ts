@@ -13,7 +13,8 @@ import { ensureHub } from "../hub/actions.js";
 import { privateSecret } from "../hub/process.js";
 import { repositoryNamed } from "../repos/registry.js";
 import { prepareTask } from "../tasks/create.js";
-import { type Lease, withdrawApprovals } from "./leases.js";
+import { withdrawApprovals } from "./leases.js";
+import { BUNDLE_TASKS, LEASES, type Lease } from "./storage.js";
 
 export const MAX_HANDOFF_BYTES = 256 * 1024;
 
@@ -71,7 +72,7 @@ function leaseStatus({ app: { store } }: ActionContext, id: string, { expiresAt,
 }
 
 function held({ app: { store } }: ActionContext, id: string): Lease {
-  const binding = store.repoData.get<Lease>(id, "binding");
+  const binding = store.collection(LEASES).get(id);
   if (!binding) throw new Refusal("There is no such binding. Bind first.");
   const hasFinished = store.tasks.find(binding.task ?? 0)?.handoff?.status === "completed";
   if (binding.expiresAt < Date.now() && !hasFinished) throw new Refusal("Its lease has expired. Bind again.");
@@ -80,7 +81,7 @@ function held({ app: { store } }: ActionContext, id: string): Lease {
 
 function renew(context: ActionContext, id: string, binding: Lease): LeaseStatus {
   const renewed = { ...binding, expiresAt: Date.now() + binding.leaseSeconds * 1000 };
-  context.app.store.repoData.set(id, "binding", renewed);
+  context.app.store.collection(LEASES).set(id, renewed);
   return leaseStatus(context, id, renewed);
 }
 
@@ -191,12 +192,12 @@ const handOver = defineAction({
   run: ({ binding: id, bundle }, context) =>
     withTask(context, id, (binding, change) => {
       const { app, configFile } = context;
-      const { repoData, tasks } = app.store;
+      const { tasks } = app.store;
       const { worker, repo } = binding;
       if (repositoryNamed(app, bundle.repository).path !== repo)
         throw new UsageError("The bundle names another repository than the binding does.");
       const digest = hash("sha256", JSON.stringify({ ...bundle, repository: repo }));
-      const earlier = tasks.find(repoData.get<number>(digest, "bundle") ?? 0);
+      const earlier = tasks.find(app.store.collection(BUNDLE_TASKS).get(digest) ?? 0);
       if (earlier)
         return {
           ...renew(context, id, { ...binding, task: binding.task ?? earlier.id }),
@@ -222,7 +223,7 @@ const handOver = defineAction({
         });
         return [{ type: "handoff.changed", change: { bundle } }, ...inherit, offer];
       });
-      repoData.set(digest, "bundle", task);
+      app.store.collection(BUNDLE_TASKS).set(digest, task);
       return { ...renew(context, id, { ...binding, task }), duplicate: false };
     }),
 });

@@ -13,16 +13,8 @@ import { loginShellEnvironment } from "../../system/login-shell.js";
 import { sendSignal } from "../../system/process-family.js";
 import { isAlive } from "../../system/process-table.js";
 import { isService, userService } from "../../system/service.js";
-import {
-  CLI_SCRIPT,
-  DEFAULT_PORT,
-  type HubRecord,
-  lastHub,
-  privateSecret,
-  runningHub,
-  spawnHub,
-  thisBuild,
-} from "./process.js";
+import { CLI_SCRIPT, DEFAULT_PORT, lastHub, privateSecret, runningHub, spawnHub, thisBuild } from "./process.js";
+import type { HubRecord } from "./storage.js";
 
 const START_MS = 20_000;
 const STOP_MS = 5000;

@@ -15,25 +15,18 @@ import { fileURLToPath } from "node:url";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Settings } from "../../config/settings.js";
 import { type App, logFile } from "../../engine/app.js";
+import { ONLY } from "../../store/collections.js";
 import type { HomePaths } from "../../system/paths.js";
-import { isAlive, type ProcessId } from "../../system/process-table.js";
+import { isAlive } from "../../system/process-table.js";
+import { PHONE_ACCESS } from "../devices/storage.js";
+import { HUB, type HubRecord } from "./storage.js";
 
 export const DEFAULT_PORT = 4242;
 export const CLI_SCRIPT = fileURLToPath(new URL("./cli.js", import.meta.url));
 
-export interface HubRecord {
-  process: ProcessId;
-  port: number;
-  /** The version, then when it was built or installed. */
-  build: string;
-  configFile?: string;
-  /** What is wrong with a part of it, such as the bot. */
-  problems: Record<string, string>;
-}
-
 export const thisBuild = (): string => `${manifest.version}+${Math.round(statSync(CLI_SCRIPT).mtimeMs)}`;
 
-export const lastHub = ({ store }: App): HubRecord | undefined => store.repoData.get<HubRecord>("", "hub");
+export const lastHub = ({ store }: App): HubRecord | undefined => store.collection(HUB).get(ONLY);
 
 export function runningHub(app: App): HubRecord | undefined {
   const hub = lastHub(app);
@@ -75,7 +68,7 @@ export function spawnHub(
 
 /** A phone or Telegram hears of a task only through the hub. */
 export function startHubIfNeeded(app: App, { telegram }: Settings, configFile?: string): void {
-  const isNeeded = telegram.allowedUserIds.length > 0 || app.store.repoData.get("", "phone") !== undefined;
+  const isNeeded = telegram.allowedUserIds.length > 0 || app.store.collection(PHONE_ACCESS).get(ONLY) !== undefined;
   if (isNeeded && !runningHub(app)) spawnHub(app, undefined, configFile);
 }
 

@@ -3,15 +3,16 @@ import { Refusal } from "../../core/errors.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { projectRoot } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
+import { FACTS } from "../../engine/storage.js";
 
 type Memory = Record<string, string>;
 
 export async function changeMemory(context: ActionContext, change: (memory: Memory) => Memory): Promise<Memory> {
   const repo = await projectRoot(context);
-  const { db, repoData } = context.app.store;
+  const { db } = context.app.store;
   return db.write(() => {
-    const memory = change(repoData.get<Memory>(repo, "memory") ?? {});
-    repoData.set(repo, "memory", memory);
+    const memory = change(context.app.store.collection(FACTS).get(repo) ?? {});
+    context.app.store.collection(FACTS).set(repo, memory);
     return memory;
   });
 }
@@ -48,7 +49,7 @@ export const memory = defineAction({
   input: z.object({}),
   callers: ANYONE,
   async run(_input, context) {
-    const facts = context.app.store.repoData.get<Memory>(await projectRoot(context), "memory") ?? {};
+    const facts = context.app.store.collection(FACTS).get(await projectRoot(context)) ?? {};
     return Object.entries(facts).map(([key, value]) => ({ key, value }));
   },
 });

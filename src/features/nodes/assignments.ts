@@ -7,7 +7,7 @@ import type { Checkpoint, Repository, Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { failureOf } from "../../engine/errors.js";
 import { takeSnapshot } from "../../engine/files/snapshots.js";
-import type { PolicySnapshot } from "../../engine/gate/policy-snapshot.js";
+import { POLICY_SNAPSHOTS } from "../../engine/storage.js";
 import { stopTask } from "../../engine/worker/stop.js";
 import { realFolder } from "../../system/paths.js";
 import { markShallow, unpackBundle } from "../../workspace/bundle.js";
@@ -18,24 +18,18 @@ import { ensureWorktree, planWorktree } from "../../workspace/worktree.js";
 import type { NodeConnection } from "./connection.js";
 import { clearDependencyCache, receiveDependencies } from "./dependency-transfer.js";
 import type { Assignment, Direction } from "./protocol.js";
+import { ASSIGNMENTS, type AssignedTask } from "./storage.js";
 
 // A node keeps a copy of the task for each run that it is given, and its ordinary worker does the run on that copy.
 // The copy's log is what the node still has to report, which is why a run goes on while home is away.
 
 export const HOME: Actor = { kind: "local", name: "home", surface: "home" };
 
-export interface AssignedTask {
-  task: number;
-  key: string;
-  run: number;
-  /** The last event that the server has stored. */
-  reported: number;
-  /** Whether all of it has been reported. */
-  isOver: boolean;
-}
-
 export const assignedTasks = ({ store }: App): [string, AssignedTask][] =>
-  store.repoData.all<AssignedTask>("assignment").sort(([, a], [, b]) => a.task - b.task);
+  store
+    .collection(ASSIGNMENTS)
+    .entries()
+    .sort(([, a], [, b]) => a.task - b.task);
 
 async function checkOutFiles(
   worktree: Worktree,
@@ -65,9 +59,9 @@ export async function takeAssignment(
   assignment: Assignment,
   bundle?: Uint8Array,
 ): Promise<void> {
-  const { db, tasks, repoData } = app.store;
+  const { db, tasks } = app.store;
   const { id, key, task, policy } = assignment;
-  if (repoData.get(id, "assignment")) return;
+  if (app.store.collection(ASSIGNMENTS).get(id)) return;
   const root = realFolder(join(dirname(app.home.private), "repositories", basename(assignment.repository)));
   const repository: Repository = { root, gitDir: join(root, ".git"), commonDir: join(root, ".git") };
   const { base } = task.workspace as Worktree;
@@ -90,7 +84,7 @@ export async function takeAssignment(
   const atWork = assignedTasks(app).filter(([, { isOver }]) => !isOver);
   clearDependencyCache(shelf, [
     supply,
-    ...atWork.flatMap(([other]) => repoData.get<PolicySnapshot>(other, "snapshot")?.supply ?? []),
+    ...atWork.flatMap(([other]) => app.store.collection(POLICY_SNAPSHOTS).get(other)?.supply ?? []),
   ]);
 
   db.write(() => {
@@ -130,8 +124,8 @@ export async function takeAssignment(
     const state = { inputs, grants, approved, spec, race, handoff, inherited, isRemote, runs, setupDone };
     tasks.append(copy, HOME, [queue({ role }), { type: "task.restored", state: { ...state, checkpoint: before } }]);
     if ("kind" in laidOut) tasks.update(copy, BATON, (it) => failWork(it, laidOut));
-    repoData.set(id, "snapshot", { ...policy, hooks, supply } satisfies PolicySnapshot);
-    repoData.set(id, "assignment", {
+    app.store.collection(POLICY_SNAPSHOTS).set(id, { ...policy, hooks, supply });
+    app.store.collection(ASSIGNMENTS).set(id, {
       task: copy,
       key,
       run: policy.run,
@@ -158,14 +152,14 @@ function follow(task: Task, { inputs, approved, isRemote, mode, closed, granted 
 }
 
 export async function applyDirection(app: App, signal: AbortSignal, id: string, direction: Direction): Promise<void> {
-  const copy = app.store.repoData.get<AssignedTask>(id, "assignment");
+  const copy = app.store.collection(ASSIGNMENTS).get(id);
   if (copy && direction.stopping) await stopTask({ app, actor: HOME, signal }, copy.task);
   else if (copy) app.store.tasks.update(copy.task, HOME, (task) => follow(task, direction));
 }
 
 /** The task has ended at home, which has its files. */
 export async function removeAssignment(app: App, signal: AbortSignal, key: string): Promise<void> {
-  const { tasks, repoData } = app.store;
+  const { tasks } = app.store;
   for (const [id, { task }] of assignedTasks(app).filter(([, it]) => it.key === key)) {
     await stopTask({ app, actor: HOME, signal }, task);
     const worktree = tasks.get(task).workspace as Worktree;
@@ -174,6 +168,7 @@ export async function removeAssignment(app: App, signal: AbortSignal, key: strin
     await dropCheckpoints(worktree, []);
     rmSync(join(app.home.tasks, String(task)), { recursive: true, force: true });
     tasks.append(task, HOME, [{ type: "task.ended", ending: { how: "closed" } }]);
-    repoData.remove(id);
+    app.store.collection(POLICY_SNAPSHOTS).remove(id);
+    app.store.collection(ASSIGNMENTS).remove(id);
   }
 }

@@ -7,23 +7,16 @@ import retry from "p-retry";
 import which from "which";
 import { messageOf, Refusal } from "../../core/errors.js";
 import { type App, logFile } from "../../engine/app.js";
+import { ONLY } from "../../store/collections.js";
 import { ProcessFamily, sendSignal } from "../../system/process-family.js";
-import { findProcess, isAlive, type ProcessId } from "../../system/process-table.js";
+import { findProcess, isAlive } from "../../system/process-table.js";
 import { type Address, connectToBroker } from "./connection.js";
 import { permissionsOf } from "./protocol.js";
+import { BROKER, type Broker } from "./storage.js";
 
 const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1 };
 
-/** The NATS server that `baton node server` runs. */
-export interface Broker {
-  host: string;
-  port: number;
-  tls?: { cert: string; key: string; ca: string };
-  passwords: Record<string, string>;
-  process?: ProcessId;
-}
-
-export const ownBroker = ({ store }: App): Broker | undefined => store.repoData.get<Broker>("", "broker");
+export const ownBroker = ({ store }: App): Broker | undefined => store.collection(BROKER).get(ONLY);
 
 export const newPassword = (): string => `p${randomBytes(24).toString("hex")}`;
 
@@ -48,7 +41,7 @@ function writeSettings({ home }: App, { host, port, tls, passwords }: Broker): s
 
 /** Saves its users, and has it read them if it is running. */
 export function saveBroker(app: App, broker: Broker): void {
-  app.store.repoData.set("", "broker", broker);
+  app.store.collection(BROKER).set(ONLY, broker);
   writeSettings(app, broker);
   if (broker.process && isAlive(broker.process)) sendSignal(broker.process.pid, "SIGHUP");
 }
@@ -95,7 +88,7 @@ function startBroker(app: App, broker: Broker): void {
   });
   closeSync(log);
   server.on("error", () => undefined).unref();
-  app.store.repoData.set("", "broker", { ...broker, process: findProcess(server.pid ?? 0) });
+  app.store.collection(BROKER).set(ONLY, { ...broker, process: findProcess(server.pid ?? 0) });
 }
 
 export async function stopBroker(app: App): Promise<boolean> {

@@ -8,7 +8,8 @@ import type { NodeConnection } from "./connection.js";
 import { Fleet, type Presence } from "./fleet.js";
 import { ingestReport } from "./ingest.js";
 import { HUB_CONSUMER } from "./protocol.js";
-import { isOnNode, type Placement, placeRuns, recallRun, sendDirections, unplacedRuns } from "./scheduler.js";
+import { isOnNode, placeRuns, recallRun, sendDirections, unplacedRuns } from "./scheduler.js";
+import { PLACEMENTS } from "./storage.js";
 
 const ROUND_MS = 1000;
 
@@ -26,8 +27,9 @@ function heartbeatMonitor({ app, settings }: Duty, fleet: Fleet): (present: Pres
   return async (present) => {
     const elapsed = Math.min(performance.now() - last, 2 * ROUND_MS);
     last = performance.now();
-    const placements = app.store.repoData
-      .all<Placement>("placement")
+    const placements = app.store
+      .collection(PLACEMENTS)
+      .entries()
       .flatMap(([, it]) => (isOnNode(app, it) ? it : []));
     for (const node of new Set([...heard.keys(), ...placements.map((it) => it.node)])) {
       const [earlier, revision] = [heard.get(node), present.find(({ name }) => name === node)?.revision];

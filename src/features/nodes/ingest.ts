@@ -13,8 +13,9 @@ import { unpackBundle } from "../../workspace/bundle.js";
 import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { currentTree } from "../../workspace/files.js";
 import { report, reportedEvent } from "./report-format.js";
-import { changePlacement, isOnNode, type Placement, recallRun } from "./scheduler.js";
+import { changePlacement, isOnNode, recallRun } from "./scheduler.js";
 import { returnRun } from "./state.js";
+import { PLACEMENTS, type Placement } from "./storage.js";
 
 /** Only the tree's id and objects come from the node. Git refuses a tree that reaches outside, and the refs are home's own. */
 async function ingestFiles(app: App, journal: Journal, run: number, tree: string, bundle?: Uint8Array): Promise<void> {
@@ -75,11 +76,11 @@ export async function ingestReport(
   node: string,
   bundle?: Uint8Array,
 ): Promise<void> {
-  const { db, tasks, repoData } = app.store;
+  const { db, tasks } = app.store;
   const { data } = report.safeParse(message);
   if (!data) throw new Refusal("It is no report.");
   const { id, tree } = data;
-  const placement = repoData.get<Placement>(id, "placement");
+  const placement = app.store.collection(PLACEMENTS).get(id);
   if (placement?.node !== node || !isOnNode(app, placement)) return;
   const { task, run, received } = placement;
   const events = data.events.filter(({ seq }) => seq > received);

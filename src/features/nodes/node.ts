@@ -10,8 +10,9 @@ import { type App, openApp } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { recoverAndSchedule, withRecovery } from "../../engine/worker/recovery.js";
 import { schedule } from "../../engine/worker/scheduler.js";
+import { ONLY } from "../../store/collections.js";
 import { sendSignal } from "../../system/process-family.js";
-import { isAlive, type ProcessId, thisProcess } from "../../system/process-table.js";
+import { isAlive, thisProcess } from "../../system/process-table.js";
 import { privateSecret } from "../hub/process.js";
 import { applyDirection, removeAssignment, takeAssignment } from "./assignments.js";
 import { type Address, connectToBroker, NodeConnection, retryOnReload } from "./connection.js";
@@ -19,6 +20,7 @@ import { PLATFORM } from "./dependency-transfer.js";
 import type { NodeInfo } from "./fleet.js";
 import { consumerOf, PRESENCE, type ToNode } from "./protocol.js";
 import { Reporter } from "./reporter.js";
+import { NODE_PROCESS } from "./storage.js";
 
 const HEARTBEAT_MS = 1000;
 const FAREWELL_MS = 10_000;
@@ -30,12 +32,13 @@ export interface Membership extends Address {
   tell(news: string): void;
 }
 
-function claimName({ store: { db, repoData } }: App, name: string): void {
+function claimName(app: App, name: string): void {
+  const { db } = app.store;
   db.write(() => {
-    const other = repoData.get<ProcessId>("", "node");
+    const other = app.store.collection(NODE_PROCESS).get(ONLY);
     if (other && isAlive(other))
       throw new Refusal(`The node ${name} is already running here, as process ${other.pid}.`);
-    repoData.set("", "node", thisProcess());
+    app.store.collection(NODE_PROCESS).set(ONLY, thisProcess());
   });
 }
 
@@ -51,7 +54,7 @@ function interruptRuns({ store: { claims, tasks } }: App, name: string): void {
 /** Works for another machine's Baton, until it is drained or `signal` aborts. */
 export async function joinAsNode(user: App, membership: Membership): Promise<void> {
   const { name, slots, signal } = membership;
-  const app = openApp({ ...user.env, BATON_NODE: name });
+  const app = openApp({ ...user.env, BATON_NODE: name }, user.features);
   const { db, log, tasks } = app.store;
   claimName(app, name);
   const link = new NodeConnection(await connectToBroker(membership, name));

@@ -5,10 +5,11 @@ import type { App } from "../../engine/app.js";
 import { makeBundle } from "../../workspace/bundle.js";
 import { currentTree } from "../../workspace/files.js";
 import { BATON_IDENTITY, git } from "../../workspace/git.js";
-import { type AssignedTask, assignedTasks } from "./assignments.js";
+import { assignedTasks } from "./assignments.js";
 import type { NodeConnection } from "./connection.js";
 import { fromNode, type Report } from "./protocol.js";
 import { reportedEvent } from "./report-format.js";
+import { ASSIGNMENTS, type AssignedTask } from "./storage.js";
 
 const BATCH = 200;
 const CHECKPOINT_MS = 5000;
@@ -61,7 +62,7 @@ export class Reporter {
   }
 
   async #report(id: string, copy: AssignedTask): Promise<boolean> {
-    const { db, log, tasks, repoData } = this.app.store;
+    const { db, log, tasks } = this.app.store;
     const [task, events] = db.read((): [Task, LoggedEvent[]] => {
       const found: LoggedEvent[] = [];
       for (const event of log.read(copy.task, copy.reported)) if (found.push(event) === BATCH) break;
@@ -85,9 +86,14 @@ export class Reporter {
     if (tree) this.#files.set(id, { tree, at: performance.now() });
     const isOver = events.some(({ type }) => type === "run.ended");
     if (isOver) this.#files.delete(id);
-    db.write(() => repoData.get(id, "assignment") && repoData.set(id, "assignment", { ...copy, reported, isOver }), {
-      durable: false,
-    });
+    db.write(
+      () =>
+        this.app.store.collection(ASSIGNMENTS).get(id) &&
+        this.app.store.collection(ASSIGNMENTS).set(id, { ...copy, reported, isOver }),
+      {
+        durable: false,
+      },
+    );
     return true;
   }
 }

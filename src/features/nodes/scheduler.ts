@@ -15,34 +15,17 @@ import { sendDependencies } from "./dependency-transfer.js";
 import { type Fleet, nodesFor, type Presence } from "./fleet.js";
 import { type Assignment, type Direction, type ToNode, toNode } from "./protocol.js";
 import { returnRun } from "./state.js";
+import { PLACEMENTS, type Placement, SENT_COMMITS } from "./storage.js";
 
 const KNOWN_COMMITS = 20;
-
-/** Home's record of a run that it has given to a node. It stays until the node has been told to forget the files. */
-export interface Placement {
-  task: number;
-  run: number;
-  node: string;
-  key: string;
-  isSent: boolean;
-  /** The node's own number of the last event that was taken in. */
-  received: number;
-  /** The requests that it has opened. */
-  requests: string[];
-  /** A digest of what the node was last told, and how often it has been told. */
-  told: string;
-  tellings: number;
-  /** The parcels of dependencies that its run was sent with. */
-  parcels?: string[];
-}
 
 export const isOnNode = ({ store }: App, { task, run }: Placement): boolean =>
   store.tasks.find(task)?.away.includes(run) === true;
 
 export function changePlacement({ store }: App, id: string, change: Partial<Placement>): void {
   store.db.write(() => {
-    const placement = store.repoData.get<Placement>(id, "placement");
-    if (placement) store.repoData.set(id, "placement", { ...placement, ...change });
+    const placement = store.collection(PLACEMENTS).get(id);
+    if (placement) store.collection(PLACEMENTS).set(id, { ...placement, ...change });
   });
 }
 
@@ -62,7 +45,7 @@ function pickNode(app: App, task: Task, { node: wanted = "auto", agent, aside }:
 
 /** Picks a node for each run that has none. A run whose worker is still getting it ready must wait. */
 export function placeRuns(app: App, present: Presence[]): void {
-  const { db, tasks, repoData } = app.store;
+  const { db, tasks } = app.store;
   for (const [task, run] of unplacedRuns(app)) {
     try {
       const node = pickNode(app, task, run, present);
@@ -78,7 +61,7 @@ export function placeRuns(app: App, present: Presence[]): void {
         tellings: 0,
       };
       db.write(() => {
-        repoData.set(`${randomUUID()}.r${db.count("request")}`, "placement", placement);
+        app.store.collection(PLACEMENTS).set(`${randomUUID()}.r${db.count("request")}`, placement);
         tasks.append(task.id, BATON, [{ type: "run.placed", run: run.number, node }]);
       });
     } catch (error) {
@@ -89,7 +72,12 @@ export function placeRuns(app: App, present: Presence[]): void {
 }
 
 export function unplacedRuns({ store }: App): [Task, Run][] {
-  const placed = new Set(store.repoData.all<Placement>("placement").map(([, { task, run }]) => `${task} ${run}`));
+  const placed = new Set(
+    store
+      .collection(PLACEMENTS)
+      .entries()
+      .map(([, { task, run }]) => `${task} ${run}`),
+  );
   return store.tasks
     .runsAway()
     .filter(({ task, run }) => !placed.has(`${task} ${run}`) && store.claims.of(task)?.purpose !== "work")
@@ -122,19 +110,20 @@ function assignmentOf(app: App, id: string, { run, key }: Placement, task: Task)
 
 /** The server keeps only those of a repository's parcels that a run on the node may still fetch. */
 async function dropOldArchives(app: App, { link }: Fleet, node: string, repository: string): Promise<void> {
-  const inUse = app.store.repoData
-    .all<Placement>("placement")
+  const inUse = app.store
+    .collection(PLACEMENTS)
+    .entries()
     .flatMap(([, it]) => (it.node === node && isOnNode(app, it) ? (it.parcels ?? []) : []));
   await link.deleteObjects(node, (name) => name.startsWith(`${repository}-`) && !inUse.includes(name));
 }
 
 async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement, node: Presence): Promise<void> {
-  const { tasks, repoData } = app.store;
+  const { tasks } = app.store;
   const task = tasks.get(placement.task);
   const { repository, base } = task.workspace as Worktree;
   // A node that has lost its home folder is a new instance, which knows nothing.
   const shelf = `${node.instance} ${task.repo}`;
-  const known = repoData.get<string[]>(shelf, "shipped") ?? [];
+  const known = app.store.collection(SENT_COMMITS).get(shelf) ?? [];
   let packed: [Assignment, Buffer | undefined];
   try {
     packed = [
@@ -157,7 +146,7 @@ async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement,
   changePlacement(app, id, { parcels: dependencies.parcels.map(({ name }) => name) });
   await dropOldArchives(app, fleet, node.name, assignment.repository);
   await fleet.link.send(toNode(node.name), id, { ...assignment, dependencies }, bundle);
-  repoData.set(shelf, "shipped", [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
+  app.store.collection(SENT_COMMITS).set(shelf, [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
   changePlacement(app, id, { isSent: true });
 }
 
@@ -177,9 +166,10 @@ function directionOf(task: Task, { run, requests }: Placement): Direction {
 
 /** Sends each node what it has not heard yet: stops before new runs, since they may share a worktree. */
 export async function sendDirections(app: App, fleet: Fleet, present: Presence[], ofTasks?: number[]): Promise<void> {
-  const { tasks, repoData } = app.store;
-  const all = repoData
-    .all<Placement>("placement")
+  const { tasks } = app.store;
+  const all = app.store
+    .collection(PLACEMENTS)
+    .entries()
     .filter(([, { task }]) => ofTasks?.includes(task) ?? true)
     .sort(([, a], [, b]) => Number(b.isSent) - Number(a.isSent) || a.task - b.task || a.run - b.run);
   for (const [id, placement] of all) {
@@ -189,7 +179,7 @@ export async function sendDirections(app: App, fleet: Fleet, present: Presence[]
       fleet.link.send(toNode(placement.node), `${id} ${tellings} ${hash("sha256", JSON.stringify(message))}`, message);
     if (!task || task.ending || (task.runs[run - 1]?.aside && task.runs[run - 1]?.outcome)) {
       await tell({ type: "forget", key });
-      repoData.remove(id);
+      app.store.collection(PLACEMENTS).remove(id);
     } else if (!isSent && isOnNode(app, placement)) {
       if (node) await sendRun(app, fleet, id, placement, node);
     } else if (told !== "over") {

@@ -6,6 +6,7 @@ import type { Act } from "../../core/pack.js";
 import type { Run } from "../../core/task.js";
 import { prepareRun, recordRun } from "../../engine/run/start.js";
 import { takeTurn } from "../../engine/run/turn.js";
+import { APPROVED_ONCE } from "../../engine/storage.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 
 /** Carries out the task's one action. There is nothing to accept afterwards, so success ends the task. */
@@ -25,12 +26,11 @@ export async function runActStep(ctx: StepContext, configuration: Configuration)
   const turn = await prepareRun(ctx, recorded, configuration);
   await takeTurn(ctx, { ...turn, script: { prompt: () => task.request } });
 
-  const { repoData } = app.store;
-  const approved = [...(repoData.get<string[]>(task.repo, "approved") ?? []), `pack:${act.name}`];
+  const approved = [...(app.store.collection(APPROVED_ONCE).get(task.repo) ?? []), `pack:${act.name}`];
   const isOnce = configuration.capabilities.some(
     ({ name, approval }) => name === act.name && approval === "approve-once",
   );
-  if (isOnce) journal.keep(() => repoData.set(task.repo, "approved", [...new Set(approved)]));
+  if (isOnce) journal.keep(() => app.store.collection(APPROVED_ONCE).set(task.repo, [...new Set(approved)]));
   return (it) => [
     ...endRun(it, it.runs[turn.run - 1] as Run, null),
     { type: "task.ended", ending: { how: "accepted" } },

@@ -10,13 +10,14 @@ import { text } from "../../engine/actions/fields.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { outsideWorktrees } from "../../engine/files/task-location.js";
 import { eraseRepository } from "../../store/purge.js";
-import { statOf } from "../../system/paths.js";
+import { isInside, statOf } from "../../system/paths.js";
 import { dropCheckpoints } from "../../workspace/checkpoint.js";
 import { BATON_IDENTITY, configValue, git } from "../../workspace/git.js";
 import { describeHead, findRepository } from "../../workspace/repository.js";
 import { closeTask } from "../accept/cleanup.js";
 import { namedRepositories, registerRepository, repositoryNamed } from "./registry.js";
 import { adoptMovedTasks } from "./relocation.js";
+import { REPOSITORY_NAMES } from "./storage.js";
 
 const name = z.optional(
   z.string().check(z.regex(/^[\p{L}\d][\p{L}\d_.-]*$/u, "may hold only letters, digits, dots and dashes")),
@@ -85,7 +86,7 @@ export const describeRepository = defineAction({
     const { settings, untrusted } = configurationFor(context.app, { repo: path, configFile: context.configFile });
     const states = store.tasks.inRepository(path).map(stateOf);
     return {
-      name: store.repoData.get<string>(path, "name") ?? null,
+      name: store.collection(REPOSITORY_NAMES).get(path) ?? null,
       path,
       branch: await describeHead({ root: path }).then(
         ({ branch }) => branch,
@@ -105,7 +106,7 @@ export const removeRepository = defineAction({
   callers: LOCAL_ONLY,
   run(input, { app }) {
     const found = repositoryNamed(app, input.name);
-    app.store.repoData.remove(found.path, "name");
+    app.store.collection(REPOSITORY_NAMES).remove(found.path);
     return found;
   },
 });
@@ -136,12 +137,10 @@ export const purgeRepository = defineAction({
         );
       rmSync(join(home.tasks, String(id)), { recursive: true, force: true });
     }
-    await eraseRepository(
-      store,
-      path,
-      tasks.map(({ id }) => id),
-      context.actor,
+    const nested = namedRepositories(context.app).flatMap((it) =>
+      it.path !== path && isInside(it.path, path) ? it.path : [],
     );
+    await eraseRepository(store, { repo: path, tasks: tasks.map(({ id }) => id), nested }, context.actor);
     return { path, tasks: tasks.length, keptRefs };
   },
 });

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { App } from "../../engine/app.js";
+import { REPOSITORY_NAMES } from "./storage.js";
 
 export interface NamedRepository {
   name: string;
@@ -8,7 +9,10 @@ export interface NamedRepository {
 }
 
 export function namedRepositories({ store }: App): NamedRepository[] {
-  return store.repoData.all<string>("name").map(([path, name]) => ({ name, path }));
+  return store
+    .collection(REPOSITORY_NAMES)
+    .entries()
+    .map(([path, name]) => ({ name, path }));
 }
 
 /** By its name or its exact path. */
@@ -23,9 +27,9 @@ export function repositoryNamed(app: App, given: string): NamedRepository {
 
 /** With no name, it keeps the one that it has or is named after its folder. */
 export function registerRepository(app: App, path: string, wanted?: string): NamedRepository {
-  const { db, repoData } = app.store;
+  const { db } = app.store;
   return db.write(() => {
-    const present = repoData.get<string>(path, "name");
+    const present = app.store.collection(REPOSITORY_NAMES).get(path);
     if (present && !wanted) return { name: present, path };
     const others = namedRepositories(app).filter((it) => it.path !== path);
     const holder = (name: string): NamedRepository | undefined =>
@@ -34,7 +38,7 @@ export function registerRepository(app: App, path: string, wanted?: string): Nam
     const stem = basename(path).replace(/\s+/g, "-");
     let name = wanted ?? stem;
     for (let number = 2; holder(name); number++) name = `${stem}-${number}`;
-    repoData.set(path, "name", name);
+    app.store.collection(REPOSITORY_NAMES).set(path, name);
     return { name, path };
   });
 }

@@ -1,18 +1,24 @@
 import { checksFor } from "../../core/checks.js";
 import { Refusal } from "../../core/errors.js";
-import { refuseIfAtWork, refuseIfDone } from "../../core/lifecycle.js";
-import type { Run, Snapshot, Task } from "../../core/task.js";
 import { listFiles, summarizePaths } from "../../core/format.js";
+import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
+import type { Run, Snapshot, Task } from "../../core/task.js";
 import type { InPlace } from "../../core/workspace.js";
+import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
+import { commitWarnings } from "../../engine/files/commit-warnings.js";
+import {
+  checkEditsIn,
+  ensureFiles,
+  gitWorkspaceOf,
+  restoreSnapshot,
+  takeSnapshot,
+} from "../../engine/files/snapshots.js";
+import { followCommitMessage } from "../../engine/run/commit-message.js";
+import type { Journal } from "../../engine/worker/journal.js";
+import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { listChanges } from "../../workspace/change-list.js";
 import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { resolveRevision } from "../../workspace/git.js";
-import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
-import { followCommitMessage } from "../../engine/run/commit-message.js";
-import { type Command, withTaskLock } from "../../engine/worker/task-lock.js";
-import type { Journal } from "../../engine/worker/journal.js";
-import { landingWarnings } from "../../engine/files/commit-warnings.js";
-import { checkEditsIn, ensureFiles, gitWorkspaceOf, restoreSnapshot, takeSnapshot } from "../../engine/files/snapshots.js";
 
 /** A run's number, 0 for the start, or "undo" for just before the last rewind. */
 export type RewindTarget = number | "undo";
@@ -61,7 +67,7 @@ async function describeRemoved(
 }
 
 export function rewindTask(
-  command: Command & { warn(text: string): void },
+  command: CommandContext & { warn(text: string): void },
   id: number,
   target: RewindTarget,
 ): Promise<void> {
@@ -72,7 +78,7 @@ export function rewindTask(
     if (!wanted) throw new Refusal(`Task ${id} has no checkpoint from ${moment}. See its runs: baton open ${id}`);
 
     await ensureFiles(journal);
-    if (workspace.kind === "in-place") await requireKnownCommit(task, workspace, snapshot);
+    if (workspace.kind === "in-place") await requireKnownCommit(task, workspace, wanted);
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
     const snapshot = await restoreSnapshot(workspace, undo, wanted);
     const checkEdits = await checkEditsIn(task, snapshot);

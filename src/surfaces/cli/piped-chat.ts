@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { follow } from "../../engine/actions/follow.js";
-import type { ChatState } from "../slash/command.js";
+import type { ChatState } from "../../features/chat/storage.js";
 import { say } from "../slash/interpreter.js";
 import { logRenderer } from "../text/log.js";
 import { renderReply } from "../text/reply.js";

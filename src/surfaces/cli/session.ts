@@ -8,6 +8,7 @@ import type { ActionContext } from "../../engine/actions/action.js";
 import { type App, identifyCaller, openApp, openAppForRepair } from "../../engine/app.js";
 import { explainError } from "../../engine/errors.js";
 import { locateTask } from "../../engine/files/task-location.js";
+import * as features from "../../features/index.js";
 import { type ActionName, type InputOf, invoke, type ResultOf } from "../../features/registry.js";
 import { repositoryNamed } from "../../features/repos/registry.js";
 import { statOf } from "../../system/paths.js";
@@ -60,7 +61,7 @@ function currentFolder(app: App): string {
 }
 
 export function openSession(options: GlobalOptions, runsWithoutStore = false): Session {
-  const app = runsWithoutStore ? openAppForRepair(process.env, explainError) : openApp(process.env);
+  const app = runsWithoutStore ? openAppForRepair(process.env, features, explainError) : openApp(process.env, features);
   const named = options.repo === undefined || app.fault ? undefined : repositoryNamed(app, options.repo).path;
   const folder = named ?? (options.C === undefined ? undefined : folderNamed(options.C));
   const cwd = folder ?? currentFolder(app);

@@ -7,7 +7,9 @@ import { watchChanges } from "../../engine/actions/live.js";
 import { logError } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { withLoginShell } from "../../features/hub/actions.js";
-import { type HubRecord, keepHubOnFile, runningHub, thisBuild } from "../../features/hub/process.js";
+import { keepHubOnFile, runningHub, thisBuild } from "../../features/hub/process.js";
+import { HUB, type HubRecord } from "../../features/hub/storage.js";
+import { ONLY } from "../../store/collections.js";
 import { thisProcess } from "../../system/process-table.js";
 import { servePhones } from "../phone/service.js";
 import { createApi } from "./api.js";
@@ -18,7 +20,7 @@ import type { Service } from "./service.js";
 export async function runHub(caller: ActionContext, port: number, onReady: () => void): Promise<void> {
   const { configFile } = caller;
   const app = await withLoginShell(caller);
-  const { db, repoData } = app.store;
+  const { db } = app.store;
   // The services must also end when the hub fails, as it does on losing its database.
   const closing = new AbortController();
   const signal = AbortSignal.any([caller.signal, closing.signal]);
@@ -45,7 +47,7 @@ export async function runHub(caller: ActionContext, port: number, onReady: () =>
   try {
     db.write(() => {
       refuseIfRunning();
-      repoData.set("", "hub", record);
+      app.store.collection(HUB).set(ONLY, record);
       keepHubOnFile(app.home, record);
     });
     onReady();
@@ -58,7 +60,7 @@ export async function runHub(caller: ActionContext, port: number, onReady: () =>
         if (problem) record.problems[name] = app.secrets.redact(problem);
         else delete record.problems[name];
         if (problem) context.warn(`${name}: ${record.problems[name]}`);
-        repoData.set("", "hub", record);
+        app.store.collection(HUB).set(ONLY, record);
       };
       serve({ context, configuration, report }).catch(
         (error) => context.signal.aborted || report(`${messageOf(error)} ${logError(app.home, error)}`),

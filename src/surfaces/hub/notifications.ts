@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
+import { NOTIFIED_UP_TO } from "../../features/hub/storage.js";
 import type { Hosting } from "./service.js";
 
 const RETRY_MS = 3000;
@@ -14,17 +15,17 @@ export async function notifyOnChanges(
   channel: string,
   tell: (task: number) => Promise<void>,
 ): Promise<void> {
-  const { db, log, repoData, tasks } = app.store;
-  let [cursor, checkedAt] = [repoData.get<number>(channel, "cursor") ?? log.lastSeq(), -RECHECK_MS];
+  const { db, log, tasks } = app.store;
+  let [cursor, checkedAt] = [app.store.collection(NOTIFIED_UP_TO).get(channel) ?? log.lastSeq(), -RECHECK_MS];
   let isBehind = false;
-  repoData.set(channel, "cursor", cursor);
+  app.store.collection(NOTIFIED_UP_TO).set(channel, cursor);
   while (!signal.aborted) {
     const isDue = (): boolean => performance.now() - checkedAt > RECHECK_MS;
     const seq = await db.changes.until(() => (isDue() || log.changedTasks(cursor).length > 0) && log.lastSeq(), signal);
     const waiting = isDue() ? tasks.inStates(["needs_you"]).map(({ id }) => id) : [];
     try {
       for (const task of new Set([...log.changedTasks(cursor), ...waiting])) await tell(task);
-      if (seq !== cursor) db.write(() => repoData.set(channel, "cursor", seq), { durable: false });
+      if (seq !== cursor) db.write(() => app.store.collection(NOTIFIED_UP_TO).set(channel, seq), { durable: false });
       [cursor, checkedAt] = [seq, isDue() ? performance.now() : checkedAt];
       if (isBehind) report(undefined);
       isBehind = false;

@@ -4,7 +4,8 @@ import { MAX_BODY_BYTES, type ToPhone } from "../../channel/messages.js";
 import { type KeyPair, SecureChannel } from "../../channel/secure-channel.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { logError } from "../../engine/app.js";
-import { actorOf, admitDevice, type Device, devicesOf, pairingOffer } from "../../features/devices/devices.js";
+import { actorOf, admitDevice, devicesOf, pairingOffer } from "../../features/devices/devices.js";
+import type { Device } from "../../features/devices/storage.js";
 import { feed } from "../hub/feed.js";
 import { answerCall } from "../hub/gateway.js";
 

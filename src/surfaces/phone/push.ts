@@ -2,6 +2,7 @@ import { alertFor } from "../../core/view.js";
 import type { App } from "../../engine/app.js";
 import { pushKeys } from "../../features/devices/actions.js";
 import { devicesOf } from "../../features/devices/devices.js";
+import { DEVICES, PUSHED_ALERTS } from "../../features/devices/storage.js";
 import { fetchFor } from "../../system/network.js";
 
 const BODY_CHARS = 300;
@@ -9,14 +10,14 @@ const TIMEOUT_MS = 15_000;
 
 /** Tells each subscribed phone once that the task needs the person, has failed or is ready. The push service sees only ciphertext. */
 export async function pushAlert(app: App, id: number): Promise<void> {
-  const { repoData, tasks } = app.store;
+  const { tasks } = app.store;
   const task = tasks.find(id);
   const alert = task && alertFor(task);
   if (!alert) return;
   const mark = `${alert.title} ${task.runs.length} ${task.requests.at(-1)?.id}`;
   for (const [key, { push, ...device }] of devicesOf(app)) {
-    const slot = `task ${id} on ${device.id}`;
-    if (!push || repoData.get(slot, "cursor") === mark) continue;
+    const slot = `${id} on ${device.id}`;
+    if (!push || app.store.collection(PUSHED_ALERTS).get(slot) === mark) continue;
     const { generateRequestDetails } = await import("web-push");
     const message = JSON.stringify({
       task: id,
@@ -38,7 +39,7 @@ export async function pushAlert(app: App, id: number): Promise<void> {
     };
     const { status } = await fetchFor(app.env)(endpoint, request);
     if (status === 429 || status >= 500) throw new Error(`The push service answered HTTP ${status}`);
-    if ((status === 404 || status === 410) && devicesOf(app).has(key)) repoData.set(key, "device", device);
-    repoData.set(slot, "cursor", mark);
+    if ((status === 404 || status === 410) && devicesOf(app).has(key)) app.store.collection(DEVICES).set(key, device);
+    app.store.collection(PUSHED_ALERTS).set(slot, mark);
   }
 }

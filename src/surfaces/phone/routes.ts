@@ -6,7 +6,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { WebSocket, WebSocketServer } from "ws";
-import type { PhoneAccess } from "../../features/devices/devices.js";
+import type { PhoneAccess } from "../../features/devices/storage.js";
 import { serveWebApp, strictHeaders } from "../hub/static-files.js";
 
 const MAX_FRAME_BYTES = 65_536;

@@ -2,7 +2,9 @@ import type { WebSocket } from "ws";
 import { newKeyPair } from "../../channel/secure-channel.js";
 import { messageOf } from "../../core/errors.js";
 import { phoneAccess } from "../../features/devices/devices.js";
+import { PHONE_ACCESS } from "../../features/devices/storage.js";
 import { privateSecret } from "../../features/hub/process.js";
+import { ONLY } from "../../store/collections.js";
 import { notifyOnChanges } from "../hub/notifications.js";
 import type { Hosting } from "../hub/service.js";
 import { servePhone } from "./connection.js";
@@ -13,7 +15,7 @@ import { dialOut, listen } from "./routes.js";
 export async function servePhones(hosting: Hosting): Promise<void> {
   const { context, report } = hosting;
   const { app, signal } = context;
-  const { db, repoData } = app.store;
+  const { db } = app.store;
   const accept = (socket: WebSocket): void =>
     servePhone(context, JSON.parse(privateSecret(app, "phone.key", () => JSON.stringify(newKeyPair()))), socket);
   const routes = (): string => JSON.stringify([phoneAccess(app)?.listener, phoneAccess(app)?.relay]);
@@ -29,7 +31,7 @@ export async function servePhones(hosting: Hosting): Promise<void> {
         const access = phoneAccess(app);
         // Neither true nor false says that the attempt has failed.
         if (access?.isOpen === false && routes() === current)
-          repoData.set("", "phone", { ...access, isOpen: problem ? undefined : true });
+          app.store.collection(PHONE_ACCESS).set(ONLY, { ...access, isOpen: problem ? undefined : true });
         await db.changes.until(() => routes() !== current || phoneAccess(app)?.isOpen === false, signal);
       } while (routes() === current && !problem);
       closing.abort();

@@ -21,9 +21,9 @@ import { type Cursor, follow } from "../../engine/actions/follow.js";
 import { cursorBack, findTaskView } from "../../engine/actions/live.js";
 import { watchUntil } from "../../engine/actions/task-queries.js";
 import { explainError } from "../../engine/errors.js";
+import { type ChatState, EDITOR_SESSIONS } from "../../features/chat/storage.js";
 import { invoke } from "../../features/registry.js";
 import { saveUpload } from "../../features/tasks/actions/inbox.js";
-import type { ChatState } from "../slash/command.js";
 import { parseSlash, say } from "../slash/interpreter.js";
 import { renderReply } from "../text/reply.js";
 import { renderRequest } from "../text/task.js";
@@ -50,7 +50,7 @@ class EditorSession {
     readonly client: AgentContext,
     readonly sessionId: string,
   ) {
-    const place = context.app.store.repoData.get<ChatState>(sessionId, "editor-session");
+    const place = context.app.store.collection(EDITOR_SESSIONS).get(sessionId);
     if (!place) throw new Refusal(`Baton has no session ${sessionId}.`);
     this.place = place;
   }
@@ -64,7 +64,7 @@ class EditorSession {
 
   async say(line: string, attachments: string[] = []): Promise<string> {
     const reply = await say(this.context, this.place, line, attachments);
-    this.context.app.store.repoData.set(this.sessionId, "editor-session", this.place);
+    this.context.app.store.collection(EDITOR_SESSIONS).set(this.sessionId, this.place);
     return renderReply(reply, unpainted);
   }
 
@@ -150,7 +150,7 @@ export async function serveAcp(caller: ActionContext, choices: ChatState["choice
     }))
     .onRequest(session.new, ({ params, client }) => {
       const sessionId = randomUUID();
-      context.app.store.repoData.set(sessionId, "editor-session", {
+      context.app.store.collection(EDITOR_SESSIONS).set(sessionId, {
         cwd: realpathSync(params.cwd),
         choices,
         chat: true,

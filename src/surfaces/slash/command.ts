@@ -1,16 +1,6 @@
 import { Refusal } from "../../core/errors.js";
+import type { ChatState } from "../../features/chat/storage.js";
 import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
-
-/** Where a person is in a conversation with Baton. The surface keeps it, and commands change it. */
-export interface ChatState {
-  /** The repository's folder. */
-  cwd: string;
-  task?: number;
-  /** For the next new task. */
-  choices: { agent?: string; model?: string | null; effort?: string; mode?: string };
-  /** New tasks are chats, in place. */
-  chat?: boolean;
-}
 
 export type ActionResult = { [Name in ActionName]: { action: Name; result: ResultOf<Name> } }[ActionName];
 

@@ -1,9 +1,10 @@
 import { UsageError } from "../../core/errors.js";
 import { nearest } from "../../core/spelling.js";
 import type { ActionContext } from "../../engine/actions/action.js";
+import type { ChatState } from "../../features/chat/storage.js";
 import { invoke } from "../../features/registry.js";
 import { CHOICE_COMMANDS } from "./choices.js";
-import { type ChatState, command, firstWord, type Reply, type SlashCall, type SlashCommand } from "./command.js";
+import { command, firstWord, type Reply, type SlashCall, type SlashCommand } from "./command.js";
 import { PROJECT_COMMANDS } from "./project.js";
 import { startTask, TASK_COMMANDS } from "./tasks.js";
 import { TOOL_COMMANDS } from "./tools.js";

@@ -8,6 +8,7 @@ import { findTaskView } from "../../engine/actions/live.js";
 import { explainError } from "../../engine/errors.js";
 import { invoke } from "../../features/registry.js";
 import { saveUpload } from "../../features/tasks/actions/inbox.js";
+import type { ButtonAction } from "../../features/telegram/storage.js";
 import { fetchFor } from "../../system/network.js";
 import { notifyOnChanges } from "../hub/notifications.js";
 import type { Hosting } from "../hub/service.js";
@@ -15,7 +16,7 @@ import { parseSlash, say } from "../slash/interpreter.js";
 import { renderShown } from "../text/reply.js";
 import { unpainted } from "../text/text.js";
 import { deliver, type Outgoing } from "./format.js";
-import { BotMemory, type ButtonAction } from "./memory.js";
+import { BotMemory } from "./memory.js";
 import { report } from "./notifications.js";
 
 const STALE_SECONDS = 300;

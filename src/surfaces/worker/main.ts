@@ -4,10 +4,11 @@ import { generalVariables } from "../../engine/environment/variables.js";
 import { scheduleAfterUpgrade } from "../../engine/worker/scheduler.js";
 import { work } from "../../engine/worker/worker.js";
 import { backUpIfDue } from "../../features/backups/daily.js";
+import * as features from "../../features/index.js";
 import type { Claim } from "../../store/claims.js";
 import { sameProcess, thisProcess } from "../../system/process-table.js";
 
-const app = openApp(process.env);
+const app = openApp(process.env, features);
 const task = Number(process.argv[2]);
 if (app.store.environments.has(task)) app.sharedEnv = generalVariables(app.env);
 

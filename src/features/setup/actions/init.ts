@@ -6,6 +6,7 @@ import { compareTrust, NOTHING_TRUSTED, readProject, type TrustSnapshot } from "
 import { Refusal } from "../../../core/errors.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
 import { currentConfiguration, projectRoot } from "../../../engine/actions/current-project.js";
+import { TRUSTED } from "../../../engine/storage.js";
 import { statOf } from "../../../system/paths.js";
 import { reportAgents } from "../../agents/reports.js";
 
@@ -15,14 +16,14 @@ function digestOf(snapshot: TrustSnapshot): string {
 }
 
 function trustedIn({ app }: ActionContext, root: string): TrustSnapshot {
-  return app.store.repoData.get<TrustSnapshot>(root, "trust") ?? NOTHING_TRUSTED;
+  return app.store.collection(TRUSTED).get(root) ?? NOTHING_TRUSTED;
 }
 
 function recordTrust({ app, actor }: ActionContext, repo: string, snapshot: TrustSnapshot): void {
-  const { db, repoData, log } = app.store;
+  const { db, log } = app.store;
   const items = compareTrust(snapshot, snapshot).map(({ label, value }) => `${label}: ${value}`);
   db.write(() => {
-    repoData.set(repo, "trust", snapshot);
+    app.store.collection(TRUSTED).set(repo, snapshot);
     log.record({ type: "repo.trusted", repo, items }, actor);
   });
 }

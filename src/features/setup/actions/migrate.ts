@@ -7,6 +7,7 @@ import { titleOf } from "../../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
 import { projectRoot } from "../../../engine/actions/current-project.js";
 import { changeMemory } from "../../memory/actions.js";
+import { IMPORTED } from "../../repos/storage.js";
 
 function addClosedTask({ app, actor }: ActionContext, repo: string, { request, history }: OldTask): void {
   const { tasks } = app.store;
@@ -38,16 +39,16 @@ export const moveIn = defineAction({
   input: z.object({}),
   callers: LOCAL_ONLY,
   async run(_input, context) {
-    const { db, repoData } = context.app.store;
+    const { db } = context.app.store;
     const move = new Move(await projectRoot(context));
     moveFromNex(move);
     moveFromWork(move);
     await changeMemory(context, (memory) => ({ ...move.memory, ...memory }));
     db.write(() => {
-      const before = repoData.get<string[]>(move.root, "imported") ?? [];
+      const before = context.app.store.collection(IMPORTED).get(move.root) ?? [];
       const fresh = move.tasks.filter(({ source }) => !before.includes(source));
       for (const task of fresh) addClosedTask(context, move.root, task);
-      repoData.set(move.root, "imported", [...before, ...fresh.map(({ source }) => source)]);
+      context.app.store.collection(IMPORTED).set(move.root, [...before, ...fresh.map(({ source }) => source)]);
       move.imported.push(...fresh.map(({ source }) => source));
     });
     return { imported: move.imported, skipped: move.skipped };

@@ -1,5 +1,5 @@
 import { UsageError } from "../../../core/errors.js";
-import type { ChatState } from "../../slash/command.js";
+import type { ChatState } from "../../../features/chat/storage.js";
 import type { DebateSettings } from "../../terminal/debate-room.js";
 import type { CliCommand } from "../command.js";
 import { numberArgument, type Session } from "../session.js";

@@ -1,0 +1,43 @@
+import * as z from "zod/mini";
+import type { Switches } from "../config/load.js";
+import type { TrustSnapshot } from "../config/trust.js";
+import type { Environment, UsageWindow } from "../core/agent.js";
+import type { Rule } from "../core/rule.js";
+import { defineCollection, perInstallation, perRepository, perTask } from "../store/collections.js";
+import type { ProcessId } from "../system/process-table.js";
+import { text } from "./actions/fields.js";
+import type { PolicySnapshot } from "./gate/policy-snapshot.js";
+
+export interface RateLimit {
+  until: number;
+  /** Whether the service stated `until`. */
+  stated: boolean;
+}
+
+// An export leaves behind whatever grants something, so that a file cannot.
+export const TRUSTED = perRepository<TrustSnapshot>("trust", null);
+export const SAVED_RULES = perRepository<Rule[]>("rules", null);
+export const SWITCHES = perRepository<Switches>("switches", null);
+/** Pack actions that need only one approval in a repository, and have had it. */
+export const APPROVED_ONCE = perRepository<string[]>("approved", null);
+/** The tool variables of the person's last command there, for tasks that are made from elsewhere. */
+export const TOOLCHAIN = perRepository<Environment>("toolchain", null);
+
+/** Remembered facts, by key. They go into every brief. */
+export const FACTS = perRepository<Record<string, string>>("memory", {
+  schema: z.record(z.string(), text),
+  merge: (own, imported) => ({ ...imported, ...own }),
+  notice: "The file's remembered facts were added, and every agent is told them. See them with: baton memory",
+});
+
+/** By account. */
+export const RATE_LIMITS = perInstallation<RateLimit>("limit");
+/** By agent. */
+export const USAGE_WINDOWS = perInstallation<UsageWindow[]>("windows");
+/** On a node, by assignment: the policy that came with the run. */
+export const POLICY_SNAPSHOTS = perInstallation<PolicySnapshot>("snapshot");
+
+/** The process that is showing a task. */
+export const VIEWERS = perTask<ProcessId>("on-screen");
+/** By folder: what was last sent from a composer there. */
+export const TYPED_HISTORY = defineCollection<string[]>({ topic: "typed", subject: (folder) => ({ folder }) });

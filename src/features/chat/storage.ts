@@ -1,0 +1,18 @@
+import { defineCollection } from "../../store/collections.js";
+
+/** Where a person is in a conversation with Baton. The surface keeps it, and commands change it. */
+export interface ChatState {
+  /** The repository's folder. */
+  cwd: string;
+  task?: number;
+  /** For the next new task. */
+  choices: { agent?: string; model?: string | null; effort?: string; mode?: string };
+  /** New tasks are chats, in place. */
+  chat?: boolean;
+}
+
+/** By the id of an editor's session. */
+export const EDITOR_SESSIONS = defineCollection<ChatState>({
+  topic: "editor-session",
+  subject: (_id, { cwd, task }) => ({ folder: cwd, task }),
+});

@@ -1,0 +1,4 @@
+import { defineFeature } from "../../engine/feature.js";
+import * as storage from "./storage.js";
+
+export default defineFeature({ storage });
