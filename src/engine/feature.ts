@@ -3,6 +3,8 @@ import * as storage from "./storage.js";
 
 /** What a folder under features/ gives the engine. Every command loads this, so all that is large is imported lazily. */
 export interface Feature {
+  /** Modules that export actions. One loads only when one of its actions is used. */
+  actions?: readonly (() => Promise<object>)[];
   /** The exports of its storage.ts. */
   storage?: Record<string, CollectionDefinition>;
 }

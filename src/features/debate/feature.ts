@@ -1,3 +1,5 @@
 import { defineFeature } from "../../engine/feature.js";
 
-export default defineFeature({});
+export default defineFeature({
+  actions: [() => import("./actions.js")],
+});

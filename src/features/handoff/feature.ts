@@ -1,4 +1,7 @@
 import { defineFeature } from "../../engine/feature.js";
 import * as storage from "./storage.js";
 
-export default defineFeature({ storage });
+export default defineFeature({
+  actions: [() => import("./actions.js")],
+  storage,
+});

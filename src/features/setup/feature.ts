@@ -1,3 +1,11 @@
 import { defineFeature } from "../../engine/feature.js";
 
-export default defineFeature({});
+export default defineFeature({
+  actions: [
+    () => import("./actions/demo.js"),
+    () => import("./actions/doctor.js"),
+    () => import("./actions/init.js"),
+    () => import("./actions/migrate.js"),
+    () => import("./actions/settings.js"),
+  ],
+});
