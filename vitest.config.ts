@@ -12,9 +12,10 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     expect: { requireAssertions: true, poll: { timeout: Number(process.env.POLL_MS ?? 30_000), interval: 60 } },
     projects: [
+      { extends: true, test: { name: "quick", include: ["test/features/**/*.test.ts"] } },
       {
         extends: true,
-        test: { name: "offline", include: ["test/**/*.test.ts"], exclude: ["test/{install,programs}/**"] },
+        test: { name: "offline", include: ["test/**/*.test.ts"], exclude: ["test/{features,install,programs}/**"] },
       },
       { extends: true, test: { name: "install", include: ["test/install/*.test.ts"], testTimeout: 900_000 } },
     ],

@@ -36,11 +36,11 @@ const options = { stdio: "inherit" };
 if (succeeds("unshare", "--net", "ip", "link", "set", "lo", "up")) {
   run(
     "unshare",
-    ["--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", process.execPath, ...vitest("offline")],
+    ["--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", process.execPath, ...vitest("!install")],
     options,
   );
 } else {
-  run(process.execPath, vitest("offline"), options);
+  run(process.execPath, vitest("!install"), options);
 }
 // Installing needs the package registry.
 if (filters.length === 0) run(process.execPath, vitest("install"), options);

@@ -11,7 +11,7 @@ const ALIASES = new Map([["claude", "claude-code"]]);
 /** Every agent, in the fixed order that routing falls back on. */
 export function knownAgents(configuration: Configuration): Agent[] {
   const added = configuration.manifests.map((it) => (it.transport === "acp" ? acpAgent(it) : commandAgent(it)));
-  return [claudeCode, codex, gemini, builtinAgent(configuration), deepseekHarness, ...added];
+  return [...configuration.extraAgents, claudeCode, codex, gemini, builtinAgent(configuration), deepseekHarness, ...added];
 }
 
 export function findAgent(agents: Agent[], name: string): Agent | undefined {

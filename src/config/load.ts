@@ -1,3 +1,4 @@
+import type { Agent } from "../core/agent.js";
 import { UsageError } from "../core/errors.js";
 import type { Hook } from "../core/hook.js";
 import { isStricter } from "../core/mode.js";
@@ -28,6 +29,7 @@ export interface Configuration {
   /** As they were trusted. */
   agentFiles: AgentFiles;
   manifests: Manifest[];
+  extraAgents: Agent[];
   capabilities: Capability[];
   /** Manifests and packs that did not load. */
   problems: string[];
@@ -50,6 +52,7 @@ export interface Sources {
   trusted?: TrustSnapshot;
   savedRules?: Rule[];
   switches?: Switches;
+  extraAgents?: Agent[];
 }
 
 export function loadConfiguration({
@@ -59,6 +62,7 @@ export function loadConfiguration({
   trusted = NOTHING_TRUSTED,
   savedRules = [],
   switches = {},
+  extraAgents = [],
 }: Sources): Configuration {
   const user = readJsonFile(configFile ?? home.config, settingsFile);
   if (configFile && !user) throw new UsageError(`The settings file ${configFile} does not exist.`);
@@ -84,6 +88,7 @@ export function loadConfiguration({
     root,
     settings,
     switches,
+    extraAgents,
     keys: {
       ...Object.fromEntries(projectKeys.filter(([name]) => trusted.keys.includes(name))),
       ...readEnvFile(home.root),

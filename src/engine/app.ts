@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
-import type { Environment } from "../core/agent.js";
+import type { Agent, Environment } from "../core/agent.js";
 import type { Actor } from "../core/events.js";
 import { Secrets } from "../core/secrets.js";
 import type { Claim } from "../store/claims.js";
@@ -9,9 +9,8 @@ import { hasBeenUsed, requireDatabaseFile } from "../store/damage.js";
 import { openStore, type Store } from "../store/store.js";
 import { readTaskRecords } from "../store/task-records.js";
 import { type HomePaths, homePaths } from "../system/paths.js";
-import { ancestors, sameProcess } from "../system/process-table.js";
-import type { Features } from "./feature.js";
-import { collectionsOf } from "./feature.js";
+import { ancestors, type ProcessId, sameProcess } from "../system/process-table.js";
+import { collectionsOf, type Features } from "./feature.js";
 
 /** One user's Baton: the home folder, the store in it, and the environment. */
 export interface App {
@@ -25,6 +24,10 @@ export interface App {
   sharedEnv: Environment;
   /** Why the store could not be opened. Only the commands that examine or mend it run like this. */
   fault?: string;
+  /** Replaces the worker program, and returns the process that will own the task's claim. The quick tests set it. */
+  startWorker?(task: number, env: Environment): ProcessId;
+  /** Agents that no settings file names, such as the quick tests' scripted ones. */
+  extraAgents?: Agent[];
 }
 
 /** Set for everything that a run starts. */

@@ -11,7 +11,7 @@ import { POLICY_SNAPSHOTS, SAVED_RULES, SWITCHES, TRUSTED } from "./storage.js";
 
 /** The settings in force for a repository, read from the main checkout and never from a task's worktree. */
 export function configurationFor(
-  { home, store, secrets }: App,
+  { home, store, secrets, extraAgents }: App,
   { repo, configFile, assignment }: Pick<Task, "repo" | "configFile" | "assignment">,
 ): Configuration {
   const trusted = store.collection(TRUSTED).get(repo);
@@ -20,6 +20,7 @@ export function configurationFor(
     configFile,
     root: repo,
     trusted,
+    extraAgents,
     savedRules: store.collection(SAVED_RULES).get(repo),
     switches: store.collection(SWITCHES).get(repo),
   });

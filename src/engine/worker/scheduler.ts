@@ -19,8 +19,9 @@ const UPGRADE_TIMEOUT_MS = 10 * 60_000;
 /** Gives each free slot to the oldest queued task, and tells the desktop what it has not heard yet. */
 export function schedule(app: App): void {
   const { db, tasks } = app.store;
-  while (tasks.nextToStart() && canStartWorker()) db.write(() => startNext(app));
-  while (tasks.nextUnattended() && canStartWorker()) db.write(() => startWaitingTask(app));
+  const canStart = (): boolean => app.startWorker !== undefined || canStartWorker();
+  while (tasks.nextToStart() && canStart()) db.write(() => startNext(app));
+  while (tasks.nextUnattended() && canStart()) db.write(() => startWaitingTask(app));
   for (const task of tasks.takeUnannounced()) {
     const alert = task.scheduling.notify && !isOnScreen(app, task.id) && alertFor(task);
     if (alert) notifyDesktop(alert.title, app.secrets.redact(alert.body), app.env);
@@ -47,13 +48,13 @@ function startNext(app: App): void {
   const { tasks, claims } = app.store;
   const task = tasks.nextToStart();
   if (!task) return;
-  if (claims.isFree(task.id)) claims.take(task.id, "work", spawnWorker(app, task.id));
+  if (claims.isFree(task.id)) claims.take(task.id, "work", startWorker(app, task.id));
   tasks.append(task.id, BATON, [{ type: "slot.taken" }]);
 }
 
 function startWaitingTask(app: App): void {
   const task = app.store.tasks.nextUnattended();
-  if (task) app.store.claims.take(task.id, "work", spawnWorker(app, task.id));
+  if (task) app.store.claims.take(task.id, "work", startWorker(app, task.id));
 }
 
 /** The process itself has the task's environment, for git's filters and for what Node reads only as it starts. */
@@ -69,8 +70,9 @@ function workerEnvironment(app: App, task: number): Environment {
   }
 }
 
-function spawnWorker(app: App, task: number): ProcessId {
+function startWorker(app: App, task: number): ProcessId {
   const [{ home }, env] = [app, workerEnvironment(app, task)];
+  if (app.startWorker) return app.startWorker(task, env);
   const log = openSync(logFile(home), "a");
   const worker = spawn(process.execPath, [WORKER_SCRIPT, String(task)], {
     cwd: home.root,

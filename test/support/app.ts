@@ -1,0 +1,138 @@
+// The harness of the quick tests: the real actions, store, git and worker code, all in the test's own process.
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { expect, onTestFinished } from "vitest";
+import type { Agent, Environment } from "../../src/core/agent.js";
+import { RunFailure } from "../../src/core/failure.js";
+import { STOPPED } from "../../src/core/lifecycle.js";
+import type { ActionContext } from "../../src/engine/actions/action.js";
+import { type App, openApp } from "../../src/engine/app.js";
+import { work } from "../../src/engine/worker/worker.js";
+import * as features from "../../src/features/index.js";
+import { type ActionName, invoke } from "../../src/features/registry.js";
+import { thisProcess } from "../../src/system/process-table.js";
+import { agentEnvironment } from "./environment.js";
+import { addScriptAgent, createRepository, writeFiles, writeProgram } from "./files.js";
+import { startModel } from "./model/server.js";
+import { scratchFolder } from "./scratch.js";
+import { type ScriptedAgent, scriptedAgent } from "./scripted-agent.js";
+
+const CALLERS = {
+  local: { kind: "local", name: "tester", surface: "cli" },
+  remote: { kind: "remote", name: "phone", surface: "phone" },
+  agent: { kind: "agent", name: "assistant", surface: "mcp" },
+} as const;
+
+interface CallOptions extends Partial<Omit<ActionContext, "actor">> {
+  as?: keyof typeof CALLERS;
+  /** Added to the caller's environment. */
+  env?: Environment;
+}
+
+/** Git is started with this process's environment, so for one test that is the scratch one too. */
+function replaceProcessEnvironment(env: Environment): void {
+  const original = process.env;
+  process.env = { ...env };
+  onTestFinished(() => {
+    process.env = original;
+  });
+}
+
+/** A repository, a home, a scripted agent, and a scripted model for the built-in agent. No agent program is on PATH. */
+export async function createApp({ files, settings }: { files?: Record<string, string>; settings?: object } = {}) {
+  const folder = scratchFolder();
+  const model = await startModel();
+  const env = agentEnvironment(folder, model.url, []);
+  const repo = createRepository(join(folder, "repo"), files);
+  replaceProcessEnvironment(env);
+
+  const agents: ScriptedAgent[] = [];
+  const warnings: string[] = [];
+  const running = new Set<Promise<unknown>>();
+  const faults: unknown[] = [];
+  const ending = new AbortController();
+
+  /** Each command and worker opens the store for itself, as its own process would. */
+  function withApp<T>(variables: Environment, use: (app: App) => Promise<T>): Promise<T> {
+    const result = nextTurn().then(async () => {
+      const app = { ...openApp(variables, features), startWorker, extraAgents: agents };
+      try {
+        return await use(app);
+      } finally {
+        app.store.db.close();
+      }
+    });
+    const over = result.catch(() => undefined).then(() => running.delete(over));
+    running.add(over);
+    return result;
+  }
+
+  function startWorker(task: number, variables: Environment) {
+    withApp(variables, async (app) => {
+      const claim = app.store.claims.of(task);
+      if (claim && !ending.signal.aborted) await work(app, claim, ending.signal);
+    }).catch((error) => faults.push(error));
+    return thisProcess();
+  }
+
+  /** Returns the result as JSON has it, which is what every surface gets. */
+  async function call(name: ActionName, input: object = {}, { as = "local", env: added, ...rest }: CallOptions = {}) {
+    const warn = (text: string): void => void warnings.push(text);
+    const result = await withApp({ ...env, ...added }, (app) =>
+      invoke(name, input as never, { app, actor: CALLERS[as], signal: ending.signal, cwd: repo, warn, ...rest }),
+    );
+    return result === undefined ? undefined : JSON.parse(JSON.stringify(result));
+  }
+
+  const wait = (task = 1) => call("wait", { task });
+  const callAndWait: typeof call = async (...args) => wait((await call(...args)).id);
+
+  function addAgent(id: string, overrides?: Partial<Agent>): ScriptedAgent {
+    const agent = scriptedAgent(id, overrides);
+    agents.push(agent);
+    return agent;
+  }
+
+  onTestFinished(async () => {
+    ending.abort(new RunFailure(STOPPED));
+    while (running.size > 0) await Promise.all(running);
+    model.close();
+    expect([...faults, ...model.problems, ...agents.flatMap(({ problems }) => problems)]).toEqual([]);
+  });
+
+  const app = {
+    folder,
+    repo,
+    env,
+    model,
+    /** The agent that a task gets unless it names another. */
+    agent: addAgent("alpha"),
+    addAgent,
+    warnings,
+    call,
+    /** For an action that returns a task: that task, once it is neither queued nor working. */
+    callAndWait,
+    /** The message with which the action is refused. The test fails if it is not. */
+    refusal: (...args: Parameters<typeof call>): Promise<string> =>
+      call(...args).then(
+        () => expect.unreachable(`${args[0]} was not refused`),
+        (error) => error.message,
+      ),
+    wait,
+    open: (task = 1) => call("open", { task }),
+    read: (path: string, root = repo) => readFileSync(join(root, path), "utf8"),
+    settings: (value: object) => writeFiles(env.BATON_HOME, { "config.json": JSON.stringify(value) }),
+    program: (name: string, script: string) => writeProgram(join(env.PATH, name), script),
+    /** Defines a command agent whose work is a shell script, which no gate sees. The brief is in the file `$1`. */
+    shellAgent: (script: string, id = "script") => addScriptAgent(env, id, script),
+    /** Runs one task on such an agent, until it is at rest. */
+    shellTask(script: string, input: object = {}, options?: CallOptions) {
+      app.shellAgent(script);
+      return callAndWait("new", { request: "Change the files", agent: "script", ...input }, options);
+    },
+  };
+  if (settings) app.settings(settings);
+  return app;
+}
