@@ -172,8 +172,6 @@ export interface AcceptBlocker {
   checks: CheckResult[];
   leaks?: Leak[];
   hook?: HookFailure;
-  /** The branch that `--onto` named. */
-  onto?: string;
 }
 
 export type Ending = { how: "accepted"; commit?: string; pullRequest?: string; forced?: boolean } | { how: "closed" };

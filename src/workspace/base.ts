@@ -33,8 +33,10 @@ async function fullName(repository: Repository, ref: string): Promise<string | u
   if (ref.startsWith("-")) return undefined;
   // Git would prefer a tag of the same name.
   const branch = `refs/heads/${ref}`;
-  if ((await tryGit(repository, ["show-ref", "--verify", "--quiet", branch])).code === 0) return branch;
-  const { code, stdout } = await tryGit(repository, ["rev-parse", "--verify", "--quiet", "--symbolic-full-name", ref]);
+  const isBranch = (await tryGit(repository, ["show-ref", "--verify", "--quiet", branch])).code === 0;
+  // For a symbolic ref, this gives the branch that it points to.
+  const query = ["rev-parse", "--verify", "--quiet", "--symbolic-full-name", isBranch ? branch : ref];
+  const { code, stdout } = await tryGit(repository, query);
   return code === 0 ? stdout.trim() || ref : undefined;
 }
 

@@ -15,7 +15,27 @@ import { GITLINK } from "./submodules.js";
 const BLOCK_BYTES = 4096;
 /** For the reflogs, the refs and Baton's own record. */
 const SPARE_BYTES = 512 * 1024;
-const FAST_FORWARD = ["--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--no-stat"];
+/** Each overrules a setting that is meant for the user's own merges. */
+const FAST_FORWARD = [
+  "--quiet",
+  "--ff-only",
+  "--strategy=ort",
+  "--no-overwrite-ignore",
+  "--no-autostash",
+  "--no-squash",
+  "--no-stat",
+  "--no-verify-signatures",
+];
+
+/** No flag takes back a `--strategy` in `branch.NAME.mergeOptions`, so the setting itself is replaced. */
+function withoutMergeOptions(branch: string): NodeJS.ProcessEnv {
+  const index = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  return {
+    GIT_CONFIG_COUNT: String(index + 1),
+    [`GIT_CONFIG_KEY_${index}`]: `branch.${branch}.mergeOptions`,
+    [`GIT_CONFIG_VALUE_${index}`]: "--ff-only",
+  };
+}
 
 /** A commit in the user's own name, signed if theirs are. */
 export async function commitAsUser(
@@ -43,7 +63,7 @@ export async function land(
   if (((await resolveRevision(repository, ref)) ?? null) !== from) {
     throw new Refusal(`${branch} moved while the change was being checked. Nothing was changed: try again.`);
   }
-  const { own, tasks } = await checkoutsUsing(repository, branch);
+  const { own, tasks, branch: realBranch } = await checkoutsUsing(repository, branch);
   const changes = own && from ? await listChanges(repository, from, commit) : [];
   if (own) await requireRoom(own, changes);
   // An agent has switched to the branch. Its files must not follow, nor look like a revert of this commit.
@@ -54,7 +74,10 @@ export async function land(
   }
 
   const stamps = changes.map(({ path }) => stampOf(join(own.root, path)));
-  const result = await tryGit(own, ["merge", ...FAST_FORWARD, commit], { announce });
+  const result = await tryGit(own, ["merge", ...FAST_FORWARD, commit], {
+    announce,
+    env: withoutMergeOptions(realBranch),
+  });
   if (result.code === 0 || (await hasLanded(repository, landing))) return updateSubmodules(own, landing);
   const { message } = gitFailure(["merge"], result);
   const touched = changes.filter(({ path }, index) => stampOf(join(own.root, path)) !== stamps[index]);

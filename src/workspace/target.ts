@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { Refusal, UsageError } from "../core/errors.js";
 import type { Repository, Worktree } from "../core/workspace.js";
+import { statOf } from "../system/paths.js";
 import { findBranch } from "./base.js";
 import { checkoutOf, isAncestor, resolveRevision, tryGit } from "./git.js";
 
@@ -28,8 +30,11 @@ export async function retarget({ repository }: Worktree, name: string): Promise<
   return { upstream: undefined, ...found };
 }
 
-/** What a branch that no longer exists is called now. A branch takes its reflog along, and that records the rename. */
-export async function renamedTo(repository: Repository, branch: string): Promise<string | undefined> {
+/**
+ * What a branch that no longer exists is called now. A branch takes its reflog along, and that records the rename.
+ * One from before `since` was of an earlier branch with the same name.
+ */
+export async function renamedTo(repository: Repository, branch: string, since: number): Promise<string | undefined> {
   if (await resolveRevision(repository, `refs/heads/${branch}`)) return undefined;
   const search = [
     "--walk-reflogs",
@@ -37,8 +42,13 @@ export async function renamedTo(repository: Repository, branch: string): Promise
     "--fixed-strings",
     `--grep-reflog=Branch: renamed refs/heads/${branch} to `,
   ];
-  const { stdout } = await tryGit(repository, ["log", ...search, "--no-show-signature", "--format=%gD"]);
-  const names = new Set(stdout.split("\n").flatMap((line) => /^(?:refs\/heads\/)?(.+)@\{/.exec(line)?.[1] ?? []));
+  const { stdout } = await tryGit(repository, ["log", ...search, "--no-show-signature", "--date=unix", "--format=%gD"]);
+  const names = new Set<string>();
+  for (const [, name = "", seconds] of stdout.matchAll(/^(?:refs\/heads\/)?(.+)@\{(\d+)\}$/gm)) {
+    // An entry has only whole seconds, so the time of its file settles a tie.
+    const written = statOf(join(repository.commonDir, "logs/refs/heads", name))?.mtimeMs ?? since;
+    if (Number(seconds) >= Math.floor(since / 1000) && written >= since) names.add(name);
+  }
   return names.size === 1 ? [...names][0] : undefined;
 }
 

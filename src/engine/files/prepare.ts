@@ -8,7 +8,6 @@ import { changedFiles } from "../../workspace/changes.js";
 import { mergeTargetIn } from "../../workspace/conflicts.js";
 import { currentTree } from "../../workspace/files.js";
 import { asReproducible } from "../../workspace/inventory.js";
-import { retarget } from "../../workspace/target.js";
 import { CONFLICT_NOTE } from "../../workspace/unfinished.js";
 import { addSubmodules, worktreeExists } from "../../workspace/worktree.js";
 import type { Journal } from "../worker/journal.js";
@@ -69,11 +68,6 @@ async function reportManualEdits(journal: Journal, worktree: Worktree): Promise<
 
 /** Puts what stopped the last accept in front of the agent: the target's new commits, conflicts, failed checks. */
 async function passBlockerToAgent(journal: Journal, obstacle: AcceptBlocker, run: number): Promise<void> {
-  if (obstacle.onto && obstacle.targetMoved)
-    journal.append({
-      type: "workspace.changed",
-      change: await retarget(journal.task().workspace as Worktree, obstacle.onto),
-    });
   const worktree = journal.task().workspace as Worktree;
   const facts = obstacle.checks.filter((check) => !check.passed).map(describeFailedCheck);
   for (const { path, line, kind } of obstacle.leaks ?? [])

@@ -3,11 +3,13 @@ import { editCommitMessage } from "../../core/commit-message.js";
 import { answerRequest, pickRequest } from "../../core/lifecycle.js";
 import { defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { runNumber, taskId, text } from "../../engine/actions/fields.js";
+import { pathsFromRoot } from "../../engine/actions/paths.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { rewindTask } from "../rewind/rewind.js";
 import { acceptTask } from "./accept.js";
 import { closeTask, collectGarbage } from "./cleanup.js";
+import type { LandedPart } from "./part.js";
 import { reopenTask, revertTask } from "./reopen.js";
 
 export const rewind = defineAction({
@@ -30,6 +32,7 @@ export const accept = defineAction({
     force: z.optional(z.boolean()),
     noVerify: z.optional(z.boolean()),
     onto: z.optional(text),
+    paths: z.optional(z.array(text)),
     tree: z.optional(
       z
         .string()
@@ -41,13 +44,16 @@ export const accept = defineAction({
     ),
   }),
   callers: PEOPLE,
-  async run({ task, ...options }, context) {
+  async run({ task, paths: given = [], ...options }, context) {
     const { tasks } = context.app.store;
-    const offer = tasks.get(task).requests.find((it) => it.kind === "handoff" && it.about === "offer");
-    if (offer)
+    const { requests, workspace, repo } = tasks.get(task);
+    const offer = requests.find((it) => it.kind === "handoff" && it.about === "offer");
+    const paths = pathsFromRoot(given, [workspace.path, repo], context);
+    let part: LandedPart | undefined;
+    if (offer && paths.length === 0)
       tasks.update(task, context.actor, (it) => answerRequest(it, pickRequest(it, offer.id), { type: "allow" }));
-    else await acceptTask(context, task, options);
-    return currentView(context, task);
+    else part = await acceptTask(context, task, { ...options, paths });
+    return { ...currentView(context, task), ...(part && { part }) };
   },
 });
 

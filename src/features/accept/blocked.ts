@@ -2,6 +2,7 @@ import { describeBase, describeCheck } from "../../core/checks.js";
 import { Refusal } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
 import type { AcceptBlocker } from "../../core/task.js";
+import { shellLine } from "../../system/shell.js";
 import { describeLeaks } from "../scan/findings.js";
 import { HookRefusal } from "./git-hooks.js";
 
@@ -31,15 +32,38 @@ function causeOf({ conflicts, checks, targetMoved, leaks, hook }: AcceptBlocker)
   return `${targetMoved ? "The branch has moved, and checks fail on the merged files" : "Checks fail"}: ${failures.join("\n")}`;
 }
 
-/** What the person can do about it. `candidate` is a race's run whose files are not the task's own. */
-export function nextSteps(id: number, { checks, leaks, hook }: AcceptBlocker, candidate?: number): string {
+/** What a repeat of the accept must be given, to land the same files in the same place. */
+export interface Attempt {
+  /** A race's run whose files are not the task's own. */
+  candidate?: number;
+  onto?: string;
+  pr?: boolean;
+  paths?: string[];
+}
+
+/** Checks that fail on a part of the change may pass on the whole, which is all that an agent would see. */
+export const failsAsPart = ({ checks }: AcceptBlocker, { paths = [] }: Attempt): boolean =>
+  paths.length > 0 && checks.length > 0;
+
+/** What the person can do about it. */
+export function nextSteps(id: number, obstacle: AcceptBlocker, attempt: Attempt): string {
+  const { checks, leaks, hook } = obstacle;
+  const { candidate, onto, pr, paths = [] } = attempt;
   const verb = leaks ? "removed" : hook ? "fixed" : checks.length > 0 ? "repaired" : "resolved";
-  const accept = `baton accept ${id}${candidate ? ` --run ${candidate}` : ""}`;
+  const options = [
+    ...(candidate ? ["--run", `${candidate}`] : []),
+    ...(onto ? ["--onto", onto] : []),
+    ...(pr ? ["--pr"] : []),
+  ];
+  const accept = (flag: string): string =>
+    `baton accept ${id} ${shellLine([...options, flag])}${paths.length > 0 ? " -- PATH…" : ""}`;
   return [
-    `To have it ${verb}: ${candidate ? `baton rewind ${id} --run ${candidate}, then ` : ""}baton rerun ${id}`,
-    hook?.hook.includes("msg") && `To write the message yourself: ${accept} --edit`,
-    hook && `To skip the hooks: ${accept} --no-verify`,
-    checks.length > 0 && `To accept it as it is: ${accept} --force`,
+    failsAsPart(obstacle, attempt)
+      ? "They ran without the rest of the change, so name any other paths that these need"
+      : `To have it ${verb}: ${candidate ? `baton rewind ${id} --run ${candidate}, then ` : ""}baton rerun ${id}`,
+    hook?.hook.includes("msg") && `To write the message yourself: ${accept("--edit")}`,
+    hook && `To skip the hooks: ${accept("--no-verify")}`,
+    checks.length > 0 && `To accept it as it is: ${accept("--force")}`,
   ]
     .filter(Boolean)
     .join(". ");

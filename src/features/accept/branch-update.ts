@@ -5,10 +5,12 @@ import { listFiles } from "../../core/format.js";
 import type { Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
+import { landedOn } from "../../engine/files/target.js";
 import type { Journal } from "../../engine/worker/journal.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { findProcess, isAlive } from "../../system/process-table.js";
 import { hasLanded, land } from "../../workspace/branch-update.js";
+import { keepRest } from "./part.js";
 import { GIT_PROCESS } from "./storage.js";
 
 const GIT_TIMEOUT_MS = 3000;
@@ -18,15 +20,15 @@ export async function recoverBranchUpdate(journal: Journal, reasonIfNot: string)
   const { landing, workspace } = journal.task();
   if (!landing || workspace.kind !== "worktree") return;
   const hasMoved = await hasLanded(workspace.repository, landing);
-  journal.append(...(hasMoved ? landed(landing) : [{ type: "accept.abandoned" as const, reason: reasonIfNot }]));
+  if (hasMoved) journal.append(...(await landed(journal.task(), landing)));
+  else journal.append({ type: "accept.abandoned", reason: reasonIfNot });
 }
 
-function landed({ branch, commit, forced, reverts }: NonNullable<Task["landing"]>): TaskEvent[] {
+async function landed(task: Task, landing: NonNullable<Task["landing"]>): Promise<TaskEvent[]> {
+  const { branch, commit, forced, reverts } = landing;
   if (reverts) return [{ type: "task.reopened", revertedBy: commit }];
-  return [
-    { type: "workspace.changed", change: { target: branch } },
-    { type: "task.ended", ending: { how: "accepted", commit, forced } },
-  ];
+  const rest = await keepRest(task, landing);
+  return rest ?? [...landedOn(task, branch), { type: "task.ended", ending: { how: "accepted", commit, forced } }];
 }
 
 /** Moves the branch in a way that the next command can settle, should this process die. */
@@ -47,7 +49,7 @@ export async function moveBranch(
     if (await hasLanded(worktree.repository, landing)) return;
     throw error;
   }
-  journal.append(...landed({ ...landing, forced, reverts }));
+  journal.append(...(await landed(journal.task(), { ...landing, forced, reverts })));
 }
 
 /** The git that moves a branch outlives a killed accept. Ending it could leave the checkout half changed, so it is waited for. */

@@ -20,6 +20,7 @@ import { scanChange } from "../../workspace/secret-scan.js";
 import { withoutAllowedLeaks } from "../scan/findings.js";
 import { Blocked } from "./blocked.js";
 import { type HookContext, HookRefusal, runCommitHooks, runPostCommit } from "./git-hooks.js";
+import type { Part } from "./part.js";
 
 export interface Acceptance {
   ctx: StepContext;
@@ -34,6 +35,8 @@ export interface Acceptance {
   files: Snapshot | null;
   /** Set if the files are those of a race's candidate, and not those in the workspace. */
   candidate?: number;
+  /** Set if only some of the changed files are to land. */
+  part?: Part;
 }
 
 /** The files of a commit that is yet to be made, and where it goes. */
@@ -62,7 +65,7 @@ function blockIfFailed({ journal }: StepContext, checks: CheckResult[], targetMo
 }
 
 /** A result counts only for the tree that it ran on. */
-function unprovenChecks({ ctx, checks }: Acceptance, tree: string | undefined): Check[] {
+export function unprovenChecks({ ctx, checks }: Acceptance, tree: string | undefined): Check[] {
   const known = tree ? checksFor(ctx.journal.task(), tree) : [];
   return checks.filter((check) => !known.some((it) => isSameCheck(it, check) && it.passed && it.tree === tree));
 }

@@ -8,7 +8,8 @@ import { mergeTrees } from "../../workspace/merge.js";
 import { openPullRequest, publishedBase, pushCommit, pushDestination } from "../../workspace/pull-request.js";
 import { auditEntry, receiptMarkdown } from "../audit/entries.js";
 import { adoptCandidate } from "../rewind/rewind.js";
-import { type Acceptance, withCommit } from "./commit.js";
+import { Blocked } from "./blocked.js";
+import { type Acceptance, checkOwnFiles, unprovenChecks, withCommit } from "./commit.js";
 import { runPrePush } from "./git-hooks.js";
 
 /** Leaves room for the receipt. */
@@ -22,12 +23,11 @@ export async function acceptAsPullRequest(acceptance: Acceptance, worktree: Work
   const destination = await pushDestination(worktree, env);
   const { remote, branch } = destination;
   const parent = await publishedBase(worktree, destination);
-  const { tree, conflicts } = await mergeTrees(repository, base, files, parent);
+  const { tree, conflicts } = await mergeTrees(repository, base, parent, files);
+  const pushFirst = `Push ${target ?? "those"} first, then accept again.`;
   if (conflicts.length > 0) {
     const paths = listFiles(conflicts.map(({ path }) => path));
-    throw new Refusal(
-      `Its change to ${paths} builds on commits that ${remote} does not have. Push ${target ?? "those"} first, then accept again.`,
-    );
+    throw new Refusal(`Its change to ${paths} builds on commits that ${remote} does not have. ${pushFirst}`);
   }
   if (tree === (await resolveRevision(repository, `${parent}^{tree}`))) throw new Refusal("It changes nothing.");
 
@@ -47,7 +47,19 @@ export async function acceptAsPullRequest(acceptance: Acceptance, worktree: Work
       if (candidate) await adoptCandidate(ctx.journal, candidate);
       ctx.journal.append({ type: "task.ended", ending: { how: "accepted", commit, pullRequest, forced } });
     },
-  );
+  ).catch(async (error) => {
+    if (!(error instanceof Blocked) || parent === base || !(await failsOnlyThere(acceptance, error))) throw error;
+    throw new Refusal(
+      `${error.message}\nThey pass on the task's own files, which build on commits that ${remote} does not have. ${pushFirst}`,
+    );
+  });
+}
+
+/** Whether the checks that stopped it pass in the workspace, so that an agent would find nothing to repair. */
+async function failsOnlyThere(acceptance: Acceptance, { obstacle }: Blocked): Promise<boolean> {
+  if (obstacle.checks.length === 0) return false;
+  if (!acceptance.candidate) await checkOwnFiles(acceptance);
+  return unprovenChecks(acceptance, acceptance.files?.tree).length === 0;
 }
 
 function bodyOf({ app, journal }: StepContext): string {

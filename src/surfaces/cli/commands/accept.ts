@@ -1,19 +1,35 @@
 import type { TaskView } from "../../../core/view.js";
+import type { LandedPart } from "../../../features/accept/part.js";
 import { renderAccepted, renderEnding, renderReverted, renderStatus, renderWarnings } from "../../text/task.js";
 import { plain, plural } from "../../text/text.js";
 import type { CliCommand } from "../command.js";
+import { splitAtDashes } from "../paths.js";
 import { numberArgument, type Session, textArgument } from "../session.js";
 
-async function editMessage(session: Session, task: number | undefined, start?: string): Promise<TaskView> {
+async function editMessage<T>(
+  session: Session,
+  task: number | undefined,
+  start: string | undefined,
+  use: (message: string) => Promise<T>,
+): Promise<T> {
   const { editText } = await import("../editor.js");
   const text = start ?? (await session.invoke("open", { task })).commitMessage ?? "";
-  return editText(session, `${text}\n`, (message) => session.invoke("message", { task, message }), "COMMIT_EDITMSG");
+  return editText(session, `${text}\n`, use, "COMMIT_EDITMSG");
+}
+
+function saveMessage(session: Session, task: number | undefined): (message: string) => Promise<TaskView> {
+  return (message) => session.invoke("message", { task, message });
+}
+
+function renderPart(id: number, { branch, commit, files, forced }: LandedPart): string {
+  const accepted = `Accepted ${plural(files.length, "file")}${forced ? " with --force" : ""}`;
+  return plain(`${accepted}: ${commit.slice(0, 10)} is on ${branch}. Task ${id} keeps the rest: baton diff ${id}`);
 }
 
 export const acceptCommands: CliCommand[] = [
   {
-    usage: "accept <id>",
-    summary: "Land the change as one commit on the branch that the task started from",
+    usage: "accept <id> [paths...]",
+    summary: "Land the change as one commit on the branch that the task started from; with -- PATH…, only those paths",
     example: 'baton accept 4 -m "Retry on 503"',
     options: [
       ["-m, --message <text>", "the commit message, in place of the one that `baton open` shows"],
@@ -25,23 +41,32 @@ export const acceptCommands: CliCommand[] = [
       ["--tree <id>", "refuse unless the files are this tree"],
       ["--force", "land it even if checks fail"],
     ],
-    async run(session, [id], { message, edit, verify, pr, force, run, onto, tree }) {
-      const given = await textArgument(message as string | undefined);
-      if (edit) await editMessage(session, numberArgument(id), given);
+    async run(session, args, { message, edit, verify, pr, force, run, onto, tree }) {
+      const split = splitAtDashes("accept", args);
+      // As in `baton accept -- 4`.
+      const [id, ...paths] = split.id === undefined ? split.paths : [split.id, ...split.paths];
       const input = {
         task: numberArgument(id),
-        message: edit ? undefined : given,
         noVerify: verify === false,
         pr,
         force,
         onto,
         tree,
         run: numberArgument(run),
+        paths,
       };
-      session.catchInterrupts();
-      const task = await session.invoke("accept", input);
-      session.say((paint) => renderWarnings(task, paint));
-      session.show(task, renderAccepted);
+      async function accept(message?: string): Promise<void> {
+        session.catchInterrupts();
+        const task = await session.invoke("accept", { ...input, message });
+        session.say((paint) => renderWarnings(task, paint));
+        session.show(task, (it) => (it.part ? renderPart(it.id, it.part) : renderAccepted(it)));
+      }
+      const given = await textArgument(message as string | undefined);
+      if (!edit) return accept(given);
+      // The task's own message stays for the rest of its change.
+      if (paths.length > 0) return editMessage(session, input.task, given, accept);
+      await editMessage(session, input.task, given, saveMessage(session, input.task));
+      await accept();
     },
   },
   {
@@ -52,7 +77,7 @@ export const acceptCommands: CliCommand[] = [
     async run(session, [id, text], { edit }) {
       const [task, message] = [numberArgument(id), await textArgument(text)];
       const view = await (edit
-        ? editMessage(session, task, message)
+        ? editMessage(session, task, message, saveMessage(session, task))
         : message === undefined
           ? session.invoke("open", { task })
           : session.invoke("message", { task, message }));
