@@ -4,7 +4,8 @@ import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROWS = [
-  ["core", "system", "channel", "relay"],
+  ["core"],
+  ["system", "text", "channel", "relay"],
   ["store", "config", "policy", "workspace", "models"],
   ["extensions"],
   ["agents"],

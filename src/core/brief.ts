@@ -1,11 +1,10 @@
-import { describeBundle } from "../features/handoff/state.js";
-import { approvedRevision, SPEC_INSTRUCTIONS } from "../features/specs/state.js";
 import { describeCheck, describeFailedCheck } from "./checks.js";
 import { COMMIT_MESSAGE_BLOCK, commitMessageOf, isMessageRefused } from "./commit-message.js";
 import { DECISION_BLOCK } from "./decision.js";
+import { flows, traitsOf } from "./flow.js";
 import { OUTSIDE_MARK } from "./operation.js";
 import type { Continuity, Input, Run, Task } from "./task.js";
-import { isPrimaryRun, modeOf } from "./task.js";
+import { isOwnRun, modeOf } from "./task.js";
 import type { Check } from "./workspace.js";
 
 /** About 6,000 tokens. It bounds what Baton adds; what a person wrote is never cut. */
@@ -43,9 +42,7 @@ export interface Brief {
 
 export function composeBrief(sources: BriefSources): Brief {
   const { task, run, conversation } = sources;
-  const earlier = task.runs.filter(
-    (other) => other.number < run.number && (isPrimaryRun(other) || other.number === task.race?.winner),
-  );
+  const earlier = task.runs.filter((other) => other.number < run.number && isOwnRun(task, other));
   const own = earlier.filter((other) => conversation !== undefined && other.conversation === conversation);
   // A run that failed may never have taken in its brief, so only a finished one proves what was heard.
   const heard = own.findLast((other) => other.result !== null);
@@ -56,16 +53,18 @@ export function composeBrief(sources: BriefSources): Brief {
   const missed = earlier.filter((other) => other.number > (heard?.number ?? 0));
   const history = fitHistory(historyItems(sources, earlier.at(-1), missed, !heard), sources.historyFile);
 
+  const parts = flows().map((flow) => flow.brief?.(task, run, earlier.at(-1)) ?? {});
+  const now = parts.find((it) => it.instruction)?.instruction ?? instruction(run, earlier.at(-1));
   const sections = [
     heard ? "" : howToWork(sources),
     heard?.briefed.context === sources.context ? "" : projectContext(sources),
     heard ? "" : section("Request", task.request, attachments(task)),
-    heard ? "" : fromElsewhere(task),
-    specSection(sources),
+    ...(heard ? [] : [issueSection(task), ...parts.map((it) => it.background)]),
+    ...parts.map((it) => it.standing),
     section(heard ? "Since your last turn" : "Since the request", ...inputs.map(describeInput)),
     section("Approved while you were away", ...approvals(task)),
     section("Where the work stands", history.text),
-    section("Now", instruction(sources, earlier.at(-1)), messageSoFar(sources), limits(sources)),
+    section("Now", now, messageSoFar(sources), limits(sources)),
   ];
   const fresh = earlier.every((other) => other.briefed.context === "") ? "fresh" : "briefed";
   return {
@@ -76,7 +75,7 @@ export function composeBrief(sources: BriefSources): Brief {
   };
 }
 
-function section(title: string, ...paragraphs: string[]): string {
+export function section(title: string, ...paragraphs: string[]): string {
   const body = paragraphs.filter(Boolean);
   return body.length > 0 ? [`# ${title}`, ...body].join("\n\n") : "";
 }
@@ -136,8 +135,7 @@ function attachments(task: Task): string {
   return `Attached files:\n${bullets(task.attachments.map(({ name, path }) => `${name}: ${path}`))}`;
 }
 
-function fromElsewhere({ issue, handoff }: Task): string {
-  if (handoff?.bundle) return section(`Handed over by ${handoff.worker}`, describeBundle(handoff.bundle));
+function issueSection({ issue }: Task): string {
   if (!issue) return "";
   const text = `${issue.title}\n\n${issue.text}`.replace(/<(?=\s*\/?\s*untrusted)/gi, "&lt;");
   return section(
@@ -172,21 +170,8 @@ function approvals(task: Task): string[] {
   ];
 }
 
-function specSection({ task, run }: BriefSources): string {
-  if (run.role === "plan") return section("The spec so far", task.spec?.revisions.at(-1)?.text ?? "");
-  const approved = approvedRevision(task.spec);
-  return approved
-    ? section(`The approved spec (revision ${approved.number})`, `<spec>\n${approved.text}\n</spec>`)
-    : "";
-}
-
-function instruction({ task, run }: BriefSources, previous: Run | undefined): string {
-  if (run.role === "plan") return SPEC_INSTRUCTIONS;
+function instruction(run: Run, previous: Run | undefined): string {
   if (run.role === "repair") return "Fix the cause of what failed. Do not weaken the tests or the check settings.";
-  if (previous?.role === "plan")
-    return task.spec
-      ? "The spec is approved. Do the work that it describes."
-      : "There is no spec any more. Do the work.";
   return previous ? "Carry on from the files as they are now, following what the person said above." : "";
 }
 
@@ -209,8 +194,8 @@ function historyItems(sources: BriefSources, last: Run | undefined, missed: Run[
 }
 
 function describeRun({ number, role, agent, result, failure, lastWords }: Run): string {
-  // Its answer is the spec, which the brief already holds as it now stands.
-  if (role === "plan" && !failure) return `Run ${number} (${agent}) worked on the spec.`;
+  const { summary } = traitsOf(role);
+  if (summary && !failure) return `Run ${number} (${agent}) ${summary}.`;
   const ending = failure ? `failed (${failure.kind}): ${failure.message}` : "finished.";
   return `Run ${number} (${agent}) ${ending}${result ? `\nIt reported:\n${result}` : lastWords ? `\nIt had said:\n${lastWords}` : ""}`;
 }

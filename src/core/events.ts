@@ -1,10 +1,7 @@
-import type { Handoff } from "../features/handoff/state.js";
-import type { Revision } from "../features/specs/state.js";
 import type { Attachment, Guard, Usage } from "./agent.js";
 import type { ChecklistItem, ContextUse } from "./conversation.js";
 import type { Failure } from "./failure.js";
 import type { ToolCall } from "./operation.js";
-import type { DebateQuestion, Participant, Race, Review } from "./opinions.js";
 import type { PolicyDecision, Rule } from "./rule.js";
 import type {
   AcceptBlocker,
@@ -43,8 +40,15 @@ export interface TaskCreated {
   scheduling: Scheduling;
 }
 
-/** Events that change the task. `apply` folds them. */
+/** Each flow adds its events here: the type, and the other fields. */
+// biome-ignore lint/suspicious/noEmptyInterface: it is filled by declaration merging
+export interface FlowEvents {}
+
+type FlowEvent = { [Type in keyof FlowEvents]: { type: Type } & FlowEvents[Type] }[keyof FlowEvents];
+
+/** Events that change the task, through `apply`. */
 export type StateEvent =
+  | FlowEvent
   | { type: "task.configured"; choices?: Partial<RunOptions>; scheduling?: Scheduling }
   | { type: "task.attached"; attachments: Attachment[] }
   | { type: "task.renamed"; title: string; follows?: boolean }
@@ -56,7 +60,6 @@ export type StateEvent =
   | { type: "task.moved"; repository: Repository }
   | { type: "task.failedOver"; failover: NonNullable<Task["failover"]> }
   | { type: "task.restored"; state: Partial<Task> }
-  | { type: "handoff.changed"; change: Partial<Handoff> }
   | { type: "conversation.inherited"; conversation: AdoptedConversation }
   | { type: "step.queued"; step: Step }
   | { type: "step.dropped" }
@@ -72,13 +75,6 @@ export type StateEvent =
   | { type: "request.withdrawn"; id: string; summary: string }
   | { type: "grant.used"; run: number; request: string }
   | { type: "grant.ended"; request: string; summary: string; how: "finished" | "expired" | "unknown" }
-  | { type: "spec.revised"; revision: Revision }
-  | { type: "spec.approved"; revision: number }
-  | { type: "spec.cleared" }
-  | { type: "debate.asked"; seats: Participant[]; question: DebateQuestion }
-  | { type: "race.changed"; race: Race }
-  | { type: "review.wanted"; reviewer: Participant | null }
-  | { type: "review.recorded"; review: Review }
   | {
       type: "run.started";
       run: number;
@@ -97,7 +93,6 @@ export type StateEvent =
   | { type: "run.usage"; run: number; usage: Usage; model?: string }
   | { type: "run.reported"; run: number; result: string }
   | { type: "run.described"; run: number; message: string; commits?: string }
-  | { type: "run.measured"; run: number; lines: Run["lines"] }
   | { type: "run.cutOff"; run: number; lastWords: string }
   | { type: "run.prepared"; run: number; before: Snapshot }
   | { type: "run.changed"; run: number; after: Snapshot; changedFiles: string[]; checkEdits: string[] }

@@ -1,7 +1,7 @@
-import { awaitsApproval, type Revision } from "../features/specs/state.js";
 import { Refusal } from "./errors.js";
 import type { TaskEvent } from "./events.js";
 import type { Failure } from "./failure.js";
+import { askFlows, flowOf, requestHandler, traitsOf } from "./flow.js";
 import { costOf } from "./reducer.js";
 import {
   type Answer,
@@ -10,7 +10,6 @@ import {
   type Input,
   isBusyExternally,
   isExternal,
-  isPrimaryRun,
   type Request,
   type Run,
   type Step,
@@ -29,7 +28,7 @@ export function undelivered(task: Task, run: Run): { input: Input; index: number
     .filter(
       ({ input, index }) =>
         index >= run.briefed.inputs &&
-        (input.deliveredTo === undefined || (run.role === "candidate" && input.deliveredTo !== run.number)),
+        (input.deliveredTo === undefined || (traitsOf(run.role).parallel && input.deliveredTo !== run.number)),
     );
 }
 
@@ -37,28 +36,10 @@ export function hasUnreadMessage(task: Task, run: Run): boolean {
   return undelivered(task, run).some(({ input }) => input.type === "message");
 }
 
-/** The step that carries on after a person has spoken. No work starts while a spec waits for approval. */
+/** The step that carries on after a person has spoken. The flow of the task's kind is asked first. */
 export function continuation(task: Task): Step {
-  if (task.act) return { role: "act" };
-  if (task.debate) return { role: "debate" };
-  if (task.race && task.race.winner === null) return { role: "candidate" };
-  if (task.reviewer && !task.runs.some(isPrimaryRun) && task.runs.length > 0 && !task.race) return { role: "review" };
-  return { role: awaitsApproval(task.spec) ? "plan" : "work" };
-}
-
-/** With `requireSpec`, a task that may write needs an approved spec first. */
-export function lacksRequiredSpec({ spec, choices }: Pick<Task, "spec" | "choices">, requireSpec: boolean): boolean {
-  return requireSpec && choices.mode !== "observe" && !spec?.approved;
-}
-
-/** Adds a revision, and asks for its approval. */
-export function reviseSpec(task: Task, written: Omit<Revision, "number">, id: string): TaskEvent[] {
-  const number = (task.spec?.revisions.length ?? 0) + 1;
-  const summary = `Approve revision ${number} of the spec`;
-  return [
-    { type: "spec.revised", revision: { ...written, number } },
-    { type: "request.opened", request: { id, run: task.runs.length, kind: "spec", summary, revision: number } },
-  ];
+  const step = flowOf(task)?.nextStep?.(task) ?? askFlows((flow) => (flow.kind ? undefined : flow.nextStep?.(task)));
+  return step ?? { role: "work" };
 }
 
 /** Ends the run, and with it whatever it had asked or been granted. */
@@ -128,27 +109,19 @@ export function pickRequest(task: Task, id: string | undefined): Request {
   throw new Refusal(`${missing}: it may have been answered already. See: baton open ${task.id}`);
 }
 
+export function requireYesOrNo({ id }: Task, answer: Answer): void {
+  if (answer.type === "answer")
+    throw new Refusal(`Task ${id} asks for permission. Run: baton allow ${id}, or baton reject ${id}`);
+}
+
 export function answerRequest(task: Task, request: Request, answer: Answer): TaskEvent[] {
   if (request.kind === "decision" && answer.type === "allow") {
     throw new Refusal(`Task ${task.id} asks a question, not for permission. Run: baton answer ${task.id} "…"`);
   }
-  if ((request.kind === "permission" || request.kind === "handoff") && answer.type === "answer") {
-    throw new Refusal(`Task ${task.id} asks for permission. Run: baton allow ${task.id}, or baton reject ${task.id}`);
-  }
+  if (request.kind === "permission") requireYesOrNo(task, answer);
   const answered: TaskEvent = { type: "request.answered", id: request.id, summary: request.summary, answer };
-  if (request.kind === "spec") {
-    if (answer.type === "allow")
-      return [answered, { type: "spec.approved", revision: request.revision }, queue({ role: "work" })];
-    const isBareRefusal = answer.type === "reject" && !answer.reason;
-    const failure: Failure = { kind: "stopped", message: "Its spec was rejected." };
-    return [answered, isBareRefusal ? { type: "task.failed", failure } : queue({ role: "plan" })];
-  }
-  if (request.kind === "handoff" && request.about === "offer") {
-    const others = task.requests.filter(({ id }) => id !== request.id).map(withdraw);
-    if (answer.type === "reject") return [answered, ...others, { type: "task.ended", ending: { how: "closed" } }];
-    const start = task.handoff?.status === "busy" ? [] : [...others, queue({ role: "work" })];
-    return [answered, { type: "handoff.changed", change: { taken: true } }, ...start];
-  }
+  const following = requestHandler(request.kind)?.answer(task, request, answer);
+  if (following) return [answered, ...following];
   const needsNewRun = task.requests.length === 1 && !activeRun(task) && !isExternal(task);
   return needsNewRun ? [answered, queue(continuation(task))] : [answered];
 }

@@ -1,16 +1,15 @@
-import type { Handoff } from "../features/handoff/state.js";
-import type { Spec } from "../features/specs/state.js";
-import { NO_SPEC } from "../features/specs/state.js";
 import type { Usage } from "./agent.js";
 import { isMessageRefused, messageAt } from "./commit-message.js";
-import type { Actor, StateEvent, TaskCreated } from "./events.js";
+import type { Actor, FlowEvents, StateEvent, TaskCreated } from "./events.js";
+import { mergeFlows, requestHandler } from "./flow.js";
 import { approvalKey } from "./operation.js";
 import type { Answer, Input, Request, Run, Snapshot, Task } from "./task.js";
 
-const NEW_HANDOFF: Handoff = { worker: "", status: "busy", progress: null, bundle: null, taken: false };
+export const initialFlowState = (): Partial<Task> => mergeFlows((flow) => flow.initial);
 
 export function createTask(id: number, { origin, choices, scheduling }: TaskCreated, at: number): Task {
   return {
+    ...initialFlowState(),
     ...origin,
     id,
     createdAt: at,
@@ -21,14 +20,8 @@ export function createTask(id: number, { origin, choices, scheduling }: TaskCrea
     requests: [],
     grants: [],
     approved: [],
-    spec: null,
-    debate: null,
-    race: null,
-    handoff: null,
     inherited: null,
     isRemote: false,
-    reviewer: null,
-    reviews: [],
     runs: [],
     away: [],
     next: null,
@@ -47,12 +40,13 @@ export function createTask(id: number, { origin, choices, scheduling }: TaskCrea
     ending: null,
     worktreeRemoved: false,
     collected: false,
-  };
+  } as Task;
 }
 
-/** The task after one more event. Every projection is this fold. */
+/** The task after one more event. The store keeps the result, so reading a task replays nothing. */
 export function apply(task: Task, event: StateEvent, actor: Actor, at: number): Task {
-  return { ...task, ...changesFor(task, event, actor, at), updatedAt: at };
+  const inFlows = mergeFlows((flow) => flow.apply?.[event.type]?.(task, event as never));
+  return { ...task, ...changesFor(task, event, actor, at), ...inFlows, updatedAt: at };
 }
 
 function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Partial<Task> {
@@ -61,7 +55,6 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     runs: task.runs.map((run) => (run.number === number ? { ...run, ...change(run) } : run)),
   });
   const unlessAside = (run: number, change: Partial<Task>): Partial<Task> => (task.runs[run - 1]?.aside ? {} : change);
-  const changeSpec = (change: Partial<Spec>): Partial<Task> => ({ spec: { ...NO_SPEC, ...task.spec, ...change } });
   const home = (run: number): Partial<Task> => ({ away: task.away.filter((it) => it !== run) });
   const without = (id: string): Request[] => task.requests.filter((request) => request.id !== id);
 
@@ -101,8 +94,6 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { failover: event.failover };
     case "task.restored":
       return event.state;
-    case "handoff.changed":
-      return { handoff: { ...NEW_HANDOFF, ...task.handoff, ...event.change } };
     case "conversation.inherited":
       return { inherited: event.conversation };
     case "step.queued": {
@@ -112,7 +103,6 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
         failure: null,
         failover,
         isRemote: actor.kind === "baton" ? task.isRemote : actor.kind !== "local",
-        ...(event.step.role === "plan" && changeSpec({ wanted: true })),
       };
     }
     case "step.dropped":
@@ -143,23 +133,6 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { grants: task.grants.map((it) => (it.request === event.request ? { ...it, usedIn: event.run } : it)) };
     case "grant.ended":
       return { grants: task.grants.filter((grant) => grant.request !== event.request) };
-    case "spec.revised":
-      return {
-        ...changeSpec({ revisions: [...(task.spec?.revisions ?? []), event.revision], wanted: false }),
-        failure: null,
-      };
-    case "spec.approved":
-      return changeSpec({ approved: event.revision, wanted: false });
-    case "spec.cleared":
-      return { spec: null };
-    case "debate.asked":
-      return { debate: { seats: event.seats, questions: [...(task.debate?.questions ?? []), event.question] } };
-    case "race.changed":
-      return { race: event.race };
-    case "review.wanted":
-      return { reviewer: event.reviewer };
-    case "review.recorded":
-      return { reviewer: null, reviews: [...task.reviews.filter(({ run }) => run !== event.review.run), event.review] };
     case "run.started":
       return {
         runs: [...task.runs, newRun(task, event, at)],
@@ -192,8 +165,6 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
           editedMessage: isMessageRefused(task) ? undefined : task.editedMessage,
         }),
       };
-    case "run.measured":
-      return changeRun(event.run, () => ({ lines: event.lines }));
     case "run.cutOff":
       return changeRun(event.run, () => ({ lastWords: event.lastWords }));
     case "run.prepared":
@@ -255,6 +226,9 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { lastChecked: { tree: event.tree, checks: event.checks } };
     case "accept.abandoned":
       return { landing: null, stopping: false };
+    default:
+      event satisfies { type: keyof FlowEvents };
+      return {};
   }
 }
 
@@ -269,6 +243,7 @@ function movedTo({ workspace }: Task, checkpoint: Snapshot): Partial<Task> {
 
 function answered(task: Task, id: string, answer: Answer): Partial<Task> {
   const request = task.requests.find((open) => open.id === id);
+  if (request && requestHandler(request.kind)) return {};
   if (request?.kind === "decision" && answer.type === "answer") {
     const input: Input = { type: "answer", request: id, question: request.question.text, text: answer.text };
     return { inputs: [...task.inputs, input] };
@@ -281,10 +256,6 @@ function answered(task: Task, id: string, answer: Answer): Partial<Task> {
       ...(request.rule.startsWith("pack:") ? [request.rule] : []),
     ];
     return { grants: [...task.grants, { request: id, call, targets, summary, run }], approved };
-  }
-  if (request?.kind === "handoff") return {};
-  if (request?.kind === "spec" && answer.type !== "reject") {
-    return answer.type === "answer" ? { inputs: [...task.inputs, { type: "message", text: answer.text }] } : {};
   }
   if (request && answer.type === "reject") {
     const input: Input = { type: "refusal", request: id, summary: request.summary, reason: answer.reason };

@@ -1,10 +1,8 @@
-import type { Handoff } from "../features/handoff/state.js";
-import type { Spec } from "../features/specs/state.js";
 import type { Attachment, Effort, Guard, Question, Usage } from "./agent.js";
 import type { Failure } from "./failure.js";
+import { askFlows, flowOf, traitsOf } from "./flow.js";
 import type { Mode } from "./mode.js";
 import type { ToolCall } from "./operation.js";
-import type { Debate, Participant, Race, Review } from "./opinions.js";
 import type { Act, Issue } from "./pack.js";
 import type {
   BaseCheck,
@@ -21,8 +19,17 @@ import type {
 export const TASK_STATES = ["needs_you", "failed", "ready", "working", "queued", "done"] as const;
 export type TaskState = (typeof TASK_STATES)[number];
 
-export const ROLES = ["work", "repair", "plan", "debate", "recap", "candidate", "judge", "review", "act"] as const;
-export type Role = (typeof ROLES)[number];
+/** Flows add their own to these two. */
+export interface TaskKinds {
+  change: true;
+  chat: true;
+}
+export interface Roles {
+  work: true;
+  repair: true;
+}
+export type TaskKind = keyof TaskKinds;
+export type Role = keyof Roles;
 export type Continuity = "fresh" | "resumed" | "briefed";
 
 /** The stored position of a task's flow: what the next worker should do. */
@@ -52,6 +59,7 @@ export interface Scheduling {
 }
 
 export interface TaskOrigin {
+  kind: TaskKind;
   title: string;
   /** As the person wrote it. */
   request: string;
@@ -85,10 +93,10 @@ export interface Snapshot extends Checkpoint {
   unfinished?: string;
 }
 
-/** What sets a run of a debate, race or review apart. */
+/** Where a run is, if it is not simply the task's agent in the task's workspace. */
 export interface RunPlacement {
+  /** Which of the flow's participants it is. */
   seat?: number;
-  question?: number;
   /** A worktree of its own. What it does there does not touch the task's files. */
   aside?: Worktree;
   /** `auto` until the hub has picked one. */
@@ -123,8 +131,6 @@ export interface Run extends RunPlacement {
   commitMessage?: string;
   /** The messages of the agent's own commits by then. */
   commits?: string;
-  /** The size of a candidate's change. */
-  lines?: { added: number; removed: number };
   /** Run on the tree of `after`. */
   checks: CheckResult[];
   usage: Usage | null;
@@ -136,12 +142,13 @@ export interface Permission {
   targets: string;
 }
 
-export type RequestDetail =
-  | ({ kind: "permission"; reason: string; rule: string; confined: boolean; localOnly?: boolean } & Permission)
-  | { kind: "decision"; question: Question }
-  | { kind: "spec"; revision: number }
-  /** An outside worker offers its work, or asks for approval of a step of its own. */
-  | { kind: "handoff"; about: "offer" | "approval" };
+/** Flows add their own kinds. */
+export interface RequestKinds {
+  permission: { reason: string; rule: string; confined: boolean; localOnly?: boolean } & Permission;
+  decision: { question: Question };
+}
+
+export type RequestDetail = { [Kind in keyof RequestKinds]: { kind: Kind } & RequestKinds[Kind] }[keyof RequestKinds];
 
 export type Request = { id: string; run: number; summary: string } & RequestDetail;
 
@@ -184,7 +191,7 @@ export type WarningTopic =
   | "untrusted"
   | "unguarded"
   | "unpriced"
-  | "review"
+  | Role
   | "imported"
   | "unknown-outcome"
   | "left-behind"
@@ -208,17 +215,9 @@ export interface Task extends TaskOrigin {
   grants: Grant[];
   /** The hosts and tools that have been approved once. */
   approved: string[];
-  /** Set from the moment that one is asked for. */
-  spec: Spec | null;
-  debate: Debate | null;
-  race: Race | null;
-  handoff: Handoff | null;
   inherited: AdoptedConversation | null;
   /** Whether someone away from this computer last set it going. */
   isRemote: boolean;
-  /** Who is to review the change once its checks pass. */
-  reviewer: Participant | null;
-  reviews: Review[];
   runs: Run[];
   /** The runs that nodes have. */
   away: number[];
@@ -270,29 +269,36 @@ export function activeRun(task: Task): Run | undefined {
   return task.runs.findLast((run) => run.outcome === null);
 }
 
-export const isPrimaryRun = ({ role }: Pick<Run, "role">): boolean =>
-  role === "work" || role === "repair" || role === "plan";
+export const isPrimaryRun = ({ role }: Pick<Run, "role">): boolean => traitsOf(role).primary === true;
+
+/** Whether the run worked on the task's own change, or its change became the task's. */
+export const isOwnRun = (task: Task, run: Run): boolean =>
+  isPrimaryRun(run) || flowOf(task)?.hasAdopted?.(task, run) === true;
 
 /** The run that the task's change last came from. */
-export function leadRun({ runs, race }: Task): Run | undefined {
-  return runs.findLast((run) => isPrimaryRun(run) || run.number === race?.winner);
+export function leadRun(task: Task): Run | undefined {
+  return task.runs.findLast((run) => isOwnRun(task, run));
 }
 
 export function modeFor(role: Role | undefined, { choices, workspace }: Pick<Task, "choices" | "workspace">): Mode {
-  if (role === "plan" || role === "debate" || role === "recap" || role === "judge") return "observe";
-  // In place, a task asks because the files are the person's own. A reviewer has only a throwaway copy.
-  return role === "review" && workspace.kind !== "worktree" && choices.mode === "ask" ? "active" : choices.mode;
+  const { readOnly, throwaway } = traitsOf(role);
+  if (readOnly) return "observe";
+  // In place, a task asks because the files are the person's own. A throwaway copy is not.
+  return throwaway && workspace.kind !== "worktree" && choices.mode === "ask" ? "active" : choices.mode;
 }
 
 export function modeOf(task: Task, run: number | undefined): Mode {
   return modeFor(task.runs[(run ?? 0) - 1]?.role, task);
 }
 
-/** Whether Baton has not yet taken over from the outside worker that began it. */
-export const isExternal = ({ handoff, runs, next }: Task): boolean => handoff !== null && runs.length === 0 && !next;
+/** The worker outside Baton that began the task, until Baton takes over. */
+export const outsideWorker = (task: Task): { name: string; isBusy: boolean } | undefined =>
+  askFlows((flow) => flow.outsideWorker?.(task));
+
+export const isExternal = (task: Task): boolean => outsideWorker(task) !== undefined;
 
 export const isBusyExternally = (task: Task): boolean =>
-  isExternal(task) && task.handoff?.status === "busy" && !task.failure && !task.ending;
+  outsideWorker(task)?.isBusy === true && !task.failure && !task.ending;
 
 export function stateOf(task: Task): TaskState {
   if (task.ending) return "done";

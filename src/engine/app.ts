@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { inspect } from "node:util";
 import type { Agent, Environment } from "../core/agent.js";
 import type { Actor } from "../core/events.js";
+import { registerFlows } from "../core/flow.js";
 import { Secrets } from "../core/secrets.js";
 import type { Claim } from "../store/claims.js";
 import { hasBeenUsed, requireDatabaseFile } from "../store/damage.js";
@@ -10,7 +11,7 @@ import { openStore, type Store } from "../store/store.js";
 import { readTaskRecords } from "../store/task-records.js";
 import { type HomePaths, homePaths } from "../system/paths.js";
 import { ancestors, type ProcessId, sameProcess } from "../system/process-table.js";
-import { collectionsOf, type Features } from "./feature.js";
+import { collectionsOf, type Features, flowsOf } from "./feature.js";
 
 /** One user's Baton: the home folder, the store in it, and the environment. */
 export interface App {
@@ -34,6 +35,7 @@ export interface App {
 export const TASK_VARIABLE = "BATON_TASK";
 
 function withoutStore(env: Environment, features: Features): Omit<App, "store"> {
+  registerFlows(flowsOf(features));
   const home = homePaths(env);
   const own = { ...env, BATON_HOME: home.root };
   return { home, features, secrets: new Secrets(env), env: own, sharedEnv: own };

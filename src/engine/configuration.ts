@@ -2,9 +2,9 @@ import { proposeChecks } from "../config/init.js";
 import { type Configuration, loadConfiguration } from "../config/load.js";
 import { isSameCheck } from "../core/checks.js";
 import type { TaskEvent } from "../core/events.js";
+import { flows } from "../core/flow.js";
 import type { Scheduling, Task } from "../core/task.js";
 import type { Check } from "../core/workspace.js";
-import { approvedRevision, checksIn } from "../features/specs/state.js";
 import type { App } from "./app.js";
 import { underSnapshot } from "./gate/policy-snapshot.js";
 import { POLICY_SNAPSHOTS, SAVED_RULES, SWITCHES, TRUSTED } from "./storage.js";
@@ -39,7 +39,9 @@ export function checksOf(task: Task, { settings }: Configuration): Check[] {
   const all = [
     ...task.checks.map(own),
     ...settings.checks.map((command) => ({ command })),
-    ...checksIn(approvedRevision(task.spec)?.text ?? "").map(own),
+    ...flows()
+      .flatMap((flow) => flow.checks?.(task) ?? [])
+      .map(own),
   ];
   return all.filter((check, index) => all.findIndex((it) => isSameCheck(it, check)) === index);
 }

@@ -41,3 +41,17 @@ export const POLICY_SNAPSHOTS = perInstallation<PolicySnapshot>("snapshot");
 export const VIEWERS = perTask<ProcessId>("on-screen");
 /** By folder: what was last sent from a composer there. */
 export const TYPED_HISTORY = defineCollection<string[]>({ topic: "typed", subject: (folder) => ({ folder }) });
+
+export interface HubRecord {
+  process: ProcessId;
+  port: number;
+  /** The version, then when it was built or installed. */
+  build: string;
+  configFile?: string;
+  /** What is wrong with a part of it, such as the bot. */
+  problems: Record<string, string>;
+}
+
+export const HUB = perInstallation<HubRecord>("hub");
+/** By channel: the last event that it has been notified of. */
+export const NOTIFIED_UP_TO = perInstallation<number>("cursor");

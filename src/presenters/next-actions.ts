@@ -61,3 +61,23 @@ export function actionsFor({
       return [undefined, undefined];
   }
 }
+
+export type NextVerb = "allow" | "reject" | "answer" | "accept" | "rerun" | "close" | "stop" | "log" | "diff";
+
+/** The task's primary action and its alternative: the same on every surface. */
+export function nextActions(task: TaskSummary): NextVerb[] {
+  switch (task.state) {
+    case "needs_you":
+      return task.requests[0]?.kind === "decision" ? ["answer", "reject"] : ["allow", "reject"];
+    case "ready":
+      if (task.kind === "debate") return ["rerun", "close"];
+      return task.obstacle?.targetMoved || task.obstacle?.hook ? ["rerun", "close"] : ["accept", "rerun"];
+    case "failed":
+      return ["rerun", "close"];
+    case "queued":
+    case "working":
+      return ["log", "stop"];
+    case "done":
+      return [];
+  }
+}

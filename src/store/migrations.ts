@@ -1,3 +1,6 @@
+import { initialFlowState } from "../core/reducer.js";
+import type { Task } from "../core/task.js";
+
 /**
  * Entry N takes the schema from version N to N + 1, and `PRAGMA user_version` holds the version.
  * Once released an entry never changes: add another.
@@ -92,3 +95,12 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE repo_data (repo TEXT, topic TEXT, value TEXT NOT NULL, PRIMARY KEY (repo, topic)) WITHOUT ROWID;
   `,
 ];
+
+/** The first release stored no kind. It could be told from the first of these fields that was set. */
+const KIND_FIELDS = ["act", "debate", "race", "chat"];
+
+/** Fills in what a task lacks if an earlier release wrote it. One may still be running, so this is done on every read. */
+export function upgradeTask(stored: Partial<Task>): Task {
+  const kind = stored.kind ?? KIND_FIELDS.find((field) => stored[field as keyof Task]) ?? "change";
+  return { ...initialFlowState(), ...stored, kind } as Task;
+}

@@ -1,11 +1,13 @@
 import { Refusal } from "../core/errors.js";
 import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../core/events.js";
+import { flows } from "../core/flow.js";
 import { apply, createTask } from "../core/reducer.js";
 import { stateOf, type Task, type TaskState } from "../core/task.js";
 import { alertFor } from "../core/view.js";
 import type { Database } from "./database.js";
 import type { Environments } from "./environments.js";
 import type { EventLog } from "./event-log.js";
+import { upgradeTask } from "./migrations.js";
 import type { Spending } from "./spending.js";
 import type { TaskRecords } from "./task-records.js";
 
@@ -15,12 +17,14 @@ const OUTPUT_EVENTS: TaskEvent["type"][] = [
   "run.reported",
   "run.described",
   "run.cutOff",
-  "review.recorded",
   "run.ended",
   "task.failed",
   "accept.blocked",
   "accept.checked",
 ];
+
+const isOutput = ({ type }: TaskEvent): boolean =>
+  OUTPUT_EVENTS.includes(type) || flows().some((flow) => flow.outputEvents?.includes(type));
 
 interface RunAway {
   task: number;
@@ -112,7 +116,7 @@ export class Tasks {
   takeUnannounced(): Task[] {
     if (this.#select("WHERE alert_due LIMIT 1").length === 0) return [];
     const take = this.#db.sql<string>("UPDATE tasks SET alert_due = 0 WHERE alert_due RETURNING document").pluck();
-    return this.#db.write(() => take.all(), { durable: false }).map((document) => JSON.parse(document));
+    return this.#db.write(() => take.all(), { durable: false }).map((document) => upgradeTask(JSON.parse(document)));
   }
 
   create(describe: (id: number) => TaskCreated, actor: Actor): Task {
@@ -126,8 +130,8 @@ export class Tasks {
 
   /** Makes a task as its record has it, under its own number. */
   reinstate(task: Task, actor: Actor): void {
-    const { id, title, request, repo, workspace, checks, attachments, choices, scheduling } = task;
-    const origin = { title, request, repo, workspace, checks, attachments };
+    const { id, kind, title, request, repo, workspace, checks, attachments, choices, scheduling } = task;
+    const origin = { kind, title, request, repo, workspace, checks, attachments };
     this.#db.write(() => {
       if (!this.find(id))
         this.#insert(id, { type: "task.created", origin, choices, scheduling }, actor, task.createdAt);
@@ -153,7 +157,7 @@ export class Tasks {
       let task = before;
       for (const event of decide(before)) {
         const redacted = this.#log.append(id, event, actor, at);
-        const folded = OUTPUT_EVENTS.includes(event.type) ? redacted : event;
+        const folded = isOutput(event) ? redacted : event;
         if (!isTrace(folded)) task = apply(task, folded, actor, at);
         if (event.type !== "run.usage") continue;
         const { run, usage, model } = event;
@@ -190,6 +194,6 @@ export class Tasks {
 
   #select(clause: string, ...values: unknown[]): Task[] {
     const select = this.#db.sql<string>(`SELECT document FROM tasks ${clause}`).pluck();
-    return select.all(...values).map((document) => JSON.parse(document));
+    return select.all(...values).map((document) => upgradeTask(JSON.parse(document)));
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checksIn, missingSections } from "../../src/features/specs/state.js";
+import { checksIn, missingSections } from "../../src/features/specs/document.js";
 
 test.for([
   [

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SPEC_SECTIONS } from "../../src/features/specs/state.js";
+import { SPEC_SECTIONS } from "../../src/features/specs/document.js";
 import { say, shell, write } from "../support/model/replies.js";
 import { createWorld, REAL_AGENTS } from "../support/world.js";
 

@@ -4,10 +4,9 @@ import { keyOfCode, newKeyPair, SecureChannel } from "../../src/channel/secure-c
 import { decisionIn } from "../../src/core/decision.js";
 import { MAX_TEXT_BYTES } from "../../src/core/limits.js";
 import { mentionsIn } from "../../src/core/mentions.js";
-import { jsonIn } from "../../src/core/opinions.js";
 import { Secrets } from "../../src/core/secrets.js";
 import { titleOf } from "../../src/core/task.js";
-import { checksIn } from "../../src/features/specs/state.js";
+import { checksIn } from "../../src/features/specs/document.js";
 import { estimateCost } from "../../src/models/prices.js";
 import { replaceFormulas } from "../../src/presenters/formulas.js";
 import { parseSlash, SLASH_COMMANDS } from "../../src/surfaces/slash/interpreter.js";

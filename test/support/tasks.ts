@@ -1,9 +1,15 @@
 import { BATON, isTrace } from "../../src/core/events.js";
+import { registerFlows } from "../../src/core/flow.js";
 import { apply, createTask } from "../../src/core/reducer.js";
+import { flowsOf } from "../../src/engine/feature.js";
+import * as features from "../../src/features/index.js";
+
+registerFlows(flowsOf(features));
 
 export const CREATED = {
   type: "task.created",
   origin: {
+    kind: "change",
     title: "Fix it",
     request: "Fix it",
     repo: "/repo",

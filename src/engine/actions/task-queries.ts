@@ -1,10 +1,10 @@
 import { UsageError } from "../../core/errors.js";
 import { TASK_STATES } from "../../core/task.js";
 import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core/view.js";
-import { startHubForNodes } from "../../features/hub/process.js";
 import { isInside } from "../../system/paths.js";
 import { fillMissingEnvironments, loadTaskSecrets } from "../environment/task-environment.js";
 import { explainError } from "../errors.js";
+import { startHubForNodes } from "../hub-process.js";
 import { recoverDeadClaims, withRecovery } from "../worker/recovery.js";
 import { schedule } from "../worker/scheduler.js";
 import { isInsideRun } from "./access.js";

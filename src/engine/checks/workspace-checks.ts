@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import type { Settings } from "../../config/settings.js";
 import { listFiles, summarizePaths } from "../../core/format.js";
-import type { Snapshot } from "../../core/task.js";
+import type { Run, Snapshot } from "../../core/task.js";
 import type { Check, CheckResult } from "../../core/workspace.js";
 import { convertedFiles } from "../../workspace/converted-files.js";
 import { differingFiles, type Extras, extrasIn, recordReproducible } from "../../workspace/inventory.js";
 import { commitWarnings, describeLeftOut } from "../files/commit-warnings.js";
 import { keepCopies } from "../files/kept-copies.js";
 import { withReadyCheckout } from "../files/scratch-checkout.js";
+import type { Turn } from "../run/turn.js";
 import type { StepContext } from "../worker/step-context.js";
 import { type CheckTarget, revertLeftovers, runChecks } from "./checks.js";
 
@@ -62,4 +63,14 @@ export async function checkWorkspace(
     if (!task.runs[(given.run ?? 0) - 1]?.aside) ctx.journal.append(...(await commitWarnings(task, files)));
     return results;
   });
+}
+
+/** Runs the checks after a turn of the task's agent, if there is anything to check. */
+export async function checkChange(ctx: StepContext, { run, checks, sandbox, configuration }: Turn): Promise<void> {
+  const { workspace, checkpoint, choices, chat, runs } = ctx.journal.task();
+  const { role, changedFiles } = runs[run - 1] as Run;
+  const onlyTalked = chat && role === "work" && workspace.kind !== "folder" && changedFiles.length === 0;
+  // In observe mode there is no change to check, and a check could itself change files.
+  if (checks.length === 0 || choices.mode === "observe" || onlyTalked) return;
+  await checkWorkspace(ctx, configuration.settings, checks, { files: checkpoint, run, sandbox });
 }

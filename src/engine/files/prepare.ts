@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import type { Settings } from "../../config/settings.js";
 import { describeFailedCheck } from "../../core/checks.js";
+import { traitsOf } from "../../core/flow.js";
 import { listFiles } from "../../core/format.js";
 import { type AcceptBlocker, isPrimaryRun, type Run, workingFolder } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
@@ -27,7 +28,7 @@ export async function prepareWorkspace(ctx: StepContext, settings: Settings, run
   await followRename(journal);
   if (workspace.kind === "folder") return;
   if (workspace.kind === "worktree" && obstacle) await passBlockerToAgent(journal, obstacle, run);
-  if (role !== "judge" && !node) await setUpWorktree(ctx, settings, run);
+  if (!traitsOf(role).skipsSetup && !node) await setUpWorktree(ctx, settings, run);
   mkdirSync(workingFolder(journal.task()), { recursive: true });
   const before = await takeSnapshot(gitWorkspaceOf(journal.task()), `run-${run}-before`);
   journal.append({ type: "run.prepared", run, before });

@@ -1,5 +1,6 @@
 import type { AgentEvent, Host, Steer } from "../../core/agent.js";
 import { RunFailure } from "../../core/failure.js";
+import { traitsOf } from "../../core/flow.js";
 import { overBudget, undelivered } from "../../core/lifecycle.js";
 import type { ToolCall } from "../../core/operation.js";
 import { describeCall } from "../../core/operation.js";
@@ -137,7 +138,7 @@ async function* steering(ctx: StepContext, run: number, markDelivered: (index: n
   let offered = -1;
   const nextMessage = (task: Task): { text: string; index: number } | undefined => {
     // The person speaks to whoever writes the change, not to its judge or reviewer.
-    if (["judge", "review"].includes(task.runs[run - 1]?.role ?? "")) return undefined;
+    if (traitsOf(task.runs[run - 1]?.role).isolated) return undefined;
     for (const { input, index } of undelivered(task, task.runs[run - 1] as Run)) {
       if (input.type === "message" && index > offered) return { text: input.text, index };
     }

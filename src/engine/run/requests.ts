@@ -1,8 +1,9 @@
 import type { Question } from "../../core/agent.js";
-import { withdraw } from "../../core/lifecycle.js";
-import type { Input, Request, RequestDetail, Task } from "../../core/task.js";
+import { decisionIn } from "../../core/decision.js";
+import { endRun, withdraw } from "../../core/lifecycle.js";
+import type { Input, Request, RequestDetail, Run, Task } from "../../core/task.js";
 import { schedule } from "../worker/scheduler.js";
-import type { StepContext } from "../worker/step-context.js";
+import type { StepContext, StepResult } from "../worker/step-context.js";
 
 const DECLINED = "The person chose not to answer. Use your own judgement.";
 
@@ -56,4 +57,18 @@ export async function askPerson(
   const reply = takeReply(ctx, run, id);
   if (reply?.type === "answer") return reply.text;
   return reply?.type === "refusal" && reply.reason ? `${DECLINED} They said: ${reply.reason}` : DECLINED;
+}
+
+/** Ends the run with a question, if its answer ends with the decision block. */
+export function decisionAfter({ journal }: StepContext, run: number, answer: string): StepResult | undefined {
+  const text = decisionIn(answer);
+  if (text === undefined) return undefined;
+  const request: Request = {
+    id: journal.newRequestId(),
+    run,
+    kind: "decision",
+    summary: text,
+    question: { text, options: [] },
+  };
+  return (task) => [...endRun(task, task.runs[run - 1] as Run, null), { type: "request.opened", request }];
 }

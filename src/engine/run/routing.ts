@@ -4,7 +4,7 @@ import type { Agent, Environment } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import type { Mode } from "../../core/mode.js";
-import type { Participant } from "../../core/opinions.js";
+import type { Participant } from "../../core/participant.js";
 import type { Role, Task } from "../../core/task.js";
 import { leadRun, modeFor } from "../../core/task.js";
 import type { Workspace } from "../../core/workspace.js";

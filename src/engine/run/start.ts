@@ -3,7 +3,9 @@ import type { Configuration } from "../../config/load.js";
 import type { Agent } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
-import { jsonIn, type Participant } from "../../core/opinions.js";
+import { traitsOf } from "../../core/flow.js";
+import { jsonIn } from "../../core/json-answer.js";
+import type { Participant } from "../../core/participant.js";
 import { isPrimaryRun, type Role, type RunPlacement } from "../../core/task.js";
 import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";
 import { prepareWorkspace } from "../files/prepare.js";
@@ -40,7 +42,7 @@ export function recordRun<Who extends Pick<Agent, "id" | "guard">>(
   return { agent, run, model };
 }
 
-/** Records a run of a debate, race or review. One whose agent is missing fails like any other. */
+/** Records a run of one of a flow's participants. One whose agent is missing fails like any other. */
 export function recordParticipantRun(
   ctx: StepContext,
   role: Role,
@@ -53,7 +55,7 @@ export function recordParticipantRun(
   return recordRun(
     ctx,
     role,
-    { agent, reason: `it was named for the ${role === "candidate" ? "race" : role}` },
+    { agent, reason: `it was named for the ${traitsOf(role).parallel ? ctx.journal.task().kind : role}` },
     seat.model,
     configuration,
     place,

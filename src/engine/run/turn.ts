@@ -12,7 +12,6 @@ import { costOf, sumCosts } from "../../core/reducer.js";
 import type { Run, Task } from "../../core/task.js";
 import { isPrimaryRun, modeOf, workingFolder } from "../../core/task.js";
 import type { Check } from "../../core/workspace.js";
-import { offerUndo } from "../../features/rewind/undo.js";
 import { decide } from "../../policy/decide.js";
 import { workspaceVariables } from "../../workspace/dependencies/environment.js";
 import { checkoutOf } from "../../workspace/git.js";
@@ -190,4 +189,12 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
 async function graceAfter(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
   await delay(INTERRUPT_GRACE_MS, undefined, { ref: false });
+}
+
+/** An agent that reports no single edits is undone a run at a time. */
+export function offerUndo({ app, journal }: StepContext, run: number): void {
+  const { id, runs } = journal.task();
+  const { edits } = app.store;
+  if (runs[run - 1]?.changedFiles.length && !edits.list(id).some((edit) => edit.run === run))
+    journal.keep(() => edits.add(id, run));
 }

@@ -1,6 +1,5 @@
 import { BATON } from "../../core/events.js";
 import { activeRun } from "../../core/task.js";
-import { expireLeases } from "../../features/handoff/leases.js";
 import type { Claim } from "../../store/claims.js";
 import { isAlive } from "../../system/process-table.js";
 import { type App, logError } from "../app.js";
@@ -11,12 +10,12 @@ const RECOVERY_INTERVAL_MS = 1000;
 
 /** Clears up after every claim whose owner has died, every lease that has run out, and limits that have changed. */
 export async function recoverDeadClaims(app: App): Promise<void> {
-  expireLeases(app);
+  for (const feature of Object.values(app.features)) feature.catchUp?.(app);
   for (const claim of app.store.claims.all()) {
     if (isAlive(claim.owner) || requeueAfterUpgrade(app, claim)) continue;
     // Rare, and it needs git, so `list` does not load it otherwise.
-    const { takeOverClaim: recover } = await import("./takeover.js");
-    await recover(app, claim);
+    const { takeOverClaim } = await import("./takeover.js");
+    await takeOverClaim(app, claim);
   }
   // Loading the parser would cost every command a twentieth of its time.
   if (app.store.tasks.queuedIds().length > 0) (await import("./queue-limits.js")).refreshQueueLimits(app);
@@ -40,7 +39,7 @@ export async function recoverAndSchedule(app: App): Promise<void> {
   schedule(app);
 }
 
-/** Settles periodically while `activity` lasts, so that a follower never waits on a dead worker. */
+/** Recovers periodically while `activity` lasts, so that a follower never waits on a dead worker. */
 export async function withRecovery<T>(app: App, activity: () => Promise<T>): Promise<T> {
   let round = Promise.resolve();
   const timer = setInterval(() => {

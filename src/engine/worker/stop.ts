@@ -2,12 +2,12 @@ import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import { failWork, STOPPED } from "../../core/lifecycle.js";
 import { isBusy, stateOf, type Task } from "../../core/task.js";
-import { runningHub, startHubForNodes } from "../../features/hub/process.js";
 import type { Claim } from "../../store/claims.js";
 import { afterAwakeTime } from "../../system/awake-time.js";
 import { ProcessFamily, sendSignal } from "../../system/process-family.js";
 import { isAlive, sameProcess, thisProcess } from "../../system/process-table.js";
 import type { App } from "../app.js";
+import { runningHub, startHubForNodes } from "../hub-process.js";
 import { recoverDeadClaims, withRecovery } from "./recovery.js";
 import type { CommandContext } from "./task-lock.js";
 

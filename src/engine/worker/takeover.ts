@@ -1,6 +1,6 @@
 import type { Failure } from "../../core/failure.js";
+import { traitsOf } from "../../core/flow.js";
 import { failWork } from "../../core/lifecycle.js";
-import { recoverBranchUpdate, waitForGitProcess } from "../../features/accept/branch-update.js";
 import type { Claim } from "../../store/claims.js";
 import { thisProcess } from "../../system/process-table.js";
 import type { App } from "../app.js";
@@ -16,14 +16,18 @@ const WORKER_DIED: Failure = {
 
 /** Takes over a dead owner's claim, ends what it left running, and records how far it got. */
 export async function takeOverClaim(app: App, dead: Claim): Promise<void> {
-  if (!(await waitForGitProcess(app, app.store.tasks.get(dead.task)))) return;
+  const features = await Promise.all(Object.values(app.features).flatMap((it) => it.crashRecovery?.() ?? []));
+  for (const feature of features) if (!(await feature.waitForLeftovers(app, app.store.tasks.get(dead.task)))) return;
   const claim = app.store.claims.takeOver(dead, thisProcess());
   if (!claim) return;
   const journal = openJournal(app, claim);
   await journal.processes.end();
-  await savePartialWork(journal).catch((error) =>
-    journal.append({ type: "trace.notice", text: explainError(app.home, error) }),
-  );
+  try {
+    await savePartialWork(journal);
+    for (const feature of features) await feature.recover(journal);
+  } catch (error) {
+    journal.append({ type: "trace.notice", text: explainError(app.home, error) });
+  }
   journal.release((task) => {
     if (claim.purpose === "work") return failWork(task, WORKER_DIED);
     // Whoever is stopping an accept waits to hear that it has ended.
@@ -34,7 +38,6 @@ export async function takeOverClaim(app: App, dead: Claim): Promise<void> {
 async function savePartialWork(journal: Journal): Promise<void> {
   for (const { number, role, after, aside } of journal.task().runs.filter(({ outcome }) => outcome === null)) {
     if (!after) await recordChanges(journalForRun(journal, number), number);
-    if (aside) await (role === "candidate" ? removeCandidate(journal, aside) : removeRunWorktree(aside));
+    if (aside) await (traitsOf(role).throwaway ? removeRunWorktree(aside) : removeCandidate(journal, aside));
   }
-  await recoverBranchUpdate(journal, "It was interrupted before the branch moved.");
 }

@@ -1,22 +1,15 @@
-import type { Configuration } from "../../config/load.js";
 import { RunFailure } from "../../core/failure.js";
-import { failWork, lacksRequiredSpec, overBudget, queue, STOPPED } from "../../core/lifecycle.js";
-import type { Step } from "../../core/task.js";
+import { flowOf } from "../../core/flow.js";
+import { failWork, overBudget, STOPPED } from "../../core/lifecycle.js";
 import { isPrimaryRun } from "../../core/task.js";
-import { runDebateStep } from "../../features/debate/flow.js";
-import { runAssignedStep } from "../../features/nodes/assigned-run.js";
-import { runLocallyOrOnNode } from "../../features/nodes/remote-run.js";
-import { returnedRuns } from "../../features/nodes/state.js";
-import { runRaceStep } from "../../features/race/flow.js";
-import { runJudgeStep } from "../../features/race/judge.js";
-import { runReviewStep } from "../../features/review/flow.js";
-import { concludePlan } from "../../features/specs/flow.js";
-import { concludeChange } from "../../features/tasks/flow.js";
 import type { Claim } from "../../store/claims.js";
 import type { App } from "../app.js";
 import { configurationFor } from "../configuration.js";
 import { failureOf } from "../errors.js";
+import { loadStep } from "../feature.js";
+import { runAssignedStep } from "../run/assigned.js";
 import { failOver } from "../run/failover.js";
+import { returnedRuns } from "../run/remote.js";
 import { openJournal } from "./journal.js";
 import { withRecovery } from "./recovery.js";
 import { schedule } from "./scheduler.js";
@@ -49,32 +42,11 @@ async function takeStep(ctx: StepContext): Promise<StepResult> {
   if (task.assignment) return runAssignedStep(ctx, configuration);
   const spent = returnedRuns(task).length === 0 && overBudget(task);
   if (spent) throw new RunFailure(spent);
-  return runStep(ctx, step, configuration).catch((error): StepResult => {
-    if (!(error instanceof RunFailure) || !isPrimaryRun(step) || task.race?.winner === null) throw error;
+  // The flow of the task's kind may have its own way to do the work.
+  const { role } = (step.role === "work" && flowOf(task)?.nextStep?.(task)) || step;
+  const runStep = await loadStep(ctx.app.features, role);
+  return runStep(ctx, configuration).catch((error): StepResult => {
+    if (!(error instanceof RunFailure) || !isPrimaryRun({ role })) throw error;
     return (it) => failOver(ctx.app, it, step, error.failure, configuration) ?? failWork(it, error.failure);
   });
-}
-
-async function runStep(ctx: StepContext, step: Step, configuration: Configuration): Promise<StepResult> {
-  const task = ctx.journal.task();
-  const needsSpec = lacksRequiredSpec(task, configuration.settings.requireSpec);
-  switch (step.role) {
-    case "act":
-      return (await import("../../features/packs/flow.js")).runActStep(ctx, configuration);
-    case "plan":
-      return runLocallyOrOnNode(ctx, step.role, configuration, concludePlan);
-    case "debate":
-    case "recap":
-      return runDebateStep(ctx, configuration);
-    case "judge":
-      return runJudgeStep(ctx, configuration);
-    case "review":
-      return runReviewStep(ctx, configuration);
-    case "candidate":
-    case "work":
-    case "repair":
-      if (needsSpec) return () => [queue({ role: "plan" })];
-      if (task.race?.winner === null) return runRaceStep(ctx, configuration);
-      return runLocallyOrOnNode(ctx, step.role, configuration, concludeChange);
-  }
 }

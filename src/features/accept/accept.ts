@@ -28,7 +28,7 @@ import { resolveRevision } from "../../workspace/git.js";
 import { mergeTrees } from "../../workspace/merge.js";
 import { requireCommittedSubmodules } from "../../workspace/submodule-update.js";
 import { retarget, targetOf } from "../../workspace/target.js";
-import { adoptCandidate, candidateOf } from "../rewind/rewind.js";
+import { adoptCandidate, candidateOf } from "../race/winner.js";
 import { type Attempt, Blocked, failsAsPart, nextSteps } from "./blocked.js";
 import { moveBranch } from "./branch-update.js";
 import { cleanUpWorkspace } from "./cleanup.js";

@@ -58,10 +58,13 @@ function recordGitProcess({ store }: App, { repository }: Worktree, pid: number)
 }
 
 /** Says whether that git has ended. While it has not, the task stays as it is, and a later look tries again. */
-export async function waitForGitProcess({ store }: App, { landing, workspace }: Task): Promise<boolean> {
+export async function waitForLeftovers({ store }: App, { landing, workspace }: Task): Promise<boolean> {
   const mover =
     landing && workspace.kind === "worktree" && store.collection(GIT_PROCESS).get(workspace.repository.root);
   const patience = AbortSignal.timeout(GIT_TIMEOUT_MS);
   while (mover && isAlive(mover) && !patience.aborted) await delay(20);
   return !(mover && isAlive(mover));
 }
+
+export const recover = (journal: Journal): Promise<void> =>
+  recoverBranchUpdate(journal, "It was interrupted before the branch moved.");

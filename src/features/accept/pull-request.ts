@@ -7,7 +7,7 @@ import { resolveRevision } from "../../workspace/git.js";
 import { mergeTrees } from "../../workspace/merge.js";
 import { openPullRequest, publishedBase, pushCommit, pushDestination } from "../../workspace/pull-request.js";
 import { auditEntry, receiptMarkdown } from "../audit/entries.js";
-import { adoptCandidate } from "../rewind/rewind.js";
+import { adoptCandidate } from "../race/winner.js";
 import { Blocked } from "./blocked.js";
 import { type Acceptance, checkOwnFiles, unprovenChecks, withCommit } from "./commit.js";
 import { runPrePush } from "./git-hooks.js";

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Refusal } from "../../core/errors.js";
 import { type App, openApp } from "../../engine/app.js";
 import { collectionsOf } from "../../engine/feature.js";
+import { hubOnFile, runningHub, spawnHub } from "../../engine/hub-process.js";
 import { recoverDeadClaims } from "../../engine/worker/recovery.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { unpackBackup } from "../../store/backup-file.js";
@@ -15,7 +16,6 @@ import { readTaskRecords, type TaskRecord } from "../../store/task-records.js";
 import { ProcessFamily } from "../../system/process-family.js";
 import { isAlive, type ProcessId } from "../../system/process-table.js";
 import { DEVICES } from "../devices/storage.js";
-import { hubOnFile, runningHub, spawnHub } from "../hub/process.js";
 import { catchUpTasks, refuseIfAnotherHome } from "./restored-tasks.js";
 
 const UNDO_FILE = "backup.db";

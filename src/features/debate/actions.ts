@@ -4,7 +4,7 @@ import type { Configuration } from "../../config/load.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import { queue } from "../../core/lifecycle.js";
-import { type Debate, labelOf, type Participant } from "../../core/opinions.js";
+import { labelOf, type Participant } from "../../core/participant.js";
 import { activeRun, type Task } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
@@ -12,11 +12,11 @@ import { choices, taskId, text } from "../../engine/actions/fields.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
-import { readMentionedFiles } from "../../engine/run/mentioned-files.js";
 import { namedAgent, participantNamed, refuseIfUnguarded } from "../../engine/run/routing.js";
 import { isInside } from "../../system/paths.js";
 import { createTask } from "../tasks/create.js";
-import { debateMarkdown, viewDebate } from "./turns.js";
+import { readMentionedFiles } from "./mentioned-files.js";
+import { type Debate, debateMarkdown, viewDebate } from "./turns.js";
 
 const MAX_ROUNDS = 20;
 
@@ -79,6 +79,7 @@ export const debate = defineAction({
       return [asking(context, configuration, cwd, { seats, questions: [] }, input), queue({ role: "debate" })];
     };
     const { task } = await createTask(context, {
+      kind: "debate",
       text: input.question,
       cwd,
       configFile,

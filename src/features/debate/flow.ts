@@ -1,33 +1,43 @@
-import type { Configuration } from "../../config/load.js";
-import { RunFailure } from "../../core/failure.js";
-import { endRun, queue } from "../../core/lifecycle.js";
-import type { Participant } from "../../core/opinions.js";
-import type { Run } from "../../core/task.js";
-import { prepareRun, recordParticipantRun } from "../../engine/run/start.js";
-import { takeTurn } from "../../engine/run/turn.js";
-import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
-import { debatePrompt, lastTurnOf, nextTurn } from "./turns.js";
+import type { Flow } from "../../core/flow.js";
+import type { Participant } from "../../core/participant.js";
+import { type Debate, type DebateQuestion, type DebateView, viewDebate } from "./turns.js";
 
-/** One turn of a debate, or its recap. */
-export async function runDebateStep(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
-  const { debate, runs } = ctx.journal.task();
-  const next = nextTurn({ debate, runs });
-  if (!debate || !next) return () => [{ type: "step.dropped" }];
-  const { role, seat, question } = next;
-  const turn = await prepareRun(
-    ctx,
-    recordParticipantRun(ctx, role, debate.seats[seat] as Participant, configuration, { seat, question }),
-    configuration,
-  );
-  const conversation = role === "debate" ? lastTurnOf(runs, seat)?.conversation : undefined;
-  const text = await takeTurn(ctx, {
-    ...turn,
-    script: { conversation, prompt: (resumed) => debatePrompt(debate, runs, next, resumed) },
-  });
-  if (!text.trim()) throw new RunFailure({ kind: "crashed", message: `${turn.agent.displayName} said nothing.` });
-
-  return (task) => {
-    const isOver = role === "recap" && task.debate?.questions.length === question + 1;
-    return [...endRun(task, task.runs[turn.run - 1] as Run, null), ...(isOver ? [] : [queue({ role: "debate" })])];
-  };
+declare module "../../core/task.js" {
+  interface Task {
+    debate: Debate | null;
+  }
+  interface TaskKinds {
+    debate: true;
+  }
+  interface Roles {
+    debate: true;
+    recap: true;
+  }
+  interface RunPlacement {
+    /** Which of a debate's questions it speaks to. */
+    question?: number;
+  }
 }
+declare module "../../core/events.js" {
+  interface FlowEvents {
+    "debate.asked": { seats: Participant[]; question: DebateQuestion };
+  }
+}
+declare module "../../core/view.js" {
+  interface TaskView {
+    debate: DebateView | null;
+  }
+}
+
+export const debateFlow: Flow = {
+  kind: "debate",
+  initial: { debate: null },
+  roles: { debate: { readOnly: true }, recap: { readOnly: true } },
+  apply: {
+    "debate.asked": ({ debate }, { seats, question }) => ({
+      debate: { seats, questions: [...(debate?.questions ?? []), question] },
+    }),
+  },
+  nextStep: () => ({ role: "debate" }),
+  view: ({ debate, runs }) => ({ debate: debate && viewDebate(debate, runs) }),
+};

@@ -1,9 +1,23 @@
-import { type Debate, type DebateQuestion, labelOf, type Participant } from "../../core/opinions.js";
+import { labelOf, type Participant } from "../../core/participant.js";
 import type { Run, Task } from "../../core/task.js";
 
 const FORMULAS = "Write formulas as $…$ in a line and $$…$$ on their own.";
 const ROLE = `You are one of two engineers debating a decision for a person. You may read the repository, but change nothing. Take a position, give your reasons, and be brief. Concede only to a better argument. ${FORMULAS}`;
 const CHALLENGE = "Look for its flaws first. Then say what you accept, and where you now stand.";
+
+export interface DebateQuestion {
+  text: string;
+  files: { path: string; text: string }[];
+  rounds: number;
+  /** The seat that opens. */
+  first: number;
+  blind: boolean;
+}
+
+export interface Debate {
+  seats: Participant[];
+  questions: DebateQuestion[];
+}
 
 export interface DebateTurn {
   role: "debate" | "recap";

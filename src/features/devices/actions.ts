@@ -8,10 +8,10 @@ import { defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
 import type { App } from "../../engine/app.js";
+import { privateSecret, runningHub } from "../../engine/hub-process.js";
 import { ONLY } from "../../store/collections.js";
 import { privateAddress } from "../../system/private-address.js";
 import { ensureHub, port } from "../hub/actions.js";
-import { privateSecret, runningHub } from "../hub/process.js";
 import { actorOf, devicesOf, phoneAccess, revokeDevices } from "./devices.js";
 import { DEVICES, PHONE_ACCESS, type PhoneAccess } from "./storage.js";
 

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { FAILURE_KINDS } from "../../core/failure.js";
-import { ROLES } from "../../core/task.js";
+import { isRole } from "../../core/flow.js";
+import type { Role } from "../../core/task.js";
 
 // docs/export.md describes this. It may grow, but a file that was once written must always open.
 
@@ -17,7 +18,7 @@ const input = z.discriminatedUnion("type", [
 ]);
 
 const run = z.object({
-  role: z.enum(ROLES),
+  role: z.custom<Role>(isRole),
   agent: text,
   guard: z.enum(["full", "partial", "none"]),
   routing: text,

@@ -101,7 +101,7 @@ export async function importTasks(
       .set(repo, [...(app.store.collection(IMPORTED).get(repo) ?? []), ...fresh.map(markOf)]);
     return fresh.map(({ title, request, checks, inputs, spec, runs, failure, ending, messages }, index) => {
       const { workspace, checkpoint } = places[index] as (typeof places)[number];
-      const origin = { title, request, repo, workspace, checks, attachments: [] };
+      const origin = { kind: "change" as const, title, request, repo, workspace, checks, attachments: [] };
       const choices = { agent: "auto", mode: checkpoint ? ("active" as const) : ("ask" as const) };
       const { id } = tasks.create(() => ({ type: "task.created", origin, choices, scheduling }), actor);
       const warning = !ending && checks.length > 0 ? `It was imported with these checks: ${checks.join("; ")}` : null;

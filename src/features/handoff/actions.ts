@@ -8,9 +8,9 @@ import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../engi
 import { text } from "../../engine/actions/fields.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
+import { privateSecret } from "../../engine/hub-process.js";
 import { confirmAgent } from "../../engine/run/routing.js";
 import { ensureHub } from "../hub/actions.js";
-import { privateSecret } from "../hub/process.js";
 import { repositoryNamed } from "../repos/registry.js";
 import { prepareTask } from "../tasks/create.js";
 import { withdrawApprovals } from "./leases.js";

@@ -9,12 +9,20 @@ import { messageOf, Refusal } from "../../core/errors.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { type App, logFile } from "../../engine/app.js";
 import { joinedPath, lastingVariables } from "../../engine/environment/variables.js";
+import {
+  CLI_SCRIPT,
+  DEFAULT_PORT,
+  lastHub,
+  privateSecret,
+  runningHub,
+  spawnHub,
+  thisBuild,
+} from "../../engine/hub-process.js";
+import type { HubRecord } from "../../engine/storage.js";
 import { loginShellEnvironment } from "../../system/login-shell.js";
 import { sendSignal } from "../../system/process-family.js";
 import { isAlive } from "../../system/process-table.js";
 import { isService, userService } from "../../system/service.js";
-import { CLI_SCRIPT, DEFAULT_PORT, lastHub, privateSecret, runningHub, spawnHub, thisBuild } from "./process.js";
-import type { HubRecord } from "./storage.js";
 
 const START_MS = 20_000;
 const STOP_MS = 5000;

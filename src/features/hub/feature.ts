@@ -1,7 +1,5 @@
 import { defineFeature } from "../../engine/feature.js";
-import * as storage from "./storage.js";
 
 export default defineFeature({
   actions: [() => import("./actions.js")],
-  storage,
 });

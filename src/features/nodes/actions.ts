@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { knownAgents } from "../../agents/registry.js";
 import { Refusal, UsageError } from "../../core/errors.js";
-import type { Participant } from "../../core/opinions.js";
+import type { Participant } from "../../core/participant.js";
 import { type ActionContext, defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";

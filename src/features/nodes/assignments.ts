@@ -103,7 +103,19 @@ export async function takeAssignment(
       const scheduling = { parallel: { total: slots, repo: slots }, notify: false };
       return {
         type: "task.created",
-        origin: { title, request, folder, checks, chat, issue, attachments, workspace, repo: root, assignment: id },
+        origin: {
+          kind: chat ? "chat" : "change",
+          title,
+          request,
+          folder,
+          checks,
+          chat,
+          issue,
+          attachments,
+          workspace,
+          repo: root,
+          assignment: id,
+        },
         choices,
         scheduling,
       };

@@ -7,7 +7,7 @@ import * as z from "zod/mini";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Settings } from "../../config/settings.js";
 import { messageOf, Refusal } from "../../core/errors.js";
-import { jsonIn } from "../../core/opinions.js";
+import { jsonIn } from "../../core/json-answer.js";
 import type { App } from "../../engine/app.js";
 import { addressOf, connectWhenReady, ownBroker, startBrokerIfNeeded } from "./broker.js";
 import { connectToBroker, NodeConnection } from "./connection.js";

@@ -7,6 +7,7 @@ import type { App } from "../../engine/app.js";
 import { checksOf, configurationFor } from "../../engine/configuration.js";
 import { journalForRun } from "../../engine/files/run-worktree.js";
 import { ensureFiles, recordChanges, takeSnapshot } from "../../engine/files/snapshots.js";
+import { returnRun } from "../../engine/run/remote.js";
 import type { Journal } from "../../engine/worker/journal.js";
 import { withTaskLock } from "../../engine/worker/task-lock.js";
 import { unpackBundle } from "../../workspace/bundle.js";
@@ -14,7 +15,6 @@ import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { currentTree } from "../../workspace/files.js";
 import { report, reportedEvent } from "./report-format.js";
 import { changePlacement, isOnNode, recallRun } from "./scheduler.js";
-import { returnRun } from "./state.js";
 import { PLACEMENTS, type Placement } from "./storage.js";
 
 /** Only the tree's id and objects come from the node. Git refuses a tree that reaches outside, and the refs are home's own. */

@@ -10,11 +10,11 @@ import { configurationFor } from "../../engine/configuration.js";
 import { failureOf } from "../../engine/errors.js";
 import { taskForRun } from "../../engine/files/run-worktree.js";
 import { documentsFor } from "../../engine/run/brief.js";
+import { returnRun } from "../../engine/run/remote.js";
 import { makeBundle, shallowCommits } from "../../workspace/bundle.js";
 import { sendDependencies } from "./dependency-transfer.js";
 import { type Fleet, nodesFor, type Presence } from "./fleet.js";
 import { type Assignment, type Direction, type ToNode, toNode } from "./protocol.js";
-import { returnRun } from "./state.js";
 import { PLACEMENTS, type Placement, SENT_COMMITS } from "./storage.js";
 
 const KNOWN_COMMITS = 20;

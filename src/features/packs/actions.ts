@@ -86,6 +86,7 @@ async function startAct(context: ActionContext, { name, input: given }: Act, wor
       cwd: root,
       configFile: context.configFile,
     },
+    kind: "act",
     inPlace: true,
     act: { name, input },
     opening: () => [{ type: "task.configured", choices: { agent: "pack" } }, queue({ role: "act" })],

@@ -64,7 +64,17 @@ export const race = defineAction({
       ];
       return currentView(
         context,
-        (await createTask(context, { ...order, text: request, cwd, configFile, opening, makesChange: true })).task.id,
+        (
+          await createTask(context, {
+            ...order,
+            kind: "race",
+            text: request,
+            cwd,
+            configFile,
+            opening,
+            makesChange: true,
+          })
+        ).task.id,
       );
     }
     const { checks: added, base, ...chosen } = order;

@@ -2,14 +2,13 @@ import { randomInt } from "node:crypto";
 import * as z from "zod/mini";
 import type { Configuration } from "../../config/load.js";
 import { RunFailure } from "../../core/failure.js";
-import { endRun } from "../../core/lifecycle.js";
-import type { Participant, Race } from "../../core/opinions.js";
+import type { Participant } from "../../core/participant.js";
 import type { Run, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { askForJson, prepareRun, recordParticipantRun } from "../../engine/run/start.js";
-import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+import type { StepContext } from "../../engine/worker/step-context.js";
 import { diffText } from "../../workspace/changes.js";
-import { declareWinner, passingCandidates } from "./flow.js";
+import type { Race } from "./flow.js";
 
 const DIFF_CHARS = 60_000;
 const SHAPE =
@@ -57,10 +56,13 @@ async function judgePrompt({ request, inputs, workspace, race }: Task, candidate
 }
 
 /** Ranks the survivors, which the judge sees in random order and without their authors. */
-export async function runJudgeStep(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+export async function rankCandidates(
+  ctx: StepContext,
+  survivors: Run[],
+  configuration: Configuration,
+): Promise<{ run: number; ranking: Race["ranking"] }> {
   const task = ctx.journal.task();
   const { judge, seats } = task.race as Race;
-  const survivors = passingCandidates(task);
   const shuffled = survivors.reduce<Run[]>((order, run) => order.toSpliced(randomInt(order.length + 1), 0, run), []);
 
   function readRanking(answer: unknown): Race["ranking"] | undefined {
@@ -94,6 +96,5 @@ export async function runJudgeStep(ctx: StepContext, configuration: Configuratio
     const advice = `The judge gave no ranking, so there is no winner. Rerun the task, or pick one: baton accept ${task.id} --run N`;
     throw new RunFailure({ ...error.failure, message: `${error.message}\n${advice}` });
   });
-  await declareWinner(ctx, ranking);
-  return (it) => endRun(it, it.runs[turn.run - 1] as Run, null);
+  return { run: turn.run, ranking };
 }

@@ -1,202 +1,73 @@
-import * as z from "zod/mini";
-import type { Configuration } from "../../config/load.js";
-import { describeCheck, isSameCheck } from "../../core/checks.js";
-import { withoutSecrets } from "../../core/credentials.js";
-import type { TaskEvent } from "../../core/events.js";
-import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
-import { labelOf, type Participant, type Review, type ReviewFinding } from "../../core/opinions.js";
-import { baseline, leadRun, type Run, type Snapshot, type Task, workingFolder } from "../../core/task.js";
-import type { Worktree } from "../../core/workspace.js";
-import { revertLeftovers } from "../../engine/checks/checks.js";
-import { failureOf } from "../../engine/errors.js";
-import { contextForRun, planRunWorktree, removeRunWorktree } from "../../engine/files/run-worktree.js";
-import { checkEditsIn, ensureFiles, gitWorkspaceOf, takeSnapshot } from "../../engine/files/snapshots.js";
-import { openGate } from "../../engine/gate/gate.js";
-import { openHooks } from "../../engine/run/hooks.js";
-import { askForJson, prepareRun, type RecordedRun, recordParticipantRun } from "../../engine/run/start.js";
-import type { Turn } from "../../engine/run/turn.js";
-import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
-import { runShell } from "../../system/shell.js";
-import { diffText } from "../../workspace/changes.js";
-import { restoreCheckpoint } from "../../workspace/checkpoint.js";
-import { checkoutOf, git } from "../../workspace/git.js";
-import { ensureWorktree } from "../../workspace/worktree.js";
-import { excerpt } from "../race/judge.js";
-import { nameOf } from "../stats/statistics.js";
+import type { Flow } from "../../core/flow.js";
+import type { Participant } from "../../core/participant.js";
+import { isPrimaryRun, type Task } from "../../core/task.js";
 
-const SHAPE = `End with only this JSON. With nothing to report, the list is empty:
-{"findings": [{"file": "src/a.ts", "line": 12, "summary": "…", "command": "a shell command that fails now because of this fault, or null"}]}`;
-const report = z.object({
-  findings: z.array(z.object({ file: z.string(), line: z.int(), summary: z.string(), command: z.nullish(z.string()) })),
-});
-const PASSED = "Its command passed.";
-const MAX_FINDINGS = 30;
-const EVIDENCE_CHARS = 2000;
-/** The shell's own codes for a command that never ran. */
-const NOT_RUN = [126, 127];
-
-/** Whether the command passes the gate unasked, and then fails. */
-async function reproduce(
-  ctx: StepContext,
-  { run, sandbox, configuration }: Omit<Turn, "agent" | "model">,
-  command: string | null | undefined,
-): Promise<Pick<ReviewFinding, "blocking" | "evidence">> {
-  if (!command?.trim()) return { blocking: false, evidence: "It came with no command." };
-  const { journal, signal } = ctx;
-  const cwd = workingFolder(journal.task());
-  const gate = openGate(ctx, run, sandbox, openHooks(ctx, configuration, signal, run));
-  const verdict = await gate.authorize(
-    {
-      id: "reproduce",
-      tool: "bash",
-      confinable: true,
-      standingAnswer: "deny",
-      operations: [{ type: "command", command, cwd }],
-    },
-    signal,
-  );
-  if (verdict.type === "deny") return { blocking: false, evidence: "Its command did not pass the gate." };
-  const { output, exit } = await runShell(verdict.command ?? command, {
-    ...{
-      cwd,
-      signal,
-      env: withoutSecrets(ctx.env),
-      outputChars: EVIDENCE_CHARS,
-      track: (pid) => journal.processes.add(pid),
-    },
-    timeoutMs: configuration.settings.timeouts.checkSeconds * 1000,
-  });
-  if (exit === "timeout" || NOT_RUN.includes(exit.code ?? 0))
-    return { blocking: false, evidence: "Its command did not run to an end." };
-  return exit.code === 0
-    ? { blocking: false, evidence: PASSED }
-    : { blocking: true, evidence: output.trim() || "Its command failed." };
+export interface ReviewFinding {
+  file: string;
+  line: number;
+  summary: string;
+  command: string | null;
+  blocking: boolean;
+  /** What Baton saw when it tried the command, or why it did not. */
+  evidence: string;
 }
 
-async function inspect(
-  ctx: StepContext,
-  recorded: RecordedRun,
-  files: Snapshot,
-  configuration: Configuration,
-): Promise<ReviewFinding[]> {
-  const { workspace, request } = ctx.journal.task();
-  const copy = workspace as Worktree;
-  const diff = await diffText(copy.repository, copy.base, files.tree);
-  await ensureWorktree(copy, files);
-  const turn = await prepareRun(ctx, recorded, configuration);
-  const prompt = [
-    `Review another engineer's change. The current folder is a throwaway copy that has it, so run whatever helps${turn.checks.length > 0 ? `, such as: ${turn.checks.map(describeCheck).join("; ")}` : ""}. Report real faults, not matters of taste.`,
-    "A finding blocks the change only if its command fails on these files and would pass once the fault is fixed. Your own edits and new files are discarded before it runs, so it must stand alone.",
-    `# Request\n\n${request}`,
-    `<diff>\n${excerpt(diff)}</diff>`,
-  ].join("\n\n");
-  const { findings } = await askForJson(ctx, turn, prompt, SHAPE, (answer) => report.safeParse(answer).data);
+export interface Review {
+  run: number;
+  reviewer: string;
+  /** Null for a person's own changes. */
+  author: string | null;
+  findings: ReviewFinding[];
+  /** `broke`: the checks got worse, so the author's answer to the findings was taken back. */
+  outcome: "passed" | "blocked" | "sent-back" | "fixed" | "unfixed" | "broke";
+}
 
-  const tried: ReviewFinding[] = [];
-  for (const { command = null, ...finding } of findings.slice(0, MAX_FINDINGS)) {
-    // Neither the reviewer's edits nor an earlier command's may be what makes this one fail.
-    await restoreCheckpoint(copy, await takeSnapshot(copy, "tried"), files);
-    tried.push({ ...finding, command, ...(await reproduce(ctx, turn, command)) });
+export const REVIEW_OUTCOMES: Record<Review["outcome"], string> = {
+  passed: "nothing blocks",
+  blocked: "Baton reproduced a fault",
+  "sent-back": "sent back to the author",
+  fixed: "the author fixed what blocked",
+  unfixed: "a fault is still there",
+  broke: "the fix made the checks worse, and was taken back",
+};
+
+declare module "../../core/task.js" {
+  interface Task {
+    /** Who is to review the change once its checks pass. */
+    reviewer: Participant | null;
+    reviews: Review[];
   }
-  return tried;
+  interface Roles {
+    review: true;
+  }
 }
-
-const describeFinding = ({ file, line, summary, command, evidence }: ReviewFinding): string =>
-  `- ${file}:${line}: ${summary}\n  This fails: ${command}\n  <output>\n${evidence}\n  </output>`;
-
-function recorded(review: Review): TaskEvent[] {
-  const warnings: Partial<Record<Review["outcome"], string>> = {
-    blocked: "Its review found faults that Baton reproduced.",
-    unfixed: "A fault that its review found is still there.",
-    broke: "The answer to its review made the checks worse and was taken back, so the findings stand.",
-  };
-  return [
-    { type: "review.recorded", review },
-    { type: "task.warned", topic: "review", text: warnings[review.outcome] ?? null },
-  ];
+declare module "../../core/events.js" {
+  interface FlowEvents {
+    "review.wanted": { reviewer: Participant | null };
+    "review.recorded": { review: Review };
+  }
 }
-
-export async function runReviewStep(whole: StepContext, configuration: Configuration): Promise<StepResult> {
-  const { journal, app } = whole;
-  await ensureFiles(journal);
-  const task = journal.task();
-  const [workspace, author, run] = [gitWorkspaceOf(task), leadRun(task), task.runs.length + 1];
-  const base = baseline(task) ?? (await git(checkoutOf(workspace), ["rev-parse", "HEAD"]));
-  const files = await takeSnapshot(workspace, `run-${run}-reviewed`);
-  const aside = planRunWorktree(app, workspace, run, base);
-  const started = recordParticipantRun(whole, "review", task.reviewer as Participant, configuration, { aside });
-  const ending = (it: Task, failure: Run["failure"]): TaskEvent[] => endRun(it, it.runs[run - 1] as Run, failure);
-  const reply = (it: Task): TaskEvent[] =>
-    hasUnreadMessage(it, it.runs[run - 1] as Run) ? [queue({ role: "work" })] : [];
-  try {
-    const findings = await inspect(contextForRun(whole, { number: run }), started, files, configuration);
-    const blocking = findings.filter((finding) => finding.blocking);
-    const outcome = blocking.length === 0 ? "passed" : author ? "sent-back" : "blocked";
-    const review: Review = {
-      run,
-      findings,
-      outcome,
-      reviewer: labelOf(task.reviewer as Participant),
-      author: author ? nameOf(author) : null,
-    };
-    const text = `A review found these faults, and Baton has reproduced them:\n${blocking.map(describeFinding).join("\n")}`;
-    const facts: TaskEvent[] = blocking.length > 0 ? [{ type: "fact.recorded", text }] : [];
-    return (it) => [
-      ...ending(it, null),
-      ...recorded(review),
-      ...facts,
-      ...(outcome === "sent-back" ? [queue({ role: "repair" })] : reply(it)),
-    ];
-  } catch (error) {
-    if (!author || whole.signal.aborted) throw error;
-    // The change itself is as good as it was.
-    const failure = failureOf(app.home, error);
-    const warning: TaskEvent = {
-      type: "task.warned",
-      topic: "review",
-      text: `It was not reviewed: ${failure.message}`,
-    };
-    return (it) => [...ending(it, failure), { type: "review.wanted", reviewer: null }, warning, ...reply(it)];
-  } finally {
-    await journal.processes.end();
-    await removeRunWorktree(aside);
+declare module "../../core/view.js" {
+  interface TaskView {
+    reviews: Review[];
   }
 }
 
-/** After the author's one answer to a review: keeps it, or returns to the earlier files if the checks got worse. Says whether it did. */
-export async function concludeReview(ctx: StepContext, turn: Omit<Turn, "agent" | "model">): Promise<boolean> {
-  const { journal } = ctx;
-  const task = journal.task();
-  const review = task.reviews.find(({ outcome }) => outcome === "sent-back");
-  if (!review) return false;
-  const { checks, role, after } = task.runs[turn.run - 1] as Run;
-  const earlier = leadRun({ ...task, runs: task.runs.slice(0, review.run) })?.checks ?? [];
-  const gotWorse = checks.some((check) => !check.passed && earlier.some((it) => isSameCheck(it, check) && it.passed));
-  const checkpoint = task.runs[review.run]?.before;
-  if (gotWorse && role === "repair" && after && checkpoint) {
-    const workspace = gitWorkspaceOf(task);
-    const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
-    await restoreCheckpoint(workspace, undo, checkpoint);
-    journal.append(
-      {
-        type: "workspace.rewound",
-        checkpoint,
-        undo,
-        checkEdits: await checkEditsIn(task, checkpoint, turn.checks),
-        failure: null,
-      },
-      {
-        type: "fact.recorded",
-        text: "The answer to the review made the checks worse, so Baton put the files back as they were before it.",
-      },
-      ...recorded({ ...review, outcome: "broke" }),
-    );
-    return true;
-  }
-  let isFixed = true;
-  for (const { command } of review.findings.filter(({ blocking }) => blocking))
-    isFixed &&= (await reproduce(ctx, turn, command)).evidence === PASSED;
-  await revertLeftovers(ctx, task.workspace, task.checkpoint, "the review's commands");
-  journal.append(...recorded({ ...review, outcome: isFixed ? "fixed" : "unfixed" }));
-  return false;
-}
+/** Whether the task exists only to review the person's own uncommitted changes. */
+const isReviewOnly = ({ reviewer, runs, kind }: Task): boolean =>
+  reviewer !== null && kind !== "race" && runs.length > 0 && !runs.some(isPrimaryRun);
+
+export const reviewFlow: Flow = {
+  initial: { reviewer: null, reviews: [] },
+  roles: { review: { throwaway: true, isolated: true } },
+  apply: {
+    "review.wanted": (_task, { reviewer }) => ({ reviewer }),
+    "review.recorded": ({ reviews }, { review }) => ({
+      reviewer: null,
+      reviews: [...reviews.filter(({ run }) => run !== review.run), review],
+    }),
+  },
+  outputEvents: ["review.recorded"],
+  nextStep: (task) => (isReviewOnly(task) ? { role: "review" } : undefined),
+  view: ({ reviews }) => ({ reviews }),
+};

@@ -2,7 +2,7 @@ import { checksFor } from "../../core/checks.js";
 import { Refusal } from "../../core/errors.js";
 import { listFiles, summarizePaths } from "../../core/format.js";
 import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
-import type { Run, Snapshot, Task } from "../../core/task.js";
+import type { Snapshot, Task } from "../../core/task.js";
 import type { InPlace } from "../../core/workspace.js";
 import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
 import { commitWarnings } from "../../engine/files/commit-warnings.js";
@@ -14,10 +14,8 @@ import {
   takeSnapshot,
 } from "../../engine/files/snapshots.js";
 import { followCommitMessage } from "../../engine/run/commit-message.js";
-import type { Journal } from "../../engine/worker/journal.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { listChanges } from "../../workspace/change-list.js";
-import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { resolveRevision } from "../../workspace/git.js";
 
 /** A run's number, 0 for the start, or "undo" for just before the last rewind. */
@@ -63,7 +61,7 @@ async function describeRemoved(
   const changes = await listChanges(repository, undo.tree, to.tree);
   const removed = changes.flatMap(({ status, path }) => (status === "D" ? path : []));
   if (removed.length === 0) return undefined;
-  return `The rewind removed ${listFiles(summarizePaths(removed))} from your checkout. To get that back: app rewind ${id} --undo, or at any time: git restore --source=${undo.ref} -- FILE`;
+  return `The rewind removed ${listFiles(summarizePaths(removed))} from your checkout. To get that back: baton rewind ${id} --undo, or at any time: git restore --source=${undo.ref} -- FILE`;
 }
 
 export function rewindTask(
@@ -95,27 +93,4 @@ export function rewindTask(
     }
     await followCommitMessage(journal);
   });
-}
-
-export function candidateOf(task: Task, number: number): Run & { after: Snapshot } {
-  const run = task.runs[number - 1];
-  if (task.race && run?.role === "candidate" && run.after) return { ...run, after: run.after };
-  throw new Refusal(`Its run ${number} is no finished candidate. See: baton open ${task.id}`);
-}
-
-/** Makes a candidate's change the task's own. The files that were there stay under a ref. */
-export async function adoptCandidate(journal: Journal, number: number): Promise<void> {
-  const task = journal.task();
-  const { after, seat = 0 } = candidateOf(task, number);
-  if (!task.race || task.race.winner === number) return;
-  await ensureFiles(journal);
-  const workspace = gitWorkspaceOf(task);
-  const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
-  await restoreCheckpoint(workspace, undo, after);
-  const checkEdits = await checkEditsIn(task, after);
-  journal.append(
-    { type: "workspace.rewound", checkpoint: after, undo, checkEdits, failure: null },
-    { type: "race.changed", race: { ...task.race, winner: number } },
-    { type: "task.configured", choices: task.race.seats[seat] },
-  );
 }

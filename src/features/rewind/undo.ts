@@ -5,7 +5,6 @@ import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import type { Run, Snapshot, Task } from "../../core/task.js";
 import { baseOf, ensureFiles, gitWorkspaceOf, takeSnapshot } from "../../engine/files/snapshots.js";
 import type { Journal } from "../../engine/worker/journal.js";
-import type { StepContext } from "../../engine/worker/step-context.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import type { Contents, Edit } from "../../store/edits.js";
 import { applyChange } from "../../workspace/changes.js";
@@ -13,14 +12,6 @@ import { resetHead } from "../../workspace/checkpoint.js";
 import { checkoutOf } from "../../workspace/git.js";
 
 export type Direction = "undo" | "redo";
-
-/** An agent that reports no single edits is undone a run at a time. */
-export function offerUndo({ app, journal }: StepContext, run: number): void {
-  const { id, runs } = journal.task();
-  const { edits } = app.store;
-  if (runs[run - 1]?.changedFiles.length && !edits.list(id).some((edit) => edit.run === run))
-    journal.keep(() => edits.add(id, run));
-}
 
 export function filesOf({ path, run }: Edit, task: Task): string[] {
   return path ? [relative(task.workspace.path, path)] : (task.runs[run - 1] as Run).changedFiles;

@@ -2,15 +2,13 @@ import * as z from "zod/mini";
 import { hunksBetween } from "../../agents/file-diff.js";
 import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
-import { answerRequest, queue, reviseSpec, STOPPED, withdraw } from "../../core/lifecycle.js";
+import { answerRequest, queue, STOPPED, withdraw } from "../../core/lifecycle.js";
 import type { Task } from "../../core/task.js";
-import { viewRevision, viewSpec } from "../../core/view.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { runNumber, taskId, text } from "../../engine/actions/fields.js";
 import { updateIdleTask } from "../../engine/actions/task-updates.js";
 import { refuseDeniedChecks } from "./checks.js";
-import type { Revision } from "./state.js";
-import { awaitsApproval } from "./state.js";
+import { awaitsApproval, type Revision, reviseSpec, viewRevision, viewSpec } from "./flow.js";
 
 const revisionNumber = z.optional(runNumber);
 

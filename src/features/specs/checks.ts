@@ -4,7 +4,7 @@ import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { policyContextOf } from "../../engine/gate/policy-context.js";
 import { decide } from "../../policy/decide.js";
-import { checksIn } from "./state.js";
+import { checksIn } from "./document.js";
 
 /** Checks run without passing the gate, and an agent wrote these, so they are judged before the spec is approved. */
 export function refuseDeniedChecks(app: App, task: Task): void {

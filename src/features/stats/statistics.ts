@@ -1,4 +1,4 @@
-import { labelOf } from "../../core/opinions.js";
+import { labelOf } from "../../core/participant.js";
 import { sumCosts } from "../../core/reducer.js";
 import { leadRun, type Run, type Task } from "../../core/task.js";
 

@@ -3,11 +3,11 @@ import type { Configuration } from "../../config/load.js";
 import type { Effort } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
-import { lacksRequiredSpec, queue } from "../../core/lifecycle.js";
+import { queue } from "../../core/lifecycle.js";
 import type { Mode } from "../../core/mode.js";
 import { defaultMode } from "../../core/mode.js";
 import type { Act, Issue } from "../../core/pack.js";
-import { type AdoptedConversation, type Task, titleOf, type WarningTopic } from "../../core/task.js";
+import { type AdoptedConversation, type Task, type TaskKind, titleOf, type WarningTopic } from "../../core/task.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
 import { configurationFor, noChecksWarning, schedulingOf, trustWarning } from "../../engine/configuration.js";
 import { callerEnvironment, saveEnvironment } from "../../engine/environment/task-environment.js";
@@ -28,12 +28,15 @@ import { type Base, resolveBase } from "../../workspace/base.js";
 import { tryGit } from "../../workspace/git.js";
 import { describeHead, findRepository } from "../../workspace/repository.js";
 import { planWorktree } from "../../workspace/worktree.js";
-import { startHubIfNeeded } from "../hub/process.js";
+import { startHubIfNeeded } from "../hub/autostart.js";
 import { registerRepository } from "../repos/registry.js";
+import { lacksRequiredSpec } from "../specs/flow.js";
 
 const FILES_NAMED = 5;
 
 export interface NewTask {
+  /** By default a change, or with `chat` a chat. */
+  kind?: TaskKind;
   text: string;
   cwd: string;
   configFile?: string;
@@ -59,7 +62,7 @@ export interface NewTask {
   act?: Act;
   issue?: Issue;
   inherited?: AdoptedConversation;
-  /** How a debate, race or review starts, in place of the ordinary first step. */
+  /** A flow's first events, in place of the ordinary first step. */
   opening?(task: Task, configuration: Configuration): TaskEvent[];
   /** Whether the task that `opening` starts is to make a change, as a race is. */
   makesChange?: boolean;
@@ -124,6 +127,7 @@ export async function prepareTask(command: CommandContext, order: NewTask): Prom
         return {
           type: "task.created",
           origin: {
+            kind: order.kind ?? (chat ? "chat" : "change"),
             title,
             request,
             repo: site.root,

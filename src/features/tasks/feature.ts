@@ -1,6 +1,8 @@
 import { defineFeature } from "../../engine/feature.js";
 
 export default defineFeature({
+  flow: { kind: "change", roles: { work: { primary: true }, repair: { primary: true } } },
+  steps: () => import("./steps.js"),
   actions: [
     () => import("./actions/control.js"),
     () => import("./actions/inbox.js"),

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
-import { NOTIFIED_UP_TO } from "../../features/hub/storage.js";
+import { NOTIFIED_UP_TO } from "../../engine/storage.js";
 import type { Hosting } from "./service.js";
 
 const RETRY_MS = 3000;

@@ -1,9 +1,9 @@
 import type { WebSocket } from "ws";
 import { newKeyPair } from "../../channel/secure-channel.js";
 import { messageOf } from "../../core/errors.js";
+import { privateSecret } from "../../engine/hub-process.js";
 import { phoneAccess } from "../../features/devices/devices.js";
 import { PHONE_ACCESS } from "../../features/devices/storage.js";
-import { privateSecret } from "../../features/hub/process.js";
 import { ONLY } from "../../store/collections.js";
 import { notifyOnChanges } from "../hub/notifications.js";
 import type { Hosting } from "../hub/service.js";

@@ -1,6 +1,6 @@
 import { UsageError } from "../../core/errors.js";
 import type { TaskView } from "../../core/view.js";
-import { describeBundle, describeWorker } from "../../features/handoff/state.js";
+import { describeBundle, describeWorker } from "../../features/handoff/flow.js";
 import { command, firstWord, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
 import { offer } from "./tasks.js";
 

@@ -1,8 +1,7 @@
 import { withNode } from "../../core/format.js";
-import type { Review } from "../../core/opinions.js";
-import { REVIEW_OUTCOMES } from "../../core/opinions.js";
 import type { RunView, TaskView } from "../../core/view.js";
 import type { ResultOf } from "../../features/registry.js";
+import { REVIEW_OUTCOMES, type Review } from "../../features/review/flow.js";
 import type { Share } from "../../features/stats/statistics.js";
 import { columns, dollars, duration, exact, indent, oneLine, type Paint, paragraphs, plain } from "./text.js";
 

@@ -1,15 +1,9 @@
 import { describeBase, describeCheck } from "../../core/checks.js";
 import { listFiles, withNode } from "../../core/format.js";
-import {
-  type NextAction,
-  nextActions,
-  type RequestView,
-  type RunView,
-  type TaskView,
-  whyUnchecked,
-} from "../../core/view.js";
+import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
-import { describeWorker } from "../../features/handoff/state.js";
+import { describeWorker } from "../../features/handoff/flow.js";
+import { type NextVerb, nextActions } from "../../presenters/next-actions.js";
 import { renderDiff } from "./diff.js";
 import { renderOpinions } from "./opinions.js";
 import {
@@ -79,7 +73,7 @@ function fileList(files: string[], named?: number): string {
 
 export function renderNext(task: TaskView, paint: Paint): string {
   const request = task.requests.length > 1 ? ` --request ${task.requests[0]?.id}` : "";
-  const tails: Partial<Record<NextAction, string>> = {
+  const tails: Partial<Record<NextVerb, string>> = {
     allow: request,
     reject: request,
     answer: `${request} "…"`,
@@ -99,7 +93,7 @@ export function renderNext(task: TaskView, paint: Paint): string {
       paint,
     );
   }
-  const actions: NextAction[] = [...(task.state === "ready" ? ["diff" as const] : []), ...nextActions(task)];
+  const actions: NextVerb[] = [...(task.state === "ready" ? ["diff" as const] : []), ...nextActions(task)];
   const commands = actions.map((action) => `baton ${action} ${task.id}${tails[action] ?? ""}`);
   return nextLine(commands, paint);
 }

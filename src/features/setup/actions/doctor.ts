@@ -6,12 +6,12 @@ import { projectRoot } from "../../../engine/actions/current-project.js";
 import { configurationFor } from "../../../engine/configuration.js";
 import { explainError } from "../../../engine/errors.js";
 import { whyNoSandbox } from "../../../engine/gate/sandbox.js";
+import { runningHub } from "../../../engine/hub-process.js";
 import { BackupFolder } from "../../../store/backup-folder.js";
 import { notificationCommand } from "../../../system/desktop.js";
 import { SANDBOX_NAME } from "../../../system/sandbox/sandbox.js";
 import { gitVersion } from "../../../workspace/repository.js";
 import { type AgentReport, reportAgents } from "../../agents/reports.js";
-import { runningHub } from "../../hub/process.js";
 
 export interface Finding {
   status: "ok" | "warning" | "problem";

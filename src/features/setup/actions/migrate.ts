@@ -15,6 +15,7 @@ function addClosedTask({ app, actor }: ActionContext, repo: string, { request, h
     () => ({
       type: "task.created",
       origin: {
+        kind: "change",
         title: titleOf(app.secrets.redact(request)),
         request,
         repo,

@@ -2,14 +2,7 @@ import * as z from "zod/mini";
 import { findAgent, knownAgents } from "../../../agents/registry.js";
 import type { Environment } from "../../../core/agent.js";
 import { Refusal } from "../../../core/errors.js";
-import {
-  continuation,
-  lacksRequiredSpec,
-  queue,
-  refuseIfDone,
-  refuseIfRunning,
-  withdraw,
-} from "../../../core/lifecycle.js";
+import { continuation, queue, refuseIfDone, refuseIfRunning, withdraw } from "../../../core/lifecycle.js";
 import { activeRun, isBusyExternally, leadRun, type RunOptions, stateOf, type Task } from "../../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
 import { choices, mode, node, taskId, text } from "../../../engine/actions/fields.js";
@@ -20,6 +13,7 @@ import { environmentForRerun, saveEnvironment } from "../../../engine/environmen
 import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../../../engine/run/routing.js";
 import { stopTask } from "../../../engine/worker/stop.js";
 import { askFollowUp } from "../../debate/actions.js";
+import { lacksRequiredSpec } from "../../specs/flow.js";
 
 /** Whatever is said to a debate is its next question. */
 const isDebate = ({ app }: ActionContext, id: number): boolean => app.store.tasks.get(id).debate !== null;

@@ -11,7 +11,7 @@ async function serve(session: Session, given: number | undefined, isBackground: 
   const [{ runHub }, { PORT_TAKEN, portIsTaken }, { DEFAULT_PORT }] = await Promise.all([
     import("../../hub/hub.js"),
     import("../../../features/hub/actions.js"),
-    import("../../../features/hub/process.js"),
+    import("../../../engine/hub-process.js"),
   ]);
   const port = given ?? DEFAULT_PORT;
   if (!(Number.isInteger(port) && port > 0 && port < 65_536))

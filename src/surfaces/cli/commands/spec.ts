@@ -1,6 +1,6 @@
 import { UsageError } from "../../../core/errors.js";
 import type { TaskView } from "../../../core/view.js";
-import { SPEC_SECTIONS } from "../../../features/specs/state.js";
+import { SPEC_SECTIONS } from "../../../features/specs/document.js";
 import { renderDiff } from "../../text/diff.js";
 import { renderSpecStatus } from "../../text/policy.js";
 import { renderStatus } from "../../text/task.js";

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { Refusal } from "../../../core/errors.js";
 import type { TaskView } from "../../../core/view.js";
+import { runningHub } from "../../../engine/hub-process.js";
 import type { ChatState } from "../../../features/chat/storage.js";
-import { runningHub } from "../../../features/hub/process.js";
 import { renderCapabilities } from "../../text/resources.js";
 import { renderStatus } from "../../text/task.js";
 import { columns, duration, plain } from "../../text/text.js";

@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { dollars, escapeInvisible } from "../../../core/format.js";
-import { REVIEW_OUTCOMES } from "../../../core/opinions.js";
-import type { RaceView, RunView, TaskView } from "../../../core/view.js";
+import type { RunView, TaskView } from "../../../core/view.js";
+import type { RaceView } from "../../../features/race/flow.js";
+import { REVIEW_OUTCOMES } from "../../../features/review/flow.js";
 import { Diff } from "../diff.js";
 import { act, changes, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";

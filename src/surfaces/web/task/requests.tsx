@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { diffOfWrite } from "../../../core/diff.js";
 import { escapeInvisible } from "../../../core/format.js";
 import { type RequestView, type TaskView, whyUnchecked } from "../../../core/view.js";
-import { describeWorker } from "../../../features/handoff/state.js";
+import { describeWorker } from "../../../features/handoff/flow.js";
 import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../../presenters/next-actions.js";
 import { Diff } from "../diff.js";
 import { act, isPhone } from "../hub.js";

@@ -11,31 +11,6 @@ export const SPEC_SECTIONS = [
   "Done when",
 ];
 
-export interface Revision {
-  number: number;
-  /** Markdown, as it was written. */
-  text: string;
-  author: string;
-}
-
-export interface Spec {
-  revisions: Revision[];
-  /** The revision in force. A newer one has no effect until it is approved in its turn. */
-  approved: number | null;
-  /** An agent has been asked for a revision, and has not delivered it yet. */
-  wanted: boolean;
-}
-
-export const NO_SPEC: Spec = { revisions: [], approved: null, wanted: false };
-
-export function approvedRevision(spec: Spec | null): Revision | undefined {
-  return spec?.revisions.find(({ number }) => number === spec.approved);
-}
-
-export function awaitsApproval(spec: Spec | null): boolean {
-  return spec !== null && (spec.wanted || spec.approved !== spec.revisions.at(-1)?.number);
-}
-
 const bare = (title: string): string => title.toLowerCase().replace(/[^a-z]/g, "");
 
 /** Each known section's lines. A heading may be `## Goal`, `**Goal**` or `Goal:`, in any case. */

@@ -12,13 +12,11 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import manifest from "../../../package.json" with { type: "json" };
-import type { Settings } from "../../config/settings.js";
-import { type App, logFile } from "../../engine/app.js";
-import { ONLY } from "../../store/collections.js";
-import type { HomePaths } from "../../system/paths.js";
-import { isAlive } from "../../system/process-table.js";
-import { PHONE_ACCESS } from "../devices/storage.js";
+import manifest from "../../package.json" with { type: "json" };
+import { ONLY } from "../store/collections.js";
+import type { HomePaths } from "../system/paths.js";
+import { isAlive } from "../system/process-table.js";
+import { type App, logFile } from "./app.js";
 import { HUB, type HubRecord } from "./storage.js";
 
 export const DEFAULT_PORT = 4242;
@@ -64,12 +62,6 @@ export function spawnHub(
   closeSync(log);
   hub.on("error", () => undefined).unref();
   return hub;
-}
-
-/** A phone or Telegram hears of a task only through the hub. */
-export function startHubIfNeeded(app: App, { telegram }: Settings, configFile?: string): void {
-  const isNeeded = telegram.allowedUserIds.length > 0 || app.store.collection(PHONE_ACCESS).get(ONLY) !== undefined;
-  if (isNeeded && !runningHub(app)) spawnHub(app, undefined, configFile);
 }
 
 /** A secret in the private folder, made on first use. Processes that start together get the same one. */

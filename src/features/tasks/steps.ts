@@ -1,21 +1,31 @@
 import type { Configuration } from "../../config/load.js";
-import { decisionIn } from "../../core/decision.js";
 import type { TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
 import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
-import type { Request, Run, Task } from "../../core/task.js";
+import type { Role, Run, Task } from "../../core/task.js";
 import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
-import { checkWorkspace } from "../../engine/checks/workspace-checks.js";
+import { checkChange } from "../../engine/checks/workspace-checks.js";
 import { checksOf } from "../../engine/configuration.js";
+import type { StepRunner } from "../../engine/feature.js";
 import { openSandbox } from "../../engine/gate/sandbox.js";
 import { followCommitMessage } from "../../engine/run/commit-message.js";
-import type { Turn } from "../../engine/run/turn.js";
+import type { AgentReply } from "../../engine/run/remote.js";
+import { runLocallyOrOnNode } from "../../engine/run/remote.js";
+import { decisionAfter } from "../../engine/run/requests.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
-import type { AgentReply } from "../nodes/remote-run.js";
-import { concludeReview } from "../review/flow.js";
+import { concludeReview } from "../review/steps.js";
+import { planFirst } from "../specs/steps.js";
+
+const changeStep =
+  (role: Role): StepRunner =>
+  async (ctx, configuration) =>
+    planFirst(ctx, configuration) ?? runLocallyOrOnNode(ctx, role, configuration, concludeChange);
+
+export const work = changeStep("work");
+export const repair = changeStep("repair");
 
 /** What follows the agent's answer in the ordinary flow: a question, or the checks and what they call for. */
-export async function concludeChange(
+async function concludeChange(
   ctx: StepContext,
   { run, answer, turn }: AgentReply,
   configuration: Configuration,
@@ -39,29 +49,6 @@ export async function concludeChange(
     return (task) => endRun(task, task.runs[run - 1] as Run, failure);
   }
   return (task) => afterChecks(task, task.runs[run - 1] as Run, settings.repairRounds);
-}
-
-export async function checkChange(ctx: StepContext, { run, checks, sandbox, configuration }: Turn): Promise<void> {
-  const { workspace, checkpoint, choices, chat, runs } = ctx.journal.task();
-  const { role, changedFiles } = runs[run - 1] as Run;
-  const onlyTalked = chat && role === "work" && workspace.kind !== "folder" && changedFiles.length === 0;
-  // In observe mode there is no change to check, and a check could itself change files.
-  if (checks.length === 0 || choices.mode === "observe" || onlyTalked) return;
-  await checkWorkspace(ctx, configuration.settings, checks, { files: checkpoint, run, sandbox });
-}
-
-/** Ends the run with a question, if its answer ends with the decision block. */
-export function decisionAfter({ journal }: StepContext, run: number, answer: string): StepResult | undefined {
-  const text = decisionIn(answer);
-  if (text === undefined) return undefined;
-  const request: Request = {
-    id: journal.newRequestId(),
-    run,
-    kind: "decision",
-    summary: text,
-    question: { text, options: [] },
-  };
-  return (task) => [...endRun(task, task.runs[run - 1] as Run, null), { type: "request.opened", request }];
 }
 
 function afterChecks(task: Task, run: Run, repairRounds: number): TaskEvent[] {

@@ -3,11 +3,11 @@ import { relative, resolve } from "node:path";
 import type { Configuration } from "../../config/load.js";
 import { UsageError } from "../../core/errors.js";
 import { mentionsIn } from "../../core/mentions.js";
-import type { DebateQuestion } from "../../core/opinions.js";
+import type { App } from "../../engine/app.js";
+import { policyContextIn } from "../../engine/gate/policy-context.js";
 import { decide } from "../../policy/decide.js";
 import { isInside, statOf } from "../../system/paths.js";
-import type { App } from "../app.js";
-import { policyContextIn } from "../gate/policy-context.js";
+import type { DebateQuestion } from "./turns.js";
 
 const MAX_BYTES = 200 * 1024;
 

@@ -1,16 +1,19 @@
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
+import { BATON, type StateEvent, type TaskEvent } from "../../core/events.js";
+import type { Failure } from "../../core/failure.js";
 import { RunFailure } from "../../core/failure.js";
-import type { Participant } from "../../core/opinions.js";
+import { continuation, failWork, queue } from "../../core/lifecycle.js";
+import type { Participant } from "../../core/participant.js";
+import { apply } from "../../core/reducer.js";
 import type { Role, RunPlacement } from "../../core/task.js";
-import { prepareWorkspace } from "../../engine/files/prepare.js";
-import { contextForRun } from "../../engine/files/run-worktree.js";
-import { beginRun, recordRun } from "../../engine/run/start.js";
-import { type Turn, takeTurn } from "../../engine/run/turn.js";
-import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
-import { startHubForNodes } from "../hub/process.js";
-import { offerUndo } from "../rewind/undo.js";
-import { returnedRuns } from "./state.js";
+import { isPrimaryRun, type Run, type Task } from "../../core/task.js";
+import { prepareWorkspace } from "../files/prepare.js";
+import { contextForRun } from "../files/run-worktree.js";
+import { startHubForNodes } from "../hub-process.js";
+import type { StepContext, StepResult } from "../worker/step-context.js";
+import { beginRun, recordRun } from "./start.js";
+import { offerUndo, type Turn, takeTurn } from "./turn.js";
 
 /** Records a run for a node, and checkpoints the files that it starts from. The hub then sends it. */
 export async function sendToNode(
@@ -60,3 +63,20 @@ export async function runLocallyOrOnNode(
   const turn = await beginRun(ctx, role, configuration);
   return conclude(ctx, { run: turn.run, answer: await takeTurn(ctx, turn), turn }, configuration);
 }
+
+// A run on a node. Home starts and ends it; in between it is away, and no process at home waits for it.
+
+/** Takes the run back. Once all are back, a worker at home is to conclude the step. */
+export function returnRun(task: Task, number: number, failure: Failure | null): TaskEvent[] {
+  const run = task.runs[number - 1] as Run;
+  const back: StateEvent = { type: "run.returned", run: number, failure };
+  const wasCutOff = failure && ["interrupted", "crashed", "stopped"].includes(failure.kind);
+  if (task.away.length > 1) return [back];
+  if (wasCutOff && (isPrimaryRun(run) || task.stopping))
+    return [back, ...failWork(apply(task, back, BATON, 0), failure)];
+  return [back, queue(isPrimaryRun(run) ? { role: run.role } : continuation(task))];
+}
+
+/** The runs that are back from a node, and still to be concluded. */
+export const returnedRuns = ({ runs, away }: Task): Run[] =>
+  runs.filter(({ node, outcome, number }) => node && outcome === null && !away.includes(number));

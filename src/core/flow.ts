@@ -1,0 +1,100 @@
+import type { StateEvent, TaskEvent } from "./events.js";
+import type { Answer, Request, Role, Run, Step, Task, TaskKind } from "./task.js";
+import type { RequestViewDetail, TaskSummary, TaskView } from "./view.js";
+
+/** What the engine needs to know about the runs of one role. */
+export interface RoleTraits {
+  /** It is the task's own agent, in the task's conversation. */
+  primary?: boolean;
+  /** It runs in observe mode, whatever the task's mode is. */
+  readOnly?: boolean;
+  /** It works on a copy of the files, which is thrown away. */
+  throwaway?: boolean;
+  /** Several run at once, and each must hear every message. */
+  parallel?: boolean;
+  /** It is sent none of the person's messages. */
+  isolated?: boolean;
+  /** It runs no command, so its worktree needs no setup. */
+  skipsSetup?: boolean;
+  /** How later briefs describe a finished run, in place of its result. */
+  summary?: string;
+}
+
+interface RequestHandler<Kind extends Request["kind"]> {
+  /** The events that follow `request.answered`. With none, the task carries on as after any answer. */
+  answer(task: Task, request: Extract<Request, { kind: Kind }>, answer: Answer): TaskEvent[] | undefined;
+  view(task: Task, request: Extract<Request, { kind: Kind }>): Extract<RequestViewDetail, { kind: Kind }>;
+}
+
+export interface BriefParts {
+  /** A section that a conversation is sent once, after the request. */
+  background?: string;
+  /** A section of every brief. */
+  standing?: string;
+  /** Replaces what the brief tells the agent to do now. */
+  instruction?: string;
+}
+
+/**
+ * A feature's part in the life of a task. It does no I/O: that is for its steps.
+ * A flow adds its types by declaration merging, to `Task`, `TaskKinds`, `Roles`, `FlowEvents` and `TaskView`.
+ */
+export interface Flow {
+  /** The kind of task that it drives. A flow with none, such as a review, can join a task of any kind. */
+  kind?: TaskKind;
+  /** Its fields of a new task. Tasks that were stored before the flow existed get them too. */
+  initial?: Partial<Task>;
+  /** Its steps.ts exports a function for each of these, under the role's name. */
+  roles?: Partial<Record<Role, RoleTraits>>;
+  /** What each event changes in its fields. */
+  apply?: { [Event in StateEvent as Event["type"]]?: (task: Task, event: Event) => Partial<Task> };
+  /** Events that carry only what programs printed, so the task keeps them with secrets redacted. */
+  outputEvents?: TaskEvent["type"][];
+  /** The step to take when the task is set going again, if the flow has one. */
+  nextStep?(task: Task): Step | undefined;
+  requests?: { [Kind in Request["kind"]]?: RequestHandler<Kind> };
+  /** Whether the task has taken this run's change as its own. */
+  hasAdopted?(task: Task, run: Run): boolean;
+  /** The worker outside Baton that has the task, if one does. */
+  outsideWorker?(task: Task): { name: string; isBusy: boolean } | undefined;
+  /** Commands that must pass, besides the task's and the project's. */
+  checks?(task: Task): string[];
+  brief?(task: Task, run: Run, previous: Run | undefined): BriefParts;
+  /** Its fields of the task's JSON: in lists, and in full. */
+  summary?(task: Task): Partial<TaskSummary>;
+  view?(task: Task): Partial<TaskView>;
+}
+
+let registered: readonly Flow[] = [];
+
+/** The list is the same for the life of a process, so it is set once and not passed to every function. */
+export function registerFlows(all: readonly Flow[]): void {
+  registered = all;
+}
+
+export const flows = (): readonly Flow[] => registered;
+
+/** The first answer that any flow gives. */
+export function askFlows<T>(ask: (flow: Flow) => T | undefined): T | undefined {
+  for (const flow of registered) {
+    const answer = ask(flow);
+    if (answer !== undefined) return answer;
+  }
+  return undefined;
+}
+
+/** The fields that all flows give, together. */
+export function mergeFlows<T extends object>(ask: (flow: Flow) => T | undefined): T {
+  return Object.assign({}, ...registered.map(ask));
+}
+
+export const flowOf = ({ kind }: Task): Flow | undefined => registered.find((flow) => flow.kind === kind);
+
+export const traitsOf = (role: Role | undefined): RoleTraits => (role && askFlows((it) => it.roles?.[role])) ?? {};
+
+export const isRole = (name: unknown): name is Role =>
+  registered.some((it) => Object.hasOwn(it.roles ?? {}, `${name}`));
+
+export function requestHandler<Kind extends Request["kind"]>(kind: Kind): RequestHandler<Kind> | undefined {
+  return askFlows((flow) => flow.requests?.[kind] as RequestHandler<Kind> | undefined);
+}

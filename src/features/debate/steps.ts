@@ -1,0 +1,35 @@
+import type { Configuration } from "../../config/load.js";
+import { RunFailure } from "../../core/failure.js";
+import { endRun, queue } from "../../core/lifecycle.js";
+import type { Participant } from "../../core/participant.js";
+import type { Run } from "../../core/task.js";
+import { prepareRun, recordParticipantRun } from "../../engine/run/start.js";
+import { takeTurn } from "../../engine/run/turn.js";
+import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+import { debatePrompt, lastTurnOf, nextTurn } from "./turns.js";
+
+/** One turn of a debate, or its recap. */
+async function takeDebateTurn(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  const { debate, runs } = ctx.journal.task();
+  const next = nextTurn({ debate, runs });
+  if (!debate || !next) return () => [{ type: "step.dropped" }];
+  const { role, seat, question } = next;
+  const turn = await prepareRun(
+    ctx,
+    recordParticipantRun(ctx, role, debate.seats[seat] as Participant, configuration, { seat, question }),
+    configuration,
+  );
+  const conversation = role === "debate" ? lastTurnOf(runs, seat)?.conversation : undefined;
+  const text = await takeTurn(ctx, {
+    ...turn,
+    script: { conversation, prompt: (resumed) => debatePrompt(debate, runs, next, resumed) },
+  });
+  if (!text.trim()) throw new RunFailure({ kind: "crashed", message: `${turn.agent.displayName} said nothing.` });
+
+  return (task) => {
+    const isOver = role === "recap" && task.debate?.questions.length === question + 1;
+    return [...endRun(task, task.runs[turn.run - 1] as Run, null), ...(isOver ? [] : [queue({ role: "debate" })])];
+  };
+}
+
+export { takeDebateTurn as debate, takeDebateTurn as recap };

@@ -1,0 +1,28 @@
+import { Refusal } from "../../core/errors.js";
+import type { Run, Snapshot, Task } from "../../core/task.js";
+import { checkEditsIn, ensureFiles, gitWorkspaceOf, takeSnapshot } from "../../engine/files/snapshots.js";
+import type { Journal } from "../../engine/worker/journal.js";
+import { restoreCheckpoint } from "../../workspace/checkpoint.js";
+
+export function candidateOf(task: Task, number: number): Run & { after: Snapshot } {
+  const run = task.runs[number - 1];
+  if (task.race && run?.role === "candidate" && run.after) return { ...run, after: run.after };
+  throw new Refusal(`Its run ${number} is no finished candidate. See: baton open ${task.id}`);
+}
+
+/** Makes a candidate's change the task's own. The files that were there stay under a ref. */
+export async function adoptCandidate(journal: Journal, number: number): Promise<void> {
+  const task = journal.task();
+  const { after, seat = 0 } = candidateOf(task, number);
+  if (!task.race || task.race.winner === number) return;
+  await ensureFiles(journal);
+  const workspace = gitWorkspaceOf(task);
+  const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
+  await restoreCheckpoint(workspace, undo, after);
+  const checkEdits = await checkEditsIn(task, after);
+  journal.append(
+    { type: "workspace.rewound", checkpoint: after, undo, checkEdits, failure: null },
+    { type: "race.changed", race: { ...task.race, winner: number } },
+    { type: "task.configured", choices: task.race.seats[seat] },
+  );
+}
