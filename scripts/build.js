@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { build, transform } from "esbuild";
 import { tsImport } from "tsx/esm/api";
+import { completeLibraryTypes } from "./library-types.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -22,6 +23,16 @@ const englishOnly = {
     })),
 };
 
+const { CATALOG, jsonSchemas, openApiDocument } = await tsImport("./definitions.ts", import.meta.url);
+
+const prebuiltCatalog = {
+  name: "prebuilt-catalog",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /src.features.catalog\.ts$/ }, () => ({
+      contents: `export const CATALOG = JSON.parse(${JSON.stringify(JSON.stringify(CATALOG))});`,
+    })),
+};
+
 const { outputFiles } = await build({
   absWorkingDir: root,
   entryPoints: { "cli-main": "src/surfaces/cli/main.ts", "worker-main": "src/surfaces/worker/main.ts" },
@@ -34,7 +45,7 @@ const { outputFiles } = await build({
   target: "node20.19",
   external: ["@vscode/ripgrep", "bufferutil", "utf-8-validate"],
   alias: PORTABLE_CRYPTO,
-  plugins: [englishOnly],
+  plugins: [englishOnly, prebuiltCatalog],
   mainFields: ["module", "main"],
   logLevel: "warning",
 });
@@ -92,6 +103,7 @@ await build({
 execFileSync(join(root, "node_modules/.bin/tsc"), ["--project", join(root, "src/surfaces/library")], {
   stdio: "inherit",
 });
+completeLibraryTypes(join(dist, "types"), await openApiDocument());
 writeFileSync(join(dist, "types/package.json"), '{ "type": "module" }\n');
 await build({
   absWorkingDir: root,
@@ -111,7 +123,6 @@ writeFileSync(
   readFileSync(join(dist, "web/index.html"), "utf8").replace('data-place="phone"', 'data-place="desk"'),
 );
 
-const { jsonSchemas } = await tsImport("../src/config/schemas.ts", import.meta.url);
 for (const [name, schema] of Object.entries(jsonSchemas())) {
   writeFileSync(join(dist, name), `${JSON.stringify(schema, null, 2)}\n`);
 }

@@ -3,10 +3,15 @@ import { join, resolve } from "node:path";
 import type { Actor } from "../../core/events.js";
 import { defaultMode, isStricter, type Mode } from "../../core/mode.js";
 import { isInside, realFolder } from "../../system/paths.js";
-import type { ActionContext } from "./action.js";
+import type { Action, ActionContext, Audience } from "./action.js";
 
 /** An agent that one of Baton's own runs has started, as opposed to one that the person has given `baton mcp`. */
 export const isInsideRun = ({ kind, surface }: Actor): boolean => kind === "agent" && surface !== "mcp";
+
+export function audienceOf(actor: Actor): Audience | undefined {
+  if (actor.kind === "agent") return isInsideRun(actor) ? "run" : "mcp";
+  return actor.kind === "baton" ? undefined : actor.kind;
+}
 
 export const uploadsOf = ({ app }: ActionContext): string => realFolder(join(app.home.private, "uploads"));
 
@@ -17,20 +22,18 @@ interface RestrictedInput {
   inPlace?: boolean;
 }
 
-/** What in this input goes beyond what a caller away from the desk may do, if anything. */
+/** What in this input goes beyond what a caller other than the local user may do, if anything. */
 export async function checkAccess(
-  action: string,
+  { readOnly }: Action,
   { mode, checks = [], attachments = [], inPlace }: RestrictedInput,
   context: ActionContext,
 ): Promise<string | undefined> {
   const { actor, cwd } = context;
   if (actor.kind === "local") return undefined;
-  const startsWork = ["new", "debate", "review"].includes(action);
-  if (startsWork && isInsideRun(actor)) return "Starting work";
   const isUpload = (path: string): boolean => isInside(realpathSync(resolve(cwd, path)), uploadsOf(context));
   if (!attachments.every(isUpload)) return "Attaching a file of this computer";
   if (actor.kind === "agent" && (checks.length > 0 || inPlace)) return "Adding a check or working in place";
-  if (!mode || !(startsWork || ["mode", "check-mode", "rerun", "race"].includes(action))) return undefined;
+  if (!mode || readOnly) return undefined;
 
   const { settings } = await (await import("./current-project.js")).currentConfiguration(context);
   if (actor.kind === "agent")

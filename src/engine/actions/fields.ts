@@ -17,14 +17,52 @@ export const text = z.string().check(
 
 export const mode = z.enum(MODES, `must be one of ${MODES.join(", ")}`);
 
+/** The spellings of each field that is a flag. */
+export const FLAG_SPECS = new WeakMap<z.core.$ZodType, string[]>();
+
+/** Makes a field a flag of the command line and of slash commands. The API and MCP show `help` too. */
+export function flag<Schema extends z.ZodMiniType>(spec: string | string[], help: string, schema: Schema): Schema {
+  const field = schema.clone();
+  z.globalRegistry.add(field, { description: help });
+  FLAG_SPECS.set(field, [spec].flat());
+  return field;
+}
+
+export const optionalText = z.optional(text);
+export const toggle = z.optional(z.boolean());
+export const positiveInt = z.int("must be a number").check(z.positive("must be above 0"));
+export const textList = z._default(z.array(text), []);
+
 export const choices = {
-  agent: z.optional(text),
-  model: z.optional(text),
-  effort: z.optional(z.enum(EFFORTS, `must be one of ${EFFORTS.join(", ")}`)),
-  mode: z.optional(mode),
-  budget: z.optional(z.number("must be a number of dollars").check(z.positive("must be above 0"))),
-  maxSteps: z.optional(z.int("must be a number").check(z.positive("must be above 0"))),
+  agent: flag(["--agent <id>", "--provider <id>"], "auto, or one that `baton agents` lists", optionalText),
+  model: flag("--model <name>", "the agent's model; provider:model for the built-in agent", optionalText),
+  effort: flag(
+    "--effort <level>",
+    EFFORTS.join(", "),
+    z.optional(z.enum(EFFORTS, `must be one of ${EFFORTS.join(", ")}`)),
+  ),
+  mode: flag("--mode <mode>", MODES.join(", "), z.optional(mode)),
+  budget: flag(
+    "--budget <usd>",
+    "stop when all of the task's runs together have cost this much",
+    z.optional(z.number("must be a number of dollars").check(z.positive("must be above 0"))),
+  ),
+  maxSteps: flag("--max-steps <n>", "the built-in agent's rounds of tool calls in one run", z.optional(positiveInt)),
 };
 
-/** A node's name, `auto`, or `local` for this machine. */
-export const node = z.optional(text.check(z.toLowerCase()));
+export const node = flag(
+  "--node <name>",
+  "run it on this node, on any with auto, or here with local",
+  z.optional(text.check(z.toLowerCase())),
+);
+export const checks = flag(
+  "--check <command>",
+  "a command that must pass, besides the project's (repeatable)",
+  textList,
+);
+export const base = flag(
+  "--base <ref>",
+  "start from this branch, tag or commit; a branch is also where it lands",
+  optionalText,
+);
+export const noVerify = flag("--no-verify", "skip your git hooks", toggle);

@@ -1,7 +1,7 @@
 import type { z } from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { loadTaskSecrets } from "../environment/task-environment.js";
-import { checkAccess } from "./access.js";
+import { audienceOf, checkAccess } from "./access.js";
 import type { Action, ActionContext } from "./action.js";
 import { recoverFor, startQueuedWork } from "./task-queries.js";
 
@@ -11,14 +11,14 @@ function describeMistake(issue: z.core.$ZodRawIssue): string {
 }
 
 /** Checks the caller's rights and the input, then runs the action. */
-export async function perform(name: string, action: Action, input: unknown, context: ActionContext): Promise<unknown> {
+export async function perform(action: Action, input: unknown, context: ActionContext): Promise<unknown> {
   const { kind } = context.actor;
   function refuse(what: string): never {
     if (!context.app.fault) context.app.store.log.record({ type: "access.refused", action: what }, context.actor);
     const who = kind === "agent" ? "an agent, or anything else that a run starts" : "a remote device";
     throw new Refusal(`${what} is for the person at this computer, and is refused to ${who}.`);
   }
-  if (kind === "baton" || !action.callers.includes(kind)) refuse(`"${name}"`);
+  if (!action.access.some((it) => it === audienceOf(context.actor))) refuse(`"${action.name}"`);
   const parsed = action.input.safeParse(input, { error: describeMistake });
   if (!parsed.success) {
     throw new UsageError(
@@ -29,7 +29,7 @@ export async function perform(name: string, action: Action, input: unknown, cont
         .join("\n"),
     );
   }
-  const excess = await checkAccess(name, parsed.data as object, context);
+  const excess = await checkAccess(action, parsed.data as object, context);
   if (excess) refuse(excess);
 
   await recoverFor(context);

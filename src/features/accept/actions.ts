@@ -1,49 +1,59 @@
 import * as z from "zod/mini";
 import { editCommitMessage } from "../../core/commit-message.js";
+import { plural } from "../../core/format.js";
 import { answerRequest, pickRequest } from "../../core/lifecycle.js";
 import { defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
-import { runNumber, taskId, text } from "../../engine/actions/fields.js";
+import { flag, noVerify, optionalText, runNumber, taskId, text, toggle } from "../../engine/actions/fields.js";
+import { boolean, number, string, stringOrNull, strings, taskView, taskWith } from "../../engine/actions/outputs.js";
 import { pathsFromRoot } from "../../engine/actions/paths.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
-import { rewindTask } from "../rewind/rewind.js";
+import { plain } from "../../text/format.js";
 import { acceptTask } from "./accept.js";
 import { closeTask, collectGarbage } from "./cleanup.js";
 import type { LandedPart } from "./part.js";
 import { reopenTask, revertTask } from "./reopen.js";
+import { renderAccepted, renderEnding } from "./text.js";
 
-export const rewind = defineAction({
-  summary: "Put the files back as a run left them",
-  input: z.object({ task: taskId, run: z.union([runNumber, z.literal("undo")], "must be given: --run N, or --undo") }),
-  callers: PEOPLE,
-  async run({ task, run }, context) {
-    await rewindTask(context, task, run);
-    return currentView(context, task);
-  },
-});
+const treeId = z
+  .string()
+  .check(
+    z.trim(),
+    z.toLowerCase(),
+    z.regex(/^[0-9a-f]{7,64}$/, "must be a tree's id, as `baton open --json` gives it"),
+  );
 
 export const accept = defineAction({
+  name: "accept",
   summary: "Land the change as one commit, or take a handoff that is on offer",
   input: z.object({
     task: taskId,
-    message: z.optional(text),
-    run: z.optional(runNumber),
-    pr: z.optional(z.boolean()),
-    force: z.optional(z.boolean()),
-    noVerify: z.optional(z.boolean()),
-    onto: z.optional(text),
-    paths: z.optional(z.array(text)),
-    tree: z.optional(
-      z
-        .string()
-        .check(
-          z.trim(),
-          z.toLowerCase(),
-          z.regex(/^[0-9a-f]{7,64}$/, "must be a tree's id, as `baton open --json` gives it"),
-        ),
+    message: flag(
+      "-m, --message <text>",
+      "the commit message, in place of the one that `baton open` shows",
+      optionalText,
     ),
+    noVerify,
+    pr: flag("--pr", "push a branch and open a pull request through gh", toggle),
+    run: flag("--run <n>", "land this candidate of a race in place of the winner", z.optional(runNumber)),
+    onto: flag("--onto <branch>", "land on this branch", optionalText),
+    force: flag("--force", "land it even if checks fail", toggle),
+    paths: z.optional(z.array(text)),
+    tree: flag("--tree <id>", "refuse unless the files are this tree", z.optional(treeId)),
   }),
-  callers: PEOPLE,
+  output: taskWith({ part: z.optional(z.object({ branch: string, commit: string, files: strings, forced: boolean })) }),
+  access: PEOPLE,
+  command: {
+    usage: "accept <task> [paths...]",
+    help: {
+      group: "Finish",
+      example: 'baton accept 4 -m "Retry on 503"',
+      summary:
+        "Land the change as one commit on the branch that the task started from; with -- PATH…, only those paths",
+    },
+    aliases: ["merge"],
+    flags: [{ spec: "-e, --edit", help: "edit the commit message first" }],
+  },
   async run({ task, paths: given = [], ...options }, context) {
     const { tasks } = context.app.store;
     const { requests, workspace, repo } = tasks.get(task);
@@ -55,29 +65,54 @@ export const accept = defineAction({
     else part = await acceptTask(context, task, { ...options, paths });
     return { ...currentView(context, task), ...(part && { part }) };
   },
+  text: renderAccepted,
 });
 
 export const message = defineAction({
+  name: "message",
   summary: "Set the message that accept will commit with",
   input: z.object({ task: taskId, message: text }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "message <task> [message]",
+    help: {
+      group: "Finish",
+      example: 'baton message 4 "fix: retry on 503"',
+      summary: "Show or set the commit message that accept will use",
+    },
+    flags: [{ spec: "-e, --edit", help: "open it in your editor" }],
+  },
   run: ({ task, message }, context) => updateOpenTask(context, task, (it) => editCommitMessage(it, message)),
+  text: ({ commitMessage }) => plain(commitMessage ?? "It ran in place, so accept makes no commit."),
 });
 
 export const close = defineAction({
-  summary: "Put a task away without landing it",
+  name: "close",
+  summary: "Close a task without landing it; a ref keeps its work",
   input: z.object({ task: taskId }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "close <task>",
+    help: { group: "Finish", example: "baton close 4" },
+    aliases: ["drop"],
+    slash: ["close"],
+  },
   async run({ task }, context) {
     await closeTask(context, task);
     return currentView(context, task);
   },
+  text: renderEnding,
 });
 
 export const reopen = defineAction({
+  name: "reopen",
   summary: "Bring a closed task back, with its files",
   input: z.object({ task: taskId }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: { usage: "reopen <task>", help: { group: "Finish", example: "baton reopen 4" }, slash: ["reopen"] },
   async run({ task }, context) {
     await reopenTask(context, task);
     return currentView(context, task);
@@ -85,18 +120,42 @@ export const reopen = defineAction({
 });
 
 export const revert = defineAction({
+  name: "revert",
   summary: "Take an accepted task back with a new commit, and reopen it",
   input: z.object({ task: taskId }),
-  callers: PEOPLE,
+  output: taskWith({ revertedBy: stringOrNull }),
+  access: PEOPLE,
+  command: {
+    usage: "revert <task>",
+    help: { group: "Finish", example: "baton revert 4" },
+    interruptible: true,
+    slash: ["revert"],
+  },
   async run({ task }, context) {
     const revertedBy = await revertTask(context, task);
     return { ...currentView(context, task), revertedBy };
   },
+  text: ({ id, target, revertedBy }) => {
+    const done = revertedBy
+      ? `Reverted: ${revertedBy.slice(0, 10)} is on ${target}.`
+      : `Its change was no longer on ${target}.`;
+    return `${done} Task ${id} is open again, with its files.`;
+  },
 });
 
 export const gc = defineAction({
-  summary: "Remove what finished tasks no longer need",
-  input: z.object({ force: z.optional(z.boolean()) }),
-  callers: LOCAL_ONLY,
+  name: "gc",
+  summary: "Remove the worktrees and checkpoints that finished tasks no longer need",
+  input: z.object({
+    force: flag("--force", "also delete the files that were kept because no checkpoint holds them", toggle),
+  }),
+  output: z.object({ collected: z.array(number), kept: z.array(z.object({ task: number, reason: string })) }),
+  access: LOCAL_ONLY,
+  command: { usage: "gc", help: { group: "Finish", example: "baton gc" } },
   run: (input, context) => collectGarbage(context, input),
+  text: ({ collected, kept }) =>
+    [
+      collected.length > 0 ? `Cleaned up after ${plural(collected.length, "task")}.` : "Nothing to clean up.",
+      ...kept.map(({ task, reason }) => `Task ${task}: ${plain(reason)}`),
+    ].join("\n"),
 });

@@ -3,11 +3,13 @@ import * as z from "zod/mini";
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import type { Environment, FoundConversation } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
+import { duration } from "../../core/format.js";
 import { continuation, queue, refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import { isPrimaryRun, stateOf, type Task, workingFolder } from "../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
-import { choices, taskId, text } from "../../engine/actions/fields.js";
+import { checks, choices, flag, taskId, text } from "../../engine/actions/fields.js";
+import { boolean, string, taskView, taskWith } from "../../engine/actions/outputs.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
@@ -17,6 +19,7 @@ import type { StepContext } from "../../engine/worker/step-context.js";
 import { stopTask } from "../../engine/worker/stop.js";
 import { withTaskLock } from "../../engine/worker/task-lock.js";
 import { runInForeground } from "../../system/foreground.js";
+import { columns, plain } from "../../text/format.js";
 import { shellEnvironment } from "../shell/actions.js";
 import { createTask } from "../tasks/create.js";
 
@@ -47,22 +50,51 @@ async function findOne(context: ActionContext, start: string): Promise<Adoptable
 }
 
 export const adoptable = defineAction({
+  name: "adoptable",
   summary: "List the conversations that began in this repository outside Baton",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.array(
+    z.object({ id: string, agent: string, title: string, updatedAt: string, live: boolean, damaged: boolean }),
+  ),
+  access: LOCAL_ONLY,
+  command: {
+    usage: "adopt",
+    help: {
+      group: "Other tools and machines",
+      example: 'baton adopt 3f2a "finish it and add a test"',
+      summary: "List the conversations that began here outside Baton, or make one a task",
+    },
+  },
+  readOnly: true,
+  needsRepository: true,
   run: (_input, context) => findAdoptable(context),
+  text: (found, paint) =>
+    columns(
+      found.map(({ id, agent, title, updatedAt, live }) => [
+        id,
+        agent,
+        live ? paint("yellow", "open") : paint("dim", duration(Date.now() - Date.parse(updatedAt))),
+        plain(title),
+      ]),
+    ) || "No conversation began here outside Baton.",
 });
 
 export const adopt = defineAction({
-  summary: "Make a task that continues one of them, in place",
+  name: "adopt",
+  summary: "Make a task that continues such a conversation, in place",
   input: z.object({
     conversation: text,
     request: z._default(text, "Carry on from where this conversation stopped."),
-    checks: z._default(z.array(text), []),
-    fork: z._default(z.boolean(), true),
+    checks,
+    fork: flag("--no-fork", "if it is still open, wait until it is closed", z._default(z.boolean(), true)),
     ...choices,
+    // The conversation decides it, so it is no flag.
+    agent: optionalText,
   }),
-  callers: LOCAL_ONLY,
+  output: taskWith({ forked: boolean }),
+  access: LOCAL_ONLY,
+  command: { usage: "adopt <conversation> [request]", startsTask: true },
+  needsRepository: true,
   async run({ conversation, request, fork, ...others }, context) {
     const { cwd, configFile, signal } = context;
     let found = await findOne(context, conversation);
@@ -117,9 +149,13 @@ async function handOverTerminal({ journal, app }: StepContext, argv: string[]): 
 }
 
 export const attach = defineAction({
+  name: "attach",
   summary: "Open the agent's own interface on a task. Work that this interrupts goes on afterwards",
   input: z.object({ task: taskId }),
-  callers: LOCAL_ONLY,
+  output: taskView,
+  access: LOCAL_ONLY,
+  command: { usage: "attach <task>", help: { group: "Other tools and machines", example: "baton attach 4" } },
+  needsOwnProcess: true,
   async run({ task: id }, context) {
     const { tasks } = context.app.store;
     const command = commandToOpen(context, tasks.get(id));

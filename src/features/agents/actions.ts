@@ -5,18 +5,32 @@ import { messageOf, Refusal } from "../../core/errors.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
+import { boolean, string, stringOrNull } from "../../engine/actions/outputs.js";
 import { fetchFor } from "../../system/network.js";
-import { reportAgents } from "./reports.js";
+import { indent, paragraphs, plain } from "../../text/format.js";
+import { agentReport, renderAgents, reportAgents } from "./reports.js";
 import { SEEN_VERSIONS } from "./storage.js";
 
 const FEED_MS = 15_000;
 const FIRST_LOOK = 5;
 
 export const agents = defineAction({
+  name: "agents",
   summary: "List the agents, and whether each is ready",
   input: z.object({}),
-  callers: ANYONE,
+  output: z.array(agentReport),
+  access: ANYONE,
+  command: {
+    usage: "agents",
+    help: {
+      group: "Set up",
+      example: "baton agents changelog codex",
+      summary: "List the agents, their new release notes, or how they did here",
+    },
+  },
+  readOnly: true,
   run: async (_input, context) => reportAgents(context.app, await currentConfiguration(context)),
+  text: renderAgents,
 });
 
 async function unseenReleases({ app }: ActionContext, agent: string, feed: string): Promise<Release[]> {
@@ -34,9 +48,18 @@ async function unseenReleases({ app }: ActionContext, agent: string, feed: strin
 }
 
 export const changelog = defineAction({
+  name: "changelog",
   summary: "Show the agents' release notes that you have not seen",
   input: z.object({ agent: z.optional(text) }),
-  callers: PEOPLE,
+  output: z.array(
+    z.object({
+      agent: string,
+      problem: stringOrNull,
+      releases: z.array(z.object({ version: string, notes: z.array(z.object({ text: string, matters: boolean })) })),
+    }),
+  ),
+  access: PEOPLE,
+  command: { usage: "agents changelog [agent]" },
   async run({ agent: name }, context) {
     const configuration = await currentConfiguration(context);
     const all = knownAgents(configuration);
@@ -62,4 +85,18 @@ export const changelog = defineAction({
       ),
     );
   },
+  text: (feeds, paint) => {
+    const sections = feeds.flatMap(({ agent, releases, problem }) => {
+      if (releases.length === 0) return `${agent}: ${plain(problem ?? "nothing new.")}`;
+      return releases.map(({ version, notes }) => {
+        const lines = notes.map(({ text, matters }) =>
+          matters ? paint("yellow", `! ${plain(text)}`) : `- ${plain(text)}`,
+        );
+        return `${paint("bold", `${agent} ${version}`)}\n${indent(lines.join("\n"))}`;
+      });
+    });
+    const isMarked = feeds.some(({ releases }) => releases.some(({ notes }) => notes.some(({ matters }) => matters)));
+    return paragraphs(...sections, isMarked && paint("dim", "! touches flags, permissions or resume"));
+  },
+  failed: (feeds) => feeds.some(({ problem }) => problem),
 });

@@ -1,20 +1,22 @@
+import * as z from "zod/mini";
 import { knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
-import type { Agent } from "../../core/agent.js";
+import { boolean, guard, number, string, stringOrNull } from "../../engine/actions/outputs.js";
 import type { App } from "../../engine/app.js";
 import { activeRateLimit, windowsOf } from "../../engine/run/rate-limits.js";
+import { columns, localTime, type Paint, plain } from "../../text/format.js";
 
-export type AgentReport = Pick<Agent, "id" | "displayName" | "kind" | "guard" | "can"> & {
-  available: boolean;
-  version: string | null;
+export const agentReport = z.object({
+  ...{ id: string, displayName: string, kind: z.enum(["native", "acp", "command", "builtin"]), guard },
+  can: z.object({ resume: boolean, steer: boolean, images: boolean, usage: boolean, sandbox: boolean }),
+  ...{ available: boolean, version: stringOrNull, advice: stringOrNull, billing: string },
   /** The release line that Baton is tested with. */
-  tested: string | null;
-  advice: string | null;
-  billing: string;
+  tested: stringOrNull,
   /** Set while its account is at a limit. `resetsAt` is null if the service did not say. */
-  limit: { resetsAt: string | null } | null;
-  windows: { name: string; usedPercent: number; resetsAt: string | null }[];
-};
+  limit: z.nullable(z.object({ resetsAt: stringOrNull })),
+  windows: z.array(z.object({ name: string, usedPercent: number, resetsAt: stringOrNull })),
+});
+export type AgentReport = z.output<typeof agentReport>;
 
 const iso = (time: number | null): string | null => (time ? new Date(time).toISOString() : null);
 
@@ -31,4 +33,26 @@ export function reportAgents(app: App, configuration: Configuration): Promise<Ag
     };
   });
   return Promise.all(reports);
+}
+
+export function renderAgents(agents: AgentReport[], paint: Paint): string {
+  const rows = agents.flatMap(({ id, kind, available, version, guard, advice, can, billing, limit, windows }) => {
+    const state = !available ? paint("red", "not ready") : limit ? paint("yellow", "limited") : paint("green", "ready");
+    const abilities = Object.entries(can).flatMap(([name, isAble]) => (isAble ? name : []));
+    const details = [
+      advice ?? [version, `billed by ${billing}`, abilities.join(", ")].filter(Boolean).join(" · "),
+      ...(limit
+        ? [`Its limit lifts ${limit.resetsAt ? `at ${localTime(limit.resetsAt)}` : "at an unknown time"}`]
+        : []),
+      ...windows.map(
+        (it) => `${it.name}: ${it.usedPercent}% used${it.resetsAt ? `, resets at ${localTime(it.resetsAt)}` : ""}`,
+      ),
+    ];
+    const lead = [paint("bold", id), state, kind, `guard: ${guard}`];
+    return details.map((detail, index) => [
+      ...lead.map((cell) => (index === 0 ? cell : "")),
+      paint("dim", plain(detail)),
+    ]);
+  });
+  return columns(rows);
 }

@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import * as z from "zod/mini";
 import { Refusal } from "../../core/errors.js";
+import { number, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { type App, openApp } from "../../engine/app.js";
 import { collectionsOf } from "../../engine/feature.js";
 import { hubOnFile, runningHub, spawnHub } from "../../engine/hub-process.js";
@@ -27,25 +29,26 @@ export interface RestoreOptions {
   fresh?: boolean;
 }
 
-export interface Restoration {
+export const restoration = z.object({
   /** Null when there was none, or none was wanted. */
-  backup: { file: string; at: string } | null;
+  backup: z.nullable(z.object({ file: string, at: string })),
   /** Why newer backups were not used. */
-  passedOver: string[];
+  passedOver: strings,
   /** The folder that holds the replaced database. */
-  replaced: string | null;
+  replaced: stringOrNull,
   /** A backup of the replaced database, if that was sound. */
-  undo: string | null;
+  undo: stringOrNull,
   /** Tasks that the backup lacked. */
-  recovered: number[];
+  recovered: z.array(number),
   /** Tasks that had changed since the backup. */
-  updated: number[];
+  updated: z.array(number),
   /** Audit entries and agents' messages that were written after the backup. */
-  lostEntries: number;
+  lostEntries: number,
   /** Worktrees that belong to no task now. They are left as they are. */
-  unknownWorktrees: string[];
-  unpairedDevices: number;
-}
+  unknownWorktrees: strings,
+  unpairedDevices: number,
+});
+type Restoration = z.output<typeof restoration>;
 
 /** Replaces the store, whatever state it is in. The `Baton` that it returns takes the place of the command's. */
 export function restoreStore(command: CommandContext, options: RestoreOptions): Promise<[App, Restoration]> {

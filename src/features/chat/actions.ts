@@ -1,12 +1,14 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { readProjectDocuments } from "../../config/documents.js";
+import { EFFORTS } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
 import { defaultMode } from "../../core/mode.js";
 import { isBusy, stateOf, titleOf } from "../../core/task.js";
 import { ANYONE, actualFolder, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration, listProjectFiles } from "../../engine/actions/current-project.js";
-import { choices, taskId, text } from "../../engine/actions/fields.js";
+import { choices, mode, taskId, text } from "../../engine/actions/fields.js";
+import { number, string, stringOrNull, strings, taskView } from "../../engine/actions/outputs.js";
 import { currentView, watchUntil } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
@@ -21,9 +23,11 @@ const EXPAND =
   "Do not do this work. Study the repository briefly, then rewrite the request below as a clear brief for an engineer: the goal, the files concerned, constraints, and how to tell that it is done. Answer with the brief alone.";
 
 export const choose = defineAction({
+  name: "choose",
   summary: "Set the agent, model or effort of a task's next run. With no task, only check them",
   input: z.object({ task: z.optional(taskId), agent: choices.agent, model: choices.model, effort: choices.effort }),
-  callers: PEOPLE,
+  output: z.partial(z.object({ agent: string, model: stringOrNull, effort: z.enum(EFFORTS) })),
+  access: PEOPLE,
   async run({ task: id, agent: name, model, effort }, context) {
     const { app } = context;
     const task = id === undefined ? undefined : app.store.tasks.get(id);
@@ -43,9 +47,11 @@ export const choose = defineAction({
 });
 
 export const rename = defineAction({
+  name: "rename",
   summary: "Give a task another title",
   input: z.object({ task: taskId, title: text }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
   run({ task, title }, context) {
     context.app.store.tasks.update(task, context.actor, () => [
       { type: "task.renamed", title: titleOf(context.app.secrets.redact(title)) },
@@ -55,9 +61,23 @@ export const rename = defineAction({
 });
 
 export const insight = defineAction({
+  name: "insight",
   summary: "The agent's checklist and its use of the context window, where it reports them",
   input: z.object({ task: taskId, clearChecklist: z.optional(z.boolean()) }),
-  callers: PEOPLE,
+  output: z.object({
+    checklist: z.nullable(
+      z.array(
+        z.object({
+          id: string,
+          title: string,
+          status: z.enum(["pending", "in_progress", "done", "failed"]),
+          depends_on: z.optional(strings),
+        }),
+      ),
+    ),
+    context: z.nullable(z.object({ model: string, window: number, parts: z.record(string, number) })),
+  }),
+  access: PEOPLE,
   run({ task, clearChecklist }, { app, actor }) {
     const { log, tasks } = app.store;
     const { runs } = tasks.get(task);
@@ -71,16 +91,22 @@ export const insight = defineAction({
 });
 
 export const projectContext = defineAction({
+  name: "project-context",
   summary: "The project documents that every brief holds",
   input: z.object({}),
-  callers: ANYONE,
+  output: z.array(z.object({ name: string, text: string })),
+  access: ANYONE,
+  readOnly: true,
   run: async (_input, context) => readProjectDocuments((await currentConfiguration(context)).root),
 });
 
 export const paths = defineAction({
+  name: "paths",
   summary: "The files here, for completing a path",
   input: z.object({}),
-  callers: PEOPLE,
+  output: strings,
+  access: PEOPLE,
+  readOnly: true,
   async run(_input, context) {
     const [{ cwd }, { files, secrets }] = [context, await listProjectFiles(context)];
     return files
@@ -91,9 +117,12 @@ export const paths = defineAction({
 });
 
 export const expand = defineAction({
+  name: "expand",
   summary: "Have an agent turn a few words into a brief, read-only",
   input: z.object({ text, agent: choices.agent }),
-  callers: PEOPLE,
+  output: z.object({ brief: string }),
+  access: PEOPLE,
+  needsRepository: true,
   async run(input, context) {
     const { app, cwd, configFile } = context;
     const order = {
@@ -116,16 +145,20 @@ export const expand = defineAction({
 });
 
 export const checkMode = defineAction({
+  name: "check-mode",
   summary: "Check that the caller may choose a mode",
   input: z.object({ mode: choices.mode }),
-  callers: PEOPLE,
+  output: z.object({ mode: choices.mode }),
+  access: PEOPLE,
   run: (input) => input,
 });
 
 export const addFiles = defineAction({
+  name: "add-files",
   summary: "Add files to a task, for its next run",
   input: z.object({ task: taskId, attachments: z.array(text) }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
   run({ task: id, attachments }, context) {
     const sources = attachments.map((path) => inspectAttachment(actualFolder(context), path));
     const folder = join(context.app.home.tasks, String(id));
@@ -136,9 +169,12 @@ export const addFiles = defineAction({
 });
 
 export const usualMode = defineAction({
+  name: "usual-mode",
   summary: "The mode that a new task gets here if none is named",
   input: z.object({ inPlace: z._default(z.boolean(), false) }),
-  callers: ANYONE,
+  output: z.object({ mode }),
+  access: ANYONE,
+  readOnly: true,
   run: async ({ inPlace }, context) => ({
     mode: defaultMode((await currentConfiguration(context)).settings.mode, inPlace),
   }),

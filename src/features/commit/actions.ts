@@ -6,8 +6,10 @@ import { messageOf, Refusal } from "../../core/errors.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration, currentRepository, uncommitted } from "../../engine/actions/current-project.js";
 import { currentExtensions } from "../../engine/actions/extensions.js";
-import { text } from "../../engine/actions/fields.js";
+import { noVerify, text } from "../../engine/actions/fields.js";
+import { fileStat, string } from "../../engine/actions/outputs.js";
 import { runHooks } from "../../extensions/hooks.js";
+import { plain } from "../../text/format.js";
 import { diffStat, diffText } from "../../workspace/changes.js";
 import { commitTree } from "../../workspace/checkpoint.js";
 import { git } from "../../workspace/git.js";
@@ -47,9 +49,11 @@ async function askModel(
 }
 
 export const proposeCommit = defineAction({
+  name: "propose-commit",
   summary: "Propose a message for the uncommitted changes",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.object({ files: z.array(fileStat), message: string }),
+  access: LOCAL_ONLY,
   async run(_input, context) {
     const repository = await currentRepository(context);
     const { from, to } = await uncommitted(repository);
@@ -68,9 +72,20 @@ export const proposeCommit = defineAction({
 });
 
 export const commit = defineAction({
+  name: "commit",
   summary: "Commit all the uncommitted changes here",
-  input: z.object({ message: text, noVerify: z.optional(z.boolean()) }),
-  callers: LOCAL_ONLY,
+  input: z.object({ message: text, noVerify }),
+  output: z.object({ commit: string, message: string }),
+  access: LOCAL_ONLY,
+  command: {
+    usage: "commit [message]",
+    help: {
+      group: "Files",
+      example: "baton commit",
+      summary: "Commit all the uncommitted changes here, proposing a message",
+    },
+    flags: [{ spec: "-y, --yes", help: "take the proposed message without asking" }],
+  },
   async run({ message, noVerify }, context) {
     const { app, warn } = context;
     const [repository, { configuration, around }] = await Promise.all([
@@ -99,15 +114,20 @@ export const commit = defineAction({
     const { settings } = configuration;
     return commitThroughHooks(context, { checkout: repository, main, tree: to, message, settings, approve, warn });
   },
+  text: ({ commit, message }) => `Committed ${commit.slice(0, 10)}: ${plain(message.split("\n")[0] ?? "")}`,
 });
 
 export const branch = defineAction({
+  name: "branch",
   summary: "Make a branch here, and switch to it",
   input: z.object({ name: text }),
-  callers: LOCAL_ONLY,
+  output: z.object({ name: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "branch <name>", help: { group: "Files", example: "baton branch fix/retry" }, slash: ["branch"] },
   async run(input, context) {
     const name = input.name.trim().replace(/\s+/g, "-");
     await git(await currentRepository(context), ["switch", "--quiet", `--create=${name}`]);
     return { name };
   },
+  text: ({ name }) => `On the new branch ${plain(name)}.`,
 });

@@ -7,13 +7,23 @@ import { queue } from "../../core/lifecycle.js";
 import { labelOf, type Participant } from "../../core/participant.js";
 import { activeRun, type Task } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
-import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
-import { choices, taskId, text } from "../../engine/actions/fields.js";
+import { type ActionContext, ANYONE, defineAction, PEOPLE, PEOPLE_AND_MCP } from "../../engine/actions/action.js";
+import { choices, flag, optionalText, positiveInt, taskId, text, toggle } from "../../engine/actions/fields.js";
+import {
+  boolean,
+  describeFlowOutput,
+  number,
+  string,
+  stringOrNull,
+  strings,
+  taskView,
+} from "../../engine/actions/outputs.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { namedAgent, participantNamed, refuseIfUnguarded } from "../../engine/run/routing.js";
 import { isInside } from "../../system/paths.js";
+import { plain } from "../../text/format.js";
 import { createTask } from "../tasks/create.js";
 import { readMentionedFiles } from "./mentioned-files.js";
 import { type Debate, debateMarkdown, viewDebate } from "./turns.js";
@@ -22,14 +32,26 @@ const MAX_ROUNDS = 20;
 
 const terms = z.object({
   question: text,
-  rounds: z.optional(
-    z
-      .int("must be a number")
-      .check(z.positive("must be above 0"), z.maximum(MAX_ROUNDS, `must be at most ${MAX_ROUNDS}`)),
+  rounds: flag(
+    "--rounds <n>",
+    "turns for each; 2 by default",
+    z.optional(positiveInt.check(z.maximum(MAX_ROUNDS, `must be at most ${MAX_ROUNDS}`))),
   ),
-  first: z.optional(text),
-  blind: z.optional(z.boolean()),
+  first: flag("--first <agent>", "who opens", optionalText),
+  blind: flag("--blind", "both answer independently first", toggle),
   budget: choices.budget,
+});
+
+const debateId = flag("--task <id>", "the debate to go on with, export or draft a spec from", taskId);
+
+describeFlowOutput(() => {
+  const turn = { agent: string, seat: number, round: number };
+  const question = z.object({
+    ...{ text: string, files: strings, rounds: number, first: number, blind: boolean, recap: stringOrNull },
+    turns: z.array(z.object({ ...turn, run: number, text: string })),
+  });
+  const next = z.nullable(z.object({ ...turn, role: string, question: number }));
+  return { view: { debate: z.nullable(z.object({ agents: strings, questions: z.array(question), next })) } };
 });
 
 function asking(
@@ -65,11 +87,24 @@ function debateOf({ id, debate }: Task): Debate {
 }
 
 export const debate = defineAction({
-  summary: "Have two agents debate a question, read-only",
+  name: "debate",
+  summary: "Have two agents debate a question, read-only. @path sends a file",
   input: z.extend(terms, {
-    agents: z._default(z.array(text).check(z.length(2, "must be exactly two")), ["claude-code", "codex"]),
+    agents: flag(
+      "--agents <a,b>",
+      "each an agent, agent:model or provider:model; claude-code,codex by default",
+      z._default(z.array(text).check(z.length(2, "must be exactly two")), ["claude-code", "codex"]),
+    ),
   }),
-  callers: ANYONE,
+  output: taskView,
+  access: PEOPLE_AND_MCP,
+  command: {
+    usage: "debate [question]",
+    help: { group: "Second opinions", example: 'baton debate "Should @src/queue.ts use SQLite?" --wait' },
+    startsTask: true,
+  },
+  tool: "debate",
+  needsRepository: true,
   async run(input, context) {
     const { app, cwd, configFile } = context;
     const opening = (task: Task, configuration: Configuration): TaskEvent[] => {
@@ -107,26 +142,37 @@ export function askFollowUp(context: ActionContext, id: number, input: z.output<
 }
 
 export const followUp = defineAction({
+  name: "follow-up",
   summary: "Put a further question to the same two conversations",
-  input: z.extend(terms, { task: taskId }),
-  callers: PEOPLE,
+  input: z.extend(terms, { task: debateId }),
+  output: taskView,
+  access: PEOPLE,
+  command: { usage: "debate --task [question]", startsTask: true },
   run: (input, context) => askFollowUp(context, input.task, input),
 });
 
 export const transcript = defineAction({
-  summary: "A debate as Markdown",
-  input: z.object({ task: taskId }),
-  callers: ANYONE,
+  name: "transcript",
+  summary: "Print a debate as Markdown",
+  input: z.object({ task: debateId }),
+  output: z.object({ markdown: string }),
+  access: ANYONE,
+  command: { usage: "debate --task --export" },
+  readOnly: true,
   run(input, { app }) {
     const task = app.store.tasks.get(input.task);
     return { markdown: debateMarkdown(viewDebate(debateOf(task), task.runs)) };
   },
+  text: ({ markdown }) => plain(markdown),
 });
 
 export const specFromDebate = defineAction({
+  name: "spec-from-debate",
   summary: "Start a task whose spec is drafted from a debate's recap",
-  input: z.object({ task: taskId, agent: choices.agent }),
-  callers: PEOPLE,
+  input: z.object({ task: debateId, agent: optionalText }),
+  output: taskView,
+  access: PEOPLE,
+  command: { usage: "debate --task --to-spec", startsTask: true },
   async run(input, context) {
     const source = context.app.store.tasks.get(input.task);
     const last = viewDebate(debateOf(source), source.runs).questions.findLast(({ recap }) => recap);

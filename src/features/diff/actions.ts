@@ -1,16 +1,18 @@
-import { isAbsolute, relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
 import type { Run, Task } from "../../core/task.js";
 import type { Repository } from "../../core/workspace.js";
-import { type ActionContext, ANYONE, actualFolder, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentRepository, headOf, inPlace } from "../../engine/actions/current-project.js";
-import { runNumber, taskId, text } from "../../engine/actions/fields.js";
+import { flag, runNumber, taskId, text } from "../../engine/actions/fields.js";
+import { fileStat, string, stringOrNull } from "../../engine/actions/outputs.js";
+import { pathsFromRoot } from "../../engine/actions/paths.js";
 import { detectManualEdits } from "../../engine/files/manual-edits.js";
 import { changeOf, gitWorkspaceOf } from "../../engine/files/snapshots.js";
-import { isInside } from "../../system/paths.js";
-import { diffStat, diffText, type FileStat } from "../../workspace/changes.js";
+import { renderDiff } from "../../text/diff.js";
+import type { Paint } from "../../text/format.js";
+import { diffStat, diffText } from "../../workspace/changes.js";
 import { currentTree } from "../../workspace/files.js";
 import { streamPatch } from "../../workspace/patch.js";
 import { recordShown } from "../accept/shown-tree.js";
@@ -21,15 +23,23 @@ interface Ends {
   to: string;
 }
 
-interface Diff {
-  files: FileStat[];
-  diff: string;
+const change = z.object({
+  files: z.array(fileStat),
+  diff: string,
   /** The tree that it ends at. Null if there are no files yet. */
-  tree: string | null;
-}
+  tree: stringOrNull,
+});
+type Diff = z.output<typeof change>;
+
+const renderChange = ({ diff }: Diff, paint: Paint): string => renderDiff(diff, paint) || "No changes.";
 
 const paths = z.optional(z.array(text));
-const ofTask = z.object({ task: taskId, run: z.optional(runNumber), since: z.optional(runNumber), paths });
+const ofTask = z.object({
+  task: taskId,
+  run: flag("--run <n>", "only what this run changed", z.optional(runNumber)),
+  since: flag("--since <run>", "only what changed after this run", z.optional(runNumber)),
+  paths,
+});
 
 function runOf(task: Task, number: number): Run {
   const run = task.runs[number - 1];
@@ -54,19 +64,6 @@ async function endsSince(task: Task, number: number): Promise<Ends | undefined> 
   const from = task.runs.slice(0, number).findLast(({ after }) => after)?.after?.tree;
   const whole = await changeOf(task);
   return whole && { from: from ?? whole.from, to: whole.to };
-}
-
-/** Paths are read as git reads them: from the person's folder, if that is in one of the `roots`. */
-function pathsFromRoot(given: string[], roots: [string, ...string[]], context: ActionContext): string[] {
-  const folder = actualFolder(context);
-  const base = roots.some((root) => isInside(folder, root)) ? folder : roots[0];
-  const found = given.map((path) => {
-    const absolute = isAbsolute(path) ? path : resolve(base, path);
-    const root = roots.find((it) => isInside(absolute, it));
-    if (root === undefined) throw new UsageError(`${path} is outside the repository.`);
-    return relative(root, absolute);
-  });
-  return found.includes("") ? [] : found;
 }
 
 async function describe(
@@ -111,31 +108,60 @@ async function describeUncommitted(given: string[], context: ActionContext, raw:
 }
 
 export const diff = defineAction({
+  name: "diff",
   summary: "Show a task's change",
   input: ofTask,
-  callers: ANYONE,
+  output: change,
+  access: ANYONE,
+  command: {
+    usage: "diff [task] [paths...]",
+    help: {
+      group: "Look",
+      example: "baton diff 4 --since 1 -- src/api",
+      summary: "Show a task's change, or the uncommitted changes here",
+    },
+    flags: [
+      { spec: "--stat", help: "only the files and their line counts" },
+      { spec: "--raw", help: "do not redact secrets" },
+    ],
+  },
+  tool: "read_diff",
+  readOnly: true,
   run: (input, context) => describeTask(input, context, false),
+  text: renderChange,
 });
 
 export const patch = defineAction({
+  name: "patch",
   summary: "The change exactly, secrets included",
   input: ofTask,
-  callers: LOCAL_ONLY,
+  output: change,
+  access: LOCAL_ONLY,
+  readOnly: true,
   unredacted: true,
   run: (input, context) => describeTask(input, context, true),
+  text: renderChange,
 });
 
 export const changes = defineAction({
+  name: "changes",
   summary: "Show the uncommitted changes here, new files included",
   input: z.object({ paths }),
-  callers: ANYONE,
+  output: change,
+  access: ANYONE,
+  readOnly: true,
   run: ({ paths = [] }, context) => describeUncommitted(paths, context, false),
+  text: renderChange,
 });
 
 export const rawChanges = defineAction({
+  name: "raw-changes",
   summary: "The uncommitted changes exactly, secrets included",
   input: z.object({ paths }),
-  callers: LOCAL_ONLY,
+  output: change,
+  access: LOCAL_ONLY,
+  readOnly: true,
   unredacted: true,
   run: ({ paths = [] }, context) => describeUncommitted(paths, context, true),
+  text: renderChange,
 });

@@ -18,7 +18,7 @@ const input = z.discriminatedUnion("type", [
 ]);
 
 const run = z.object({
-  role: z.custom<Role>(isRole),
+  role: text.check(z.refine(isRole, "is no role that this Baton knows")) as z.ZodMiniType<Role>,
   agent: text,
   guard: z.enum(["full", "partial", "none"]),
   routing: text,

@@ -1,13 +1,16 @@
 import * as z from "zod/mini";
 import type { Configuration, Switches } from "../../config/load.js";
 import { Refusal } from "../../core/errors.js";
+import { plural } from "../../core/format.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { currentExtensions } from "../../engine/actions/extensions.js";
 import { text } from "../../engine/actions/fields.js";
+import { boolean, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { SWITCHES } from "../../engine/storage.js";
 import { connectServers } from "../../extensions/open.js";
 import { loadSkills, type Skill } from "../../extensions/skills.js";
+import { columns, oneLine, plain } from "../../text/format.js";
 
 async function skillsHere(context: ActionContext): Promise<Skill[]> {
   const { configuration, around } = await currentExtensions(context);
@@ -35,16 +38,51 @@ const describe = ({ name, path, description, enabled, problem, tools, commands }
 });
 
 export const skills = defineAction({
+  name: "skills",
   summary: "List the project's skills",
   input: z.object({}),
-  callers: PEOPLE,
+  output: z.array(
+    z.object({
+      name: string,
+      path: string,
+      description: string,
+      enabled: boolean,
+      problem: stringOrNull,
+      tools: strings,
+      commands: z.array(z.object({ name: string, description: string })),
+    }),
+  ),
+  access: PEOPLE,
+  command: {
+    usage: "skills",
+    help: {
+      group: "This repository",
+      example: "baton skills disable release",
+      summary: "List the skills; enable or disable one; or run a skill's command",
+    },
+  },
+  readOnly: true,
   run: async (_input, context) => (await skillsHere(context)).map(describe),
+  text: (skills, paint) => {
+    const rows = skills.map(({ name, enabled, description, problem, commands }) => [
+      paint("bold", plain(name)),
+      enabled ? paint("green", "on") : paint("dim", "off"),
+      plain(problem ?? [oneLine(description, 80), ...commands.map((it) => `/${it.name}`)].join("  ")),
+    ]);
+    return columns(rows) || "No skills. They go in .baton/skills/.";
+  },
 });
 
 export const switchSkill = defineAction({
+  name: "switch-skill",
   summary: "Turn a skill on or off in this repository",
   input: z.object({ name: text, enabled: z.boolean() }),
-  callers: LOCAL_ONLY,
+  output: z.object({ name: string, enabled: boolean }),
+  access: LOCAL_ONLY,
+  command: {
+    usage: ["skills enable [name]", "skills disable [name]"],
+    verbs: { enable: { enabled: true }, disable: { enabled: false } },
+  },
   async run({ name, enabled }, context) {
     const { configuration, around } = await currentExtensions(context);
     const isKnown = (await loadSkills(configuration, around)).some((skill) => skill.name === name);
@@ -52,12 +90,16 @@ export const switchSkill = defineAction({
     flip(context, configuration, "skills", name, enabled);
     return { name, enabled };
   },
+  text: ({ enabled }) => `The skill is ${enabled ? "enabled" : "disabled"}.`,
 });
 
 export const runSkillCommand = defineAction({
+  name: "skill-command",
   summary: "Run a command that a skill adds",
   input: z.object({ name: text, text: z._default(z.string(), "") }),
-  callers: LOCAL_ONLY,
+  output: z.object({ output: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "skills run [name] [text]" },
   async run({ name, text }, context) {
     const commands = (await skillsHere(context)).flatMap((skill) => skill.commands);
     const command = commands.find((it) => it.name === name.replace(/^\//, ""));
@@ -67,12 +109,24 @@ export const runSkillCommand = defineAction({
     });
     return { output };
   },
+  text: ({ output }) => plain(output),
 });
 
 export const servers = defineAction({
+  name: "mcp-servers",
   summary: "Try each MCP server, and list its tools",
   input: z.object({}),
-  callers: PEOPLE,
+  output: z.array(z.object({ name: string, enabled: boolean, problem: stringOrNull, tools: strings })),
+  access: PEOPLE,
+  command: {
+    usage: "servers",
+    help: {
+      group: "This repository",
+      example: "baton servers disconnect docs",
+      summary: "Try the MCP servers; or connect or disconnect them for later runs",
+    },
+  },
+  readOnly: true,
   async run(_input, context) {
     const { configuration, around } = await currentExtensions(context);
     const connections = await connectServers(configuration, around);
@@ -87,12 +141,29 @@ export const servers = defineAction({
       };
     });
   },
+  text: (servers, paint) => {
+    const rows = servers.map(({ name, enabled, problem, tools }) => [
+      paint("bold", plain(name)),
+      problem
+        ? paint("red", plain(problem))
+        : enabled
+          ? paint("green", plural(tools.length, "tool"))
+          : paint("dim", "disconnected"),
+    ]);
+    return columns(rows) || "No MCP servers. They go under mcpServers in the settings.";
+  },
 });
 
 export const switchServer = defineAction({
+  name: "switch-server",
   summary: "Connect or disconnect an MCP server, or all of them, for later runs in this repository",
   input: z.object({ name: z.optional(text), enabled: z.boolean() }),
-  callers: LOCAL_ONLY,
+  output: z.object({ names: strings, enabled: boolean }),
+  access: LOCAL_ONLY,
+  command: {
+    usage: ["servers connect [name]", "servers disconnect [name]"],
+    verbs: { connect: { enabled: true }, disconnect: { enabled: false } },
+  },
   async run({ name, enabled }, context) {
     const names = Object.keys((await currentConfiguration(context)).settings.mcpServers).filter(
       (it) => !name || it === name,
@@ -102,12 +173,18 @@ export const switchServer = defineAction({
     for (const each of names) flip(context, await currentConfiguration(context), "mcp", each, enabled);
     return { names, enabled };
   },
+  text: ({ names, enabled }) => `Later runs ${enabled ? "use" : "leave out"} ${plain(names.join(", "))}.`,
 });
 
 export const hooks = defineAction({
+  name: "hooks",
   summary: "List the hooks that are in force",
   input: z.object({}),
-  callers: ANYONE,
+  output: z.array(z.object({ event: string, command: string })),
+  access: ANYONE,
+  command: { usage: "hooks", help: { group: "This repository", example: "baton hooks" }, slash: ["hooks"] },
+  readOnly: true,
   run: async (_input, context) =>
     (await currentConfiguration(context)).hooks.map(({ event, command }) => ({ event, command: String(command) })),
+  text: (hooks) => columns(hooks.map(({ event, command }) => [event, plain(command)])) || "No hooks are in force.",
 });

@@ -1,232 +1,42 @@
-import { hash, randomBytes, randomUUID } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import * as z from "zod/mini";
-import { Refusal, UsageError } from "../../core/errors.js";
-import { BATON, type TaskEvent } from "../../core/events.js";
-import { queue } from "../../core/lifecycle.js";
-import { type Answer, isExternal, type RequestDetail, type Task, titleOf } from "../../core/task.js";
-import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
-import { text } from "../../engine/actions/fields.js";
+import { defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { boolean, describeFlowOutput, string, stringOrNull } from "../../engine/actions/outputs.js";
 import type { App } from "../../engine/app.js";
-import { configurationFor } from "../../engine/configuration.js";
 import { privateSecret } from "../../engine/hub-process.js";
-import { confirmAgent } from "../../engine/run/routing.js";
 import { ensureHub } from "../hub/actions.js";
-import { repositoryNamed } from "../repos/registry.js";
-import { prepareTask } from "../tasks/create.js";
-import { withdrawApprovals } from "./leases.js";
-import { BUNDLE_TASKS, LEASES, type Lease } from "./storage.js";
-
-export const MAX_HANDOFF_BYTES = 256 * 1024;
 
 /** It opens only the handoff routes, so a worker cannot approve its own requests. */
 export const handoffToken = (app: App): string =>
   privateSecret(app, "handoff.token", () => randomBytes(32).toString("base64url"));
 
 export const openHandoffs = defineAction({
-  summary: "Start the hub if need be, and get the address and token for outside workers",
+  name: "open-handoffs",
+  summary: "Print the address and token with which an outside worker hands work over",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.object({ url: string, token: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "handoff", help: { group: "Other tools and machines", example: "baton handoff --json" } },
+  needsOwnProcess: true,
   unredacted: true,
   run: async (_input, context) => ({
     url: `http://127.0.0.1:${(await ensureHub(context)).port}/handoff`,
     token: handoffToken(context.app),
   }),
+  text: ({ url, token }) => `BATON_HANDOFF_URL=${url}\nBATON_HANDOFF_TOKEN=${token}`,
 });
 
-const list = z._default(z.array(text), []);
-const bundle = z.object({
-  version: z.literal(1, "must be 1, the only one that this Baton reads"),
-  repository: text,
-  spec: text,
-  done: list,
-  remaining: list,
-  questions: list,
-  risks: list,
-  conversation: z.optional(z.object({ agent: text, id: z.string().check(z.regex(/^\w[\w-]{0,99}$/)) })),
-});
-
-/** What a worker is told after each call. */
-export interface LeaseStatus {
-  binding: string;
-  expiresAt: string;
-  sequence: number;
-  task: number | null;
-  /** `stop`: the person has stopped, closed or taken over the task. */
-  instruction: "continue" | "stop";
-  answers: { request: string; answer: Answer }[];
-}
-
-function leaseStatus({ app: { store } }: ActionContext, id: string, { expiresAt, sequence, task }: Lease): LeaseStatus {
-  const present = task ? store.tasks.find(task) : undefined;
-  const isOver = task !== undefined && (!present || !isExternal(present) || present.ending || present.failure);
-  const answers = task ? store.log.answers(task).map(({ id, answer }) => ({ request: id, answer })) : [];
-  const instruction = isOver ? "stop" : "continue";
+describeFlowOutput(() => {
+  const status = z.enum(["busy", "completed", "expired"]);
+  const handoff = z.object({
+    worker: string,
+    status,
+    progress: stringOrNull,
+    bundle: z.nullable(z.looseObject({})),
+    taken: boolean,
+  });
   return {
-    binding: id,
-    expiresAt: new Date(expiresAt).toISOString(),
-    sequence,
-    task: task ?? null,
-    instruction,
-    answers,
+    summary: { handoff: z.nullable(handoff) },
+    requests: { handoff: { about: z.enum(["offer", "approval"]), details: string } },
   };
-}
-
-function held({ app: { store } }: ActionContext, id: string): Lease {
-  const binding = store.collection(LEASES).get(id);
-  if (!binding) throw new Refusal("There is no such binding. Bind first.");
-  const hasFinished = store.tasks.find(binding.task ?? 0)?.handoff?.status === "completed";
-  if (binding.expiresAt < Date.now() && !hasFinished) throw new Refusal("Its lease has expired. Bind again.");
-  return binding;
-}
-
-function renew(context: ActionContext, id: string, binding: Lease): LeaseStatus {
-  const renewed = { ...binding, expiresAt: Date.now() + binding.leaseSeconds * 1000 };
-  context.app.store.collection(LEASES).set(id, renewed);
-  return leaseStatus(context, id, renewed);
-}
-
-/** Runs `record` in one transaction. Its `change` makes the binding's task if there is none yet. */
-async function withTask<T>(
-  context: ActionContext,
-  id: string,
-  record: (binding: Lease, change: (decide: (task: Task) => TaskEvent[]) => number) => T,
-): Promise<T> {
-  const { db, tasks } = context.app.store;
-  const { worker, repo, title } = held(context, id);
-  const create = await prepareTask(context, {
-    ...{ text: `Carry on the work that ${worker} began.`, title, cwd: repo, configFile: context.configFile },
-    inPlace: true,
-    opening: () => [{ type: "handoff.changed", change: { worker, status: "busy" } }],
-  });
-  return db.write(() => {
-    const binding = held(context, id);
-    return record(binding, (decide) => {
-      if (leaseStatus(context, id, binding).instruction === "stop")
-        throw new Refusal(`Task ${binding.task} has been stopped, closed or taken over, so it takes nothing more.`);
-      return tasks.update(binding.task ?? create().task.id, { ...BATON, name: worker, surface: "handoff" }, decide).id;
-    });
-  });
-}
-
-function opening(
-  { app }: ActionContext,
-  summary: string,
-  detail: RequestDetail,
-): Extract<TaskEvent, { type: "request.opened" }> {
-  return { type: "request.opened", request: { id: `r${app.store.db.count("request")}`, run: 0, summary, ...detail } };
-}
-
-const bind = defineAction({
-  summary: "Take a lease as a worker outside Baton",
-  input: z.object({
-    worker: z.string().check(z.regex(/^[\w .@-]{1,60}$/, "must be a short name")),
-    repository: text,
-    title: z.optional(text),
-    leaseSeconds: z._default(z.number().check(z.minimum(1), z.maximum(86_400)), 120),
-  }),
-  callers: ANYONE,
-  run({ worker, repository, title = "", leaseSeconds }, context) {
-    const repo = repositoryNamed(context.app, repository).path;
-    return renew(context, randomUUID(), {
-      worker,
-      repo,
-      title: title || `Work by ${worker}`,
-      leaseSeconds,
-      expiresAt: 0,
-      sequence: 0,
-    });
-  },
 });
-
-const heartbeat = defineAction({
-  summary: "Renew the lease, and hear the person's answers",
-  input: z.object({ binding: text }),
-  callers: ANYONE,
-  run: ({ binding }, context) => context.app.store.db.write(() => renew(context, binding, held(context, binding))),
-});
-
-const report = defineAction({
-  summary: "Report progress, a blocker, a step that needs approval, or completion",
-  input: z.object({
-    binding: text,
-    sequence: z.int().check(z.positive()),
-    type: z.enum(["progress", "blocker", "approval", "completed"]),
-    text,
-  }),
-  callers: ANYONE,
-  run: ({ binding: id, sequence, type, text }, context) =>
-    withTask(context, id, (binding, change) => {
-      if (sequence <= binding.sequence) return { ...renew(context, id, binding), duplicate: true, request: null };
-      if (sequence > binding.sequence + 1)
-        throw new Refusal(`Event ${sequence} is out of order. The next must be ${binding.sequence + 1}.`);
-      const asked =
-        type === "blocker"
-          ? opening(context, text, { kind: "decision", question: { text, options: [] } })
-          : type === "approval" && opening(context, text, { kind: "handoff", about: "approval" });
-      const task = change((it) => {
-        if (it.handoff?.status === "completed")
-          throw new Refusal("This event is out of order: the worker has reported completion.");
-        if (asked) return [asked];
-        const progress: TaskEvent = { type: "handoff.changed", change: { progress: text } };
-        if (type === "progress") return [progress];
-        const start = it.handoff?.taken ? [queue({ role: "work" })] : [];
-        return [
-          progress,
-          { type: "handoff.changed", change: { status: "completed" } },
-          ...withdrawApprovals(it),
-          ...start,
-        ];
-      });
-      return {
-        ...renew(context, id, { ...binding, task, sequence }),
-        duplicate: false,
-        request: asked ? asked.request.id : null,
-      };
-    }),
-});
-
-const handOver = defineAction({
-  summary: "Offer the work to Baton",
-  input: z.object({ binding: text, bundle }),
-  callers: ANYONE,
-  run: ({ binding: id, bundle }, context) =>
-    withTask(context, id, (binding, change) => {
-      const { app, configFile } = context;
-      const { tasks } = app.store;
-      const { worker, repo } = binding;
-      if (repositoryNamed(app, bundle.repository).path !== repo)
-        throw new UsageError("The bundle names another repository than the binding does.");
-      const digest = hash("sha256", JSON.stringify({ ...bundle, repository: repo }));
-      const earlier = tasks.find(app.store.collection(BUNDLE_TASKS).get(digest) ?? 0);
-      if (earlier)
-        return {
-          ...renew(context, id, { ...binding, task: binding.task ?? earlier.id }),
-          task: earlier.id,
-          duplicate: true,
-        };
-
-      const { conversation } = bundle;
-      const agent =
-        conversation && confirmAgent(conversation.agent, configurationFor(app, { repo, configFile }), app.env);
-      const task = change((it) => {
-        if (it.handoff?.bundle) throw new Refusal(`Task ${it.id} already has a bundle. For other work, bind again.`);
-        const inherit: TaskEvent[] = agent
-          ? [
-              { type: "task.configured", choices: { agent: agent.id } },
-              // The worker may well keep its own interface open on the conversation.
-              { type: "conversation.inherited", conversation: { agent: agent.id, id: conversation.id, fork: true } },
-            ]
-          : [];
-        const offer = opening(context, `Take over from ${worker}: ${titleOf(bundle.spec)}`, {
-          kind: "handoff",
-          about: "offer",
-        });
-        return [{ type: "handoff.changed", change: { bundle } }, ...inherit, offer];
-      });
-      app.store.collection(BUNDLE_TASKS).set(digest, task);
-      return { ...renew(context, id, { ...binding, task }), duplicate: false };
-    }),
-});
-
-/** What a worker can do, by the last part of its route. */
-export const WORKER_ACTIONS = { bind, heartbeat, events: report, bundle: handOver };

@@ -7,6 +7,8 @@ import * as z from "zod/mini";
 import { isNewer } from "../../agents/changelog.js";
 import { messageOf, Refusal } from "../../core/errors.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
+import { flag } from "../../engine/actions/fields.js";
+import { boolean, string } from "../../engine/actions/outputs.js";
 import { type App, logFile } from "../../engine/app.js";
 import { joinedPath, lastingVariables } from "../../engine/environment/variables.js";
 import {
@@ -97,27 +99,45 @@ export async function withLoginShell({ app, warn }: ActionContext): Promise<App>
 }
 
 export const signIn = defineAction({
+  name: "sign-in",
   summary: "Start the hub if need be, and give the address that signs a browser in",
   input: z.object({ port }),
-  callers: LOCAL_ONLY,
+  output: z.object({ url: string, origin: string, token: string }),
+  access: LOCAL_ONLY,
+  command: {
+    usage: "ui [port]",
+    help: { group: "Screens", example: "baton ui", summary: "Open the web app, starting the hub if need be" },
+    flags: [{ spec: "--no-browser", help: "only print the address" }],
+  },
+  needsOwnProcess: true,
   unredacted: true,
   async run(input, context) {
     const [origin, token] = [`http://127.0.0.1:${(await ensureHub(context, input.port)).port}`, hubToken(context.app)];
     return { url: `${origin}/#token=${token}`, origin, token };
   },
+  text: ({ url }) => url,
 });
 
 export const stopHub = defineAction({
+  name: "stop-hub",
   summary: "Stop the hub. Runs go on",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.object({ stopped: boolean }),
+  access: LOCAL_ONLY,
+  command: { usage: "serve --stop" },
+  needsOwnProcess: true,
   run: async (_input, { app }) => ({ stopped: await endHub(app) }),
+  text: ({ stopped }) => (stopped ? "The hub has stopped. Runs go on." : "No hub was running."),
 });
 
 export const installService = defineAction({
+  name: "install-service",
   summary: "Write a user service that keeps the hub running",
-  input: z.object({ port }),
-  callers: LOCAL_ONLY,
+  input: z.object({ port: flag("--port <n>", `${DEFAULT_PORT} by default`, port) }),
+  output: z.object({ path: string, enable: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "serve --install" },
+  needsOwnProcess: true,
   run(input, { app }) {
     const argv = [process.execPath, CLI_SCRIPT, "serve", `--port=${input.port ?? lastHub(app)?.port ?? DEFAULT_PORT}`];
     const { file, text, enable } = userService(process.platform, argv, {
@@ -129,4 +149,5 @@ export const installService = defineAction({
     writeFileSync(path, text);
     return { path, enable };
   },
+  text: ({ path, enable }) => `Wrote ${path}\nTo start it: ${enable}`,
 });

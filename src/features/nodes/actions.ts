@@ -7,18 +7,23 @@ import { Refusal, UsageError } from "../../core/errors.js";
 import type { Participant } from "../../core/participant.js";
 import { type ActionContext, defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
-import { text } from "../../engine/actions/fields.js";
+import { flag, optionalText, positiveInt, text } from "../../engine/actions/fields.js";
+import { boolean, number, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { parseParticipant } from "../../engine/run/routing.js";
 import { privateAddress } from "../../system/private-address.js";
+import { columns } from "../../text/format.js";
 import { endHub, port } from "../hub/actions.js";
 import { admitNode, newPassword, ownBroker, saveBroker, stopBroker } from "./broker.js";
 import { retryOnReload } from "./connection.js";
 import { Fleet, nodesFor, versionMismatch } from "./fleet.js";
 import { NODE_NAME, permissionsOf, toNode } from "./protocol.js";
 
-const name = z
-  .string()
-  .check(z.regex(NODE_NAME, "must be small letters, digits and dashes, and not auto, local or hub"));
+const name = flag(
+  "--name <name>",
+  "the node's name",
+  z.string().check(z.regex(NODE_NAME, "must be small letters, digits and dashes, and not auto, local or hub")),
+);
+const ca = flag("--ca <file>", "join, server: the certificate that signed the server's", optionalText);
 
 async function withFleet<T>(context: ActionContext, use: (fleet: Fleet) => Promise<T>): Promise<T> {
   const { nodes } = (await currentConfiguration(context)).settings;
@@ -50,27 +55,63 @@ export async function confirmOnNodes(
 }
 
 export const listNodes = defineAction({
+  name: "nodes",
   summary: "List the nodes, with their agents and free slots",
   input: z.object({}),
-  callers: PEOPLE,
+  output: z.array(
+    z.object({
+      name: string,
+      state: string,
+      version: string,
+      platform: z.optional(string),
+      slots: number,
+      free: number,
+      agents: strings,
+      problem: stringOrNull,
+    }),
+  ),
+  access: PEOPLE,
+  command: {
+    usage: ["node", "node list"],
+    help: {
+      group: "Other tools and machines",
+      example: "baton node join nats://big:PASSWORD@192.168.1.7:4222 --name big --slots 4",
+      summary: "Run tasks on other machines: server, invite NAME, join URL, list or drain NAME",
+    },
+  },
+  readOnly: true,
   async run(_input, context) {
     return (await withFleet(context, (fleet) => fleet.nodes())).map((node) => {
       const { instance: _, revision: _revision, ...shown } = node;
       return { ...shown, problem: versionMismatch(node) };
     });
   },
+  text: (nodes) =>
+    columns(
+      nodes.map(({ name, state, free, slots, version, agents, problem }) => [
+        name,
+        state,
+        `${free} of ${slots} free`,
+        version,
+        problem ?? agents.join(", "),
+      ]),
+    ) || "No node is connected.",
 });
 
 export const startServer = defineAction({
+  name: "start-node-server",
   summary: "Start a NATS server for the nodes, in the background",
   input: z.object({
-    address: z.optional(text),
-    port,
-    cert: z.optional(text),
-    key: z.optional(text),
-    ca: z.optional(text),
+    address: flag("--address <host>", "server: listen here; the private network's address by default", optionalText),
+    port: flag("--port <n>", "server: 4222 by default", port),
+    cert: flag("--cert <file>", "server: use TLS with this certificate", optionalText),
+    key: flag("--key <file>", "server: and this key", optionalText),
+    ca,
   }),
-  callers: LOCAL_ONLY,
+  output: z.object({ address: string, port: number, tls: boolean }),
+  access: LOCAL_ONLY,
+  command: { usage: "node server" },
+  needsOwnProcess: true,
   async run({ address, port, cert, key, ca = cert }, context) {
     const { app, cwd } = context;
     if ((await currentConfiguration(context)).settings.nodes.url)
@@ -92,33 +133,53 @@ export const startServer = defineAction({
       await endHub(app);
     await stopBroker(app);
     saveBroker(app, broker);
+    if (!tls) context.warn("Without --cert and --key, your code and its passwords cross the network in the clear.");
     return withFleet(context, async () => ({ address: host, port: broker.port, tls: tls !== undefined }));
   },
+  text: ({ address, port }) => `The server is on ${address}:${port}. Next: baton node invite NAME`,
 });
 
 export const stopServer = defineAction({
-  summary: "Stop that server. It keeps its messages, and starts again when it is needed",
+  name: "stop-node-server",
+  summary: "Stop the NATS server. It keeps its messages, and starts again when it is needed",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.object({ stopped: boolean }),
+  access: LOCAL_ONLY,
+  command: { usage: "node server --stop" },
   run: async (_input, { app }) => ({ stopped: await stopBroker(app) }),
+  text: ({ stopped }) => (stopped ? "The server has stopped." : "It was not running."),
 });
 
 export const invite = defineAction({
+  name: "invite-node",
   summary: "Make new credentials for a node. On a server of your own, get the permissions to give it",
   input: z.object({ name }),
-  callers: LOCAL_ONLY,
+  output: z.object({
+    name: string,
+    url: stringOrNull,
+    permissions: z.object({ publish: strings, subscribe: strings }),
+  }),
+  access: LOCAL_ONLY,
+  command: { usage: "node invite [name]" },
   unredacted: true,
   async run({ name }, context) {
     await withFleet(context, (fleet) => fleet.prepare(name));
     const isOwnServer = !(await currentConfiguration(context)).settings.nodes.url;
     return { name, url: isOwnServer ? await admitNode(context.app, name) : null, permissions: permissionsOf(name) };
   },
+  text: ({ name, url, permissions }) =>
+    url
+      ? `On that machine, run:\nbaton node join ${url} --name ${name}`
+      : `Give its user on your server these permissions:\n${JSON.stringify(permissions, null, 2)}`,
 });
 
 export const drain = defineAction({
+  name: "drain-node",
   summary: "Have a node take no more runs, finish those that it has, and leave",
   input: z.object({ name }),
-  callers: LOCAL_ONLY,
+  output: z.object({ name: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "node drain [name]" },
   run: ({ name }, context) =>
     withFleet(context, async (fleet) => {
       if (!(await fleet.nodes()).some((it) => it.name === name))
@@ -127,20 +188,26 @@ export const drain = defineAction({
       await fleet.link.send(toNode(name), randomUUID(), { type: "drain" });
       return { name };
     }),
+  text: ({ name }) => `${name} takes no more runs, and leaves when it has finished.`,
 });
 
 export const join = defineAction({
+  name: "join-as-node",
   summary: "Work as a node in this process",
   input: z.object({
-    url: text,
+    url: text.check(z.trim()),
     name,
-    slots: z._default(z.int("must be a number").check(z.positive("must be above 0")), 2),
-    credentials: z.optional(text),
-    ca: z.optional(text),
+    slots: flag("--slots <n>", "join: how many runs at once; 2 by default", z._default(positiveInt, 2)),
+    credentials: flag("--credentials <file>", "join: a .creds file", optionalText),
+    ca,
   }),
-  callers: LOCAL_ONLY,
+  output: z.object({ name: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "node join [url]", interruptible: true },
+  needsOwnProcess: true,
   async run(input, { app, signal, warn }) {
     await (await import("./node.js")).joinAsNode(app, { ...input, signal, tell: warn });
     return { name: input.name };
   },
+  text: ({ name }) => `${name} has left.`,
 });

@@ -2,16 +2,19 @@ import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { queue } from "../../core/lifecycle.js";
 import type { Act, Issue } from "../../core/pack.js";
+import { APPROVAL_LEVELS } from "../../core/pack.js";
 import { nearest } from "../../core/spelling.js";
 import { leadRun } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
 import { type ActionContext, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentExtensions } from "../../engine/actions/extensions.js";
 import { taskId, text } from "../../engine/actions/fields.js";
+import { boolean, string, stringOrNull, taskView } from "../../engine/actions/outputs.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { lackOf, planOf } from "../../extensions/packs/backends.js";
 import { faultInInput } from "../../extensions/packs/input.js";
 import { commentOn, readIssue } from "../../extensions/trackers/issues.js";
+import { columns, plain } from "../../text/format.js";
 import { createTask } from "../tasks/create.js";
 
 const RESULT_CHARS = 8000;
@@ -22,13 +25,41 @@ export async function issueAt(reference: string, context: ActionContext): Promis
 }
 
 export const capabilities = defineAction({
+  name: "capabilities",
   summary: "List the packs' actions, and which of them have a backend now",
   input: z.object({}),
-  callers: PEOPLE,
+  output: z.array(
+    z.looseObject({
+      name: string,
+      description: string,
+      risk: string,
+      mutates: boolean,
+      approval: z.enum(APPROVAL_LEVELS),
+      rollback: string,
+      lacks: stringOrNull,
+    }),
+  ),
+  access: PEOPLE,
+  command: {
+    usage: "capabilities",
+    help: { group: "Other tools and machines", example: "baton capabilities" },
+    slash: ["capabilities"],
+  },
+  readOnly: true,
   async run(_input, context) {
     const place = await currentExtensions(context);
     return Promise.all(
       place.configuration.capabilities.map(async (it) => ({ ...it, lacks: (await lackOf(it, place)) ?? null })),
+    );
+  },
+  text: (all, paint) => {
+    return columns(
+      all.map(({ name, approval, description, lacks }) => [
+        lacks ? paint("dim", "✗") : paint("green", "✓"),
+        name,
+        paint("dim", approval),
+        plain(lacks ?? description),
+      ]),
     );
   },
 });
@@ -95,21 +126,32 @@ async function startAct(context: ActionContext, { name, input: given }: Act, wor
 }
 
 export const act = defineAction({
-  summary: "Carry out one action of a capability pack, as a task behind the gate",
+  name: "act",
+  summary: "Carry out an action of a capability pack. Its input is key=value pairs or JSON",
   input: z.object({
     action: text,
     input: z._default(z.record(z.string(), z.unknown()), {}),
     words: z._default(z.array(z.string()), []),
   }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "act <action> [words...]",
+    help: { group: "Other tools and machines", example: 'baton act jira.apply key=PROJ-1 comment="Fixed in 2.1"' },
+    flags: [{ spec: "--input <json>", help: "the input as JSON; - reads it from stdin", field: "json" }],
+  },
+  needsRepository: true,
   run: ({ action, input, words }, context) =>
     startAct(context, { name: action.toLowerCase().replaceAll("_", "-"), input }, words),
 });
 
 export const post = defineAction({
+  name: "post",
   summary: "Post a task's result on the issue that it was started from, after approval",
   input: z.object({ task: taskId }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: { usage: "post <task>", help: { group: "Other tools and machines", example: "baton post 4" } },
   run({ task: id }, context) {
     const { store, secrets } = context.app;
     const task = store.tasks.get(id);

@@ -1,24 +1,30 @@
 import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
+import { escapeInvisible } from "../../core/format.js";
+import { MODE_SUMMARIES } from "../../core/mode.js";
 import type { Operation } from "../../core/operation.js";
-import { DECISIONS, RULE_KINDS, type Rule } from "../../core/rule.js";
+import { DECISIONS, describeRule, RULE_KINDS, type Rule } from "../../core/rule.js";
 import { ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration, listProjectFiles, projectRoot } from "../../engine/actions/current-project.js";
-import { mode, text } from "../../engine/actions/fields.js";
+import { choices, flag, mode, optionalText } from "../../engine/actions/fields.js";
+import { boolean, rule, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { policyContextIn } from "../../engine/gate/policy-context.js";
 import { whyNoSandbox } from "../../engine/gate/sandbox.js";
 import { changeSavedRules, savedRules } from "../../engine/gate/saved-rules.js";
 import { decide } from "../../policy/decide.js";
+import { columns, indent, paragraphs, plain } from "../../text/format.js";
 
 const subjects = {
-  command: z.optional(text),
-  read: z.optional(text),
-  write: z.optional(text),
-  fetch: z.optional(text),
-  ssh: z.optional(text),
-  tool: z.optional(text),
+  command: flag("--command <line>", "a command line", optionalText),
+  read: flag("--read <path>", "a file to read", optionalText),
+  write: flag("--write <path>", "a file to write", optionalText),
+  fetch: flag("--fetch <host>", "an address or host on the web", optionalText),
+  ssh: flag("--ssh <host>", "read-only commands on a host", optionalText),
+  tool: flag("--tool <name>", "a tool", optionalText),
 };
+
+const COLOURS = { allow: "green", ask: "yellow", deny: "red" } as const;
 
 function subjectOf(input: Partial<Record<Rule["kind"], string>>): Pick<Rule, "kind" | "pattern"> {
   const [kind, ...others] = RULE_KINDS.filter((it) => input[it] !== undefined);
@@ -27,9 +33,26 @@ function subjectOf(input: Partial<Record<Rule["kind"], string>>): Pick<Rule, "ki
 }
 
 export const showPolicy = defineAction({
+  name: "policy",
   summary: "Show the mode, the rules and the sandbox that hold here",
-  input: z.object({ mode: z.optional(mode) }),
-  callers: ANYONE,
+  input: z.object({ mode: choices.mode }),
+  output: z.object({
+    mode,
+    rules: z.array(rule),
+    untrustedRules: strings,
+    requireSpec: boolean,
+    sandbox: z.object({ available: boolean, reason: stringOrNull, allowedHosts: strings }),
+  }),
+  access: ANYONE,
+  command: {
+    usage: "policy",
+    help: {
+      group: "Guard",
+      example: 'baton policy check --command "npm test && git push" --mode active',
+      summary: "Show the policy; or check an operation, or allow, ask, deny or forget it for this repository",
+    },
+  },
+  readOnly: true,
   async run(input, context) {
     const { settings, rules, untrusted } = await currentConfiguration(context);
     const fault = await whyNoSandbox(settings, context.app.env);
@@ -42,6 +65,25 @@ export const showPolicy = defineAction({
       requireSpec: settings.requireSpec,
       sandbox: { available: !fault, reason: fault ?? null, allowedHosts: settings.sandbox.allowedHosts },
     };
+  },
+  text: ({ mode, rules, untrustedRules, requireSpec, sandbox }, paint) => {
+    const rows = rules.map(({ decision, kind, pattern, outside, source }) => [
+      paint(COLOURS[decision], decision),
+      kind,
+      escapeInvisible(pattern),
+      paint("dim", `${source}${outside ? ", also outside the sandbox" : ""}`),
+    ]);
+    const hosts =
+      sandbox.allowedHosts.length > 0 ? `reach only ${plain(sandbox.allowedHosts.join(", "))}` : "have no network";
+    return paragraphs(
+      `${paint("bold", `Mode ${mode}`)}\n${indent(MODE_SUMMARIES[mode])}`,
+      `${paint("bold", "Sandbox")}\n${indent(sandbox.available ? `Confined commands write only in the workspace, and ${hosts}.` : `None: ${sandbox.reason}.`)}`,
+      `${paint("bold", "Rules")}\n${indent(columns(rows) || "None.")}`,
+      untrustedRules.length > 0 &&
+        paint("yellow", `Waiting for baton trust:\n${indent(escapeInvisible(untrustedRules.join("\n")))}`),
+      requireSpec && "No writing run starts without an approved spec.",
+      paint("dim", 'To try a command: baton policy check --command "git push"'),
+    );
   },
 });
 
@@ -68,9 +110,24 @@ function operationFor({ kind, pattern }: Pick<Rule, "kind" | "pattern">, cwd: st
 }
 
 export const checkPolicy = defineAction({
+  name: "check-policy",
   summary: "Say what the policy would decide, without running anything",
-  input: z.object({ ...subjects, mode: z.optional(mode), confined: z._default(z.boolean(), false) }),
-  callers: ANYONE,
+  input: z.object({
+    ...subjects,
+    mode: choices.mode,
+    confined: flag("--confined", "assume the sandbox", z._default(z.boolean(), false)),
+  }),
+  output: z.object({
+    decision: z.enum(DECISIONS),
+    reason: string,
+    rule: string,
+    mode,
+    confined: z.optional(boolean),
+    localOnly: z.optional(boolean),
+  }),
+  access: ANYONE,
+  command: { usage: "policy check" },
+  readOnly: true,
   async run(input, context) {
     const { app, cwd } = context;
     const [configuration, { secrets }] = await Promise.all([currentConfiguration(context), listProjectFiles(context)]);
@@ -79,12 +136,20 @@ export const checkPolicy = defineAction({
     const operation = operationFor(subjectOf(input), cwd, situation.home);
     return { ...decide({ tool: operation.type, operations: [operation] }, situation), mode: situation.mode };
   },
+  text: ({ decision, reason }, paint) => `${paint(COLOURS[decision], decision)}: ${plain(reason)}`,
 });
 
 export const saveRule = defineAction({
+  name: "save-rule",
   summary: "Save a rule for this repository",
   input: z.object({ ...subjects, decision: z.enum(DECISIONS) }),
-  callers: LOCAL_ONLY,
+  output: rule,
+  access: LOCAL_ONLY,
+  command: {
+    usage: ["policy allow", "policy ask", "policy deny"],
+    verbs: Object.fromEntries(DECISIONS.map((decision) => [decision, { decision }])),
+  },
+  needsRepository: true,
   async run(input, context) {
     const rule: Rule = { ...subjectOf(input), decision: input.decision, source: "saved" };
     const repo = await projectRoot(context);
@@ -92,12 +157,16 @@ export const saveRule = defineAction({
     changeSavedRules(context, repo, { add: [rule], remove: replaced });
     return rule;
   },
+  text: (saved) => `Saved: ${escapeInvisible(describeRule(saved))}`,
 });
 
 export const forgetRule = defineAction({
+  name: "forget-rule",
   summary: "Forget a rule that was saved for this repository",
   input: z.object(subjects),
-  callers: LOCAL_ONLY,
+  output: z.array(rule),
+  access: LOCAL_ONLY,
+  command: { usage: "policy forget" },
   async run(input, context) {
     const [{ kind, pattern }, repo] = [subjectOf(input), await projectRoot(context)];
     const remove = savedRules(context.app, repo).filter((it) => it.kind === kind && it.pattern === pattern);
@@ -106,4 +175,5 @@ export const forgetRule = defineAction({
     changeSavedRules(context, repo, { remove });
     return remove;
   },
+  text: () => "Forgotten.",
 });

@@ -4,10 +4,17 @@ import type { Environment } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import { queue } from "../../core/lifecycle.js";
-import { stateOf, type Task } from "../../core/task.js";
-import { ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
-import { currentRepository, projectRoot, uncommitted } from "../../engine/actions/current-project.js";
-import { choices, node, taskId, text } from "../../engine/actions/fields.js";
+import type { Task } from "../../core/task.js";
+import { defineAction, PEOPLE } from "../../engine/actions/action.js";
+import { base, checks, choices, flag, node, optionalText, taskId, text } from "../../engine/actions/fields.js";
+import {
+  describeFlowOutput,
+  number,
+  numberOrNull,
+  string,
+  stringOrNull,
+  taskView,
+} from "../../engine/actions/outputs.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { omitUndefined, updateIdleTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
@@ -16,31 +23,53 @@ import {
   environmentForNewAgent,
   saveEnvironment,
 } from "../../engine/environment/task-environment.js";
-import { changeOf } from "../../engine/files/snapshots.js";
 import { participantNamed } from "../../engine/run/routing.js";
-import { changedFiles } from "../../workspace/changes.js";
 import { approval } from "../specs/actions.js";
-import { statsOf } from "../stats/statistics.js";
 import { createTask } from "../tasks/create.js";
 
-const checks = z._default(z.array(text), []);
+describeFlowOutput(() => {
+  const size = { added: number, removed: number };
+  const candidate = z.object({
+    run: number,
+    agent: string,
+    node: stringOrNull,
+    ...size,
+    rank: numberOrNull,
+    reason: stringOrNull,
+  });
+  return { view: { race: z.nullable(z.object({ winner: numberOrNull, candidates: z.array(candidate) })) } };
+});
 
 export const race = defineAction({
-  summary: "Have several agents do one task, and keep the best change",
+  name: "race",
+  summary: "Have several agents do one task; checks and a blind judge pick the change",
   input: z.object({
     request: z.optional(text),
-    /** In place of a request: a task whose spec this approves. */
-    task: z.optional(taskId),
-    agents: z.array(text).check(z.minLength(2, "must be at least two"), z.maxLength(8, "must be at most eight")),
-    judge: z.optional(text),
+    task: flag("--task <id>", "in place of a request: approve this task's spec, and race that", z.optional(taskId)),
+    agents: flag(
+      "--agents <a,b,…>",
+      "each an agent, agent:model or provider:model",
+      z.array(text).check(z.minLength(2, "must be at least two"), z.maxLength(8, "must be at most eight")),
+    ),
+    judge: flag("--judge <agent>", "who ranks them; by default the first that passes", optionalText),
     node,
     checks,
-    base: z.optional(text),
+    base,
     mode: choices.mode,
     effort: choices.effort,
     budget: choices.budget,
   }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "race [request]",
+    help: {
+      group: "Second opinions",
+      example: 'baton race "speed up the parser" --agents claude,codex,builtin --check "npm test"',
+    },
+    startsTask: true,
+  },
+  needsRepository: true,
   async run({ request, task: id, agents, judge, ...order }, context) {
     const { app, cwd, configFile } = context;
     if (order.node === "local") order.node = undefined;
@@ -90,41 +119,4 @@ export const race = defineAction({
       return [{ type: "task.configured", choices: omitUndefined(chosen) }, ...events];
     });
   },
-});
-
-export const review = defineAction({
-  summary: "Have an agent review a task's change, or the uncommitted changes here",
-  input: z.object({ task: z.optional(taskId), agent: text, checks }),
-  callers: ANYONE,
-  async run({ task: id, agent, checks }, context) {
-    const { app, cwd, configFile } = context;
-    if (id === undefined) {
-      const repository = await currentRepository(context);
-      const { from, to } = await uncommitted(repository);
-      if ((await changedFiles(repository, from, to)).length === 0)
-        throw new Refusal("There are no uncommitted changes to review.");
-      const order = { text: "Review the uncommitted changes", cwd, configFile, checks, inPlace: true, review: agent };
-      return currentView(
-        context,
-        (await createTask(context, { ...order, opening: () => [queue({ role: "review" })] })).task.id,
-      );
-    }
-    if (checks.length > 0) throw new UsageError(`Task ${id} has its own checks, so a review of it takes no others.`);
-    const change = await changeOf(app.store.tasks.get(id));
-    return updateIdleTask(context, id, (task) => {
-      if (!change || task.debate || stateOf(task) !== "ready")
-        throw new Refusal(`Task ${id} has no ready change to review. See: baton open ${id}`);
-      const env = environmentForNewAgent(context, task);
-      const reviewer = participantNamed(agent, configurationFor(app, task), env);
-      saveEnvironment(context, task, env);
-      return [{ type: "review.wanted", reviewer }, queue({ role: "review" })];
-    });
-  },
-});
-
-export const stats = defineAction({
-  summary: "How each agent has done in this repository",
-  input: z.object({}),
-  callers: ANYONE,
-  run: async (_input, context) => statsOf(context.app.store.tasks.inRepository(await projectRoot(context))),
 });

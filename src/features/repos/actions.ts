@@ -2,15 +2,18 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync
 import { basename, join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { Refusal } from "../../core/errors.js";
+import { dollars, plural } from "../../core/format.js";
 import { refuseIfRunning } from "../../core/lifecycle.js";
 import { stateOf, TASK_STATES } from "../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { projectRoot } from "../../engine/actions/current-project.js";
-import { text } from "../../engine/actions/fields.js";
+import { flag, text } from "../../engine/actions/fields.js";
+import { boolean, number, numberOrNull, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { outsideWorktrees } from "../../engine/files/task-location.js";
 import { eraseRepository } from "../../store/purge.js";
 import { isInside, statOf } from "../../system/paths.js";
+import { columns, indent, paragraphs, plain } from "../../text/format.js";
 import { dropCheckpoints } from "../../workspace/checkpoint.js";
 import { BATON_IDENTITY, configValue, git } from "../../workspace/git.js";
 import { describeHead, findRepository } from "../../workspace/repository.js";
@@ -19,17 +22,36 @@ import { namedRepositories, registerRepository, repositoryNamed } from "./regist
 import { adoptMovedTasks } from "./relocation.js";
 import { REPOSITORY_NAMES } from "./storage.js";
 
-const name = z.optional(
-  z.string().check(z.regex(/^[\p{L}\d][\p{L}\d_.-]*$/u, "may hold only letters, digits, dots and dashes")),
+const name = flag(
+  "--name <name>",
+  "the name for add and init; the folder's by default",
+  z.optional(z.string().check(z.regex(/^[\p{L}\d][\p{L}\d_.-]*$/u, "may hold only letters, digits, dots and dashes"))),
 );
+const registered = z.object({ name: string, path: string });
+
+function renderRegistered({ path, name, mended = [] }: { path: string; name: string; mended?: number[] }): string {
+  const moved = mended.length > 0 ? `\nIt has moved, so these tasks now use its new place: ${mended.join(", ")}` : "";
+  return plain(`${path} is registered. Use it with: --repo ${name}${moved}`);
+}
 
 const rootOf = async (context: ActionContext, given: string | undefined): Promise<string> =>
   given ? repositoryNamed(context.app, given).path : projectRoot(context);
 
 export const listRepositories = defineAction({
+  name: "repos",
   summary: "List the registered repositories",
   input: z.object({}),
-  callers: ANYONE,
+  output: z.array(z.extend(registered, { exists: boolean, openTasks: number })),
+  access: ANYONE,
+  command: {
+    usage: ["repo", "repo list"],
+    help: {
+      group: "Many repositories",
+      example: "baton repo add ~/code/api --name api",
+      summary: "Repositories: list, add PATH, init PATH, info, remove NAME or purge",
+    },
+  },
+  readOnly: true,
   run(_input, { app }) {
     const open = app.store.tasks.inStates(TASK_STATES.filter((state) => state !== "done"));
     return namedRepositories(app).map((it) => ({
@@ -38,12 +60,23 @@ export const listRepositories = defineAction({
       openTasks: open.filter(({ repo }) => repo === it.path).length,
     }));
   },
+  text: (repositories, paint) => {
+    const rows = repositories.map(({ name, path, exists, openTasks }) => [
+      paint("bold", plain(name)),
+      exists ? `${openTasks} open` : paint("red", "missing"),
+      plain(path),
+    ]);
+    return columns(rows) || "No repository is registered. To add one: baton repo add PATH";
+  },
 });
 
 export const addRepository = defineAction({
+  name: "add-repo",
   summary: "Register a repository under a name",
   input: z.object({ path: z._default(text, "."), name }),
-  callers: LOCAL_ONLY,
+  output: z.extend(registered, { mended: z.array(number) }),
+  access: LOCAL_ONLY,
+  command: { usage: "repo add [path]" },
   async run(input, { app, actor, signal, cwd }) {
     const folder = outsideWorktrees(app, resolve(cwd, input.path));
     const repository = statOf(folder)?.isDirectory() ? await findRepository(folder) : undefined;
@@ -51,12 +84,16 @@ export const addRepository = defineAction({
     const mended = await adoptMovedTasks({ app, actor, signal }, repository);
     return { ...registerRepository(app, repository.root, input.name), mended };
   },
+  text: renderRegistered,
 });
 
 export const initRepository = defineAction({
+  name: "init-repo",
   summary: "Make a new repository with a starter AGENTS.md, and register it",
   input: z.object({ path: text, name }),
-  callers: LOCAL_ONLY,
+  output: registered,
+  access: LOCAL_ONLY,
+  command: { usage: "repo init [path]" },
   async run(input, { app, cwd }) {
     const folder = resolve(cwd, input.path);
     if (existsSync(folder) && (!statOf(folder)?.isDirectory() || readdirSync(folder).length > 0)) {
@@ -74,12 +111,25 @@ export const initRepository = defineAction({
     });
     return registerRepository(app, root, input.name);
   },
+  text: renderRegistered,
 });
 
 export const describeRepository = defineAction({
+  name: "repo-info",
   summary: "Show a repository: its branch, checks, tasks and cost",
   input: z.object({ name: z.optional(text) }),
-  callers: PEOPLE,
+  output: z.object({
+    name: stringOrNull,
+    path: string,
+    branch: stringOrNull,
+    checks: strings,
+    trusted: boolean,
+    tasks: z.record(string, number),
+    costUsd: numberOrNull,
+  }),
+  access: PEOPLE,
+  command: { usage: "repo info [name]" },
+  readOnly: true,
   async run(input, context) {
     const { store } = context.app;
     const path = await rootOf(context, input.name);
@@ -98,23 +148,45 @@ export const describeRepository = defineAction({
       costUsd: store.spending.totals([], { since: 0, repo: path })[0]?.costUsd ?? null,
     };
   },
+  text: ({ name, path, branch, checks, trusted, tasks, costUsd }, paint) => {
+    const counts = Object.entries(tasks).flatMap(([state, count]) =>
+      count ? `${count} ${state.replace("_", " ")}` : [],
+    );
+    const facts = {
+      Name: name ?? "not registered",
+      Path: path,
+      Branch: branch ?? "none",
+      Checks: checks.join("; ") || "none",
+      Settings: trusted ? "trusted" : "some wait for baton trust",
+      Tasks: counts.join(", ") || "none",
+      Cost: dollars(costUsd),
+    };
+    return columns(Object.entries(facts).map(([label, value]) => [paint("dim", label), plain(value)]));
+  },
 });
 
 export const removeRepository = defineAction({
+  name: "remove-repo",
   summary: "Forget a repository's name. Its tasks and files stay",
   input: z.object({ name: text }),
-  callers: LOCAL_ONLY,
+  output: registered,
+  access: LOCAL_ONLY,
+  command: { usage: "repo remove [name]" },
   run(input, { app }) {
     const found = repositoryNamed(app, input.name);
     app.store.collection(REPOSITORY_NAMES).remove(found.path);
     return found;
   },
+  text: () => "The name is forgotten. Its tasks and files stay.",
 });
 
 export const purgeRepository = defineAction({
+  name: "purge-repo",
   summary: "Erase all that Baton keeps about a repository. No source file is touched",
   input: z.object({ name: z.optional(text) }),
-  callers: LOCAL_ONLY,
+  output: z.object({ path: string, tasks: number, keptRefs: strings }),
+  access: LOCAL_ONLY,
+  command: { usage: "repo purge [name]", flags: [{ spec: "-y, --yes", help: "purge without asking" }] },
   async run(input, context) {
     const { store, home } = context.app;
     const path = await rootOf(context, input.name);
@@ -143,4 +215,9 @@ export const purgeRepository = defineAction({
     await eraseRepository(store, { repo: path, tasks: tasks.map(({ id }) => id), nested }, context.actor);
     return { path, tasks: tasks.length, keptRefs };
   },
+  text: ({ tasks, keptRefs }) =>
+    paragraphs(
+      `Erased ${plural(tasks, "task")}.`,
+      keptRefs.length > 0 && `Work that never landed stays in git:\n${indent(keptRefs.join("\n"))}`,
+    ),
 });

@@ -5,6 +5,8 @@ import { Refusal } from "../../core/errors.js";
 import type { FoundLeak, Repository } from "../../core/workspace.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentRepository, uncommitted } from "../../engine/actions/current-project.js";
+import { leak, string } from "../../engine/actions/outputs.js";
+import { plain } from "../../text/format.js";
 import { hooksFolder } from "../../workspace/git-hooks.js";
 import { scanChange, scanCommits } from "../../workspace/secret-scan.js";
 import { describeLeaks, withoutAllowedLeaks } from "./findings.js";
@@ -26,9 +28,17 @@ async function scanPush({ app }: ActionContext, repository: Repository, updates:
 }
 
 export const scan = defineAction({
+  name: "scan",
   summary: "Look for secrets in the uncommitted changes, or in a push",
   input: z.object({ push: z.optional(z.string()) }),
-  callers: ANYONE,
+  output: z.object({ leaks: z.array(leak), message: string }),
+  access: ANYONE,
+  command: {
+    usage: "scan",
+    help: { group: "Guard", example: "baton scan --install-hook" },
+    flags: [{ spec: "--pre-push", help: "scan the push that git describes on stdin" }],
+  },
+  readOnly: true,
   async run({ push }, context) {
     const repository = await currentRepository(context);
     const found = await (push === undefined
@@ -37,12 +47,16 @@ export const scan = defineAction({
     const leaks = withoutAllowedLeaks(repository.root, found);
     return { leaks, message: leaks.length > 0 ? describeLeaks(leaks) : "No secret was found." };
   },
+  text: ({ leaks, message }, _paint, { push }) => (push !== undefined && leaks.length === 0 ? "" : plain(message)),
 });
 
 export const installScanHook = defineAction({
+  name: "install-scan-hook",
   summary: "Have git scan every push for secrets",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.object({ path: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "scan --install-hook" },
   async run(_input, context) {
     const repository = await currentRepository(context);
     const path = join(await hooksFolder(repository), "pre-push");
@@ -54,4 +68,5 @@ export const installScanHook = defineAction({
     }
     return { path };
   },
+  text: ({ path }) => `Every push is now scanned, by ${path}`,
 });

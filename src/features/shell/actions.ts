@@ -6,6 +6,7 @@ import { UsageError } from "../../core/errors.js";
 import { activeRun, type Task, workingFolder } from "../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { taskId } from "../../engine/actions/fields.js";
+import { number, string } from "../../engine/actions/outputs.js";
 import { startQueuedWork } from "../../engine/actions/task-queries.js";
 import type { App } from "../../engine/app.js";
 import { taskEnvironment } from "../../engine/environment/task-environment.js";
@@ -21,6 +22,7 @@ const START_FAILURES: Record<string, { exitCode: number; cause: string }> = {
   EACCES: { exitCode: 126, cause: "is not executable" },
 };
 
+const visited = z.object({ task: number, path: string, exitCode: number });
 const visit = z.object({ task: taskId, outputToStderr: z.optional(z.boolean()) });
 
 /** It lacks the mark of a run, so a `baton` started with it is still the person. */
@@ -44,7 +46,7 @@ async function runThere(
   { task: id, outputToStderr }: z.output<typeof visit>,
   argvFor: (folder: string) => string[],
   { withCallersPath = false } = {},
-): Promise<{ task: number; path: string; exitCode: number }> {
+): Promise<z.output<typeof visited>> {
   const task = await enter(context, id);
   if (activeRun(task)) context.warn(`An agent is at work in these files. To stop it: baton stop ${id}`);
   const [path, own] = [workingFolder(task), shellEnvironment(context.app, task)];
@@ -60,30 +62,50 @@ async function runThere(
 }
 
 export const path = defineAction({
-  summary: "The folder that a task works in, made ready if need be",
+  name: "path",
+  summary: "Print the folder that a task works in, made ready if need be",
   input: z.object({ task: taskId }),
-  callers: LOCAL_ONLY,
+  output: z.object({ task: number, path: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "path <task>", help: { group: "Work in a task's folder", example: 'cd "$(baton path 4)"' } },
+  needsOwnProcess: true,
   run: async ({ task }, context) => ({ task, path: workingFolder(await enter(context, task)) }),
+  text: ({ path }) => path,
 });
 
 export const shell = defineAction({
-  summary: "Open the person's shell in a task's folder, with its environment",
+  name: "shell",
+  summary: "Open your shell there, with the task's environment",
   input: visit,
-  callers: LOCAL_ONLY,
+  output: visited,
+  access: LOCAL_ONLY,
+  command: { usage: "shell <task>", help: { group: "Work in a task's folder", example: "baton shell 4" } },
+  needsOwnProcess: true,
   run: (input, context) => runThere(context, input, () => [context.app.env.SHELL || "/bin/sh"]),
 });
 
 export const exec = defineAction({
-  summary: "Run one command in a task's folder, with its environment",
+  name: "exec",
+  summary: "Run one command there, with the task's environment; the exit code is the command's",
   input: z.extend(visit, { command: z.array(z.string()).check(z.refine(([program]) => Boolean(program), "is empty")) }),
-  callers: LOCAL_ONLY,
+  output: visited,
+  access: LOCAL_ONLY,
+  command: {
+    usage: "exec <task> <command...>",
+    help: { group: "Work in a task's folder", example: "baton exec 4 -- npm test" },
+  },
+  needsOwnProcess: true,
   run: (input, context) => runThere(context, input, () => input.command),
 });
 
 export const edit = defineAction({
-  summary: "Open a task's folder in the person's editor",
+  name: "edit",
+  summary: "Open a task's folder in your editor",
   input: visit,
-  callers: LOCAL_ONLY,
+  output: visited,
+  access: LOCAL_ONLY,
+  command: { usage: "edit <task>", help: { group: "Work in a task's folder", example: "baton edit 4" } },
+  needsOwnProcess: true,
   run(input, context) {
     const { VISUAL, EDITOR, PATH } = context.app.env;
     const editor = VISUAL || EDITOR || (which.sync("code", { path: PATH, nothrow: true }) && "code");

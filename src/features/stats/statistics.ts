@@ -1,38 +1,27 @@
+import * as z from "zod/mini";
 import { labelOf } from "../../core/participant.js";
 import { sumCosts } from "../../core/reducer.js";
 import { leadRun, type Run, type Task } from "../../core/task.js";
+import { number, numberOrNull, string } from "../../engine/actions/outputs.js";
 
-export interface Share {
-  count: number;
-  of: number;
-}
-
-export interface AgentStats {
-  agent: string;
-  runs: number;
-  passedFirstTime: Share;
-  accepted: Share;
-  racesWon: Share;
-  medianMs: number | null;
-  costUsd: number | null;
+const shareOf = z.object({ count: number, of: number });
+const pairStats = z.object({ author: string, reviewer: string, reviews: number, fixed: number, broke: number });
+const agentStats = z.object({
+  ...{ agent: string, runs: number, passedFirstTime: shareOf, accepted: shareOf, racesWon: shareOf },
+  ...{ medianMs: numberOrNull, costUsd: numberOrNull },
   /** How many of its runs that cost covers. */
-  pricedRuns: number;
-}
+  pricedRuns: number,
+});
+export const statistics = z.object({ agents: z.array(agentStats), pairs: z.array(pairStats) });
 
-export interface PairStats {
-  author: string;
-  reviewer: string;
-  reviews: number;
-  fixed: number;
-  broke: number;
-}
+export type Share = z.output<typeof shareOf>;
 
 export const nameOf = (run: Run): string =>
   labelOf({ agent: run.agent, model: run.agent === "builtin" ? run.model : null });
 
 const share = (outcomes: boolean[]): Share => ({ count: outcomes.filter(Boolean).length, of: outcomes.length });
 
-export function statsOf(tasks: Task[]): { agents: AgentStats[]; pairs: PairStats[] } {
+export function statsOf(tasks: Task[]): z.output<typeof statistics> {
   const writing = (task: Task): Run[] =>
     task.runs.filter(({ role, endedAt }) => endedAt && ["work", "repair", "candidate"].includes(role));
   const agents = [...new Set(tasks.flatMap(writing).map(nameOf))].sort().map((agent) => {
@@ -68,7 +57,7 @@ export function statsOf(tasks: Task[]): { agents: AgentStats[]; pairs: PairStats
       pricedRuns: costs.filter((cost) => cost !== null).length,
     };
   });
-  const pairs = new Map<string, PairStats>();
+  const pairs = new Map<string, z.output<typeof pairStats>>();
   for (const { author, reviewer, outcome } of tasks.flatMap(({ reviews }) => reviews)) {
     if (!author) continue;
     const pair = pairs.get(`${author} ${reviewer}`) ?? { author, reviewer, reviews: 0, fixed: 0, broke: 0 };

@@ -6,6 +6,7 @@ import { messageOf, Refusal } from "../../core/errors.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
+import { number, string } from "../../engine/actions/outputs.js";
 import { fetchFor } from "../../system/network.js";
 import { endHub, ensureHub } from "../hub/actions.js";
 import { saveSetting } from "../setup/actions/settings.js";
@@ -21,9 +22,11 @@ async function apiFor(context: ActionContext, botToken: string): Promise<Api> {
 }
 
 export const checkBot = defineAction({
+  name: "check-bot",
   summary: "Check a Telegram bot's token",
   input: z.object({ token }),
-  callers: LOCAL_ONLY,
+  output: z.object({ username: string }),
+  access: LOCAL_ONLY,
   async run(input, context) {
     const { username } = await (await apiFor(context, input.token)).getMe().catch((error) => {
       throw new Refusal(`Telegram did not accept the token: ${messageOf(error)}`);
@@ -33,9 +36,12 @@ export const checkBot = defineAction({
 });
 
 export const connectBot = defineAction({
+  name: "connect-bot",
   summary: "Wait for whoever sends the bot a code, let them use it, and start it",
   input: z.object({ token, code: text }),
-  callers: LOCAL_ONLY,
+  output: z.object({ user: number }),
+  access: LOCAL_ONLY,
+  needsOwnProcess: true,
   async run(input, context) {
     const { app } = context;
     const api = await apiFor(context, input.token);
@@ -62,4 +68,5 @@ export const connectBot = defineAction({
     await ensureHub(context);
     return { user };
   },
+  text: ({ user }) => `The bot is running, and answers only user ${user}.`,
 });

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
 import type { TaskState } from "../../core/task.js";
+import type { ActionName } from "../../features/registry.js";
+import type { Form, GivenFlags, Input, Typeable } from "../usage.js";
 import type { Session } from "./session.js";
 
 export const EXIT = { success: 0, failed: 1, usage: 2, needsYou: 3, timedOut: 4 } as const;
@@ -14,25 +16,23 @@ export const EXIT_FOR_STATE: Record<TaskState, number> = {
   working: EXIT.timedOut,
 };
 
-export type Options = Record<string, string | string[] | boolean | undefined>;
-
-/** Flags as commander spells them, their help, and whether they may be repeated. */
-export type OptionSpec = [flags: string, help: string, repeatable?: "repeatable"];
-
-export interface CliCommand {
-  /** The name and its arguments, as commander spells them. */
-  usage: string;
-  alias?: string;
-  summary: string;
-  example: string;
-  options?: OptionSpec[];
-  /** It examines or mends the store, so it runs even when that cannot be opened. */
-  runsWithoutStore?: boolean;
-  /** May return an exit code. */
-  run(
-    session: Session,
-    args: (string | undefined)[],
-    options: Options,
-    program: Command,
-  ): Promise<number | undefined> | Promise<void>;
+export interface Invocation {
+  form: Form;
+  /** The arguments as they were typed, with an implied id filled in. */
+  args: string[];
+  flags: GivenFlags;
+  program: Command;
 }
+
+/** Runs a command. It may return an exit code. */
+export type Handler = (
+  session: Session,
+  input: Input,
+  invocation: Invocation,
+) => Promise<number | undefined> | Promise<void>;
+
+/** For the actions whose command does more than call them and print the result: it asks, streams or opens an editor. */
+export type Handlers = Partial<Record<ActionName, Handler>>;
+
+/** A command that is no action, such as a screen or a server. */
+export type SurfaceCommand = Typeable & { run: Handler };

@@ -1,13 +1,10 @@
 import type { Command } from "commander";
-import type { CliCommand } from "./command.js";
 
 // Inside a task's worktree, a command that starts with an id may go without it.
 
 const ID = /^#?\d+$/;
 
-const parametersOf = ({ usage }: CliCommand): string[] => usage.split(" ").slice(1);
-
-export const takesTaskId = (spec: CliCommand): boolean => /^[<[]id\b/.test(parametersOf(spec)[0] ?? "");
+export const takesTaskId = (parameters: string[]): boolean => /^[<[]id\b/.test(parameters[0] ?? "");
 
 /** Commander would refuse the command before it is known where it runs, so `withTaskId` does the counting. */
 export function allowMissingId(command: Command): void {
@@ -17,10 +14,10 @@ export function allowMissingId(command: Command): void {
 }
 
 /** The arguments with the id in front. A leading number is the id, unless the command would then lack its text. */
-export function withTaskId(spec: CliCommand, command: Command, taskHere: number | undefined): string[] {
-  const [parameters, given] = [parametersOf(spec), command.args];
+export function withTaskId(parameters: string[], command: Command, taskHere: number | undefined): string[] {
+  const given = command.args;
   const required = parameters.filter((it) => it.startsWith("<"));
-  const hasRoom = given.length < parameters.length || spec.usage.includes("...");
+  const hasRoom = given.length < parameters.length || parameters.some((it) => it.includes("..."));
   const hasId = ID.test(given[0] ?? "") && given.length >= required.length;
   const args = taskHere !== undefined && hasRoom && !hasId ? [String(taskHere), ...given] : given;
   const missing = required[args.length]?.replace(/\W/g, "");

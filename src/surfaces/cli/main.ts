@@ -2,7 +2,7 @@ import { CommanderError } from "commander";
 import { UsageError } from "../../core/errors.js";
 import { explainError } from "../../engine/errors.js";
 import { homePaths } from "../../system/paths.js";
-import { plain } from "../text/text.js";
+import { plain } from "../../text/format.js";
 import { EXIT } from "./command.js";
 import { buildProgram, withDefaultCommand } from "./program.js";
 

@@ -1,68 +1,98 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import type { TaskView } from "../../core/view.js";
+import { COMMAND_GROUPS } from "../../engine/actions/action.js";
 import { backUpIfDue } from "../../features/backups/daily.js";
-import type { CliCommand } from "./command.js";
-import { acceptCommands } from "./commands/accept.js";
-import { backupCommands } from "./commands/backups.js";
-import { controlCommands } from "./commands/control.js";
-import { fileCommands } from "./commands/files.js";
-import { hubCommands } from "./commands/hub.js";
-import { nodeCommand } from "./commands/nodes.js";
-import { opinionCommands } from "./commands/opinions.js";
-import { policyCommands } from "./commands/policy.js";
-import { projectCommands } from "./commands/project.js";
-import { queryCommands } from "./commands/queries.js";
-import { repositoryCommands } from "./commands/repositories.js";
-import { screenCommands } from "./commands/screens.js";
-import { setupCommands } from "./commands/setup.js";
-import { shellCommands } from "./commands/shell.js";
-import { specCommand } from "./commands/spec.js";
-import { startCommands } from "./commands/start.js";
-import { toolCommands } from "./commands/tools.js";
+import { type ActionName, loadAction } from "../../features/registry.js";
+import { columns } from "../../text/format.js";
+import {
+  commandName,
+  describeForm,
+  type Form,
+  fieldOf,
+  flagsOf,
+  formsOf,
+  type GivenFlags,
+  type Input,
+  inputFrom,
+  isRepeatable,
+  placeholderOf,
+  selectForm,
+  TYPEABLE_ACTIONS,
+  type Typeable,
+} from "../usage.js";
+import { EXIT, type Handler, type SurfaceCommand } from "./command.js";
+import { HANDLERS, SURFACE_COMMANDS } from "./commands/index.js";
+import { reportStart } from "./commands/tasks.js";
 import { allowMissingId, takesTaskId, withTaskId } from "./implied-id.js";
-import { type GlobalOptions, openSession } from "./session.js";
+import { type GlobalOptions, openSession, textArgument } from "./session.js";
 
-const GROUPS: Record<string, CliCommand[]> = {
-  "Start work:": startCommands,
-  "Screens:": [...screenCommands, ...hubCommands],
-  "Second opinions:": opinionCommands,
-  "Look:": queryCommands,
-  "Answer and direct:": controlCommands,
-  "Guard:": [specCommand, ...policyCommands],
-  "Work in a task's folder:": shellCommands,
-  "Files:": fileCommands,
-  "Finish:": acceptCommands,
-  "This repository:": projectCommands,
-  "Many repositories:": repositoryCommands,
-  "Other tools and machines:": [...toolCommands, nodeCommand],
-  "Set up:": [...setupCommands, ...backupCommands],
-};
-
-/** The names that other tools have taught people. */
-const ALIASES: Record<string, string> = { list: "status", open: "show", accept: "merge" };
-
-function namesOf({ usage, alias }: CliCommand): string[] {
-  const [name = ""] = usage.split(" ");
-  return [name, alias, ALIASES[name]].flatMap((it) => it ?? []);
+/** The arguments of all of a command's forms together, as commander spells them. */
+function parametersOf(forms: Form[]): string[] {
+  const count = Math.max(...forms.map(({ words }) => words.length));
+  return Array.from({ length: count }, (_, at) => {
+    const words = forms.flatMap((it) => it.words[at] ?? []);
+    const fields = new Set(words.map(({ field }) => field));
+    const only = fields.size === 1 ? (words[0]?.field ?? "verb") : fields.has(undefined) ? "verb" : "value";
+    const name = `${fields.has("task") ? "id" : only}${words.some((it) => it.variadic) ? "..." : ""}`;
+    return forms.every((it) => it.words[at]?.required) ? `<${name}>` : `[${name}]`;
+  });
 }
 
-function register(program: Command, group: string, spec: CliCommand): void {
-  const command = program.command(spec.usage).description(spec.summary).helpGroup(group);
-  command.aliases(namesOf(spec).slice(1));
-  for (const [flags, help, repeatable] of spec.options ?? []) {
-    if (repeatable) command.option(flags, help, (value, earlier: string[] = []) => [...earlier, value]);
-    else command.option(flags, help);
+function givenFlags(command: Command): GivenFlags {
+  const given = command.options.filter((it) => command.getOptionValueSource(it.attributeName()) === "cli");
+  return Object.fromEntries(given.map((it) => [it.long, it.negate || command.getOptionValue(it.attributeName())]));
+}
+
+/** Text may be given as `-`, to read it from stdin. */
+async function readTextInputs({ words, flags }: Form, input: Input): Promise<void> {
+  const last = words.at(-1)?.field;
+  const textFlags = flags.filter((it) => ["text", "token", "json"].includes(placeholderOf(it) ?? ""));
+  for (const field of [...(last && !["file", "path"].includes(last) ? [last] : []), ...textFlags.map(fieldOf)])
+    if (input[field] === "-") input[field] = await textArgument("-");
+}
+
+const runAction: Handler = async (session, input, { form: { entry } }) => {
+  const name = entry.name as ActionName;
+  if (entry.command.startsTask) return reportStart(session, (await session.invoke(name, input)) as TaskView, input);
+  const result = await session.print(name, input);
+  return (await loadAction(name)).failed?.(result) ? EXIT.failed : EXIT.success;
+};
+
+async function run(program: Command, command: Command, forms: Form[]): Promise<void> {
+  const withoutStore = forms.some(({ entry }) => entry.runsWithoutStore);
+  const session = openSession(program.opts<GlobalOptions>(), withoutStore);
+  const [parameters, given] = [parametersOf(forms), givenFlags(command)];
+  const args = takesTaskId(parameters) ? withTaskId(parameters, command, session.taskHere) : command.args;
+  const form = selectForm(forms, args, given);
+  const input = inputFrom(form, args, given);
+  await readTextInputs(form, input);
+  const { entry } = form;
+  if (entry.command.interruptible) session.catchInterrupts();
+  const handler = "run" in entry ? (entry as SurfaceCommand).run : (HANDLERS[entry.name as ActionName] ?? runAction);
+  process.exitCode = (await handler(session, input, { form, args, flags: given, program })) ?? EXIT.success;
+  // Workers take the daily backup. This is for a day on which none runs, and spares the commands that must be quick.
+  if (!withoutStore && !["list", "new"].includes(command.name()))
+    backUpIfDue(session.context.app, { onlyIfQuick: true });
+}
+
+function register(program: Command, main: Typeable, forms: Form[]): void {
+  const { help, aliases = [] } = main.command;
+  const parameters = parametersOf(forms);
+  const command = program
+    .command([commandName(main), ...parameters].join(" "))
+    .description(help?.summary ?? main.summary)
+    .helpGroup(`${help?.group}:`)
+    .aliases(aliases);
+  for (const flag of flagsOf(forms)) {
+    if (isRepeatable(forms, flag)) command.option(flag.spec, flag.help, (value, all: string[] = []) => [...all, value]);
+    else command.option(flag.spec, flag.help);
   }
-  if (takesTaskId(spec)) command.addHelpText("after", "\nInside a task's worktree, the id may be left out.");
-  command.addHelpText("after", `\nExample:\n  ${spec.example}`);
-  command.action(async () => {
-    const session = openSession(program.opts<GlobalOptions>(), spec.runsWithoutStore);
-    const args = takesTaskId(spec) ? withTaskId(spec, command, session.taskHere) : command.processedArgs.flat();
-    process.exitCode = (await spec.run(session, args, command.opts(), program)) ?? 0;
-    // Workers take the daily backup. This is for a day on which none runs, and spares the commands that must be quick.
-    if (!spec.runsWithoutStore && !["list", "new"].includes(command.name()))
-      backUpIfDue(session.context.app, { onlyIfQuick: true });
-  });
+  const rows = forms.map((it) => [`  ${describeForm(it)}`, it.entry.summary]);
+  if (new Set(forms.map(({ entry }) => entry)).size > 1)
+    command.addHelpText("after", () => `\nForms:\n${columns(rows)}`);
+  if (takesTaskId(parameters)) command.addHelpText("after", "\nInside a task's worktree, the id may be left out.");
+  command.addHelpText("after", `\nExample:\n  ${help?.example}`).action(() => run(program, command, forms));
 }
 
 /** Setting up every command is a twentieth of a short command's time, so if `args` names one, only that is set up. */
@@ -81,11 +111,22 @@ export function buildProgram(args: string[]): Command {
     .addHelpText("after", '\nExample:\n  baton new "fix the retry bug" --check "npm test"')
     .hook("preSubcommand", (_program, command) => allowMissingId(command))
     .exitOverride();
-  const all = Object.entries(GROUPS).flatMap(([group, commands]) => commands.map((spec) => ({ group, spec })));
-  const name = commandIn(args);
-  const named = all.find(({ spec }) => name !== "completion" && namesOf(spec).includes(name ?? ""));
-  for (const { group, spec } of named ? [named] : all) register(program, group, spec);
+  const all: Typeable[] = [...TYPEABLE_ACTIONS, ...SURFACE_COMMANDS];
+  const mains = all.filter(({ command }) => command.help);
+  const name = commandIn(args) ?? "";
+  const named = mains.find(
+    (it) => name !== "completion" && [commandName(it), ...(it.command.aliases ?? [])].includes(name),
+  );
+  for (const main of named ? [named] : mains.sort(inHelpOrder)) {
+    const others = all.filter((it) => it !== main && commandName(it) === commandName(main));
+    register(program, main, [main, ...others].flatMap(formsOf));
+  }
   return program;
+}
+
+function inHelpOrder(a: Typeable, b: Typeable): number {
+  const groupOf = ({ command }: Typeable): number => COMMAND_GROUPS.findIndex((it) => it === command.help?.group);
+  return groupOf(a) - groupOf(b) || commandName(a).localeCompare(commandName(b));
 }
 
 function commandIn(args: string[]): string | undefined {

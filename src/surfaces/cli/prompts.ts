@@ -17,7 +17,3 @@ export async function prompt(question: string, signal?: AbortSignal): Promise<st
     terminal.close();
   }
 }
-
-export function isYes(reply: string | undefined): boolean {
-  return /^y(es)?$/i.test(reply?.trim() ?? "");
-}

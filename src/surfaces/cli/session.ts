@@ -9,10 +9,12 @@ import { type App, identifyCaller, openApp, openAppForRepair } from "../../engin
 import { explainError } from "../../engine/errors.js";
 import { locateTask } from "../../engine/files/task-location.js";
 import * as features from "../../features/index.js";
-import { type ActionName, type InputOf, invoke, type ResultOf } from "../../features/registry.js";
+import { type ActionName, invoke, type ResultOf } from "../../features/registry.js";
 import { repositoryNamed } from "../../features/repos/registry.js";
 import { statOf } from "../../system/paths.js";
-import { type Paint, painterFor, plain } from "../text/text.js";
+import { type Paint, painterFor, plain } from "../../text/format.js";
+import { rendererOf } from "../text/reply.js";
+import type { Input } from "../usage.js";
 
 export interface GlobalOptions {
   C?: string;
@@ -32,7 +34,9 @@ export interface Session {
   /** The task whose worktree the person is in. */
   taskHere: number | undefined;
   paint: Paint;
-  invoke<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>>;
+  invoke<Name extends ActionName>(name: Name, input: Input): Promise<ResultOf<Name>>;
+  /** Invokes an action, and prints its result. */
+  print<Name extends ActionName>(name: Name, input: Input): Promise<ResultOf<Name>>;
   /** Prints data to stdout: as JSON, or as `render` has it. */
   show<T>(value: T, render: (value: T, paint: Paint) => string): void;
   /** Prints a message to stderr. */
@@ -85,6 +89,11 @@ export function openSession(options: GlobalOptions, runsWithoutStore = false): S
     warn: (text) => say((paint) => paint("yellow", `! ${plain(text)}`)),
   };
 
+  function show<T>(value: T, render: (value: T, paint: Paint) => string): void {
+    const text = json ? JSON.stringify(value, null, 2) : render(value, paint);
+    if (text) process.stdout.write(`${text}\n`);
+  }
+
   return {
     context,
     json,
@@ -92,11 +101,13 @@ export function openSession(options: GlobalOptions, runsWithoutStore = false): S
     folder: folder && context.cwd,
     taskHere: location?.task,
     paint,
-    invoke: (name, input) => invoke(name, input, context),
-    show(value, render) {
-      const text = json ? JSON.stringify(value, null, 2) : render(value, paint);
-      if (text) process.stdout.write(`${text}\n`);
+    invoke: (name, input) => invoke(name, input as never, context),
+    async print(name, input) {
+      const result = await invoke(name, input as never, context);
+      show(result, await rendererOf(name, input));
+      return result;
     },
+    show,
     say,
     catchInterrupts() {
       for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
@@ -118,8 +129,9 @@ export async function textArgument(given: string | undefined): Promise<string | 
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-/** A number for the action to validate. People also write a task's as #12. */
-export function numberArgument(given: unknown): number | undefined {
-  if (given === undefined) return undefined;
-  return Number(/^#?(\d*\.?\d+)$/.exec(String(given))?.[1]);
+/** Asks a yes-or-no question. With nobody there, the answer is no. */
+export async function askYesOrNo({ interactive }: Session, question: string): Promise<boolean> {
+  if (!interactive) return false;
+  const reply = await (await import("./prompts.js")).prompt(`${question} [y/N] `);
+  return /^y(es)?$/i.test(reply?.trim() ?? "");
 }

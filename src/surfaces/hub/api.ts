@@ -1,10 +1,11 @@
 import { Hono, type Context as Request } from "hono";
 import { stream } from "hono/streaming";
 import { type Call, MAX_BODY_BYTES, type Pushed } from "../../channel/messages.js";
-import type { Action, ActionContext } from "../../engine/actions/action.js";
+import type { ActionContext } from "../../engine/actions/action.js";
 import { perform } from "../../engine/actions/perform.js";
 import { explainError } from "../../engine/errors.js";
-import { handoffToken, MAX_HANDOFF_BYTES, WORKER_ACTIONS } from "../../features/handoff/actions.js";
+import { handoffToken } from "../../features/handoff/actions.js";
+import { MAX_HANDOFF_BYTES, WORKER_ACTIONS } from "../../features/handoff/worker-actions.js";
 import { hubToken } from "../../features/hub/actions.js";
 import { feed } from "./feed.js";
 import { answerCall, statusOf } from "./gateway.js";
@@ -41,9 +42,9 @@ export function createApi(context: ActionContext, build: string): Hono {
   api.get("/health", (c) => c.json({ name: "baton", version: build, pid: process.pid }));
 
   api.use("/handoff/*", ...guards(handoffToken(app), "baton handoff --json", MAX_HANDOFF_BYTES));
-  for (const [name, action] of Object.entries(WORKER_ACTIONS)) {
+  for (const action of WORKER_ACTIONS) {
     const worker: ActionContext = { ...context, actor: { kind: "remote", name: "outside worker", surface: "handoff" } };
-    api.post(`/handoff/${name}`, async (c) => c.json(await perform(name, action as Action, await jsonBody(c), worker)));
+    api.post(`/handoff/${action.name}`, async (c) => c.json(await perform(action, await jsonBody(c), worker)));
   }
 
   api.use("/api/*", ...guards(hubToken(app), "baton ui --json", MAX_BODY_BYTES));

@@ -2,53 +2,30 @@ import * as z from "zod/mini";
 import type { Answer, Call, SayResult } from "../../channel/messages.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
+import { number, string } from "../../engine/actions/outputs.js";
 import { explainError } from "../../engine/errors.js";
+import { CATALOG } from "../../features/catalog.js";
 import type { ChatState } from "../../features/chat/storage.js";
-import { ACTION_NAMES, type ActionName, invoke } from "../../features/registry.js";
+import { type ActionName, invoke } from "../../features/registry.js";
 import { repositoryNamed } from "../../features/repos/registry.js";
+import { unpainted } from "../../text/format.js";
 import { say } from "../slash/interpreter.js";
-import { renderShown } from "../text/reply.js";
-import { unpainted } from "../text/text.js";
 
-/** These need a process of their own. */
-const NOT_SERVED = [
-  "run",
-  "join-as-node",
-  "start-node-server",
-  "attach",
-  "path",
-  "shell",
-  "exec",
-  "edit",
-  "open-handoffs",
-  "sign-in",
-  "stop-hub",
-  "install-service",
-  "connect-bot",
-];
-export const SERVED = ACTION_NAMES.filter((name) => !NOT_SERVED.includes(name));
-
-/** They make no sense in the hub's own folder. */
-const NEEDS_REPOSITORY = [
-  "new",
-  "race",
-  "debate",
-  "expand",
-  "init",
-  "remember",
-  "save-rule",
-  "trust",
-  "move-in",
-  "act",
-  "adopt",
-  "adoptable",
-];
+export const SERVED = CATALOG.filter(({ needsOwnProcess }) => !needsOwnProcess);
 
 export const sayInput = z.object({
   text: z.string(),
   task: z.optional(z.int()),
   choices: z._default(z.partialRecord(z.enum(["agent", "model", "effort", "mode"]), z.nullish(z.string())), {}),
   attachments: z._default(z.array(z.string()), []),
+});
+
+export const sayOutput = z.object({
+  task: z.optional(number),
+  repo: string,
+  choices: z.record(string, z.nullish(string)),
+  text: z.optional(string),
+  pick: z.optional(z.object({ title: string, options: z.array(z.object({ label: string, line: string })) })),
 });
 
 export const statusOf = (error: unknown): 400 | 409 | 500 =>
@@ -62,15 +39,15 @@ async function sayOnce(context: ActionContext, input: unknown): Promise<SayResul
   const cwd = data.task ? context.app.store.tasks.get(data.task).repo : context.cwd;
   const place = { cwd, task: data.task, choices: data.choices } as ChatState;
   const reply = await say(context, place, data.text, data.attachments);
-  const shown = "action" in reply ? { text: renderShown(reply, unpainted) } : reply;
+  const shown = "pick" in reply ? reply : { text: "text" in reply ? reply.text : reply.render(unpainted) };
   return { task: place.task, repo: place.cwd, choices: place.choices, ...shown };
 }
 
 async function perform(hub: ActionContext, { name, input, repo }: Call): Promise<Answer> {
   try {
-    if (name !== "say" && !SERVED.includes(name as ActionName))
-      return { status: 404, error: `There is no action "${name}".` };
-    if (!repo && NEEDS_REPOSITORY.includes(name)) throw new UsageError("Name a registered repository with repo.");
+    const served = SERVED.find((it) => it.name === name);
+    if (name !== "say" && !served) return { status: 404, error: `There is no action "${name}".` };
+    if (!repo && served?.needsRepository) throw new UsageError("Name a registered repository with repo.");
     const context = repo ? { ...hub, cwd: repositoryNamed(hub.app, repo).path } : hub;
     return {
       status: 200,

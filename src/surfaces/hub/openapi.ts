@@ -1,8 +1,11 @@
 import * as z from "zod/mini";
 import manifest from "../../../package.json" with { type: "json" };
-import { WORKER_ACTIONS } from "../../features/handoff/actions.js";
-import { loadAction } from "../../features/registry.js";
-import { SERVED, sayInput } from "./gateway.js";
+import type { Action } from "../../engine/actions/action.js";
+import { loggedEvent, taskSummary, taskView } from "../../engine/actions/outputs.js";
+import { CATALOG } from "../../features/catalog.js";
+import { WORKER_ACTIONS } from "../../features/handoff/worker-actions.js";
+import { type ActionName, loadAction } from "../../features/registry.js";
+import { SERVED, sayInput, sayOutput } from "./gateway.js";
 
 const parameter = (name: string, place: string, description: string) => ({
   name,
@@ -11,35 +14,52 @@ const parameter = (name: string, place: string, description: string) => ({
   schema: { type: "string" },
 });
 
-const RESPONSES = {
-  200: { description: "The result" },
-  default: { description: "400: wrong input. 401: no token. 409: refused. 413: too large. The body is {error}" },
+const ERRORS = {
+  description: "400: wrong input. 401: no token. 409: refused. 413: too large",
+  content: { "application/json": { schema: { type: "object", properties: { error: { type: "string" } } } } },
 };
 
 const ACTION_PARAMETERS = [{ $ref: "#/components/parameters/repo" }, { $ref: "#/components/parameters/key" }];
 
-function operation(name: string, summary: string, input: z.ZodMiniType, parameters = ACTION_PARAMETERS): object {
-  const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input" });
-  return {
-    post: {
-      operationId: name,
-      summary,
-      parameters,
-      requestBody: { content: { "application/json": { schema } } },
-      responses: RESPONSES,
-    },
-  };
-}
-
 export async function openApiDocument(): Promise<object> {
-  const actions = await Promise.all(SERVED.map(async (name) => ({ name, ...(await loadAction(name)) })));
-  const all = [...actions, { name: "say", summary: "Send text or a slash command, as the chat does", input: sayInput }];
-  const get = (summary: string, parameters: object[] = []) => ({ get: { summary, parameters, responses: RESPONSES } });
+  const actions = await Promise.all(SERVED.map(({ name }) => loadAction(name as ActionName)));
+  // Some flows describe their part of a task in a module whose actions are not served.
+  await Promise.all(CATALOG.map(({ name }) => loadAction(name as ActionName)));
+  const schemas: Record<string, unknown> = {};
+
+  /** Objects stay open, since a later release may add fields. */
+  function json(source: z.ZodMiniType): object {
+    const written = JSON.stringify(z.toJSONSchema(z.object({ it: source }), { io: "input" }));
+    const { $defs, properties } = JSON.parse(written.replaceAll('"#/$defs/', '"#/components/schemas/'));
+    Object.assign(schemas, $defs);
+    return { "application/json": { schema: properties.it } };
+  }
+  const responses = (output: z.ZodMiniType): object => ({
+    200: { description: "The result", content: json(output) },
+    default: ERRORS,
+  });
+  const get = (summary: string, output: z.ZodMiniType, parameters: object[]): object => ({
+    get: { summary, parameters, responses: responses(output) },
+  });
+  const post = (
+    operationId: string,
+    { summary, input, output }: Pick<Action, "summary" | "input" | "output">,
+    parameters: object[],
+  ): object => ({
+    post: { operationId, summary, parameters, requestBody: { content: json(input) }, responses: responses(output) },
+  });
+  const say = {
+    name: "say",
+    summary: "Send text or a slash command, as the chat does",
+    input: sayInput,
+    output: sayOutput,
+  };
   return {
     openapi: "3.1.0",
     info: { title: "Baton", version: manifest.version },
     security: [{ token: [] }],
     components: {
+      schemas,
       securitySchemes: { token: { type: "http", scheme: "bearer" } },
       parameters: {
         repo: parameter("repo", "query", "A registered repository's name or path"),
@@ -51,22 +71,17 @@ export async function openApiDocument(): Promise<object> {
       },
     },
     paths: {
-      "/api/tasks": get("The open tasks", [
+      "/api/tasks": get("The open tasks", z.array(taskSummary), [
         parameter("state", "query", "Only those in this state"),
         parameter("all", "query", "Finished ones too"),
       ]),
-      "/api/tasks/{id}": get("One task", [{ ...parameter("id", "path", "Its number"), required: true }]),
-      "/api/events": get("Events as they happen, as server-sent events", [
+      "/api/tasks/{id}": get("One task", taskView, [{ ...parameter("id", "path", "Its number"), required: true }]),
+      "/api/events": get("Events as they happen, as server-sent events", loggedEvent, [
         parameter("Last-Event-ID", "header", "Resume after this event"),
       ]),
+      ...Object.fromEntries(WORKER_ACTIONS.map((it) => [`/handoff/${it.name}`, post(`handoff-${it.name}`, it, [])])),
       ...Object.fromEntries(
-        Object.entries(WORKER_ACTIONS).map(([name, { summary, input }]) => [
-          `/handoff/${name}`,
-          operation(`handoff-${name}`, summary, input, []),
-        ]),
-      ),
-      ...Object.fromEntries(
-        all.map(({ name, summary, input }) => [`/api/actions/${name}`, operation(name, summary, input)]),
+        [...actions, say].map((it) => [`/api/actions/${it.name}`, post(it.name, it, ACTION_PARAMETERS)]),
       ),
     },
   };

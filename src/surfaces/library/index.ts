@@ -3,7 +3,6 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { Pushed } from "../../channel/messages.js";
-import type { Effort } from "../../core/agent.js";
 import type { Mode } from "../../core/mode.js";
 import type { TaskState } from "../../core/task.js";
 import type { RequestView, RunView, TaskSummary, TaskView } from "../../core/view.js";
@@ -18,56 +17,9 @@ export type {
   TaskView as Task,
 };
 
-interface Choices {
-  agent?: string;
-  model?: string;
-  effort?: Effort;
-  mode?: Mode;
-  budget?: number;
-}
-type OnTask<More = unknown> = [input: { task: number } & More, result: TaskView];
-
-/** The input and result of the everyday actions. The OpenAPI document lists the others. */
-export interface Actions {
-  new: [
-    Choices & {
-      request?: string;
-      from?: string;
-      checks?: string[];
-      inPlace?: boolean;
-      spec?: boolean;
-      review?: string;
-      node?: string;
-    },
-    TaskView,
-  ];
-  race: [{ request?: string; task?: number; agents: string[]; judge?: string; checks?: string[] }, TaskView];
-  debate: [{ question: string; agents?: string[]; rounds?: number }, TaskView];
-  act: [{ action: string; input?: Record<string, unknown> }, TaskView];
-  list: [{ all?: boolean; state?: TaskState }, TaskSummary[]];
-  diff: [{ task: number }, { diff: string }];
-  open: OnTask;
-  wait: OnTask<{ timeout?: number }>;
-  allow: OnTask<{ request?: string; always?: boolean }>;
-  reject: OnTask<{ request?: string; reason?: string }>;
-  answer: OnTask<{ request?: string; answer: string }>;
-  note: OnTask<{ note: string }>;
-  steer: OnTask<{ message: string }>;
-  stop: OnTask;
-  rerun: OnTask<Choices & { message?: string }>;
-  accept: OnTask<{
-    message?: string;
-    force?: boolean;
-    noVerify?: boolean;
-    onto?: string;
-    tree?: string;
-    pr?: boolean;
-    run?: number;
-  }>;
-  close: OnTask;
-  reopen: OnTask;
-  revert: OnTask;
-}
+/** Each action's input and result. The build fills this in from their definitions. */
+// biome-ignore lint/suspicious/noEmptyInterface: see scripts/library-types.js
+export interface Actions {}
 
 export interface CallOptions {
   /** A registered repository's name or path. */

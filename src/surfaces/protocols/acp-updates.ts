@@ -1,8 +1,8 @@
 import type { ToolCall as EditorCall, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Operation } from "../../core/operation.js";
 import type { Update } from "../../engine/actions/follow.js";
+import { unpainted } from "../../text/format.js";
 import { describeEvent } from "../text/log.js";
-import { unpainted } from "../text/text.js";
 
 const KINDS = { read: "read", write: "edit", command: "execute", fetch: "fetch", tool: "other" } as const;
 const TOLD = ["run.checked", "task.failedOver", "trace.notice"];

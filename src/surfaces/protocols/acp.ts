@@ -24,10 +24,10 @@ import { explainError } from "../../engine/errors.js";
 import { type ChatState, EDITOR_SESSIONS } from "../../features/chat/storage.js";
 import { invoke } from "../../features/registry.js";
 import { saveUpload } from "../../features/tasks/actions/inbox.js";
+import { unpainted } from "../../text/format.js";
 import { parseSlash, say } from "../slash/interpreter.js";
 import { renderReply } from "../text/reply.js";
 import { renderRequest } from "../text/task.js";
-import { unpainted } from "../text/text.js";
 import { describeCall, said, shown, updateTranslator } from "./acp-updates.js";
 
 const OPTIONS = [

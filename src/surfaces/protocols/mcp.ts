@@ -4,41 +4,38 @@ import * as z from "zod/mini";
 import manifest from "../../../package.json" with { type: "json" };
 import type { ActionContext } from "../../engine/actions/action.js";
 import { explainError } from "../../engine/errors.js";
+import { CATALOG } from "../../features/catalog.js";
 import { type ActionName, invoke, loadAction } from "../../features/registry.js";
 
-const TOOLS: Record<string, ActionName> = {
-  create_task: "new",
-  list_tasks: "list",
-  read_task: "open",
-  read_diff: "diff",
-  add_note: "note",
-  wait_for_task: "wait",
-  debate: "debate",
-  review: "review",
-};
-/** The action table refuses these to an agent, so they are not offered. */
+/** `checkAccess` refuses these to an agent, so they are not offered. */
 const WITHHELD = ["checks", "attachments", "inPlace", "chat"];
 /** Clients give up on a call after about a minute. */
-const DEFAULTS: Partial<Record<ActionName, object>> = { wait: { timeout: 50 } };
+const DEFAULTS: Record<string, object> = { wait: { timeout: 50 } };
 
 /** Serves another agent on stdio. */
 export async function serveMcp(caller: ActionContext): Promise<void> {
   // One of Baton's own runs stays what it is, and gains nothing by coming this way.
   const actor =
     caller.actor.kind === "agent" ? caller.actor : { kind: "agent" as const, name: "MCP client", surface: "mcp" };
-  const tools = await Promise.all(
-    Object.entries(TOOLS).map(async ([tool, name]) => ({ tool, name, ...(await loadAction(name)) })),
-  );
+  const tools = await Promise.all(CATALOG.filter(({ tool }) => tool).map(({ name }) => loadAction(name as ActionName)));
   serveStdio(() => {
     const server = new McpServer({ name: "baton", version: manifest.version });
-    for (const { tool, name, summary, input } of tools) {
+    for (const { tool = "", name, summary, input, readOnly = false } of tools) {
       const schema = z.toJSONSchema(input, { io: "input" });
       for (const field of WITHHELD) delete schema.properties?.[field];
       server.registerTool(
         tool,
-        { description: summary, inputSchema: fromJsonSchema<object>(schema as never) },
+        {
+          description: summary,
+          annotations: { readOnlyHint: readOnly },
+          inputSchema: fromJsonSchema<object>(schema as never),
+        },
         (given, { mcpReq }) =>
-          invoke(name, { ...DEFAULTS[name], ...given } as never, { ...caller, actor, signal: mcpReq.signal }).then(
+          invoke(name as ActionName, { ...DEFAULTS[name], ...given } as never, {
+            ...caller,
+            actor,
+            signal: mcpReq.signal,
+          }).then(
             (result) => ({ content: [{ type: "text" as const, text: JSON.stringify(result) }] }),
             (error) => ({
               content: [{ type: "text" as const, text: explainError(caller.app.home, error) }],

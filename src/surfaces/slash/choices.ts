@@ -90,7 +90,6 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
   command("autoconfirm", "Toggle between ask and active", async (call) =>
     setMode(call, (await current(call)).mode === "active" ? "ask" : "active"),
   ),
-  command("providers", "Model providers", (call) => call.show("providers", {})),
   command("fallback [A,B|off]", "Show or set the built-in agent's chain", async (call) => {
     const models = call.text === "off" ? [] : call.text.split(",");
     const chain = call.text

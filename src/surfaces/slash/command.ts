@@ -1,34 +1,45 @@
 import { Refusal } from "../../core/errors.js";
 import type { ChatState } from "../../features/chat/storage.js";
 import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
+import type { Paint } from "../../text/format.js";
+import type { GivenFlags } from "../usage.js";
 
-export type ActionResult = { [Name in ActionName]: { action: Name; result: ResultOf<Name> } }[ActionName];
+export type ActionResult = { [Name in ActionName]: { action: Name; result: ResultOf<Name> } }[ActionName] & {
+  render(paint: Paint): string;
+};
 
-/** Each surface presents these in its own way. */
+/** Each surface presents these in its own way. A result that also has `text` is shown as that. */
 export type Reply =
   { text: string } | ActionResult | { pick: { title: string; options: { label: string; line: string }[] } };
 
 export interface SlashCall {
-  /** All that follows the command's name. */
+  /** All that follows the command's name and its flags. */
   text: string;
+  /** `invoke` and `show` add these to the input of the command's actions. */
+  flags: GivenFlags;
   place: ChatState;
   invoke<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>>;
   /** Invokes an action, and replies with its result. */
-  show<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<Reply>;
+  show<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ActionResult>;
 }
 
 export interface SlashCommand {
   /** Its name, then its arguments. */
   usage: string;
   summary: string;
+  /** The command whose flags it takes, if that has another name. */
+  flagsOf?: string;
+  /** Its flags may also follow its first word, as in /spec approve --revision 2. */
+  leadingWord?: boolean;
   run(call: SlashCall): Promise<Reply | string>;
 }
 
-export const command = (usage: string, summary: string, run: SlashCommand["run"]): SlashCommand => ({
-  usage,
-  summary,
-  run,
-});
+export const command = (
+  usage: string,
+  summary: string,
+  run: SlashCommand["run"],
+  options: Pick<SlashCommand, "flagsOf" | "leadingWord"> = {},
+): SlashCommand => ({ usage, summary, run, ...options });
 
 export function taskOf({ place }: SlashCall): number {
   if (place.task === undefined)

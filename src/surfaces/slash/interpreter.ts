@@ -1,19 +1,69 @@
 import { UsageError } from "../../core/errors.js";
 import { nearest } from "../../core/spelling.js";
+import type { TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import type { ChatState } from "../../features/chat/storage.js";
-import { invoke } from "../../features/registry.js";
+import { type ActionName, invoke, loadAction } from "../../features/registry.js";
+import { unpainted } from "../../text/format.js";
+import { rendererOf } from "../text/reply.js";
+import { renderTask } from "../text/task.js";
+import {
+  type Form,
+  formsOf,
+  type GivenFlags,
+  type Input,
+  inputFromFlags,
+  numberArgument,
+  TYPEABLE_ACTIONS,
+  type Typeable,
+} from "../usage.js";
 import { CHOICE_COMMANDS } from "./choices.js";
-import { command, firstWord, type Reply, type SlashCall, type SlashCommand } from "./command.js";
+import {
+  type ActionResult,
+  command,
+  firstWord,
+  type Reply,
+  type SlashCall,
+  type SlashCommand,
+  taskOf,
+} from "./command.js";
+import { formsNamed, takeFlags } from "./flags.js";
 import { PROJECT_COMMANDS } from "./project.js";
-import { startTask, TASK_COMMANDS } from "./tasks.js";
+import { enter, startTask, TASK_COMMANDS } from "./tasks.js";
 import { TOOL_COMMANDS } from "./tools.js";
+
+/** The slash commands that an action's definition asks for. The text is its last argument. */
+function commandsOf(entry: Typeable): SlashCommand[] {
+  const [form] = formsOf(entry) as [Form];
+  const words = form.words.filter(({ field }) => field && field !== "task");
+  const parameters = words.map(({ field = "", required }) => (required ? field : `[${field}]`).toUpperCase());
+  async function run(call: SlashCall): Promise<Reply> {
+    const input: Input = {};
+    const task = form.words.find(({ field }) => field === "task");
+    if (task) input.task = task.required ? taskOf(call) : call.place.task;
+    let rest = call.text;
+    for (const [at, { field = "" }] of words.entries()) {
+      const [word, after] = at === words.length - 1 ? [rest, ""] : firstWord(rest);
+      if (word) input[field] = entry.types?.[field] === "number" ? numberArgument(word) : word;
+      rest = after;
+    }
+    const shown = await call.show(entry.name as ActionName, input);
+    if (entry.command.startsTask && !task) enter(call, shown.result as TaskView);
+    return (await loadAction(shown.action)).readOnly ? shown : { ...shown, text: shown.render(unpainted) };
+  }
+  return (entry.command.slash ?? []).map((name, index, [first]) =>
+    command([name, ...parameters].join(" "), index === 0 ? entry.summary : `The same as /${first}`, run, {
+      flagsOf: form.command,
+    }),
+  );
+}
 
 export const SLASH_COMMANDS: SlashCommand[] = [
   command("help", "These commands", async () =>
     SLASH_COMMANDS.map(({ usage, summary }) => `/${usage}: ${summary}`).join("\n"),
   ),
   ...TASK_COMMANDS,
+  ...TYPEABLE_ACTIONS.flatMap(commandsOf),
   ...CHOICE_COMMANDS,
   ...PROJECT_COMMANDS,
   ...TOOL_COMMANDS,
@@ -58,13 +108,31 @@ export async function say(
   attachments: string[] = [],
 ): Promise<Reply> {
   const slash = parseSlash(line);
-  const call: SlashCall = {
-    text: slash?.text ?? line,
-    place,
-    invoke: (name, input) => invoke(name, input, { ...context, cwd: place.cwd }),
-    show: async (action, input) => ({ action, result: await call.invoke(action, input) }) as Reply,
-  };
   const known = SLASH_COMMANDS.find((it) => nameOf(it) === slash?.name);
+  const forms = known ? formsNamed(known.flagsOf ?? nameOf(known)) : [];
+  const flags: GivenFlags = {};
+  let text = slash ? takeFlags(forms, slash.text, flags) : line;
+  if (known?.leadingWord) {
+    const [word, rest] = firstWord(text);
+    text = `${word} ${takeFlags(forms, rest, flags)}`.trim();
+  }
+  function withFlags(name: ActionName, input: object): never {
+    const form = forms.find(({ entry }) => entry.name === name);
+    return { ...input, ...(form && inputFromFlags(form, flags)) } as never;
+  }
+  const call: SlashCall = {
+    text,
+    flags,
+    place,
+    invoke: (name, input) => invoke(name, withFlags(name, input), { ...context, cwd: place.cwd }),
+    async show(action, input) {
+      const result = await call.invoke(action, input);
+      const render = await rendererOf(action, withFlags(action, input), (task, paint) =>
+        renderTask(task, paint, { withNext: false }),
+      );
+      return { action, result, render: (paint) => render(result, paint) } as ActionResult;
+    },
+  };
   const reply = await (known ? known.run(call) : slash ? runUnknown(call, slash.name) : sendText(call, attachments));
   return typeof reply === "string" ? { text: reply } : reply;
 }

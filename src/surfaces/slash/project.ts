@@ -1,5 +1,7 @@
 import { UsageError } from "../../core/errors.js";
-import { command, firstWord, type SlashCall, type SlashCommand, taskOf } from "./command.js";
+import { inputFrom, selectForm } from "../usage.js";
+import { command, firstWord, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
+import { formsNamed } from "./flags.js";
 
 const unsupported = async (call: SlashCall, what: string): Promise<string> =>
   `${(await call.invoke("open", { task: taskOf(call) })).agent} has not reported ${what}.`;
@@ -10,30 +12,31 @@ function switching(call: SlashCall, on: string, off: string): { name?: string; e
   return { name: name || undefined, enabled: verb === on };
 }
 
-const stepping =
-  (verb: "undo" | "redo", done: string): SlashCommand["run"] =>
-  async (call) =>
-    `${done} the edit of ${(await call.invoke(verb, { task: taskOf(call) })).files.join(", ")}.`;
+const commit = async (call: SlashCall, message: string): Promise<string> =>
+  `Committed ${(await call.invoke("commit", { message })).commit.slice(0, 10)}.`;
+
+function policy(call: SlashCall): Promise<Reply> {
+  const forms = formsNamed("policy");
+  const args = call.text ? [call.text] : [];
+  const form = forms.some(({ words }) => words[0]?.text === call.text)
+    ? selectForm(forms, args, call.flags)
+    : undefined;
+  const input = { mode: call.place.choices.mode, ...(form && inputFrom(form, args, call.flags)) };
+  return call.show((form?.entry.name ?? "policy") as "policy", input);
+}
 
 export const PROJECT_COMMANDS: SlashCommand[] = [
-  command("undo", "Take back the last edit", stepping("undo", "Undid")),
-  command("redo", "Make it again", stepping("redo", "Redid")),
-  command("history", "The edits that can be undone", (call) => call.show("history", { task: taskOf(call) })),
   command("commit [MESSAGE]", "Commit all changes, proposing a message", async (call) => {
-    if (call.text) return `Committed ${(await call.invoke("commit", { message: call.text })).commit.slice(0, 10)}.`;
+    if (call.text) return commit(call, call.text);
     const { message } = await call.invoke("propose-commit", {});
+    if ("--yes" in call.flags) return commit(call, message);
     return {
       pick: {
         title: `Commit with this message?\n${message}`,
-        options: [{ label: "Commit", line: `/commit ${message}` }],
+        options: [{ label: "Commit", line: `/commit ${"--no-verify" in call.flags ? "--no-verify " : ""}${message}` }],
       },
     };
   }),
-  command(
-    "branch NAME",
-    "Make a branch and switch to it",
-    async (call) => `On the new branch ${(await call.invoke("branch", { name: call.text })).name}.`,
-  ),
   command("tokens", "The context window's use, by part", async (call) => {
     const { context } = await call.invoke("insight", { task: taskOf(call) });
     if (!context) return unsupported(call, "its context window. Only the built-in agent does, after each turn");
@@ -61,16 +64,8 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
       ? call.invoke("reset-costs", {}).then(() => "The sums start from now.")
       : call.show("costs", {}),
   ),
-  command(
-    "remember TEXT|KEY=VALUE",
-    "Keep a fact for every brief",
-    async (call) => `Remembered as ${(await call.invoke("remember", { fact: call.text })).key}.`,
-  ),
-  command("forget KEY", "Drop a fact", (call) => call.invoke("forget", { key: call.text }).then(() => "Forgotten.")),
-  command("memory", "The remembered facts", (call) => call.show("memory", {})),
-  command("policy", "The mode, rules and sandbox", (call) => call.show("policy", { mode: call.place.choices.mode })),
-  command("permissions", "The same as /policy", (call) => call.show("policy", { mode: call.place.choices.mode })),
-  command("hooks", "The hooks in force", (call) => call.show("hooks", {})),
+  command("policy [check]", "The mode, rules and sandbox; or what they would decide", policy, { leadingWord: true }),
+  command("permissions", "The same as /policy", policy),
   command("mcp [connect|disconnect]", "The MCP servers", async (call) => {
     if (call.text) await call.invoke("switch-server", switching(call, "connect", "disconnect"));
     return call.show("mcp-servers", {});

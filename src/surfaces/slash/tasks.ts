@@ -1,10 +1,17 @@
 import { Refusal, UsageError } from "../../core/errors.js";
+import { escapeInvisible } from "../../core/format.js";
 import type { TaskSummary, TaskView } from "../../core/view.js";
+import type { InputOf, ResultOf } from "../../features/registry.js";
+import { renderStat } from "../../text/diff.js";
+import { type Paint, unpainted } from "../../text/format.js";
+import { renderRun } from "../text/task.js";
+import { numberArgument, selectForm } from "../usage.js";
 import { command, firstWord, pick, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
+import { formsNamed } from "./flags.js";
 
 const PICKS = 20;
 
-function enter({ place }: SlashCall, { id, repo }: TaskSummary): void {
+export function enter({ place }: SlashCall, { id, repo }: TaskSummary): void {
   place.task = id;
   if (!place.cwd.startsWith(`${repo}/`)) place.cwd = repo;
 }
@@ -51,6 +58,35 @@ function ruling(decision: "allow" | "deny", answer: (call: SlashCall) => Promise
   };
 }
 
+async function showSpec(call: SlashCall, input: InputOf<"spec">): Promise<Reply> {
+  const result = await call.invoke("spec", input);
+  const render = (paint: Paint): string =>
+    `${paint("bold", `Revision ${result.number}`)}\n${escapeInvisible(result.text.trim())}`;
+  return { action: "spec", result, render };
+}
+
+async function diff(call: SlashCall): Promise<Reply | string> {
+  const { task } = call.place;
+  const isRaw = "--raw" in call.flags;
+  const input = { task, run: numberArgument(call.flags["--run"]), since: numberArgument(call.flags["--since"]) };
+  const shown = await call.show(
+    task === undefined ? (isRaw ? "raw-changes" : "changes") : isRaw ? "patch" : "diff",
+    input as never,
+  );
+  return "--stat" in call.flags ? renderStat((shown.result as ResultOf<"diff">).files, unpainted) : shown;
+}
+
+async function debate(call: SlashCall): Promise<Reply | string> {
+  const form = selectForm(formsNamed("debate"), [], call.flags).entry.name as "debate" | "transcript";
+  if (form === "transcript") return call.show(form, { task: undefined });
+  const [word, rest] = firstWord(call.text);
+  const isPair = /^[^,]+,[^,]+$/.test(word) && rest !== "";
+  return started(
+    call,
+    await call.invoke(form, isPair ? { agents: word.split(","), question: rest } : { question: call.text }),
+  );
+}
+
 async function spec(call: SlashCall, word: string, rest: string): Promise<Reply | string> {
   const verb = word.toLowerCase();
   if (verb === "draft" && call.place.task === undefined) return startTask({ ...call, text: rest }, { spec: true });
@@ -59,7 +95,7 @@ async function spec(call: SlashCall, word: string, rest: string): Promise<Reply 
   switch (verb) {
     case "":
     case "show":
-      return call.show("spec", { task, revision });
+      return showSpec(call, { task, revision });
     case "status":
       return call.show("spec-status", { task });
     case "diff":
@@ -101,8 +137,6 @@ function opened(call: SlashCall, task: TaskSummary | undefined, otherwise: strin
   return `Task ${task.id} is ${task.state.replace("_", " ").replace("needs you", "waiting for you")}: ${task.title}`;
 }
 
-const rerun = (call: SlashCall): Promise<string> =>
-  call.invoke("rerun", { task: taskOf(call), message: call.text || undefined }).then(() => "It goes on.");
 const stop = (call: SlashCall): Promise<string> =>
   call.invoke("stop", { task: taskOf(call) }).then(() => "Stopped. The files are kept.");
 
@@ -111,8 +145,18 @@ export const TASK_COMMANDS: SlashCommand[] = [
     startTask(call, { chat: undefined, inPlace: false }),
   ),
   command("list", "Open tasks", async (call) => offer("Open tasks", await call.invoke("list", {}), "No open tasks.")),
-  command("open ID", "Make a task the current one", async (call) =>
-    opened(call, await call.invoke("open", { task: Number(call.text.replace("#", "")) }), ""),
+  command(
+    "open ID",
+    "Make a task the current one",
+    async (call) => {
+      const task = numberArgument(call.text);
+      if (!("--run" in call.flags)) return opened(call, await call.invoke("open", { task }), "");
+      return renderRun(
+        await call.invoke("open-run", { task: call.text ? task : taskOf(call), run: undefined }),
+        unpainted,
+      );
+    },
+    { leadingWord: true },
   ),
   command("pending", "Open requests", async (call) => {
     const waiting = await call.invoke("list", { state: "needs_you" });
@@ -126,21 +170,13 @@ export const TASK_COMMANDS: SlashCommand[] = [
     opened(call, await call.invoke("open", { task: taskOf(call) }), ""),
   ),
   command("details", "The current task in full", (call) => call.show("open", { task: taskOf(call) })),
-  command("approve", "Say yes to the open request", approve),
+  command("approve", "Say yes to the open request", approve, { flagsOf: "allow" }),
   command("reject [REASON]", "Say no to it", reject),
   command("allow [TOOL]", "Always allow a tool here; alone, /approve", ruling("allow", approve)),
-  command("deny [TOOL]", "Always deny a tool here; alone, /reject", ruling("deny", reject)),
+  command("deny [TOOL]", "Always deny a tool here; alone, /reject", ruling("deny", reject), { flagsOf: "reject" }),
   command("answer TEXT", "Answer the agent's question", (call) =>
     call.invoke("answer", { ...target(call), answer: target(call).rest }).then(() => "Answered."),
   ),
-  command("note TEXT", "Add a constraint for every later run", (call) =>
-    call.invoke("note", { task: taskOf(call), note: call.text }).then(() => "Noted."),
-  ),
-  command("steer TEXT", "Tell the agent something now", (call) =>
-    call.invoke("steer", { task: taskOf(call), message: call.text }).then(() => "Sent."),
-  ),
-  command("continue [TEXT]", "Run the task again, or send it back", rerun),
-  command("rerun [TEXT]", "The same as /continue", rerun),
   command("abort", "Stop the work, keeping the files", stop),
   command("stop", "The same as /abort", stop),
   command("rewind RUN", "Put the files back as a run left them", (call) =>
@@ -154,16 +190,12 @@ export const TASK_COMMANDS: SlashCommand[] = [
   command("message TEXT", "Set the commit message that accept will use", (call) =>
     call.invoke("message", { task: taskOf(call), message: call.text }).then(() => "Saved."),
   ),
-  command("close", "Put the task away", (call) => call.show("close", { task: taskOf(call) })),
-  command("reopen", "Bring a closed task back", (call) => call.show("reopen", { task: taskOf(call) })),
-  command("revert", "Take an accepted task back with a new commit", (call) =>
-    call.show("revert", { task: taskOf(call) }),
-  ),
-  command("diff", "Show the change", (call) =>
-    call.place.task === undefined ? call.show("changes", {}) : call.show("diff", { task: call.place.task }),
-  ),
-  command("spec [VERB]", "draft, clarify, show, status, diff, edit, approve or clear", (call) =>
-    spec(call, ...firstWord(call.text)),
+  command("diff", "Show the change", diff),
+  command(
+    "spec [VERB]",
+    "draft, clarify, show, status, diff, edit, approve or clear",
+    (call) => spec(call, ...firstWord(call.text)),
+    { leadingWord: true },
   ),
   command("plan TEXT|status|approve", "Draft a spec read-only, show it, or approve it", (call) => {
     const verb = { "": "show", status: "show", approve: "approve" }[call.text.toLowerCase()];
@@ -177,25 +209,28 @@ export const TASK_COMMANDS: SlashCommand[] = [
       "No task here has a spec.",
     );
   }),
-  command("review AGENT", "Have an agent review the change", async (call) => {
-    const task = await call.invoke("review", { task: call.place.task, agent: call.text || undefined });
-    enter(call, task);
-    return "The review has started.";
-  }),
-  command("race A,B [TEXT]", "Have several agents do one task, or the current task's spec", async (call) => {
-    const [agents, request] = firstWord(call.text);
-    const { mode, effort } = call.place.choices;
-    const work = request ? { request, mode, effort } : { task: taskOf(call) };
-    return started(call, await call.invoke("race", { agents: agents.split(","), ...work }));
-  }),
-  command("debate [A,B] TEXT", "Have two agents debate", async (call) => {
-    const [word, rest] = firstWord(call.text);
-    const isPair = /^[^,]+,[^,]+$/.test(word) && rest !== "";
-    return started(
-      call,
-      await call.invoke("debate", isPair ? { agents: word.split(","), question: rest } : { question: call.text }),
-    );
-  }),
+  command(
+    "review AGENT",
+    "Have an agent review the change",
+    async (call) => {
+      const task = await call.invoke("review", { task: call.place.task, agent: call.text || undefined });
+      enter(call, task);
+      return "The review has started.";
+    },
+    { leadingWord: true },
+  ),
+  command(
+    "race A,B [TEXT]",
+    "Have several agents do one task, or the current task's spec",
+    async (call) => {
+      const [agents, request] = "--agents" in call.flags ? ["", call.text] : firstWord(call.text);
+      const { mode, effort } = call.place.choices;
+      const work = request ? { request, mode, effort } : { task: "--task" in call.flags ? undefined : taskOf(call) };
+      return started(call, await call.invoke("race", { agents: agents.split(","), ...work }));
+    },
+    { leadingWord: true },
+  ),
+  command("debate [A,B] TEXT", "Have two agents debate", debate),
   command("audit", "The task's receipt", (call) => call.show("audit", { task: call.place.task, limit: 40 })),
   command("save [NAME]", "Name this chat. Every turn is saved anyway", async (call) => {
     const { title } = await (call.text

@@ -15,13 +15,18 @@ async function acted(call: SlashCall, started: TaskView): Promise<Reply | string
 }
 
 export const TOOL_COMMANDS: SlashCommand[] = [
-  command("capabilities", "The packs' actions, and which have a backend", (call) => call.show("capabilities", {})),
-  command("act PACK.ACTION [KEY=VALUE…]", "Carry out one of them", async (call) => {
-    const [action, rest] = firstWord(call.text);
-    // Phones turn straight quotes into curly ones.
-    const pairs = (rest.match(/(?:["“][^"”]*["”]|\S)+/g) ?? []).map((word) => word.replace(/=["“](.*)["”]$/s, "=$1"));
-    return acted(call, await call.invoke("act", { action, words: rest.startsWith("{") ? [rest] : pairs }));
-  }),
+  command(
+    "act PACK.ACTION [KEY=VALUE…]",
+    "Carry out one of them",
+    async (call) => {
+      const [action, words] = firstWord(call.text);
+      const rest = String(call.flags["--input"] ?? words);
+      // Phones turn straight quotes into curly ones.
+      const pairs = (rest.match(/(?:["“][^"”]*["”]|\S)+/g) ?? []).map((word) => word.replace(/=["“](.*)["”]$/s, "=$1"));
+      return acted(call, await call.invoke("act", { action, words: rest.startsWith("{") ? [rest] : pairs }));
+    },
+    { leadingWord: true },
+  ),
   command("post", "Post the result on the task's issue", async (call) =>
     acted(call, await call.invoke("post", { task: taskOf(call) })),
   ),

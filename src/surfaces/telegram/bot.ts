@@ -3,18 +3,19 @@ import { autoRetry } from "@grammyjs/auto-retry";
 import type { Message } from "grammy/types";
 import { Bot, GrammyError, type Context as Update } from "grammy/web";
 import { messageOf, Refusal } from "../../core/errors.js";
+import type { TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { explainError } from "../../engine/errors.js";
+import { renderAccepted } from "../../features/accept/text.js";
 import { invoke } from "../../features/registry.js";
 import { saveUpload } from "../../features/tasks/actions/inbox.js";
 import type { ButtonAction } from "../../features/telegram/storage.js";
 import { fetchFor } from "../../system/network.js";
+import { unpainted } from "../../text/format.js";
 import { notifyOnChanges } from "../hub/notifications.js";
 import type { Hosting } from "../hub/service.js";
 import { parseSlash, say } from "../slash/interpreter.js";
-import { renderShown } from "../text/reply.js";
-import { unpainted } from "../text/text.js";
 import { deliver, type Outgoing } from "./format.js";
 import { BotMemory } from "./memory.js";
 import { report } from "./notifications.js";
@@ -80,9 +81,9 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
     const current = place.task === undefined ? undefined : findTaskView(context, place.task);
     const canAccept = reply.action === "diff" && current?.state === "ready";
     return {
-      body: renderShown(reply, unpainted),
+      body: reply.render(unpainted),
       buttons: canAccept ? [[memory.acceptButton(current.id, reply.result.tree)]] : undefined,
-      fixed: !["accept", "close", "revert"].includes(reply.action),
+      fixed: reply.action !== "accept",
       fileName: reply.action === "diff" ? "change.diff" : undefined,
     };
   }
@@ -98,7 +99,7 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
     if (runs !== undefined && app.store.tasks.get(input.task).runs.length !== runs)
       throw new Refusal(`Task ${input.task} has run again since that message, so nothing was done.`);
     const result = await invoke(action, input as never, context);
-    return action === "accept" ? { body: renderShown({ action, result }, unpainted) } : undefined;
+    return action === "accept" ? { body: renderAccepted(result as TaskView) } : undefined;
   }
 
   async function hear(context: ActionContext, message: Message): Promise<Outgoing> {

@@ -1,12 +1,12 @@
 import { type Api, GrammyError } from "grammy/web";
-import { withNode } from "../../core/format.js";
+import { dollars, plural, withNode } from "../../core/format.js";
 import { type RequestView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { actionsFor } from "../../presenters/next-actions.js";
+import { indent, paragraphs, unpainted } from "../../text/format.js";
 import { renderOpinions } from "../text/opinions.js";
 import { renderRequest } from "../text/task.js";
-import { dollars, indent, paragraphs, plural, unpainted } from "../text/text.js";
 import { type Buttons, deliver, keyboard, type Outgoing } from "./format.js";
 import type { BotMemory } from "./memory.js";
 

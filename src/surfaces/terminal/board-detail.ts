@@ -5,10 +5,10 @@ import type { ActionContext } from "../../engine/actions/action.js";
 import { readUpdates } from "../../engine/actions/follow.js";
 import { cursorBack, findTaskView } from "../../engine/actions/live.js";
 import { invoke } from "../../features/registry.js";
-import { renderDiffLine } from "../text/diff.js";
+import { renderDiffLine } from "../../text/diff.js";
+import { type Paint, plain } from "../../text/format.js";
 import { logRenderer } from "../text/log.js";
 import { renderTask } from "../text/task.js";
-import { type Paint, plain } from "../text/text.js";
 import { wrap } from "./screen.js";
 
 export type Pane = "overview" | "diff" | "trace";

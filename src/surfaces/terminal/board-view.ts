@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { withNode } from "../../core/format.js";
 import type { TaskSummary } from "../../core/view.js";
-import { columns, oneLine, type Paint, stateLabel } from "../text/text.js";
+import { columns, oneLine, type Paint, stateLabel } from "../../text/format.js";
 import { clip } from "./screen.js";
 
 export const FILTERS = ["all", "needs_you", "failed", "ready", "working"] as const;

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { withNode } from "../../core/format.js";
 import type { RequestView, TaskView } from "../../core/view.js";
 import type { ChatState } from "../../features/chat/storage.js";
-import { type Paint, plain } from "../text/text.js";
+import { type Paint, plain } from "../../text/format.js";
 import { markdownLines } from "./markdown.js";
 import { clip } from "./screen.js";
 import type { TaskFollower } from "./task-follower.js";

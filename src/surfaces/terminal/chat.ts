@@ -5,11 +5,10 @@ import { typedHistory, watchChanges } from "../../engine/actions/live.js";
 import { explainError } from "../../engine/errors.js";
 import type { ChatState } from "../../features/chat/storage.js";
 import { type ActionName, type InputOf, invoke, type ResultOf } from "../../features/registry.js";
+import { renderNumberedDiff } from "../../text/diff.js";
+import { type Paint, plain } from "../../text/format.js";
 import { firstWord, type Reply } from "../slash/command.js";
 import { nameOf, parseSlash, SLASH_COMMANDS, say } from "../slash/interpreter.js";
-import { renderNumberedDiff } from "../text/diff.js";
-import { renderShown } from "../text/reply.js";
-import { type Paint, plain } from "../text/text.js";
 import { readVerdict } from "../text/verdict.js";
 import { liveLines, SPIN_MS, spinner, standing } from "./chat-view.js";
 import { Composer, listTheme } from "./composer.js";
@@ -246,11 +245,13 @@ export class Chat implements View {
         this.#submit(value, { typed: false });
       };
       this.#picker = picker;
+    } else if ("action" in reply && (reply.action === "accept" || reply.action === "close")) {
+      // The transcript shows how a task ends.
     } else if ("text" in reply) {
       const text = plain(reply.text).replace(QUIET_REPLIES, "").trim();
       if (text) this.#print(textBlock(text));
     } else if (reply.action === "diff" || reply.action === "changes") {
       this.#print(textBlock(renderNumberedDiff(reply.result.diff, paint) || "No changes."));
-    } else if (reply.action !== "accept" && reply.action !== "close") this.#print(textBlock(renderShown(reply, paint)));
+    } else this.#print(textBlock(reply.render(paint)));
   }
 }

@@ -1,5 +1,5 @@
 import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from "@earendil-works/pi-tui";
-import { plain } from "../text/text.js";
+import { plain } from "../../text/format.js";
 
 const MAX_ITEMS = 50;
 

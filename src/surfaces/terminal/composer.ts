@@ -1,5 +1,5 @@
 import { Editor, matchesKey, type SelectListTheme, type TUI } from "@earendil-works/pi-tui";
-import { type Paint, plain } from "../text/text.js";
+import { type Paint, plain } from "../../text/format.js";
 import { type Completions, completer } from "./completion.js";
 import type { Screen } from "./screen.js";
 

@@ -1,6 +1,6 @@
 import { UsageError } from "../../core/errors.js";
-import type { Paint } from "../text/text.js";
-import { plain } from "../text/text.js";
+import type { Paint } from "../../text/format.js";
+import { plain } from "../../text/format.js";
 import { clip, wrap } from "./screen.js";
 import type { TaskFollower } from "./task-follower.js";
 import { type Block, PARTICIPANT_COLOURS, textBlock } from "./transcript.js";

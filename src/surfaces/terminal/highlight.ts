@@ -1,5 +1,5 @@
 import { tokenize } from "../../presenters/highlight.js";
-import type { Paint } from "../text/text.js";
+import type { Paint } from "../../text/format.js";
 
 const COLOURS: Record<string, Parameters<Paint>[0]> = {
   keyword: "magenta",

@@ -1,6 +1,6 @@
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui";
 import { replaceFormulas } from "../../presenters/formulas.js";
-import { type Paint, plain } from "../text/text.js";
+import { type Paint, plain } from "../../text/format.js";
 
 let highlighter: typeof import("./highlight.js") | undefined;
 

@@ -3,10 +3,11 @@ import type { TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { type Cursor, readUpdates } from "../../engine/actions/follow.js";
 import { cursorBack, findTaskView, markOnScreen } from "../../engine/actions/live.js";
-import { renderNumberedDiff } from "../text/diff.js";
+import { renderEnding } from "../../features/accept/text.js";
+import { renderNumberedDiff } from "../../text/diff.js";
+import { type Paint, plain } from "../../text/format.js";
 import { renderOpinions } from "../text/opinions.js";
-import { renderEnding, renderRequest } from "../text/task.js";
-import { type Paint, plain } from "../text/text.js";
+import { renderRequest } from "../text/task.js";
 import { type Block, Transcript, textBlock } from "./transcript.js";
 
 const REPLAYED_EVENTS = 400;

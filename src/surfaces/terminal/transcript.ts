@@ -1,12 +1,12 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
 import type { ChecklistItem } from "../../core/conversation.js";
-import { CHECKLIST_MARKS } from "../../core/format.js";
+import { CHECKLIST_MARKS, dollars, duration, plural } from "../../core/format.js";
 import type { ToolCall } from "../../core/operation.js";
 import type { TaskView } from "../../core/view.js";
 import type { Update } from "../../engine/actions/follow.js";
-import { renderNumberedDiff } from "../text/diff.js";
+import { renderNumberedDiff } from "../../text/diff.js";
+import { indent, lastLines, oneLine, type Paint, plain } from "../../text/format.js";
 import { describeEvent } from "../text/log.js";
-import { dollars, duration, indent, lastLines, oneLine, type Paint, plain, plural } from "../text/text.js";
 import { markdownLines } from "./markdown.js";
 import { clip, wrap } from "./screen.js";
 

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { withNode } from "../../core/format.js";
+import { duration, withNode } from "../../core/format.js";
 import type { TaskSummary } from "../../core/view.js";
-import { columns, duration, localTime, oneLine, type Paint, stateLabel } from "./text.js";
+import { columns, localTime, oneLine, type Paint, stateLabel } from "../../text/format.js";
 
 const DETAIL_CHARS = 100;
 

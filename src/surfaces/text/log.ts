@@ -1,8 +1,8 @@
 import type { LoggedEvent } from "../../core/events.js";
-import { CHECKLIST_MARKS, COMMAND_PURPOSES } from "../../core/format.js";
+import { CHECKLIST_MARKS, COMMAND_PURPOSES, escapeInvisible, plural } from "../../core/format.js";
 import type { Update } from "../../engine/actions/follow.js";
+import { indent, lastLines, oneLine, type Paint, plain } from "../../text/format.js";
 import { renderCheck } from "./task.js";
-import { exact, indent, lastLines, oneLine, type Paint, plain, plural } from "./text.js";
 
 const TOOL_CHARS = 160;
 
@@ -68,7 +68,7 @@ export function describeEvent(event: LoggedEvent, paint: Paint): string | undefi
         ? paint("red", `Run ${event.run} ended (${event.failure.kind}): ${plain(event.failure.message)}`)
         : undefined;
     case "request.opened":
-      return paint("yellow", `? ${event.request.id}  ${exact(event.request.summary)}`);
+      return paint("yellow", `? ${event.request.id}  ${escapeInvisible(event.request.summary)}`);
     case "request.answered": {
       const { answer, id } = event;
       if (answer.type === "answer") return person(`answered ${id}: ${answer.text}`);
@@ -80,7 +80,7 @@ export function describeEvent(event: LoggedEvent, paint: Paint): string | undefi
       return aside(`${event.id} was withdrawn`);
     case "grant.ended":
       return event.how === "expired"
-        ? paint("yellow", `The approval ${event.request} expired unused: ${exact(event.summary)}`)
+        ? paint("yellow", `The approval ${event.request} expired unused: ${escapeInvisible(event.summary)}`)
         : undefined;
     case "task.configured":
       return event.choices?.mode && person(`set the mode to ${event.choices.mode}`);

@@ -1,25 +1,13 @@
 import { describeBase, describeCheck } from "../../core/checks.js";
-import { listFiles, withNode } from "../../core/format.js";
+import { dollars, duration, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
 import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
+import { renderEnding } from "../../features/accept/text.js";
 import { describeWorker } from "../../features/handoff/flow.js";
 import { type NextVerb, nextActions } from "../../presenters/next-actions.js";
-import { renderDiff } from "./diff.js";
+import { renderDiff } from "../../text/diff.js";
+import { columns, indent, lastLines, localTime, type Paint, paragraphs, plain, stateLabel } from "../../text/format.js";
 import { renderOpinions } from "./opinions.js";
-import {
-  columns,
-  dollars,
-  duration,
-  exact,
-  indent,
-  lastLines,
-  localTime,
-  type Paint,
-  paragraphs,
-  plain,
-  plural,
-  stateLabel,
-} from "./text.js";
 
 const OUTPUT_LINES = 12;
 const REQUEST_TITLES = { permission: "Permission", decision: "Question", spec: "Spec", handoff: "Handoff" };
@@ -30,9 +18,9 @@ function titled(title: string, body: string | undefined | null, paint: Paint): s
 
 export function renderRequest(request: RequestView, paint: Paint, showDiff = renderDiff): string {
   const heading = paint(["bold", "yellow"], `${REQUEST_TITLES[request.kind]} ${request.id}`);
-  const lines = [exact(request.summary)];
-  if (request.kind === "decision") lines.push(...request.options.map((option) => `- ${exact(option)}`));
-  if (request.kind === "handoff" && request.details) lines.push("", exact(request.details));
+  const lines = [escapeInvisible(request.summary)];
+  if (request.kind === "decision") lines.push(...request.options.map((option) => `- ${escapeInvisible(option)}`));
+  if (request.kind === "handoff" && request.details) lines.push("", escapeInvisible(request.details));
   if (request.kind === "permission") {
     for (const operation of request.operations) {
       if (operation.type === "write" && operation.diff) lines.push(showDiff(operation.diff, paint));
@@ -45,9 +33,9 @@ export function renderRequest(request: RequestView, paint: Paint, showDiff = ren
     const { text, checks, missingSections } = request.revision;
     lines.push(
       "",
-      exact(text.trim()),
+      escapeInvisible(text.trim()),
       "",
-      ...checks.map((check) => paint("yellow", `Approving adds the check: ${exact(check)}`)),
+      ...checks.map((check) => paint("yellow", `Approving adds the check: ${escapeInvisible(check)}`)),
     );
     if (missingSections.length > 0) lines.push(paint("dim", `It has no section for: ${missingSections.join(", ")}.`));
   }
@@ -68,7 +56,7 @@ export function renderWarnings(task: TaskView, paint: Paint): string {
 }
 
 function fileList(files: string[], named?: number): string {
-  return exact(listFiles(files, named));
+  return escapeInvisible(listFiles(files, named));
 }
 
 export function renderNext(task: TaskView, paint: Paint): string {
@@ -102,26 +90,6 @@ function nextLine(commands: string[], paint: Paint): string {
   return commands.length > 0 ? `${paint("dim", "Next:")} ${commands.join(paint("dim", "  ·  "))}` : "";
 }
 
-export function renderEnding(task: TaskView): string {
-  const { id, issue, ending } = task;
-  const offer =
-    issue && ending?.how === "accepted" ? `\nTo post the result on ${issue.reference}: baton post ${id}` : "";
-  return describeEnding(task) + offer;
-}
-
-function describeEnding({ id, kind, ending, target, keptAt, inPlace }: TaskView): string {
-  if (!ending || (kind === "act" && ending.how === "accepted")) return "";
-  if (ending.how === "closed") {
-    if (keptAt)
-      return `Closed. Its work is kept at ${keptAt}. To get it back: baton reopen ${id}, or git switch -c rescued ${keptAt}`;
-    return inPlace ? "Closed. The files stay as they are." : "Closed.";
-  }
-  const accepted = ending.forced ? "Accepted with --force" : "Accepted";
-  if (ending.pullRequest) return `${accepted}, as a pull request: ${plain(ending.pullRequest)}`;
-  if (ending.commit) return `${accepted}: ${ending.commit.slice(0, 10)} is on ${target}.`;
-  return inPlace ? `${accepted}. The files stay as they are.` : `${accepted}. There was nothing to land.`;
-}
-
 function headline(task: TaskView, paint: Paint): string {
   return `${paint("bold", `Task ${task.id}`)}  ${stateLabel(task.state, paint)}  ${task.title}`;
 }
@@ -129,7 +97,8 @@ function headline(task: TaskView, paint: Paint): string {
 function obstacleOf({ obstacle }: TaskView, paint: Paint): string {
   const conflicts = obstacle?.conflicts.length ? [`Conflicts in ${fileList(obstacle.conflicts)}`] : [];
   const checks = obstacle?.checks.map((check) => renderCheck(check, paint)) ?? [];
-  const leaks = obstacle?.leaks?.map(({ path, line, kind }) => `A secret (${kind}) at ${exact(path)}:${line}`) ?? [];
+  const leaks =
+    obstacle?.leaks?.map(({ path, line, kind }) => `A secret (${kind}) at ${escapeInvisible(path)}:${line}`) ?? [];
   const hook = obstacle?.hook
     ? [`The ${obstacle.hook.hook} hook refused it`, indent(lastLines(obstacle.hook.output, OUTPUT_LINES))]
     : [];
@@ -166,7 +135,7 @@ function currentChecks(task: TaskView, paint: Paint): string {
 
 function commitMessage({ state, commitMessage, runs }: TaskView, paint: Paint): string {
   const isDue = state === "ready" && runs.some(({ changedFiles }) => changedFiles.length > 0);
-  return isDue ? titled("Commit message", commitMessage && exact(commitMessage), paint) : "";
+  return isDue ? titled("Commit message", commitMessage && escapeInvisible(commitMessage), paint) : "";
 }
 
 function runRow(run: RunView, paint: Paint): string[] {
@@ -244,17 +213,4 @@ export function renderRun(run: RunView & { task: number; brief: string | null },
     titled("Tokens", tokens, paint),
     run.brief && `${paint("bold", "Brief")}\n${plain(run.brief)}`,
   );
-}
-
-/** What `accept` did: it lands a change, or takes a handoff. */
-export function renderAccepted(task: TaskView): string {
-  if (task.ending || !task.handoff) return renderEnding(task);
-  return `Taken. ${task.handoff.status === "busy" ? plain(describeWorker(task.handoff)) : "Baton carries on now."}`;
-}
-
-export function renderReverted({ id, target, revertedBy }: TaskView & { revertedBy: string | null }): string {
-  const done = revertedBy
-    ? `Reverted: ${revertedBy.slice(0, 10)} is on ${target}.`
-    : `Its change was no longer on ${target}.`;
-  return `${done} Task ${id} is open again, with its files.`;
 }

@@ -2,6 +2,7 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
+import { taskView } from "../../../engine/actions/outputs.js";
 import { currentView } from "../../../engine/actions/task-queries.js";
 import { DEMO_FILES } from "../../../models/demo.js";
 import { DEMO_MODEL } from "../../../models/providers.js";
@@ -10,9 +11,12 @@ import { BATON_IDENTITY, git } from "../../../workspace/git.js";
 import { createTask } from "../../tasks/create.js";
 
 export const demo = defineAction({
-  summary: "Start a sample task on a scripted model",
+  name: "demo",
+  summary: "Watch a sample task go through Baton, with a scripted model and no key",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: taskView,
+  access: LOCAL_ONLY,
+  command: { usage: "demo", help: { group: "Start work", example: "baton demo" } },
   async run(_input, context) {
     const root = mkdtempSync(join(realFolder(join(context.app.home.root, "demos")), "slugs-"));
     for (const [name, content] of Object.entries(DEMO_FILES)) writeFileSync(join(root, name), content);

@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import type { Guard } from "../../../core/agent.js";
 import { type ActionContext, ANYONE, defineAction } from "../../../engine/actions/action.js";
 import { projectRoot } from "../../../engine/actions/current-project.js";
+import { boolean, string } from "../../../engine/actions/outputs.js";
 import { configurationFor } from "../../../engine/configuration.js";
 import { explainError } from "../../../engine/errors.js";
 import { whyNoSandbox } from "../../../engine/gate/sandbox.js";
@@ -10,15 +11,14 @@ import { runningHub } from "../../../engine/hub-process.js";
 import { BackupFolder } from "../../../store/backup-folder.js";
 import { notificationCommand } from "../../../system/desktop.js";
 import { SANDBOX_NAME } from "../../../system/sandbox/sandbox.js";
+import { columns, plain } from "../../../text/format.js";
 import { gitVersion } from "../../../workspace/repository.js";
 import { type AgentReport, reportAgents } from "../../agents/reports.js";
 
-export interface Finding {
-  status: "ok" | "warning" | "problem";
-  topic: string;
-  text: string;
-}
+const finding = z.object({ status: z.enum(["ok", "warning", "problem"]), topic: string, text: string });
+type Finding = z.output<typeof finding>;
 
+const MARKS = { ok: ["green", "✓"], warning: ["yellow", "!"], problem: ["red", "✗"] } as const;
 const OVERDUE_MS = 2 * 86_400_000;
 
 type Examination = (context: ActionContext) => Promise<(Omit<Finding, "topic"> & { topic?: string })[]>;
@@ -98,9 +98,14 @@ const EXAMINATIONS: Record<string, Examination> = {
 };
 
 export const doctor = defineAction({
+  name: "doctor",
   summary: "Check that everything Baton needs is in place",
   input: z.object({}),
-  callers: ANYONE,
+  output: z.object({ healthy: boolean, findings: z.array(finding) }),
+  access: ANYONE,
+  command: { usage: "doctor", help: { group: "Set up", example: "baton doctor" } },
+  readOnly: true,
+  runsWithoutStore: true,
   async run(_input, context) {
     const examined = Object.entries(EXAMINATIONS).map(async ([topic, examine]): Promise<Finding[]> => {
       const found = await examine(context).catch((error) => [problem(explainError(context.app.home, error))]);
@@ -109,4 +114,7 @@ export const doctor = defineAction({
     const findings = (await Promise.all(examined)).flat();
     return { healthy: findings.every(({ status }) => status !== "problem"), findings };
   },
+  text: ({ findings }, paint) =>
+    columns(findings.map(({ status, topic, text }) => [paint(MARKS[status][0], MARKS[status][1]), topic, plain(text)])),
+  failed: ({ healthy }) => !healthy,
 });

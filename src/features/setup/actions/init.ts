@@ -4,11 +4,16 @@ import * as z from "zod/mini";
 import { initProject } from "../../../config/init.js";
 import { compareTrust, NOTHING_TRUSTED, readProject, type TrustSnapshot } from "../../../config/trust.js";
 import { Refusal } from "../../../core/errors.js";
+import { escapeInvisible } from "../../../core/format.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
 import { currentConfiguration, projectRoot } from "../../../engine/actions/current-project.js";
+import { string, stringOrNull, strings } from "../../../engine/actions/outputs.js";
 import { TRUSTED } from "../../../engine/storage.js";
 import { statOf } from "../../../system/paths.js";
-import { reportAgents } from "../../agents/reports.js";
+import { columns, indent, paragraphs } from "../../../text/format.js";
+import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
+
+const trustItems = z.array(z.object({ label: string, value: string, status: z.enum(["new", "removed", "trusted"]) }));
 
 /** Ties a person's yes to exactly what they were shown. */
 function digestOf(snapshot: TrustSnapshot): string {
@@ -29,9 +34,24 @@ function recordTrust({ app, actor }: ActionContext, repo: string, snapshot: Trus
 }
 
 export const init = defineAction({
-  summary: "Write the project documents, and propose checks",
+  name: "init",
+  summary: "Write .baton/ with project documents and proposed checks",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.object({
+    written: strings,
+    kept: strings,
+    importable: strings,
+    checks: strings,
+    setup: stringOrNull,
+    agents: z.array(agentReport),
+  }),
+  access: LOCAL_ONLY,
+  command: {
+    usage: "init",
+    help: { group: "Set up", example: "baton init" },
+    flags: [{ spec: "--import", help: "import a .nex or .work folder without asking" }],
+  },
+  needsRepository: true,
   async run(_input, context) {
     const root = await projectRoot(context);
     const { written, kept, proposal } = initProject(root);
@@ -44,24 +64,63 @@ export const init = defineAction({
     const importable = [".nex", ".work"].filter((name) => statOf(join(root, name))?.isDirectory());
     return { written, kept, importable, checks: proposal?.checks ?? [], setup: proposal?.setup ?? null, agents };
   },
+  text: ({ written, kept, checks, setup, agents }, paint) => {
+    const proposed = [...checks.map((check) => `check: ${check}`), ...(setup ? [`setup: ${setup}`] : [])];
+    const isReady = agents.some((agent) => agent.available);
+    return paragraphs(
+      [written.length > 0 && `Wrote ${written.join(", ")}`, kept.length > 0 && `Kept ${kept.join(", ")}`]
+        .filter(Boolean)
+        .join("\n"),
+      proposed.length > 0 && `Proposed, and trusted:\n${indent(escapeInvisible(proposed.join("\n")))}`,
+      renderAgents(agents, paint),
+      isReady
+        ? 'Next: baton new "what you want done"'
+        : "No agent is ready. Set one up as above, then run: baton doctor",
+    );
+  },
 });
 
 export const reviewTrust = defineAction({
+  name: "review-trust",
   summary: "Show the project settings that need trust",
   input: z.object({}),
-  callers: ANYONE,
+  output: z.object({ items: trustItems, digest: string }),
+  access: ANYONE,
+  readOnly: true,
   async run(_input, context) {
     const root = await projectRoot(context);
     const { guarded, problems } = readProject(root);
     for (const problem of problems) context.warn(problem);
     return { items: compareTrust(guarded, trustedIn(context, root)), digest: digestOf(guarded) };
   },
+  text: ({ items }, paint) => {
+    const row = ({ label, value, status }: (typeof items)[number]): string[] => [
+      paint(status === "trusted" ? "dim" : "yellow", status),
+      escapeInvisible(label),
+      label.startsWith("file ")
+        ? status === "new"
+          ? `\n${indent(escapeInvisible(value.replaceAll("\r\n", "\n")), "    ")}`
+          : ""
+        : escapeInvisible(value),
+    ];
+    return items.length > 0
+      ? columns(items.map(row))
+      : "This repository's settings run no code, so there is nothing to trust.";
+  },
 });
 
 export const trust = defineAction({
+  name: "trust",
   summary: "Trust the project settings that were just shown",
   input: z.object({ digest: z.string() }),
-  callers: LOCAL_ONLY,
+  output: z.object({ items: trustItems }),
+  access: LOCAL_ONLY,
+  command: {
+    usage: "trust",
+    help: { group: "Set up", example: "baton trust", summary: "Review and trust the project settings that run code" },
+    flags: [{ spec: "-y, --yes", help: "trust them without asking" }],
+  },
+  needsRepository: true,
   async run({ digest }, context) {
     const root = await projectRoot(context);
     const { guarded } = readProject(root);
@@ -70,4 +129,5 @@ export const trust = defineAction({
     recordTrust(context, root, guarded);
     return { items: compareTrust(guarded, guarded) };
   },
+  text: ({ items }) => (items.length > 0 ? "Trusted." : ""),
 });

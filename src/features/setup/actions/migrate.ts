@@ -6,6 +6,8 @@ import type { TaskEvent } from "../../../core/events.js";
 import { titleOf } from "../../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
 import { projectRoot } from "../../../engine/actions/current-project.js";
+import { strings } from "../../../engine/actions/outputs.js";
+import { indent, paragraphs, plain } from "../../../text/format.js";
 import { changeMemory } from "../../memory/actions.js";
 import { IMPORTED } from "../../repos/storage.js";
 
@@ -36,9 +38,12 @@ function addClosedTask({ app, actor }: ActionContext, repo: string, { request, h
 }
 
 export const moveIn = defineAction({
+  name: "move-in",
   summary: "Import this repository's .nex and .work folders",
   input: z.object({}),
-  callers: LOCAL_ONLY,
+  output: z.object({ imported: strings, skipped: strings }),
+  access: LOCAL_ONLY,
+  needsRepository: true,
   async run(_input, context) {
     const { db } = context.app.store;
     const move = new Move(await projectRoot(context));
@@ -53,5 +58,12 @@ export const moveIn = defineAction({
       move.imported.push(...fresh.map(({ source }) => source));
     });
     return { imported: move.imported, skipped: move.skipped };
+  },
+  text: ({ imported, skipped }, paint) => {
+    return paragraphs(
+      imported.length > 0 && `Imported:\n${indent(plain(imported.join("\n")))}`,
+      skipped.length > 0 && paint("yellow", `Left out:\n${indent(plain(skipped.join("\n")))}`),
+      "What runs code or loosens policy waits for: baton trust",
+    );
   },
 });

@@ -6,6 +6,7 @@ import { UsageError } from "../../../core/errors.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
 import { currentConfiguration } from "../../../engine/actions/current-project.js";
 import { text } from "../../../engine/actions/fields.js";
+import { numberOrNull, string, strings } from "../../../engine/actions/outputs.js";
 import { findModel } from "../../../models/providers.js";
 
 export function saveSetting(
@@ -17,9 +18,11 @@ export function saveSetting(
 }
 
 export const setFallback = defineAction({
+  name: "set-fallback",
   summary: "Set the built-in agent's fallback chain, in your own settings",
   input: z.object({ models: z.array(text) }),
-  callers: LOCAL_ONLY,
+  output: strings,
+  access: LOCAL_ONLY,
   async run({ models }, context) {
     const providers = providersFor(await currentConfiguration(context), context.app.env);
     const usual = (name: string): string =>
@@ -31,12 +34,14 @@ export const setFallback = defineAction({
 });
 
 export const setCostLimit = defineAction({
+  name: "set-cost-limit",
   summary: "Set or lift a provider's limit per calendar month, in your own settings",
   input: z.object({
     provider: text,
     dollars: z.nullable(z.number("must be a number, or off").check(z.nonnegative("must not be negative"))),
   }),
-  callers: LOCAL_ONLY,
+  output: z.object({ provider: string, dollars: numberOrNull }),
+  access: LOCAL_ONLY,
   async run({ provider, dollars }, context) {
     const configuration = await currentConfiguration(context);
     const ids = providersFor(configuration, context.app.env).map(({ id }) => id);

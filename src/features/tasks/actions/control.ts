@@ -3,11 +3,13 @@ import { findAgent, knownAgents } from "../../../agents/registry.js";
 import type { Environment } from "../../../core/agent.js";
 import { Refusal } from "../../../core/errors.js";
 import { continuation, queue, refuseIfDone, refuseIfRunning, withdraw } from "../../../core/lifecycle.js";
+import { MODE_SUMMARIES } from "../../../core/mode.js";
 import { activeRun, isBusyExternally, leadRun, type RunOptions, stateOf, type Task } from "../../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
-import { choices, mode, node, taskId, text } from "../../../engine/actions/fields.js";
+import { choices, flag, mode, node, taskId, text, toggle } from "../../../engine/actions/fields.js";
+import { taskView } from "../../../engine/actions/outputs.js";
 import { currentView } from "../../../engine/actions/task-queries.js";
-import { omitUndefined, updateIdleTask, updateOpenTask } from "../../../engine/actions/task-updates.js";
+import { confirmation, omitUndefined, updateIdleTask, updateOpenTask } from "../../../engine/actions/task-updates.js";
 import { configurationFor, schedulingOf, trustWarning } from "../../../engine/configuration.js";
 import { environmentForRerun, saveEnvironment } from "../../../engine/environment/task-environment.js";
 import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../../../engine/run/routing.js";
@@ -16,19 +18,35 @@ import { askFollowUp } from "../../debate/actions.js";
 import { lacksRequiredSpec } from "../../specs/flow.js";
 
 /** Whatever is said to a debate is its next question. */
-const isDebate = ({ app }: ActionContext, id: number): boolean => app.store.tasks.get(id).debate !== null;
+const isDebate = ({ app }: ActionContext, id: number): boolean => app.store.tasks.get(id).kind === "debate";
 
 export const note = defineAction({
+  name: "note",
   summary: "Add a constraint that every later run must follow",
   input: z.object({ task: taskId, note: text }),
-  callers: ANYONE,
+  output: taskView,
+  access: ANYONE,
+  command: {
+    usage: "note <task> <note>",
+    help: { group: "Answer and direct", example: 'baton note 4 "keep the public API"' },
+    slash: ["note"],
+  },
+  tool: "add_note",
   run: ({ task, note }, context) => updateOpenTask(context, task, () => [{ type: "note.added", text: note }]),
+  text: confirmation("Noted."),
 });
 
 export const steer = defineAction({
+  name: "steer",
   summary: "Tell the agent something while it works",
   input: z.object({ task: taskId, message: text }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "steer <task> <message>",
+    help: { group: "Answer and direct", example: 'baton steer 4 "the bug is in backoff.ts"' },
+    slash: ["steer"],
+  },
   run: ({ task: id, message }, context) =>
     isDebate(context, id)
       ? askFollowUp(context, id, { question: message })
@@ -39,12 +57,23 @@ export const steer = defineAction({
             `Task ${id} is ${stateOf(task)}, so there is no run to steer. Send it back: baton rerun ${id} "…"`,
           );
         }),
+  text: confirmation("Sent."),
 });
 
 export const setMode = defineAction({
+  name: "mode",
   summary: "Change a task's mode, even while it works",
   input: z.object({ task: taskId, mode }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "mode <task> <mode>",
+    help: {
+      group: "Guard",
+      example: "baton mode 4 ask",
+      summary: "Change a task's mode, even while it works: observe, ask, active or full-access",
+    },
+  },
   run: ({ task: id, mode }, context) =>
     updateOpenTask(context, id, (task) => {
       if (mode === task.choices.mode) return [];
@@ -71,18 +100,24 @@ export const setMode = defineAction({
         ...(needsNewRun ? [queue(continuation(task))] : []),
       ];
     }),
+  text: ({ id, mode }) => `Task ${id} is in ${mode} mode. ${MODE_SUMMARIES[mode]}`,
 });
 
 export const stop = defineAction({
+  name: "stop",
   summary: "Stop a task's work, keeping its files",
   input: z.object({ task: taskId }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: { usage: "stop <task>", help: { group: "Answer and direct", example: "baton stop 4" } },
   async run({ task }, context) {
     if (isBusyExternally(context.app.store.tasks.get(task)))
       context.warn("Baton cannot end an outside worker. It is told to stop at its next heartbeat.");
     if (!(await stopTask(context, task))) context.warn(`Task ${task} was not running.`);
     return currentView(context, task);
   },
+  text: ({ id, failure }) =>
+    failure?.kind === "stopped" ? `Task ${id} is stopped. To carry on: baton rerun ${id}` : "",
 });
 
 const rerunning = z.object({
@@ -90,8 +125,7 @@ const rerunning = z.object({
   message: z.optional(text),
   ...choices,
   node,
-  /** Replaces the task's environment with the caller's. */
-  refreshEnv: z.optional(z.boolean()),
+  refreshEnv: flag("--refresh-env", "replace the task's environment with the caller's", toggle),
 });
 
 /** The agent of the next run, once it is known that it can run where the task is to be. */
@@ -125,9 +159,17 @@ function namesAnotherAgent({ app }: ActionContext, task: Task, { agent, model }:
 }
 
 export const rerun = defineAction({
+  name: "rerun",
   summary: "Run a task again, or send it back with a message",
   input: rerunning,
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "rerun <task> [message]",
+    help: { group: "Answer and direct", example: 'baton rerun 4 "also cover the timeout case"' },
+    startsTask: true,
+    slash: ["rerun", "continue"],
+  },
   async run(input, context) {
     const { task: id, message, agent: _, node: wanted, refreshEnv = false, ...others } = input;
     const { app } = context;
@@ -166,4 +208,5 @@ export const rerun = defineAction({
       ];
     });
   },
+  text: () => "It goes on.",
 });

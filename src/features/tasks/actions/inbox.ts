@@ -6,11 +6,13 @@ import { summarize } from "../../../core/view.js";
 import { uploadsOf } from "../../../engine/actions/access.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
 import { taskId, text } from "../../../engine/actions/fields.js";
+import { boolean, loggedEvent, number, string, taskSummary } from "../../../engine/actions/outputs.js";
 
 const EVENTS_PER_PAGE = 300;
 const UPLOAD_KEPT_MS = 86_400_000;
 
 export const inbox = defineAction({
+  name: "inbox",
   summary: "The most urgent tasks, and how many are in each state",
   input: z.object({
     states: z._default(
@@ -19,7 +21,9 @@ export const inbox = defineAction({
     ),
     limit: z._default(z.int().check(z.positive()), 100),
   }),
-  callers: ANYONE,
+  output: z.object({ seq: number, counts: z.partialRecord(z.enum(TASK_STATES), number), tasks: z.array(taskSummary) }),
+  access: ANYONE,
+  readOnly: true,
   run: ({ states, limit }, { app: { store } }) =>
     store.db.read(() => ({
       seq: store.log.lastSeq(),
@@ -29,9 +33,16 @@ export const inbox = defineAction({
 });
 
 export const events = defineAction({
+  name: "events",
   summary: "A task's latest events, or those before one, and what its agent is writing",
   input: z.object({ task: taskId, before: z.optional(z.int()) }),
-  callers: ANYONE,
+  output: z.object({
+    events: z.array(loggedEvent),
+    hasEarlier: boolean,
+    drafts: z.array(z.object({ id: number, run: number, text: string })),
+  }),
+  access: ANYONE,
+  readOnly: true,
   run({ task, before = Number.MAX_SAFE_INTEGER }, { app: { store } }) {
     const after = store.log.cursorBack(store.tasks.get(task).id, EVENTS_PER_PAGE, before);
     const page = [];
@@ -59,8 +70,10 @@ export function saveUpload(context: ActionContext, name: string, bytes: Uint8Arr
 }
 
 export const upload = defineAction({
+  name: "upload",
   summary: "Store a file for a day, to name in attachments",
   input: z.object({ name: text, base64: z.string() }),
-  callers: PEOPLE,
+  output: z.object({ path: string }),
+  access: PEOPLE,
   run: ({ name, base64 }, context) => ({ path: saveUpload(context, name, Buffer.from(base64, "base64")) }),
 });

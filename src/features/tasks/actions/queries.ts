@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../core/errors.js";
-import { isBusy, stateOf } from "../../../core/task.js";
+import { isBusy, stateOf, TASK_STATES } from "../../../core/task.js";
 import { ANYONE, defineAction } from "../../../engine/actions/action.js";
-import { runNumber, taskId } from "../../../engine/actions/fields.js";
+import { flag, runNumber, taskId, toggle } from "../../../engine/actions/fields.js";
+import { number, runView, stringOrNull, taskSummary, taskView } from "../../../engine/actions/outputs.js";
 import { currentView, listTasks, watchUntil } from "../../../engine/actions/task-queries.js";
 import { detectManualEdits } from "../../../engine/files/manual-edits.js";
 
@@ -14,16 +15,30 @@ export function noSuchRun(task: number, run: number): Refusal {
 }
 
 export const list = defineAction({
-  summary: "List tasks, those that need you first",
-  input: z.object({ all: z.optional(z.boolean()), state: z.optional(z.string()), folder: z.optional(z.string()) }),
-  callers: ANYONE,
+  name: "list",
+  summary: "List open tasks, those that need you first",
+  input: z.object({
+    all: flag("--all", "finished tasks too", toggle),
+    state: flag("--state <state>", TASK_STATES.join(", "), z.optional(z.string())),
+    folder: z.optional(z.string()),
+  }),
+  output: z.array(taskSummary),
+  access: ANYONE,
+  command: { usage: "list", help: { group: "Look", example: "baton list --state ready" }, aliases: ["ls", "status"] },
+  tool: "list_tasks",
+  readOnly: true,
   run: (filter, context) => listTasks(context, filter),
 });
 
 export const open = defineAction({
+  name: "open",
   summary: "Show a task",
   input: z.object({ task: taskId }),
-  callers: ANYONE,
+  output: taskView,
+  access: ANYONE,
+  command: { usage: "open <task>", help: { group: "Look", example: "baton open 4 --run 2" }, aliases: ["show"] },
+  tool: "read_task",
+  readOnly: true,
   async run({ task }, context) {
     await detectManualEdits(context, task);
     return currentView(context, task);
@@ -31,9 +46,13 @@ export const open = defineAction({
 });
 
 export const openRun = defineAction({
+  name: "open-run",
   summary: "Show one run, with the exact brief that it was sent",
-  input: z.object({ task: taskId, run: runNumber }),
-  callers: ANYONE,
+  input: z.object({ task: taskId, run: flag("--run <n>", "show this run", runNumber) }),
+  output: z.intersection(runView, z.object({ task: number, brief: stringOrNull })),
+  access: ANYONE,
+  command: { usage: "open <task> --run" },
+  readOnly: true,
   run({ task, run }, context) {
     const view = currentView(context, task).runs[run - 1];
     if (!view) throw noSuchRun(task, run);
@@ -42,12 +61,28 @@ export const openRun = defineAction({
 });
 
 export const wait = defineAction({
+  name: "wait",
   summary: "Wait until a task is neither queued nor working",
   input: z.object({
     task: taskId,
-    timeout: z.optional(z.number("must be a number of seconds").check(z.nonnegative("must not be negative"))),
+    timeout: flag(
+      "--timeout <seconds>",
+      "give up after this long",
+      z.optional(z.number("must be a number of seconds").check(z.nonnegative("must not be negative"))),
+    ),
   }),
-  callers: ANYONE,
+  output: taskView,
+  access: ANYONE,
+  command: {
+    usage: "wait <task>",
+    help: {
+      group: "Look",
+      example: "baton wait 4 --timeout 600",
+      summary: "Wait until a task needs you (exit 3), fails (1) or is ready (0), or time is up (4)",
+    },
+  },
+  tool: "wait_for_task",
+  readOnly: true,
   async run({ task, timeout }, context) {
     const isAtRest = (): boolean => !isBusy(stateOf(context.app.store.tasks.get(task)));
     const limits =

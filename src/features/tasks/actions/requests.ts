@@ -1,15 +1,22 @@
 import * as z from "zod/mini";
 import { Refusal } from "../../../core/errors.js";
 import type { TaskEvent } from "../../../core/events.js";
+import { escapeInvisible } from "../../../core/format.js";
 import { answerRequest, pickRequest } from "../../../core/lifecycle.js";
+import { describeRule } from "../../../core/rule.js";
 import { type Answer, activeRun, type Task } from "../../../core/task.js";
 import type { TaskView } from "../../../core/view.js";
 import { type ActionContext, defineAction, PEOPLE } from "../../../engine/actions/action.js";
-import { taskId, text } from "../../../engine/actions/fields.js";
+import { flag, taskId, text, toggle } from "../../../engine/actions/fields.js";
+import { rule, taskView, taskWith } from "../../../engine/actions/outputs.js";
 import { currentView } from "../../../engine/actions/task-queries.js";
+import { confirmation } from "../../../engine/actions/task-updates.js";
 import { stopTask } from "../../../engine/worker/stop.js";
 
-const target = z.object({ task: taskId, request: z.optional(z.string()) });
+const target = z.object({
+  task: taskId,
+  request: flag("--request <id>", "which request; required when several are open", z.optional(z.string())),
+});
 
 function reply(context: ActionContext, { task: id, request }: z.output<typeof target>, answer: Answer): TaskView {
   context.app.store.tasks.update(id, context.actor, (task) => answerRequest(task, pickRequest(task, request), answer));
@@ -17,9 +24,14 @@ function reply(context: ActionContext, { task: id, request }: z.output<typeof ta
 }
 
 export const allow = defineAction({
+  name: "allow",
   summary: "Let the requested operation run, or approve the spec",
-  input: z.extend(target, { always: z._default(z.boolean(), false) }),
-  callers: PEOPLE,
+  input: z.extend(target, {
+    always: flag("--always", "also save the narrowest rule that allows it in this repository", toggle),
+  }),
+  output: taskWith({ savedRules: z.array(rule) }),
+  access: PEOPLE,
+  command: { usage: "allow <task>", help: { group: "Answer and direct", example: "baton allow 4" } },
   async run(input, context) {
     const { db, tasks } = context.app.store;
     const task = tasks.get(input.task);
@@ -40,19 +52,40 @@ export const allow = defineAction({
     });
     return { ...currentView(context, task.id), savedRules };
   },
+  text: (task, paint) =>
+    [
+      ...task.savedRules.map((it) => `Saved: ${escapeInvisible(describeRule(it))}`),
+      confirmation("Allowed.")(task, paint),
+    ].join("\n"),
 });
 
 export const reject = defineAction({
+  name: "reject",
   summary: "Refuse the request; the agent goes on without it",
   input: z.extend(target, { reason: z.optional(text) }),
-  callers: PEOPLE,
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "reject <task> [reason]",
+    help: { group: "Answer and direct", example: 'baton reject 4 "use the library we already have"' },
+  },
   run: (input, context) => reply(context, input, { type: "reject", reason: input.reason }),
+  text: confirmation("Rejected."),
 });
 
 export const answer = defineAction({
+  name: "answer",
   summary: "Answer the agent's question",
-  input: z.extend(target, { answer: text, saveOnly: z._default(z.boolean(), false) }),
-  callers: PEOPLE,
+  input: z.extend(target, {
+    answer: text,
+    saveOnly: flag("--save-only", "record the answer without continuing", toggle),
+  }),
+  output: taskView,
+  access: PEOPLE,
+  command: {
+    usage: "answer <task> <answer>",
+    help: { group: "Answer and direct", example: 'baton answer 4 "keep the old format"' },
+  },
   async run(input, context) {
     const answer: Answer = { type: "answer", text: input.answer };
     if (!input.saveOnly) return reply(context, input, answer);
@@ -64,4 +97,5 @@ export const answer = defineAction({
     else context.app.store.tasks.update(input.task, context.actor, save);
     return currentView(context, input.task);
   },
+  text: (task, paint, { saveOnly }) => confirmation(saveOnly ? "Saved for the next run." : "Answered.")(task, paint),
 });

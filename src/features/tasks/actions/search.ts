@@ -3,7 +3,9 @@ import { TASK_STATES, type Task } from "../../../core/task.js";
 import { summarize } from "../../../core/view.js";
 import { ANYONE, defineAction } from "../../../engine/actions/action.js";
 import { text } from "../../../engine/actions/fields.js";
+import { string, taskSummary } from "../../../engine/actions/outputs.js";
 import { isInside } from "../../../system/paths.js";
+import { columns, oneLine, stateLabel } from "../../../text/format.js";
 
 const MAX_RESULTS = 200;
 const AROUND = 40;
@@ -24,9 +26,13 @@ function textsOf({ request, inputs, runs, spec, requests, failure }: Task): (str
 }
 
 export const search = defineAction({
+  name: "search",
   summary: "Find tasks by their number or any of their text",
   input: z.object({ text, folder: z.optional(z.string()) }),
-  callers: ANYONE,
+  output: z.array(z.intersection(taskSummary, z.object({ match: string }))),
+  access: ANYONE,
+  command: { usage: "search <text>", help: { group: "Many repositories", example: 'baton search "retry"' } },
+  readOnly: true,
   run({ text, folder }, { app }) {
     const wanted = text.trim().toLowerCase();
     const said = app.store.log.saying(text.trim());
@@ -44,4 +50,13 @@ export const search = defineAction({
       return { ...summarize(task), match: shown.slice(Math.max(0, at - AROUND), at + wanted.length + AROUND) };
     });
   },
+  text: (found, paint) =>
+    columns(
+      found.map(({ id, state, title, match }) => [
+        paint("bold", String(id)),
+        stateLabel(state, paint),
+        title,
+        title.includes(match) ? "" : paint("dim", oneLine(match, 100)),
+      ]),
+    ) || "No task matches.",
 });

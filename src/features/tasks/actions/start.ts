@@ -2,26 +2,35 @@ import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../../../core/errors.js";
 import { RunFailure } from "../../../core/failure.js";
-import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
-import { choices, node, text } from "../../../engine/actions/fields.js";
+import { type ActionContext, defineAction, LOCAL_ONLY, PEOPLE_AND_MCP } from "../../../engine/actions/action.js";
+import {
+  base,
+  checks,
+  choices,
+  flag,
+  node,
+  optionalText,
+  text,
+  textList,
+  toggle,
+} from "../../../engine/actions/fields.js";
+import { taskView } from "../../../engine/actions/outputs.js";
 import { currentView } from "../../../engine/actions/task-queries.js";
 import type { Claim } from "../../../store/claims.js";
 import { type Created, createTask } from "../create.js";
 
 const order = z.object({
   request: z.optional(text),
-  /** A tracker's issue, as in `jira:KEY-1`. */
-  from: z.optional(text),
   ...choices,
+  checks,
+  attachments: flag("--attach <file>", "a file or image for the agent (repeatable)", textList),
+  from: flag("--from <issue>", "start from jira:KEY-1 or github:12", optionalText),
+  spec: flag("--spec", "draft a spec first, and wait for your approval", toggle),
+  review: flag("--review <agent>", "have this agent review the change once its checks pass", optionalText),
   node,
-  checks: z._default(z.array(text), []),
-  attachments: z._default(z.array(text), []),
-  inPlace: z._default(z.boolean(), false),
-  /** The branch, tag or commit to start from. */
-  base: z.optional(text),
-  review: z.optional(text),
-  chat: z.optional(z.boolean()),
-  spec: z._default(z.boolean(), false),
+  base,
+  inPlace: flag("--in-place", "work in this checkout, not in a worktree", toggle),
+  chat: toggle,
 });
 
 async function create(input: z.output<typeof order>, context: ActionContext, foreground: boolean): Promise<Created> {
@@ -49,16 +58,34 @@ async function create(input: z.output<typeof order>, context: ActionContext, for
 }
 
 export const start = defineAction({
-  summary: "Start a task in the background",
+  name: "new",
+  summary: "Start a task in the background, in its own worktree",
   input: order,
-  callers: ANYONE,
+  output: taskView,
+  access: PEOPLE_AND_MCP,
+  command: {
+    usage: "new [request]",
+    help: { group: "Start work", example: 'baton new "fix the retry bug" --check "npm test"' },
+    startsTask: true,
+  },
+  tool: "create_task",
+  needsRepository: true,
   run: async (input, context) => currentView(context, (await create(input, context, false)).task.id),
 });
 
 export const run = defineAction({
-  summary: "Do a task in this process, in place",
+  name: "run",
+  summary: "Do a task here and now, in place, printing as it goes",
   input: z.extend(order, { attended: z._default(z.boolean(), false) }),
-  callers: LOCAL_ONLY,
+  output: taskView,
+  access: LOCAL_ONLY,
+  command: {
+    usage: "run [request]",
+    help: { group: "Start work", example: 'baton run "explain why the build is slow" --mode observe' },
+    startsTask: true,
+    interruptible: true,
+  },
+  needsOwnProcess: true,
   async run(input, context) {
     const [{ work }, { RELEASED }] = await Promise.all([
       import("../../../engine/worker/worker.js"),

@@ -1,66 +1,56 @@
-import { UsageError } from "../../../core/errors.js";
-import { renderHooks, renderMemory, renderServers, renderSkills } from "../../text/resources.js";
-import { plain } from "../../text/text.js";
-import type { CliCommand } from "../command.js";
-import { textArgument } from "../session.js";
+import { writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { Refusal } from "../../../core/errors.js";
+import { plural } from "../../../core/format.js";
+import { paragraphs } from "../../../text/format.js";
+import { rendererOf } from "../../text/reply.js";
+import type { Handlers } from "../command.js";
+import { askYesOrNo } from "../session.js";
 
-export const projectCommands: CliCommand[] = [
-  {
-    usage: "remember <text>",
-    summary: "Keep a private fact about this repository, for every agent's brief",
-    example: 'baton remember "db=tests need Postgres on 5433"',
-    run: async (session, [text]) =>
-      session.show(
-        await session.invoke("remember", { fact: await textArgument(text) }),
-        ({ key }) => `Remembered as ${key}.`,
-      ),
+export const projectHandlers: Handlers = {
+  async init(session, input) {
+    const result = await session.invoke("init", {});
+    if (!session.json) session.show(result, await rendererOf("init"));
+    const found = result.importable.join(" and ");
+    const isWanted = found && (input.import || (await askYesOrNo(session, `Import ${found}?`)));
+    const moved = isWanted ? await session.invoke("move-in", {}) : undefined;
+    if (found && !moved) session.say(() => `To import ${found}: baton init --import`);
+    const render = await rendererOf("move-in");
+    session.show({ ...result, ...moved }, (_, paint) => (moved ? render(moved, paint) : ""));
   },
-  {
-    usage: "forget <key>",
-    summary: "Drop a remembered fact",
-    example: "baton forget db",
-    run: async (session, [key]) => session.show(await session.invoke("forget", { key }), () => "Forgotten."),
+
+  async trust(session, { yes }) {
+    const review = await session.invoke("review-trust", {});
+    if (!session.json) session.show(review, await rendererOf("review-trust"));
+    const needsYes = !yes && review.items.some((item) => item.status !== "trusted");
+    if (needsYes && !(await askYesOrNo(session, "Let Baton use these on this computer?")))
+      throw new Refusal("Nothing was trusted. To trust these settings without a question: baton trust --yes");
+    await session.print("trust", { digest: review.digest });
   },
-  {
-    usage: "memory",
-    summary: "List the remembered facts",
-    example: "baton memory",
-    run: async (session) => session.show(await session.invoke("memory", {}), renderMemory),
+
+  async "purge-repo"(session, input) {
+    const { path } = await session.invoke("repo-info", input);
+    const question = `Erase Baton's tasks, rules, facts and trust for ${path}, and the backups that hold them?`;
+    if (!input.yes && !(await askYesOrNo(session, question)))
+      throw new Refusal("Nothing was erased. To purge without a question, add --yes.");
+    await session.print("purge-repo", input);
   },
-  {
-    usage: "skills [verb] [name] [text]",
-    summary: "List the skills; enable or disable one; or run a skill's command",
-    example: "baton skills disable release",
-    async run(session, [verb, name, text]) {
-      if (verb === undefined) return session.show(await session.invoke("skills", {}), renderSkills);
-      if (verb === "run")
-        return session.show(await session.invoke("skill-command", { name, text }), ({ output }) => plain(output));
-      if (verb !== "enable" && verb !== "disable") throw new UsageError("After skills comes enable, disable or run.");
-      session.show(
-        await session.invoke("switch-skill", { name, enabled: verb === "enable" }),
-        () => `The skill is ${verb}d.`,
-      );
-    },
+
+  async export(session, { file }) {
+    const archive = await session.invoke("export", {});
+    const text = JSON.stringify(archive, null, 2);
+    if (!file) return session.show(archive, () => text);
+    writeFileSync(file as string, `${text}\n`, { mode: 0o600 });
+    session.show({ file, tasks: archive.tasks.length }, ({ tasks }) => `Wrote ${plural(tasks, "task")} to ${file}`);
   },
-  {
-    usage: "servers [verb] [name]",
-    summary: "Try the MCP servers; or connect or disconnect them for later runs",
-    example: "baton servers disconnect docs",
-    async run(session, [verb, name]) {
-      if (verb === undefined) return session.show(await session.invoke("mcp-servers", {}), renderServers);
-      if (verb !== "connect" && verb !== "disconnect")
-        throw new UsageError("After servers comes connect or disconnect.");
-      const result = await session.invoke("switch-server", { name, enabled: verb === "connect" });
-      session.show(
-        result,
-        ({ names }) => `Later runs ${result.enabled ? "use" : "leave out"} ${plain(names.join(", "))}.`,
-      );
-    },
+
+  import: async (session, { file }) => void (await session.print("import", { file: resolve(file as string) })),
+
+  async providers(session) {
+    const [agents, models] = await Promise.all([session.invoke("agents", {}), session.invoke("providers", {})]);
+    const [renderAgents, renderModels] = await Promise.all([rendererOf("agents"), rendererOf("providers")]);
+    session.show({ agents, ...models }, (_, paint) =>
+      paragraphs(renderAgents(agents, paint), renderModels(models, paint)),
+    );
   },
-  {
-    usage: "hooks",
-    summary: "List the hooks that are in force",
-    example: "baton hooks",
-    run: async (session) => session.show(await session.invoke("hooks", {}), renderHooks),
-  },
-];
+};

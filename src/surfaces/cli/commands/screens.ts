@@ -1,9 +1,10 @@
 import { UsageError } from "../../../core/errors.js";
+import { CATALOG } from "../../../features/catalog.js";
 import type { ChatState } from "../../../features/chat/storage.js";
 import type { DebateSettings } from "../../terminal/debate-room.js";
-import type { CliCommand } from "../command.js";
-import { numberArgument, type Session } from "../session.js";
-import { CHOICE_OPTIONS } from "./start.js";
+import { fieldOf } from "../../usage.js";
+import type { SurfaceCommand } from "../command.js";
+import type { Session } from "../session.js";
 
 export async function openChat(session: Session, place: ChatState, debate?: DebateSettings): Promise<undefined> {
   const { Chat } = await import("../../terminal/chat.js");
@@ -12,28 +13,32 @@ export async function openChat(session: Session, place: ChatState, debate?: Deba
   if (task !== undefined) session.say((paint) => paint("dim", `Any work goes on. To come back: baton chat ${task}`));
 }
 
-export const screenCommands: CliCommand[] = [
+/** The flags with which `new` chooses an agent, a model, an effort and a mode. */
+export const CHOICE_FLAGS = (CATALOG.find(({ name }) => name === "new")?.flags ?? []).filter((flag) =>
+  ["agent", "model", "effort", "mode"].includes(fieldOf(flag)),
+);
+
+export const screenCommands: SurfaceCommand[] = [
   {
-    usage: "chat [id]",
+    name: "chat",
     summary: "Talk with an agent, in place; or pick up a task",
-    example: "baton chat --agent builtin",
-    options: [
-      ...CHOICE_OPTIONS.filter(([flags]) => !/budget|steps/.test(flags)),
-      ["--yolo", "the same as --mode full-access"],
-    ],
-    async run(session, [id], { agent, provider, model, effort, mode, yolo }) {
-      const choices = {
-        agent: agent ?? provider,
-        model,
-        effort,
-        mode: yolo ? "full-access" : mode,
-      } as ChatState["choices"];
+    types: { task: "number" },
+    command: {
+      usage: "chat [task]",
+      help: { group: "Screens", example: "baton chat --agent builtin" },
+      flags: [
+        ...CHOICE_FLAGS,
+        { spec: "--yolo", help: "the same as --mode full-access", field: "mode", value: "full-access" },
+      ],
+    },
+    async run(session, { task: id, ...choices }) {
       const place: ChatState = { cwd: session.context.cwd, choices, chat: true };
       if (id !== undefined) {
-        const { id: task, repo } = await session.invoke("open", { task: numberArgument(id) });
+        const { id: task, repo } = await session.invoke("open", { task: id });
         Object.assign(place, { task, cwd: repo });
       }
-      if (choices.agent || model || effort) await session.invoke("choose", { ...choices, task: place.task });
+      if (choices.agent || choices.model || choices.effort)
+        await session.invoke("choose", { ...choices, task: place.task });
       if (choices.mode)
         await (place.task
           ? session.invoke("mode", { task: place.task, mode: choices.mode })
@@ -44,11 +49,14 @@ export const screenCommands: CliCommand[] = [
     },
   },
   {
-    usage: "tui",
+    name: "tui",
     summary: "A full-screen board of the open tasks",
-    example: "baton tui --light",
-    options: [["--light", "colours for a light terminal"]],
-    async run(session, _args, { light }) {
+    command: {
+      usage: "tui",
+      help: { group: "Screens", example: "baton tui --light" },
+      flags: [{ spec: "--light", help: "colours for a light terminal" }],
+    },
+    async run(session, { light }) {
       if (!session.interactive) throw new UsageError("The board needs a terminal. In a script, use: baton list");
       const [{ Board }, { forLightGround }] = await Promise.all([
         import("../../terminal/board.js"),

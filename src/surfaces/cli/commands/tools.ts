@@ -1,17 +1,14 @@
-import { basename } from "node:path";
 import { Refusal } from "../../../core/errors.js";
 import type { TaskView } from "../../../core/view.js";
 import { runningHub } from "../../../engine/hub-process.js";
-import type { ChatState } from "../../../features/chat/storage.js";
-import { renderCapabilities } from "../../text/resources.js";
+import { invoke } from "../../../features/registry.js";
+import { openBrowser } from "../../../system/desktop.js";
+import { plain } from "../../../text/format.js";
+import { rendererOf } from "../../text/reply.js";
 import { renderStatus } from "../../text/task.js";
-import { columns, duration, plain } from "../../text/text.js";
-import { type CliCommand, EXIT, EXIT_FOR_STATE, type OptionSpec } from "../command.js";
-import { numberArgument, type Session, textArgument } from "../session.js";
-import { CHECK_OPTION, CHOICE_OPTIONS, choicesFrom, reportStart, WAIT_OPTION } from "./start.js";
-
-const choiceOptions = (...flags: string[]): OptionSpec[] =>
-  CHOICE_OPTIONS.filter(([it]) => flags.includes(it.split(" ")[0] ?? ""));
+import { EXIT_FOR_STATE, type Handler, type Handlers } from "../command.js";
+import type { Session } from "../session.js";
+import { askYesOrNo } from "../session.js";
 
 async function reportAct(session: Session, { id }: TaskView): Promise<number> {
   if (session.interactive) await (await import("../foreground.js")).runInForeground(session, id, { quietly: true });
@@ -22,114 +19,42 @@ async function reportAct(session: Session, { id }: TaskView): Promise<number> {
   return EXIT_FOR_STATE[task.state];
 }
 
-export const toolCommands: CliCommand[] = [
-  {
-    usage: "adopt [conversation] [text]",
-    summary: "List the Claude Code and Codex conversations begun here, or make one a task",
-    example: 'baton adopt 3f2a "finish it and add a test"',
-    options: [
-      ...choiceOptions("--model", "--mode", "--effort", "--budget"),
-      CHECK_OPTION,
-      ["--no-fork", "if it is still open, wait until it is closed"],
-      WAIT_OPTION,
-    ],
-    async run(session, [conversation, text], options) {
-      if (conversation) {
-        const input = {
-          ...choicesFrom(options),
-          conversation,
-          request: await textArgument(text),
-          checks: options.check,
-          fork: options.fork,
-        };
-        return reportStart(session, await session.invoke("adopt", input), options);
-      }
-      session.show(await session.invoke("adoptable", {}), (found, paint) => {
-        const rows = found.map(({ id, agent, title, updatedAt, live }) => [
-          id,
-          agent,
-          live ? paint("yellow", "open") : paint("dim", duration(Date.now() - Date.parse(updatedAt))),
-          plain(title),
-        ]);
-        return columns(rows) || "No conversation began here outside Baton.";
-      });
-      return EXIT.success;
-    },
+/** Runs a program in the task's folder, and exits as it did. */
+const visit: Handler = async (session, input, { form }) => {
+  const result = await session.invoke(form.entry.name as "shell", { ...input, outputToStderr: session.json });
+  session.show(result, () => "");
+  return result.exitCode;
+};
+
+export const toolHandlers: Handlers = {
+  shell: visit,
+  exec: visit,
+  edit: visit,
+
+  async attach(session, input) {
+    if (!process.stdin.isTTY) throw new Refusal("attach needs a terminal.");
+    session.show(await session.invoke("attach", input), (it, paint) => renderStatus(it, paint, { withOutcome: false }));
   },
-  {
-    usage: "attach <id>",
-    summary: "Open the agent's own interface on a task's conversation and files",
-    example: "baton attach 4",
-    async run(session, [id]) {
-      if (!process.stdin.isTTY) throw new Refusal("attach needs a terminal.");
-      session.show(await session.invoke("attach", { task: numberArgument(id) }), (it, paint) =>
-        renderStatus(it, paint, { withOutcome: false }),
-      );
-    },
+
+  async "open-handoffs"(session) {
+    const mustAsk = session.interactive && !runningHub(session.context.app);
+    if (mustAsk && !(await askYesOrNo(session, "Handoffs need the hub. Start it?")))
+      throw new Refusal("The hub was not started.");
+    await session.print("open-handoffs", {});
+    session.say(() => "A worker posts to /bind, /heartbeat, /events and /bundle there. See docs/tools.md.");
   },
-  {
-    usage: "handoff",
-    summary: "Print the address and token with which an outside worker hands work over",
-    example: "baton handoff --json",
-    async run(session) {
-      if (session.interactive && !runningHub(session.context.app)) {
-        const { isYes, prompt } = await import("../prompts.js");
-        if (!isYes(await prompt("Handoffs need the hub. Start it? y or n: ")))
-          throw new Refusal("The hub was not started.");
-      }
-      session.show(
-        await session.invoke("open-handoffs", {}),
-        ({ url, token }) => `BATON_HANDOFF_URL=${url}\nBATON_HANDOFF_TOKEN=${token}`,
-      );
-      session.say(() => "A worker posts to /bind, /heartbeat, /events and /bundle there. See docs/tools.md.");
-    },
+
+  act: async (session, { json, ...input }) =>
+    reportAct(session, await session.invoke("act", json ? { ...input, words: [String(json).trim()] } : input)),
+  post: async (session, input) => reportAct(session, await session.invoke("post", input)),
+
+  async "sign-in"(session, input) {
+    const { url } = await session.print("sign-in", input);
+    if (!input.noBrowser && !session.json) openBrowser(url, session.context.app.env);
   },
-  {
-    usage: "act <action> [input...]",
-    summary: "Carry out an action of a capability pack. Its input is key=value pairs or JSON",
-    example: 'baton act jira.apply key=PROJ-1 comment="Fixed in 2.1"',
-    options: [["--input <json>", "the input as JSON; - reads it from stdin"]],
-    async run(session, [action, ...pairs], { input }) {
-      const words = input ? [(await textArgument(input as string))?.trim()] : pairs;
-      return reportAct(session, await session.invoke("act", { action, words }));
-    },
+
+  async "join-as-node"(session, input) {
+    const context = { ...session.context, warn: (news: string) => session.say(() => plain(news)) };
+    session.show(await invoke("join-as-node", input as never, context), await rendererOf("join-as-node"));
   },
-  {
-    usage: "capabilities",
-    summary: "List the packs' actions, and which have a backend now",
-    example: "baton capabilities",
-    run: async (session) => session.show(await session.invoke("capabilities", {}), renderCapabilities),
-  },
-  {
-    usage: "post <id>",
-    summary: "Post a task's result on the issue that it was started from",
-    example: "baton post 4",
-    run: async (session, [id]) => reportAct(session, await session.invoke("post", { task: numberArgument(id) })),
-  },
-  {
-    usage: "mcp",
-    summary: "Serve Baton's tasks to another agent, over MCP on stdio",
-    example: "claude mcp add baton -- baton mcp",
-    run: async ({ context }) => (await import("../../protocols/mcp.js")).serveMcp(context),
-  },
-  {
-    usage: "acp",
-    summary: "Be an agent for an editor, over ACP on stdio",
-    example: "baton acp --agent codex",
-    options: choiceOptions("--agent", "--model", "--mode", "--effort"),
-    async run({ context }, _args, options) {
-      await (await import("../../protocols/acp.js")).serveAcp(context, options as ChatState["choices"]);
-      // A turn that was still being followed goes on in its worker.
-      process.exit(EXIT.success);
-    },
-  },
-  {
-    usage: "completion [shell]",
-    summary: "Print completions for bash, zsh or fish",
-    example: 'eval "$(baton completion bash)"',
-    async run(session, [shell = basename(process.env.SHELL ?? "")], _options, program) {
-      const script = (await import("../completion.js")).completionScript(program, shell);
-      session.show({ script }, () => script);
-    },
-  },
-];
+};

@@ -1,8 +1,9 @@
-import { type DiffLine, diffLines, megabytes } from "../../core/diff.js";
-import { columns, exact, type Paint, plural } from "./text.js";
+import { type DiffLine, diffLines, megabytes } from "../core/diff.js";
+import { escapeInvisible, plural } from "../core/format.js";
+import { columns, type Paint } from "./format.js";
 
 export function renderDiff(diff: string, paint: Paint): string {
-  return exact(diff.replaceAll("\r\n", "\n").trimEnd())
+  return escapeInvisible(diff.replaceAll("\r\n", "\n").trimEnd())
     .split("\n")
     .map((line) => {
       if (/^(diff --git |\+\+\+ |--- )/.test(line)) return paint("bold", line);
@@ -19,8 +20,8 @@ export function renderStat(
 ): string {
   const rows = files.map(({ path, added, removed, bytes }) =>
     added === null
-      ? [exact(path), bytes ? megabytes(bytes) : "binary"]
-      : [exact(path), paint("green", `+${added}`), paint("red", `-${removed}`)],
+      ? [escapeInvisible(path), bytes ? megabytes(bytes) : "binary"]
+      : [escapeInvisible(path), paint("green", `+${added}`), paint("red", `-${removed}`)],
   );
   return `${columns(rows)}\n${plural(files.length, "file")} changed`;
 }
@@ -29,17 +30,17 @@ export function renderDiffLine({ kind, text, before, after }: DiffLine, paint: P
   const number = paint("dim", String(after ?? before ?? "").padStart(5));
   switch (kind) {
     case "file":
-      return paint(["bold", "underline"], exact(text));
+      return paint(["bold", "underline"], escapeInvisible(text));
     case "hunk":
       return paint("dim", "    ⋮");
     case "remark":
-      return paint("dim", `      ${exact(text)}`);
+      return paint("dim", `      ${escapeInvisible(text)}`);
     case "added":
-      return `${number} ${paint("green", `+ ${exact(text)}`)}`;
+      return `${number} ${paint("green", `+ ${escapeInvisible(text)}`)}`;
     case "removed":
-      return `${number} ${paint("red", `- ${exact(text)}`)}`;
+      return `${number} ${paint("red", `- ${escapeInvisible(text)}`)}`;
     case "same":
-      return `${number}   ${exact(text)}`;
+      return `${number}   ${escapeInvisible(text)}`;
   }
 }
 

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters, styleText } from "node:util";
-import { INVISIBLE } from "../../core/format.js";
-import type { TaskState } from "../../core/task.js";
+import { INVISIBLE } from "../core/format.js";
+import type { TaskState } from "../core/task.js";
 
 type Style = Parameters<typeof styleText>[0];
 export type Paint = (style: Style, text: string) => string;
@@ -10,9 +10,7 @@ export function painterFor(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): 
   return (style, text) => (colours ? styleText(style, text, { stream }) : text);
 }
 
-export { dollars, duration, escapeInvisible as exact, plural } from "../../core/format.js";
-
-/** For any other foreign text. */
+/** Foreign text without its control characters. Where they could hide something, use `escapeInvisible`. */
 export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(INVISIBLE, "");
 }

@@ -1,0 +1,4 @@
+// What the build reads from the source.
+export { jsonSchemas } from "../src/config/schemas.js";
+export { CATALOG } from "../src/features/catalog.js";
+export { openApiDocument } from "../src/surfaces/hub/openapi.js";

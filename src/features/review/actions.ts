@@ -1,0 +1,69 @@
+import * as z from "zod/mini";
+import { Refusal, UsageError } from "../../core/errors.js";
+import { queue } from "../../core/lifecycle.js";
+import { stateOf } from "../../core/task.js";
+import { defineAction, PEOPLE_AND_MCP } from "../../engine/actions/action.js";
+import { currentRepository, uncommitted } from "../../engine/actions/current-project.js";
+import { checks, flag, taskId, text } from "../../engine/actions/fields.js";
+import { boolean, describeFlowOutput, number, string, stringOrNull, taskView } from "../../engine/actions/outputs.js";
+import { currentView } from "../../engine/actions/task-queries.js";
+import { updateIdleTask } from "../../engine/actions/task-updates.js";
+import { configurationFor } from "../../engine/configuration.js";
+import { environmentForNewAgent, saveEnvironment } from "../../engine/environment/task-environment.js";
+import { changeOf } from "../../engine/files/snapshots.js";
+import { participantNamed } from "../../engine/run/routing.js";
+import { changedFiles } from "../../workspace/changes.js";
+import { createTask } from "../tasks/create.js";
+import { REVIEW_OUTCOMES } from "./flow.js";
+
+describeFlowOutput(() => {
+  const finding = z.object({
+    file: string,
+    line: number,
+    summary: string,
+    command: stringOrNull,
+    blocking: boolean,
+    evidence: string,
+  });
+  const outcome = z.enum(Object.keys(REVIEW_OUTCOMES));
+  const one = z.object({ run: number, reviewer: string, author: stringOrNull, findings: z.array(finding), outcome });
+  return { view: { reviews: z.array(one) } };
+});
+
+export const review = defineAction({
+  name: "review",
+  summary: "Have an agent review a task's change, or the uncommitted changes here",
+  input: z.object({ task: z.optional(taskId), agent: flag("--agent <agent>", "the reviewer", text), checks }),
+  output: taskView,
+  access: PEOPLE_AND_MCP,
+  command: {
+    usage: "review [task]",
+    help: { group: "Second opinions", example: "baton review 4 --agent codex --wait" },
+    startsTask: true,
+  },
+  tool: "review",
+  async run({ task: id, agent, checks }, context) {
+    const { app, cwd, configFile } = context;
+    if (id === undefined) {
+      const repository = await currentRepository(context);
+      const { from, to } = await uncommitted(repository);
+      if ((await changedFiles(repository, from, to)).length === 0)
+        throw new Refusal("There are no uncommitted changes to review.");
+      const order = { text: "Review the uncommitted changes", cwd, configFile, checks, inPlace: true, review: agent };
+      return currentView(
+        context,
+        (await createTask(context, { ...order, opening: () => [queue({ role: "review" })] })).task.id,
+      );
+    }
+    if (checks.length > 0) throw new UsageError(`Task ${id} has its own checks, so a review of it takes no others.`);
+    const change = await changeOf(app.store.tasks.get(id));
+    return updateIdleTask(context, id, (task) => {
+      if (!change || task.kind === "debate" || stateOf(task) !== "ready")
+        throw new Refusal(`Task ${id} has no ready change to review. See: baton open ${id}`);
+      const env = environmentForNewAgent(context, task);
+      const reviewer = participantNamed(agent, configurationFor(app, task), env);
+      saveEnvironment(context, task, env);
+      return [{ type: "review.wanted", reviewer }, queue({ role: "review" })];
+    });
+  },
+});

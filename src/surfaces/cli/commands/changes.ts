@@ -1,0 +1,111 @@
+import { Refusal, UsageError } from "../../../core/errors.js";
+import { renderAccepted, renderEnding } from "../../../features/accept/text.js";
+import { invoke } from "../../../features/registry.js";
+import { renderDiff, renderStat } from "../../../text/diff.js";
+import { indent, plain } from "../../../text/format.js";
+import { rendererOf } from "../../text/reply.js";
+import { renderWarnings } from "../../text/task.js";
+import { type Input, numberArgument } from "../../usage.js";
+import { EXIT, type Handlers } from "../command.js";
+import { askYesOrNo, type Session, textArgument } from "../session.js";
+
+/** Commander drops the `--`, without which a path could not be told from an id. */
+function splitAtDashes(command: string, args: string[]): { id: string | undefined; paths: string[] } {
+  const dashes = process.argv.indexOf("--", 2);
+  const paths = dashes === -1 ? [] : process.argv.slice(dashes + 1);
+  const [id, ...extra] = args.slice(0, args.length - paths.length);
+  if (extra.length > 0) throw new UsageError(`Paths go after two dashes: baton ${command} ${id} -- ${extra.join(" ")}`);
+  return { id, paths };
+}
+
+/** Goes at the reader's pace, and stops quietly when a reader such as `head` has had enough. */
+async function writePatch(patch: AsyncIterable<Buffer>): Promise<void> {
+  for await (const chunk of patch) {
+    const error = await new Promise<NodeJS.ErrnoException | null | undefined>((done) =>
+      process.stdout.write(chunk, done),
+    );
+    if (error?.code === "EPIPE") return;
+    if (error) throw error;
+  }
+}
+
+async function editMessage<T>(
+  session: Session,
+  { task, message }: Input,
+  use: (message: string) => Promise<T>,
+): Promise<T> {
+  const { editText } = await import("../editor.js");
+  const text = message ?? (await session.invoke("open", { task })).commitMessage ?? "";
+  return editText(session, `${text}\n`, use, "COMMIT_EDITMSG");
+}
+
+async function agreedMessage(session: Session, yes: unknown): Promise<string> {
+  const { files, message } = await session.invoke("propose-commit", {});
+  if (yes) return message;
+  session.say((paint) => `${renderStat(files, paint)}\n\n${indent(plain(message))}\n`);
+  if (await askYesOrNo(session, "Commit with this message?")) return message;
+  throw new Refusal("Nothing was committed. Give your own message, or add --yes.");
+}
+
+export const changeHandlers: Handlers = {
+  async diff(session, { run, since, stat, raw }, { args }) {
+    const { id, paths } = splitAtDashes("diff", args);
+    const task = numberArgument(id) ?? session.taskHere;
+    const isHere = task === undefined && run === undefined && since === undefined;
+    const isPiped = !session.json && !stat && !process.stdout.isTTY;
+    const context = isPiped ? { ...session.context, writePatch } : session.context;
+    const change = await (isHere
+      ? invoke(raw ? "raw-changes" : "changes", { paths }, context)
+      : invoke(raw ? "patch" : "diff", { task, run, since, paths }, context));
+    if (session.json) return session.show(change, () => "");
+    if (change.files.length === 0) return session.say(() => "No changes.");
+    if (stat) session.show(change.files, renderStat);
+    else if (!isPiped) session.show(change.diff, renderDiff);
+    if (!raw && change.diff.includes("[redacted "))
+      session.context.warn("Secrets are redacted. For the exact patch add --raw.");
+    if (isHere) return;
+    const view = await session.invoke("open", { task });
+    session.say((paint) => renderWarnings(view, paint));
+  },
+
+  async accept(session, given, { args }) {
+    const split = splitAtDashes("accept", args);
+    // As in `baton accept -- 4`.
+    const [id, ...paths] = split.id === undefined ? split.paths : [split.id, ...split.paths];
+    const input = { ...given, task: numberArgument(id), paths };
+    async function accept(message?: unknown): Promise<void> {
+      session.catchInterrupts();
+      const task = await session.invoke("accept", { ...input, message });
+      session.say((paint) => renderWarnings(task, paint));
+      session.show(task, renderAccepted);
+    }
+    if (!given.edit) return accept(given.message);
+    // The task's own message stays for the rest of its change.
+    if (paths.length > 0) return editMessage(session, input, accept);
+    await editMessage(session, input, (message) => session.invoke("message", { ...input, message }));
+    await accept();
+  },
+
+  async message(session, input) {
+    if (input.edit) await editMessage(session, input, (message) => session.print("message", { ...input, message }));
+    else if (input.message !== undefined) await session.print("message", input);
+    else session.show(await session.invoke("open", input), await rendererOf("message"));
+  },
+
+  async close(session, input) {
+    const task = await session.invoke("close", input);
+    session.say((paint) => renderWarnings({ ...task, checkEdits: [] }, paint));
+    session.show(task, renderEnding);
+  },
+
+  async commit(session, input) {
+    const message = input.message ?? (await agreedMessage(session, input.yes));
+    session.catchInterrupts();
+    await session.print("commit", { ...input, message });
+  },
+
+  async scan(session, { prePush }) {
+    const { leaks } = await session.print("scan", { push: prePush ? await textArgument("-") : undefined });
+    return leaks.length > 0 ? EXIT.failed : EXIT.success;
+  },
+};

@@ -1,0 +1,123 @@
+import { UsageError } from "../../../core/errors.js";
+import type { TaskView } from "../../../core/view.js";
+import { follow, type Update } from "../../../engine/actions/follow.js";
+import { listTasks } from "../../../engine/actions/task-queries.js";
+import { invoke } from "../../../features/registry.js";
+import { SPEC_SECTIONS } from "../../../features/specs/document.js";
+import type { DebateSettings } from "../../terminal/debate-room.js";
+import { renderInbox } from "../../text/inbox.js";
+import { logRenderer } from "../../text/log.js";
+import { renderNext, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
+import type { Input } from "../../usage.js";
+import { EXIT_FOR_STATE, type Handler, type Handlers, type SurfaceCommand } from "../command.js";
+import type { Session } from "../session.js";
+import { openChat } from "./screens.js";
+
+/** Reports a task that has just been queued, or waits for it and reports how it stands. */
+export async function reportStart(session: Session, task: TaskView, { wait }: Input): Promise<number | undefined> {
+  if (wait) return EXIT_FOR_STATE[(await session.print("wait", { task: task.id })).state];
+  session.show(task, ({ id, state, title }) => `Task ${id} ${state === "queued" ? "is queued" : "started"}: ${title}`);
+  session.say((paint) => renderWarnings(task, paint));
+  if (!session.json) session.say((paint) => renderNext(task, paint));
+  return undefined;
+}
+
+function reportEnd(session: Session, task: TaskView): number {
+  session.show(task, (it, paint) => `\n${renderStatus(it, paint, { withOutcome: false })}`);
+  return EXIT_FOR_STATE[task.state];
+}
+
+const debate: Handler = async (session, input, { form, flags }) => {
+  const { task, agents, question } = input;
+  if (task !== undefined && "--agents" in flags) throw new UsageError("A debate keeps its agents. Leave out --agents.");
+  if (question !== undefined)
+    return reportStart(session, await session.invoke(form.entry.name as "debate", input), input);
+  if (!session.interactive) throw new UsageError("Give a question. Without one, a debate needs a terminal.");
+  const { rounds, first, blind, budget } = input;
+  const place = { cwd: session.context.cwd, task: task as number | undefined, choices: {}, chat: true };
+  return openChat(session, place, { rounds, first, blind, budget, agents } as DebateSettings);
+};
+
+export const taskHandlers: Handlers = {
+  // It goes round the action, whose validation would be a tenth of its time.
+  async list(session, input) {
+    const tasks = await listTasks(session.context, { ...input, folder: session.folder });
+    session.show(tasks, renderInbox);
+    if (tasks.length > 0 || session.json) return;
+    session.say(() =>
+      input.state ? "No task is in that state." : 'No open tasks. Start one: baton new "what you want done"',
+    );
+  },
+  search: async (session, input) => void (await session.print("search", { ...input, folder: session.folder })),
+  open: async (session, input) => session.show(await session.invoke("open", input), renderTask),
+  "open-run": async (session, input) => session.show(await session.invoke("open-run", input), renderRun),
+  wait: async (session, input) => EXIT_FOR_STATE[(await session.print("wait", input)).state],
+  debate,
+  "follow-up": debate,
+
+  async demo(session) {
+    const { runInForeground } = await import("../foreground.js");
+    const { id, repo } = await session.invoke("demo", {});
+    session.say(
+      () =>
+        `The model is scripted: its answers are canned. The gate, git and the check are real.\nThe sample repository is ${repo}\n`,
+    );
+    await runInForeground(session, id);
+    return reportEnd(session, await session.invoke("wait", { task: id }));
+  },
+
+  async run(session, input) {
+    const { runInForeground } = await import("../foreground.js");
+    const { context } = session;
+    let attending: Promise<unknown> | undefined;
+    const onHosting = (task: TaskView): void => {
+      session.say((paint) => renderWarnings(task, paint));
+      attending = runInForeground(session, task.id).catch((error) => error);
+    };
+    const { id } = await invoke("run", { ...input, attended: session.interactive } as never, { ...context, onHosting });
+    const fault = await attending;
+    if (fault && !context.signal.aborted) throw fault;
+
+    // An answer may have passed the task to a background worker, which Ctrl+C must stop too.
+    const afterwards = { ...context, signal: new AbortController().signal, warn: () => undefined };
+    const task = await invoke(context.signal.aborted ? "stop" : "wait", { task: id }, afterwards);
+    return reportEnd(session, task);
+  },
+
+  async "edit-spec"(session, input) {
+    if (input.text !== undefined) return void (await session.print("edit-spec", input));
+    const { revision } = await session.invoke("spec-status", input);
+    const { text } = revision
+      ? await session.invoke("spec", { task: input.task })
+      : { text: SPEC_SECTIONS.map((it) => `## ${it}\n`).join("\n") };
+    const { editText } = await import("../editor.js");
+    await editText(session, text, (edited) =>
+      session.print("edit-spec", { ...input, text: edited, basedOn: revision ?? 0 }),
+    );
+  },
+};
+
+export const logCommand: SurfaceCommand = {
+  name: "log",
+  summary: "Show what has happened in a task",
+  types: { task: "number" },
+  command: {
+    usage: "log <task>",
+    help: { group: "Look", example: "baton log 4 --follow" },
+    flags: [{ spec: "-f, --follow", help: "keep printing until the task needs you, fails or is ready" }],
+  },
+  async run(session, input) {
+    const { id: task } = await session.invoke("open", input);
+    const live = input.follow === true;
+    const render = logRenderer(session.paint);
+    const collected: Update[] = [];
+    await follow(session.context, { task, cursor: { event: 0, draft: 0 }, live }, (update) => {
+      if (session.json && !live) collected.push(update);
+      else process.stdout.write(session.json ? `${JSON.stringify(update)}\n` : render(update));
+    });
+    if (session.json && !live) session.show(collected, () => "");
+    if (session.json || !live) return;
+    const finished = await session.invoke("open", { task });
+    session.say((paint) => renderNext(finished, paint));
+  },
+};
