@@ -48,10 +48,3 @@ export const CHECKLIST_MARKS = { pending: "○", in_progress: "◐", done: "✓"
 
 export const withNode = (agent: string, node: string | null | undefined): string =>
   node ? `${agent} on ${node}` : agent;
-
-export const COMMAND_PURPOSES = {
-  setup: "Setting up",
-  check: "Checking",
-  base: "Checking without the change",
-  hook: "Running the git hook",
-};

@@ -8,10 +8,10 @@ export interface NextAction {
   asks?: { field: "answer" | "message" | "reason"; prompt: string };
 }
 
-/** A key or a tap that comes sooner than this after the moves changed was meant for the old ones. */
+/** A key or a tap that comes sooner than this after the actions changed was meant for the old ones. */
 export const MISPRESS_MS = 600;
 
-/** It changes whenever a task's moves would do something else. */
+/** It changes whenever a task's actions would do something else. */
 export const actionsKey = (task: TaskSummary | undefined): string => JSON.stringify(task && actionsFor(task));
 
 /** A task's primary action and its alternative: the same on every screen. */
@@ -23,7 +23,7 @@ export function actionsFor({
   obstacle,
   tree,
 }: TaskSummary): [NextAction | undefined, NextAction | undefined] {
-  const move = (label: string, action: NextAction["action"], asks?: NextAction["asks"], more = {}): NextAction => ({
+  const offer = (label: string, action: NextAction["action"], asks?: NextAction["asks"], more = {}): NextAction => ({
     label,
     action,
     asks,
@@ -34,50 +34,33 @@ export function actionsFor({
     case "needs_you":
       if (request?.kind === "decision")
         return [
-          move("Answer and continue", "answer", answer),
-          move("Record an answer", "answer", answer, { saveOnly: true }),
+          offer("Answer and continue", "answer", answer),
+          offer("Record an answer", "answer", answer, { saveOnly: true }),
         ];
       return request?.kind === "permission"
-        ? [move("Allow", "allow"), move("Refuse", "reject")]
+        ? [offer("Allow", "allow"), offer("Refuse", "reject")]
         : [
-            move(request?.kind === "handoff" && request.about === "offer" ? "Take it over" : "Approve", "allow"),
-            move("Reject", "reject"),
+            offer(request?.kind === "handoff" && request.about === "offer" ? "Take it over" : "Approve", "allow"),
+            offer("Reject", "reject"),
           ];
     case "ready":
       if (kind === "debate")
-        return [move("Follow up", "rerun", { field: "message", prompt: "Your next question" }), move("Close", "close")];
-      if (obstacle?.targetMoved) return [move("Have it resolved", "rerun"), move("Close", "close")];
-      if (obstacle?.hook) return [move("Have it fixed", "rerun"), move("Close", "close")];
+        return [
+          offer("Follow up", "rerun", { field: "message", prompt: "Your next question" }),
+          offer("Close", "close"),
+        ];
+      if (obstacle?.targetMoved) return [offer("Have it resolved", "rerun"), offer("Close", "close")];
+      if (obstacle?.hook) return [offer("Have it fixed", "rerun"), offer("Close", "close")];
       return [
-        move("Accept", "accept", undefined, { tree: tree ?? undefined }),
-        move("Send back", "rerun", { field: "message", prompt: "What should change?" }),
+        offer("Accept", "accept", undefined, { tree: tree ?? undefined }),
+        offer("Send back", "rerun", { field: "message", prompt: "What should change?" }),
       ];
     case "failed":
-      return [move("Retry", "rerun"), move("Close", "close")];
+      return [offer("Retry", "rerun"), offer("Close", "close")];
     case "queued":
     case "working":
-      return [undefined, move("Stop", "stop")];
+      return [undefined, offer("Stop", "stop")];
     case "done":
       return [undefined, undefined];
-  }
-}
-
-export type NextVerb = "allow" | "reject" | "answer" | "accept" | "rerun" | "close" | "stop" | "log" | "diff";
-
-/** The task's primary action and its alternative: the same on every surface. */
-export function nextActions(task: TaskSummary): NextVerb[] {
-  switch (task.state) {
-    case "needs_you":
-      return task.requests[0]?.kind === "decision" ? ["answer", "reject"] : ["allow", "reject"];
-    case "ready":
-      if (task.kind === "debate") return ["rerun", "close"];
-      return task.obstacle?.targetMoved || task.obstacle?.hook ? ["rerun", "close"] : ["accept", "rerun"];
-    case "failed":
-      return ["rerun", "close"];
-    case "queued":
-    case "working":
-      return ["log", "stop"];
-    case "done":
-      return [];
   }
 }

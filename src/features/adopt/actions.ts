@@ -8,7 +8,7 @@ import { continuation, queue, refuseIfDone, refuseIfRunning } from "../../core/l
 import { isPrimaryRun, stateOf, type Task, workingFolder } from "../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
-import { checks, choices, flag, taskId, text } from "../../engine/actions/fields.js";
+import { checks, choices, flag, optionalText, taskId, text } from "../../engine/actions/fields.js";
 import { boolean, string, taskView, taskWith } from "../../engine/actions/outputs.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import type { App } from "../../engine/app.js";

@@ -38,7 +38,7 @@ async function sayOnce(context: ActionContext, input: unknown): Promise<SayResul
   if (!data) throw new UsageError("say takes text, and optionally task, choices and attachments.");
   const cwd = data.task ? context.app.store.tasks.get(data.task).repo : context.cwd;
   const place = { cwd, task: data.task, choices: data.choices } as ChatState;
-  const reply = await say(context, place, data.text, data.attachments);
+  const reply = await say(context, place, data.text, { attachments: data.attachments });
   const shown = "pick" in reply ? reply : { text: "text" in reply ? reply.text : reply.render(unpainted) };
   return { task: place.task, repo: place.cwd, choices: place.choices, ...shown };
 }

@@ -1,11 +1,11 @@
 import type { ToolCall as EditorCall, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Operation } from "../../core/operation.js";
 import type { Update } from "../../engine/actions/follow.js";
+import { entryOf, StreamedText } from "../../presenters/transcript.js";
 import { unpainted } from "../../text/format.js";
-import { describeEvent } from "../text/log.js";
+import { renderEntry } from "../text/log.js";
 
 const KINDS = { read: "read", write: "edit", command: "execute", fetch: "fetch", tool: "other" } as const;
-const TOLD = ["run.checked", "task.failedOver", "trace.notice"];
 
 export const said = (text: string): SessionUpdate => ({
   sessionUpdate: "agent_message_chunk",
@@ -26,46 +26,46 @@ export function describeCall(toolCallId: string, title: string, operations: Oper
 
 /** Turns a task's events into an editor's updates. A message that was streamed is not sent again. */
 export function updateTranslator({ isReplay }: { isReplay: boolean }): (update: Update) => SessionUpdate | undefined {
-  let streamed = "";
+  const streamed = new StreamedText();
   return (update) => {
-    switch (update.type) {
+    const entry = entryOf(update);
+    switch (entry?.kind) {
       case "draft":
-        streamed += update.text;
-        return said(update.text);
-      case "trace.message": {
-        if (update.subagent) return undefined;
-        const rest = update.text.startsWith(streamed) ? update.text.slice(streamed.length) : "";
-        streamed = "";
-        return said(`${rest}\n\n`);
-      }
-      case "trace.tool":
+        return said(streamed.add(entry.text));
+      case "message":
+        return entry.subagent ? undefined : said(`${streamed.finish(entry.text) ?? entry.text}\n\n`);
+      case "tool":
         return {
           sessionUpdate: "tool_call",
           status: "in_progress",
-          ...describeCall(update.call.id, update.summary, update.call.operations),
+          ...describeCall(entry.call.id, entry.summary, entry.call.operations),
         };
-      case "trace.result":
+      case "result":
         return {
           sessionUpdate: "tool_call_update",
-          toolCallId: update.id,
-          status: update.ok ? "completed" : "failed",
-          content: shown(update.output),
+          toolCallId: entry.id,
+          status: entry.ok ? "completed" : "failed",
+          content: shown(entry.output),
         };
-      case "trace.checklist":
+      case "checklist":
         return {
           sessionUpdate: "plan",
-          entries: update.items.map(({ title, status }) => ({
+          entries: entry.items.map(({ title, status }) => ({
             content: title,
             priority: "medium",
             status: status === "done" ? "completed" : status === "failed" ? "pending" : status,
           })),
         };
-      case "task.created":
-        return isReplay ? heard(update.origin.request) : undefined;
-      case "message.sent":
-        return isReplay ? heard(update.text) : undefined;
+      case "request":
+      case "said":
+        return isReplay ? heard(entry.text) : undefined;
+      case "check":
+      case "line":
+        return entry.kind === "check" || entry.topic === "notice"
+          ? said(`${renderEntry(entry, unpainted)}\n\n`)
+          : undefined;
       default:
-        return TOLD.includes(update.type) ? said(`${describeEvent(update, unpainted)}\n\n`) : undefined;
+        return undefined;
     }
   };
 }

@@ -63,7 +63,7 @@ class EditorSession {
   }
 
   async say(line: string, attachments: string[] = []): Promise<string> {
-    const reply = await say(this.context, this.place, line, attachments);
+    const reply = await say(this.context, this.place, line, { attachments });
     this.context.app.store.collection(EDITOR_SESSIONS).set(this.sessionId, this.place);
     return renderReply(reply, unpainted);
   }

@@ -10,7 +10,10 @@ export type ActionResult = { [Name in ActionName]: { action: Name; result: Resul
 
 /** Each surface presents these in its own way. A result that also has `text` is shown as that. */
 export type Reply =
-  { text: string } | ActionResult | { pick: { title: string; options: { label: string; line: string }[] } };
+  /** `news`: the part of `text` that is worth showing beside the task's own transcript. */
+  | { text: string; news?: string }
+  | ActionResult
+  | { pick: { title: string; options: { label: string; line: string }[] } };
 
 export interface SlashCall {
   /** All that follows the command's name and its flags. */

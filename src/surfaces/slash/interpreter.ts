@@ -1,9 +1,10 @@
 import { UsageError } from "../../core/errors.js";
 import { nearest } from "../../core/spelling.js";
-import type { TaskView } from "../../core/view.js";
+import type { RequestView, TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import type { ChatState } from "../../features/chat/storage.js";
 import { type ActionName, invoke, loadAction } from "../../features/registry.js";
+import { meaningOf } from "../../presenters/reply.js";
 import { unpainted } from "../../text/format.js";
 import { rendererOf } from "../text/reply.js";
 import { renderTask } from "../text/task.js";
@@ -77,19 +78,21 @@ export function parseSlash(line: string): { name: string; text: string } | undef
   return name ? { name: name.toLowerCase().replaceAll("_", "-"), text: text.trim() } : undefined;
 }
 
+interface Extras {
+  attachments?: string[];
+  /** The request that was on the screen as the line was typed. */
+  shown?: RequestView;
+}
+
 /** Plain text starts a task, answers its question, steers it or carries it on. */
-async function sendText(call: SlashCall, attachments: string[]): Promise<string> {
-  const { place, text: message } = call;
+async function sendText(call: SlashCall, { attachments = [], shown }: Extras): Promise<Reply> {
+  const { place, text } = call;
   const current = place.task === undefined ? undefined : await call.invoke("open", { task: place.task });
   if (!current || current.state === "done") return startTask(call, { attachments });
-  const [task, [request]] = [current.id, current.requests];
-  if (attachments.length > 0) await call.invoke("add-files", { task, attachments });
-  if (request && request.kind !== "permission")
-    return call.invoke("answer", { task, request: request.id, answer: message }).then(() => "Answered.");
-  if (current.state === "ready" || current.state === "failed")
-    return call.invoke("rerun", { task, message }).then(() => "It goes on.");
-  await call.invoke("steer", { task, message });
-  return request ? "Sent. The task still waits for your permission." : "Sent.";
+  if (attachments.length > 0) await call.invoke("add-files", { task: current.id, attachments });
+  const { action, input, confirmation, isNews } = meaningOf(current, text, shown);
+  await call.invoke(action, input as never);
+  return { text: confirmation, news: isNews ? confirmation : "" };
 }
 
 async function runUnknown(call: SlashCall, name: string): Promise<string> {
@@ -101,12 +104,7 @@ async function runUnknown(call: SlashCall, name: string): Promise<string> {
 }
 
 /** Acts on one line from a person, on any surface, and updates `place`. */
-export async function say(
-  context: ActionContext,
-  place: ChatState,
-  line: string,
-  attachments: string[] = [],
-): Promise<Reply> {
+export async function say(context: ActionContext, place: ChatState, line: string, extras: Extras = {}): Promise<Reply> {
   const slash = parseSlash(line);
   const known = SLASH_COMMANDS.find((it) => nameOf(it) === slash?.name);
   const forms = known ? formsNamed(known.flagsOf ?? nameOf(known)) : [];
@@ -133,6 +131,6 @@ export async function say(
       return { action, result, render: (paint) => render(result, paint) } as ActionResult;
     },
   };
-  const reply = await (known ? known.run(call) : slash ? runUnknown(call, slash.name) : sendText(call, attachments));
+  const reply = await (known ? known.run(call) : slash ? runUnknown(call, slash.name) : sendText(call, extras));
   return typeof reply === "string" ? { text: reply } : reply;
 }

@@ -16,12 +16,14 @@ export function enter({ place }: SlashCall, { id, repo }: TaskSummary): void {
   if (!place.cwd.startsWith(`${repo}/`)) place.cwd = repo;
 }
 
-function started(call: SlashCall, task: TaskView): string {
+function started(call: SlashCall, task: TaskView): Reply {
   enter(call, task);
-  return [`Task ${task.id} ${task.state === "queued" ? "is queued" : "started"}.`, ...task.warnings].join("\n");
+  const isQueued = task.state === "queued";
+  const lines = [`Task ${task.id} ${isQueued ? "is queued" : "started"}.`, ...task.warnings];
+  return { text: lines.join("\n"), news: lines.slice(isQueued ? 0 : 1).join("\n") };
 }
 
-export async function startTask(call: SlashCall, more: object = {}): Promise<string> {
+export async function startTask(call: SlashCall, more: object = {}): Promise<Reply> {
   const { choices, chat } = call.place;
   return started(
     call,

@@ -70,7 +70,7 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
   ): Promise<Outgoing> {
     const place = memory.place(chat);
     if (task !== undefined) Object.assign(place, { task, cwd: app.store.tasks.get(task).repo });
-    const reply = await say(context, place, parseSlash(line)?.name === "start" ? "/help" : line, attachments);
+    const reply = await say(context, place, parseSlash(line)?.name === "start" ? "/help" : line, { attachments });
     memory.keepPlace(chat, place);
     if ("text" in reply) return { body: reply.text };
     if ("pick" in reply)

@@ -3,7 +3,7 @@ import { dollars, plural, withNode } from "../../core/format.js";
 import { type RequestView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
-import { actionsFor } from "../../presenters/next-actions.js";
+import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { indent, paragraphs, unpainted } from "../../text/format.js";
 import { renderOpinions } from "../text/opinions.js";
 import { renderRequest } from "../text/task.js";
@@ -52,13 +52,14 @@ function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoi
 
 function concluding(task: TaskView, memory: BotMemory): Outgoing {
   const { id, state, runs, failure, debate, leadRun, warnings, checkEdits } = task;
-  const button = (label: string, action: "rerun" | "close") =>
-    memory.button(label, { action, input: { task: id }, runs: runs.length });
+  const [primary, alternative] = actionsFor(task) as [NextAction, NextAction];
+  const button = ({ label, action, input }: NextAction) =>
+    memory.button(label, { action, input, runs: action === "accept" ? undefined : runs.length });
   if (state === "failed")
     return {
       heading: `Task ${id} failed`,
       body: failure?.message ?? "",
-      buttons: [[button("Retry", "rerun"), button("Close", "close")]],
+      buttons: [[button(primary), button(alternative)]],
     };
   const lead = runs[(leadRun ?? 0) - 1];
   const unchecked = whyUnchecked(task);
@@ -79,9 +80,7 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
   return {
     heading: `Task ${id} is ready`,
     body: body ?? "",
-    buttons: debate
-      ? undefined
-      : [[memory.acceptButton(id, task.tree), memory.button("Diff", { line: "/diff", task: id })]],
+    buttons: debate ? undefined : [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
   };
 }
 

@@ -219,12 +219,12 @@ export class Board implements View {
     if (Object.hasOwn(commands, key)) commands[key]?.();
   }
 
-  #make(move: NextAction | undefined): void {
-    if (!move) this.#toggle("trace");
+  #make(next: NextAction | undefined): void {
+    if (!next) this.#toggle("trace");
     else if (performance.now() - this.#changedAt < MISPRESS_MS)
       this.#tell("That task has just changed, so nothing was done. Look, then press again.");
     else {
-      const { label, action, input, asks } = move;
+      const { label, action, input, asks } = next;
       const act = async (text?: string): Promise<string> => {
         const task = await invoke(action, { ...input, ...(asks && { [asks.field]: text }) } as never, this.#context);
         return `Task ${task.id}: ${renderEnding(task) || `${label.toLowerCase()}, done.`}`;

@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import { withNode } from "../../core/format.js";
-import type { RequestView, TaskView } from "../../core/view.js";
+import type { TaskView } from "../../core/view.js";
 import type { ChatState } from "../../features/chat/storage.js";
+import { requestCard } from "../../presenters/request-card.js";
 import { type Paint, plain } from "../../text/format.js";
 import { markdownLines } from "./markdown.js";
 import { clip } from "./screen.js";
@@ -9,13 +10,6 @@ import type { TaskFollower } from "./task-follower.js";
 
 export const SPIN_MS = 120;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-
-const QUESTIONS: Record<RequestView["kind"], string> = {
-  permission: "Allow?  y yes · a always · n no, or type why not",
-  decision: "Type your answer",
-  spec: "Approve?  y yes · n no, or type what to change",
-  handoff: "Approve?  y yes · n no",
-};
 
 export const spinner = (paint: Paint): string =>
   paint("cyan", SPINNER[Math.floor(Date.now() / SPIN_MS) % SPINNER.length] as string);
@@ -46,7 +40,7 @@ export function liveLines(
   paint: Paint,
 ): string[] {
   const [request] = task?.requests ?? [];
-  if (request) return ["", clip(paint(["bold", "yellow"], `${request.id}  ${QUESTIONS[request.kind]}`), width)];
+  if (request) return ["", clip(paint(["bold", "yellow"], `${request.id}  ${requestCard(request).prompt}`), width)];
   if (!task || !isBusy) return [""];
   const { doing, figures } = transcript.activity();
   const next = task.debate?.next;

@@ -9,7 +9,6 @@ import { renderNumberedDiff } from "../../text/diff.js";
 import { type Paint, plain } from "../../text/format.js";
 import { firstWord, type Reply } from "../slash/command.js";
 import { nameOf, parseSlash, SLASH_COMMANDS, say } from "../slash/interpreter.js";
-import { readVerdict } from "../text/verdict.js";
 import { liveLines, SPIN_MS, spinner, standing } from "./chat-view.js";
 import { Composer, listTheme } from "./composer.js";
 import { DebateRoom, type DebateSettings } from "./debate-room.js";
@@ -21,7 +20,6 @@ import { type Block, textBlock } from "./transcript.js";
 const PRESSES_TO_EXIT = 3;
 const BLOCKS_KEPT = 60;
 /** The transcript shows these by itself. */
-const QUIET_REPLIES = /^(Task \d+ started\.|Sent\.|It goes on\.|Answered\.)$/m;
 
 export class Chat implements View {
   readonly #screen = new Screen(false);
@@ -204,8 +202,8 @@ export class Chat implements View {
     }
     if (slash?.name === "clear") this.#room = undefined;
     if (!slash && this.#room && /^:\w/.test(text)) return this.#debateCommand(this.#room, ...firstWord(text.slice(1)));
-    if (!slash && request && request.kind !== "decision") return this.#answer(request, text);
-    if (slash || request || !this.#room) return this.#present(await say(this.#context, place, text));
+    if (slash || request || !this.#room)
+      return this.#present(await say(this.#context, place, text, { shown: request }));
     const question = { ...this.#room.terms, question: text };
     place.task = (
       await (place.task === undefined
@@ -220,11 +218,6 @@ export class Chat implements View {
     if (name === "retry") await this.#invoke("rerun", { task });
     else if (name === "spec") this.place.task = (await this.#invoke("spec-from-debate", { task })).id;
     else this.#print(room.command(name, value, this.#current));
-  }
-
-  #answer({ id: request }: RequestView, reply: string): Promise<unknown> {
-    const [action, details] = readVerdict(reply);
-    return this.#invoke(action, { task: this.place.task, request, ...details });
   }
 
   #present(reply: Reply): void {
@@ -248,7 +241,7 @@ export class Chat implements View {
     } else if ("action" in reply && (reply.action === "accept" || reply.action === "close")) {
       // The transcript shows how a task ends.
     } else if ("text" in reply) {
-      const text = plain(reply.text).replace(QUIET_REPLIES, "").trim();
+      const text = plain(reply.news ?? reply.text).trim();
       if (text) this.#print(textBlock(text));
     } else if (reply.action === "diff" || reply.action === "changes") {
       this.#print(textBlock(renderNumberedDiff(reply.result.diff, paint) || "No changes."));

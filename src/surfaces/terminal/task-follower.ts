@@ -4,6 +4,7 @@ import type { ActionContext } from "../../engine/actions/action.js";
 import { type Cursor, readUpdates } from "../../engine/actions/follow.js";
 import { cursorBack, findTaskView, markOnScreen } from "../../engine/actions/live.js";
 import { renderEnding } from "../../features/accept/text.js";
+import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { renderNumberedDiff } from "../../text/diff.js";
 import { type Paint, plain } from "../../text/format.js";
 import { renderOpinions } from "../text/opinions.js";
@@ -12,11 +13,18 @@ import { type Block, Transcript, textBlock } from "./transcript.js";
 
 const REPLAYED_EVENTS = 400;
 
-function likelyNext({ state, kind, inPlace, failure }: TaskView, changedFiles: boolean): string {
-  if (state === "failed") return failure?.kind === "stopped" ? "" : "/continue  /agent";
-  if (kind === "debate") return "Ask a follow-up, or :spec";
-  if (!inPlace) return "/diff  /accept";
-  return changedFiles ? "/diff  /undo  /commit" : "";
+const SLASH_NAMES: Partial<Record<NextAction["action"], string>> = {
+  accept: "/diff  /accept",
+  rerun: "/continue  /agent",
+};
+
+function likelyNext(task: TaskView, changedFiles: boolean): string {
+  const [primary] = actionsFor(task);
+  if (!primary || task.failure?.kind === "stopped") return "";
+  if (task.kind === "debate" && primary.asks) return "Ask a follow-up, or :spec";
+  // In place the files are already the person's, so what is left is to commit them.
+  if (primary.action === "accept" && task.inPlace) return changedFiles ? "/diff  /undo  /commit" : "";
+  return SLASH_NAMES[primary.action] ?? "";
 }
 
 /** A chat's hold on one task: it reads what has happened, from any surface, and says what to print. */

@@ -4,9 +4,10 @@ import { CHECKLIST_MARKS, dollars, duration, plural } from "../../core/format.js
 import type { ToolCall } from "../../core/operation.js";
 import type { TaskView } from "../../core/view.js";
 import type { Update } from "../../engine/actions/follow.js";
+import { entryOf, StreamedText, type Topic, type TranscriptEntry } from "../../presenters/transcript.js";
 import { renderNumberedDiff } from "../../text/diff.js";
 import { indent, lastLines, oneLine, type Paint, plain } from "../../text/format.js";
-import { describeEvent } from "../text/log.js";
+import { renderEntry } from "../text/log.js";
 import { markdownLines } from "./markdown.js";
 import { clip, wrap } from "./screen.js";
 
@@ -22,17 +23,7 @@ export const PARTICIPANT_COLOURS = ["magenta", "cyan"] as const;
 const EDIT_LINES = 24;
 const DRAFT_CHARS = 6000;
 /** The chat says these in its own way. */
-const UNSAID = [
-  "run.started",
-  "run.changed",
-  "request.opened",
-  "request.withdrawn",
-  "stop.requested",
-  "task.configured",
-  "task.ended",
-  "trace.verdict",
-  "fact.recorded",
-];
+const HIDDEN_TOPICS: Topic[] = ["detail", "request", "control", "failure"];
 
 export function bubble(title: string, text: string, colour: Parameters<Paint>[0], paint: Paint): Block {
   return (width) => {
@@ -65,7 +56,7 @@ export class Transcript {
     files: new Set<string>(),
   };
   #isAtRest = true;
-  #streamed = "";
+  readonly #streamed = new StreamedText();
 
   constructor(readonly paint: Paint) {}
 
@@ -80,43 +71,43 @@ export class Transcript {
         ),
       ],
     ];
-    switch (update.type) {
+    if (update.type === "run.reported" && task.debate) return [this.speech(task, update.run, update.result)];
+    if (update.type === "request.opened" && update.request.kind === "permission")
+      this.#asked.add(update.request.call.id);
+    if (update.type === "run.ended") {
+      this.draft = "";
+      this.#running.clear();
+      this.#subagents.clear();
+    }
+    const entry = entryOf(update);
+    if (!entry) return [];
+    switch (entry.kind) {
+      case "run":
+        return [];
       case "draft":
-        this.draft = (this.draft + update.text).slice(-DRAFT_CHARS);
+        this.draft = (this.draft + entry.text).slice(-DRAFT_CHARS);
         return [];
-      case "task.created":
-        return task.debate ? [] : fromPerson(update.origin.request);
-      case "message.sent":
-        return fromPerson(update.text);
-      case "debate.asked":
-        return fromPerson(update.question.text);
-      case "trace.message":
-        if (update.subagent) this.#subagents.delete(update.subagent);
+      case "request":
+        return task.debate && update.type === "task.created" ? [] : fromPerson(entry.text);
+      case "said":
+        return fromPerson(entry.text);
+      case "message":
+        if (entry.subagent) this.#subagents.delete(entry.subagent);
         else this.draft = "";
-        return update.subagent || task.debate ? [] : [(width) => ["", ...markdownLines(update.text, width, paint)]];
-      case "run.reported":
-        return task.debate ? [this.speech(task, update.run, update.result)] : [];
-      case "trace.tool":
-        this.#running.set(update.call.id, update);
-        if (update.call.subagent) this.#subagents.set(update.call.subagent, update.summary);
+        return entry.subagent || task.debate ? [] : [(width) => ["", ...markdownLines(entry.text, width, paint)]];
+      case "tool":
+        this.#running.set(entry.call.id, entry);
+        if (entry.call.subagent) this.#subagents.set(entry.call.subagent, entry.summary);
         return [];
-      case "trace.result":
-        return this.#finish(update);
-      case "trace.checklist":
-        this.checklist = update.items;
+      case "result":
+        return this.#finish(entry);
+      case "checklist":
+        this.checklist = entry.items;
         return [];
-      case "run.ended":
-        this.draft = "";
-        this.#running.clear();
-        this.#subagents.clear();
-        return [];
-      case "request.opened":
-        if (update.request.kind === "permission") this.#asked.add(update.request.call.id);
-        return [];
-      default: {
-        const line = UNSAID.includes(update.type) ? undefined : describeEvent(update, paint);
-        return line ? [textBlock(indent(line))] : [];
-      }
+      default:
+        return entry.kind === "line" && HIDDEN_TOPICS.includes(entry.topic)
+          ? []
+          : [textBlock(indent(renderEntry(entry, paint)))];
     }
   }
 
@@ -181,15 +172,12 @@ export class Transcript {
   }
 
   #raw(update: Update): string {
-    if (update.type === "draft") this.#streamed += update.text;
-    if (update.type !== "trace.message")
-      return update.type === "draft" ? update.text : update.type === "trace.tool" ? `[${update.summary}]\n` : "";
-    const rest = update.text.slice(this.#streamed.length);
-    this.#streamed = "";
-    return `${rest}\n\n`;
+    if (update.type === "draft") return this.#streamed.add(update.text);
+    if (update.type === "trace.message") return `${this.#streamed.finish(update.text) ?? update.text}\n\n`;
+    return update.type === "trace.tool" ? `[${update.summary}]\n` : "";
   }
 
-  #finish({ id, ok, output }: Extract<Update, { type: "trace.result" }>): Block[] {
+  #finish({ id, ok, output }: Extract<TranscriptEntry, { kind: "result" }>): Block[] {
     const { paint } = this;
     const { call, summary } = this.#running.get(id) ?? {};
     this.#running.delete(id);

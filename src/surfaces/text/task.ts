@@ -1,45 +1,33 @@
 import { describeBase, describeCheck } from "../../core/checks.js";
 import { dollars, duration, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
+import { isBusy } from "../../core/task.js";
 import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
 import { renderEnding } from "../../features/accept/text.js";
 import { describeWorker } from "../../features/handoff/flow.js";
-import { type NextVerb, nextActions } from "../../presenters/next-actions.js";
+import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
+import { ADDS_CHECK, requestCard } from "../../presenters/request-card.js";
 import { renderDiff } from "../../text/diff.js";
 import { columns, indent, lastLines, localTime, type Paint, paragraphs, plain, stateLabel } from "../../text/format.js";
 import { renderOpinions } from "./opinions.js";
 
 const OUTPUT_LINES = 12;
-const REQUEST_TITLES = { permission: "Permission", decision: "Question", spec: "Spec", handoff: "Handoff" };
 
 function titled(title: string, body: string | undefined | null, paint: Paint): string {
   return body ? `${paint("bold", title)}\n${indent(body)}` : "";
 }
 
 export function renderRequest(request: RequestView, paint: Paint, showDiff = renderDiff): string {
-  const heading = paint(["bold", "yellow"], `${REQUEST_TITLES[request.kind]} ${request.id}`);
-  const lines = [escapeInvisible(request.summary)];
-  if (request.kind === "decision") lines.push(...request.options.map((option) => `- ${escapeInvisible(option)}`));
-  if (request.kind === "handoff" && request.details) lines.push("", escapeInvisible(request.details));
-  if (request.kind === "permission") {
-    for (const operation of request.operations) {
-      if (operation.type === "write" && operation.diff) lines.push(showDiff(operation.diff, paint));
-    }
-    const isCommand = request.operations.some(({ type }) => type === "command");
-    const where = request.confined ? " It will run in the sandbox." : " It will run with no sandbox.";
-    lines.push(paint("dim", plain(request.reason) + (isCommand ? where : "")));
-  }
-  if (request.kind === "spec") {
-    const { text, checks, missingSections } = request.revision;
-    lines.push(
-      "",
-      escapeInvisible(text.trim()),
-      "",
-      ...checks.map((check) => paint("yellow", `Approving adds the check: ${escapeInvisible(check)}`)),
-    );
-    if (missingSections.length > 0) lines.push(paint("dim", `It has no section for: ${missingSections.join(", ")}.`));
-  }
-  return `${heading}\n${indent(lines.join("\n"))}`;
+  const { title, parts } = requestCard(request);
+  const lines = parts.flatMap((part, index) => {
+    if (part.kind === "write") return part.operation.diff ? showDiff(part.operation.diff, paint) : [];
+    const text = escapeInvisible(part.text);
+    if (part.kind === "option") return `- ${text}`;
+    if (part.kind === "check") return paint("yellow", `${ADDS_CHECK}: ${text}`);
+    if (part.kind === "remark") return paint("dim", text);
+    return index === 0 ? text : `\n${text}\n`;
+  });
+  return `${paint(["bold", "yellow"], `${title} ${request.id}`)}\n${indent(lines.join("\n"))}`;
 }
 
 export function renderCheck(check: CheckResult, paint: Paint): string {
@@ -59,34 +47,28 @@ function fileList(files: string[], named?: number): string {
   return escapeInvisible(listFiles(files, named));
 }
 
-export function renderNext(task: TaskView, paint: Paint): string {
-  const request = task.requests.length > 1 ? ` --request ${task.requests[0]?.id}` : "";
-  const tails: Partial<Record<NextVerb, string>> = {
-    allow: request,
-    reject: request,
-    answer: `${request} "…"`,
-    log: " --follow",
-    rerun: task.state === "ready" && !task.obstacle ? ' "…"' : "",
-  };
-  if (task.requests[0]?.kind === "spec") {
-    const commands = [`approve --revision ${task.requests[0].revision.number}`, 'clarify "…"', "edit"];
-    return nextLine(
-      commands.map((verb) => `baton spec ${task.id} ${verb}`),
-      paint,
-    );
-  }
-  if (task.debate && task.state === "ready") {
-    return nextLine(
-      [`baton debate --task ${task.id} "…"`, `baton debate --task ${task.id} --to-spec`, `baton close ${task.id}`],
-      paint,
-    );
-  }
-  const actions: NextVerb[] = [...(task.state === "ready" ? ["diff" as const] : []), ...nextActions(task)];
-  const commands = actions.map((action) => `baton ${action} ${task.id}${tails[action] ?? ""}`);
-  return nextLine(commands, paint);
+/** The command line that does what a button would. */
+function commandFor({ id, requests, kind }: TaskView, { action, input, asks }: NextAction): string {
+  const [request] = requests;
+  if (request?.kind === "spec")
+    return `baton spec ${id} ${action === "allow" ? `approve --revision ${request.revision.number}` : 'clarify "…"'}`;
+  if (kind === "debate" && action === "rerun" && asks) return `baton debate --task ${id} "…"`;
+  const flags = [requests.length > 1 && `--request ${request?.id}`, input.saveOnly && "--save-only", asks && '"…"'];
+  return ["baton", action, id, ...flags].filter(Boolean).join(" ");
 }
 
-function nextLine(commands: string[], paint: Paint): string {
+export function renderNext(task: TaskView, paint: Paint): string {
+  const { id, state, kind, requests } = task;
+  const [primary, alternative] = actionsFor(task).map((action) => action && commandFor(task, action));
+  const isDebate = kind === "debate";
+  const commands = [
+    isBusy(state) && `baton log ${id} --follow`,
+    state === "ready" && !isDebate && `baton diff ${id}`,
+    primary,
+    state === "ready" && isDebate && `baton debate --task ${id} --to-spec`,
+    alternative,
+    requests[0]?.kind === "spec" && `baton spec ${id} edit`,
+  ].filter(Boolean);
   return commands.length > 0 ? `${paint("dim", "Next:")} ${commands.join(paint("dim", "  ·  "))}` : "";
 }
 

@@ -5,7 +5,7 @@ import { diffOfWrite } from "../../../core/diff.js";
 import type { LoggedEvent } from "../../../core/events.js";
 import { CHECKLIST_MARKS, escapeInvisible } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
-import { auditEntry } from "../../../features/audit/entries.js";
+import { entryOf, type Topic, type TranscriptEntry } from "../../../presenters/transcript.js";
 import { Diff } from "../diff.js";
 import { listen, look, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
@@ -13,17 +13,9 @@ import { Checks } from "../parts.js";
 
 const MAX_LIVE_EVENTS = 1500;
 const NEAR_END_PX = 120;
-const TOLD = [
-  "request.answered",
-  "task.configured",
-  "task.failedOver",
-  "task.ended",
-  "spec.approved",
-  "workspace.rewound",
-  "stop.requested",
-];
+const HIDDEN_TOPICS: Topic[] = ["detail", "request", "progress"];
 
-type Of<Type> = Extract<LoggedEvent, { type: Type }>;
+type Of<Kind> = Extract<TranscriptEntry, { kind: Kind }>;
 type Draft = { id: number; run: number; text: string };
 
 function ToolCall({
@@ -31,8 +23,8 @@ function ToolCall({
   result,
   workspace,
 }: {
-  call: Of<"trace.tool">;
-  result?: Of<"trace.result">;
+  call: Of<"tool">;
+  result?: Of<"result">;
   workspace: string;
 }): JSX.Element {
   const [isOpen, setOpen] = useState(false);
@@ -56,50 +48,43 @@ const said = (label: string, text: string): JSX.Element => (
   </div>
 );
 
-function describe(event: LoggedEvent, results: Map<string, Of<"trace.result">>, task: TaskView): ComponentChildren {
-  switch (event.type) {
-    case "task.created":
-      return said("Request", event.origin.request);
-    case "message.sent":
-    case "note.added":
-      return said(`${event.type === "note.added" ? "Note from " : ""}${event.actor.name}`, event.text);
-    case "run.started":
+function draw(
+  entry: TranscriptEntry | undefined,
+  results: Map<string, Of<"result">>,
+  task: TaskView,
+): ComponentChildren {
+  switch (entry?.kind) {
+    case "request":
+      return said("Request", entry.text);
+    case "said":
+    case "note":
+      return said(`${entry.kind === "note" ? "Note from " : ""}${entry.author}`, entry.text);
+    case "run":
+      return <div class="divider">{entry.text}</div>;
+    case "message":
       return (
-        <div class="divider">
-          Run {event.run} · {event.agent} · {event.role}
+        <div class={entry.subagent ? "nested muted" : ""}>
+          <Markdown text={entry.text} />
         </div>
       );
-    case "trace.message":
-      return (
-        <div class={event.subagent ? "nested muted" : ""}>
-          <Markdown text={event.text} />
-        </div>
-      );
-    case "trace.tool":
-      return <ToolCall call={event} result={results.get(`${event.run} ${event.call.id}`)} workspace={task.workspace} />;
-    case "trace.checklist":
-      return event.items.map(({ id, status, title }) => (
+    case "tool":
+      return <ToolCall call={entry} result={results.get(`${entry.run} ${entry.call.id}`)} workspace={task.workspace} />;
+    case "checklist":
+      return entry.items.map(({ id, status, title }) => (
         <div key={id} class="muted">
           {CHECKLIST_MARKS[status]} {title}
         </div>
       ));
-    case "run.checked":
-    case "trace.checked":
-      return <Checks checks={[event.check]} />;
-    case "trace.notice":
-      return <p class="aside">{event.text}</p>;
-    case "run.ended":
-      return event.failure && <p class="aside bad">{event.failure.message}</p>;
-    default: {
-      const entry = TOLD.includes(event.type) ? auditEntry(event) : undefined;
+    case "check":
+      return <Checks checks={[entry.check]} />;
+    case "line":
       return (
-        entry && (
-          <p class="aside">
-            {entry.text} · {event.actor.name}
-          </p>
+        !HIDDEN_TOPICS.includes(entry.topic) && (
+          <p class={`aside ${entry.tone === "error" ? "bad" : ""}`}>{entry.text}</p>
         )
       );
-    }
+    default:
+      return undefined;
   }
 }
 
@@ -143,8 +128,9 @@ function useTranscript(task: number): { events: LoggedEvent[]; drafts: Draft[]; 
 
 export function Activity({ task }: { task: TaskView }): JSX.Element {
   const { events, drafts, loadEarlier } = useTranscript(task.id);
+  const entries = events.map(entryOf);
   const results = new Map(
-    events.flatMap((it) => (it.type === "trace.result" ? [[`${it.run} ${it.id}`, it] as const] : [])),
+    entries.flatMap((it) => (it?.kind === "result" ? [[`${it.run} ${it.id}`, it] as const] : [])),
   );
   const [list, height] = [useRef<HTMLDivElement>(null), useRef(0)];
   // It follows the end, unless the person has scrolled away from it.
@@ -161,8 +147,8 @@ export function Activity({ task }: { task: TaskView }): JSX.Element {
           Show earlier
         </button>
       )}
-      {events.flatMap((event) => {
-        const content = describe(event, results, task);
+      {events.flatMap((event, index) => {
+        const content = draw(entries[index], results, task);
         return content ? <div key={event.seq}>{content}</div> : [];
       })}
       {[...new Set(drafts.map(({ run }) => run))].map((run) => (

@@ -2,9 +2,10 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { diffOfWrite } from "../../../core/diff.js";
 import { escapeInvisible } from "../../../core/format.js";
-import { type RequestView, type TaskView, whyUnchecked } from "../../../core/view.js";
+import { type TaskView, whyUnchecked } from "../../../core/view.js";
 import { describeWorker } from "../../../features/handoff/flow.js";
 import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../../presenters/next-actions.js";
+import { ADDS_CHECK, type CardPart, requestCard } from "../../../presenters/request-card.js";
 import { Diff } from "../diff.js";
 import { act, isPhone } from "../hub.js";
 import { Markdown } from "../markdown.js";
@@ -20,58 +21,45 @@ function useIsSeen(version: string): boolean {
   return seen === version;
 }
 
-function Details({ request, workspace }: { request: RequestView; workspace: string }): JSX.Element {
-  if (request.kind === "spec") {
-    return (
-      <>
-        <Markdown text={request.revision.text} />
-        {request.revision.checks.map((check) => (
-          <p key={check} class="muted">
-            Approving adds the check <code>{escapeInvisible(check)}</code>
-          </p>
-        ))}
-      </>
-    );
+function Part({ part, workspace }: { part: CardPart; workspace: string }): JSX.Element | null {
+  switch (part.kind) {
+    case "code":
+      return <pre class="command">{escapeInvisible(part.text)}</pre>;
+    case "markdown":
+      return <Markdown text={part.text} />;
+    case "write":
+      return <Diff diff={diffOfWrite(part.operation, workspace)} />;
+    case "check":
+      return (
+        <p class="muted">
+          {ADDS_CHECK} <code>{escapeInvisible(part.text)}</code>
+        </p>
+      );
+    case "remark":
+      return <p class="muted">{part.text}</p>;
+    case "option":
+      // Each is a button.
+      return null;
   }
-  if (request.kind === "handoff") return <Markdown text={`${request.summary}\n\n${request.details}`} />;
-  if (request.kind !== "permission") return <Markdown text={request.summary} />;
-  const writes = request.operations.filter((it) => it.type === "write");
-  const isCommand = request.operations.some(({ type }) => type === "command");
-  return (
-    <>
-      {writes.length < request.operations.length && <pre class="command">{escapeInvisible(request.summary)}</pre>}
-      <Diff diff={writes.map((it) => diffOfWrite(it, workspace)).join("\n")} />
-      <p class="muted">
-        {request.reason}
-        {isCommand && (request.confined ? " It will run in the sandbox." : " It will run with no sandbox.")}
-      </p>
-    </>
-  );
 }
-
-const TITLES: Record<string, string> = {
-  permission: "Permission",
-  decision: "Question",
-  spec: "Spec to approve",
-  handoff: "Handoff",
-};
 
 /** What the task needs from the person, with its primary action and the alternative. It stays in view. */
 export function Decision({ task, shownTree }: { task: TaskView; shownTree?: string }): JSX.Element | null {
   const [request] = task.requests;
+  const card = request && requestCard(request);
   const offered = { ...task, tree: shownTree ?? task.tree };
   const [primary, alternative] = actionsFor(offered);
   const attempt = useAttempt();
   const blocked = !useIsSeen(actionsKey(offered)) || attempt.blocked;
-  const [asking, setAsking] = useState<{ move: NextAction; text: string }>();
+  const [asking, setAsking] = useState<{ next: NextAction; text: string }>();
   const target = { task: task.id, request: request?.id };
 
-  function make(move: NextAction | undefined, text?: string): void {
-    if (!move || blocked) return;
-    if (move.asks && text === undefined) setAsking({ move, text: "" });
+  function make(next: NextAction | undefined, text?: string): void {
+    if (!next || blocked) return;
+    if (next.asks && text === undefined) setAsking({ next, text: "" });
     else
       void attempt.run(() =>
-        act(move.action, { ...move.input, ...(move.asks && { [move.asks.field]: text }) } as never).then(() =>
+        act(next.action, { ...next.input, ...(next.asks && { [next.asks.field]: text }) } as never).then(() =>
           setAsking(undefined),
         ),
       );
@@ -94,13 +82,15 @@ export function Decision({ task, shownTree }: { task: TaskView; shownTree?: stri
   return (
     <section class={`decision ${task.state}`} aria-label="What to do">
       <div class="evidence" tabIndex={request ? 0 : undefined}>
-        {request && (
+        {card && (
           <h2>
-            {TITLES[request.kind]}
+            {card.title}
             {task.requests.length > 1 && ` · 1 of ${task.requests.length}`}
           </h2>
         )}
-        {request && <Details request={request} workspace={task.workspace} />}
+        {card?.parts.map((part, index) => (
+          <Part key={`${request?.id} ${index}`} part={part} workspace={task.workspace} />
+        ))}
         {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
         {task.failure && <p class="keep-lines">{task.failure.message}</p>}
         {task.wakeAt && <p>It waits for a limit to lift, and resumes at {new Date(task.wakeAt).toLocaleString()}.</p>}
@@ -133,8 +123,8 @@ export function Decision({ task, shownTree }: { task: TaskView; shownTree?: stri
       </div>
       {asking && (
         <textarea
-          aria-label={asking.move.asks?.prompt}
-          placeholder={asking.move.asks?.prompt}
+          aria-label={asking.next.asks?.prompt}
+          placeholder={asking.next.asks?.prompt}
           rows={3}
           value={asking.text}
           ref={(box) => void (asking.text || box?.focus())}
@@ -144,7 +134,7 @@ export function Decision({ task, shownTree }: { task: TaskView; shownTree?: stri
       <div class="buttons">
         {asking
           ? [
-              button(asking.move.label, () => make(asking.move, asking.text), "primary"),
+              button(asking.next.label, () => make(asking.next, asking.text), "primary"),
               button("Cancel", () => setAsking(undefined)),
             ]
           : [

@@ -1,0 +1,36 @@
+import type { RequestView, TaskSummary } from "../core/view.js";
+
+/** What a line that a person has typed to a task comes to. */
+export interface Meaning {
+  action: "allow" | "reject" | "answer" | "rerun" | "steer";
+  input: { task: number; request?: string; always?: boolean; reason?: string; answer?: string; message?: string };
+  confirmation: string;
+  /** The confirmation says something that the task's own transcript will not. */
+  isNews?: boolean;
+}
+
+/**
+ * `shown` is the request that was on the screen as the person typed. Without it no words grant a permission, since
+ * they may have been meant for an earlier one.
+ */
+export function meaningOf({ id: task, state, requests }: TaskSummary, typed: string, shown?: RequestView): Meaning {
+  const request = shown ?? requests[0];
+  const steer: Meaning = { action: "steer", input: { task, message: typed }, confirmation: "Sent." };
+  if (!request)
+    return state === "ready" || state === "failed" ? { ...steer, action: "rerun", confirmation: "It goes on." } : steer;
+
+  const target = { task, request: request.id };
+  const answer: Meaning = { action: "answer", input: { ...target, answer: typed }, confirmation: "Answered." };
+  const stillWaiting = { ...steer, confirmation: "Sent. The task still waits for your permission.", isNews: true };
+  if (request.kind === "decision") return answer;
+  if (request.kind !== "spec" && !shown) return stillWaiting;
+
+  const word = typed.trim().toLowerCase().replace(/[.!]$/, "");
+  const always = request.kind === "permission" && ["a", "always"].includes(word);
+  if (always || ["y", "yes"].includes(word))
+    return { action: "allow", input: { ...target, always }, confirmation: "Approved." };
+  const reject: Meaning = { action: "reject", input: target, confirmation: "Rejected." };
+  if (["n", "no"].includes(word)) return reject;
+  if (request.kind === "permission") return { ...reject, input: { ...target, reason: typed.trim() } };
+  return request.kind === "spec" ? answer : stillWaiting;
+}
