@@ -1,14 +1,6 @@
 import { join } from "node:path";
-import { readAgentFiles } from "../config/agent-files.js";
 import { foldersDownTo, type ProjectDocument, readDocument } from "../config/documents.js";
 import { type Job, startFolder } from "../core/agent.js";
-
-/** Trust covers only the settings at the root, and an agent loads those of the folder that it starts in with them. */
-export function mayLoadProjectSettings(job: Job): boolean {
-  const below = foldersDownTo(job.workspace, startFolder(job)).slice(1);
-  const hasSettings = (folder: string): boolean => Object.keys(readAgentFiles(join(job.workspace, folder))).length > 0;
-  return job.projectTrusted === true && !below.some(hasSettings);
-}
 
 /** For an agent that is kept from loading them itself: the first of `names` in each folder, from the root down. */
 export function instructionsFor(job: Job, names: string[]): string | undefined {

@@ -1,20 +1,47 @@
 import type { Configuration } from "../config/load.js";
+import type { Manifest } from "../config/manifests.js";
 import type { Agent } from "../core/agent.js";
-import { acpAgent, deepseekHarness, gemini } from "./acp/agents.js";
-import { builtinAgent } from "./builtin/agent.js";
-import { claudeCode } from "./claude-code/agent.js";
-import { codex } from "./codex/agent.js";
+import { acpAgent } from "./acp/agent.js";
+import { builtinDefinition } from "./builtin/agent.js";
+import { claudeCodeDefinition } from "./claude-code/agent.js";
+import { codexDefinition } from "./codex/agent.js";
 import { commandAgent } from "./command/agent.js";
+import { deepseekHarnessDefinition } from "./deepseek-harness/agent.js";
+import type { AgentDefinition, AgentFacts } from "./definition.js";
+import { geminiDefinition } from "./gemini/agent.js";
+import { openCodeDefinition } from "./opencode/agent.js";
 
-const ALIASES = new Map([["claude", "claude-code"]]);
+/** In the order that routing falls back on. */
+export const DEFINITIONS: AgentDefinition[] = [
+  claudeCodeDefinition,
+  codexDefinition,
+  geminiDefinition,
+  builtinDefinition,
+  deepseekHarnessDefinition,
+  openCodeDefinition,
+];
 
-/** Every agent, in the fixed order that routing falls back on. */
+/** One fact, gathered from all agents. The layers below this one are handed the result. */
+export function agentFacts(field: keyof AgentFacts): string[] {
+  return [...new Set(DEFINITIONS.flatMap((definition) => definition[field] ?? []))];
+}
+
+export function findDefinition(name: string): AgentDefinition | undefined {
+  return DEFINITIONS.find(({ names }) => names?.includes(name.toLowerCase()));
+}
+
+function manifestAgent(manifest: Manifest): Agent {
+  const [known] = DEFINITIONS.flatMap((definition) => definition.fromManifest?.(manifest) ?? []);
+  return known ?? (manifest.transport === "acp" ? acpAgent(manifest) : commandAgent(manifest));
+}
+
+/** Baton's own agents, then those of the manifests. */
 export function knownAgents(configuration: Configuration): Agent[] {
-  const added = configuration.manifests.map((it) => (it.transport === "acp" ? acpAgent(it) : commandAgent(it)));
-  return [...configuration.extraAgents, claudeCode, codex, gemini, builtinAgent(configuration), deepseekHarness, ...added];
+  const shipped = DEFINITIONS.flatMap((definition) => definition.create?.(configuration) ?? []);
+  return [...configuration.extraAgents, ...shipped, ...configuration.manifests.map(manifestAgent)];
 }
 
 export function findAgent(agents: Agent[], name: string): Agent | undefined {
-  const id = ALIASES.get(name.toLowerCase()) ?? name.toLowerCase();
+  const id = findDefinition(name)?.names?.[0] ?? name.toLowerCase();
   return agents.find((agent) => agent.id.toLowerCase() === id);
 }

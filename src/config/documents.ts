@@ -36,15 +36,19 @@ export function foldersDownTo(root: string, folder: string): string[] {
   return [".", ...names.map((_, index) => join(...names.slice(0, index + 1)))];
 }
 
-const INSTRUCTION_FILES = ["agents.md", "claude.md", "nex.md"];
-
 /** What a project tells any agent that works in `folder`, from the root down. */
-export function readInstructions(root: string, folder: string, read = readDocument): ProjectDocument[] {
+export function readInstructions(
+  root: string,
+  folder: string,
+  fileNames: string[],
+  read = readDocument,
+): ProjectDocument[] {
+  const wanted = fileNames.map((name) => name.toLowerCase());
   const names = foldersDownTo(root, folder)
     .filter((it) => existsSync(join(root, it)))
     .flatMap((it) =>
       readdirSync(join(root, it))
-        .filter((name) => INSTRUCTION_FILES.includes(name.toLowerCase()))
+        .filter((name) => wanted.includes(name.toLowerCase()))
         .map((name) => join(it, name)),
     );
   // One is often a link to another.

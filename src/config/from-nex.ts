@@ -1,5 +1,6 @@
 import { basename, parse } from "node:path";
 import * as z from "zod/mini";
+import { splitFrontMatter } from "./front-matter.js";
 import type { Move, OldTask } from "./moving-in.js";
 
 const anything = z.record(z.string(), z.unknown());
@@ -38,10 +39,7 @@ export function moveFromNex(move: Move): void {
     move.imported.push(path);
   });
   move.each(".nex/memory", /(?<!^memory)\.md$/i, (path) => {
-    move.memory[parse(path).name] = move
-      .text(path)
-      .replace(/^---\n[\s\S]*?\n---\n/, "")
-      .trim();
+    move.memory[parse(path).name] = splitFrontMatter(move.text(path)).body.trim();
     move.imported.push(path);
   });
   move.each(".nex/sessions", /\.json$/i, (path) => move.tasks.push(sessionTask(path, move.json(path, session))));

@@ -3,12 +3,13 @@ import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../core/errors.js";
 import { TEMPLATES } from "./documents.js";
-import { manifestFile } from "./manifests.js";
+import { manifestSchema } from "./manifests.js";
 import type { Move } from "./moving-in.js";
 
 const routing = z.object({ default: z.optional(z.string()), prefer: z.optional(z.array(z.string())) });
 
-export function moveFromWork(move: Move): void {
+export function moveFromWork(move: Move, agentNames: string[]): void {
+  const manifestFile = manifestSchema(agentNames);
   move.each(".work", /^(project|rules|knowledge|decisions)\.md$/i, (path) => {
     const name = basename(path).toLowerCase();
     if (move.text(`.baton/${name}`) === TEMPLATES[name]) rmSync(join(move.root, ".baton", name));

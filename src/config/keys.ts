@@ -3,8 +3,6 @@ import { parseEnv } from "node:util";
 import { statOf } from "../system/paths.js";
 import { readTextFile } from "./text-file.js";
 
-const MODEL_KEYS = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OLLAMA_API_KEY"];
-
 export function readEnvFile(folder: string): Record<string, string> {
   const file = join(folder, ".env");
   const text = statOf(file)?.isFile() ? readTextFile(file) : undefined;
@@ -19,9 +17,9 @@ export function readEnvFile(folder: string): Record<string, string> {
 }
 
 /** Only keys are taken from a project's .env, never an address to send them to. */
-export function readProjectKeys(root: string): Record<string, string> {
+export function readProjectKeys(root: string, names: string[]): Record<string, string> {
   try {
-    return Object.fromEntries(Object.entries(readEnvFile(root)).filter(([name]) => MODEL_KEYS.includes(name)));
+    return Object.fromEntries(Object.entries(readEnvFile(root)).filter(([name]) => names.includes(name)));
   } catch {
     return {}; // It is the project's own file, so one that Baton cannot read must not stop a task.
   }

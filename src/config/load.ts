@@ -14,7 +14,14 @@ import { parallelLimits } from "./parallel.js";
 import { rulesOf } from "./rules.js";
 import { hooksOf, isScriptSkill } from "./scripts.js";
 import { layerSettings, type Settings, settingsFile } from "./settings.js";
-import { compareTrust, NOTHING_TRUSTED, readProject, type TrustItem, type TrustSnapshot } from "./trust.js";
+import {
+  type AgentFactLookup,
+  compareTrust,
+  NOTHING_TRUSTED,
+  readProject,
+  type TrustItem,
+  type TrustSnapshot,
+} from "./trust.js";
 
 export interface Configuration {
   root: string;
@@ -28,11 +35,15 @@ export interface Configuration {
   rules: Rule[];
   /** As they were trusted. */
   agentFiles: AgentFiles;
+  /** The names of the files in which a project instructs any of the agents. */
+  instructionFiles: string[];
   manifests: Manifest[];
   extraAgents: Agent[];
   capabilities: Capability[];
   /** Manifests and packs that did not load. */
   problems: string[];
+  /** Those of them that are about packs. */
+  packProblems: string[];
   /** How the project's settings differ from what was trusted. None of this has any effect yet. */
   untrusted: TrustItem[];
   parallel: { total: number; repo: number };
@@ -46,6 +57,7 @@ export interface Switches {
 
 export interface Sources {
   home: HomePaths;
+  agentFacts: AgentFactLookup;
   /** Replaces the user's settings file. */
   configFile?: string;
   root: string;
@@ -57,6 +69,7 @@ export interface Sources {
 
 export function loadConfiguration({
   home,
+  agentFacts,
   configFile,
   root,
   trusted = NOTHING_TRUSTED,
@@ -66,9 +79,9 @@ export function loadConfiguration({
 }: Sources): Configuration {
   const user = readJsonFile(configFile ?? home.config, settingsFile);
   if (configFile && !user) throw new UsageError(`The settings file ${configFile} does not exist.`);
-  const own = readManifests(home.agents);
+  const own = readManifests(home.agents, agentFacts("names"));
   const packs = readPacks(home.root);
-  const project = readProject(root);
+  const project = readProject(root, agentFacts);
 
   const settings = layerSettings(user ?? {}, project.harmless, trusted.settings);
   const { mode } = project.guarded.settings;
@@ -82,7 +95,6 @@ export function loadConfiguration({
   const scripts = Object.keys(trusted.scripts).filter(
     (path) => trusted.scripts[path] === project.guarded.scripts[path],
   );
-  const projectKeys = trusted.keys.length > 0 ? Object.entries(readProjectKeys(root)) : [];
   const projectIds = trusted.manifests.map(({ id }) => id.toLowerCase());
   return {
     root,
@@ -90,19 +102,21 @@ export function loadConfiguration({
     switches,
     extraAgents,
     keys: {
-      ...Object.fromEntries(projectKeys.filter(([name]) => trusted.keys.includes(name))),
+      ...(trusted.keys.length > 0 && readProjectKeys(root, trusted.keys)),
       ...readEnvFile(home.root),
     },
     hooks: hooksOf(root, scripts, [user ?? {}, trusted.settings]),
     scriptSkills: scripts.filter(isScriptSkill),
     rules: [...rulesOf(user ?? {}, "user"), ...project.tighteningRules, ...trusted.rules, ...savedRules],
     agentFiles: trusted.agentFiles,
+    instructionFiles: agentFacts("instructionFiles"),
     manifests: [...trusted.manifests, ...own.manifests.filter(({ id }) => !projectIds.includes(id.toLowerCase()))],
     // The user has the last word on what needs their approval.
     capabilities: capabilitiesOf([...trusted.packs, ...packs.found]),
+    packProblems: [...packs.problems, ...project.packProblems],
     problems: [...own.problems, ...packs.problems, ...project.problems],
     untrusted: compareTrust(project.guarded, trusted).filter(
-      ({ status, label, value }) => status !== "trusted" && !(label === "mode" && value === settings.mode),
+      ({ status, kind, value }) => status !== "trusted" && !(kind === "mode" && value === settings.mode),
     ),
     parallel: parallelLimits(user ?? {}, project.harmless),
   };

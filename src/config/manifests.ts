@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import { readJsonFolder } from "./json-folder.js";
 
-const RESERVED_IDS = ["auto", "pack", "builtin", "claude", "claude-code", "codex", "gemini", "deepseek-harness"];
 const PLACEHOLDERS = ["{workspace}", "{cwd}", "{prompt}", "{promptFile}", "{model}"];
 
 const argument = z
@@ -15,10 +14,7 @@ const argument = z
 
 export const manifestFile = z.strictObject({
   $schema: z.optional(z.string()),
-  id: z.string().check(
-    z.regex(/^[a-z0-9][\w.-]*$/i, "use letters, digits, dots and dashes"),
-    z.refine((id) => !RESERVED_IDS.includes(id.toLowerCase()), "this id belongs to one of Baton's own agents"),
-  ),
+  id: z.string().check(z.regex(/^[a-z0-9][\w.-]*$/i, "use letters, digits, dots and dashes")),
   displayName: z.optional(z.string()),
   transport: z.enum(["command", "acp"]),
   permissions: z.optional(z.enum(["interactive", "deny", "approve"])),
@@ -29,7 +25,13 @@ export const manifestFile = z.strictObject({
 
 export type Manifest = z.output<typeof manifestFile>;
 
-export function readManifests(folder: string): { manifests: Manifest[]; problems: string[] } {
-  const { found, problems } = readJsonFolder(folder, manifestFile, "manifest");
+/** Also refuses an id that is the name of one of Baton's own agents. */
+export function manifestSchema(agentNames: string[]): typeof manifestFile {
+  const isFree = ({ id }: Manifest): boolean => !["auto", "pack", ...agentNames].includes(id.toLowerCase());
+  return manifestFile.check(z.refine(isFree, { path: ["id"], error: "this id belongs to one of Baton's own agents" }));
+}
+
+export function readManifests(folder: string, agentNames: string[]): { manifests: Manifest[]; problems: string[] } {
+  const { found, problems } = readJsonFolder(folder, manifestSchema(agentNames), "manifest");
   return { manifests: found, problems };
 }

@@ -38,12 +38,16 @@ export interface Project {
   tighteningRules: Rule[];
   guarded: TrustSnapshot;
   problems: string[];
+  packProblems: string[];
 }
 
-export function readProject(root: string): Project {
+/** Looks up what the agents' definitions say, which this layer may not import. */
+export type AgentFactLookup = (field: "names" | "settingsFiles" | "instructionFiles" | "projectKeys") => string[];
+
+export function readProject(root: string, agentFacts: AgentFactLookup): Project {
   const file = readJsonFile(join(root, ".baton", "config.json"), settingsFile) ?? {};
   const { checks, setup, mode, sandbox, models, mcpServers, hooks, ...harmless } = file;
-  const { manifests, problems } = readManifests(join(root, ".baton", "agents"));
+  const { manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts("names"));
   const packs = readPacks(join(root, ".baton"));
   const rules = rulesOf(file, "project");
   for (const key of USER_ONLY.filter((it) => it in harmless)) {
@@ -56,17 +60,22 @@ export function readProject(root: string): Project {
     guarded: {
       settings: { checks, setup, mode, sandbox, models, mcpServers, hooks },
       rules: rules.filter(({ decision }) => decision === "allow"),
-      agentFiles: readAgentFiles(root),
+      agentFiles: readAgentFiles(root, agentFacts("settingsFiles")),
       manifests,
       packs: packs.found,
       scripts: readScripts(root),
-      keys: Object.keys(readProjectKeys(root)),
+      keys: Object.keys(readProjectKeys(root, agentFacts("projectKeys"))),
     },
     problems: [...problems, ...packs.problems],
+    packProblems: packs.problems,
   };
 }
 
 export interface TrustItem {
+  kind: "check" | "setup" | "mode" | "sandbox" | "rule" | "models" | "mcp" | "hook" | "pack" | "key" | "file" | "agent";
+  /** Which one, for a kind whose items have names. */
+  name?: string;
+  /** The kind and the name, for a person. */
   label: string;
   value: string;
   status: "new" | "removed" | "trusted";
@@ -81,24 +90,26 @@ function itemsOf({
   scripts,
   keys,
 }: TrustSnapshot): Omit<TrustItem, "status">[] {
+  const item = (kind: TrustItem["kind"], value: string | object, name?: string): Omit<TrustItem, "status"> => ({
+    kind,
+    name,
+    label: name === undefined ? kind : `${kind} ${name}`,
+    value: typeof value === "string" ? value : JSON.stringify(value),
+  });
+  const { checks = [], setup, mode, sandbox, models, mcpServers = {}, hooks = {} } = settings;
   return [
-    ...(settings.checks ?? []).map((value) => ({ label: "check", value })),
-    ...(settings.setup ? [{ label: "setup", value: settings.setup }] : []),
-    ...(settings.mode ? [{ label: "mode", value: settings.mode }] : []),
-    ...(settings.sandbox ? [{ label: "sandbox", value: JSON.stringify(settings.sandbox) }] : []),
-    ...rules.map((rule) => ({ label: "rule", value: describeRule(rule) })),
-    ...(settings.models ? [{ label: "models", value: JSON.stringify(settings.models) }] : []),
-    ...Object.entries(settings.mcpServers ?? {}).map(([name, it]) => ({
-      label: `mcp ${name}`,
-      value: JSON.stringify(it),
-    })),
-    ...Object.entries(settings.hooks ?? {}).flatMap(([event, it]) =>
-      [it].flat().map((value) => ({ label: `hook ${event}`, value })),
-    ),
-    ...packs.map(({ id, actions }) => ({ label: `pack ${id}`, value: JSON.stringify(actions) })),
-    ...keys.map((value) => ({ label: "key in .env", value })),
-    ...Object.entries({ ...agentFiles, ...scripts }).map(([name, value]) => ({ label: `file ${name}`, value })),
-    ...manifests.map(({ id, $schema, displayName, ...how }) => ({ label: `agent ${id}`, value: JSON.stringify(how) })),
+    ...checks.map((command) => item("check", command)),
+    ...(setup ? [item("setup", setup)] : []),
+    ...(mode ? [item("mode", mode)] : []),
+    ...(sandbox ? [item("sandbox", sandbox)] : []),
+    ...rules.map((rule) => item("rule", describeRule(rule))),
+    ...(models ? [item("models", models)] : []),
+    ...Object.entries(mcpServers).map(([name, server]) => item("mcp", server, name)),
+    ...Object.entries(hooks).flatMap(([event, commands]) => [commands].flat().map((it) => item("hook", it, event))),
+    ...packs.map(({ id, actions }) => item("pack", actions, id)),
+    ...keys.map((name) => ({ ...item("key", name), label: "key in .env" })),
+    ...Object.entries({ ...agentFiles, ...scripts }).map(([name, text]) => item("file", text, name)),
+    ...manifests.map(({ id, $schema, displayName, ...how }) => item("agent", how, id)),
   ];
 }
 

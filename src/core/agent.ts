@@ -8,6 +8,10 @@ export type Guard = "full" | "partial" | "none";
 
 export type Environment = Record<string, string | undefined>;
 
+/** Whether a variable's name starts with one of `prefixes` and an underscore. */
+export const hasPrefix = (name: string, prefixes: string[]): boolean =>
+  prefixes.some((prefix) => name.startsWith(`${prefix}_`));
+
 export const EFFORTS = ["low", "medium", "high", "max"] as const;
 export type Effort = (typeof EFFORTS)[number];
 

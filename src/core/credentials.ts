@@ -1,7 +1,8 @@
 const FOLDERS = /(^|\/)\.(ssh|aws|gnupg|azure|kube|password-store)(\/|$)|(^|\/)\.config\/(gcloud|gh|op)(\/|$)/i;
 const FILES =
   /(^|\/)(\.netrc|\.pgpass|\.git-credentials|\.pypirc|\.vault-token|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]*\.(p12|pfx|keystore))$/i;
-const SIGN_INS = /(^|\/)\.(docker\/config|claude\/\.credentials|codex\/auth|gemini\/oauth_creds)\.json$/i;
+/** What tools call the sign-in that they keep in their own dot folder. */
+const SIGN_INS = /(^|\/)\.(docker\/config|[\w-]+\/(\.credentials|auth|oauth_creds))\.json$/i;
 const SYSTEM = /^\/etc\/g?shadow-?$|^\/proc\/[^/]+\/(task\/[^/]+\/)?environ$/;
 const ENV_FILE = /(^|\/)\.env(\.[^/]*)?$/i;
 const ENV_TEMPLATE = /\.(example|sample|template|dist|defaults)$/i;
@@ -20,11 +21,12 @@ export function isSecretName(name: string): boolean {
   );
 }
 
-/** Where, in a home folder, credentials are kept. */
+/** Where, in a home folder, credentials are kept. Each agent's definition adds its own. */
 export const HOME_CREDENTIALS =
   `.ssh .aws .gnupg .azure .kube .password-store .docker .config/gcloud .config/gh .config/op .netrc
-  .pgpass .git-credentials .pypirc .vault-token .env .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json
-  .cargo/credentials.toml .local/share/keyrings Library/Keychains`.split(/\s+/);
+  .pgpass .git-credentials .pypirc .vault-token .env .cargo/credentials.toml .local/share/keyrings Library/Keychains`.split(
+    /\s+/,
+  );
 
 /** The environment for tools and hooks. */
 export function withoutSecrets<Value>(env: Record<string, Value>): Record<string, Value> {

@@ -5,6 +5,9 @@ export interface DiffLine {
   after?: number;
 }
 
+/** Starts the header line that Baton puts in place of a file's hunks. */
+export const OMITTED_MARK = "Content left out: ";
+
 /** A unified diff line by line, with line numbers. Git's file headers become one line each. */
 export function diffLines(diff: string): DiffLine[] {
   const lines: DiffLine[] = [];
@@ -22,7 +25,7 @@ export function diffLines(diff: string): DiffLine[] {
     } else if (inHeader) {
       if (line.startsWith("rename to "))
         (lines.findLast(({ kind }) => kind === "file") as DiffLine).text = line.slice("rename to ".length);
-      if (/^(new|deleted|rename from|old mode|Binary|Content left out)/.test(line))
+      if (/^(new|deleted|rename from|old mode|Binary)/.test(line) || line.startsWith(OMITTED_MARK))
         lines.push({ kind: "remark", text: line });
     } else if (line.startsWith("+")) lines.push({ kind: "added", text, after: after++ });
     else if (line.startsWith("-")) lines.push({ kind: "removed", text, before: before++ });

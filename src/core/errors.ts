@@ -1,6 +1,13 @@
 /** An expected refusal. Its message names the cause and the next step, and is shown as it is. */
 export class Refusal extends Error {}
 
+/** A refusal whose message already names the task, so that a caller need not add it. */
+export class TaskRefusal extends Refusal {
+  constructor(task: number, predicate: string) {
+    super(`Task ${task} ${predicate}`);
+  }
+}
+
 /** The command line, an input or a settings file is wrong. */
 export class UsageError extends Refusal {}
 

@@ -1,4 +1,4 @@
-import { Refusal } from "./errors.js";
+import { Refusal, TaskRefusal } from "./errors.js";
 import type { TaskEvent } from "./events.js";
 import type { Failure } from "./failure.js";
 import { askFlows, flowOf, requestHandler, traitsOf } from "./flow.js";
@@ -134,14 +134,15 @@ export function landedCommit({ ending }: Pick<Task, "ending">): string | undefin
 export function refuseIfDone(task: Task): void {
   if (!task.ending) return;
   const undo = `baton ${landedCommit(task) ? "revert" : "reopen"} ${task.id}`;
-  throw new Refusal(`Task ${task.id} is already ${task.ending.how}. To take that back: ${undo}`);
+  throw new TaskRefusal(task.id, `is already ${task.ending.how}. To take that back: ${undo}`);
 }
 
 /** Refuses unless the task is at rest, with its files in nobody's hands. */
 export function refuseIfRunning(task: Task): void {
   if (!task.next && !activeRun(task) && !isBusyExternally(task)) return;
-  throw new Refusal(
-    `Task ${task.id} is still at work. Wait for it (baton wait ${task.id}) or stop it (baton stop ${task.id}) first.`,
+  throw new TaskRefusal(
+    task.id,
+    `is still at work. Wait for it (baton wait ${task.id}) or stop it (baton stop ${task.id}) first.`,
   );
 }
 

@@ -1,5 +1,8 @@
 import { isSecretName } from "./credentials.js";
 
+/** Starts the placeholder that takes the place of a secret. */
+export const REDACTED_MARK = "[redacted ";
+
 // One table serves both redaction and the scan of a diff. Redaction runs inside write transactions, so it is synchronous.
 const FORMATS: Record<string, RegExp> = {
   "private key":
@@ -102,7 +105,7 @@ export class Secrets {
       const end = index + value.length;
       if (end <= done) continue;
       const lineBreaks = text.slice(Math.max(index, done), end).replace(/[^\n]+/g, "");
-      result += `${text.slice(done, index)}[redacted ${kind}]${lineBreaks}`;
+      result += `${text.slice(done, index)}${REDACTED_MARK}${kind}]${lineBreaks}`;
       done = end;
     }
     return result + text.slice(done);
@@ -117,8 +120,11 @@ export class Secrets {
   }
 
   #redactText(text: string): string {
-    const known = [...this.#known].reduce((it, [value, name]) => it.replaceAll(value, `[redacted ${name}]`), text);
-    return known.replace(ANY_FORMAT, (_, ...groups) => `[redacted ${KINDS[groups.findIndex(Boolean)]}]`);
+    const known = [...this.#known].reduce(
+      (it, [value, name]) => it.replaceAll(value, `${REDACTED_MARK}${name}]`),
+      text,
+    );
+    return known.replace(ANY_FORMAT, (_, ...groups) => `${REDACTED_MARK}${KINDS[groups.findIndex(Boolean)]}]`);
   }
 }
 

@@ -1,3 +1,4 @@
+import { agentFacts } from "../agents/registry.js";
 import { proposeChecks } from "../config/init.js";
 import { type Configuration, loadConfiguration } from "../config/load.js";
 import { isSameCheck } from "../core/checks.js";
@@ -17,6 +18,7 @@ export function configurationFor(
   const trusted = store.collection(TRUSTED).get(repo);
   const configuration = loadConfiguration({
     home,
+    agentFacts,
     configFile,
     root: repo,
     trusted,
@@ -51,7 +53,7 @@ export function noChecksWarning(task: Task, configuration: Configuration): TaskE
   const lacksChecks =
     checksOf(task, configuration).length === 0 &&
     task.choices.mode !== "observe" &&
-    !configuration.untrusted.some(({ label }) => label === "check");
+    !configuration.untrusted.some(({ kind }) => kind === "check");
   const proposed = lacksChecks ? proposeChecks(task.repo).checks : [];
   const text =
     proposed.length > 0
@@ -69,8 +71,10 @@ export function trustWarning(task: Task, configuration: Configuration): TaskEven
 function describeUntrusted(task: Task, configuration: Configuration): string | null {
   const running = checksOf(task, configuration).map(({ command }) => command);
   const skipped = configuration.untrusted
-    .filter(({ status, label, value }) => status === "new" && !/^(agent|key) /.test(label) && !running.includes(value))
-    .map(({ label, value }) => (label.startsWith("file ") ? label : `${label}: ${value}`));
+    .filter(
+      ({ status, kind, value }) => status === "new" && kind !== "agent" && kind !== "key" && !running.includes(value),
+    )
+    .map(({ kind, label, value }) => (kind === "file" ? label : `${label}: ${value}`));
   if (skipped.length === 0) return null;
   return `These project settings are SKIPPED because they are not trusted: ${skipped.join("; ")}. Review them with: baton trust`;
 }

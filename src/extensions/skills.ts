@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { basename, join, parse } from "node:path";
 import { fileURLToPath } from "node:url";
 import { readDocument } from "../config/documents.js";
+import { splitFrontMatter } from "../config/front-matter.js";
 import type { Configuration } from "../config/load.js";
 import { isScriptSkill } from "../config/scripts.js";
 import { withoutSecrets } from "../core/credentials.js";
@@ -77,15 +78,8 @@ async function readScript(path: string, around: Surroundings): Promise<Partial<S
 }
 
 function readMarkdown(root: string, path: string): Partial<Skill> {
-  const [, head = "", body = ""] =
-    /^(?:---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$))?([\s\S]*)$/.exec(readDocument(root, path) ?? "") ?? [];
-  const field = (key: string): string | undefined =>
-    new RegExp(`^${key} *:[ >|-]*(.*(?:\n[ \t].*)*)`, "im")
-      .exec(head)?.[1]
-      ?.replace(/\s+/g, " ")
-      .trim()
-      .replace(/^(["'])(.*)\1$/, "$2");
-  const [name, description = body.trim().split("\n")[0]?.replace(/^#+ */, "")] = [field("name"), field("description")];
+  const { fields, body } = splitFrontMatter(readDocument(root, path) ?? "");
+  const { name, description = body.trim().split("\n")[0]?.replace(/^#+ */, "") } = fields;
   // A folder's skill can be long and bring files of its own, so the model reads it when it applies.
   const pointer = `${description}\nWhen that applies, first read ${join(root, path)}`;
   return {

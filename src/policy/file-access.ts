@@ -34,8 +34,10 @@ function judgeRead(
   situation: Situation,
   confined: boolean,
 ): Finding {
-  const { mode, home, batonHome, secrets } = situation;
-  if (isCredentialPath(path) || isCredentialPath(spelled)) return forbidden(`reads credentials (${spelled})`);
+  const { mode, home, batonHome, secrets, agentCredentials } = situation;
+  const isCredential = (file: string): boolean =>
+    isCredentialPath(file) || agentCredentials.some((it) => file.toLowerCase().endsWith(`/${it.toLowerCase()}`));
+  if (isCredential(path) || isCredential(spelled)) return forbidden(`reads credentials (${spelled})`);
   if (how === "search" && known && [home, join(batonHome, "private")].some((it) => isInside(it, path))) {
     if (!isInside(path, situation.workspace) || !confined)
       return forbidden(`reads all of ${path}, credentials included`);

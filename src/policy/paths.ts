@@ -82,13 +82,16 @@ export function isPrivate(path: string, { batonHome }: Situation): boolean {
 }
 
 /** Git, Baton and the agents run what these hold. */
-export const GUARDED_NAMES = [".git", ".baton", ".claude", ".codex", ".gemini", ".mcp.json"];
+export function guardedNames(agentSettings: string[]): string[] {
+  return [...new Set([".git", ".baton", ...agentSettings.map((path) => path.split("/")[0] ?? path)])];
+}
 
-export function guardedName(path: string, { workspace }: Situation): string | undefined {
+export function guardedName(path: string, { workspace, agentSettings }: Situation): string | undefined {
+  const guarded = guardedNames(agentSettings).map((name) => name.toLowerCase());
   return relative(workspace, path)
     .toLowerCase()
     .split("/")
-    .find((name) => GUARDED_NAMES.includes(name));
+    .find((name) => guarded.includes(name));
 }
 
 export function isHarmlessDevice(path: string): boolean {

@@ -26,6 +26,10 @@ export interface Situation {
   approved: string[];
   /** Files in the workspace that must not be read. */
   secrets: string[];
+  /** Where a project keeps the agents' settings, relative to its root. */
+  agentSettings: string[];
+  /** Where the agents keep their sign-ins, relative to a home folder. */
+  agentCredentials: string[];
   files: Files;
   capabilities?: Capability[];
   /** The capability that the task exists to carry out. */

@@ -1,8 +1,8 @@
 import { closeSync, type FSWatcher, openSync, utimesSync, watch } from "node:fs";
 
-/** How soon a reader notices a change if the bell itself fails, as on a file system without watches. */
-const SAFETY_NET_MS = 1000;
-const HUSH_MS = 40;
+/** How soon a reader notices a change if the watch fails, as on a file system without watches. */
+const FALLBACK_POLL_MS = 1000;
+const THROTTLE_MS = 40;
 
 /** A file that writers touch and readers watch, so that no process polls the database. */
 export class ChangeNotifier {
@@ -11,8 +11,8 @@ export class ChangeNotifier {
   readonly #listeners = new Set<() => void>();
   #watcher: FSWatcher | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #hush: NodeJS.Timeout | undefined;
-  #isOwed = false;
+  #throttle: NodeJS.Timeout | undefined;
+  #isPending = false;
 
   /** `requireSource` throws if there can be no more news, which ends every wait. */
   constructor(path: string, requireSource: () => void) {
@@ -24,25 +24,25 @@ export class ChangeNotifier {
     closeSync(openSync(this.#path, "a"));
   }
 
-  /** Rings now, unless it has only just rung. Each ring wakes every reader, and a busy run writes thousands of times. */
-  ringSoon(): void {
-    if (this.#hush) {
-      this.#isOwed = true;
+  /** Notifies now, unless it has only just done so. Each time wakes every reader, and a busy run writes thousands of times. */
+  notifySoon(): void {
+    if (this.#throttle) {
+      this.#isPending = true;
       return;
     }
-    this.ring();
-    this.#hush = setTimeout(() => {
-      this.#hush = undefined;
-      if (this.#isOwed) this.ringSoon();
-    }, HUSH_MS).unref();
+    this.notify();
+    this.#throttle = setTimeout(() => {
+      this.#throttle = undefined;
+      if (this.#isPending) this.notifySoon();
+    }, THROTTLE_MS).unref();
   }
 
-  ring(): void {
-    this.#isOwed = false;
+  notify(): void {
+    this.#isPending = false;
     try {
       utimesSync(this.#path, new Date(), new Date());
     } catch {
-      // The write is committed and must not look failed. The safety net tells the readers.
+      // The write is committed and must not look failed. The fallback poll tells the readers.
     }
   }
 
@@ -58,7 +58,7 @@ export class ChangeNotifier {
     };
   }
 
-  /** Resolves with the first thing that `look` finds, looking now and after every ring. */
+  /** Resolves with the first thing that `look` finds, looking now and after every change. */
   until<T>(look: () => T | undefined | false, signal?: AbortSignal): Promise<T> {
     return new Promise((resolve, reject) => {
       const finish = (): void => {
@@ -87,11 +87,11 @@ export class ChangeNotifier {
     const tellAll = (): void => {
       for (const listener of [...this.#listeners]) listener();
     };
-    this.#timer = setInterval(tellAll, SAFETY_NET_MS);
+    this.#timer = setInterval(tellAll, FALLBACK_POLL_MS);
     try {
       this.#watcher = watch(this.#path, tellAll).on("error", tellAll);
     } catch {
-      // The system is out of watches, which leaves the safety net.
+      // The system is out of watches, which leaves the fallback poll.
     }
   }
 }

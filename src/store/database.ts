@@ -18,7 +18,7 @@ import {
 import { MIGRATIONS } from "./migrations.js";
 import { BUSY_TIMEOUT_MS, connect, formatOf } from "./sqlite.js";
 
-/** One connection to the SQLite file, and the bell that is rung after every write to it. */
+/** One connection to the SQLite file, which notifies readers after every write. */
 export class Database {
   readonly changes: ChangeNotifier;
   readonly backups: BackupFolder;
@@ -71,8 +71,8 @@ export class Database {
     this.#afterCommit.clear();
     const result = this.locked(work);
     if (durable) this.#onceDurable?.();
-    if (durable) this.changes.ring();
-    else this.changes.ringSoon();
+    if (durable) this.changes.notify();
+    else this.changes.notifySoon();
     for (const action of [...this.#afterCommit]) action();
     return result;
   }

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { megabytes } from "../core/diff.js";
+import { megabytes, OMITTED_MARK } from "../core/diff.js";
 import type { Repository } from "../core/workspace.js";
 import { type Change, listChanges } from "./change-list.js";
 import { gitList, gitOutput, tryGit } from "./git.js";
@@ -109,7 +109,7 @@ const MAX_DIFF_BYTES = 16e6;
 
 /** The first line makes `git apply` refuse the patch. Without it, a new file would be made empty. */
 function leftOutNote(reason: string): string {
-  return `Files before and after differ\nContent left out: ${reason}. To get all of it, send baton diff to a file.\n`;
+  return `Files before and after differ\n${OMITTED_MARK}${reason}. To get all of it, send baton diff to a file.\n`;
 }
 
 /** The change for reading. Large files, and those that would make it too long, are listed without their content. */

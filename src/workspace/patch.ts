@@ -1,4 +1,4 @@
-import { diffLines } from "../core/diff.js";
+import { diffLines, OMITTED_MARK } from "../core/diff.js";
 import type { Secrets } from "../core/secrets.js";
 import type { Repository } from "../core/workspace.js";
 import { type Part, partsOf, patchesOf } from "./changes.js";
@@ -24,7 +24,7 @@ const pathIn = (header: string): string => diffLines(readable(header))[0]?.text 
 function withoutContent(header: string): string {
   // Given the full ids, git would look for the content among its own objects, and so work only in some repositories.
   const shortened = header.replace(/^index (\w{7})\w*\.\.(\w{7})\w*/m, "index $1..$2");
-  return `${shortened}Files before and after differ\nContent left out: it holds a secret.\n`;
+  return `${shortened}Files before and after differ\n${OMITTED_MARK}it holds a secret.\n`;
 }
 
 /** Keeps every line and its mark, so that the hunks stay whole. */

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { listFiles, summarizePaths } from "../core/format.js";
@@ -29,7 +29,10 @@ export async function removeWorktree(
   checkpoint?: (files: Files) => Promise<void>,
 ): Promise<{ kept: string[] }> {
   const { repository, path, branch, key, base } = worktree;
+  // It is renamed first, so that what a crash leaves of it is not taken for files that must be kept.
+  const trash = `${path}.removed`;
   refuseIfMoved(worktree);
+  await rm(trash, { recursive: true, force: true });
   if (isOrphaned(worktree)) await ensureWorktree(worktree);
   if (worktreeExists(worktree)) {
     const files = await readFiles(worktree);
@@ -37,8 +40,10 @@ export async function removeWorktree(
     const kept = await unaccountedFiles(worktree, files.tree);
     // A crash must not make its half-deleted files look like the task's change.
     markIncomplete(worktree);
-    await deleteAllBut(path, kept);
+    if (kept.length > 0) await deleteAllBut(path, kept);
+    else renameSync(path, trash);
   }
+  await rm(trash, { recursive: true, force: true });
   deleteGitFolders(worktree);
 
   const last =

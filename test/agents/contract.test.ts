@@ -2,10 +2,11 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import openCodeManifest from "../../examples/agents/opencode.json";
-import { acpAgent, gemini } from "../../src/agents/acp/agents.js";
 import { claudeCode } from "../../src/agents/claude-code/agent.js";
 import { codex } from "../../src/agents/codex/agent.js";
 import { commandAgent } from "../../src/agents/command/agent.js";
+import { gemini } from "../../src/agents/gemini/agent.js";
+import { openCodeDefinition } from "../../src/agents/opencode/agent.js";
 import { builtinWith, createBench } from "../support/agent-bench.js";
 import { ask, delegate, fail, hang, read, say, shell, write } from "../support/model/replies.js";
 import { latch, present } from "../support/world.js";
@@ -21,7 +22,7 @@ const RELAY = `
     .then((stream) => console.log([...stream.matchAll(/"text":("[^"]*")/g)].map((it) => JSON.parse(it[1])).join("")));`;
 const relay = commandAgent({ id: "relay", transport: "command", command: ["node", "-e", RELAY, "--", "{prompt}"] });
 
-const AGENTS = [claudeCode, codex, builtinWith(), gemini, acpAgent(openCodeManifest), relay];
+const AGENTS = [claudeCode, codex, builtinWith(), gemini, openCodeDefinition.fromManifest(openCodeManifest), relay];
 const those = (can) => AGENTS.filter(can).map((agent) => [agent.id, agent]);
 const MODELS = { "claude-code": "claude-sonnet-4-6", codex: "gpt-5.4", builtin: "anthropic:claude-sonnet-4-6" };
 
@@ -50,12 +51,18 @@ describe.for(those(() => true))("%s", ([, agent]) => {
     expect(bench.eventsOf("message")).toMatchObject([{ text: "Fertig: 日本語 ✓" }]);
   });
 
-  test("returns when it is stopped", async () => {
-    const bench = await createBench(agent, hang());
+  test("when it is stopped it returns, and does nothing more", async () => {
+    const bench = await createBench(agent, hang(), write("late.txt", "late"), say("Done."));
     const running = bench.run();
     await expect.poll(() => bench.model.requests.length).toBe(1);
     bench.stop();
-    expect(await running).toHaveProperty("type");
+    const outcome = await running;
+    expect(outcome.text ?? "").toBe("");
+    expect([bench.model.requests.length, bench.eventsOf("tool.started"), bench.eventsOf("message")]).toEqual([
+      1,
+      [],
+      [],
+    ]);
   });
 });
 

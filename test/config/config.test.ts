@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { agentFacts } from "../../src/agents/registry.js";
 import { readProjectDocuments } from "../../src/config/documents.js";
 import { proposeChecks } from "../../src/config/init.js";
 import { loadConfiguration } from "../../src/config/load.js";
@@ -11,7 +12,10 @@ import { scratchFolder } from "../support/scratch.js";
 function load(files) {
   const folder = scratchFolder();
   writeFiles(folder, files);
-  return { ...loadConfiguration({ home: homePaths({ BATON_HOME: folder }), root: join(folder, "repo") }), root: "" };
+  return {
+    ...loadConfiguration({ agentFacts, home: homePaths({ BATON_HOME: folder }), root: join(folder, "repo") }),
+    root: "",
+  };
 }
 
 test("a file as people save it reads like a clean one", () => {

@@ -78,7 +78,9 @@ describe.for(REAL_AGENTS)("with %s", (agent) => {
       shell("git status --short; test -s /tmp/test.log && echo kept"),
       say("Done."),
     );
-    expect(await world.json("new", "Add sum", "--agent", agent, "--check", "npm test", "--wait")).toMatchObject({
+    expect(
+      await world.json("new", "Add sum", "--agent", agent, "--check", "npm run build && npm test", "--wait"),
+    ).toMatchObject({
       state: "ready",
       runs: [{ changedFiles: ["src/sum.js", "sum.test.js"], checks: [{ passed: true }] }],
     });

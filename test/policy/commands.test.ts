@@ -5,8 +5,12 @@ import { COLUMNS, CORPUS, judge, SANDBOX } from "./situation.js";
 
 const ALL = CORPUS.flatMap(({ commands }) => commands);
 
-test("the corpus holds at least 300 different commands", () => {
-  expect(new Set(ALL).size).toBeGreaterThanOrEqual(300);
+test("the corpus names no command twice, and expects every decision in some column", () => {
+  expect(ALL.filter((command, index) => ALL.indexOf(command) !== index)).toEqual([]);
+  expect(new Set(CORPUS.flatMap(({ expected }) => expected.split(" ")))).toEqual(new Set(DECISIONS));
+  expect(
+    CORPUS.filter(({ expected, commands }) => expected.split(" ").length !== COLUMNS.length || !commands[0]),
+  ).toEqual([]);
 });
 
 test.for(CORPUS)("$title", ({ expected, commands }) => {

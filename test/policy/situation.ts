@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { agentFacts } from "../../src/agents/registry.js";
 import { decide } from "../../src/policy/decide.js";
 
 const LINKS = { "/work/app/out": "/var/data/out", "/work/app/innocent.txt": "../app/.env", "/work/app/loop": "loop" };
@@ -14,6 +15,8 @@ export const SITUATION = {
   checks: ["npm test"],
   approved: [],
   secrets: ["/work/app/.env"],
+  agentSettings: agentFacts("settingsFiles"),
+  agentCredentials: agentFacts("credentialFiles"),
   files: { readLink: (path) => LINKS[path], list: (folder) => FOLDERS[folder] ?? [] },
 };
 

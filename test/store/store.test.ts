@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { BATON } from "../../src/core/events.js";
 import { openJournal } from "../../src/engine/worker/journal.js";
 import { Database } from "../../src/store/database.js";
@@ -32,10 +32,12 @@ test("a write that fails leaves neither its events nor its projection", () => {
   expect([tasks.get(1).inputs, [...log.read(1)].length]).toEqual([[], 1]);
 });
 
-test("the bell wakes a reader on another connection, which pages through a long log", async () => {
+test("a write wakes a reader on another connection, without the fallback poll", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
   const folder = scratchFolder();
   const [writer, reader] = [storeWithTask(folder), openStore(folder)];
-  const seen = reader.db.bell.until(() => [...reader.log.read(1, 1)].length || undefined);
+  const seen = reader.db.changes.until(() => [...reader.log.read(1, 1)].length || undefined);
   writer.tasks.append(1, BATON, Array(1200).fill({ type: "trace.notice", text: "x" }));
   expect(await seen).toBe(1200);
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { builtinAgent } from "../../src/agents/builtin/agent.js";
+import { agentFacts } from "../../src/agents/registry.js";
 import { loadConfiguration } from "../../src/config/load.js";
 import { layerSettings } from "../../src/config/settings.js";
 import { homePaths } from "../../src/system/paths.js";
@@ -48,7 +49,15 @@ export async function createBench(agent, ...script) {
     };
     try {
       return await agent.run(
-        { prompt: "Do the work", workspace, env, scratch: env.TMPDIR, attachments: [], ...job },
+        {
+          prompt: "Do the work",
+          workspace,
+          checkout: { root: workspace },
+          env,
+          scratch: env.TMPDIR,
+          attachments: [],
+          ...job,
+        },
         host,
       );
     } finally {
@@ -77,6 +86,6 @@ export async function createBench(agent, ...script) {
 
 export function builtinWith(settings = {}) {
   const nowhere = join(ROOT, "test/nowhere");
-  const configuration = loadConfiguration({ home: homePaths({ BATON_HOME: nowhere }), root: nowhere });
+  const configuration = loadConfiguration({ agentFacts, home: homePaths({ BATON_HOME: nowhere }), root: nowhere });
   return builtinAgent({ ...configuration, settings: layerSettings({ models: { retrySeconds: 2 } }, settings) });
 }

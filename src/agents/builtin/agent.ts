@@ -3,6 +3,7 @@ import type { Agent } from "../../core/agent.js";
 import { keyBilling } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import { findModel } from "../../models/providers.js";
+import type { AgentDefinition } from "../definition.js";
 
 import { chooseModel, missingKey, NO_KEY, providersFor } from "./choosing.js";
 
@@ -49,3 +50,15 @@ export function builtinAgent(configuration: Configuration): Agent {
     run: async (job, host) => (await import("./session.js")).runSession(configuration, job, host),
   };
 }
+
+const VENDORS = ["ANTHROPIC", "OPENAI", "GEMINI", "OLLAMA"];
+
+export const builtinDefinition: AgentDefinition = {
+  names: ["builtin"],
+  vendorPrefixes: VENDORS,
+  servicePrefixes: ["GOOGLE_GEMINI"],
+  projectKeys: VENDORS.map((vendor) => `${vendor}_API_KEY`),
+  // It also reads those of the other agents.
+  instructionFiles: ["AGENTS.md", "NEX.md"],
+  create: builtinAgent,
+};

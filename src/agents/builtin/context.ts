@@ -33,9 +33,14 @@ function read(workspace: string, name: string, warn: (text: string) => void): st
 }
 
 /** It holds nothing that changes during a conversation, so that providers can cache it. */
-export function systemPrompt(job: Job, skills: Skill[], warn: (text: string) => void): string {
+export function systemPrompt(
+  job: Job,
+  instructionFiles: string[],
+  skills: Skill[],
+  warn: (text: string) => void,
+): string {
   const [{ workspace }, cwd] = [job, startFolder(job)];
-  const instructions = readInstructions(workspace, cwd, (root, name) => read(root, name, warn));
+  const instructions = readInstructions(workspace, cwd, instructionFiles, (root, name) => read(root, name, warn));
   const root = cwd === workspace ? "" : `\nWorkspace, all of which you may read and change: ${workspace}`;
   return [
     `${PERSONA}\nWorking directory: ${cwd}${root}\nPlatform: ${process.platform}`,

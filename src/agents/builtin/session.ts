@@ -55,7 +55,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     track: host.track,
   });
   for (const problem of extensions.problems) warn(problem);
-  const system = systemPrompt(job, extensions.skills, warn);
+  const system = systemPrompt(job, configuration.instructionFiles, extensions.skills, warn);
   const extras = extensions.tools.map(extraTool);
   const locks: Workbench["locks"] = new Map();
   const benchFor = (own: ModelChain, subagent?: string): Workbench => ({

@@ -1,40 +1,10 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import type { Agent, Job } from "../../core/agent.js";
+import type { Agent } from "../../core/agent.js";
 import { keyBilling } from "../../core/agent.js";
 import { launch, openChannel } from "../channel.js";
+import type { AgentDefinition } from "../definition.js";
 import { detectProgram, lacksProgram, probe } from "../probe.js";
-import { instructionsFor, mayLoadProjectSettings } from "../project.js";
 
 const program = { name: "claude", installAdvice: "Run: npm install -g @anthropic-ai/claude-code" };
-
-function argumentsFor(job: Job, withheldTools: string[]): string[] {
-  const { resume, model, effort, budgetUsd, unreadable = [] } = job;
-  const projectTrusted = mayLoadProjectSettings(job);
-  const instructions = projectTrusted ? undefined : instructionsFor(job, ["CLAUDE.md"]);
-  const instructionsFile = join(job.scratch, "instructions.md");
-  if (instructions) writeFileSync(instructionsFile, instructions);
-  // A skill's inline commands would not reach the gate, and nor would the files that a search opens.
-  const settings = {
-    disableSkillShellExecution: true,
-    permissions: { deny: unreadable.flatMap((path) => [`Read(/${path})`, `Read(/${path}/**)`]) },
-  };
-  return [
-    ...["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"],
-    ...["--include-partial-messages", "--replay-user-messages"],
-    ...["--permission-prompt-tool=stdio", "--permission-mode=default", `--disallowed-tools=${withheldTools.join(",")}`],
-    `--settings=${JSON.stringify(settings)}`,
-    // A repository's own settings could run hooks unasked. Leaving them out also leaves out its CLAUDE.md.
-    ...(projectTrusted ? [] : ["--setting-sources=user"]),
-    ...(instructions ? [`--append-system-prompt-file=${instructionsFile}`] : []),
-    ...(resume ? [`--resume=${resume.id}`] : []),
-    ...(resume?.fork ? ["--fork-session"] : []),
-    // For a model that is too new for Baton's own price table.
-    ...(budgetUsd ? [`--max-budget-usd=${budgetUsd + (resume?.costUsd ?? 0)}`] : []),
-    ...(model ? [`--model=${model}`] : []),
-    ...(effort ? [`--effort=${effort}`] : []),
-  ];
-}
 
 export const claudeCode: Agent = {
   id: "claude-code",
@@ -58,8 +28,20 @@ export const claudeCode: Agent = {
     }),
 
   async run(job, host) {
-    const [{ Session }, { WITHHELD_TOOLS }] = await Promise.all([import("./session.js"), import("./tools.js")]);
-    const started = await launch("Claude Code", [program.name, ...argumentsFor(job, WITHHELD_TOOLS)], job, host);
+    const [{ Session }, { argumentsFor }] = await Promise.all([import("./session.js"), import("./arguments.js")]);
+    const started = await launch("Claude Code", [program.name, ...argumentsFor(job)], job, host);
     return new Session(openChannel(started, host), job, host).run();
   },
+};
+
+export const claudeCodeDefinition: AgentDefinition = {
+  names: [claudeCode.id, "claude"],
+  ownPrefixes: ["CLAUDE"],
+  vendorPrefixes: ["ANTHROPIC"],
+  temporaryPaths: ["CLAUDE_CODE_TMPDIR"],
+  settingsFiles: [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"],
+  instructionFiles: ["CLAUDE.md"],
+  credentialFiles: [".claude/.credentials.json"],
+  signatures: ["claude code", "claude", "anthropic"],
+  create: () => claudeCode,
 };

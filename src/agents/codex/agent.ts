@@ -1,15 +1,33 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { parse, TomlError } from "smol-toml";
 import type { Agent, Environment } from "../../core/agent.js";
 import { launch, openChannel } from "../channel.js";
+import type { AgentDefinition } from "../definition.js";
 import { detectProgram, lacksProgram, probe } from "../probe.js";
 
 const program = { name: "codex", installAdvice: "Run: npm install -g @openai/codex" };
 
+interface CodexSettings {
+  model_provider?: string;
+  profile?: string;
+  profiles?: Record<string, { model_provider?: string }>;
+}
+
 /** Another provider brings its own key, so Codex needs no sign-in of its own. */
 function usesOtherProvider(env: Environment): boolean {
   const settings = join(env.CODEX_HOME ?? join(env.HOME ?? "", ".codex"), "config.toml");
-  return existsSync(settings) && /^\s*model_provider\s*=\s*["'](?!openai["'])/m.test(readFileSync(settings, "utf8"));
+  if (!existsSync(settings)) return false;
+  try {
+    const { profile, profiles, model_provider } = parse(
+      new TextDecoder().decode(readFileSync(settings)),
+    ) as CodexSettings;
+    return (profiles?.[profile ?? ""]?.model_provider ?? model_provider ?? "openai") !== "openai";
+  } catch (error) {
+    // Codex reports a broken file itself, with its line.
+    if (error instanceof TomlError) return false;
+    throw error;
+  }
 }
 
 export const codex: Agent = {
@@ -40,4 +58,16 @@ export const codex: Agent = {
     const started = await launch("Codex", [program.name, "app-server", ...hook.arguments], job, host);
     return new Session(openChannel(started, host), hook, job, host).run();
   },
+};
+
+export const codexDefinition: AgentDefinition = {
+  names: [codex.id],
+  ownPrefixes: ["CODEX"],
+  vendorPrefixes: ["OPENAI"],
+  servicePrefixes: ["AZURE_OPENAI", "OPENROUTER"],
+  settingsFiles: [".codex/config.toml", ".codex/hooks.json"],
+  instructionFiles: ["AGENTS.md"],
+  credentialFiles: [".codex/auth.json"],
+  signatures: ["codex", "openai"],
+  create: () => codex,
 };

@@ -1,12 +1,13 @@
 import { join } from "node:path";
 import { foldersDownTo } from "../../config/documents.js";
 import { type Job, startFolder } from "../../core/agent.js";
-import { instructionsFor, mayLoadProjectSettings } from "../project.js";
+import { instructionsFor } from "../project.js";
 
 /** A resumed thread forgets its policy, so this is sent every time. */
 export function threadSettings(job: Job, hookTrust: object): object {
   const { workspace, model, webSearch } = job;
-  const [cwd, projectTrusted] = [startFolder(job), mayLoadProjectSettings(job)];
+  const { projectTrusted } = job;
+  const cwd = startFolder(job);
   const trust = { trust_level: projectTrusted ? "trusted" : "untrusted" };
   return {
     cwd,

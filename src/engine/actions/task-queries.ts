@@ -34,7 +34,7 @@ function startPendingWork(context: ActionContext): void {
   if (!isInsideRun(context.actor)) startHubForNodes(context.app);
 }
 
-/** Waits on the bell until `look` finds something, settling meanwhile. */
+/** Waits for changes until `look` finds something, recovering dead workers meanwhile. */
 export function watchUntil<T>(
   context: ActionContext,
   look: () => T | undefined | false,

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { agentFacts } from "../../agents/registry.js";
 import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
 import type { CheckResult, Workspace } from "../../core/workspace.js";
@@ -50,7 +51,7 @@ export async function runProjectCommand(
   given: ProjectCommand,
 ): Promise<CheckResult> {
   const { command, workspace, folder = "", input } = given;
-  const variables = { ...workspaceVariables(env, workspace, folder), ...given.variables };
+  const variables = { ...taskVariables(env, workspace, folder), ...given.variables };
   const result = await runCheck(command, {
     cwd: join(workspace.path, folder),
     // The workspace's PATH is set only inside the sandbox, so that it cannot choose the program that makes the sandbox.
@@ -66,4 +67,9 @@ export async function runProjectCommand(
     checkoutNamedIn(`${command}\n${output}`, hidden, workspace) ?? (SIGNS_OF_HIDDEN_CHECKOUT.test(output) && hidden[0]);
   const hints = [checkout && hiddenCheckoutHint(checkout), SIGNS_OF_SANDBOX.test(output) && SANDBOX_HINT];
   return { ...result, output: [output, ...hints.filter(Boolean)].join("\n") };
+}
+
+/** What must differ for a program that runs in a task's workspace. The agents keep their own files where they are. */
+export function taskVariables(env: Environment, workspace: Workspace, folder?: string): Record<string, string> {
+  return workspaceVariables(env, workspace, folder, agentFacts("ownPrefixes"));
 }

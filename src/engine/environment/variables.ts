@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { delimiter } from "node:path";
+import { agentFacts } from "../../agents/registry.js";
 import type { Environment } from "../../core/agent.js";
+import { hasPrefix } from "../../core/agent.js";
 import { isSecretName } from "../../core/credentials.js";
 
 // Which variables may outlive the process that had them, and which may pass from one environment to another.
@@ -14,7 +16,7 @@ const MOMENTARY =
   GIT_(OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)`);
 
 /** Paths that go away with a login or a shell. */
-const PERISHABLE = ["SSH_AUTH_SOCK", "TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "XAUTHORITY", "CLAUDE_CODE_TMPDIR"];
+const PERISHABLE = ["SSH_AUTH_SOCK", "TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "XAUTHORITY"];
 
 /** They describe the user and the machine, and no project. */
 const GENERAL = oneOf(`HOME USER LOGNAME SHELL PATH LANG LC_.* TZ TMPDIR XDG_.* DISPLAY WAYLAND_DISPLAY
@@ -32,9 +34,7 @@ const TERMINAL = oneOf(`TERM TERM_.* TERMINFO.* COLORTERM COLORFGBG NO_COLOR COL
   (KITTY|WEZTERM|ITERM|GHOSTTY|ALACRITTY|VSCODE|VTE)_.* SHELL VISUAL EDITOR PAGER`);
 
 /** They tell an agent which service to call, and as whom. */
-const AGENT = oneOf(
-  "(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE_GEMINI|DEEPSEEK|OPENROUTER|OPENCODE|OLLAMA|AZURE_OPENAI)_.*",
-);
+const AGENT_PREFIXES = (["ownPrefixes", "vendorPrefixes", "servicePrefixes"] as const).flatMap(agentFacts);
 
 function only(env: Environment, isWanted: (name: string) => boolean): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => value !== undefined && isWanted(name)));
@@ -52,7 +52,7 @@ export function joinedPath(first: Environment, second: Environment): Environment
 
 /** A path that has gone since `kept` was stored gives way to the current one, or is left out. */
 export function withLivePaths(kept: Environment, current: Environment): Environment {
-  const gone = PERISHABLE.filter((name) => kept[name] && !existsSync(kept[name]));
+  const gone = [...PERISHABLE, ...agentFacts("temporaryPaths")].filter((name) => kept[name] && !existsSync(kept[name]));
   return {
     ...only(kept, (name) => !gone.includes(name)),
     ...only(current, (name) => gone.includes(name) && existsSync(current[name] ?? "")),
@@ -68,13 +68,13 @@ export function withAgentVariables(kept: Environment, current: Environment): Env
   return {
     ...only(current, isSecretName),
     ...kept,
-    ...only(current, (name) => AGENT.test(name)),
+    ...only(current, (name) => hasPrefix(name, AGENT_PREFIXES)),
     ...joinedPath(kept, current),
   };
 }
 
 /** After a refused sign-in any key may be the wrong one, and the cure may be to unset it. */
 export function withCurrentKeys(kept: Environment, current: Environment): Environment {
-  const others = only(kept, (name) => !AGENT.test(name));
+  const others = only(kept, (name) => !hasPrefix(name, AGENT_PREFIXES));
   return { ...withAgentVariables(others, current), ...only(current, isSecretName) };
 }

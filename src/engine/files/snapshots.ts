@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { Refusal } from "../../core/errors.js";
+import { TaskRefusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
 import { baseline, type Snapshot, type Task } from "../../core/task.js";
 import type { Check, GitWorkspace, Worktree } from "../../core/workspace.js";
@@ -18,7 +18,7 @@ import { commitWarnings } from "./commit-warnings.js";
 
 export function gitWorkspaceOf({ id, workspace }: Task): GitWorkspace {
   if (workspace.kind !== "folder") return workspace;
-  throw new Refusal(`Task ${id} ran in ${workspace.path}, which is no git repository, so it has no checkpoints.`);
+  throw new TaskRefusal(id, `ran in ${workspace.path}, which is no git repository, so it has no checkpoints.`);
 }
 
 /** A worktree's change is measured from the last commit that it shares with its target. */

@@ -10,7 +10,7 @@ import { isBackendOf } from "../../policy/packs.js";
 import type { Situation } from "../../policy/situation.js";
 import { statOf } from "../../system/paths.js";
 import { shellLine } from "../../system/shell.js";
-import { workspaceVariables } from "../../workspace/dependencies/environment.js";
+import { taskVariables } from "../checks/project-command.js";
 import { configurationFor } from "../configuration.js";
 import type { RunHook } from "../run/hooks.js";
 import { takeReply, waitForPerson } from "../run/requests.js";
@@ -62,7 +62,7 @@ export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: 
     if (!operation || !call.confinable) return { type: "allow" };
     if (confined) return { type: "allow", command: shellLine(sandbox.forCommand(operation.command, situation)) };
     const { workspace, folder } = journal.task();
-    const variables = Object.entries(workspaceVariables(ctx.env, workspace, folder)).filter(([name]) => name !== "PWD");
+    const variables = Object.entries(taskVariables(ctx.env, workspace, folder)).filter(([name]) => name !== "PWD");
     const exports = shellLine(["export", ...variables.map((variable) => variable.join("="))]);
     return variables.length > 0 ? { type: "allow", command: `${exports}\n${operation.command}` } : { type: "allow" };
   }

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
+import { agentFacts } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
 import { modeOf, type Task } from "../../core/task.js";
 import { realPath } from "../../policy/paths.js";
@@ -49,6 +50,8 @@ export function policyContextIn(
     checks: settings.checks,
     approved: [],
     secrets,
+    agentSettings: agentFacts("settingsFiles"),
+    agentCredentials: agentFacts("credentialFiles"),
     files: DISK,
     capabilities,
   };

@@ -2,13 +2,15 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { basename, delimiter, dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import which from "which";
+import { agentFacts } from "../../agents/registry.js";
 import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
+import { hasPrefix } from "../../core/agent.js";
 import { HOME_CREDENTIALS, isSecretName } from "../../core/credentials.js";
 import type { RuleKind } from "../../core/rule.js";
 import type { Task } from "../../core/task.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
-import { GUARDED_NAMES } from "../../policy/paths.js";
+import { guardedNames } from "../../policy/paths.js";
 import { matchesHost, pathMatcher } from "../../policy/rules.js";
 import type { Situation } from "../../policy/situation.js";
 import { isInside, realFolder } from "../../system/paths.js";
@@ -16,10 +18,9 @@ import { findProgram } from "../../system/program.js";
 import type { Confinement } from "../../system/sandbox/confinement.js";
 import { confine, sandboxFault } from "../../system/sandbox/sandbox.js";
 import { shellLine } from "../../system/shell.js";
-import { workspaceVariables } from "../../workspace/dependencies/environment.js";
 import { type Listing, listWorkspace } from "../../workspace/listing.js";
 import { submoduleGitFolders } from "../../workspace/worktree.js";
-import { checkoutNamedIn, hiddenCheckoutHint, type ProjectCommand } from "../checks/project-command.js";
+import { checkoutNamedIn, hiddenCheckoutHint, type ProjectCommand, taskVariables } from "../checks/project-command.js";
 import type { StepContext } from "../worker/step-context.js";
 
 /** The sandbox of one task. */
@@ -44,7 +45,8 @@ export interface SandboxOwner extends Pick<StepContext, "app" | "env" | "signal"
   notice(text: string): void;
 }
 
-const MODEL_KEYS = /^(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|OLLAMA|DEEPSEEK|TELEGRAM)_/;
+/** Keys with these prefixes are for Baton and the agents, so not even a check sees them. */
+const WITHHELD_PREFIXES = ["TELEGRAM", ...agentFacts("ownPrefixes"), ...agentFacts("vendorPrefixes")];
 
 export async function whyNoSandbox({ sandbox }: Settings, env: Environment): Promise<string | undefined> {
   if (!sandbox.enabled) return "sandbox.enabled is false";
@@ -92,12 +94,14 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
       : [];
     return {
       writable: [path, ...settings.sandbox.writable.map((it) => it.replace(/^~(?=\/)/, () => home))],
-      readOnly: [...new Set(["", folder])].flatMap((it) => GUARDED_NAMES.map((name) => join(path, it, name))),
+      readOnly: [...new Set(["", folder])].flatMap((it) =>
+        guardedNames(agentFacts("settingsFiles")).map((name) => join(path, it, name)),
+      ),
       hidden: [
         app.home.root,
         env.XDG_RUNTIME_DIR,
         env.SSH_AUTH_SOCK,
-        ...HOME_CREDENTIALS.map((it) => join(home, it)),
+        ...[...HOME_CREDENTIALS, ...agentFacts("credentialFiles")].map((it) => join(home, it)),
         ...checkouts,
       ].flatMap((it) => it || []),
       needed: [
@@ -109,7 +113,7 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
         ...programs,
       ],
       temp,
-      withheld: secretNames.filter((name) => MODEL_KEYS.test(name)),
+      withheld: secretNames.filter((name) => hasPrefix(name, WITHHELD_PREFIXES)),
       variables,
       path: env.PATH,
       proxy,
@@ -133,7 +137,7 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
       });
     },
     forCommand(command, situation) {
-      const usual = around(workspace, workspaceVariables(env, workspace, folder));
+      const usual = around(workspace, taskVariables(env, workspace, folder));
       const checkouts = hiddenCheckouts(workspace);
       const named = checkoutNamedIn(command, checkouts, workspace);
       const warning = named ? `${shellLine(["echo", hiddenCheckoutHint(named)])} >&2\n` : "";

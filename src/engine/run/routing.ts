@@ -22,7 +22,7 @@ export function namedAgent(name: string, configuration: Configuration, env: Envi
   const lack = agent?.lacks(env, model ?? undefined);
   if (lack) throw new Refusal(`${agent?.displayName} cannot run. ${lack}`);
   if (agent) return agent;
-  if (configuration.untrusted.some(({ label }) => label === `agent ${name}`)) {
+  if (configuration.untrusted.some((item) => item.kind === "agent" && item.name === name)) {
     throw new Refusal(
       `The agent "${name}" comes from this project's settings, which are not trusted. Run: baton trust`,
     );

@@ -2,6 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { agentFacts } from "../../agents/registry.js";
 import { runVetted } from "../../agents/vetting.js";
 import { areTrusted } from "../../config/agent-files.js";
 import type { Configuration } from "../../config/load.js";
@@ -13,10 +14,10 @@ import type { Run, Task } from "../../core/task.js";
 import { isPrimaryRun, modeOf, workingFolder } from "../../core/task.js";
 import type { Check } from "../../core/workspace.js";
 import { decide } from "../../policy/decide.js";
-import { workspaceVariables } from "../../workspace/dependencies/environment.js";
 import { checkoutOf } from "../../workspace/git.js";
 import { recentSubjects } from "../../workspace/history.js";
 import { revertLeftovers } from "../checks/checks.js";
+import { taskVariables } from "../checks/project-command.js";
 import { hasFiles, recordChanges, requireFiles } from "../files/snapshots.js";
 import { currentPolicyContext } from "../gate/gate.js";
 import type { Sandbox } from "../gate/sandbox.js";
@@ -142,14 +143,15 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
     situation,
   );
   const { attachments, choices } = ctx.journal.task();
+  const cwd = workingFolder({ workspace, folder });
   const job: Job = {
     prompt: brief.text,
     workspace: workspace.path,
     checkout: workspace.kind === "folder" ? undefined : checkoutOf(workspace),
-    cwd: workingFolder({ workspace, folder }),
+    cwd,
     // An agent whose commands pass the gate gets these with each command. Its own process is not confined, so it must
     // not find programs in a folder that those commands can write.
-    env: agent.can.sandbox ? ctx.env : { ...ctx.env, ...workspaceVariables(ctx.env, workspace, folder) },
+    env: agent.can.sandbox ? ctx.env : { ...ctx.env, ...taskVariables(ctx.env, workspace, folder) },
     scratch: await mkdtemp(join(tmpdir(), "baton-run-")),
     attachments: attachments.filter(({ afterRun }) => brief.whole || afterRun === run - 1),
     resume,
@@ -157,7 +159,7 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
     effort: choices.effort ?? undefined,
     maxSteps: choices.maxSteps,
     budgetUsd: choices.budget && choices.budget - (costOf(ctx.journal.task()) ?? 0),
-    projectTrusted: areTrusted(workspace.path, configuration.agentFiles),
+    projectTrusted: areTrusted(workspace.path, cwd, configuration.agentFiles, agentFacts("settingsFiles")),
     webSearch: search.decision === "allow",
     unreadable: sandbox.unreadable(situation),
   };

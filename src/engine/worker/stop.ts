@@ -63,7 +63,7 @@ export async function stopTask(
     let isLate = false;
     const cancel = afterAwakeTime(milliseconds, () => {
       isLate = true;
-      db.changes.ring();
+      db.changes.notify();
     });
     const hasStopped = (): boolean => !tasks.get(id).stopping;
     await withRecovery(app, () => db.changes.until(() => isLate || hasStopped(), signal)).finally(cancel);

@@ -1,6 +1,6 @@
 import type { Configuration } from "../../config/load.js";
 import { commitMessageOf, describeFiles } from "../../core/commit-message.js";
-import { Refusal, UsageError } from "../../core/errors.js";
+import { Refusal, TaskRefusal, UsageError } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
 import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import { baseline, type Snapshot, type Task } from "../../core/task.js";
@@ -82,9 +82,8 @@ export async function acceptTask(
       },
     );
   } catch (error) {
-    if (!(error instanceof Refusal) || error instanceof UsageError || error.message.startsWith(`Task ${id} `))
-      throw error;
-    throw new Refusal(`Task ${id} can't be accepted. ${error.message}`);
+    if (!(error instanceof Refusal) || error instanceof UsageError || error instanceof TaskRefusal) throw error;
+    throw new TaskRefusal(id, `can't be accepted. ${error.message}`);
   }
 }
 

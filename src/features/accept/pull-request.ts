@@ -6,7 +6,7 @@ import type { StepContext } from "../../engine/worker/step-context.js";
 import { resolveRevision } from "../../workspace/git.js";
 import { mergeTrees } from "../../workspace/merge.js";
 import { openPullRequest, publishedBase, pushCommit, pushDestination } from "../../workspace/pull-request.js";
-import { auditEntry, receiptMarkdown } from "../audit/entries.js";
+import { receiptMarkdown } from "../audit/entries.js";
 import { adoptCandidate } from "../race/winner.js";
 import { Blocked } from "./blocked.js";
 import { type Acceptance, checkOwnFiles, unprovenChecks, withCommit } from "./commit.js";
@@ -65,7 +65,7 @@ async function failsOnlyThere(acceptance: Acceptance, { obstacle }: Blocked): Pr
 function bodyOf({ app, journal }: StepContext): string {
   const task = journal.task();
   const result = task.runs.findLast((run) => run.result)?.result;
-  const receipt = receiptMarkdown([...app.store.log.read(task.id)].flatMap((event) => auditEntry(event) ?? []));
+  const receipt = receiptMarkdown([...app.store.log.read(task.id)]);
   const sections = Object.entries({ Request: task.request, Result: result }).flatMap(([title, text]) =>
     text ? `## ${title}\n\n${app.secrets.redact(text).slice(0, SECTION_CHARS)}` : [],
   );

@@ -1,4 +1,5 @@
 import type { Task } from "../../core/task.js";
+import { activeRun } from "../../core/task.js";
 import type { App } from "../../engine/app.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { SHOWN_TREES } from "./storage.js";
@@ -10,7 +11,8 @@ function versionOf({ store }: App, { id, runs, rewoundFrom }: Task): string {
 }
 
 export function recordShown({ app, actor }: CommandContext, task: Task, tree: string): void {
-  if (actor.kind === "agent" || task.ending) return;
+  // Whoever looks at a change that is still being made knows that it will go on changing.
+  if (actor.kind === "agent" || task.ending || task.next || activeRun(task)) return;
   const shown = { tree, version: versionOf(app, task) };
   if (lastShownTree(app, task) !== tree) app.store.collection(SHOWN_TREES).set(task.id, shown);
 }

@@ -108,9 +108,11 @@ export function auditEntry(event: LoggedEvent): AuditEntry | undefined {
 const RECEIPT_LINES = 200;
 
 /** For a pull request. Calls that policy allowed are counted, since there may be thousands. */
-export function receiptMarkdown(entries: AuditEntry[]): string {
-  const notable = entries.filter(({ type, text }) => type !== "trace.verdict" || text.startsWith("Denied"));
-  const allowed = entries.filter(({ type, text }) => type === "trace.verdict" && text.startsWith("Allowed")).length;
+export function receiptMarkdown(events: LoggedEvent[]): string {
+  const notable = events.flatMap((event) =>
+    event.type === "trace.verdict" && event.decision !== "deny" ? [] : (auditEntry(event) ?? []),
+  );
+  const allowed = events.filter((event) => event.type === "trace.verdict" && event.decision === "allow").length;
   const lines = notable
     .slice(-RECEIPT_LINES)
     .map(({ at, actor, text, rule }) =>

@@ -89,9 +89,9 @@ function parseJson(source: string): Record<string, unknown> {
 
 async function startAct(context: ActionContext, { name, input: given }: Act, words: string[] = []): Promise<TaskView> {
   const place = await currentExtensions(context);
-  const { root, capabilities, problems } = place.configuration;
+  const { root, capabilities, packProblems } = place.configuration;
   // A pack that did not load may be the one that tightens this action.
-  const broken = problems.find((it) => /\/packs\/[^/]*:/.test(it));
+  const [broken] = packProblems;
   if (broken) throw new UsageError(broken);
   const capability = capabilities.find((it) => it.name === name);
   if (!capability) {

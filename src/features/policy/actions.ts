@@ -60,7 +60,7 @@ export const showPolicy = defineAction({
       mode: input.mode ?? settings.mode ?? "active",
       rules,
       untrustedRules: untrusted
-        .filter(({ label, status }) => label === "rule" && status === "new")
+        .filter(({ kind, status }) => kind === "rule" && status === "new")
         .map(({ value }) => value),
       requireSpec: settings.requireSpec,
       sandbox: { available: !fault, reason: fault ?? null, allowedHosts: settings.sandbox.allowedHosts },

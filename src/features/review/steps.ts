@@ -30,18 +30,17 @@ const SHAPE = `End with only this JSON. With nothing to report, the list is empt
 const report = z.object({
   findings: z.array(z.object({ file: z.string(), line: z.int(), summary: z.string(), command: z.nullish(z.string()) })),
 });
-const PASSED = "Its command passed.";
 const MAX_FINDINGS = 30;
 const EVIDENCE_CHARS = 2000;
 /** The shell's own codes for a command that never ran. */
 const NOT_RUN = [126, 127];
 
-/** Whether the command passes the gate unasked, and then fails. */
+/** Runs a finding's command, if the gate lets it through unasked. One that could not run neither passes nor blocks. */
 async function reproduce(
   ctx: StepContext,
   { run, sandbox, configuration }: Omit<Turn, "agent" | "model">,
   command: string | null | undefined,
-): Promise<Pick<ReviewFinding, "blocking" | "evidence">> {
+): Promise<Pick<ReviewFinding, "blocking" | "evidence"> & { passed?: true }> {
   if (!command?.trim()) return { blocking: false, evidence: "It came with no command." };
   const { journal, signal } = ctx;
   const cwd = workingFolder(journal.task());
@@ -70,7 +69,7 @@ async function reproduce(
   if (exit === "timeout" || NOT_RUN.includes(exit.code ?? 0))
     return { blocking: false, evidence: "Its command did not run to an end." };
   return exit.code === 0
-    ? { blocking: false, evidence: PASSED }
+    ? { blocking: false, evidence: "Its command passed.", passed: true }
     : { blocking: true, evidence: output.trim() || "Its command failed." };
 }
 
@@ -97,7 +96,8 @@ async function inspect(
   for (const { command = null, ...finding } of findings.slice(0, MAX_FINDINGS)) {
     // Neither the reviewer's edits nor an earlier command's may be what makes this one fail.
     await restoreCheckpoint(copy, await takeSnapshot(copy, "tried"), files);
-    tried.push({ ...finding, command, ...(await reproduce(ctx, turn, command)) });
+    const { blocking, evidence } = await reproduce(ctx, turn, command);
+    tried.push({ ...finding, command, blocking, evidence });
   }
   return tried;
 }
@@ -196,7 +196,7 @@ export async function concludeReview(ctx: StepContext, turn: Omit<Turn, "agent" 
   }
   let isFixed = true;
   for (const { command } of review.findings.filter(({ blocking }) => blocking))
-    isFixed &&= (await reproduce(ctx, turn, command)).evidence === PASSED;
+    isFixed &&= (await reproduce(ctx, turn, command)).passed === true;
   await revertLeftovers(ctx, task.workspace, task.checkpoint, "the review's commands");
   journal.append(...recorded({ ...review, outcome: isFixed ? "fixed" : "unfixed" }));
   return false;

@@ -9,10 +9,10 @@ import { taskId } from "../../engine/actions/fields.js";
 import { number, string } from "../../engine/actions/outputs.js";
 import { startQueuedWork } from "../../engine/actions/task-queries.js";
 import type { App } from "../../engine/app.js";
+import { taskVariables } from "../../engine/checks/project-command.js";
 import { taskEnvironment } from "../../engine/environment/task-environment.js";
 import { atTerminal, joinedPath } from "../../engine/environment/variables.js";
 import { runInForeground } from "../../system/foreground.js";
-import { workspaceVariables } from "../../workspace/dependencies/environment.js";
 import { forgetShown } from "../accept/shown-tree.js";
 import { prepareForShell } from "./prepare.js";
 
@@ -28,7 +28,7 @@ const visit = z.object({ task: taskId, outputToStderr: z.optional(z.boolean()) }
 /** It lacks the mark of a run, so a `baton` started with it is still the person. */
 export function shellEnvironment(app: App, task: Task): Environment {
   const env = taskEnvironment(app, task.id);
-  return atTerminal({ ...env, ...workspaceVariables(env, task.workspace, task.folder) }, app.env);
+  return atTerminal({ ...env, ...taskVariables(env, task.workspace, task.folder) }, app.env);
 }
 
 async function enter(context: ActionContext, id: number): Promise<Task> {

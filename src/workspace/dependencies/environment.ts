@@ -1,20 +1,29 @@
 import { existsSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import type { Environment } from "../../core/agent.js";
+import { hasPrefix } from "../../core/agent.js";
 import { isCredentialPath } from "../../core/credentials.js";
 import type { Workspace, Worktree } from "../../core/workspace.js";
 import { homePaths, isInside, statOf } from "../../system/paths.js";
 import { mentionsOf, namesIn, readPlainFile, resolveLinks, sitePackagesOf } from "./paths.js";
 
-/** They say where Baton, git and the agents keep their own files, which no worktree has. */
-const NEVER_MOVED = /^(HOME|OLDPWD|_|TMPDIR|SSH_AUTH_SOCK|(BATON|GIT|XDG|CLAUDE|CODEX|GEMINI)_.*)$/;
+/** They say where Baton and git keep their own files, which no worktree has. */
+const NEVER_MOVED = /^(HOME|OLDPWD|_|TMPDIR|SSH_AUTH_SOCK|(BATON|GIT|XDG)_.*)$/;
 const NAMES_A_CREDENTIAL = /CREDENTIAL|CERT|CA_?(BUNDLE|FILE)|KEY|TOKEN|SECRET|NETRC|KUBECONFIG|USERCONFIG/i;
 const VENV_NAMES = [".venv", "venv"];
 
-/** The variables that must differ in a worktree, so that nothing run there uses the main checkout's files. */
-export function workspaceVariables(env: Environment, workspace: Workspace, folder = ""): Record<string, string> {
+/**
+ * The variables that must differ in a worktree, so that nothing run there uses the main checkout's files.
+ * Those with one of `keptPrefixes` stay as they are.
+ */
+export function workspaceVariables(
+  env: Environment,
+  workspace: Workspace,
+  folder = "",
+  keptPrefixes: string[] = [],
+): Record<string, string> {
   if (workspace.kind !== "worktree") return {};
-  const moved = movedVariables(env, workspace);
+  const moved = movedVariables(env, workspace, keptPrefixes);
   const there = { ...env, ...moved };
   return {
     ...moved,
@@ -24,7 +33,11 @@ export function workspaceVariables(env: Environment, workspace: Workspace, folde
   };
 }
 
-function movedVariables(env: Environment, { repository, path }: Worktree): Record<string, string> {
+function movedVariables(
+  env: Environment,
+  { repository, path }: Worktree,
+  keptPrefixes: string[],
+): Record<string, string> {
   const root = resolveLinks(repository.root);
   // In a repository of dotfiles, every tool that the user has installed is inside the checkout.
   if (env.HOME && isInside(resolveLinks(env.HOME), root)) return {};
@@ -46,7 +59,7 @@ function movedVariables(env: Environment, { repository, path }: Worktree): Recor
 
   const variables: Record<string, string> = {};
   for (const [name, value] of Object.entries(env)) {
-    if (!value?.includes("/") || NEVER_MOVED.test(name)) continue;
+    if (!value?.includes("/") || NEVER_MOVED.test(name) || hasPrefix(name, keptPrefixes)) continue;
     const entries = value.split(delimiter).map((entry) => move(name, entry));
     if (entries.join(delimiter) !== value) variables[name] = entries.join(delimiter);
   }

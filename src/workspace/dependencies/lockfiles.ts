@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { parse, TomlError } from "smol-toml";
 import { gemsIn, type Install, LOCKFILES } from "./installs.js";
 import { namesIn, readPlainFile, sitePackagesOf } from "./paths.js";
 
@@ -71,16 +72,16 @@ function releasesIn(venv: string): Map<string, string> {
   return releases;
 }
 
-/** Looks for the two lines that uv, Poetry and PDM write for each release. A venv is seeded with these three. */
-const pythonLock: Compare = (lock, venv) =>
-  unlessWrong(
+/** For uv, Poetry and PDM. A venv is seeded with pip, setuptools and wheel, whatever the lockfile says. */
+const pythonLock: Compare = (lock, venv) => {
+  const locked = (parse(lock).package ?? []) as Release[];
+  return unlessWrong(
     [...releasesIn(venv)].some(([name, version]) => {
-      const start = `\nname = "${name}"\nversion = "`;
-      return (
-        !["pip", "setuptools", "wheel"].includes(name) && lock.includes(start) && !lock.includes(`${start}${version}"`)
-      );
+      const versions = locked.flatMap((it) => (it.name === name && it.version) || []);
+      return !["pip", "setuptools", "wheel"].includes(name) && versions.length > 0 && !versions.includes(version);
     }),
   );
+};
 
 const requirements: Compare = (lock, venv) => {
   const have = releasesIn(venv);
@@ -144,7 +145,7 @@ function tryComparing(compare: Compare | undefined, lock: string, installed: str
     return compare?.(lock, installed) ?? "unknown";
   } catch (error) {
     // A lockfile with conflict markers, or of a form that is too old or too new, is for its installer to report.
-    if (error instanceof SyntaxError || error instanceof TypeError) return "unknown";
+    if ([SyntaxError, TypeError, TomlError].some((kind) => error instanceof kind)) return "unknown";
     throw error;
   }
 }

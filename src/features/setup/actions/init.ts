@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { agentFacts } from "../../../agents/registry.js";
 import { initProject } from "../../../config/init.js";
 import { compareTrust, NOTHING_TRUSTED, readProject, type TrustSnapshot } from "../../../config/trust.js";
 import { Refusal } from "../../../core/errors.js";
@@ -13,7 +14,9 @@ import { statOf } from "../../../system/paths.js";
 import { columns, indent, paragraphs } from "../../../text/format.js";
 import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
 
-const trustItems = z.array(z.object({ label: string, value: string, status: z.enum(["new", "removed", "trusted"]) }));
+const trustItems = z.array(
+  z.object({ kind: string, label: string, value: string, status: z.enum(["new", "removed", "trusted"]) }),
+);
 
 /** Ties a person's yes to exactly what they were shown. */
 function digestOf(snapshot: TrustSnapshot): string {
@@ -89,15 +92,15 @@ export const reviewTrust = defineAction({
   readOnly: true,
   async run(_input, context) {
     const root = await projectRoot(context);
-    const { guarded, problems } = readProject(root);
+    const { guarded, problems } = readProject(root, agentFacts);
     for (const problem of problems) context.warn(problem);
     return { items: compareTrust(guarded, trustedIn(context, root)), digest: digestOf(guarded) };
   },
   text: ({ items }, paint) => {
-    const row = ({ label, value, status }: (typeof items)[number]): string[] => [
+    const row = ({ kind, label, value, status }: (typeof items)[number]): string[] => [
       paint(status === "trusted" ? "dim" : "yellow", status),
       escapeInvisible(label),
-      label.startsWith("file ")
+      kind === "file"
         ? status === "new"
           ? `\n${indent(escapeInvisible(value.replaceAll("\r\n", "\n")), "    ")}`
           : ""
@@ -123,7 +126,7 @@ export const trust = defineAction({
   needsRepository: true,
   async run({ digest }, context) {
     const root = await projectRoot(context);
-    const { guarded } = readProject(root);
+    const { guarded } = readProject(root, agentFacts);
     if (digestOf(guarded) !== digest)
       throw new Refusal("The settings changed while you read them. Run baton trust again.");
     recordTrust(context, root, guarded);

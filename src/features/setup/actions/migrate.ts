@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { agentFacts } from "../../../agents/registry.js";
 import { moveFromNex } from "../../../config/from-nex.js";
 import { moveFromWork } from "../../../config/from-work.js";
 import { Move, type OldTask } from "../../../config/moving-in.js";
@@ -48,7 +49,7 @@ export const moveIn = defineAction({
     const { db } = context.app.store;
     const move = new Move(await projectRoot(context));
     moveFromNex(move);
-    moveFromWork(move);
+    moveFromWork(move, agentFacts("names"));
     await changeMemory(context, (memory) => ({ ...move.memory, ...memory }));
     db.write(() => {
       const before = context.app.store.collection(IMPORTED).get(move.root) ?? [];

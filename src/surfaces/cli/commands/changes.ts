@@ -1,4 +1,5 @@
 import { Refusal, UsageError } from "../../../core/errors.js";
+import { REDACTED_MARK } from "../../../core/secrets.js";
 import { renderAccepted, renderEnding } from "../../../features/accept/text.js";
 import { invoke } from "../../../features/registry.js";
 import { renderDiff, renderStat } from "../../../text/diff.js";
@@ -61,7 +62,7 @@ export const changeHandlers: Handlers = {
     if (change.files.length === 0) return session.say(() => "No changes.");
     if (stat) session.show(change.files, renderStat);
     else if (!isPiped) session.show(change.diff, renderDiff);
-    if (!raw && change.diff.includes("[redacted "))
+    if (!raw && change.diff.includes(REDACTED_MARK))
       session.context.warn("Secrets are redacted. For the exact patch add --raw.");
     if (isHere) return;
     const view = await session.invoke("open", { task });

@@ -1,0 +1,36 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Job } from "../../core/agent.js";
+import { instructionsFor } from "../project.js";
+import { WITHHELD_TOOLS } from "./tools.js";
+
+export function argumentsFor(job: Job): string[] {
+  const { resume, model, effort, budgetUsd, projectTrusted, unreadable = [] } = job;
+  const instructions = projectTrusted ? undefined : instructionsFor(job, ["CLAUDE.md"]);
+  const instructionsFile = join(job.scratch, "instructions.md");
+  if (instructions) writeFileSync(instructionsFile, instructions);
+  // A skill's inline commands would not reach the gate, and nor would the files that a search opens.
+  const settings = {
+    disableSkillShellExecution: true,
+    permissions: { deny: unreadable.flatMap((path) => [`Read(/${path})`, `Read(/${path}/**)`]) },
+  };
+  return [
+    ...["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"],
+    ...["--include-partial-messages", "--replay-user-messages"],
+    ...[
+      "--permission-prompt-tool=stdio",
+      "--permission-mode=default",
+      `--disallowed-tools=${WITHHELD_TOOLS.join(",")}`,
+    ],
+    `--settings=${JSON.stringify(settings)}`,
+    // A repository's own settings could run hooks unasked. Leaving them out also leaves out its CLAUDE.md.
+    ...(projectTrusted ? [] : ["--setting-sources=user"]),
+    ...(instructions ? [`--append-system-prompt-file=${instructionsFile}`] : []),
+    ...(resume ? [`--resume=${resume.id}`] : []),
+    ...(resume?.fork ? ["--fork-session"] : []),
+    // For a model that is too new for Baton's own price table.
+    ...(budgetUsd ? [`--max-budget-usd=${budgetUsd + (resume?.costUsd ?? 0)}`] : []),
+    ...(model ? [`--model=${model}`] : []),
+    ...(effort ? [`--effort=${effort}`] : []),
+  ];
+}
