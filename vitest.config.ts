@@ -1,6 +1,13 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
+/** These need no build, agent program or browser. */
+const QUICK = [
+  "test/{features,presenters,core,config,system,scripts}/**/*.test.ts",
+  "test/store/store.test.ts",
+  "test/policy/rules.test.ts",
+];
+
 export default defineConfig({
   test: {
     testTimeout: 120_000,
@@ -12,10 +19,10 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     expect: { requireAssertions: true, poll: { timeout: Number(process.env.POLL_MS ?? 30_000), interval: 60 } },
     projects: [
-      { extends: true, test: { name: "quick", include: ["test/features/**/*.test.ts"] } },
+      { extends: true, test: { name: "quick", include: QUICK } },
       {
         extends: true,
-        test: { name: "offline", include: ["test/**/*.test.ts"], exclude: ["test/{features,install,programs}/**"] },
+        test: { name: "offline", include: ["test/**/*.test.ts"], exclude: [...QUICK, "test/{install,programs}/**"] },
       },
       { extends: true, test: { name: "install", include: ["test/install/*.test.ts"], testTimeout: 900_000 } },
     ],

@@ -33,14 +33,13 @@ const vitest = (project) => ["node_modules/vitest/vitest.mjs", "run", `--project
 const options = { stdio: "inherit" };
 
 // Where it is permitted, the agent programs see no network but loopback.
-if (succeeds("unshare", "--net", "ip", "link", "set", "lo", "up")) {
-  run(
-    "unshare",
-    ["--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", process.execPath, ...vitest("!install")],
-    options,
-  );
-} else {
-  run(process.execPath, vitest("!install"), options);
+const isolate = succeeds("unshare", "--net", "ip", "link", "set", "lo", "up")
+  ? ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+  : [];
+// Installing needs the package registry, so those tests run apart.
+const isInstall = (filter) => /^(test\/)?install\b/.test(filter);
+if (filters.length === 0 || !filters.every(isInstall)) {
+  const [command, ...args] = [...isolate, process.execPath, ...vitest("!install")];
+  run(command, args, options);
 }
-// Installing needs the package registry.
-if (filters.length === 0) run(process.execPath, vitest("install"), options);
+if (filters.length === 0 || filters.some(isInstall)) run(process.execPath, vitest("install"), options);

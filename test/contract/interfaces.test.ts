@@ -1,4 +1,4 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { jsonSchemas } from "../../src/config/schemas.js";
 import { buildProgram } from "../../src/surfaces/cli/program.js";
 import { openApiDocument } from "../../src/surfaces/hub/openapi.js";
@@ -26,6 +26,19 @@ test("no route or input of the OpenAPI document has changed", async () => {
       : termsOf(post.requestBody.content["application/json"].schema, `POST ${path} `),
   );
   expectPromised("api", lines);
+});
+
+test("every route of the OpenAPI document describes its result, and every reference resolves", async () => {
+  const document = await openApiDocument();
+  const results = Object.values(document.paths).map(
+    ({ get, post }) => (get ?? post).responses[200].content["application/json"].schema,
+  );
+  expect(results.filter((schema) => Object.keys(schema).length === 0)).toEqual([]);
+  const named = JSON.stringify(document).match(/(?<=#\/components\/schemas\/)\w+/g);
+  expect(new Set(named)).toEqual(new Set(Object.keys(document.components.schemas)));
+  expect(Object.keys(document.components.schemas.TaskView.properties)).toEqual(
+    expect.arrayContaining(["spec", "race", "debate", "reviews", "handoff"]),
+  );
 });
 
 test("no key of a settings file, a manifest or a pack has changed", () => {

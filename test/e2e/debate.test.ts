@@ -1,8 +1,6 @@
-import { symlinkSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { git, writeFiles } from "../support/files.js";
-import { fail, say, write } from "../support/model/replies.js";
+import { git } from "../support/files.js";
+import { say, write } from "../support/model/replies.js";
 import { createWorld } from "../support/world.js";
 
 const FILES = { "my notes.md": "FILE-CONTENT\n" };
@@ -51,27 +49,6 @@ test("Claude Code and Codex get the files once, then only the other's latest ans
   expect(model.requests.at(-1).text).toContain("RECAP-2");
 });
 
-test("a blind debate opens independently, and a failed turn is retried with nothing lost", async () => {
-  const { model, json } = await createWorld({ agents: [] });
-  model.script(say("ONE"), say("TWO"), fail("auth"));
-  expect(await json("debate", "Tabs?", ...PAIR, "--blind", "--wait")).toMatchObject({
-    state: "failed",
-    debate: { questions: [{ turns: [{}, {}] }] },
-  });
-  expect(model.requests[1].text).not.toContain("ONE");
-  model.script(say("THREE"), say("FOUR"), say("RECAP"));
-  const { debate } = await json("rerun", 1, "--wait");
-  expect(debate.questions[0].turns.map(({ text }) => text)).toEqual(["ONE", "TWO", "THREE", "FOUR"]);
-  expect(model.requests.map(({ model }) => model.split("-")[1])).toEqual([
-    "opus",
-    "haiku",
-    "opus",
-    "opus",
-    "haiku",
-    "opus",
-  ]);
-});
-
 test("a further question takes a new budget, but no other agents", async () => {
   const { model, json, baton } = await createWorld({ agents: [] });
   model.always(say("Tabs."));
@@ -81,32 +58,4 @@ test("a further question takes a new budget, but no other agents", async () => {
     failure: { kind: "budget" },
   });
   expect(model.requests).toHaveLength(3);
-});
-
-test("a file that must not or cannot be sent is refused by name, and no task is made", async () => {
-  const { repo, folder, baton, json } = await createWorld({ agents: [] });
-  writeFiles(repo, {
-    "a.bin": "\0",
-    ".env": "A=1",
-    "big.txt": "x".repeat(205_000),
-    "key.txt": `ghp_${"a1".repeat(18)}`,
-    "../outside.txt": "x",
-  });
-  symlinkSync(join(folder, "outside.txt"), join(repo, "link.txt"));
-  const causes = {
-    "gone.txt": "no such file",
-    "a.bin": "binary",
-    "../outside.txt": "outside",
-    "link.txt": "outside",
-    ".env": "credentials",
-    "key.txt": "secret",
-    "big.txt": "200 KB",
-  };
-  for (const [path, cause] of Object.entries(causes)) {
-    expect(await baton("debate", `See @${path}.`, ...PAIR)).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining(cause),
-    });
-  }
-  expect(await json("list")).toEqual([]);
 });

@@ -90,34 +90,6 @@ test("the only candidate that passes lands with no judge, while one crashes and 
   expect(world.read("a.txt")).toBe("good\n");
 });
 
-test("with every candidate failing, or a judge that makes no sense, there is no winner", async () => {
-  const world = await createWorld({ agents: [] });
-  const { json, baton } = world;
-  world.scriptAgent("echo $$ > a.txt", "one");
-  const race = (...options) => json("race", "Add a", "--agents", "one,one", "--judge", "builtin", "--wait", ...options);
-  expect(await race("--check", "false")).toMatchObject({
-    failure: { message: expect.stringContaining("no winner") },
-    race: { winner: null },
-  });
-  expect((await baton("accept", 1, "--force")).stderr).toContain("no winner");
-
-  world.model.script(
-    say("Both are fine."),
-    say('{"ranking": [{"candidate": "A", "reason": "x"}, {"candidate": "A", "reason": "x"}]}'),
-    preferring(""),
-  );
-  expect(await race()).toMatchObject({
-    failure: { message: expect.stringContaining("wrong shape") },
-    race: { winner: null },
-  });
-  expect((await json("rerun", 2, "--wait")).runs.map(({ role }) => role)).toEqual([
-    "candidate",
-    "candidate",
-    "judge",
-    "judge",
-  ]);
-});
-
 test("a race whose worker dies keeps each candidate's work, and reruns only those that were cut off", async () => {
   const world = await createWorld({ agents: [] });
   world.scriptAgent("echo good > a.txt", "quick");
@@ -134,17 +106,4 @@ test("a race whose worker dies keeps each candidate's work, and reruns only thos
     race: { winner: 1 },
     runs: [{}, {}, { agent: "slow" }],
   });
-});
-
-test("a spec is raced, and its own check picks the winner", async () => {
-  const { model, json, baton, scriptAgent, read } = await createWorld({ agents: [] });
-  model.script(say("## Goal\nSay PLEASE\n\n## Done when\n- `grep PLEASE a.txt`"));
-  await json("new", "Be polite", "--spec", "--wait");
-  scriptAgent("echo no > a.txt", "rude");
-  scriptAgent('grep "^Say" "$1" > a.txt', "polite");
-  const racing = ["race", "--task", 1, "--agents", "rude,polite", "--wait"];
-  expect(await json(...racing)).toMatchObject({ state: "ready", spec: { approved: 1 }, race: { winner: 3 } });
-  expect((await baton(...racing)).stderr).toContain("can no longer be raced");
-  await json("accept", 1);
-  expect(read("a.txt")).toBe("Say PLEASE\n");
 });

@@ -25,23 +25,6 @@ test("a repository is made, named, used by its name and forgotten", async () => 
   });
 });
 
-test("search finds a task by any of its text, taken literally", async () => {
-  const { json, scripted } = await createWorld({ agents: [] });
-  await scripted("touch ÜBER.txt; echo '100% done'");
-  await scripted("true");
-  await json("note", 2, 'say "cheese"');
-  const found = async (text) => (await json("search", text)).map(({ id }) => id);
-  expect(await Promise.all(["über", "0% D", "%", '"cheese"', "#2", "title", "change"].map(found))).toEqual([
-    [1],
-    [1],
-    [1],
-    [2],
-    [2],
-    [],
-    [2, 1],
-  ]);
-});
-
 test("export and import move tasks and their unlanded work to another home and clone", async () => {
   const [from, to] = [await createWorld({ agents: [] }), await createWorld({ agents: [], files: {} })];
   const secret = `ghp_${"a1".repeat(18)}`;

@@ -40,26 +40,6 @@ test.for(REAL_AGENTS)("%s drafts a spec read-only, and the approved revision bin
   expect(await json("spec", 1, "status")).toMatchObject({ status: "approved", approved: 2 });
 });
 
-test.for(REAL_AGENTS)("with requireSpec, %s writes nothing before a spec is approved", async (agent) => {
-  const world = await createWorld({
-    settings: { requireSpec: true },
-    files: { ".baton/config.json": '{"requireSpec":false}' },
-  });
-  const { model, json } = world;
-  model.script(write("a.txt", "a\n"), say(spec("One")), write("a.txt", "a\n"), say(spec("Two")), say("Looked."));
-  expect(await json("new", "Add a", "--agent", agent, "--wait")).toMatchObject({ requests: [{ kind: "spec" }] });
-  expect(await json("spec", 1, "clear")).toMatchObject({ state: "failed", spec: null });
-  const { runs } = await json("rerun", 1, "--wait");
-  expect(runs).toMatchObject([
-    { role: "plan", changedFiles: [] },
-    { role: "plan", changedFiles: [] },
-  ]);
-  expect(await json("new", "Look", "--agent", agent, "--mode", "observe", "--wait")).toMatchObject({
-    state: "ready",
-    spec: null,
-  });
-});
-
 test("an edit makes a revision that counts only once it is approved", async () => {
   const world = await createWorld();
   const { json, baton } = world;
@@ -85,19 +65,4 @@ test("an edit makes a revision that counts only once it is approved", async () =
   expect((await baton("open", 1)).stdout).toMatch(/Approving adds the check: true[\s\S]*approve --revision 3/);
   expect(await json("reject", 1)).toMatchObject({ state: "failed" });
   expect((await baton("spec", 1, "show", "--revision", 9)).stderr).toContain("has no revision 9");
-});
-
-test("a spec whose check is forbidden cannot be approved", async () => {
-  const world = await createWorld();
-  await world.scripted(`printf '%s' '${spec("Peek", "cat .env")}'`, "--spec");
-  for (const approval of [
-    ["allow", 1],
-    ["spec", 1, "approve"],
-  ]) {
-    expect(await world.baton(...approval)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("reads credentials"),
-    });
-  }
-  expect(await world.open()).toMatchObject({ state: "needs_you", spec: { approved: null } });
 });

@@ -14,7 +14,10 @@ test("a request becomes a checked change in a worktree, and lands as one commit"
   });
   expect([agent.heard[1], git(repo, "status", "--porcelain")]).toEqual(["a\n", ""]);
   expect((await call("open-run", { task: 1, run: 1 })).brief).toBe(agent.jobs[0].prompt);
-  expect(await call("diff", { task: 1 })).toMatchObject({ files: [{ path: "a.txt" }], diff: expect.stringContaining("+a") });
+  expect(await call("diff", { task: 1 })).toMatchObject({
+    files: [{ path: "a.txt" }],
+    diff: expect.stringContaining("+a"),
+  });
   expect(await call("list")).toMatchObject([{ id: 1, state: "ready", title: "Add a" }]);
 
   expect(await call("accept", { task: 1 })).toMatchObject({ state: "done", ending: { how: "accepted" } });
@@ -25,15 +28,24 @@ test("a request becomes a checked change in a worktree, and lands as one commit"
 test("a failed check goes back to the same conversation with its output", async () => {
   const { agent, callAndWait } = await createApp();
   agent.script(write("a.txt", "wrong\n"), say("Wrote it."), write("a.txt", "right\n"), say("Fixed."));
-  const { state, runs } = await callAndWait("new", { request: "Add a", checks: ["rev=$(cat a.txt); echo saw-$rev; test $rev = right"] });
-  expect([state, runs.map(({ role, continuity }) => `${role} ${continuity}`)]).toEqual(["ready", ["work fresh", "repair resumed"]]);
+  const { state, runs } = await callAndWait("new", {
+    request: "Add a",
+    checks: ["rev=$(cat a.txt); echo saw-$rev; test $rev = right"],
+  });
+  expect([state, runs.map(({ role, continuity }) => `${role} ${continuity}`)]).toEqual([
+    "ready",
+    ["work fresh", "repair resumed"],
+  ]);
   expect(agent.jobs[1]).toMatchObject({ resume: { id: "alpha-1" }, prompt: expect.stringContaining("saw-wrong") });
 });
 
 test("a question waits for the person, and the answer reaches the same run", async () => {
   const { agent, callAndWait } = await createApp();
   agent.script(ask("Which colour?", ["Blue", "Red"]), say("Done."));
-  expect(await callAndWait("new", { request: "Paint" })).toMatchObject({ state: "needs_you", requests: [{ kind: "decision" }] });
+  expect(await callAndWait("new", { request: "Paint" })).toMatchObject({
+    state: "needs_you",
+    requests: [{ kind: "decision" }],
+  });
   expect(await callAndWait("answer", { task: 1, answer: "Green" })).toMatchObject({ state: "ready", runs: [{}] });
   expect(agent.heard).toEqual(["Green"]);
 });
@@ -60,7 +72,10 @@ test("stop keeps the files, and rerun goes on from them", async () => {
   agent.script(write("a.txt", "half\n"), hang(), write("b.txt", "rest\n"), say("Done."));
   await call("new", { request: "Add both" });
   await expect.poll(() => agent.heard).toHaveLength(1);
-  expect(await call("stop", { task: 1 })).toMatchObject({ failure: { kind: "stopped" }, runs: [{ changedFiles: ["a.txt"] }] });
+  expect(await call("stop", { task: 1 })).toMatchObject({
+    failure: { kind: "stopped" },
+    runs: [{ changedFiles: ["a.txt"] }],
+  });
   expect((await callAndWait("rerun", { task: 1 })).state).toBe("ready");
   expect((await call("diff", { task: 1 })).files).toMatchObject([{ path: "a.txt" }, { path: "b.txt" }]);
 });
@@ -99,7 +114,9 @@ test("an agent that crashes fails the task, and what it wrote is kept", async ()
 test("run works in the user's own folder, and returns when it is over", async () => {
   const { agent, call, read } = await createApp();
   agent.script(write("a.txt", "here\n"), say("Done."));
-  expect(await call("run", { request: "Add a", mode: "active" })).toMatchObject({ runs: [{ result: "Done.", changedFiles: ["a.txt"] }] });
+  expect(await call("run", { request: "Add a", mode: "active" })).toMatchObject({
+    runs: [{ result: "Done.", changedFiles: ["a.txt"] }],
+  });
   expect(read("a.txt")).toBe("here\n");
 });
 

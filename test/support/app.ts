@@ -7,12 +7,17 @@ import { expect, onTestFinished } from "vitest";
 import type { Agent, Environment } from "../../src/core/agent.js";
 import { RunFailure } from "../../src/core/failure.js";
 import { STOPPED } from "../../src/core/lifecycle.js";
-import type { ActionContext } from "../../src/engine/actions/action.js";
+import type { Action, ActionContext } from "../../src/engine/actions/action.js";
+import { perform } from "../../src/engine/actions/perform.js";
 import { type App, openApp } from "../../src/engine/app.js";
 import { work } from "../../src/engine/worker/worker.js";
+import type { ChatState } from "../../src/features/chat/storage.js";
 import * as features from "../../src/features/index.js";
-import { type ActionName, invoke } from "../../src/features/registry.js";
+import { type ActionName, loadAction } from "../../src/features/registry.js";
+import { say } from "../../src/surfaces/slash/interpreter.js";
+import { renderReply } from "../../src/surfaces/text/reply.js";
 import { thisProcess } from "../../src/system/process-table.js";
+import { unpainted } from "../../src/text/format.js";
 import { agentEnvironment } from "./environment.js";
 import { addScriptAgent, createRepository, writeFiles, writeProgram } from "./files.js";
 import { startModel } from "./model/server.js";
@@ -22,7 +27,8 @@ import { type ScriptedAgent, scriptedAgent } from "./scripted-agent.js";
 const CALLERS = {
   local: { kind: "local", name: "tester", surface: "cli" },
   remote: { kind: "remote", name: "phone", surface: "phone" },
-  agent: { kind: "agent", name: "assistant", surface: "mcp" },
+  mcp: { kind: "agent", name: "assistant", surface: "mcp" },
+  run: { kind: "agent", name: "agent of task 1", surface: "cli" },
 } as const;
 
 interface CallOptions extends Partial<Omit<ActionContext, "actor">> {
@@ -78,12 +84,32 @@ export async function createApp({ files, settings }: { files?: Record<string, st
   }
 
   /** Returns the result as JSON has it, which is what every surface gets. */
-  async function call(name: ActionName, input: object = {}, { as = "local", env: added, ...rest }: CallOptions = {}) {
+  async function callAction(
+    action: Action,
+    input: object = {},
+    { as = "local", env: added, ...rest }: CallOptions = {},
+  ) {
     const warn = (text: string): void => void warnings.push(text);
     const result = await withApp({ ...env, ...added }, (app) =>
-      invoke(name, input as never, { app, actor: CALLERS[as], signal: ending.signal, cwd: repo, warn, ...rest }),
+      perform(action, input, { app, actor: CALLERS[as], signal: ending.signal, cwd: repo, warn, ...rest }),
     );
-    return result === undefined ? undefined : JSON.parse(JSON.stringify(result));
+    const json = JSON.parse(JSON.stringify(result));
+    // Parsing drops the fields that the schema does not name.
+    expect(action.output.parse(json), `the output schema of ${action.name}`).toEqual(json);
+    return json;
+  }
+
+  const call = async (name: ActionName, input?: object, options?: CallOptions) =>
+    callAction(await loadAction(name), input, options);
+
+  const place: ChatState = { cwd: repo, choices: {} };
+  /** Types a line into a chat, and returns the reply as text. */
+  async function type(line: string, extras = {}) {
+    const warn = (text: string): void => void warnings.push(text);
+    const reply = await withApp(env, (app) =>
+      say({ app, actor: CALLERS.local, signal: ending.signal, cwd: repo, warn }, place, line, extras),
+    );
+    return renderReply(reply, unpainted);
   }
 
   const wait = (task = 1) => call("wait", { task });
@@ -112,6 +138,8 @@ export async function createApp({ files, settings }: { files?: Record<string, st
     addAgent,
     warnings,
     call,
+    callAction,
+    type,
     /** For an action that returns a task: that task, once it is neither queued nor working. */
     callAndWait,
     /** The message with which the action is refused. The test fails if it is not. */

@@ -6,7 +6,7 @@ import type { Agent, Host, Job, Outcome } from "../../src/core/agent.js";
 import type { Operation } from "../../src/core/operation.js";
 import { writeFiles } from "./files.js";
 
-export { ask, hang, read, say, shell, write } from "./model/replies.js";
+export { ask, hang, say, shell, write } from "./model/replies.js";
 
 /** Reports what the run has cost. */
 export const spend = (costUsd: number) => ({ type: "spend", costUsd });
@@ -87,7 +87,10 @@ export function scriptedAgent(id: string, overrides: Partial<Agent> = {}): Scrip
         }
         break;
       case "spend":
-        host.emit({ type: "usage", usage: { inputTokens: 10, cachedTokens: 0, outputTokens: 5, costUsd: step.costUsd } });
+        host.emit({
+          type: "usage",
+          usage: { inputTokens: 10, cachedTokens: 0, outputTokens: 5, costUsd: step.costUsd },
+        });
         break;
       default:
         problems.push(`${id} has no step "${step.type}"`);

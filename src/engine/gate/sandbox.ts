@@ -87,7 +87,10 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
     const { path } = place;
     const repository = place.kind === "folder" ? undefined : place.repository;
     const variables = { ...lfsVariables(repository, env), ...preCommitVariables(env), ...given };
-    const programs = (variables.PATH ?? env.PATH ?? "").split(delimiter).filter((it) => it.startsWith("/"));
+    // Folders in the workspace are in view already, and must stay writable for installs.
+    const programs = (variables.PATH ?? env.PATH ?? "")
+      .split(delimiter)
+      .filter((it) => it.startsWith("/") && !isInside(it, path));
     const checkouts = hiddenCheckouts(place);
     const repositories = repository
       ? [repository.commonDir, ...(place.kind === "worktree" ? submoduleGitFolders(place) : [])]

@@ -125,7 +125,7 @@ export function buildProgram(args: string[]): Command {
 }
 
 function inHelpOrder(a: Typeable, b: Typeable): number {
-  const groupOf = ({ command }: Typeable): number => COMMAND_GROUPS.findIndex((it) => it === command.help?.group);
+  const groupOf = ({ command }: Typeable): number => COMMAND_GROUPS.indexOf(command.help?.group ?? "Set up");
   return groupOf(a) - groupOf(b) || commandName(a).localeCompare(commandName(b));
 }
 

@@ -15,7 +15,13 @@ import { columns, indent, paragraphs } from "../../../text/format.js";
 import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
 
 const trustItems = z.array(
-  z.object({ kind: string, label: string, value: string, status: z.enum(["new", "removed", "trusted"]) }),
+  z.object({
+    kind: string,
+    name: z.optional(string),
+    label: string,
+    value: string,
+    status: z.enum(["new", "removed", "trusted"]),
+  }),
 );
 
 /** Ties a person's yes to exactly what they were shown. */

@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { createApp } from "../support/app.js";
+import { git, writeFiles } from "../support/files.js";
+import { say, shell } from "../support/scripted-agent.js";
+
+test("a request is allowed for good, refused with a reason, or judged again in a new mode, and the audit says so", async () => {
+  const { agent, call, callAndWait } = await createApp();
+  agent.script(shell("touch a"), shell("mkdir b"), shell("ln -s a c"), say("Done."));
+  await callAndWait("new", { request: "Work", mode: "ask" });
+  expect((await call("allow", { task: 1, always: true })).savedRules).toMatchObject([
+    { kind: "write", pattern: "./a" },
+    { kind: "command", pattern: "touch *" },
+  ]);
+  await call("wait", { task: 1 });
+  await callAndWait("reject", { task: 1, reason: "No folders" });
+  expect(agent.heard[1]).toContain("No folders");
+  expect((await callAndWait("mode", { task: 1, mode: "full-access" })).runs[0].changedFiles).toEqual(["a", "c"]);
+  expect((await call("audit", { task: 1 })).map(({ text }) => text)).toContain("Set the mode to full-access");
+  expect(await call("verify-audit")).toMatchObject({ intact: true });
+});
+
+test("a saved rule decides until it is forgotten", async () => {
+  const { call } = await createApp();
+  const decision = async () => (await call("check-policy", { command: "ls" })).decision;
+  await call("save-rule", { command: "ls", decision: "deny" });
+  expect([await decision(), (await call("policy")).rules]).toMatchObject(["deny", [{ pattern: "ls" }]]);
+  await call("forget-rule", { command: "ls" });
+  expect(await decision()).toBe("allow");
+});
+
+test("project settings that run code wait for trust in exactly what was shown", async () => {
+  const files = { "package.json": '{"scripts":{"test":"true"}}' };
+  const { call, refusal, repo } = await createApp({ files });
+  expect((await call("init")).checks).toEqual(["npm test"]);
+  const { digest } = await call("review-trust");
+  writeFiles(repo, { ".baton/config.json": '{"checks":["make"]}' });
+  expect(await refusal("trust", { digest })).toContain("changed while you read them");
+  await call("trust", { digest: (await call("review-trust")).digest });
+  expect(await call("repo-info")).toMatchObject({ checks: ["make"], trusted: true });
+});
+
+test("a secret in the uncommitted changes is found, and stops a commit", async () => {
+  const { call, refusal, repo } = await createApp();
+  const key = `ghp_${"a1".repeat(18)}`;
+  writeFiles(repo, { "key.txt": `${key}\n` });
+  expect((await call("scan")).leaks).toMatchObject([{ path: "key.txt", line: 1 }]);
+  expect([(await call("changes")).diff.includes(key), (await call("raw-changes")).diff.includes(key)]).toEqual([
+    false,
+    true,
+  ]);
+  expect(await refusal("commit", { message: "Add" })).toContain("Nothing was committed");
+  writeFiles(repo, { "key.txt": "none\n" });
+  await call("branch", { name: "my work" });
+  await call("commit", { message: "Add" });
+  expect(git(repo, "log", "-1", "--format=%s", "my-work")).toBe("Add");
+  expect((await call("install-scan-hook")).path).toMatch(/hooks\/pre-push$/);
+});
