@@ -9,7 +9,7 @@ export interface AgentProgram {
   installAdvice: string;
 }
 
-export function lacksProgram({ name, installAdvice }: AgentProgram, env: Environment): string | undefined {
+export function whyNoProgram({ name, installAdvice }: AgentProgram, env: Environment): string | undefined {
   // A relative path is resolved in the workspace, which may not exist yet.
   const isRelative = name.includes("/") && !name.startsWith("/");
   return isRelative || which.sync(name, { path: env.PATH, nothrow: true })

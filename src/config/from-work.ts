@@ -3,30 +3,30 @@ import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../core/errors.js";
 import { TEMPLATES } from "./documents.js";
+import type { LegacyImport } from "./legacy-import.js";
 import { manifestSchema } from "./manifests.js";
-import type { Move } from "./moving-in.js";
 
 const routing = z.object({ default: z.optional(z.string()), prefer: z.optional(z.array(z.string())) });
 
-export function moveFromWork(move: Move, agentNames: string[]): void {
+export function importWork(legacy: LegacyImport, agentNames: string[]): void {
   const manifestFile = manifestSchema(agentNames);
-  move.each(".work", /^(project|rules|knowledge|decisions)\.md$/i, (path) => {
+  legacy.each(".work", /^(project|rules|knowledge|decisions)\.md$/i, (path) => {
     const name = basename(path).toLowerCase();
-    if (move.text(`.baton/${name}`) === TEMPLATES[name]) rmSync(join(move.root, ".baton", name));
-    move.put(path, `.baton/${name}`);
+    if (legacy.text(`.baton/${name}`) === TEMPLATES[name]) rmSync(join(legacy.root, ".baton", name));
+    legacy.put(path, `.baton/${name}`);
   });
-  move.each(".work", /^routing\.json$/i, (path) => move.setting(path, "routing", move.json(path, routing)));
-  move.each(".work/providers", /\.json$/i, (path) => {
-    const given = move.json(path, z.record(z.string(), z.unknown()));
+  legacy.each(".work", /^routing\.json$/i, (path) => legacy.setting(path, "routing", legacy.json(path, routing)));
+  legacy.each(".work/providers", /\.json$/i, (path) => {
+    const given = legacy.json(path, z.record(z.string(), z.unknown()));
     const known = Object.entries(given).filter(([key]) => key in manifestFile.shape);
     const manifest = z.safeParse(manifestFile, { transport: "command", ...Object.fromEntries(known) });
     if (!manifest.success)
       throw new UsageError(
         `${path}: its "${manifest.error.issues[0]?.path.join(".")}" does not fit an agent manifest.`,
       );
-    move.put(path, `.baton/agents/${basename(path)}`, `${JSON.stringify(manifest.data, null, 2)}\n`);
+    legacy.put(path, `.baton/agents/${basename(path)}`, `${JSON.stringify(manifest.data, null, 2)}\n`);
   });
-  move.each(".work/tasks", /^[^/]+\/prompt\.md$/i, (path) =>
-    move.tasks.push({ source: path, request: move.text(path).trim() || path, history: [] }),
+  legacy.each(".work/tasks", /^[^/]+\/prompt\.md$/i, (path) =>
+    legacy.tasks.push({ source: path, request: legacy.text(path).trim() || path, history: [] }),
   );
 }

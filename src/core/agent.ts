@@ -172,7 +172,7 @@ export interface Agent {
   readonly feed?: string;
   readonly can: Capabilities;
   /** What must be installed or set before it can run, if anything. It starts no program, so it is quick. */
-  lacks(env: Environment, model?: string): string | undefined;
+  whyUnavailable(env: Environment, model?: string): string | undefined;
   billing(env: Environment, model?: string): Billing;
   /** Runs the program to learn its version and whether it is signed in. */
   detect(env: Environment): Promise<Availability>;

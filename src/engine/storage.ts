@@ -1,11 +1,9 @@
-import * as z from "zod/mini";
 import type { Switches } from "../config/load.js";
 import type { TrustSnapshot } from "../config/trust.js";
 import type { Environment, UsageWindow } from "../core/agent.js";
 import type { Rule } from "../core/rule.js";
 import { defineCollection, perInstallation, perRepository, perTask } from "../store/collections.js";
 import type { ProcessId } from "../system/process-table.js";
-import { text } from "./actions/fields.js";
 import type { PolicySnapshot } from "./gate/policy-snapshot.js";
 
 export interface RateLimit {
@@ -25,7 +23,7 @@ export const TOOLCHAIN = perRepository<Environment>("toolchain", null);
 
 /** Remembered facts, by key. They go into every brief. */
 export const FACTS = perRepository<Record<string, string>>("memory", {
-  schema: z.record(z.string(), text),
+  loadSchema: async () => (await import("./actions/fields.js")).textByKey,
   merge: (own, imported) => ({ ...imported, ...own }),
   notice: "The file's remembered facts were added, and every agent is told them. See them with: baton memory",
 });

@@ -1,7 +1,7 @@
 import type { Environment } from "../core/agent.js";
 
 /** Where and how long a hook, a skill or an MCP server runs. */
-export interface Surroundings {
+export interface ExtensionRuntime {
   cwd: string;
   /** Baton's own. Each extension gets it without the secrets. */
   env: Environment;

@@ -3,7 +3,7 @@ import { messageOf } from "../core/errors.js";
 import type { Hook, HookEvent } from "../core/hook.js";
 import { describeExit } from "../system/program.js";
 import { runShell } from "../system/shell.js";
-import type { Surroundings } from "./extension.js";
+import type { ExtensionRuntime } from "./extension.js";
 
 const OUTPUT_CHARS = 4000;
 
@@ -16,20 +16,20 @@ export interface HookResult {
 async function runHook(
   { command }: Hook,
   input: string,
-  around: Surroundings,
+  runtime: ExtensionRuntime,
 ): Promise<{ code: number | null; text: string }> {
   try {
     const { output, exit } = await runShell(command, {
-      ...around,
-      env: withoutSecrets(around.env),
+      ...runtime,
+      env: withoutSecrets(runtime.env),
       input,
       outputChars: OUTPUT_CHARS,
     });
     if (exit === "timeout")
-      return { code: null, text: `it took over ${around.timeoutMs / 1000} s (timeouts.extensionSeconds)` };
+      return { code: null, text: `it took over ${runtime.timeoutMs / 1000} s (timeouts.extensionSeconds)` };
     return { code: exit.code, text: output.trim() || `it ${describeExit(exit)}` };
   } catch (error) {
-    around.signal.throwIfAborted();
+    runtime.signal.throwIfAborted();
     return {
       code: null,
       text: `it could not start (${messageOf(error)}). It must be executable, with a #! line and LF line endings`,
@@ -46,11 +46,11 @@ export async function runHooks(
   hooks: Hook[],
   event: HookEvent,
   details: object,
-  around: Surroundings,
+  runtime: ExtensionRuntime,
 ): Promise<HookResult> {
   const problems: string[] = [];
   for (const hook of hooks.filter((it) => it.event === event)) {
-    const { code, text } = await runHook(hook, `${JSON.stringify({ event, ...details })}\n`, around);
+    const { code, text } = await runHook(hook, `${JSON.stringify({ event, ...details })}\n`, runtime);
     if (code === 0) continue;
     if (objects(event, code))
       return { objection: `The ${event} hook "${hook.command}" blocked this: ${text}`, problems };

@@ -4,7 +4,7 @@ import type { McpServer } from "../config/settings.js";
 import { withoutSecrets } from "../core/credentials.js";
 import { messageOf } from "../core/errors.js";
 import { fetchFor } from "../system/network.js";
-import { type ExtraTool, type Surroundings, toolName } from "./extension.js";
+import { type ExtensionRuntime, type ExtraTool, toolName } from "./extension.js";
 
 const START_MS = 30_000;
 
@@ -17,34 +17,34 @@ export interface McpConnection {
 
 function transportFor(
   { command, args, env = {}, url, headers = {} }: McpServer,
-  around: Surroundings,
+  runtime: ExtensionRuntime,
 ): StdioClientTransport | StreamableHTTPClientTransport {
   // A server gets a secret only where its settings name it.
   const filled = (values: Record<string, string>): Record<string, string> =>
     Object.fromEntries(
       Object.entries(values).map(([key, value]) => [
         key,
-        value.replace(/\$\{(\w+)\}/g, (_, name) => around.env[name] ?? ""),
+        value.replace(/\$\{(\w+)\}/g, (_, name) => runtime.env[name] ?? ""),
       ]),
     );
   if (url)
     return new StreamableHTTPClientTransport(new URL(url), {
       requestInit: { headers: filled(headers) },
-      fetch: fetchFor(around.env),
+      fetch: fetchFor(runtime.env),
     });
-  const inherited = withoutSecrets(around.env) as Record<string, string>;
+  const inherited = withoutSecrets(runtime.env) as Record<string, string>;
   return new StdioClientTransport({
     command: command as string,
     args,
-    cwd: around.cwd,
+    cwd: runtime.cwd,
     env: { ...inherited, ...filled(env) },
     stderr: "ignore",
   });
 }
 
 /** Never rejects: a server that does not come up has a `problem` and no tools. */
-export async function connectMcp(name: string, server: McpServer, around: Surroundings): Promise<McpConnection> {
-  const { signal, timeoutMs } = around;
+export async function connectMcp(name: string, server: McpServer, runtime: ExtensionRuntime): Promise<McpConnection> {
+  const { signal, timeoutMs } = runtime;
   const client = new Client({ name: "baton", version: "1" });
   const close = (): Promise<void> => client.close();
 
@@ -63,10 +63,10 @@ export async function connectMcp(name: string, server: McpServer, around: Surrou
   }
 
   try {
-    const transport = transportFor(server, around);
+    const transport = transportFor(server, runtime);
     const options = { signal, timeout: Math.min(START_MS, timeoutMs) };
     await client.connect(transport, options);
-    if ("pid" in transport && transport.pid) around.track(transport.pid);
+    if ("pid" in transport && transport.pid) runtime.track(transport.pid);
     const { tools } = await client.listTools(undefined, options);
     return {
       name,

@@ -1,6 +1,6 @@
 import type { Configuration } from "../config/load.js";
 import { isSecretName } from "../core/credentials.js";
-import type { ExtraTool, Surroundings } from "./extension.js";
+import type { ExtensionRuntime, ExtraTool } from "./extension.js";
 import type { McpConnection } from "./mcp.js";
 import { loadSkills, type Skill } from "./skills.js";
 
@@ -11,10 +11,10 @@ export interface Extensions {
   close(): Promise<unknown>;
 }
 
-export function surroundingsFor(
+export function extensionRuntimeFor(
   { settings, keys }: Configuration,
-  place: Omit<Surroundings, "timeoutMs">,
-): Surroundings {
+  place: Omit<ExtensionRuntime, "timeoutMs">,
+): ExtensionRuntime {
   const secrets = Object.entries(keys).filter(([name]) => isSecretName(name));
   return {
     ...place,
@@ -25,23 +25,23 @@ export function surroundingsFor(
 
 export async function connectServers(
   { settings, switches }: Configuration,
-  around: Surroundings,
+  runtime: ExtensionRuntime,
 ): Promise<McpConnection[]> {
   const wanted = Object.entries(settings.mcpServers).filter(([name]) => switches.mcp?.[name] !== false);
   if (wanted.length === 0) return [];
   const { connectMcp } = await import("./mcp.js");
-  return Promise.all(wanted.map(([name, server]) => connectMcp(name, server, around)));
+  return Promise.all(wanted.map(([name, server]) => connectMcp(name, server, runtime)));
 }
 
 /** Starts what adds to the built-in agent. Whatever fails is named in `problems`, and the rest still works. */
 export async function openExtensions(
   configuration: Configuration,
-  place: Omit<Surroundings, "timeoutMs">,
+  place: Omit<ExtensionRuntime, "timeoutMs">,
 ): Promise<Extensions> {
-  const around = surroundingsFor(configuration, place);
+  const runtime = extensionRuntimeFor(configuration, place);
   const [skills, servers] = await Promise.all([
-    loadSkills(configuration, around),
-    connectServers(configuration, around),
+    loadSkills(configuration, runtime),
+    connectServers(configuration, runtime),
   ]);
   const all = [...skills, ...servers];
   return {

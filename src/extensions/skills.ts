@@ -9,7 +9,7 @@ import { withoutSecrets } from "../core/credentials.js";
 import { messageOf } from "../core/errors.js";
 import { statOf } from "../system/paths.js";
 import { runShell } from "../system/shell.js";
-import { type ExtraTool, type Surroundings, toolName } from "./extension.js";
+import { type ExtensionRuntime, type ExtraTool, toolName } from "./extension.js";
 
 const FOLDER = ".baton/skills";
 const OUTPUT_CHARS = 1024 * 1024;
@@ -40,39 +40,39 @@ interface Description {
 }
 
 /** Each use is a process of its own, so a skill sees no key and cannot take the run down. */
-async function askScript(path: string, request: SkillRequest, around: Surroundings): Promise<string> {
+async function askScript(path: string, request: SkillRequest, runtime: ExtensionRuntime): Promise<string> {
   const argv = [process.execPath, "--no-warnings", fileURLToPath(new URL("./skill.mjs", import.meta.url)), path];
   const options = {
-    ...around,
-    env: withoutSecrets(around.env),
+    ...runtime,
+    env: withoutSecrets(runtime.env),
     input: JSON.stringify(request),
     outputChars: OUTPUT_CHARS,
   };
   const { output, exit } = await runShell(argv, options);
-  if (exit === "timeout") throw new Error(`It took over ${around.timeoutMs / 1000} s (timeouts.extensionSeconds)`);
+  if (exit === "timeout") throw new Error(`It took over ${runtime.timeoutMs / 1000} s (timeouts.extensionSeconds)`);
   const [printed = "", result] = output.split("\0");
   if (exit.code !== 0) throw new Error((result ?? printed).trim() || "It ended with no result");
   return result || printed.trim();
 }
 
-async function readScript(path: string, around: Surroundings): Promise<Partial<Skill>> {
+async function readScript(path: string, runtime: ExtensionRuntime): Promise<Partial<Skill>> {
   const {
     commands = [],
     tools = [],
     ...texts
-  }: Description = JSON.parse(await askScript(path, { type: "describe" }, around));
+  }: Description = JSON.parse(await askScript(path, { type: "describe" }, runtime));
   return {
     ...texts,
     commands: commands.map(({ cmd, desc = "" }) => ({
       name: cmd.replace(/^\//, ""),
       description: desc,
-      run: (text) => askScript(path, { type: "command", name: cmd, text }, around),
+      run: (text) => askScript(path, { type: "command", name: cmd, text }, runtime),
     })),
     tools: tools.map(({ function: { name, description = "", parameters = { type: "object", properties: {} } } }) => ({
       name: toolName("skill", name),
       description,
       parameters,
-      call: (input) => askScript(path, { type: "tool", name, input }, around),
+      call: (input) => askScript(path, { type: "tool", name, input }, runtime),
     })),
   };
 }
@@ -103,7 +103,7 @@ function skillFiles(root: string): { name: string; path: string }[] {
 /** Every skill of the project. One that is off, untrusted or broken has nothing in it but its name. */
 export function loadSkills(
   { root, settings, switches, scriptSkills }: Configuration,
-  around: Surroundings,
+  runtime: ExtensionRuntime,
 ): Promise<Skill[]> {
   const isOn = (name: string): boolean => switches.skills?.[name] ?? !settings.skills.disabled.includes(name);
   const loading = skillFiles(root).map(async ({ name, path }): Promise<Skill> => {
@@ -114,7 +114,7 @@ export function loadSkills(
     try {
       const skill = {
         ...empty,
-        ...(isScriptSkill(path) ? await readScript(join(root, path), around) : readMarkdown(root, path)),
+        ...(isScriptSkill(path) ? await readScript(join(root, path), runtime) : readMarkdown(root, path)),
       };
       return isOn(skill.name) ? { ...skill, enabled: true } : { ...empty, name: skill.name };
     } catch (error) {

@@ -1,44 +1,44 @@
 import { type CommandOperation, hostOf, leavesSandbox } from "../core/operation.js";
+import type { PolicyContext } from "./context.js";
 import { judgePath } from "./file-access.js";
 import { alwaysAsks, byMode, type Finding, FULL_ACCESS, forbidden, withRule } from "./findings.js";
 import { matchesCommand, matchesHost, ruleOn } from "./rules.js";
 import type { Effect, RunEffect } from "./shell/effects.js";
 import { effectsOf } from "./shell/walk.js";
-import type { Situation } from "./situation.js";
 
 const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/;
 
-export function commandEffects({ command, cwd }: CommandOperation, { home, batonHome }: Situation): Effect[] {
+export function commandEffects({ command, cwd }: CommandOperation, { home, batonHome }: PolicyContext): Effect[] {
   return effectsOf(command, { cwd, home, variables: { BATON_HOME: batonHome, TMPDIR: "/tmp" } });
 }
 
 /** Judges the line in the sandbox if all of it can work there, and otherwise as if there were none. */
 export function judgeCommand(
   operation: CommandOperation,
-  situation: Situation,
+  context: PolicyContext,
 ): { findings: Finding[]; confined: boolean } {
-  const effects = commandEffects(operation, situation);
+  const effects = commandEffects(operation, context);
   const words = { argv: [operation.command], canonical: [operation.command] };
   const wholeLine = ruleOn(
-    situation.rules,
+    context.rules,
     "command",
     (rule) => rule.decision !== "allow" && matchesCommand(rule, words),
   );
   const judge = (confined: boolean): Finding[] => [
-    ...effects.flatMap((effect) => judgeEffect(effect, situation, confined)),
+    ...effects.flatMap((effect) => judgeEffect(effect, context, confined)),
     ...(wholeLine ? [wholeLine] : []),
   ];
-  const mayConfine = situation.sandbox && situation.mode !== "full-access" && !leavesSandbox(operation);
+  const mayConfine = context.sandbox && context.mode !== "full-access" && !leavesSandbox(operation);
   const inside = mayConfine ? judge(true) : undefined;
   if (inside?.every((finding) => !finding.outside)) return { findings: inside, confined: true };
   return { findings: judge(false), confined: false };
 }
 
-function judgeEffect(effect: Effect, situation: Situation, confined: boolean): Finding[] {
-  const { mode, rules } = situation;
+function judgeEffect(effect: Effect, context: PolicyContext, confined: boolean): Finding[] {
+  const { mode, rules } = context;
   switch (effect.type) {
     case "run":
-      return judgeRun(effect, situation, confined);
+      return judgeRun(effect, context, confined);
     case "forbidden":
       return [forbidden(effect.what)];
     case "dangerous":
@@ -53,7 +53,7 @@ function judgeEffect(effect: Effect, situation: Situation, confined: boolean): F
     case "fetch": {
       const host = hostOf(effect.url);
       const rule = ruleOn(rules, "fetch", (it) => it.decision !== "allow" && matchesHost(it.pattern, host));
-      const isReachable = LOOPBACK.test(host) || situation.sandbox?.allowedHosts.some((it) => matchesHost(it, host));
+      const isReachable = LOOPBACK.test(host) || context.sandbox?.allowedHosts.some((it) => matchesHost(it, host));
       return [{ ...withRule(byMode(mode, "allow", "No rule is against this host."), rule), outside: !isReachable }];
     }
     case "ssh": {
@@ -61,23 +61,23 @@ function judgeEffect(effect: Effect, situation: Situation, confined: boolean): F
       return [rule?.decision === "allow" && effect.readOnly ? rule : withRule(alwaysAsks(mode, "uses ssh"), rule)];
     }
     default:
-      return judgePath(effect, situation, confined);
+      return judgePath(effect, context, confined);
   }
 }
 
-function isCheck({ argv }: RunEffect, situation: Situation): boolean {
+function isCheck({ argv }: RunEffect, context: PolicyContext): boolean {
   const runsOf = (command: string): Effect[] =>
-    commandEffects({ type: "command", command, cwd: situation.workspace }, situation);
-  return situation.checks.flatMap(runsOf).some((it) => it.type === "run" && it.argv.join("\0") === argv.join("\0"));
+    commandEffects({ type: "command", command, cwd: context.workspace }, context);
+  return context.checks.flatMap(runsOf).some((it) => it.type === "run" && it.argv.join("\0") === argv.join("\0"));
 }
 
-function judgeRun(effect: RunEffect, situation: Situation, confined: boolean): Finding[] {
-  const { mode, sandbox } = situation;
+function judgeRun(effect: RunEffect, context: PolicyContext, confined: boolean): Finding[] {
+  const { mode, sandbox } = context;
   const needsOutside = effect.needs === "outside" || (effect.needs === "network" && sandbox?.allowedHosts.length === 0);
   // What is allowed in the sandbox is not thereby allowed to leave it.
   const escapes = sandbox !== undefined && !confined && !needsOutside;
   const rule = ruleOn(
-    situation.rules,
+    context.rules,
     "command",
     (it) => matchesCommand(it, effect) && !(it.decision === "allow" && escapes && !it.outside),
   );
@@ -91,7 +91,7 @@ function judgeRun(effect: RunEffect, situation: Situation, confined: boolean): F
       return byMode(mode, "deny", `${program} is not known to be read-only, and the mode is observe.`);
     if (mode === "ask") return byMode(mode, "ask", `${program} is not known to be read-only, so it asks in ask mode.`);
     if (confined) return byMode(mode, "allow", "The sandbox confines it.");
-    if (!sandbox && isCheck(effect, situation)) return byMode(mode, "allow", "It is one of the checks.");
+    if (!sandbox && isCheck(effect, context)) return byMode(mode, "allow", "It is one of the checks.");
     return byMode(mode, "ask", `${program} is not known to be read-only, and no sandbox would confine it.`);
   }
   return [{ ...withRule(byDefault(), rule), outside: needsOutside }];

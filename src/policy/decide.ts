@@ -2,13 +2,13 @@ import { messageOf } from "../core/errors.js";
 import type { Operation, ToolCall } from "../core/operation.js";
 import type { PolicyDecision } from "../core/rule.js";
 import { commandEffects, judgeCommand } from "./commands.js";
+import type { PolicyContext } from "./context.js";
 import { judgePath } from "./file-access.js";
 import { byMode, type Finding, overall, withRule } from "./findings.js";
 import { covering, needsPresence, rulingOf } from "./packs.js";
-import { isHarmlessDevice, placesOf } from "./paths.js";
+import { isHarmlessDevice, resolvePaths } from "./paths.js";
 import { matchesTool, ruleOn, strictest } from "./rules.js";
 import { judgeService } from "./services.js";
-import type { Situation } from "./situation.js";
 
 export interface Judgement extends PolicyDecision {
   /** Whether its command is to run in the sandbox. The decision rests on that. */
@@ -26,10 +26,10 @@ const COMMON_NAMES = {
 };
 
 /** The whole policy: a pure function, in which the strictest finding wins and any error denies. */
-export function decide(call: Pick<ToolCall, "tool" | "operations">, situation: Situation): Judgement {
+export function decide(call: Pick<ToolCall, "tool" | "operations">, context: PolicyContext): Judgement {
   try {
-    const judged = call.operations.map((operation) => judge(operation, call.tool, situation));
-    const idle = withRule(byMode(situation.mode, "allow", "It changes nothing."), toolRule([call.tool], situation));
+    const judged = call.operations.map((operation) => judge(operation, call.tool, context));
+    const idle = withRule(byMode(context.mode, "allow", "It changes nothing."), toolRule([call.tool], context));
     const { decision, reason, rule } = overall([...judged.flatMap(({ findings }) => findings), idle]) as Finding;
     return {
       decision,
@@ -43,54 +43,56 @@ export function decide(call: Pick<ToolCall, "tool" | "operations">, situation: S
   }
 }
 
-function toolRule(names: string[], { rules }: Situation): PolicyDecision | undefined {
+function toolRule(names: string[], { rules }: PolicyContext): PolicyDecision | undefined {
   return ruleOn(rules, "tool", ({ pattern }) => names.some((name) => matchesTool(pattern, name)));
 }
 
 function judge(
   operation: Operation,
   tool: string,
-  situation: Situation,
+  context: PolicyContext,
 ): { findings: Finding[]; confined: boolean; localOnly: boolean } {
-  const { findings, confined } = judgeOperation(operation, situation);
+  const { findings, confined } = judgeOperation(operation, context);
   const names = [tool, ...(operation.type === "tool" ? [operation.name] : COMMON_NAMES[operation.type])];
-  const rule = toolRule(names, situation);
-  const idle = byMode(situation.mode, "allow", "It changes nothing.");
-  const covered = covering(operation, situation);
-  const ruling = strictest(covered.map((it) => rulingOf(it, situation)));
+  const rule = toolRule(names, context);
+  const idle = byMode(context.mode, "allow", "It changes nothing.");
+  const covered = covering(operation, context);
+  const ruling = strictest(covered.map((it) => rulingOf(it, context)));
   // A command line may do more than the part that a pack covers, so there a pack can only tighten.
-  const contract = ruling?.decision !== "allow" || situation.acting || operation.type === "tool" ? ruling : undefined;
+  const contract = ruling?.decision !== "allow" || context.acting || operation.type === "tool" ? ruling : undefined;
   const ruled = [...findings, idle].map((finding) => withRule(withRule(finding, rule), contract));
   return { findings: ruled, confined, localOnly: covered.some(needsPresence) };
 }
 
-function judgeOperation(operation: Operation, situation: Situation): { findings: Finding[]; confined: boolean } {
+function judgeOperation(operation: Operation, context: PolicyContext): { findings: Finding[]; confined: boolean } {
   switch (operation.type) {
     case "command":
-      return judgeCommand(operation, situation);
+      return judgeCommand(operation, context);
     case "read":
     case "write": {
       const type = operation.type === "read" && operation.recursive ? "search" : operation.type;
-      return { findings: judgePath({ type, path: operation.path }, situation, false), confined: false };
+      return { findings: judgePath({ type, path: operation.path }, context, false), confined: false };
     }
     case "fetch":
     case "tool":
-      return { findings: [judgeService(operation, situation)], confined: false };
+      return { findings: [judgeService(operation, context)], confined: false };
   }
 }
 
 /** The files that the call is known to change. */
-export function targetsOf({ operations }: Pick<ToolCall, "operations">, situation: Situation): string[] {
+export function targetsOf({ operations }: Pick<ToolCall, "operations">, context: PolicyContext): string[] {
   const effects = operations.flatMap((it): { type: string; path?: string }[] =>
-    it.type === "command" ? commandEffects(it, situation) : [it],
+    it.type === "command" ? commandEffects(it, context) : [it],
   );
   return effects
-    .flatMap(({ type, path }) => (path && (type === "write" || type === "wipe") ? placesOf(path, situation.files) : []))
+    .flatMap(({ type, path }) =>
+      path && (type === "write" || type === "wipe") ? resolvePaths(path, context.files) : [],
+    )
     .filter(({ path, known }) => known && !isHarmlessDevice(path))
     .map(({ path }) => path);
 }
 
-export function makesCommit({ operations }: Pick<ToolCall, "operations">, situation: Situation): boolean {
-  const effects = operations.flatMap((it) => (it.type === "command" ? commandEffects(it, situation) : []));
+export function makesCommit({ operations }: Pick<ToolCall, "operations">, context: PolicyContext): boolean {
+  const effects = operations.flatMap((it) => (it.type === "command" ? commandEffects(it, context) : []));
   return effects.some((it) => it.type === "run" && it.canonical[0] === "git" && it.canonical[1] === "commit");
 }

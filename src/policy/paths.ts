@@ -1,8 +1,8 @@
 import { basename, dirname, join, relative } from "node:path";
 import picomatch from "picomatch";
 import { isInside } from "../system/paths.js";
+import type { Files, PolicyContext } from "./context.js";
 import { isKnown, shown, WILDCARD, withUnknownsAs } from "./shell/text.js";
-import type { Files, Situation } from "./situation.js";
 
 const MAX_LINKS = 40;
 const MAX_PATH_CHARS = 4096;
@@ -52,7 +52,7 @@ function expand(pattern: string, files: Files): string[] {
     );
 }
 
-export interface Place {
+export interface ResolvedPath {
   /** With links resolved. Unknown text is shown as an ellipsis. */
   path: string;
   /** As it was given, which matters if the link itself has a telling name. */
@@ -61,7 +61,7 @@ export interface Place {
 }
 
 /** Every file that a path from a command line may stand for. */
-export function placesOf(path: string, files: Files): Place[] {
+export function resolvePaths(path: string, files: Files): ResolvedPath[] {
   if (!isKnown(path)) {
     const text = withUnknownsAs(path, "…");
     return [{ path: text.startsWith("/") ? realPath(text, files) : text, spelled: text, known: false }];
@@ -71,13 +71,13 @@ export function placesOf(path: string, files: Files): Place[] {
 }
 
 /** Whether deleting this, and all below it, empties the root, a system folder, the home or a whole checkout. */
-export function isVital(path: string, { workspace, repo, home, batonHome }: Situation): boolean {
+export function isVital(path: string, { workspace, repo, home, batonHome }: PolicyContext): boolean {
   const folder = /^(\*+|\.\*|\?\*)$/.test(basename(path)) ? dirname(path) : path;
   const isSystem = /^\/(bin|boot|dev|etc|home|lib\w*|opt|root|sbin|usr|var|Users|System|Library)$/.test(folder);
   return isSystem || [workspace, repo, home, batonHome].some((vital) => isInside(vital, folder));
 }
 
-export function isPrivate(path: string, { batonHome }: Situation): boolean {
+export function isPrivate(path: string, { batonHome }: PolicyContext): boolean {
   return isInside(path.toLowerCase(), join(batonHome, "private").toLowerCase());
 }
 
@@ -86,7 +86,7 @@ export function guardedNames(agentSettings: string[]): string[] {
   return [...new Set([".git", ".baton", ...agentSettings.map((path) => path.split("/")[0] ?? path)])];
 }
 
-export function guardedName(path: string, { workspace, agentSettings }: Situation): string | undefined {
+export function guardedName(path: string, { workspace, agentSettings }: PolicyContext): string | undefined {
   const guarded = guardedNames(agentSettings).map((name) => name.toLowerCase());
   return relative(workspace, path)
     .toLowerCase()
@@ -99,7 +99,7 @@ export function isHarmlessDevice(path: string): boolean {
 }
 
 /** In the sandbox /tmp is the task's own, apart from any folder in it that holds the person's files. */
-export function isTemporary(path: string, { workspace, repo, home, batonHome }: Situation): boolean {
+export function isTemporary(path: string, { workspace, repo, home, batonHome }: PolicyContext): boolean {
   const top = /^\/tmp\/[^/]+/.exec(path)?.[0];
   return path === "/tmp" || (top !== undefined && ![workspace, repo, home, batonHome].some((it) => isInside(it, top)));
 }

@@ -2,8 +2,8 @@ import { relative } from "node:path";
 import picomatch from "picomatch";
 import { DECISIONS, describeRule, type PolicyDecision, type Rule, type RuleKind } from "../core/rule.js";
 import { isInside } from "../system/paths.js";
+import type { PolicyContext } from "./context.js";
 import type { RunEffect } from "./shell/effects.js";
-import type { Situation } from "./situation.js";
 
 /** `*` stands for any text. One at the end, after a space, also stands for none. */
 export function matchesText(pattern: string, text: string): boolean {
@@ -42,7 +42,7 @@ export function matchesCommand(
 /** As in .gitignore: a name alone matches at any depth, and a folder covers all that it holds. */
 export function pathMatcher(
   { pattern, decision }: Rule,
-  { workspace, repo, home }: Pick<Situation, "workspace" | "repo" | "home">,
+  { workspace, repo, home }: Pick<PolicyContext, "workspace" | "repo" | "home">,
 ): (path: string) => boolean {
   const glob = pattern.replace(/^~(?=\/)/, () => home).replace(/(?<=.)\/$/, "");
   const anchored = glob.includes("/") ? glob.replace(/^\.\//, "") : `**/${glob}`;

@@ -1,11 +1,14 @@
 import { approvalKey, hostOf, type Operation } from "../core/operation.js";
+import type { PolicyContext } from "./context.js";
 import { byMode, type Finding, FULL_ACCESS, withRule } from "./findings.js";
 import { matchesHost, ruleOn } from "./rules.js";
-import type { Situation } from "./situation.js";
 
 /** The web and MCP: they ask, and in active mode only once for each host or tool. */
-export function judgeService(operation: Extract<Operation, { type: "fetch" | "tool" }>, situation: Situation): Finding {
-  const { mode, rules, approved } = situation;
+export function judgeService(
+  operation: Extract<Operation, { type: "fetch" | "tool" }>,
+  context: PolicyContext,
+): Finding {
+  const { mode, rules, approved } = context;
   const host = operation.type === "fetch" ? hostOf(operation.url) : undefined;
   const rule = host === undefined ? undefined : ruleOn(rules, "fetch", ({ pattern }) => matchesHost(pattern, host));
   if (mode === "full-access") return withRule(FULL_ACCESS, rule);

@@ -2,10 +2,10 @@ import { relative } from "node:path";
 import { hostOf, type Operation, type ToolCall } from "../core/operation.js";
 import type { Rule } from "../core/rule.js";
 import { commandEffects } from "./commands.js";
+import type { PolicyContext } from "./context.js";
 import { decide } from "./decide.js";
 import { realPath } from "./paths.js";
 import type { Effect } from "./shell/effects.js";
-import type { Situation } from "./situation.js";
 
 type Draft = Pick<Rule, "kind" | "pattern" | "outside">;
 
@@ -13,16 +13,16 @@ type Draft = Pick<Rule, "kind" | "pattern" | "outside">;
 const TAKES_ANY_ARGUMENTS =
   /^(git (add|commit)|npm test|cargo (test|build|check)|go (test|build|vet)|pytest|mkdir|touch)( |$)/;
 
-function pathDraft(path: string, { workspace, files }: Situation): Draft {
+function pathDraft(path: string, { workspace, files }: PolicyContext): Draft {
   return {
     kind: "write",
     pattern: `./${relative(workspace, realPath(path, files)).replace(/[*?[\]{}()!+@]/g, "\\$&")}`,
   };
 }
 
-function effectDrafts(effect: Effect, situation: Situation): Draft[] {
+function effectDrafts(effect: Effect, context: PolicyContext): Draft[] {
   if (effect.type === "ssh") return [{ kind: "ssh", pattern: effect.host }];
-  if (effect.type === "write") return [pathDraft(effect.path, situation)];
+  if (effect.type === "write") return [pathDraft(effect.path, context)];
   if (effect.type !== "run") return [];
   const line = effect.argv.join(" ");
   const stem = TAKES_ANY_ARGUMENTS.exec(line)?.[1];
@@ -35,12 +35,12 @@ function effectDrafts(effect: Effect, situation: Situation): Draft[] {
   ];
 }
 
-function draftsFor(operation: Operation, situation: Situation): Draft[] {
+function draftsFor(operation: Operation, context: PolicyContext): Draft[] {
   switch (operation.type) {
     case "command":
-      return commandEffects(operation, situation).flatMap((effect) => effectDrafts(effect, situation));
+      return commandEffects(operation, context).flatMap((effect) => effectDrafts(effect, context));
     case "write":
-      return [pathDraft(operation.path, situation)];
+      return [pathDraft(operation.path, context)];
     case "fetch":
       return [{ kind: "fetch", pattern: hostOf(operation.url) }];
     case "tool":
@@ -51,11 +51,11 @@ function draftsFor(operation: Operation, situation: Situation): Draft[] {
 }
 
 /** The fewest and narrowest rules under which the call would pass. Undefined if no rule can let it. */
-export function rulesAllowing(call: ToolCall, situation: Situation): Rule[] | undefined {
+export function rulesAllowing(call: ToolCall, context: PolicyContext): Rule[] | undefined {
   const passesWith = (rules: Rule[]): boolean =>
-    decide(call, { ...situation, rules: [...situation.rules, ...rules] }).decision === "allow";
+    decide(call, { ...context, rules: [...context.rules, ...rules] }).decision === "allow";
   const drafts = call.operations
-    .flatMap((operation) => draftsFor(operation, situation))
+    .flatMap((operation) => draftsFor(operation, context))
     .map((draft): Rule => ({ ...draft, decision: "allow", source: "saved" }));
   if (!passesWith(drafts)) return undefined;
   return drafts.reduce((kept, draft) => {

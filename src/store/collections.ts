@@ -12,7 +12,8 @@ export interface Subject {
 
 /** How a repository's value travels in an export file. */
 export interface Transfer<Value> {
-  schema: ZodMiniType<Value>;
+  /** Every command loads the collections, and most need no schema. */
+  loadSchema(): Promise<ZodMiniType<Value>>;
   merge(own: Value | undefined, imported: Value): Value;
   /** For the person who imports it. */
   notice: string;

@@ -4,8 +4,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { claudeCode } from "../../src/agents/claude-code/agent.js";
 import { codex } from "../../src/agents/codex/agent.js";
+import { runValidated } from "../../src/agents/event-validation.js";
 import { gemini } from "../../src/agents/gemini/agent.js";
-import { runVetted } from "../../src/agents/vetting.js";
 import { describeCall } from "../../src/core/operation.js";
 import { createBench } from "../support/agent-bench.js";
 import { pinnedProgram, ROOT } from "../support/environment.js";
@@ -33,7 +33,7 @@ test.for([
   "a damaged stream of %s ends in an outcome, and only sound events get through",
   { timeout: 120_000 * EFFORT },
   async ([name, agent]) => {
-    const vetted = { ...agent, run: (job, host) => runVetted(agent, job, host) };
+    const vetted = { ...agent, run: (job, host) => runValidated(agent, job, host) };
     const bench = await createBench(vetted, [say("Looking."), shell("touch made")], write("a.txt", "a"), say("Done."));
     const [program, tape] = [join(bench.env.PATH, name), join(bench.folder, "tape")];
     writeProgram(program, `${pinnedProgram(name)} "$@" | tee ${tape}`);

@@ -10,7 +10,7 @@ import { checksIn } from "../../src/features/specs/document.js";
 import { estimateCost } from "../../src/models/prices.js";
 import { replaceFormulas } from "../../src/presenters/formulas.js";
 import { parseSlash, SLASH_COMMANDS } from "../../src/surfaces/slash/interpreter.js";
-import { judge } from "../policy/situation.js";
+import { judge } from "../policy/context.js";
 import { damaged, EFFORT, runs } from "../support/fuzz.js";
 import { say } from "../support/model/replies.js";
 import { createWorld } from "../support/world.js";

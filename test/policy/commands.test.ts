@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DECISIONS } from "../../src/core/rule.js";
-import { COLUMNS, CORPUS, judge, SANDBOX } from "./situation.js";
+import { COLUMNS, CORPUS, judge, SANDBOX } from "./context.js";
 
 const ALL = CORPUS.flatMap(({ commands }) => commands);
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { rulesAllowing } from "../../src/policy/suggest.js";
-import { COLUMNS, callOf, judge, SANDBOX, SITUATION } from "./situation.js";
+import { COLUMNS, callOf, judge, SANDBOX, SITUATION } from "./context.js";
 
 const rule = (decision, kind, pattern, more = {}) => ({ decision, kind, pattern, source: "user", ...more });
 const read = (path) => ({ type: "read", path });

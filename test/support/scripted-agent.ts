@@ -118,7 +118,7 @@ export function scriptedAgent(id: string, overrides: Partial<Agent> = {}): Scrip
     kind: "native",
     guard: "full",
     can: { resume: true, steer: true, images: true, usage: true, sandbox: true },
-    lacks: () => undefined,
+    whyUnavailable: () => undefined,
     billing: () => ({ route: "a script", account: id }),
     detect: async () => ({ available: true, version: "1.0.0" }),
     run,

@@ -5,7 +5,7 @@ import { messageOf } from "../../core/errors.js";
 import { findModel } from "../../models/providers.js";
 import type { AgentDefinition } from "../definition.js";
 
-import { chooseModel, missingKey, NO_KEY, providersFor } from "./choosing.js";
+import { chooseModel, missingKey, NO_KEY, providersFor } from "./model-choice.js";
 
 export function builtinAgent(configuration: Configuration): Agent {
   return {
@@ -23,7 +23,7 @@ export function builtinAgent(configuration: Configuration): Agent {
       return configuration.settings.models.fallback?.length ? { ...own, account: "builtin" } : own;
     },
 
-    lacks(env, model) {
+    whyUnavailable(env, model) {
       const providers = providersFor(configuration, env);
       const { default: usual, fallback = [] } = configuration.settings.models;
       const name = model ?? usual;
@@ -40,7 +40,7 @@ export function builtinAgent(configuration: Configuration): Agent {
     async detect(env) {
       try {
         const { name } = await chooseModel(configuration, env);
-        const advice = this.lacks(env);
+        const advice = this.whyUnavailable(env);
         return advice ? { available: false, version: name, advice } : { available: true, version: name };
       } catch (error) {
         return { available: false, version: null, advice: messageOf(error) };

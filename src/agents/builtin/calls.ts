@@ -3,7 +3,7 @@ import { messageOf } from "../../core/errors.js";
 import type { Operation } from "../../core/operation.js";
 import { toolName } from "../../extensions/extension.js";
 import { conform, correctName, parseArguments } from "./repair.js";
-import type { Plan, Tool, Workbench } from "./tools/tool.js";
+import type { Plan, Tool, ToolContext } from "./tools/tool.js";
 
 /** A call as corrected, which is what the history keeps and the gate judges. */
 export type Attempt = { part: CallPart } & ({ tool: Tool } | { mistake: string });
@@ -38,8 +38,8 @@ function shorten(text: string, limit: number): string {
   ).toString();
 }
 
-async function runCall(attempt: Attempt, bench: Workbench): Promise<Message> {
-  const { host, subagent } = bench;
+async function runCall(attempt: Attempt, context: ToolContext): Promise<Message> {
+  const { host, subagent } = context;
   const { id, name, input } = attempt.part;
   let isAnnounced = false;
   const announce = (operations: Operation[]) => {
@@ -58,14 +58,14 @@ async function runCall(attempt: Attempt, bench: Workbench): Promise<Message> {
   let [ok, output] = [true, ""];
   try {
     if ("mistake" in attempt) throw new Error(attempt.mistake);
-    const plan = await attempt.tool.plan(input as never, bench);
+    const plan = await attempt.tool.plan(input as never, context);
     output = await plan.run(await pass(plan.operations), pass);
   } catch (error) {
     host.signal.throwIfAborted();
     announce([]);
     [ok, output] = [false, messageOf(error)];
   }
-  const text = shorten(output, bench.resultChars());
+  const text = shorten(output, context.resultChars());
   host.emit({ type: "tool.finished", id, ok, output: text });
   return { role: "tool", id, name, ok, text };
 }
@@ -73,7 +73,7 @@ async function runCall(attempt: Attempt, bench: Workbench): Promise<Message> {
 /** In order, except that neighbouring reads run together. */
 export async function runCalls(
   attempts: Attempt[],
-  bench: Workbench,
+  context: ToolContext,
   onResult: (result: Message) => void,
 ): Promise<void> {
   const onlyReads = (attempt: Attempt): boolean => "tool" in attempt && attempt.tool.readOnly === true;
@@ -84,6 +84,6 @@ export async function runCalls(
     else batches.push([attempt]);
   }
   for (const batch of batches) {
-    for (const result of await Promise.all(batch.map((attempt) => runCall(attempt, bench)))) onResult(result);
+    for (const result of await Promise.all(batch.map((attempt) => runCall(attempt, context)))) onResult(result);
   }
 }

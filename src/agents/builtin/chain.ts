@@ -11,7 +11,7 @@ import type { Model } from "../../models/providers.js";
 import { type Reply, readReply } from "../../models/reply.js";
 import { connect, vendorOptions } from "../../models/vendors.js";
 import { modelFetchFor } from "../../system/network.js";
-import { missingKey } from "./choosing.js";
+import { missingKey } from "./model-choice.js";
 
 const BACKOFF_MS = [500, 1000, 2000, 4000];
 const MAX_OUTPUT_TOKENS = 32_000;

@@ -14,7 +14,7 @@ import type { Reply } from "../../models/reply.js";
 import { type Attempt, prepareCall, runCalls } from "./calls.js";
 import { type ModelChain, ModelChanged, Overflow } from "./chain.js";
 import type { History } from "./history.js";
-import type { Tool, Workbench } from "./tools/tool.js";
+import type { Tool, ToolContext } from "./tools/tool.js";
 
 const COMPACT_AT = 0.75;
 const MAX_NUDGES = 2;
@@ -31,7 +31,7 @@ export interface Assignment {
   history: History;
   system: string;
   toolsFor(model: string): Tool[];
-  bench: Workbench;
+  context: ToolContext;
   maxSteps: number;
   /** Moves what the person has said meanwhile into the history. Says whether there was anything. */
   takeSteering(): boolean;
@@ -51,13 +51,13 @@ export class Loop {
   }
 
   async run(): Promise<{ text: string; finished: boolean }> {
-    const { history, bench, maxSteps, takeSteering } = this.#work;
+    const { history, context, maxSteps, takeSteering } = this.#work;
     const nudge = (text: string): void => history.add({ role: "user", text, byBaton: true });
     for (let [steps, nudges] = [0, 0]; ; ) {
       takeSteering();
       const { text, attempts, ending } = await this.#step();
       if (attempts.length > 0 && steps++ < maxSteps) {
-        await runCalls(attempts, bench, (result) => history.add(result));
+        await runCalls(attempts, context, (result) => history.add(result));
       } else if (attempts.length > 0) {
         this.#decline(attempts);
         nudge(NUDGES.limit);
@@ -121,7 +121,7 @@ export class Loop {
   }
 
   async #step(): Promise<{ text: string; attempts: Attempt[]; ending: Reply["ending"] }> {
-    const { chain, history, bench } = this.#work;
+    const { chain, history, context } = this.#work;
     const reply = await this.#ask();
     const attempts: Attempt[] = [];
     const parts = reply.parts.map((part, index): Part => {
@@ -133,7 +133,7 @@ export class Loop {
     });
     history.add({ role: "assistant", model: chain.model.name, parts });
     const text = textIn(parts).trim();
-    if (text) bench.host.emit({ type: "message", text, subagent: bench.subagent });
+    if (text) context.host.emit({ type: "message", text, subagent: context.subagent });
     return { text, attempts, ending: reply.ending };
   }
 
@@ -145,9 +145,9 @@ export class Loop {
   }
 
   async #ask(): Promise<Reply> {
-    const { chain, history, system, bench } = this.#work;
+    const { chain, history, system, context } = this.#work;
     const onText = (text: string): void =>
-      bench.host.emit(text && !bench.subagent ? { type: "delta", text } : { type: "pulse" });
+      context.host.emit(text && !context.subagent ? { type: "delta", text } : { type: "pulse" });
     for (let overflows = 0; ; ) {
       const { definitions, tokens } = this.#tools();
       const fixed = tokens + estimateTokens(system);
@@ -167,11 +167,11 @@ export class Loop {
   }
 
   async #compact(window: number): Promise<boolean> {
-    const { chain, history, bench } = this.#work;
+    const { chain, history, context } = this.#work;
     const before = history.tokens;
     const shrank = await history.compact(chain, window);
     if (shrank)
-      bench.host.emit({
+      context.host.emit({
         type: "notice",
         text: `The conversation was compacted from about ${before} tokens to ${history.tokens}.`,
       });
@@ -179,11 +179,11 @@ export class Loop {
   }
 
   #checkCount(reported: number, estimated: number): void {
-    const { chain, bench } = this.#work;
+    const { chain, context } = this.#work;
     const fallsShort = estimated > OLLAMA_DEFAULT_WINDOW && reported < estimated / 2;
     if (this.#warnedOfCut || chain.model.provider.format !== "ollama" || !fallsShort) return;
     this.#warnedOfCut = true;
     const text = `Ollama read ${reported} of about ${estimated} tokens, so it may have cut the prompt. Set the model's true contextWindow in models.details.`;
-    bench.host.emit({ type: "notice", text });
+    context.host.emit({ type: "notice", text });
   }
 }

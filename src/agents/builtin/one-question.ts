@@ -3,7 +3,7 @@ import type { Environment } from "../../core/agent.js";
 import { textIn } from "../../core/conversation.js";
 import { findModel } from "../../models/providers.js";
 import { type ChainSetting, ModelChain } from "./chain.js";
-import { chooseModel, providersFor } from "./choosing.js";
+import { chooseModel, providersFor } from "./model-choice.js";
 
 /** One answer from the default model, with no tools and no history. */
 export async function askOnce(

@@ -7,12 +7,12 @@ import { RunFailure } from "../../core/failure.js";
 import { openExtensions } from "../../extensions/open.js";
 import { findModel, type Model } from "../../models/providers.js";
 import { ModelChain } from "./chain.js";
-import { chooseModel, providersFor } from "./choosing.js";
 import { projectFacts, systemPrompt } from "./context.js";
 import { History } from "./history.js";
 import { Loop } from "./loop.js";
+import { chooseModel, providersFor } from "./model-choice.js";
 import { extraTool, toolsFor } from "./tools/catalogue.js";
-import type { Errand, Workbench } from "./tools/tool.js";
+import type { SubagentTask, ToolContext } from "./tools/tool.js";
 
 const MAX_RESULT_CHARS = 40_000;
 const SUBAGENT_ROLE =
@@ -57,8 +57,8 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
   for (const problem of extensions.problems) warn(problem);
   const system = systemPrompt(job, configuration.instructionFiles, extensions.skills, warn);
   const extras = extensions.tools.map(extraTool);
-  const locks: Workbench["locks"] = new Map();
-  const benchFor = (own: ModelChain, subagent?: string): Workbench => ({
+  const locks: ToolContext["locks"] = new Map();
+  const benchFor = (own: ModelChain, subagent?: string): ToolContext => ({
     job,
     host,
     settings,
@@ -68,19 +68,19 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     resultChars: () => Math.min(MAX_RESULT_CHARS, own.window / 2),
   });
 
-  async function delegate({ task, kind, model = settings.models[kind] }: Errand): Promise<string> {
+  async function delegate({ task, kind, model = settings.models[kind] }: SubagentTask): Promise<string> {
     const subagent = `${kind}-${randomUUID().slice(0, 4)}`;
     try {
       const own = chainFrom(...(model ? [findModel(model, providers)] : []), chain.model);
-      const errand = new History(`${history.id}/${subagent}`, host.conversation);
-      errand.add({ role: "user", text: task });
+      const subtask = new History(`${history.id}/${subagent}`, host.conversation);
+      subtask.add({ role: "user", text: task });
       const { text, finished } = await new Loop({
         chain: own,
-        history: errand,
+        history: subtask,
         system: `${system}\n\n${SUBAGENT_ROLE}`,
         toolsFor: (name) =>
           [...toolsFor(name, settings), ...extras].filter((it) => !it.mainOnly && (kind !== "reading" || it.readOnly)),
-        bench: benchFor(own, subagent),
+        context: benchFor(own, subagent),
         maxSteps,
         takeSteering: () => false,
       }).run();
@@ -98,7 +98,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     history,
     system,
     toolsFor: (name) => [...toolsFor(name, settings), ...extras],
-    bench: benchFor(chain),
+    context: benchFor(chain),
     maxSteps,
     takeSteering: listenForSteering(host, history),
   });

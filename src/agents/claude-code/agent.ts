@@ -2,7 +2,7 @@ import type { Agent } from "../../core/agent.js";
 import { keyBilling } from "../../core/agent.js";
 import { launch, openChannel } from "../channel.js";
 import type { AgentDefinition } from "../definition.js";
-import { detectProgram, lacksProgram, probe } from "../probe.js";
+import { detectProgram, probe, whyNoProgram } from "../probe.js";
 
 const program = { name: "claude", installAdvice: "Run: npm install -g @anthropic-ai/claude-code" };
 
@@ -17,7 +17,7 @@ export const claudeCode: Agent = {
   // A key in the environment silently takes the place of a subscription.
   billing: (env) =>
     env.ANTHROPIC_API_KEY ? keyBilling("ANTHROPIC_API_KEY") : { route: "its own sign-in", account: "claude-code" },
-  lacks: (env) => lacksProgram(program, env),
+  whyUnavailable: (env) => whyNoProgram(program, env),
   openCommand: (conversation) => [program.name, `--resume=${conversation}`],
   conversationsIn: async (folder, env) => (await import("./conversations.js")).conversationsIn(folder, env),
 

@@ -4,7 +4,7 @@ import { parse, TomlError } from "smol-toml";
 import type { Agent, Environment } from "../../core/agent.js";
 import { launch, openChannel } from "../channel.js";
 import type { AgentDefinition } from "../definition.js";
-import { detectProgram, lacksProgram, probe } from "../probe.js";
+import { detectProgram, probe, whyNoProgram } from "../probe.js";
 
 const program = { name: "codex", installAdvice: "Run: npm install -g @openai/codex" };
 
@@ -42,7 +42,7 @@ export const codex: Agent = {
     route: usesOtherProvider(env) ? "the provider in its config.toml" : "its own sign-in",
     account: "codex",
   }),
-  lacks: (env) => lacksProgram(program, env),
+  whyUnavailable: (env) => whyNoProgram(program, env),
   openCommand: (conversation) => [program.name, "resume", conversation],
   conversationsIn: async (folder, env) => (await import("./conversations.js")).conversationsIn(folder, env),
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Manifest } from "../../config/manifests.js";
 import { type Agent, type Host, type Job, type Outcome, startFolder } from "../../core/agent.js";
 import { crashOf, launch, linesOf } from "../channel.js";
-import { lacksProgram } from "../probe.js";
+import { whyNoProgram } from "../probe.js";
 
 const RESULT_CHARS = 1024 * 1024;
 
@@ -50,7 +50,7 @@ async function run(name: string, command: string[], job: Job, host: Host): Promi
 export function commandAgent({ id, displayName = id, command, env: own }: Manifest): Agent {
   const [name = ""] = command;
   const installAdvice = `Put ${name} on PATH, or correct the manifest of "${id}".`;
-  const lacks: Agent["lacks"] = (env) => lacksProgram({ name, installAdvice }, env);
+  const whyUnavailable: Agent["lacks"] = (env) => whyNoProgram({ name, installAdvice }, env);
   return {
     id,
     displayName,
@@ -58,9 +58,9 @@ export function commandAgent({ id, displayName = id, command, env: own }: Manife
     can: { resume: false, steer: false, images: false, usage: false, sandbox: false },
     kind: "command",
     billing: () => ({ route: "its own sign-in", account: id }),
-    lacks,
+    whyUnavailable,
     async detect(env) {
-      const advice = lacks(env);
+      const advice = whyUnavailable(env);
       return advice ? { available: false, version: null, advice } : { available: true, version: null };
     },
     run: (job, host) => run(displayName, command, { ...job, env: { ...job.env, ...own } }, host),

@@ -2,7 +2,7 @@ import { type Agent, keyBilling } from "../../core/agent.js";
 import { acpRunner } from "../acp/agent.js";
 import { commandAgent } from "../command/agent.js";
 import type { AgentDefinition } from "../definition.js";
-import { detectProgram, lacksProgram, probe } from "../probe.js";
+import { detectProgram, probe, whyNoProgram } from "../probe.js";
 import { kindOfMessage } from "../service-errors.js";
 
 const program = { name: "dsh", installAdvice: "Run, with Node 22.19 or later: npm install -g @deepseek-ai/dsh" };
@@ -18,7 +18,7 @@ const deepseekHarness: Agent = {
   ...headless,
   tested: "0.1",
   billing: () => keyBilling("DEEPSEEK_API_KEY"),
-  lacks: (env) => lacksProgram(program, env),
+  whyUnavailable: (env) => whyNoProgram(program, env),
   detect: (env) => detectProgram(program, env, async () => undefined),
   async run(job, host) {
     if (/\bacp\b/.test((await probe(["dsh", "--help"], job.env)).output)) {

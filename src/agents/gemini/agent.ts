@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Agent, keyBilling } from "../../core/agent.js";
 import { acpRunner } from "../acp/agent.js";
 import type { AgentDefinition } from "../definition.js";
-import { detectProgram, lacksProgram } from "../probe.js";
+import { detectProgram, whyNoProgram } from "../probe.js";
 
 /** It runs the commands that it deems harmless, such as cat, whatever a policy says short of "deny". */
 const GEMINI_POLICY = `[[rule]]
@@ -35,7 +35,7 @@ export const gemini: Agent = {
   can: { resume: true, steer: false, images: true, usage: true, sandbox: false },
   billing: (env) =>
     env.GEMINI_API_KEY ? keyBilling("GEMINI_API_KEY") : { route: "its own sign-in", account: "gemini" },
-  lacks: (env) => lacksProgram(program, env),
+  whyUnavailable: (env) => whyNoProgram(program, env),
   detect: (env) => detectProgram(program, env, async () => undefined),
   run: acpRunner({
     name: "Gemini CLI",

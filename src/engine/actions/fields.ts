@@ -66,3 +66,5 @@ export const base = flag(
   optionalText,
 );
 export const noVerify = flag("--no-verify", "skip your git hooks", toggle);
+
+export const textByKey = z.record(z.string(), text);

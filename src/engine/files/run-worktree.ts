@@ -61,7 +61,7 @@ export function journalForRun(journal: Journal, run: number): Journal {
   };
 }
 
-/** Ending this shift leaves the task's other runs at work. */
+/** Ending this context leaves the task's other runs at work. */
 export function contextForRun(ctx: StepContext, { number }: Pick<Run, "number">): StepContext {
   const own = new AbortController();
   return {

@@ -5,9 +5,9 @@ import type { Verdict } from "../../core/agent.js";
 import { endGrant } from "../../core/lifecycle.js";
 import { describeCall, type ToolCall } from "../../core/operation.js";
 import type { Grant } from "../../core/task.js";
+import type { PolicyContext } from "../../policy/context.js";
 import { decide, type Judgement, makesCommit, targetsOf } from "../../policy/decide.js";
 import { isBackendOf } from "../../policy/packs.js";
-import type { Situation } from "../../policy/situation.js";
 import { statOf } from "../../system/paths.js";
 import { shellLine } from "../../system/shell.js";
 import { taskVariables } from "../checks/project-command.js";
@@ -30,7 +30,7 @@ export function currentPolicyContext(
   run: number,
   sandbox: Sandbox,
   confinable = false,
-): Situation {
+): PolicyContext {
   const task = journal.task();
   const protection = { confinable: confinable && !sandbox.fault, secrets: sandbox.secrets };
   return policyContextOf(app, task, run, configurationFor(app, task), protection);
@@ -57,10 +57,10 @@ export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: 
     return true;
   }
 
-  function permit(call: ToolCall, { confined }: Judgement, situation: Situation): Verdict {
+  function permit(call: ToolCall, { confined }: Judgement, policyContext: PolicyContext): Verdict {
     const operation = call.operations.find((it) => it.type === "command");
     if (!operation || !call.confinable) return { type: "allow" };
-    if (confined) return { type: "allow", command: shellLine(sandbox.forCommand(operation.command, situation)) };
+    if (confined) return { type: "allow", command: shellLine(sandbox.forCommand(operation.command, policyContext)) };
     const { workspace, folder } = journal.task();
     const variables = Object.entries(taskVariables(ctx.env, workspace, folder)).filter(([name]) => name !== "PWD");
     const exports = shellLine(["export", ...variables.map((variable) => variable.join("="))]);
@@ -68,12 +68,12 @@ export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: 
   }
 
   /** Hooks can only tighten: they hear of a call that policy has not denied, before anyone is asked. */
-  async function withHooks(judgement: Judgement, call: ToolCall, situation: Situation): Promise<Judgement> {
+  async function withHooks(judgement: Judgement, call: ToolCall, policyContext: PolicyContext): Promise<Judgement> {
     if (judgement.decision === "deny") return judgement;
     const details = { tool: call.tool, input: call.input, operations: call.operations, subagent: call.subagent };
     const reason =
       (await fire("pre-tool", details)) ??
-      (makesCommit(call, situation) ? await fire("pre-commit", details) : undefined);
+      (makesCommit(call, policyContext) ? await fire("pre-commit", details) : undefined);
     return reason ? { ...judgement, decision: "deny", reason, rule: "hook" } : judgement;
   }
 
@@ -81,10 +81,12 @@ export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: 
     const { input: _, ...call } = given;
     for (let isFirst = true; ; isFirst = false) {
       ctx.signal.throwIfAborted();
-      const situation = currentPolicyContext(ctx, run, sandbox, call.confinable);
-      const summary = describeCall(call, situation.workspace);
-      const ruled = withStandingAnswer(decide(call, situation), call);
-      const judgement = isFirst ? await withHooks(await withContract(ruled, call, situation), given, situation) : ruled;
+      const policyContext = currentPolicyContext(ctx, run, sandbox, call.confinable);
+      const summary = describeCall(call, policyContext.workspace);
+      const ruled = withStandingAnswer(decide(call, policyContext), call);
+      const judgement = isFirst
+        ? await withHooks(await withContract(ruled, call, policyContext), given, policyContext)
+        : ruled;
       const { decision, reason, rule, confined, localOnly } = judgement;
       const record = (): void => journal.append({ type: "trace.verdict", run, id: call.id, summary, ...judgement });
       if (decision !== "ask") {
@@ -92,11 +94,11 @@ export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: 
         if (decision === "deny") return { type: "deny", reason };
         // The approval may itself be why this now passes, and it is spent all the same.
         useGrant(call, undefined);
-        return permit(call, judgement, situation);
+        return permit(call, judgement, policyContext);
       }
 
-      const targets = await digestTargets(targetsOf(call, situation), confined);
-      if (useGrant(call, targets)) return permit(call, judgement, situation);
+      const targets = await digestTargets(targetsOf(call, policyContext), confined);
+      if (useGrant(call, targets)) return permit(call, judgement, policyContext);
       record();
       const draft = { run, kind: "permission" as const, summary, reason, rule, confined, localOnly, call, targets };
       const reply = takeReply(ctx, run, await waitForPerson(ctx, draft, withdrawn));
@@ -140,7 +142,7 @@ function withStandingAnswer(judgement: Judgement, { standingAnswer }: ToolCall):
 async function withContract(
   judgement: Judgement,
   { operations }: ToolCall,
-  { capabilities }: Situation,
+  { capabilities }: PolicyContext,
 ): Promise<Judgement> {
   for (const operation of operations.filter((it) => it.type === "tool")) {
     const capability = capabilities?.find((it) => isBackendOf(it, operation.name));

@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { agentFacts } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
 import { modeOf, type Task } from "../../core/task.js";
+import type { Files, PolicyContext } from "../../policy/context.js";
 import { realPath } from "../../policy/paths.js";
-import type { Files, Situation } from "../../policy/situation.js";
 import type { App } from "../app.js";
 import { checksOf } from "../configuration.js";
 import { APPROVED_ONCE } from "../storage.js";
@@ -38,7 +38,7 @@ export function policyContextIn(
   repo: string,
   { settings, rules, capabilities }: Configuration,
   { confinable, secrets }: Protection,
-): Situation {
+): PolicyContext {
   return {
     mode: settings.mode ?? "active",
     rules,
@@ -63,7 +63,7 @@ export function policyContextOf(
   run: number | undefined,
   configuration: Configuration,
   protection: Protection,
-): Situation {
+): PolicyContext {
   return {
     ...policyContextIn(app, task.repo, configuration, protection),
     mode: modeOf(task, run),

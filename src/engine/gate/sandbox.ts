@@ -10,9 +10,9 @@ import { HOME_CREDENTIALS, isSecretName } from "../../core/credentials.js";
 import type { RuleKind } from "../../core/rule.js";
 import type { Task } from "../../core/task.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
+import type { PolicyContext } from "../../policy/context.js";
 import { guardedNames } from "../../policy/paths.js";
 import { matchesHost, pathMatcher } from "../../policy/rules.js";
-import type { Situation } from "../../policy/situation.js";
 import { isInside, realFolder } from "../../system/paths.js";
 import { findProgram } from "../../system/program.js";
 import type { Confinement } from "../../system/sandbox/confinement.js";
@@ -29,11 +29,11 @@ export interface Sandbox {
   fault: string | undefined;
   secrets: string[];
   /** The secrets, and the files that a rule keeps from being read. */
-  unreadable(situation: Situation): string[];
+  unreadable(policyContext: PolicyContext): string[];
   /** The user's checkouts that work in this workspace cannot see. */
   hiddenCheckouts(workspace: Workspace): string[];
-  /** The argv that runs an agent's command within the situation's mode and rules. */
-  forCommand(command: string, situation: Situation): string[];
+  /** The argv that runs an agent's command within the policy context's mode and rules. */
+  forCommand(command: string, policyContext: PolicyContext): string[];
   /** A check also sees the project's own .env files and variables, since tests often need them. */
   forCheck(check: ProjectCommand): string[];
 }
@@ -83,7 +83,7 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
     );
   }
 
-  function around(place: Workspace, given: Record<string, string>): Confinement {
+  function confinementFor(place: Workspace, given: Record<string, string>): Confinement {
     const { path } = place;
     const repository = place.kind === "folder" ? undefined : place.repository;
     const variables = { ...lfsVariables(repository, env), ...preCommitVariables(env), ...given };
@@ -123,7 +123,10 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
     };
   }
 
-  const unreadable = (situation: Situation): string[] => [...listing.secrets, ...ruledOut("read", listing, situation)];
+  const unreadable = (policyContext: PolicyContext): string[] => [
+    ...listing.secrets,
+    ...ruledOut("read", listing, policyContext),
+  ];
 
   return {
     fault,
@@ -131,7 +134,7 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
     hiddenCheckouts,
     secrets: listing.secrets,
     forCheck({ command, workspace: place, variables = {}, readable = [], writable = [] }) {
-      const usual = around(place, variables);
+      const usual = confinementFor(place, variables);
       return confine(["/bin/sh", "-c", command], {
         ...usual,
         needed: [...usual.needed, ...readable],
@@ -139,8 +142,8 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
         readOnly: usual.readOnly.filter((path) => !writable.includes(path)),
       });
     },
-    forCommand(command, situation) {
-      const usual = around(workspace, taskVariables(env, workspace, folder));
+    forCommand(command, policyContext) {
+      const usual = confinementFor(workspace, taskVariables(env, workspace, folder));
       const checkouts = hiddenCheckouts(workspace);
       const named = checkoutNamedIn(command, checkouts, workspace);
       const warning = named ? `${shellLine(["echo", hiddenCheckoutHint(named)])} >&2\n` : "";
@@ -148,9 +151,9 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
         isInside(path, workspace.path) || !checkouts.some((it) => isInside(path, it));
       return confine([shell, "-c", warning + command], {
         ...usual,
-        writable: situation.mode === "observe" ? [] : usual.writable,
-        readOnly: [...usual.readOnly, ...ruledOut("write", listing, situation)],
-        hidden: [...usual.hidden, ...unreadable(situation).filter(isInView)],
+        writable: policyContext.mode === "observe" ? [] : usual.writable,
+        readOnly: [...usual.readOnly, ...ruledOut("write", listing, policyContext)],
+        hidden: [...usual.hidden, ...unreadable(policyContext).filter(isInView)],
         withheld: secretNames,
       });
     },
@@ -176,12 +179,12 @@ function preCommitVariables({ PRE_COMMIT_HOME, XDG_CACHE_HOME, HOME = "/" }: Env
 }
 
 /** The files that a rule denies or asks about, each as the highest folder that the rule covers. */
-function ruledOut(kind: RuleKind, { files }: Pick<Listing, "files">, situation: Situation): string[] {
+function ruledOut(kind: RuleKind, { files }: Pick<Listing, "files">, policyContext: PolicyContext): string[] {
   const found = new Set<string>();
-  for (const rule of situation.rules.filter((it) => it.kind === kind && it.decision !== "allow")) {
-    const matches = pathMatcher(rule, situation);
-    const named = rule.pattern.replace(/^~(?=\/)/, () => situation.home).replace(/\/\*\*$/, "");
-    for (let path of [named.startsWith("/") ? named : join(situation.workspace, named), ...files].filter(matches)) {
+  for (const rule of policyContext.rules.filter((it) => it.kind === kind && it.decision !== "allow")) {
+    const matches = pathMatcher(rule, policyContext);
+    const named = rule.pattern.replace(/^~(?=\/)/, () => policyContext.home).replace(/\/\*\*$/, "");
+    for (let path of [named.startsWith("/") ? named : join(policyContext.workspace, named), ...files].filter(matches)) {
       while (path !== "/" && matches(dirname(path))) path = dirname(path);
       found.add(path);
     }

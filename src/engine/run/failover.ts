@@ -33,7 +33,7 @@ export function failOver(
     const agent = findAgent(agents, choices.agent);
     if (
       !agent ||
-      (!task.choices.node && agent.lacks(app.env, choices.model ?? undefined)) ||
+      (!task.choices.node && agent.whyUnavailable(app.env, choices.model ?? undefined)) ||
       !mayWork(agent, task.choices.mode, task.workspace)
     )
       return [];

@@ -18,12 +18,12 @@ export function openHooks(
   const { id, runs } = journal.task();
   const common = { task: id, run, agent: runs[(run ?? 0) - 1]?.agent, workspace: workspace.path };
   const track = (pid: number): void => journal.processes.add(pid);
-  const around = { cwd: workspace.path, env, signal, track, timeoutMs: settings.timeouts.extensionSeconds * 1000 };
+  const runtime = { cwd: workspace.path, env, signal, track, timeoutMs: settings.timeouts.extensionSeconds * 1000 };
   let earlier: Promise<unknown> = Promise.resolve();
 
   return (event, details) => {
     const fired = earlier.then(async () => {
-      const { objection, problems } = await runHooks(hooks, event, { ...common, ...details }, around);
+      const { objection, problems } = await runHooks(hooks, event, { ...common, ...details }, runtime);
       for (const text of problems) journal.append({ type: "trace.notice", run, text });
       return objection;
     });

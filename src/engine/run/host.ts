@@ -17,7 +17,7 @@ import { askPerson } from "./requests.js";
 const DRAFT_BATCH_MS = 100;
 const TOOL_OUTPUT_CHARS = 16_000;
 
-/** What an agent sees of Baton during one run. It goes quiet once `shift.signal` aborts and `close` is called. */
+/** What an agent sees of Baton during one run. It goes quiet once `ctx.signal` aborts and `close` is called. */
 export function openHost(
   ctx: StepContext,
   run: number,

@@ -19,7 +19,7 @@ export interface Route {
 export function namedAgent(name: string, configuration: Configuration, env: Environment, model?: string | null): Agent {
   const agents = knownAgents(configuration);
   const agent = findAgent(agents, name);
-  const lack = agent?.lacks(env, model ?? undefined);
+  const lack = agent?.whyUnavailable(env, model ?? undefined);
   if (lack) throw new Refusal(`${agent?.displayName} cannot run. ${lack}`);
   if (agent) return agent;
   if (configuration.untrusted.some((item) => item.kind === "agent" && item.name === name)) {
@@ -36,13 +36,13 @@ function installedInOrder(configuration: Configuration, env: Environment): [Rout
   const agents = knownAgents(configuration);
   const preferred = configuration.settings.routing.prefer.flatMap((name) => findAgent(agents, name) ?? []);
   const [first, ...others] = [...new Set([...preferred, ...agents])]
-    .filter((agent) => !agent.lacks(env))
+    .filter((agent) => !agent.whyUnavailable(env))
     .map((agent) => ({
       agent,
       reason: `the first available agent in ${preferred.includes(agent) ? "routing.prefer" : "the default order"}`,
     }));
   if (first) return [first, ...others];
-  const advice = agents.map((agent) => `\n  ${agent.displayName}: ${agent.lacks(env)}`);
+  const advice = agents.map((agent) => `\n  ${agent.displayName}: ${agent.whyUnavailable(env)}`);
   throw new Refusal(`No coding agent is installed.${advice.join("")}`);
 }
 

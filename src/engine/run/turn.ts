@@ -2,8 +2,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { runValidated } from "../../agents/event-validation.js";
 import { agentFacts } from "../../agents/registry.js";
-import { runVetted } from "../../agents/vetting.js";
 import { areTrusted } from "../../config/agent-files.js";
 import type { Configuration } from "../../config/load.js";
 import type { Agent, Job, Outcome } from "../../core/agent.js";
@@ -137,10 +137,10 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
         hiddenCheckout: sandbox.hiddenCheckouts(workspace)[0],
         subjects: workspace.kind === "worktree" ? await recentSubjects(workspace) : [],
       });
-  const situation = currentPolicyContext(ctx, run, sandbox);
+  const policyContext = currentPolicyContext(ctx, run, sandbox);
   const search = decide(
     { tool: "web_search", operations: [{ type: "tool", name: "web_search", input: {} }] },
-    situation,
+    policyContext,
   );
   const { attachments, choices } = ctx.journal.task();
   const cwd = workingFolder({ workspace, folder });
@@ -161,7 +161,7 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
     budgetUsd: choices.budget && choices.budget - (costOf(ctx.journal.task()) ?? 0),
     projectTrusted: areTrusted(workspace.path, cwd, configuration.agentFiles, agentFacts("settingsFiles")),
     webSearch: search.decision === "allow",
-    unreadable: sandbox.unreadable(situation),
+    unreadable: sandbox.unreadable(policyContext),
   };
 
   const over = new AbortController();
@@ -175,7 +175,7 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
   try {
     await fire("session-start", { resumed: resume !== undefined });
     signal.throwIfAborted();
-    const outcome = await Promise.race([runVetted(agent, job, host), graceAfter(signal)]);
+    const outcome = await Promise.race([runValidated(agent, job, host), graceAfter(signal)]);
     signal.throwIfAborted();
     return outcome as Outcome;
   } finally {

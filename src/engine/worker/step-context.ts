@@ -35,7 +35,7 @@ export async function withStepContext<T>(
   const signal = AbortSignal.any([ending.signal, interrupt]);
   journal.until((task) => task.stopping, signal).then(() => abort(new RunFailure(STOPPED)), abort);
 
-  const census = setInterval(() => {
+  const processScan = setInterval(() => {
     try {
       journal.processes.refresh();
     } catch (error) {
@@ -50,8 +50,8 @@ export async function withStepContext<T>(
     const env = { ...own, [TASK_VARIABLE]: String(id) };
     return await work({ app: { ...app, env: own }, journal, env, signal, abort });
   } finally {
-    clearInterval(census);
-    abort(new Error("The shift is over"));
+    clearInterval(processScan);
+    abort(new Error("The step is over"));
     await journal.processes.end();
   }
 }

@@ -7,7 +7,7 @@ import { openJournal } from "./journal.js";
 import { withRecovery } from "./recovery.js";
 import { type StepContext, withStepContext } from "./step-context.js";
 
-/** A person's command, as the runner sees it. */
+/** A person's command, as the engine sees it. */
 export interface CommandContext {
   app: App;
   actor: Actor;

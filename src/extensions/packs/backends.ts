@@ -9,7 +9,7 @@ import type { Capability } from "../../core/pack.js";
 import { isInside } from "../../system/paths.js";
 import { describeExit } from "../../system/program.js";
 import { runShell, shellLine } from "../../system/shell.js";
-import { type Surroundings, toolName } from "../extension.js";
+import { type ExtensionRuntime, toolName } from "../extension.js";
 import { Jira, lacksJira } from "../trackers/jira.js";
 
 const OUTPUT_CHARS = 200_000;
@@ -21,9 +21,9 @@ export interface Plan {
   perform(): Promise<string>;
 }
 
-export interface Place {
+export interface BackendContext {
   configuration: Configuration;
-  around: Surroundings;
+  runtime: ExtensionRuntime;
 }
 
 /** It has been checked against the capability's schema. */
@@ -31,30 +31,30 @@ type Input = Record<string, string>;
 
 interface Backend {
   /** What must be set up first, if anything. */
-  lacks?(place: Place): string | undefined | Promise<string | undefined>;
-  plan(input: Input, place: Place): Plan;
+  whyUnavailable?(context: BackendContext): string | undefined | Promise<string | undefined>;
+  plan(input: Input, context: BackendContext): Plan;
 }
 
-async function execute(command: string, around: Surroundings): Promise<string> {
-  const { output, exit } = await runShell(command, { ...around, outputChars: OUTPUT_CHARS });
+async function execute(command: string, runtime: ExtensionRuntime): Promise<string> {
+  const { output, exit } = await runShell(command, { ...runtime, outputChars: OUTPUT_CHARS });
   if (exit !== "timeout" && exit.code === 0) return output;
   throw new Refusal(`${command} ${exit === "timeout" ? "took too long" : describeExit(exit)}:\n${output}`);
 }
 
-function commands(lines: string[], around: Surroundings): Plan {
+function commands(lines: string[], runtime: ExtensionRuntime): Plan {
   return {
-    operations: lines.map((command) => ({ type: "command", command, cwd: around.cwd })),
+    operations: lines.map((command) => ({ type: "command", command, cwd: runtime.cwd })),
     async perform() {
       let output = "";
-      for (const line of lines) output += (await execute(line, around)) || `Done: ${line}\n`;
+      for (const line of lines) output += (await execute(line, runtime)) || `Done: ${line}\n`;
       return output;
     },
   };
 }
 
-function documentAt({ path = "", content = "" }: Input, { around }: Place): { path: string; diff(): string } {
-  const whole = resolve(around.cwd, path);
-  if (!isInside(whole, around.cwd)) throw new UsageError(`${path} is outside this repository.`);
+function documentAt({ path = "", content = "" }: Input, { runtime }: BackendContext): { path: string; diff(): string } {
+  const whole = resolve(runtime.cwd, path);
+  if (!isInside(whole, runtime.cwd)) throw new UsageError(`${path} is outside this repository.`);
   return { path: whole, diff: () => createPatch(path, existsSync(whole) ? readFileSync(whole, "utf8") : "", content) };
 }
 
@@ -68,29 +68,30 @@ function existing(path: string): string {
 }
 
 const jira = (use: (client: Jira, input: Input) => Promise<string>): Backend => ({
-  lacks: ({ configuration, around }) => lacksJira(configuration.settings.jira, around.env),
-  plan: (input, { configuration, around }) => ({
+  whyUnavailable: ({ configuration, runtime }) => lacksJira(configuration.settings.jira, runtime.env),
+  plan: (input, { configuration, runtime }) => ({
     operations: [],
-    perform: () => use(new Jira(configuration.settings.jira, around.env, around.signal), input),
+    perform: () => use(new Jira(configuration.settings.jira, runtime.env, runtime.signal), input),
   }),
 });
 
 const BUILTIN: Record<string, Backend> = {
   "repo.run-checks": {
-    lacks: ({ configuration }) => (configuration.settings.checks.length > 0 ? undefined : "No trusted checks are set."),
-    plan: (_input, { configuration: { settings }, around }) =>
-      commands(settings.checks, { ...around, timeoutMs: settings.timeouts.checkSeconds * 1000 }),
+    whyUnavailable: ({ configuration }) =>
+      configuration.settings.checks.length > 0 ? undefined : "No trusted checks are set.",
+    plan: (_input, { configuration: { settings }, runtime }) =>
+      commands(settings.checks, { ...runtime, timeoutMs: settings.timeouts.checkSeconds * 1000 }),
   },
   "docs.read": {
-    plan(input, place) {
-      const path = existing(documentAt(input, place).path);
+    plan(input, context) {
+      const path = existing(documentAt(input, context).path);
       return reading(path, () => readFileSync(path, "utf8"));
     },
   },
-  "docs.draft": { plan: (input, place) => reading(documentAt(input, place).path, documentAt(input, place).diff) },
+  "docs.draft": { plan: (input, context) => reading(documentAt(input, context).path, documentAt(input, context).diff) },
   "docs.apply": {
-    plan(input, place) {
-      const { path, diff } = documentAt(input, place);
+    plan(input, context) {
+      const { path, diff } = documentAt(input, context);
       async function perform(): Promise<string> {
         mkdirSync(dirname(path), { recursive: true });
         writeFileSync(path, input.content ?? "");
@@ -100,20 +101,20 @@ const BUILTIN: Record<string, Backend> = {
     },
   },
   "ops.collect-logs": {
-    plan({ path: given = "", lines = LOG_LINES }, { around }) {
-      const path = existing(resolve(around.cwd, given));
-      return reading(path, () => execute(shellLine(["tail", "-n", String(lines), path]), around));
+    plan({ path: given = "", lines = LOG_LINES }, { runtime }) {
+      const path = existing(resolve(runtime.cwd, given));
+      return reading(path, () => execute(shellLine(["tail", "-n", String(lines), path]), runtime));
     },
   },
   "ops.run-script": {
-    lacks: ({ configuration }) =>
+    whyUnavailable: ({ configuration }) =>
       Object.keys(configuration.settings.scripts).length > 0 ? undefined : "Name some under scripts in your settings.",
-    plan({ name = "" }, { configuration: { settings }, around }) {
-      if (Object.hasOwn(settings.scripts, name)) return commands([settings.scripts[name] as string], around);
+    plan({ name = "" }, { configuration: { settings }, runtime }) {
+      if (Object.hasOwn(settings.scripts, name)) return commands([settings.scripts[name] as string], runtime);
       throw new UsageError(`There is no script "${name}". These are set: ${Object.keys(settings.scripts).join(", ")}.`);
     },
   },
-  "ops.admin-change": { plan: ({ command = "" }, { around }) => commands([command], around) },
+  "ops.admin-change": { plan: ({ command = "" }, { runtime }) => commands([command], runtime) },
   "jira.read": jira(async (client, { key = "" }) => {
     const { title, url, text } = await client.read(key);
     return `${title}\n${url}\n\n${text}`;
@@ -129,26 +130,26 @@ const BUILTIN: Record<string, Backend> = {
 function program(argv: string[]): Backend {
   const [name = ""] = argv;
   return {
-    lacks: ({ around: { env, cwd } }) =>
+    whyUnavailable: ({ runtime: { env, cwd } }) =>
       which.sync(name.includes("/") ? resolve(cwd, name) : name, { path: env.PATH, nothrow: true })
         ? undefined
         : `${name} is not installed.`,
-    plan: (input, { around }) =>
+    plan: (input, { runtime }) =>
       commands(
         [shellLine(argv.map((word) => word.replace(/\{(\w+)\}/g, (_, field) => String(input[field] ?? ""))))],
-        around,
+        runtime,
       ),
   };
 }
 
 function mcpTool(server: string, tool: string): Backend {
   async function withTool<T>(
-    { configuration, around }: Place,
+    { configuration, runtime }: BackendContext,
     use: (call: (input: Input) => Promise<string>) => T,
   ): Promise<Awaited<T>> {
     const settings = configuration.switches.mcp?.[server] !== false && configuration.settings.mcpServers[server];
     if (!settings) throw new Refusal(`It needs an MCP server "${server}" in mcpServers, with the tool ${tool}.`);
-    const { tools, problem, close } = await (await import("../mcp.js")).connectMcp(server, settings, around);
+    const { tools, problem, close } = await (await import("../mcp.js")).connectMcp(server, settings, runtime);
     try {
       const found = tools.find(({ name }) => name === toolName("mcp", server, tool));
       if (!found) throw new Refusal(problem ?? `The MCP server "${server}" has no tool ${tool}.`);
@@ -158,10 +159,10 @@ function mcpTool(server: string, tool: string): Backend {
     }
   }
   return {
-    lacks: (place) => withTool(place, () => undefined).catch(({ message }) => message),
-    plan: (input, place) => ({
+    whyUnavailable: (context) => withTool(context, () => undefined).catch(({ message }) => message),
+    plan: (input, context) => ({
       operations: [{ type: "tool", name: toolName("mcp", server, tool), input }],
-      perform: () => withTool(place, (call) => call(input)),
+      perform: () => withTool(context, (call) => call(input)),
     }),
   };
 }
@@ -175,13 +176,13 @@ function backendOf({ backend }: Capability): Backend | undefined {
       : mcpTool(backend.server, backend.tool);
 }
 
-export async function lackOf(capability: Capability, place: Place): Promise<string | undefined> {
+export async function whyUnavailable(capability: Capability, context: BackendContext): Promise<string | undefined> {
   const backend = backendOf(capability);
-  return backend ? backend.lacks?.(place) : "It has no backend, so it only governs agents' own calls.";
+  return backend ? backend.whyUnavailable?.(context) : "It has no backend, so it only governs agents' own calls.";
 }
 
-export function planOf(capability: Capability, input: object, place: Place): Plan {
+export function planOf(capability: Capability, input: object, context: BackendContext): Plan {
   const backend = backendOf(capability);
   if (!backend) throw new Refusal(`${capability.name} has no backend.`);
-  return backend.plan(input as Input, place);
+  return backend.plan(input as Input, context);
 }

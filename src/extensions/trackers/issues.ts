@@ -4,7 +4,7 @@ import type { Configuration } from "../../config/load.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { Act, Issue } from "../../core/pack.js";
 import { startProgram } from "../../system/program.js";
-import type { Surroundings } from "../extension.js";
+import type { ExtensionRuntime } from "../extension.js";
 import { Jira } from "./jira.js";
 
 const ISSUE_CHARS = 60_000;
@@ -15,10 +15,10 @@ function parseReference(reference: string): { tracker: string; key: string } {
   throw new UsageError(`"${reference}" names no issue. Write jira:KEY-1 or github:12.`);
 }
 
-async function readFromGitHub(number: string, around: Surroundings): Promise<Issue> {
-  if (!which.sync("gh", { path: around.env.PATH, nothrow: true }))
+async function readFromGitHub(number: string, runtime: ExtensionRuntime): Promise<Issue> {
+  if (!which.sync("gh", { path: runtime.env.PATH, nothrow: true }))
     throw new Refusal("This needs the GitHub CLI. Install it from https://cli.github.com, then run: gh auth login");
-  const gh = await startProgram(["gh", "issue", "view", number, "--json", "title,body,url,comments"], around);
+  const gh = await startProgram(["gh", "issue", "view", number, "--json", "title,body,url,comments"], runtime);
   gh.child.stdin.end();
   const [output, { code }] = await Promise.all([text(gh.child.stdout), gh.exited]);
   if (code !== 0) throw new Refusal(`gh could not read issue ${number}: ${gh.stderrTail().trim()}`);
@@ -32,14 +32,14 @@ async function readFromGitHub(number: string, around: Surroundings): Promise<Iss
 export async function readIssue(
   reference: string,
   { settings, capabilities }: Configuration,
-  around: Surroundings,
+  runtime: ExtensionRuntime,
 ): Promise<Issue> {
   const { tracker, key } = parseReference(reference);
   if (capabilities.some(({ name, approval }) => name === `${tracker}.read` && approval !== "auto-allowed"))
     throw new Refusal(`Your packs make ${tracker}.read need approval. Read the issue with: baton act ${tracker}.read`);
   const issue = await (tracker === "jira"
-    ? new Jira(settings.jira, around.env, around.signal).read(key)
-    : readFromGitHub(key, around));
+    ? new Jira(settings.jira, runtime.env, runtime.signal).read(key)
+    : readFromGitHub(key, runtime));
   return issue.text.length > ISSUE_CHARS
     ? { ...issue, text: `${Buffer.from(issue.text.slice(0, ISSUE_CHARS))}\n[The rest is left out.]` }
     : issue;

@@ -31,7 +31,7 @@ async function landed(task: Task, landing: NonNullable<Task["landing"]>): Promis
   return rest ?? [...landedOn(task, branch), { type: "task.ended", ending: { how: "accepted", commit, forced } }];
 }
 
-/** Moves the branch in a way that the next command can settle, should this process die. */
+/** Moves the branch in a way that the next command can recover, should this process die. */
 export async function moveBranch(
   { app, journal }: StepContext,
   worktree: Worktree,

@@ -46,7 +46,7 @@ export async function selectPart(task: Task, whole: Snapshot, paths: string[]): 
 
 const nextBaseRef = ({ key }: Worktree, commit: string): string => `refs/baton/${key}/base-after-${commit}`;
 
-/** Written before the branch moves, so that whoever settles an interrupted accept knows that the task is not over. */
+/** Written before the branch moves, so that whoever recovers an interrupted accept knows that the task is not over. */
 export async function markAsPart(worktree: Worktree, { tree }: Part, commit: string): Promise<void> {
   const { repository, base } = worktree;
   const isExact = (await git(repository, ["rev-parse", `${commit}^`, `${commit}^{tree}`])) === `${base}\n${tree}`;

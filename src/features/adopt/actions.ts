@@ -112,8 +112,8 @@ export const adopt = defineAction({
         `Its transcript ends in a half-written entry, so no task was made. Continue it once in ${agent}.`,
       );
     }
-    const order = { ...others, text: request, title, agent, cwd, configFile, inPlace: true };
-    const { task } = await createTask(context, { ...order, inherited: { agent, id, fork: live } });
+    const options = { ...others, text: request, title, agent, cwd, configFile, inPlace: true };
+    const { task } = await createTask(context, { ...options, inherited: { agent, id, fork: live } });
     return { ...currentView(context, task.id), forked: live };
   },
 });
@@ -129,7 +129,7 @@ function commandToOpen({ app }: ActionContext, task: Task): string[] {
   const run = task.runs.findLast((it) => isPrimaryRun(it) && it.conversation);
   if (!run?.conversation) throw new Refusal(`Task ${task.id} has no conversation yet.`);
   const agent = findAgent(knownAgents(configurationFor(app, task)), run.agent);
-  const lack = agent?.lacks(attachedEnvironment(app, task));
+  const lack = agent?.whyUnavailable(attachedEnvironment(app, task));
   if (lack) throw new Refusal(lack);
   if (agent?.openCommand) return agent.openCommand(run.conversation);
   throw new Refusal(`Baton cannot open an interface of ${run.agent}. Talk to the task with: baton chat ${task.id}`);

@@ -63,7 +63,7 @@ export const changelog = defineAction({
   async run({ agent: name }, context) {
     const configuration = await currentConfiguration(context);
     const all = knownAgents(configuration);
-    const chosen = name ? [findAgent(all, name) ?? []].flat() : all.filter((it) => !it.lacks(context.app.env));
+    const chosen = name ? [findAgent(all, name) ?? []].flat() : all.filter((it) => !it.whyUnavailable(context.app.env));
     const feeds = chosen.flatMap(({ id, feed }) => {
       const url = configuration.settings.changelogFeeds[id] ?? feed;
       return url ? { id, url } : [];

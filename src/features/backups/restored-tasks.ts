@@ -11,7 +11,7 @@ import { registerRepository } from "../repos/registry.js";
 
 type Records = Map<number, TaskRecord | undefined>;
 
-/** Never alive, so its claim is settled like that of any worker that has died. */
+/** Never alive, so its claim is recovered like that of any worker that has died. */
 const NOBODY: ProcessId = { pid: 0, started: "", boot: "" };
 
 export function refuseIfAnotherHome({ tasks }: Store, records: Records): void {

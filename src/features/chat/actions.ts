@@ -125,14 +125,14 @@ export const expand = defineAction({
   needsRepository: true,
   async run(input, context) {
     const { app, cwd, configFile } = context;
-    const order = {
+    const options = {
       text: `Expand into a brief\n\n${EXPAND}\n\n${input.text}`,
       cwd,
       configFile,
       agent: input.agent,
       inPlace: true,
     };
-    const { id } = (await createTask(context, { ...order, mode: "observe" })).task;
+    const { id } = (await createTask(context, { ...options, mode: "observe" })).task;
     const { runs, failure } = await watchUntil(
       context,
       () => !isBusy(stateOf(app.store.tasks.get(id))) && app.store.tasks.get(id),

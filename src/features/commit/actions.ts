@@ -88,7 +88,7 @@ export const commit = defineAction({
   },
   async run({ message, noVerify }, context) {
     const { app, warn } = context;
-    const [repository, { configuration, around }] = await Promise.all([
+    const [repository, { configuration, runtime }] = await Promise.all([
       currentRepository(context),
       currentExtensions(context),
     ]);
@@ -96,7 +96,7 @@ export const commit = defineAction({
       configuration.hooks,
       "pre-commit",
       { workspace: repository.root, message },
-      around,
+      runtime,
     );
     problems.forEach(warn);
     if (objection) throw new Refusal(objection);

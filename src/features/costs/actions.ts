@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { chooseModel, missingKey, providersFor } from "../../agents/builtin/choosing.js";
+import { chooseModel, missingKey, providersFor } from "../../agents/builtin/model-choice.js";
 import { messageOf } from "../../core/errors.js";
 import { dollars } from "../../core/format.js";
 import { ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";

@@ -19,7 +19,7 @@ export function readMentionedFiles(
   question: string,
 ): DebateQuestion["files"] {
   const { root } = configuration;
-  const situation = policyContextIn(app, root, configuration, { confinable: false, secrets: [] });
+  const policyContext = policyContextIn(app, root, configuration, { confinable: false, secrets: [] });
   return mentionsIn(question).map((tag) => {
     const refuse = (cause: string): UsageError => new UsageError(`@${tag} can't be sent: ${cause}.`);
     const path = resolve(cwd, tag);
@@ -27,7 +27,7 @@ export function readMentionedFiles(
     if (!stats?.isFile())
       throw refuse(stats ? "it is not a file" : "there is no such file. Put a name that is no file in backticks");
     if (!isInside(realpathSync(path), root)) throw refuse("it lies outside the repository");
-    const { decision, reason } = decide({ tool: "read", operations: [{ type: "read", path }] }, situation);
+    const { decision, reason } = decide({ tool: "read", operations: [{ type: "read", path }] }, policyContext);
     if (decision !== "allow") throw refuse(reason.replace(/\.$/, ""));
     if (stats.size > MAX_BYTES) throw refuse("it is over the limit of 200 KB");
     const text = new TextDecoder().decode(readFileSync(path));

@@ -44,7 +44,7 @@ export const importRepository = defineAction({
     const repository = await currentRepository(context);
     const contents = readJsonFile(resolve(actualFolder(context), file), archive, DATA_MEGABYTES);
     if (!contents) throw new UsageError(`There is no file ${file}.`);
-    const importData = prepareDataImport(context.app, repository.root, contents.data ?? {});
+    const importData = await prepareDataImport(context.app, repository.root, contents.data ?? {});
     const tasks = await importTasks(context, repository, contents);
     for (const notice of context.app.store.db.write(importData)) context.warn(notice);
     registerRepository(context.app, repository.root);

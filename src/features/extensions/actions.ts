@@ -13,8 +13,8 @@ import { loadSkills, type Skill } from "../../extensions/skills.js";
 import { columns, oneLine, plain } from "../../text/format.js";
 
 async function skillsHere(context: ActionContext): Promise<Skill[]> {
-  const { configuration, around } = await currentExtensions(context);
-  return loadSkills(configuration, around);
+  const { configuration, runtime } = await currentExtensions(context);
+  return loadSkills(configuration, runtime);
 }
 
 function flip(
@@ -84,8 +84,8 @@ export const switchSkill = defineAction({
     verbs: { enable: { enabled: true }, disable: { enabled: false } },
   },
   async run({ name, enabled }, context) {
-    const { configuration, around } = await currentExtensions(context);
-    const isKnown = (await loadSkills(configuration, around)).some((skill) => skill.name === name);
+    const { configuration, runtime } = await currentExtensions(context);
+    const isKnown = (await loadSkills(configuration, runtime)).some((skill) => skill.name === name);
     if (!isKnown) throw new Refusal(`There is no skill "${name}". See them with: baton skills`);
     flip(context, configuration, "skills", name, enabled);
     return { name, enabled };
@@ -128,8 +128,8 @@ export const servers = defineAction({
   },
   readOnly: true,
   async run(_input, context) {
-    const { configuration, around } = await currentExtensions(context);
-    const connections = await connectServers(configuration, around);
+    const { configuration, runtime } = await currentExtensions(context);
+    const connections = await connectServers(configuration, runtime);
     await Promise.allSettled(connections.map(({ close }) => close()));
     return Object.keys(configuration.settings.mcpServers).map((name) => {
       const connection = connections.find((it) => it.name === name);

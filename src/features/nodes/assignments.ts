@@ -79,10 +79,15 @@ export async function takeAssignment(
     failureOf(app.home, error),
   );
 
-  const shelf = realFolder(join(dirname(app.home.private), "dependencies", basename(assignment.repository)));
-  const supply = await receiveDependencies(link, name, shelf, assignment.dependencies ?? { parcels: [], skipped: [] });
+  const cacheFolder = realFolder(join(dirname(app.home.private), "dependencies", basename(assignment.repository)));
+  const supply = await receiveDependencies(
+    link,
+    name,
+    cacheFolder,
+    assignment.dependencies ?? { archives: [], skipped: [] },
+  );
   const atWork = assignedTasks(app).filter(([, { isOver }]) => !isOver);
-  clearDependencyCache(shelf, [
+  clearDependencyCache(cacheFolder, [
     supply,
     ...atWork.flatMap(([other]) => app.store.collection(POLICY_SNAPSHOTS).get(other)?.supply ?? []),
   ]);

@@ -1,4 +1,4 @@
-// A node has no checkout to copy dependencies from. Home packs its own into parcels, each named by a fingerprint of its
+// A node has no checkout to copy dependencies from. Home packs its own into archives, each named by a fingerprint of its
 // files, and leaves them in the node's object store. The node unpacks each once, and its workspaces copy from there.
 
 import { createHash } from "node:crypto";
@@ -62,7 +62,7 @@ async function upload(link: NodeConnection, node: string, name: string, files: s
   tar.child.stdin.end(files.map((file) => `.${file}\0`).join(""));
   async function* packed(): AsyncGenerator<Uint8Array> {
     yield* tar.child.stdout;
-    // Thrown before the stream ends, so that the store keeps no half of a parcel.
+    // Thrown before the stream ends, so that the store keeps no half of an archive.
     await finishTool(tar, UNSUPERVISED);
   }
   await link.putObject(node, name, packed()).finally(() => tar.child.kill());
@@ -78,7 +78,7 @@ export interface Sending {
   settings: Settings["dependencies"];
 }
 
-/** Stores the parcels that the node's object store lacks. */
+/** Stores the archives that the node's object store lacks. */
 export async function sendDependencies({
   link,
   node,
@@ -90,9 +90,9 @@ export async function sendDependencies({
   const found = settings.copy ? await findEntries(worktree.repository, env, worktree.path) : [];
   if (node.platform !== PLATFORM) {
     const reason = `the node ${node.name} runs on ${node.platform ?? "another system"} and your checkout is on ${PLATFORM}`;
-    return { parcels: [], skipped: leaveOut(found, reason) };
+    return { archives: [], skipped: leaveOut(found, reason) };
   }
-  const { parcels, skipped }: DependencyTransfer = { parcels: [], skipped: [] };
+  const { archives, skipped }: DependencyTransfer = { archives: [], skipped: [] };
   const sizes = await measure(found, UNSUPERVISED);
   const fitting = found.filter((entry) => {
     const reason = whyTooLarge(sizes.get(entry.from) ?? 0, settings.maxMegabytes);
@@ -107,13 +107,13 @@ export async function sendDependencies({
       const name = `${prefix}-${fingerprintOf(files)}`;
       if (files.length > 0 && !(await link.hasObject(node.name, name))) await upload(link, node.name, name, files);
       const bytes = entries.reduce((sum, { from }) => sum + (sizes.get(from) ?? 0), 0);
-      parcels.push({ name, entries, bytes });
+      archives.push({ name, entries, bytes });
     } catch (error) {
       if (!isFileFault(error) && !isStoreFull(error)) throw error;
       skipped.push(...leaveOut(entries, `sending to the node failed (${messageOf(error)})`));
     }
   }
-  return { parcels, skipped };
+  return { archives, skipped };
 }
 
 /** JetStream gives no type for these. Any other fault of the server's passes, and the run is then sent again. */
@@ -139,27 +139,27 @@ async function download(link: NodeConnection, node: string, name: string, folder
 const lacksItsPython = ({ kind, from }: Entry): boolean =>
   kind === "python" && !existsSync(join(from, "bin", "python"));
 
-/** Unpacks, under `shelf`, the parcels that are not there yet. */
+/** Unpacks, under `cacheFolder`, the archives that are not there yet. */
 export async function receiveDependencies(
   link: NodeConnection,
   node: string,
-  shelf: string,
+  cacheFolder: string,
   shipment: DependencyTransfer,
 ): Promise<DependencyPlan> {
   const supply: DependencyPlan = { entries: [], skipped: [...shipment.skipped] };
   async function obtain({ name, bytes, entries }: DependencyArchive): Promise<string | undefined> {
-    if (existsSync(join(shelf, name)) || entries.every(({ content }) => content !== undefined)) return undefined;
-    const obstacle = whyNoRoom(bytes, shelf);
-    if (!obstacle) await download(link, node, name, join(shelf, name));
+    if (existsSync(join(cacheFolder, name)) || entries.every(({ content }) => content !== undefined)) return undefined;
+    const obstacle = whyNoRoom(bytes, cacheFolder);
+    if (!obstacle) await download(link, node, name, join(cacheFolder, name));
     return obstacle;
   }
-  for (const parcel of shipment.parcels) {
-    const reason = await obtain(parcel).catch((error) => {
+  for (const archive of shipment.archives) {
+    const reason = await obtain(archive).catch((error) => {
       if (!isFileFault(error)) throw error;
       return `unpacking on the node failed (${messageOf(error)})`;
     });
-    for (const sent of parcel.entries) {
-      const entry = { ...sent, from: join(shelf, parcel.name, sent.from) };
+    for (const sent of archive.entries) {
+      const entry = { ...sent, from: join(cacheFolder, archive.name, sent.from) };
       const obstacle =
         reason ?? (lacksItsPython(entry) ? "the node lacks the Python that it was made with" : undefined);
       if (obstacle) supply.skipped.push({ path: entry.path, reason: obstacle });
@@ -169,10 +169,10 @@ export async function receiveDependencies(
   return supply;
 }
 
-/** Removes the unpacked parcels that none of these supplies uses. */
-export function clearDependencyCache(shelf: string, inUse: DependencyPlan[]): void {
+/** Removes the unpacked archives that none of these supplies uses. */
+export function clearDependencyCache(cacheFolder: string, inUse: DependencyPlan[]): void {
   const places = inUse.flatMap(({ entries }) => entries.map(({ from }) => from));
-  for (const folder of namesIn(shelf).map((name) => join(shelf, name))) {
+  for (const folder of namesIn(cacheFolder).map((name) => join(cacheFolder, name))) {
     if (!places.some((place) => place.startsWith(`${folder}/`))) rmSync(folder, { recursive: true, force: true });
   }
 }

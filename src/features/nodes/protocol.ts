@@ -50,7 +50,7 @@ export interface DependencyArchive {
 }
 
 export interface DependencyTransfer {
-  parcels: DependencyArchive[];
+  archives: DependencyArchive[];
   skipped: Skipped[];
 }
 

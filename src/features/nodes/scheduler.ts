@@ -108,12 +108,12 @@ function assignmentOf(app: App, id: string, { run, key }: Placement, task: Task)
   };
 }
 
-/** The server keeps only those of a repository's parcels that a run on the node may still fetch. */
+/** The server keeps only those of a repository's archives that a run on the node may still fetch. */
 async function dropOldArchives(app: App, { link }: Fleet, node: string, repository: string): Promise<void> {
   const inUse = app.store
     .collection(PLACEMENTS)
     .entries()
-    .flatMap(([, it]) => (it.node === node && isOnNode(app, it) ? (it.parcels ?? []) : []));
+    .flatMap(([, it]) => (it.node === node && isOnNode(app, it) ? (it.archives ?? []) : []));
   await link.deleteObjects(node, (name) => name.startsWith(`${repository}-`) && !inUse.includes(name));
 }
 
@@ -122,8 +122,8 @@ async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement,
   const task = tasks.get(placement.task);
   const { repository, base } = task.workspace as Worktree;
   // A node that has lost its home folder is a new instance, which knows nothing.
-  const shelf = `${node.instance} ${task.repo}`;
-  const known = app.store.collection(SENT_COMMITS).get(shelf) ?? [];
+  const cacheFolder = `${node.instance} ${task.repo}`;
+  const known = app.store.collection(SENT_COMMITS).get(cacheFolder) ?? [];
   let packed: [Assignment, Buffer | undefined];
   try {
     packed = [
@@ -143,10 +143,12 @@ async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement,
     env: app.env,
     settings: assignment.policy.settings.dependencies,
   });
-  changePlacement(app, id, { parcels: dependencies.parcels.map(({ name }) => name) });
+  changePlacement(app, id, { archives: dependencies.archives.map(({ name }) => name) });
   await dropOldArchives(app, fleet, node.name, assignment.repository);
   await fleet.link.send(toNode(node.name), id, { ...assignment, dependencies }, bundle);
-  app.store.collection(SENT_COMMITS).set(shelf, [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
+  app.store
+    .collection(SENT_COMMITS)
+    .set(cacheFolder, [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
   changePlacement(app, id, { isSent: true });
 }
 

@@ -24,8 +24,8 @@ export interface Placement {
   /** A digest of what the node was last told, and how often it has been told. */
   told: string;
   tellings: number;
-  /** The parcels of dependencies that its run was sent with. */
-  parcels?: string[];
+  /** The archives of dependencies that its run was sent with. */
+  archives?: string[];
 }
 
 export interface AssignedTask {

@@ -11,7 +11,7 @@ import { currentExtensions } from "../../engine/actions/extensions.js";
 import { taskId, text } from "../../engine/actions/fields.js";
 import { boolean, string, stringOrNull, taskView } from "../../engine/actions/outputs.js";
 import { currentView } from "../../engine/actions/task-queries.js";
-import { lackOf, planOf } from "../../extensions/packs/backends.js";
+import { planOf, whyUnavailable } from "../../extensions/packs/backends.js";
 import { faultInInput } from "../../extensions/packs/input.js";
 import { commentOn, readIssue } from "../../extensions/trackers/issues.js";
 import { columns, plain } from "../../text/format.js";
@@ -20,8 +20,8 @@ import { createTask } from "../tasks/create.js";
 const RESULT_CHARS = 8000;
 
 export async function issueAt(reference: string, context: ActionContext): Promise<Issue> {
-  const { configuration, around } = await currentExtensions(context);
-  return readIssue(reference, configuration, around);
+  const { configuration, runtime } = await currentExtensions(context);
+  return readIssue(reference, configuration, runtime);
 }
 
 export const capabilities = defineAction({
@@ -49,7 +49,7 @@ export const capabilities = defineAction({
   async run(_input, context) {
     const place = await currentExtensions(context);
     return Promise.all(
-      place.configuration.capabilities.map(async (it) => ({ ...it, lacks: (await lackOf(it, place)) ?? null })),
+      place.configuration.capabilities.map(async (it) => ({ ...it, lacks: (await whyUnavailable(it, place)) ?? null })),
     );
   },
   text: (all, paint) => {
@@ -107,7 +107,7 @@ async function startAct(context: ActionContext, { name, input: given }: Act, wor
   };
   const fault = faultInInput(capability, input);
   if (fault) throw new UsageError(fault);
-  const lack = await lackOf(capability, place);
+  const lack = await whyUnavailable(capability, place);
   if (lack) throw new Refusal(`${name} cannot run now. ${lack}`);
   planOf(capability, input, place);
   const { task } = await createTask(context, {

@@ -1,4 +1,4 @@
-import { actingAgent } from "../../agents/acting.js";
+import { packAgent } from "../../agents/pack-agent.js";
 import type { Configuration } from "../../config/load.js";
 import { RunFailure } from "../../core/failure.js";
 import { endRun, undelivered } from "../../core/lifecycle.js";
@@ -18,7 +18,7 @@ export async function act(ctx: StepContext, configuration: Configuration): Promi
   const recorded = recordRun(
     ctx,
     "act",
-    { agent: actingAgent(act, configuration), reason: "it was asked for" },
+    { agent: packAgent(act, configuration), reason: "it was asked for" },
     null,
     configuration,
   );

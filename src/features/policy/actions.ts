@@ -132,9 +132,9 @@ export const checkPolicy = defineAction({
     const { app, cwd } = context;
     const [configuration, { secrets }] = await Promise.all([currentConfiguration(context), listProjectFiles(context)]);
     const usual = policyContextIn(app, configuration.root, configuration, { confinable: input.confined, secrets });
-    const situation = { ...usual, mode: input.mode ?? usual.mode };
-    const operation = operationFor(subjectOf(input), cwd, situation.home);
-    return { ...decide({ tool: operation.type, operations: [operation] }, situation), mode: situation.mode };
+    const policyContext = { ...usual, mode: input.mode ?? usual.mode };
+    const operation = operationFor(subjectOf(input), cwd, policyContext.home);
+    return { ...decide({ tool: operation.type, operations: [operation] }, policyContext), mode: policyContext.mode };
   },
   text: ({ decision, reason }, paint) => `${paint(COLOURS[decision], decision)}: ${plain(reason)}`,
 });

@@ -70,11 +70,11 @@ export const race = defineAction({
     startsTask: true,
   },
   needsRepository: true,
-  async run({ request, task: id, agents, judge, ...order }, context) {
+  async run({ request, task: id, agents, judge, ...options }, context) {
     const { app, cwd, configFile } = context;
-    if (order.node === "local") order.node = undefined;
-    const onNodes = order.node
-      ? await (await import("../nodes/actions.js")).confirmOnNodes(context, order.node, agents)
+    if (options.node === "local") options.node = undefined;
+    const onNodes = options.node
+      ? await (await import("../nodes/actions.js")).confirmOnNodes(context, options.node, agents)
       : undefined;
     function lineUp({ workspace }: Task, configuration: Configuration, env: Environment): TaskEvent {
       if (workspace.kind !== "worktree")
@@ -95,7 +95,7 @@ export const race = defineAction({
         context,
         (
           await createTask(context, {
-            ...order,
+            ...options,
             kind: "race",
             text: request,
             cwd,
@@ -106,7 +106,7 @@ export const race = defineAction({
         ).task.id,
       );
     }
-    const { checks: added, base, ...chosen } = order;
+    const { checks: added, base, ...chosen } = options;
     if (base) throw new UsageError(`Task ${id} already has its base, so --base does not apply.`);
     if (request || added.length > 0)
       throw new UsageError(`Its spec holds the request and the checks. To change them: baton spec ${id} edit`);

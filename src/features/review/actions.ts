@@ -49,10 +49,10 @@ export const review = defineAction({
       const { from, to } = await uncommitted(repository);
       if ((await changedFiles(repository, from, to)).length === 0)
         throw new Refusal("There are no uncommitted changes to review.");
-      const order = { text: "Review the uncommitted changes", cwd, configFile, checks, inPlace: true, review: agent };
+      const options = { text: "Review the uncommitted changes", cwd, configFile, checks, inPlace: true, review: agent };
       return currentView(
         context,
-        (await createTask(context, { ...order, opening: () => [queue({ role: "review" })] })).task.id,
+        (await createTask(context, { ...options, opening: () => [queue({ role: "review" })] })).task.id,
       );
     }
     if (checks.length > 0) throw new UsageError(`Task ${id} has its own checks, so a review of it takes no others.`);

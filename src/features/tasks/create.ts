@@ -84,55 +84,55 @@ export interface Created {
   configuration: Configuration;
 }
 
-export async function createTask(command: CommandContext, order: NewTask): Promise<Created> {
-  return (await prepareTask(command, order))();
+export async function createTask(command: CommandContext, options: NewTask): Promise<Created> {
+  return (await prepareTask(command, options))();
 }
 
 /** Does all that takes time or may be refused. What it returns makes the task, and can be part of a transaction. */
-export async function prepareTask(command: CommandContext, order: NewTask): Promise<() => Created> {
+export async function prepareTask(command: CommandContext, options: NewTask): Promise<() => Created> {
   const { app, actor } = command;
   const { db, tasks, claims } = app.store;
-  if (order.cwd === app.home.root) throw new UsageError("Pick a repository first, with /repos.");
-  const site = await inspectProject(outsideWorktrees(app, order.cwd));
-  const env = callerEnvironment(command, site.root);
-  const base = await baseOf(site, order);
-  const configuration = configurationFor(app, { repo: site.root, configFile: order.configFile });
+  if (options.cwd === app.home.root) throw new UsageError("Pick a repository first, with /repos.");
+  const project = await inspectProject(outsideWorktrees(app, options.cwd));
+  const env = callerEnvironment(command, project.root);
+  const base = await baseOf(project, options);
+  const configuration = configurationFor(app, { repo: project.root, configFile: options.configFile });
   const { settings } = configuration;
   const agent =
-    order.opening || order.node
+    options.opening || options.node
       ? undefined
-      : confirmAgent(order.agent ?? settings.routing.default, configuration, env, order.model);
-  const reviewer = order.review && participantNamed(order.review, configuration, env);
-  if (reviewer && !site.head?.commit) throw new Refusal("A review needs a git repository with a commit.");
-  const sources = (order.attachments ?? []).map((path) => inspectAttachment(order.cwd, path));
+      : confirmAgent(options.agent ?? settings.routing.default, configuration, env, options.model);
+  const reviewer = options.review && participantNamed(options.review, configuration, env);
+  if (reviewer && !project.head?.commit) throw new Refusal("A review needs a git repository with a commit.");
+  const sources = (options.attachments ?? []).map((path) => inspectAttachment(options.cwd, path));
   const worktrees = realFolder(app.home.worktrees);
 
-  startHubIfNeeded(app, settings, order.configFile);
+  startHubIfNeeded(app, settings, options.configFile);
 
   return () =>
     db.write(() => {
       const { id } = tasks.create((id) => {
-        const title = titleOf(app.secrets.redact(order.title ?? order.text));
-        const workspace = chooseWorkspace(site, order, base, {
+        const title = titleOf(app.secrets.redact(options.title ?? options.text));
+        const workspace = chooseWorkspace(project, options, base, {
           folder: worktrees,
           title,
           // The suffix keeps apart the refs of two homes that share a repository.
           key: `${id}-${Math.random().toString(16).slice(2, 6)}`,
         });
-        const mode = order.mode ?? defaultMode(settings.mode, workspace.kind !== "worktree");
-        if (order.node) refuseIfNotPortable(workspace);
-        if (agent) refuseIfUnguarded(agent, order.spec ? "observe" : mode, workspace);
+        const mode = options.mode ?? defaultMode(settings.mode, workspace.kind !== "worktree");
+        if (options.node) refuseIfNotPortable(workspace);
+        if (agent) refuseIfUnguarded(agent, options.spec ? "observe" : mode, workspace);
         const attachments = storeAttachments(sources, join(app.home.tasks, String(id)));
-        const { text: request, checks = [], configFile, model, effort, maxSteps, budget, chat, act, issue } = order;
+        const { text: request, checks = [], configFile, model, effort, maxSteps, budget, chat, act, issue } = options;
         return {
           type: "task.created",
           origin: {
-            kind: order.kind ?? (chat ? "chat" : "change"),
+            kind: options.kind ?? (chat ? "chat" : "change"),
             title,
             request,
-            repo: site.root,
+            repo: project.root,
             workspace,
-            folder: site.folder,
+            folder: project.folder,
             checks,
             attachments,
             configFile,
@@ -141,8 +141,8 @@ export async function prepareTask(command: CommandContext, order: NewTask): Prom
             issue,
           },
           choices: {
-            agent: agent?.id ?? ((order.node && order.agent) || "auto"),
-            node: order.node,
+            agent: agent?.id ?? ((options.node && options.agent) || "auto"),
+            node: options.node,
             model,
             effort,
             mode,
@@ -152,21 +152,21 @@ export async function prepareTask(command: CommandContext, order: NewTask): Prom
           scheduling: schedulingOf(configuration),
         };
       }, actor);
-      if (site.repository) registerRepository(app, site.root);
-      const neighbour = tasks.inStates(["needs_you", "working"]).find((other) => other.workspace.path === site.root);
+      if (project.repository) registerRepository(app, project.root);
+      const neighbour = tasks.inStates(["needs_you", "working"]).find((other) => other.workspace.path === project.root);
       const task = tasks.update(id, actor, (it) => [
-        ...projectWarnings(site, it.workspace, order, neighbour),
+        ...projectWarnings(project, it.workspace, options, neighbour),
         ...trustWarning(it, configuration),
-        ...(makesChange(order) ? noChecksWarning(it, configuration) : []),
+        ...(makesChange(options) ? noChecksWarning(it, configuration) : []),
         ...(agent ? guardWarning(it, agent) : []),
         ...(reviewer ? [{ type: "review.wanted" as const, reviewer }] : []),
-        ...(order.inherited ? [{ type: "conversation.inherited" as const, conversation: order.inherited }] : []),
-        ...(order.opening?.(it, configuration) ?? [
-          queue({ role: order.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work" }),
+        ...(options.inherited ? [{ type: "conversation.inherited" as const, conversation: options.inherited }] : []),
+        ...(options.opening?.(it, configuration) ?? [
+          queue({ role: options.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work" }),
         ]),
       ]);
       saveEnvironment(command, task, env);
-      return { task, configuration, claim: order.foreground ? claims.take(id, "work", thisProcess()) : undefined };
+      return { task, configuration, claim: options.foreground ? claims.take(id, "work", thisProcess()) : undefined };
     });
 }
 
@@ -195,23 +195,24 @@ async function baseOf({ repository, head }: ProjectInfo, { base, inPlace }: NewT
   return resolveBase(repository, base, head);
 }
 
-const makesChange = (order: NewTask): boolean => order.makesChange ?? !(order.opening || order.act || order.chat);
+const makesChange = (options: NewTask): boolean =>
+  options.makesChange ?? !(options.opening || options.act || options.chat);
 
 function chooseWorkspace(
   { root, repository }: ProjectInfo,
-  order: NewTask,
+  options: NewTask,
   base: Base | undefined,
   naming: { folder: string; key: string; title: string },
 ): Workspace {
   if (!repository) return { kind: "folder", path: root };
-  if (order.inPlace || !base) return { kind: "in-place", path: root, repository, key: naming.key };
+  if (options.inPlace || !base) return { kind: "in-place", path: root, repository, key: naming.key };
   return planWorktree({ ...naming, repository, ...base });
 }
 
 function projectWarnings(
   { root, head }: ProjectInfo,
   workspace: Workspace,
-  order: NewTask,
+  options: NewTask,
   neighbour: Task | undefined,
 ): TaskEvent[] {
   const warnings: [WarningTopic, string][] = [];
@@ -220,7 +221,7 @@ function projectWarnings(
       "no-worktree",
       `${root} is not a git repository, so the task runs in place, with no diff or rewind.`,
     ]);
-  } else if (workspace.kind === "in-place" && !order.inPlace) {
+  } else if (workspace.kind === "in-place" && !options.inPlace) {
     warnings.push(["no-worktree", "The repository has no commit yet, so the task runs in place."]);
   }
   if (workspace.kind === "worktree") {
@@ -230,7 +231,7 @@ function projectWarnings(
     if (startsHere && unseen.length > 0) warnings.push(["uncommitted", uncommittedWarning(unseen)]);
     if (!workspace.target)
       warnings.push(["detached", "HEAD is detached, so there is no branch for accept to land on."]);
-  } else if (neighbour && !order.opening) {
+  } else if (neighbour && !options.opening) {
     warnings.push(["shared-folder", `Task ${neighbour.id} is at work in the same folder, so their changes will mix.`]);
   }
   return warnings.map(([topic, text]) => ({ type: "task.warned", topic, text }));

@@ -1,9 +1,9 @@
 import { configurationFor } from "../../engine/configuration.js";
 import { PLACEMENTS } from "../../features/nodes/storage.js";
-import type { Hosting } from "./service.js";
+import type { ServiceContext } from "./service.js";
 
 /** Loads nothing of NATS until a run is to go to a node. */
-export async function serveNodes({ context: { app, signal, cwd, configFile }, report }: Hosting): Promise<void> {
+export async function serveNodes({ context: { app, signal, cwd, configFile }, report }: ServiceContext): Promise<void> {
   const { db, tasks } = app.store;
   await db.changes.until(
     () => tasks.runsAway().length > 0 || app.store.collection(PLACEMENTS).entries().length > 0,

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
 import { NOTIFIED_UP_TO } from "../../engine/storage.js";
-import type { Hosting } from "./service.js";
+import type { ServiceContext } from "./service.js";
 
 const RETRY_MS = 3000;
 const RECHECK_MS = 60_000;
@@ -11,7 +11,7 @@ const RECHECK_MS = 60_000;
  * that has worked, so what happens while the hub is away is told when it returns. `tell` must bear being repeated.
  */
 export async function notifyOnChanges(
-  { context: { app, signal }, report }: Hosting,
+  { context: { app, signal }, report }: ServiceContext,
   channel: string,
   tell: (task: number) => Promise<void>,
 ): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Configuration } from "../../config/load.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 
-export interface Hosting {
+export interface ServiceContext {
   context: ActionContext;
   configuration: Configuration;
   /** Says what is wrong, for the log and `baton doctor`, or that nothing is. */
@@ -9,4 +9,4 @@ export interface Hosting {
 }
 
 /** A part of the hub. It runs until the context's signal aborts, and its failure leaves the others running. */
-export type Service = (hosting: Hosting) => Promise<void>;
+export type Service = (service: ServiceContext) => Promise<void>;

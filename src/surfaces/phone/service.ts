@@ -6,14 +6,14 @@ import { phoneAccess } from "../../features/devices/devices.js";
 import { PHONE_ACCESS } from "../../features/devices/storage.js";
 import { ONLY } from "../../store/collections.js";
 import { notifyOnChanges } from "../hub/notifications.js";
-import type { Hosting } from "../hub/service.js";
+import type { ServiceContext } from "../hub/service.js";
 import { servePhone } from "./connection.js";
 import { pushAlert } from "./push.js";
 import { dialOut, listen } from "./routes.js";
 
 /** Keeps the listener and the line to the relay as `baton pair` last set them. */
-export async function servePhones(hosting: Hosting): Promise<void> {
-  const { context, report } = hosting;
+export async function servePhones(service: ServiceContext): Promise<void> {
+  const { context, report } = service;
   const { app, signal } = context;
   const { db } = app.store;
   const accept = (socket: WebSocket): void =>
@@ -37,5 +37,5 @@ export async function servePhones(hosting: Hosting): Promise<void> {
       closing.abort();
     }
   }
-  await Promise.all([keepOpen(), notifyOnChanges(hosting, "push", (task) => pushAlert(app, task))]);
+  await Promise.all([keepOpen(), notifyOnChanges(service, "push", (task) => pushAlert(app, task))]);
 }

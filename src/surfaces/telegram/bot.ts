@@ -14,7 +14,7 @@ import type { ButtonAction } from "../../features/telegram/storage.js";
 import { fetchFor } from "../../system/network.js";
 import { unpainted } from "../../text/format.js";
 import { notifyOnChanges } from "../hub/notifications.js";
-import type { Hosting } from "../hub/service.js";
+import type { ServiceContext } from "../hub/service.js";
 import { parseSlash, say } from "../slash/interpreter.js";
 import { deliver, type Outgoing } from "./format.js";
 import { BotMemory } from "./memory.js";
@@ -39,12 +39,12 @@ function explain(error: unknown): string {
   return code === 401 || code === 404 ? "Telegram refused the token. Run: baton telegram setup" : messageOf(error);
 }
 
-export async function serveTelegram(hosting: Hosting): Promise<void> {
-  const { context: hub, configuration } = hosting;
+export async function serveTelegram(service: ServiceContext): Promise<void> {
+  const { context: hub, configuration } = service;
   const { app, signal } = hub;
   const { allowedUserIds, allowedChatIds, apiRoot } = configuration.settings.telegram;
   const token = app.env.TELEGRAM_BOT_TOKEN || configuration.keys.TELEGRAM_BOT_TOKEN;
-  if (!token) return hosting.report("TELEGRAM_BOT_TOKEN is not set. Run: baton telegram setup");
+  if (!token) return service.report("TELEGRAM_BOT_TOKEN is not set. Run: baton telegram setup");
   const [memory, send] = [new BotMemory(app), fetchFor(app.env)];
   const bot = new Bot(token, { client: { apiRoot, fetch: send, baseFetchConfig: { duplex: "half" } as object } });
   bot.api.config.use(autoRetry({ rethrowHttpErrors: true, rethrowInternalServerErrors: true }) as never);
@@ -121,7 +121,7 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
         context.actor,
       );
     }
-    hosting.report(undefined);
+    service.report(undefined);
     if (callbackQuery) await bot.api.answerCallbackQuery(callbackQuery.id).catch(() => undefined);
     const acting = message ? hear(context, message) : obey(context, chat.id, memory.pressed(callbackQuery?.data ?? ""));
     const outgoing = await acting.catch(
@@ -130,7 +130,7 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
     const [messages, { task }] = [outgoing ? await deliver(bot.api, chat.id, outgoing) : [], memory.place(chat.id)];
     if (task !== undefined) memory.keepSubject(chat.id, messages, task);
   });
-  bot.catch(({ error }) => hosting.report(explain(error)));
+  bot.catch(({ error }) => service.report(explain(error)));
 
   async function poll(): Promise<void> {
     for (;;) {
@@ -138,7 +138,7 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
       await bot.api
         .setMyCommands(commands)
         .then(() => bot.start({ allowed_updates: ["message", "callback_query"] }))
-        .catch((error) => hosting.report(explain(error)));
+        .catch((error) => service.report(explain(error)));
       await delay(RESTART_MS, undefined, { signal });
     }
   }
@@ -146,5 +146,5 @@ export async function serveTelegram(hosting: Hosting): Promise<void> {
   const tell = async (task: number): Promise<void> => {
     for (const chat of chats) await report(hub, bot.api, memory, chat, task);
   };
-  await Promise.all([poll(), notifyOnChanges(hosting, "telegram", tell)]);
+  await Promise.all([poll(), notifyOnChanges(service, "telegram", tell)]);
 }

@@ -107,7 +107,7 @@ export async function report(
     memory.keepSubject(chat, messages, id);
     keep(key, { message: messages.at(-1) ?? 0, text: outgoing.buttons ? "" : outgoing.body, at: Date.now() });
   }
-  // A chat is watched at the desk, so only what blocks it is worth a message.
+  // A chat is watched in the terminal, so only what blocks it is worth a message.
   const isFollowed = task.kind !== "chat" && (task.state !== "done" || Object.keys(posts).length > 0);
 
   for (const { number, outcome } of isFollowed ? task.runs : []) {

@@ -1,13 +1,13 @@
 import { type Settings, TOOL_TIERS } from "../../../config/settings.js";
 import type { ExtraTool } from "../../../extensions/extension.js";
 import { matchesText } from "../../../policy/rules.js";
-import { askUser, spawnAgents, taskList } from "./coordinating.js";
-import { listDirectory, readFile } from "./reading.js";
-import { glob, grep, searchFiles } from "./searching.js";
+import { askUser, spawnAgents, taskList } from "./coordination.js";
+import { listDirectory, readFile } from "./read.js";
+import { glob, grep, searchFiles } from "./search.js";
 import { bash, gitDiff, gitLog, gitStatus } from "./shell.js";
 import type { Tool } from "./tool.js";
 import { webFetch, webSearch } from "./web.js";
-import { editFile, patchFile, writeFile } from "./writing.js";
+import { editFile, patchFile, writeFile } from "./write.js";
 
 type Tier = (typeof TOOL_TIERS)[number];
 

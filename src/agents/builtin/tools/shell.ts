@@ -4,7 +4,7 @@ import { withoutSecrets } from "../../../core/credentials.js";
 import { OUTSIDE_MARK } from "../../../core/operation.js";
 import { describeExit } from "../../../system/program.js";
 import { runShell, shellLine } from "../../../system/shell.js";
-import { fields, flag, integer, type Plan, type Tool, text, type Workbench } from "./tool.js";
+import { fields, flag, integer, type Plan, type Tool, type ToolContext, text } from "./tool.js";
 
 const [DEFAULT_SECONDS, MAX_SECONDS] = [120, 600];
 
@@ -30,15 +30,15 @@ const HINTS: [RegExp, string][] = [
   [/syntax error|unexpected EOF/, "Check the quoting. For long text, use write_file."],
 ];
 
-function planCommand(command: string, bench: Workbench, seconds = DEFAULT_SECONDS): Plan {
-  const { job, host } = bench;
+function planCommand(command: string, context: ToolContext, seconds = DEFAULT_SECONDS): Plan {
+  const { job, host } = context;
   return {
     operations: [{ type: "command", command, cwd: startFolder(job) }],
     async run(confined) {
       const shell = which.sync("bash", { path: job.env.PATH, nothrow: true }) ?? "/bin/sh";
       const [limit, outputChars] = [
         Math.min(Math.max(seconds, 1), MAX_SECONDS),
-        Math.floor(bench.resultChars() * 0.75),
+        Math.floor(context.resultChars() * 0.75),
       ];
       const env = { ...withoutSecrets(job.env), PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0" };
       const options = {
@@ -67,13 +67,13 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
     { command: text() },
     { timeout: integer(`Seconds: ${DEFAULT_SECONDS} by default, ${MAX_SECONDS} at most`) },
   ),
-  plan: ({ command, timeout }, bench) => planCommand(command, bench, timeout),
+  plan: ({ command, timeout }, context) => planCommand(command, context, timeout),
 };
 
-function planGit(bench: Workbench, words: (string | false | undefined)[], path?: string): Plan {
+function planGit(context: ToolContext, words: (string | false | undefined)[], path?: string): Plan {
   return planCommand(
     shellLine(["git", ...words.filter((word) => typeof word === "string"), ...(path ? ["--", path] : [])]),
-    bench,
+    context,
   );
 }
 
@@ -82,7 +82,7 @@ export const gitStatus: Tool<object> = {
   description: "Show the branch and the changed files.",
   parameters: fields({}),
   readOnly: true,
-  plan: (_input, bench) => planGit(bench, ["status", "--short", "--branch"]),
+  plan: (_input, context) => planGit(context, ["status", "--short", "--branch"]),
 };
 
 export const gitDiff: Tool<{ path?: string; staged?: boolean }> = {
@@ -90,7 +90,7 @@ export const gitDiff: Tool<{ path?: string; staged?: boolean }> = {
   description: "Show the uncommitted changes to tracked files.",
   parameters: fields({}, { path: text(), staged: flag() }),
   readOnly: true,
-  plan: ({ path, staged }, bench) => planGit(bench, ["diff", "--no-ext-diff", staged && "--cached"], path),
+  plan: ({ path, staged }, context) => planGit(context, ["diff", "--no-ext-diff", staged && "--cached"], path),
 };
 
 export const gitLog: Tool<{ path?: string; count?: number }> = {
@@ -98,5 +98,5 @@ export const gitLog: Tool<{ path?: string; count?: number }> = {
   description: "List the latest commits.",
   parameters: fields({}, { path: text(), count: integer() }),
   readOnly: true,
-  plan: ({ path, count = 20 }, bench) => planGit(bench, ["log", "--oneline", "-n", String(count)], path),
+  plan: ({ path, count = 20 }, context) => planGit(context, ["log", "--oneline", "-n", String(count)], path),
 };

@@ -6,14 +6,14 @@ import type { Operation } from "../../../core/operation.js";
 import { isInside } from "../../../system/paths.js";
 import type { Schema } from "../repair.js";
 
-export interface Errand {
+export interface SubagentTask {
   task: string;
   kind: "reading" | "editing" | "building";
   model?: string;
 }
 
 /** What a tool has to work with. */
-export interface Workbench {
+export interface ToolContext {
   job: Job;
   host: Host;
   settings: Settings;
@@ -22,7 +22,7 @@ export interface Workbench {
   locks: Map<string, string>;
   /** The longest result that suits the model's window. */
   resultChars(): number;
-  delegate(errand: Errand): Promise<string>;
+  delegate(subtask: SubagentTask): Promise<string>;
 }
 
 /** What a call would do, and then the doing. Nothing may happen before `run`, which follows the gate's yes. */
@@ -43,7 +43,7 @@ export interface Tool<Input = never> {
   /** Withheld from sub-agents. */
   mainOnly?: boolean;
   /** Throws what the model should be told if the call cannot work. */
-  plan(input: Input, bench: Workbench): Plan | Promise<Plan>;
+  plan(input: Input, context: ToolContext): Plan | Promise<Plan>;
 }
 
 export const text = (description?: string): Schema => ({ type: "string", description });
@@ -55,7 +55,7 @@ export function fields(required: Record<string, Schema>, optional: Record<string
   return { type: "object", properties: { ...required, ...optional }, required: Object.keys(required) };
 }
 
-export function locate(path: string | undefined, { job }: Workbench): string {
+export function locate(path: string | undefined, { job }: ToolContext): string {
   return resolve(
     startFolder(job),
     (path ?? ".").replace(/^~(?=\/|$)/, () => job.env.HOME ?? "~"),
@@ -63,10 +63,10 @@ export function locate(path: string | undefined, { job }: Workbench): string {
 }
 
 /** A path as the model would write it, so that `locate` gives it back. */
-export function shorten(path: string, { job }: Workbench): string {
+export function shorten(path: string, { job }: ToolContext): string {
   return isInside(path, job.workspace) ? relative(startFolder(job), path) : path;
 }
 
-export function isOffLimits(path: string, { job }: Workbench): boolean {
+export function isOffLimits(path: string, { job }: ToolContext): boolean {
   return isCredentialPath(path) || (job.unreadable ?? []).some((hidden) => isInside(path, hidden));
 }

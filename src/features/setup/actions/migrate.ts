@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { agentFacts } from "../../../agents/registry.js";
-import { moveFromNex } from "../../../config/from-nex.js";
-import { moveFromWork } from "../../../config/from-work.js";
-import { Move, type OldTask } from "../../../config/moving-in.js";
+import { importNex } from "../../../config/from-nex.js";
+import { importWork } from "../../../config/from-work.js";
+import { LegacyImport, type OldTask } from "../../../config/legacy-import.js";
 import type { TaskEvent } from "../../../core/events.js";
 import { titleOf } from "../../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
@@ -38,7 +38,7 @@ function addClosedTask({ app, actor }: ActionContext, repo: string, { request, h
   tasks.append(id, actor, [...said, { type: "task.ended", ending: { how: "closed" } }]);
 }
 
-export const moveIn = defineAction({
+export const importLegacy = defineAction({
   name: "move-in",
   summary: "Import this repository's .nex and .work folders",
   input: z.object({}),
@@ -47,18 +47,18 @@ export const moveIn = defineAction({
   needsRepository: true,
   async run(_input, context) {
     const { db } = context.app.store;
-    const move = new Move(await projectRoot(context));
-    moveFromNex(move);
-    moveFromWork(move, agentFacts("names"));
-    await changeMemory(context, (memory) => ({ ...move.memory, ...memory }));
+    const legacy = new LegacyImport(await projectRoot(context));
+    importNex(legacy);
+    importWork(legacy, agentFacts("names"));
+    await changeMemory(context, (memory) => ({ ...legacy.memory, ...memory }));
     db.write(() => {
-      const before = context.app.store.collection(IMPORTED).get(move.root) ?? [];
-      const fresh = move.tasks.filter(({ source }) => !before.includes(source));
-      for (const task of fresh) addClosedTask(context, move.root, task);
-      context.app.store.collection(IMPORTED).set(move.root, [...before, ...fresh.map(({ source }) => source)]);
-      move.imported.push(...fresh.map(({ source }) => source));
+      const before = context.app.store.collection(IMPORTED).get(legacy.root) ?? [];
+      const fresh = legacy.tasks.filter(({ source }) => !before.includes(source));
+      for (const task of fresh) addClosedTask(context, legacy.root, task);
+      context.app.store.collection(IMPORTED).set(legacy.root, [...before, ...fresh.map(({ source }) => source)]);
+      legacy.imported.push(...fresh.map(({ source }) => source));
     });
-    return { imported: move.imported, skipped: move.skipped };
+    return { imported: legacy.imported, skipped: legacy.skipped };
   },
   text: ({ imported, skipped }, paint) => {
     return paragraphs(

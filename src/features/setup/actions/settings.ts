@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { providersFor } from "../../../agents/builtin/choosing.js";
-import { withSetting } from "../../../config/moving-in.js";
+import { providersFor } from "../../../agents/builtin/model-choice.js";
+import { withSetting } from "../../../config/legacy-import.js";
 import { readTextFile, replaceTextFile } from "../../../config/text-file.js";
 import { UsageError } from "../../../core/errors.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";

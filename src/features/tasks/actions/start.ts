@@ -19,7 +19,7 @@ import { currentView } from "../../../engine/actions/task-queries.js";
 import type { Claim } from "../../../store/claims.js";
 import { type Created, createTask } from "../create.js";
 
-const order = z.object({
+const newTaskInput = z.object({
   request: z.optional(text),
   ...choices,
   checks,
@@ -33,7 +33,11 @@ const order = z.object({
   chat: toggle,
 });
 
-async function create(input: z.output<typeof order>, context: ActionContext, foreground: boolean): Promise<Created> {
+async function create(
+  input: z.output<typeof newTaskInput>,
+  context: ActionContext,
+  foreground: boolean,
+): Promise<Created> {
   const { cwd, configFile } = context;
   const issue = input.from ? await (await import("../../packs/actions.js")).issueAt(input.from, context) : undefined;
   const request = input.request ?? (issue && `Resolve the issue ${issue.reference}.`);
@@ -60,7 +64,7 @@ async function create(input: z.output<typeof order>, context: ActionContext, for
 export const start = defineAction({
   name: "new",
   summary: "Start a task in the background, in its own worktree",
-  input: order,
+  input: newTaskInput,
   output: taskView,
   access: PEOPLE_AND_MCP,
   command: {
@@ -76,7 +80,7 @@ export const start = defineAction({
 export const run = defineAction({
   name: "run",
   summary: "Do a task here and now, in place, printing as it goes",
-  input: z.extend(order, { attended: z._default(z.boolean(), false) }),
+  input: z.extend(newTaskInput, { attended: z._default(z.boolean(), false) }),
   output: taskView,
   access: LOCAL_ONLY,
   command: {

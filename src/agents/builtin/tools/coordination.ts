@@ -1,5 +1,5 @@
 import type { ChecklistItem } from "../../../core/conversation.js";
-import { type Errand, fields, list, type Tool, text } from "./tool.js";
+import { fields, list, type SubagentTask, type Tool, text } from "./tool.js";
 
 const MAX_SUBAGENTS = 5;
 
@@ -53,7 +53,7 @@ export const taskList: Tool<{ items: ChecklistItem[] }> = {
   },
 };
 
-export const spawnAgents: Tool<{ agents: (Omit<Errand, "kind"> & Partial<Errand>)[] }> = {
+export const spawnAgents: Tool<{ agents: (Omit<SubagentTask, "kind"> & Partial<SubagentTask>)[] }> = {
   name: "spawn_agents",
   description: `Give independent tasks to up to ${MAX_SUBAGENTS} sub-agents at once. Each sees only its task. No two can change the same file.`,
   parameters: fields({
@@ -75,7 +75,7 @@ export const spawnAgents: Tool<{ agents: (Omit<Errand, "kind"> & Partial<Errand>
       operations: [],
       async run() {
         const reports = await Promise.all(
-          agents.map(({ kind = "editing", ...errand }) => delegate({ ...errand, kind })),
+          agents.map(({ kind = "editing", ...subtask }) => delegate({ ...subtask, kind })),
         );
         return reports.map((report, index) => `## Sub-agent ${index + 1}\n${report}`).join("\n\n");
       },

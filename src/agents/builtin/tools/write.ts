@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { statOf } from "../../../system/paths.js";
 import { hunksBetween } from "../../file-diff.js";
 import { inStyleOf, replaceOnce } from "./replace.js";
-import { fields, isOffLimits, list, locate, type Plan, type Tool, text, type Workbench } from "./tool.js";
+import { fields, isOffLimits, list, locate, type Plan, type Tool, type ToolContext, text } from "./tool.js";
 
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
 
@@ -22,7 +22,7 @@ function contentOf(path: string): Buffer | null {
   return stats ? readFileSync(path) : null;
 }
 
-function lock(path: string, { locks, subagent }: Workbench): void {
+function lock(path: string, { locks, subagent }: ToolContext): void {
   if (!subagent) return;
   if ((locks.get(path) ?? subagent) !== subagent)
     throw new Error("Another sub-agent is changing this file. Leave it, and say so in your report.");
@@ -31,16 +31,16 @@ function lock(path: string, { locks, subagent }: Workbench): void {
 
 function planWrite(
   given: string,
-  bench: Workbench,
+  context: ToolContext,
   change: (before: string | undefined) => { text: string; remark: string },
 ): Plan {
-  const path = locate(given, bench);
+  const path = locate(given, context);
   const real = existsSync(path) ? realpathSync(path) : path;
-  lock(real, bench);
+  lock(real, context);
   const before = contentOf(path);
   const { text: bytes, remark } = change(before?.toString("latin1"));
   const after = Buffer.from(bytes, "latin1");
-  const shown = isOffLimits(real, bench) ? "" : (before?.toString() ?? "");
+  const shown = isOffLimits(real, context) ? "" : (before?.toString() ?? "");
   return {
     operations: [{ type: "write", path, diff: hunksBetween(shown, after.toString()) }],
     run() {
@@ -49,19 +49,19 @@ function planWrite(
         throw new Error(`${given} changed meanwhile, so it was left alone. Read it again.`);
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, after);
-      bench.host.emit({ type: "edit", path, before, after });
+      context.host.emit({ type: "edit", path, before, after });
       return `${before ? "Changed" : "Created"} ${given}.${remark}`;
     },
   };
 }
 
-function planEdits(given: string, replacements: Replacement[], bench: Workbench): Plan {
-  const path = locate(given, bench);
+function planEdits(given: string, replacements: Replacement[], context: ToolContext): Plan {
+  const path = locate(given, context);
   // Whether an edit matches would tell what the file holds.
-  if (existsSync(path) && [path, realpathSync(path)].some((it) => isOffLimits(it, bench))) {
+  if (existsSync(path) && [path, realpathSync(path)].some((it) => isOffLimits(it, context))) {
     throw new Error(`${given} may not be read, so it cannot be edited.`);
   }
-  return planWrite(given, bench, (before) => {
+  return planWrite(given, context, (before) => {
     if (before === undefined) throw new Error(`${given} does not exist. To make it, use write_file.`);
     if (before.includes("\0")) throw new Error(`${given} is binary or UTF-16, so it was left alone.`);
     return replacements.reduce(
@@ -86,20 +86,20 @@ export const writeFile: Tool<{ path: string; content: string }> = {
   name: "write_file",
   description: "Create a file, or replace all of one.",
   parameters: fields({ path: text(), content: text() }),
-  plan: ({ path, content }, bench) =>
-    planWrite(path, bench, (before = "") => ({ text: inStyleOf(before, asBytes(content)), remark: "" })),
+  plan: ({ path, content }, context) =>
+    planWrite(path, context, (before = "") => ({ text: inStyleOf(before, asBytes(content)), remark: "" })),
 };
 
 export const editFile: Tool<{ path: string } & Replacement> = {
   name: "edit_file",
   description: "Replace one piece of a file.",
   parameters: fields({ path: text(), ...REPLACEMENT }),
-  plan: (input, bench) => planEdits(input.path, [input], bench),
+  plan: (input, context) => planEdits(input.path, [input], context),
 };
 
 export const patchFile: Tool<{ path: string; patches: Replacement[] }> = {
   name: "patch_file",
   description: "Make several replacements in one file, in order: all of them or none.",
   parameters: fields({ path: text(), patches: list(fields(REPLACEMENT)) }),
-  plan: ({ path, patches }, bench) => planEdits(path, patches, bench),
+  plan: ({ path, patches }, context) => planEdits(path, patches, context),
 };

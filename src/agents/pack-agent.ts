@@ -3,15 +3,15 @@ import type { Agent, Host, Job, Outcome } from "../core/agent.js";
 import { messageOf } from "../core/errors.js";
 import type { ToolCall } from "../core/operation.js";
 import type { Act } from "../core/pack.js";
-import { surroundingsFor } from "../extensions/open.js";
+import { extensionRuntimeFor } from "../extensions/open.js";
 import { planOf } from "../extensions/packs/backends.js";
 
 async function carryOut({ name, input }: Act, configuration: Configuration, job: Job, host: Host): Promise<Outcome> {
   const { signal, track } = host;
   const capability = configuration.capabilities.find((it) => it.name === name);
   if (!capability) throw new Error(`No pack has ${name} any more.`);
-  const around = surroundingsFor(configuration, { cwd: job.workspace, env: job.env, signal, track });
-  const { operations, perform } = planOf(capability, input, { configuration, around });
+  const runtime = extensionRuntimeFor(configuration, { cwd: job.workspace, env: job.env, signal, track });
+  const { operations, perform } = planOf(capability, input, { configuration, runtime });
   const call: ToolCall = {
     id: "act",
     tool: name,
@@ -34,14 +34,14 @@ async function carryOut({ name, input }: Act, configuration: Configuration, job:
 }
 
 /** Carries out one action of a pack. To the runner it is an agent that makes one call, so the same gate holds. */
-export function actingAgent(act: Act, configuration: Configuration): Agent {
+export function packAgent(act: Act, configuration: Configuration): Agent {
   return {
     id: "pack",
     displayName: act.name,
     kind: "builtin",
     guard: "full",
     can: { resume: false, steer: false, images: false, usage: false, sandbox: false },
-    lacks: () => undefined,
+    whyUnavailable: () => undefined,
     billing: () => ({ route: "none", account: "pack" }),
     detect: async () => ({ available: true, version: null }),
     run: (job, host) => carryOut(act, configuration, job, host),

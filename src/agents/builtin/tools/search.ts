@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import picomatch from "picomatch";
 import { isInside } from "../../../system/paths.js";
 import { ripgrep } from "./ripgrep.js";
-import { fields, flag, integer, locate, type Plan, type Tool, text, type Workbench } from "./tool.js";
+import { fields, flag, integer, locate, type Plan, type Tool, type ToolContext, text } from "./tool.js";
 
 const MAX_LINES = 200;
 const MAX_FILES = 200_000;
@@ -18,8 +18,8 @@ interface Search {
   include?: string;
 }
 
-function planSearch({ pattern, path: given, include }: Search, options: string[], bench: Workbench): Plan {
-  const path = realpathSync(locate(given, bench));
+function planSearch({ pattern, path: given, include }: Search, options: string[], context: ToolContext): Plan {
+  const path = realpathSync(locate(given, context));
   const args = [
     "--with-filename",
     "--no-heading",
@@ -30,13 +30,13 @@ function planSearch({ pattern, path: given, include }: Search, options: string[]
   ];
   return {
     // Inside the workspace the results are filtered, so only elsewhere could it reach credentials.
-    operations: [{ type: "read", path, recursive: !isInside(path, bench.job.workspace) || undefined }],
+    operations: [{ type: "read", path, recursive: !isInside(path, context.job.workspace) || undefined }],
     run: async () =>
       report(
         await ripgrep(
           [...args, ...(include ? [`--glob=${include}`] : []), `--regexp=${pattern}`],
           path,
-          bench,
+          context,
           MAX_LINES,
         ),
       ),
@@ -50,7 +50,7 @@ export const searchFiles: Tool<Search> = {
   description: "Find literal text in files, in any letter case.",
   parameters: fields({ pattern: text() }, WHERE),
   readOnly: true,
-  plan: (search, bench) => planSearch(search, ["--fixed-strings", "--ignore-case"], bench),
+  plan: (search, context) => planSearch(search, ["--fixed-strings", "--ignore-case"], context),
 };
 
 export const grep: Tool<Search & { ignore_case?: boolean; context?: number }> = {
@@ -61,17 +61,17 @@ export const grep: Tool<Search & { ignore_case?: boolean; context?: number }> = 
     { ...WHERE, ignore_case: flag(), context: integer("Lines around each match") },
   ),
   readOnly: true,
-  plan: (search, bench) =>
+  plan: (search, context) =>
     planSearch(
       search,
       [`--context=${search.context ?? 0}`, "--no-context-separator", ...(search.ignore_case ? ["--ignore-case"] : [])],
-      bench,
+      context,
     ),
 };
 
 /** The files that git would not ignore. Those in the workspace are relative to the working directory. */
-export async function listFiles(path: string, bench: Workbench): Promise<string[]> {
-  return (await ripgrep(["--files"], path, bench, MAX_FILES)).lines;
+export async function listFiles(path: string, context: ToolContext): Promise<string[]> {
+  return (await ripgrep(["--files"], path, context, MAX_FILES)).lines;
 }
 
 export const glob: Tool<{ pattern: string; path?: string }> = {
@@ -79,13 +79,13 @@ export const glob: Tool<{ pattern: string; path?: string }> = {
   description: "List the files whose paths match a glob, such as src/**/*.ts.",
   parameters: fields({ pattern: text() }, { path: text("The folder") }),
   readOnly: true,
-  plan({ pattern, path: given }, bench) {
-    const path = locate(given, bench);
+  plan({ pattern, path: given }, context) {
+    const path = locate(given, context);
     const matches = picomatch(pattern.includes("/") ? pattern.replace(/^\.\//, "") : `**/${pattern}`, { dot: true });
     return {
       operations: [{ type: "read", path }],
       async run() {
-        const found = (await listFiles(path, bench)).filter((file) => matches(relative(path, locate(file, bench))));
+        const found = (await listFiles(path, context)).filter((file) => matches(relative(path, locate(file, context))));
         return report({ lines: found.slice(0, MAX_LINES), more: found.length > MAX_LINES });
       },
     };

@@ -11,7 +11,7 @@ export interface Files {
 }
 
 /** Everything that a decision depends on, apart from the operation. Paths are absolute, with links resolved. */
-export interface Situation {
+export interface PolicyContext {
   mode: Mode;
   rules: Rule[];
   workspace: string;

@@ -20,7 +20,7 @@ const outcome = z.union([
 ]);
 
 /** Adapters take their program at its word. A new release of it may change that word, and nothing misshapen may be stored. */
-export async function runVetted(agent: Agent, job: Job, host: Host): Promise<Outcome> {
+export async function runValidated(agent: Agent, job: Job, host: Host): Promise<Outcome> {
   if (agent.kind === "builtin") return agent.run(job, host);
   const odd = (what: string): string => `${agent.displayName} sent ${what} in a form that Baton does not understand.`;
   const crash = (what: string): Outcome => ({

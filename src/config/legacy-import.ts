@@ -17,7 +17,7 @@ export interface OldTask {
 }
 
 /** Copies from another tool's folder into `.baton/`. It changes nothing in that folder, and overwrites nothing. */
-export class Move {
+export class LegacyImport {
   readonly imported: string[] = [];
   readonly skipped: string[] = [];
   readonly tasks: OldTask[] = [];

@@ -4,8 +4,8 @@ import { distance } from "fastest-levenshtein";
 import { isCredentialPath } from "../../../core/credentials.js";
 import { readLines } from "../../../system/lines.js";
 import { isInside } from "../../../system/paths.js";
-import { listFiles } from "./searching.js";
-import { fields, integer, locate, shorten, type Tool, text, type Workbench } from "./tool.js";
+import { listFiles } from "./search.js";
+import { fields, integer, locate, shorten, type Tool, type ToolContext, text } from "./tool.js";
 
 const LINE_CHARS = 2000;
 const MAX_LINE_BYTES = 1024 * 1024;
@@ -13,11 +13,11 @@ const READ_WHOLE_BYTES = 256 * 1024;
 const MAX_ENTRIES = 500;
 
 /** The one file that a path which does not exist most likely means. */
-async function resolveSlip(path: string, bench: Workbench): Promise<string> {
-  const { workspace } = bench.job;
+async function resolveSlip(path: string, context: ToolContext): Promise<string> {
+  const { workspace } = context.job;
   if (existsSync(path) || !isInside(path, workspace) || isCredentialPath(path)) return path;
-  const wanted = shorten(path, bench).toLowerCase();
-  const files = await listFiles(workspace, bench);
+  const wanted = shorten(path, context).toLowerCase();
+  const files = await listFiles(workspace, context);
   const likenesses = [
     (file: string) => file === wanted,
     (file: string) => file.endsWith(`/${wanted}`) || wanted.endsWith(`/${file}`),
@@ -27,9 +27,9 @@ async function resolveSlip(path: string, bench: Workbench): Promise<string> {
   ];
   const found =
     likenesses.map((isLike) => files.filter((file) => isLike(file.toLowerCase()))).find((it) => it.length > 0) ?? [];
-  if (found.length === 1) return locate(found[0], bench);
+  if (found.length === 1) return locate(found[0], context);
   throw new Error(
-    `${shorten(path, bench)} does not exist.${found.length > 0 ? ` Similar: ${found.slice(0, 10).join(", ")}` : ""}`,
+    `${shorten(path, context)} does not exist.${found.length > 0 ? ` Similar: ${found.slice(0, 10).join(", ")}` : ""}`,
   );
 }
 
@@ -60,13 +60,13 @@ export const readFile: Tool<{ path: string; line_start?: number; line_end?: numb
   description: "Read a text file. Each line comes after its number and a tab, which are no part of it.",
   parameters: fields({ path: text() }, { line_start: integer(), line_end: integer() }),
   readOnly: true,
-  async plan({ path: given, line_start = 1, line_end = Number.POSITIVE_INFINITY }, bench) {
-    const asked = locate(given, bench);
-    const path = await resolveSlip(asked, bench);
-    const remark = path === asked ? "" : `${given} does not exist. This is ${shorten(path, bench)}:\n`;
+  async plan({ path: given, line_start = 1, line_end = Number.POSITIVE_INFINITY }, context) {
+    const asked = locate(given, context);
+    const path = await resolveSlip(asked, context);
+    const remark = path === asked ? "" : `${given} does not exist. This is ${shorten(path, context)}:\n`;
     return {
       operations: [{ type: "read", path }],
-      run: async () => remark + (await numberedLines(path, line_start, line_end, bench.resultChars() - 500)),
+      run: async () => remark + (await numberedLines(path, line_start, line_end, context.resultChars() - 500)),
     };
   },
 };
@@ -76,8 +76,8 @@ export const listDirectory: Tool<{ path?: string }> = {
   description: "List a folder.",
   parameters: fields({}, { path: text() }),
   readOnly: true,
-  plan({ path: given }, bench) {
-    const path = locate(given, bench);
+  plan({ path: given }, context) {
+    const path = locate(given, context);
     return {
       operations: [{ type: "read", path }],
       run() {
