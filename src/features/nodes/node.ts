@@ -60,7 +60,7 @@ export async function joinAsNode(user: App, membership: Membership): Promise<voi
   const link = new NodeConnection(await connectToBroker(membership, name));
   const [reporter, leaving] = [new Reporter(app, link, name), new AbortController()];
   const agents = knownAgents(configurationFor(app, { repo: app.home.private })).flatMap((it) =>
-    it.lacks(app.env) ? [] : it.id,
+    it.whyUnavailable(app.env) ? [] : it.id,
   );
   const instance = privateSecret(app, "instance", randomUUID);
   let [state, lastNews]: [NodeInfo["state"], string] = ["ready", ""];
