@@ -50,7 +50,7 @@ async function run(name: string, command: string[], job: Job, host: Host): Promi
 export function commandAgent({ id, displayName = id, command, env: own }: Manifest): Agent {
   const [name = ""] = command;
   const installAdvice = `Put ${name} on PATH, or correct the manifest of "${id}".`;
-  const whyUnavailable: Agent["lacks"] = (env) => whyNoProgram({ name, installAdvice }, env);
+  const whyUnavailable: Agent["whyUnavailable"] = (env) => whyNoProgram({ name, installAdvice }, env);
   return {
     id,
     displayName,
