@@ -42,6 +42,8 @@ export interface BriefParts {
 export interface Flow {
   /** The kind of task that it drives. A flow with none, such as a review, can join a task of any kind. */
   kind?: TaskKind;
+  /** Its tasks answer a question and change no file, so they are offered a follow-up in place of accept. */
+  answersOnly?: boolean;
   /** Its fields of a new task. Tasks that were stored before the flow existed get them too. */
   initial?: Partial<Task>;
   /** Its steps.ts exports a function for each of these, under the role's name. */
@@ -50,11 +52,11 @@ export interface Flow {
   apply?: { [Event in StateEvent as Event["type"]]?: (task: Task, event: Event) => Partial<Task> };
   /** Events that carry only what programs printed, so the task keeps them with secrets redacted. */
   outputEvents?: TaskEvent["type"][];
-  /** The step to take when the task is set going again, if the flow has one. */
+  /** The step to take after `rerun` or an answer. With none, it is the ordinary work. */
   nextStep?(task: Task): Step | undefined;
   requests?: { [Kind in Request["kind"]]?: RequestHandler<Kind> };
-  /** Whether the task has taken this run's change as its own. */
-  hasAdopted?(task: Task, run: Run): boolean;
+  /** Whether the task's result comes from this run, although its role is not primary. */
+  isLeadRun?(task: Task, run: Run): boolean;
   /** The worker outside Baton that has the task, if one does. */
   outsideWorker?(task: Task): { name: string; isBusy: boolean } | undefined;
   /** Commands that must pass, besides the task's and the project's. */

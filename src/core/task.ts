@@ -273,7 +273,7 @@ export const isPrimaryRun = ({ role }: Pick<Run, "role">): boolean => traitsOf(r
 
 /** Whether the run worked on the task's own change, or its change became the task's. */
 export const isOwnRun = (task: Task, run: Run): boolean =>
-  isPrimaryRun(run) || flowOf(task)?.hasAdopted?.(task, run) === true;
+  isPrimaryRun(run) || flowOf(task)?.isLeadRun?.(task, run) === true;
 
 /** The run that the task's change last came from. */
 export function leadRun(task: Task): Run | undefined {

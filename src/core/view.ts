@@ -2,7 +2,7 @@ import type { Guard, Usage } from "./agent.js";
 import { type CheckStatus, checkStatusOf, checksFor } from "./checks.js";
 import { commitMessageOf } from "./commit-message.js";
 import type { Failure } from "./failure.js";
-import { mergeFlows, requestHandler } from "./flow.js";
+import { flowOf, mergeFlows, requestHandler } from "./flow.js";
 import type { Mode } from "./mode.js";
 import type { Operation } from "./operation.js";
 import { costOf } from "./reducer.js";
@@ -71,6 +71,8 @@ export interface RunView {
 export interface TaskSummary {
   id: number;
   kind: TaskKind;
+  /** It answers a question, and has no change to accept. */
+  answersOnly: boolean;
   title: string;
   state: TaskState;
   mode: Mode;
@@ -135,6 +137,7 @@ export function summarize(task: Task): TaskSummary {
   return {
     id: task.id,
     kind: task.kind,
+    answersOnly: flowOf(task)?.answersOnly === true,
     title: task.title,
     state: stateOf(task),
     mode: task.choices.mode,

@@ -18,7 +18,7 @@ export const actionsKey = (task: TaskSummary | undefined): string => JSON.string
 export function actionsFor({
   id: task,
   state,
-  kind,
+  answersOnly,
   requests: [request],
   obstacle,
   tree,
@@ -44,7 +44,7 @@ export function actionsFor({
             offer("Reject", "reject"),
           ];
     case "ready":
-      if (kind === "debate")
+      if (answersOnly)
         return [
           offer("Follow up", "rerun", { field: "message", prompt: "Your next question" }),
           offer("Close", "close"),

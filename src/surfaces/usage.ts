@@ -14,6 +14,7 @@ interface Word {
   field?: string;
   required: boolean;
   variadic: boolean;
+  readsStdin: boolean;
 }
 
 /** One usage of a command, such as "repo add [path]". */
@@ -43,7 +44,13 @@ export const fieldOf = (flag: Flag): string =>
 
 function wordOf(text: string): Word {
   const field = /^[<[](\w+)/.exec(text)?.[1];
-  return { text, field, required: !text.startsWith("["), variadic: text.includes("...") };
+  return {
+    text,
+    field,
+    required: !text.startsWith("["),
+    variadic: text.includes("..."),
+    readsStdin: text.includes("|-"),
+  };
 }
 
 export const commandName = ({ command }: Typeable): string => [command.usage].flat()[0]?.split(" ")[0] as string;
@@ -74,9 +81,19 @@ export const isRepeatable = (forms: Form[], flag: Flag): boolean =>
 
 const verbsOf = ({ words }: Form): string[] => words.flatMap(({ field, text }) => (field ? [] : text));
 
-function fits(form: Form, args: string[], given: GivenFlags): boolean {
+/** The selectors that do nothing but pick the form, such as --export. */
+const switchesOf = ({ selectors, flags }: Form): string[] =>
+  selectors.filter((it) => flags.some((flag) => longName(flag) === it && !placeholderOf(flag)));
+
+function fits(form: Form, forms: Form[], args: string[], given: GivenFlags): boolean {
   const { words, selectors } = form;
-  const hasRoom = args.length <= words.length || words.some((it) => it.variadic) || verbsOf(form).length > 0;
+  const [verbs, isSwitched] = [verbsOf(form).join(), switchesOf(form).length > 0];
+  // Such a flag is never passed over, or a command to print something could start work.
+  const asksForAnother = forms.some(
+    (it) => verbsOf(it).join() === verbs && switchesOf(it).some((name) => name in given),
+  );
+  if (asksForAnother && !isSwitched) return false;
+  const hasRoom = args.length <= words.length || words.some((it) => it.variadic) || verbs !== "" || isSwitched;
   const isTyped = ({ field, text, required }: Word, at: number): boolean =>
     field ? !required || at < args.length : args[at] === text;
   return hasRoom && words.every(isTyped) && selectors.every((it) => it in given);
@@ -86,7 +103,9 @@ function fits(form: Form, args: string[], given: GivenFlags): boolean {
 export function selectForm(forms: Form[], args: string[], given: GivenFlags): Form {
   const weight = (form: Form): number => verbsOf(form).length + form.selectors.length;
   const [form] =
-    forms.length === 1 ? forms : forms.filter((it) => fits(it, args, given)).sort((a, b) => weight(b) - weight(a));
+    forms.length === 1
+      ? forms
+      : forms.filter((it) => fits(it, forms, args, given)).sort((a, b) => weight(b) - weight(a));
   if (form) return form;
   throw new UsageError(`That is none of these:\n${forms.map((it) => `  ${describeForm(it)}`).join("\n")}`);
 }
@@ -97,7 +116,7 @@ export const describeForm = ({ command, words, selectors }: Form): string =>
 /** A number for the action to validate. People also write a task as #12, and dollars as $5. */
 export function numberArgument(given: unknown): number | undefined {
   if (given === undefined) return undefined;
-  return Number(/^[#$]?(\d*\.?\d+)$/.exec(String(given))?.[1]);
+  return Number(/^[#$]?(\d*\.?\d+)\$?$/.exec(String(given))?.[1]);
 }
 
 function convert({ entry }: Form, field: string, value: unknown): unknown {

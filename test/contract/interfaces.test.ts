@@ -1,9 +1,14 @@
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { jsonSchemas } from "../../src/config/schemas.js";
 import { buildProgram } from "../../src/surfaces/cli/program.js";
 import { openApiDocument } from "../../src/surfaces/hub/openapi.js";
 import * as library from "../../src/surfaces/library/index.js";
 import { SLASH_COMMANDS } from "../../src/surfaces/slash/interpreter.js";
+import { ROOT } from "../support/environment.js";
+import { writeFiles } from "../support/files.js";
+import { scratchFolder } from "../support/scratch.js";
 import { expectPromised, termsOf } from "./promised.js";
 
 test("no command, argument, flag or export has gone", () => {
@@ -47,4 +52,22 @@ test("no key of a settings file, a manifest or a pack has changed", () => {
     "settings",
     schemas.flatMap(([name, schema]) => termsOf(schema, name.split(".")[0])),
   );
+});
+
+test("a program that uses the library's types still compiles, and a wrong input does not", () => {
+  const folder = scratchFolder();
+  const program = `import { connect, type Task } from "${ROOT}/dist/types/surfaces/library/index.js";
+    const baton = await connect();
+    const task: Task = await baton.call("new", { request: "Fix it", checks: ["true"] });
+    const winner: number | null | undefined = task.race?.winner;
+    const count: number = (await baton.call("memory", {})).length;
+    await baton.call("mode", { task: 1, mode: "ask" as string });
+    // @ts-expect-error
+    await baton.call("open", { task: "one" });`;
+  writeFiles(folder, { "program.mts": program });
+  const flags = ["--ignoreConfig", "--noEmit", "--strict", "--module", "nodenext", "--target", "es2023"];
+  const { status, stdout } = spawnSync(join(ROOT, "node_modules/.bin/tsc"), [...flags, join(folder, "program.mts")], {
+    encoding: "utf8",
+  });
+  expect({ status, stdout }).toEqual({ status: 0, stdout: "" });
 });

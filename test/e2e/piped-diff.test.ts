@@ -100,6 +100,17 @@ test("a redaction keeps the patch whole and names the file, and a binary file wi
   expect(world.read("z.bin")).toBe(`\0 ${TOKEN}`);
 });
 
+test("an id may follow two dashes, and a lone dash is text where no stdin is read", async () => {
+  const world = await createWorld({ agents: [] });
+  await world.scripted("echo a-b > a.txt; echo a-b");
+  for (const args of [
+    ["diff", "--", 1],
+    ["--", "diff", 1],
+  ])
+    expect((await world.baton(...args)).stdout).toContain("+a-b");
+  expect(await world.json("search", "-")).toMatchObject([{ id: 1 }]);
+});
+
 test("a reader that stops early ends the diff quietly", async () => {
   const world = await createWorld();
   writeFiles(world.repo, { "a.txt": lines("a").repeat(5000), "b.bin": randomBytes(9_000_000) });

@@ -29,7 +29,7 @@ test("words that are no answer never close a handoff", () => {
 test.for([
   [{ state: "ready", tree: "abc" }, ["Accept", "Send back"]],
   [{ state: "ready", obstacle: { targetMoved: true } }, ["Have it resolved", "Close"]],
-  [{ state: "ready", kind: "debate" }, ["Follow up", "Close"]],
+  [{ state: "ready", answersOnly: true }, ["Follow up", "Close"]],
   [{ state: "failed" }, ["Retry", "Close"]],
   [{ state: "working" }, [undefined, "Stop"]],
 ])("%j offers %j", ([task, labels]) => {

@@ -55,8 +55,8 @@ export interface Flag {
 /** How an action is typed. Its flags are the input fields that were marked with `flag()`. */
 export interface CommandShape {
   /**
-   * The command, then input fields as <required>, [optional] or [many...]. Actions can share a command if a word or
-   * a flag tells them apart, as in "repo add [path]" and "pair --off".
+   * The command, then input fields as <required>, [optional], [many...] or <text|->, where - reads stdin. Actions
+   * can share a command if a word or a flag tells them apart, as in "repo add [path]" and "pair --off".
    */
   usage: string | string[];
   /** Of the actions that share a command, the main one gives these three. */
@@ -66,7 +66,7 @@ export interface CommandShape {
   verbs?: Record<string, object>;
   /** Further flags: shorthands, and those that only a surface reads. */
   flags?: Flag[];
-  /** Its names as a slash command, where `task` is the current task. */
+  /** Its names as a slash command, where `task` is the current task, flags come first, and the rest is text. */
   slash?: string[];
   /** It sets a task going, so it takes --wait. */
   startsTask?: boolean;

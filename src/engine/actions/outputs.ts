@@ -95,7 +95,15 @@ export const runView = named<RunView>("RunView", () =>
 );
 
 const summaryFields = (): z.core.$ZodShape => ({
-  ...{ id: number, kind: string, title: string, state: z.enum(TASK_STATES), mode: z.enum(MODES), agent: string },
+  ...{
+    id: number,
+    kind: string,
+    answersOnly: boolean,
+    title: string,
+    state: z.enum(TASK_STATES),
+    mode: z.enum(MODES),
+    agent: string,
+  },
   ...{ node: stringOrNull, repo: string, workspace: string, folder: stringOrNull, inPlace: boolean },
   ...{
     branch: stringOrNull,

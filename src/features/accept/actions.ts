@@ -75,7 +75,7 @@ export const message = defineAction({
   output: taskView,
   access: PEOPLE,
   command: {
-    usage: "message <task> [message]",
+    usage: "message <task> [message|-]",
     help: {
       group: "Finish",
       example: 'baton message 4 "fix: retry on 503"',

@@ -93,7 +93,7 @@ export const adopt = defineAction({
   }),
   output: taskWith({ forked: boolean }),
   access: LOCAL_ONLY,
-  command: { usage: "adopt <conversation> [request]", startsTask: true },
+  command: { usage: "adopt <conversation> [request|-]", startsTask: true },
   needsRepository: true,
   async run({ conversation, request, fork, ...others }, context) {
     const { cwd, configFile, signal } = context;

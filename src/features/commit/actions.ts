@@ -78,7 +78,7 @@ export const commit = defineAction({
   output: z.object({ commit: string, message: string }),
   access: LOCAL_ONLY,
   command: {
-    usage: "commit [message]",
+    usage: "commit [message|-]",
     help: {
       group: "Files",
       example: "baton commit",

@@ -99,7 +99,7 @@ export const debate = defineAction({
   output: taskView,
   access: PEOPLE_AND_MCP,
   command: {
-    usage: "debate [question]",
+    usage: "debate [question|-]",
     help: { group: "Second opinions", example: 'baton debate "Should @src/queue.ts use SQLite?" --wait' },
     startsTask: true,
   },
@@ -147,7 +147,7 @@ export const followUp = defineAction({
   input: z.extend(terms, { task: debateId }),
   output: taskView,
   access: PEOPLE,
-  command: { usage: "debate --task [question]", startsTask: true },
+  command: { usage: "debate --task [question|-]", startsTask: true },
   run: (input, context) => askFollowUp(context, input.task, input),
 });
 

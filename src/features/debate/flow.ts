@@ -31,6 +31,7 @@ declare module "../../core/view.js" {
 
 export const debateFlow: Flow = {
   kind: "debate",
+  answersOnly: true,
   initial: { debate: null },
   roles: { debate: { readOnly: true }, recap: { readOnly: true } },
   apply: {

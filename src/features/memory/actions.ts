@@ -26,7 +26,7 @@ export const remember = defineAction({
   output: z.object({ key: string, value: string }),
   access: PEOPLE,
   command: {
-    usage: "remember <fact>",
+    usage: "remember <fact|->",
     help: { group: "This repository", example: 'baton remember "db=tests need Postgres on 5433"' },
     slash: ["remember"],
   },

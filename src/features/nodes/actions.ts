@@ -203,7 +203,7 @@ export const join = defineAction({
   }),
   output: z.object({ name: string }),
   access: LOCAL_ONLY,
-  command: { usage: "node join [url]", interruptible: true },
+  command: { usage: "node join [url|-]", interruptible: true },
   needsOwnProcess: true,
   async run(input, { app, signal, warn }) {
     await (await import("./node.js")).joinAsNode(app, { ...input, signal, tell: warn });

@@ -13,5 +13,5 @@ export const actFlow: Flow = {
   kind: "act",
   roles: { act: {} },
   nextStep: () => ({ role: "act" }),
-  hasAdopted: () => true,
+  isLeadRun: () => true,
 };

@@ -62,7 +62,7 @@ export const race = defineAction({
   output: taskView,
   access: PEOPLE,
   command: {
-    usage: "race [request]",
+    usage: "race [request|-]",
     help: {
       group: "Second opinions",
       example: 'baton race "speed up the parser" --agents claude,codex,builtin --check "npm test"',

@@ -83,6 +83,6 @@ export const raceFlow: Flow = {
   },
   // Once it has a winner, the task goes on like any other.
   nextStep: ({ race }) => (race?.winner === null ? { role: "candidate" } : undefined),
-  hasAdopted: ({ race }, run) => run.number === race?.winner,
+  isLeadRun: ({ race }, run) => run.number === race?.winner,
   view: (task) => ({ race: viewRace(task) }),
 };

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
+import { flowOf } from "../../core/flow.js";
 import { queue } from "../../core/lifecycle.js";
 import { stateOf } from "../../core/task.js";
 import { defineAction, PEOPLE_AND_MCP } from "../../engine/actions/action.js";
@@ -58,7 +59,7 @@ export const review = defineAction({
     if (checks.length > 0) throw new UsageError(`Task ${id} has its own checks, so a review of it takes no others.`);
     const change = await changeOf(app.store.tasks.get(id));
     return updateIdleTask(context, id, (task) => {
-      if (!change || task.kind === "debate" || stateOf(task) !== "ready")
+      if (!change || flowOf(task)?.answersOnly || stateOf(task) !== "ready")
         throw new Refusal(`Task ${id} has no ready change to review. See: baton open ${id}`);
       const env = environmentForNewAgent(context, task);
       const reviewer = participantNamed(agent, configurationFor(app, task), env);

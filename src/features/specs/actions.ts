@@ -120,7 +120,7 @@ export const draftSpec = defineAction({
   input: z.object({ task: taskId, message: z.optional(text) }),
   output: taskView,
   access: PEOPLE,
-  command: { usage: ["spec <task> draft [message]", "spec <task> clarify <message>"], startsTask: true },
+  command: { usage: ["spec <task> draft [message|-]", "spec <task> clarify <message|->"], startsTask: true },
   run: ({ task, message }, context) =>
     updateIdleTask(context, task, ({ requests }) => [
       ...requests.map(withdraw),
@@ -135,7 +135,7 @@ export const editSpec = defineAction({
   input: z.object({ task: taskId, text, basedOn: z.optional(runNumber) }),
   output: taskView,
   access: PEOPLE,
-  command: { usage: "spec <task> edit [text]" },
+  command: { usage: "spec <task> edit [text|-]" },
   run: (input, context) =>
     updateIdleTask(context, input.task, (task) => {
       const latest = task.spec?.revisions.at(-1);

@@ -7,7 +7,14 @@ import { queue } from "../../core/lifecycle.js";
 import type { Mode } from "../../core/mode.js";
 import { defaultMode } from "../../core/mode.js";
 import type { Act, Issue } from "../../core/pack.js";
-import { type AdoptedConversation, type Task, type TaskKind, titleOf, type WarningTopic } from "../../core/task.js";
+import {
+  type AdoptedConversation,
+  type Role,
+  type Task,
+  type TaskKind,
+  titleOf,
+  type WarningTopic,
+} from "../../core/task.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
 import { configurationFor, noChecksWarning, schedulingOf, trustWarning } from "../../engine/configuration.js";
 import { callerEnvironment, saveEnvironment } from "../../engine/environment/task-environment.js";
@@ -62,7 +69,9 @@ export interface NewTask {
   act?: Act;
   issue?: Issue;
   inherited?: AdoptedConversation;
-  /** A flow's first events, in place of the ordinary first step. */
+  /** The role of the first step, for a flow that runs on the task's own agent. */
+  firstStep?: Role;
+  /** The first events of a flow that picks its own agents. `agent` is then not used. */
   opening?(task: Task, configuration: Configuration): TaskEvent[];
   /** Whether the task that `opening` starts is to make a change, as a race is. */
   makesChange?: boolean;
@@ -162,7 +171,9 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
         ...(reviewer ? [{ type: "review.wanted" as const, reviewer }] : []),
         ...(options.inherited ? [{ type: "conversation.inherited" as const, conversation: options.inherited }] : []),
         ...(options.opening?.(it, configuration) ?? [
-          queue({ role: options.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work" }),
+          queue({
+            role: options.firstStep ?? (options.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work"),
+          }),
         ]),
       ]);
       saveEnvironment(command, task, env);
@@ -196,7 +207,7 @@ async function baseOf({ repository, head }: ProjectInfo, { base, inPlace }: NewT
 }
 
 const makesChange = (options: NewTask): boolean =>
-  options.makesChange ?? !(options.opening || options.act || options.chat);
+  options.makesChange ?? !(options.opening || options.firstStep || options.chat);
 
 function chooseWorkspace(
   { root, repository }: ProjectInfo,

@@ -46,9 +46,11 @@ function givenFlags(command: Command): GivenFlags {
 
 /** Text may be given as `-`, to read it from stdin. */
 async function readTextInputs({ words, flags }: Form, input: Input): Promise<void> {
-  const last = words.at(-1)?.field;
   const textFlags = flags.filter((it) => ["text", "token", "json"].includes(placeholderOf(it) ?? ""));
-  for (const field of [...(last && !["file", "path"].includes(last) ? [last] : []), ...textFlags.map(fieldOf)])
+  for (const field of [
+    ...words.flatMap(({ field, readsStdin }) => (readsStdin && field) || []),
+    ...textFlags.map(fieldOf),
+  ])
     if (input[field] === "-") input[field] = await textArgument("-");
 }
 

@@ -21,6 +21,11 @@ export type {
 // biome-ignore lint/suspicious/noEmptyInterface: see scripts/library-types.js
 export interface Actions {}
 
+/** Any other action also takes an untyped input, and then has an unknown result. */
+type AlwaysTyped =
+  | ("new" | "race" | "debate" | "act" | "list" | "diff" | "open" | "wait" | "allow" | "reject" | "answer")
+  | ("note" | "steer" | "stop" | "rerun" | "accept" | "close");
+
 export interface CallOptions {
   /** A registered repository's name or path. */
   repo?: string;
@@ -51,7 +56,7 @@ export class Baton {
     input: Actions[Name][0],
     options?: CallOptions,
   ): Promise<Actions[Name][1]>;
-  call<Name extends string>(name: Exclude<Name, keyof Actions>, input: object, options?: CallOptions): Promise<unknown>;
+  call<Name extends string>(name: Exclude<Name, AlwaysTyped>, input: object, options?: CallOptions): Promise<unknown>;
   async call(name: string, input: object, { repo, key, signal }: CallOptions = {}): Promise<unknown> {
     const path = `actions/${name}?${new URLSearchParams(repo ? { repo } : {})}`;
     const headers: Record<string, string> = key ? { "idempotency-key": key } : {};

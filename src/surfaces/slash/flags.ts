@@ -21,8 +21,9 @@ const VALUE = /^(?:=|\s+)(?:["“]([^"”]*)["”]|['‘]([^'’]*)['’]|(\S+))
 export const formsNamed = (command: string): Form[] =>
   TYPEABLE_ACTIONS.filter((it) => commandName(it) === command).flatMap(formsOf);
 
-/** Takes the command's flags off the start of `text`. From the first word that is none, all is text. */
+/** Takes the command's flags off the start of `text`. From the first word that is none, or after `--`, all is text. */
 export function takeFlags(forms: Form[], text: string, given: GivenFlags): string {
+  if (flagsOf(forms).length > 0 && /^--\s/.test(text)) return text.slice(2).trimStart();
   const [typed, long, short] = FLAG.exec(text) ?? [];
   const flag = flagsOf(forms).find((it) => (long ? longName(it) === `--${long}` : it.spec.startsWith(`${short},`)));
   if (!typed || !flag) return text;

@@ -18,9 +18,10 @@ const commit = async (call: SlashCall, message: string): Promise<string> =>
 function policy(call: SlashCall): Promise<Reply> {
   const forms = formsNamed("policy");
   const args = call.text ? [call.text] : [];
-  const form = forms.some(({ words }) => words[0]?.text === call.text)
-    ? selectForm(forms, args, call.flags)
-    : undefined;
+  const form =
+    Object.keys(call.flags).length > 0 && forms.some(({ words }) => words[0]?.text === call.text)
+      ? selectForm(forms, args, call.flags)
+      : undefined;
   const input = { mode: call.place.choices.mode, ...(form && inputFrom(form, args, call.flags)) };
   return call.show((form?.entry.name ?? "policy") as "policy", input);
 }

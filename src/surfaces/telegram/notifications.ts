@@ -80,7 +80,7 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
   return {
     heading: `Task ${id} is ready`,
     body: body ?? "",
-    buttons: debate ? undefined : [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
+    buttons: task.answersOnly ? undefined : [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
   };
 }
 

@@ -60,12 +60,11 @@ function commandFor({ id, requests, kind }: TaskView, { action, input, asks }: N
 export function renderNext(task: TaskView, paint: Paint): string {
   const { id, state, kind, requests } = task;
   const [primary, alternative] = actionsFor(task).map((action) => action && commandFor(task, action));
-  const isDebate = kind === "debate";
   const commands = [
     isBusy(state) && `baton log ${id} --follow`,
-    state === "ready" && !isDebate && `baton diff ${id}`,
+    state === "ready" && !task.answersOnly && `baton diff ${id}`,
     primary,
-    state === "ready" && isDebate && `baton debate --task ${id} --to-spec`,
+    state === "ready" && kind === "debate" && `baton debate --task ${id} --to-spec`,
     alternative,
     requests[0]?.kind === "spec" && `baton spec ${id} edit`,
   ].filter(Boolean);

@@ -27,7 +27,7 @@ export const note = defineAction({
   output: taskView,
   access: ANYONE,
   command: {
-    usage: "note <task> <note>",
+    usage: "note <task> <note|->",
     help: { group: "Answer and direct", example: 'baton note 4 "keep the public API"' },
     slash: ["note"],
   },
@@ -43,7 +43,7 @@ export const steer = defineAction({
   output: taskView,
   access: PEOPLE,
   command: {
-    usage: "steer <task> <message>",
+    usage: "steer <task> <message|->",
     help: { group: "Answer and direct", example: 'baton steer 4 "the bug is in backoff.ts"' },
     slash: ["steer"],
   },
@@ -165,7 +165,7 @@ export const rerun = defineAction({
   output: taskView,
   access: PEOPLE,
   command: {
-    usage: "rerun <task> [message]",
+    usage: "rerun <task> [message|-]",
     help: { group: "Answer and direct", example: 'baton rerun 4 "also cover the timeout case"' },
     startsTask: true,
     slash: ["rerun", "continue"],

@@ -66,7 +66,7 @@ export const reject = defineAction({
   output: taskView,
   access: PEOPLE,
   command: {
-    usage: "reject <task> [reason]",
+    usage: "reject <task> [reason|-]",
     help: { group: "Answer and direct", example: 'baton reject 4 "use the library we already have"' },
   },
   run: (input, context) => reply(context, input, { type: "reject", reason: input.reason }),
@@ -83,7 +83,7 @@ export const answer = defineAction({
   output: taskView,
   access: PEOPLE,
   command: {
-    usage: "answer <task> <answer>",
+    usage: "answer <task> <answer|->",
     help: { group: "Answer and direct", example: 'baton answer 4 "keep the old format"' },
   },
   async run(input, context) {

@@ -68,7 +68,7 @@ export const start = defineAction({
   output: taskView,
   access: PEOPLE_AND_MCP,
   command: {
-    usage: "new [request]",
+    usage: "new [request|-]",
     help: { group: "Start work", example: 'baton new "fix the retry bug" --check "npm test"' },
     startsTask: true,
   },
@@ -84,7 +84,7 @@ export const run = defineAction({
   output: taskView,
   access: LOCAL_ONLY,
   command: {
-    usage: "run [request]",
+    usage: "run [request|-]",
     help: { group: "Start work", example: 'baton run "explain why the build is slow" --mode observe' },
     startsTask: true,
     interruptible: true,

@@ -13,8 +13,10 @@ import { askYesOrNo, type Session, textArgument } from "../session.js";
 /** Commander drops the `--`, without which a path could not be told from an id. */
 function splitAtDashes(command: string, args: string[]): { id: string | undefined; paths: string[] } {
   const dashes = process.argv.indexOf("--", 2);
-  const paths = dashes === -1 ? [] : process.argv.slice(dashes + 1);
-  const [id, ...extra] = args.slice(0, args.length - paths.length);
+  const split = dashes === -1 ? args.length : Math.max(0, args.length - (process.argv.length - dashes - 1));
+  // As in `baton diff -- 4`.
+  const before = split === 0 && /^#?\d+$/.test(args[0] ?? "") ? 1 : split;
+  const [[id, ...extra], paths] = [args.slice(0, before), args.slice(before)];
   if (extra.length > 0) throw new UsageError(`Paths go after two dashes: baton ${command} ${id} -- ${extra.join(" ")}`);
   return { id, paths };
 }
@@ -70,9 +72,7 @@ export const changeHandlers: Handlers = {
   },
 
   async accept(session, given, { args }) {
-    const split = splitAtDashes("accept", args);
-    // As in `baton accept -- 4`.
-    const [id, ...paths] = split.id === undefined ? split.paths : [split.id, ...split.paths];
+    const { id, paths } = splitAtDashes("accept", args);
     const input = { ...given, task: numberArgument(id), paths };
     async function accept(message?: unknown): Promise<void> {
       session.catchInterrupts();
