@@ -6,28 +6,23 @@ export const commands = () =>
     fillStore(env.BATON_HOME, 10_000);
     addScriptAgent(env, "quick", "true");
     const open = JSON.parse((await run([...BATON, "list", "--json"])).stdout).length;
-    const [node, list] = await medians(
-      31,
-      () => time(BARE_NODE),
+    // BASELINE_CLI names another build's dist/cli.js, to compare with in place of bare Node.
+    const other = process.env.BASELINE_CLI && [process.execPath, process.env.BASELINE_CLI];
+    const against = other ? "the other build" : "node -e 0";
+    const starting = (cli) => async () => {
+      const { ms, stdout } = await run([...cli, "new", "Do nothing", "--agent", "quick", "--json"]);
+      await run([...cli, "wait", JSON.parse(stdout).id]);
+      return ms;
+    };
+    const [listBase, list] = await medians(
+      61,
+      () => time(other ? [...other, "list"] : BARE_NODE),
       () => time([...BATON, "list"]),
     );
-    const [nodeAgain, start] = await medians(
-      15,
-      () => time(BARE_NODE),
-      async () => {
-        const { ms, stdout } = await run([...BATON, "new", "Do nothing", "--agent", "quick", "--json"]);
-        await run([...BATON, "wait", JSON.parse(stdout).id]);
-        return ms;
-      },
-    );
+    const [startBase, start] = await medians(31, other ? starting(other) : () => time(BARE_NODE), starting(BATON));
+    const name = `list: ${open} open tasks of 10,000, a million events`;
     return [
-      {
-        name: `list: ${open} open tasks of 10,000, a million events`,
-        value: list,
-        against: "node -e 0",
-        base: node,
-        target: 2.2,
-      },
-      { name: "new", value: start, against: "node -e 0", base: nodeAgain, target: 3.5 },
+      { name, value: list, against, base: listBase, target: other ? 1 : 2.2 },
+      { name: "new", value: start, against, base: startBase, target: other ? 1 : 3.5 },
     ];
   });

@@ -45,7 +45,7 @@ export function requestCard(request: RequestView): RequestCard {
       for (const check of checks) parts.push({ kind: "check", text: check });
       if (missingSections.length > 0)
         parts.push({ kind: "remark", text: `It has no section for: ${missingSections.join(", ")}.` });
-      return { title: "Spec", parts, prompt: "Approve?  y yes · n no, or type what to change" };
+      return { title: "Spec to approve", parts, prompt: "Approve?  y yes · n no, or type what to change" };
     }
     case "handoff": {
       const parts: CardPart[] = request.details ? [summary, { kind: "markdown", text: request.details }] : [summary];

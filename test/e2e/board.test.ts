@@ -131,7 +131,7 @@ test("Enter accepts only the files that the diff showed", async () => {
   board.press("d");
   await board.sees("1 + hello");
   writeFiles(workspace, { "late.txt": "unseen\n" });
-  board.press("Enter");
+  await pressWhen(board, "1 + hello", "Enter");
   await board.sees("(late.txt)");
   await pressWhen(board, "1 + unseen", "Enter");
   await board.sees("is on main");

@@ -95,7 +95,7 @@ test("every slash command does its job", async () => {
       await expect.poll(() => chat.all().split(echo)[before] ?? "", { message: line }).toMatch(wanted);
     }
   }
-  await each(["/help", "/remember TEXT"], ["/providers", /anthropic +ready/], ["/model", "anthropic:claude-opus-4-6"]);
+  await each(["/help", "/remember FACT"], ["/providers", /anthropic +ready/], ["/model", "anthropic:claude-opus-4-6"]);
   chat.press("Down", "Enter");
   await chat.sees("The next run uses anthropic:claude-opus-4-6");
   await each(

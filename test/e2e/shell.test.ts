@@ -92,7 +92,7 @@ test("inside a worktree the id may be left out, and a given one still counts", a
   expect((await baton("-C", workspace, "path")).stdout).toBe(`${workspace}\n`);
   expect(JSON.parse((await baton("-C", workspace, "status", "--json")).stdout)).toHaveLength(2);
 
-  expect(await inside("note")).toMatchObject({ code: 2, stderr: expect.stringContaining("argument 'text'") });
+  expect(await inside("note")).toMatchObject({ code: 2, stderr: expect.stringContaining("argument 'note'") });
   expect(await baton("open")).toMatchObject({ code: 2, stderr: expect.stringContaining("argument 'id'") });
   expect((await baton("note", "text")).code).toBe(2);
   expect((await inside("close", "typo")).code).toBe(2);

@@ -21,7 +21,7 @@ export async function changeMemory(context: ActionContext, change: (memory: Memo
 
 export const remember = defineAction({
   name: "remember",
-  summary: "Keep a fact about this repository, for every agent's brief",
+  summary: "Keep a fact about this repository for every brief; KEY=VALUE names it",
   input: z.object({ fact: text }),
   output: z.object({ key: string, value: string }),
   access: PEOPLE,
