@@ -30,6 +30,7 @@ export function workspaceVariables(
     ...venvVariables(there, workspace, folder),
     ...editableVariables(there, workspace),
     ...uvVariables(there, workspace, folder),
+    ...pnpmVariables(there, workspace, folder),
   };
 }
 
@@ -80,6 +81,13 @@ function venvVariables(env: Environment, { path }: Worktree, folder: string): Re
 function uvVariables(env: Environment, { path }: Worktree, folder: string): Record<string, string> {
   const isUvs = [folder, ""].some((it) => readPlainFile(join(path, it, ".venv", "pyvenv.cfg"))?.includes("\nuv = "));
   return isUvs && env.UV_NO_SYNC === undefined ? { UV_NO_SYNC: "1" } : {};
+}
+
+/** Before a script, pnpm 11 installs again if the lockfile looks newer than the packages, as it does in a new worktree. */
+function pnpmVariables(env: Environment, { path }: Worktree, folder: string): Record<string, string> {
+  const name = "pnpm_config_verify_deps_before_run";
+  const isPnpms = [folder, ""].some((it) => existsSync(join(path, it, "node_modules", ".pnpm")));
+  return isPnpms && env[name] === undefined ? { [name]: "false" } : {};
 }
 
 /** The folders that an editable install adds to Python's path: by a line of a .pth file, or in setuptools' finder. */
