@@ -360,6 +360,9 @@ test("variables that point into the checkout point at the worktree", async () =>
 
   writeFiles(path, { ".venv/pyvenv.cfg": "home = /usr/bin\nuv = 0.9.0\n" });
   expect(workspaceVariables(env, worktree)).toMatchObject({ UV_NO_SYNC: "1" });
+  writeFiles(path, { "node_modules/.pnpm/lock.yaml": "" });
+  expect(workspaceVariables(env, worktree)).toMatchObject({ pnpm_config_verify_deps_before_run: "false" });
+  rmSync(join(path, "node_modules/.pnpm"), { recursive: true });
   rmSync(join(path, ".venv"), { recursive: true });
   runTool(repo, "mv .venv ../outside");
   expect(workspaceVariables({ VIRTUAL_ENV: `${folder}/outside` }, worktree)).toEqual({ PYTHONPATH: `${path}/src` });
