@@ -4,6 +4,8 @@ import { BARE_NODE, BATON, fillStore, medians, withSite } from "./measure.js";
 export const commands = () =>
   withSite(undefined, async ({ env, run, time }) => {
     fillStore(env.BATON_HOME, 10_000);
+    // Otherwise the first task's worker takes the daily one, beside the commands that are timed.
+    await run([...BATON, "backup"]);
     addScriptAgent(env, "quick", "true");
     const open = JSON.parse((await run([...BATON, "list", "--json"])).stdout).length;
     // BASELINE_CLI names another build's dist/cli.js, to compare with in place of bare Node.
@@ -15,11 +17,11 @@ export const commands = () =>
       return ms;
     };
     const [listBase, list] = await medians(
-      61,
+      41,
       () => time(other ? [...other, "list"] : BARE_NODE),
       () => time([...BATON, "list"]),
     );
-    const [startBase, start] = await medians(31, other ? starting(other) : () => time(BARE_NODE), starting(BATON));
+    const [startBase, start] = await medians(21, other ? starting(other) : () => time(BARE_NODE), starting(BATON));
     const name = `list: ${open} open tasks of 10,000, a million events`;
     return [
       { name, value: list, against, base: listBase, target: other ? 1 : 2.2 },

@@ -1,4 +1,13 @@
-import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import {
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { findProcess } from "../system/process-table.js";
 
@@ -6,6 +15,7 @@ import { findProcess } from "../system/process-table.js";
 const KEPT = { daily: 5, migration: 2, unverified: 2, manual: Number.POSITIVE_INFINITY };
 const NAME = /^(\d{4}-\d\d-\d\dT\d\d)(\d\d)(\d\d\.\d{3}Z)-(daily|migration|unverified|manual)\.db$/;
 const DRAFT = /^draft-(\d+)$/;
+const LONGEST_BACKUP_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 
 export type BackupKind = keyof typeof KEPT;
@@ -45,6 +55,20 @@ export class BackupFolder {
     return !this.list().some(({ at }) => Math.abs(Date.now() - at) < DAY_MS);
   }
 
+  /** A large store takes minutes, and every worker that ends meanwhile would start a backup of its own. */
+  unlessUnderWay(take: () => void): void {
+    mkdirSync(this.#path, { recursive: true, mode: 0o700 });
+    const own = `taking-${process.pid}`;
+    writeFileSync(join(this.#path, own), "");
+    try {
+      const others = readdirSync(this.#path).filter((name) => name.startsWith("taking-") && name !== own);
+      const live = others.filter((name) => isTaking(join(this.#path, name)));
+      if (live.length === 0) take();
+    } finally {
+      rmSync(join(this.#path, own), { force: true });
+    }
+  }
+
   /** Lends `write` a place for a backup in the making, which `keep` then names. */
   withDraft<T>(write: (draft: string) => T): T {
     mkdirSync(this.#path, { recursive: true, mode: 0o700 });
@@ -76,6 +100,16 @@ export class BackupFolder {
       if (found.includes(true)) rmSync(folder, { recursive: true, force: true });
     }
   }
+}
+
+/** Whether the process that wrote this mark is still at it. A dead one's mark is removed. */
+function isTaking(mark: string): boolean {
+  const owner = findProcess(Number(mark.split("-").at(-1)));
+  const writtenAt = statSync(mark, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  // Past that, its pid has more likely been given to another process.
+  if (owner && Math.abs(Date.now() - writtenAt) < LONGEST_BACKUP_MS) return true;
+  rmSync(mark, { force: true });
+  return false;
 }
 
 async function holds(file: string, text: string): Promise<boolean> {

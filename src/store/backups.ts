@@ -21,10 +21,9 @@ export function backUpAutomatically(store: Store): string {
   return withCopy(store, (draft) => store.db.backups.keep(draft, kind));
 }
 
-/** Of processes that find it due together, only the first keeps its copy. */
 export function backUpDaily(store: Store): void {
-  const [kind, { backups }] = [automaticKind(store), store.db];
-  withCopy(store, (draft) => backups.isDue() && backups.keep(draft, kind));
+  const { backups } = store.db;
+  backups.unlessUnderWay(() => backups.isDue() && backUpAutomatically(store));
 }
 
 const automaticKind = ({ chain }: Store): BackupKind => (chain.verify().intact ? "daily" : "unverified");

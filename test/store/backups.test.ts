@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BATON } from "../../src/core/events.js";
@@ -6,11 +6,12 @@ import { openApp } from "../../src/engine/app.js";
 import { backUpIfDue } from "../../src/features/backups/daily.js";
 import * as features from "../../src/features/index.js";
 import { unpackBackup } from "../../src/store/backup-file.js";
-import { backUp } from "../../src/store/backups.js";
+import { backUp, backUpDaily } from "../../src/store/backups.js";
 import { Database } from "../../src/store/database.js";
 import { MIGRATIONS } from "../../src/store/migrations.js";
 import { withConnection } from "../../src/store/sqlite.js";
 import { openStore } from "../../src/store/store.js";
+import { writeFiles } from "../support/files.js";
 import { scratchFolder } from "../support/scratch.js";
 import { CREATED } from "../support/tasks.js";
 
@@ -105,4 +106,16 @@ test.for([
   const file = backUp(withTask().store);
   damage(file);
   expect(() => unpackBackup(file, scratchFolder())).toThrow(message);
+});
+
+test("the daily backup is left to a process that is already taking it, but not to a dead one", () => {
+  const folder = scratchFolder();
+  const store = openStore(folder);
+  const taken = () => store.db.backups.list().length;
+  writeFiles(folder, { [`backups/taking-${process.ppid}`]: "" });
+  backUpDaily(store);
+  expect(taken()).toBe(0);
+  renameSync(join(folder, `backups/taking-${process.ppid}`), join(folder, "backups/taking-99999999"));
+  backUpDaily(store);
+  expect([taken(), readdirSync(join(folder, "backups")).length]).toEqual([1, 1]);
 });
