@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { build, transform } from "esbuild";
@@ -23,21 +23,23 @@ const englishOnly = {
     })),
 };
 
-const { CATALOG, jsonSchemas, openApiDocument } = await tsImport("./definitions.ts", import.meta.url);
+const { AGENT_FACTS, CATALOG, jsonSchemas, openApiDocument } = await tsImport("./definitions.ts", import.meta.url);
 
-const prebuiltCatalog = {
-  name: "prebuilt-catalog",
+/** Replaces a module with the one value that it exports. */
+const prebuilt = (filter, name, value) => ({
+  name,
   setup: (bundler) =>
-    bundler.onLoad({ filter: /src.features.catalog\.ts$/ }, () => ({
-      contents: `export const CATALOG = JSON.parse(${JSON.stringify(JSON.stringify(CATALOG))});`,
+    bundler.onLoad({ filter }, () => ({
+      contents: `export const ${name} = JSON.parse(${JSON.stringify(JSON.stringify(value))});`,
     })),
-};
+});
 
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   absWorkingDir: root,
   entryPoints: { "cli-main": "src/surfaces/cli/main.ts", "worker-main": "src/surfaces/worker/main.ts" },
   outdir: dist,
   write: false,
+  metafile: true,
   bundle: true,
   splitting: true,
   format: "esm",
@@ -45,7 +47,11 @@ const { outputFiles } = await build({
   target: "node20.19",
   external: ["@vscode/ripgrep", "bufferutil", "utf-8-validate"],
   alias: PORTABLE_CRYPTO,
-  plugins: [englishOnly, prebuiltCatalog],
+  plugins: [
+    englishOnly,
+    prebuilt(/src.features.catalog\.ts$/, "CATALOG", CATALOG),
+    prebuilt(/src.agents.facts\.ts$/, "AGENT_FACTS", AGENT_FACTS),
+  ],
   mainFields: ["module", "main"],
   logLevel: "warning",
 });
@@ -65,10 +71,32 @@ const MODULE_URL = '"use strict";var importMetaUrl=require("node:url").pathToFil
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(dist);
 writeFileSync(join(dist, "package.json"), '{ "type": "commonjs" }\n');
+const chunks = new Map();
 for (const { path, text } of outputFiles) {
   const banner = text.includes("import.meta.url") ? MODULE_URL : '"use strict";';
-  writeFileSync(path, (await transform(text, { ...AS_COMMONJS, banner })).code);
+  chunks.set(basename(path), (await transform(text, { ...AS_COMMONJS, banner })).code);
 }
+
+/** The chunks that load with this one. */
+function importsOf(output, found = new Set()) {
+  for (const { path, kind, external } of metafile.outputs[output].imports)
+    if (kind === "import-statement" && !external && !found.has(path)) importsOf(path, found.add(path));
+  return found;
+}
+
+// Each file costs two reads and a compilation, so what `list` and `new` need is also packed into their first file.
+const packed = new Set();
+const files = new Map(chunks);
+for (const source of ["src/surfaces/cli/main.ts", "src/features/tasks/actions/start.ts"]) {
+  const [output] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === source);
+  const names = [...importsOf(output)].map((it) => basename(it)).filter((name) => !packed.has(name));
+  for (const name of names) packed.add(name);
+  const defined = names.map(
+    (it) => `require.define("./${it}",function(module,exports,require,__filename){${chunks.get(it)}\n});`,
+  );
+  files.set(basename(output), `"use strict";${defined.join("\n")}\n${chunks.get(basename(output))}`);
+}
+for (const [name, code] of files) writeFileSync(join(dist, name), code);
 cpSync(join(root, "scripts/chunk-loader.cjs"), join(dist, "load.js"));
 // V8 would leave each function uncompiled until it is called. The flag is put back, since bytecode records the flags.
 const { compile } = createRequire(import.meta.url)(join(dist, "load.js"));

@@ -4,6 +4,7 @@ const { openSync, readdirSync, readFileSync } = require("node:fs");
 const { Script } = require("node:vm");
 
 const modules = new Map();
+const packed = new Map();
 const descriptors = new Map();
 
 /** What `read` gives, or undefined if an upgrade has taken the file away. */
@@ -40,10 +41,13 @@ function load(name) {
     const [file, chunk] = [__dirname + name.slice(1), { exports: {} }];
     modules.set(name, chunk);
     // A chunk is named by its content, so bytecode of that name from another build is still its own.
-    const bytecode = unlessGone(() => readFileSync(`${file}.v8`));
-    compile(file, bytecode).runInThisContext()(chunk, chunk.exports, load, file);
+    const bytecode = () => unlessGone(() => readFileSync(`${file}.v8`));
+    (packed.get(name) ?? compile(file, bytecode()).runInThisContext())(chunk, chunk.exports, load, file);
   }
   return modules.get(name).exports;
 }
+
+/** For a file that brings other chunks with it. */
+load.define = (name, run) => packed.set(name, run);
 
 module.exports = { compile, holdChunks, load };

@@ -1,4 +1,5 @@
 // What the build reads from the source.
+export { AGENT_FACTS } from "../src/agents/facts.js";
 export { jsonSchemas } from "../src/config/schemas.js";
 export { CATALOG } from "../src/features/catalog.js";
 export { openApiDocument } from "../src/surfaces/hub/openapi.js";

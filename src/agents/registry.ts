@@ -7,7 +7,7 @@ import { claudeCodeDefinition } from "./claude-code/agent.js";
 import { codexDefinition } from "./codex/agent.js";
 import { commandAgent } from "./command/agent.js";
 import { deepseekHarnessDefinition } from "./deepseek-harness/agent.js";
-import type { AgentDefinition, AgentFacts } from "./definition.js";
+import type { AgentDefinition } from "./definition.js";
 import { geminiDefinition } from "./gemini/agent.js";
 import { openCodeDefinition } from "./opencode/agent.js";
 
@@ -20,11 +20,6 @@ export const DEFINITIONS: AgentDefinition[] = [
   deepseekHarnessDefinition,
   openCodeDefinition,
 ];
-
-/** One fact, gathered from all agents. The layers below this one are handed the result. */
-export function agentFacts(field: keyof AgentFacts): string[] {
-  return [...new Set(DEFINITIONS.flatMap((definition) => definition[field] ?? []))];
-}
 
 export function findDefinition(name: string): AgentDefinition | undefined {
   return DEFINITIONS.find(({ names }) => names?.includes(name.toLowerCase()));

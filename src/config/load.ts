@@ -15,7 +15,7 @@ import { rulesOf } from "./rules.js";
 import { hooksOf, isScriptSkill } from "./scripts.js";
 import { layerSettings, type Settings, settingsFile } from "./settings.js";
 import {
-  type AgentFactLookup,
+  type AgentFileNames,
   compareTrust,
   NOTHING_TRUSTED,
   readProject,
@@ -57,7 +57,7 @@ export interface Switches {
 
 export interface Sources {
   home: HomePaths;
-  agentFacts: AgentFactLookup;
+  agentFacts: AgentFileNames;
   /** Replaces the user's settings file. */
   configFile?: string;
   root: string;
@@ -79,7 +79,7 @@ export function loadConfiguration({
 }: Sources): Configuration {
   const user = readJsonFile(configFile ?? home.config, settingsFile);
   if (configFile && !user) throw new UsageError(`The settings file ${configFile} does not exist.`);
-  const own = readManifests(home.agents, agentFacts("names"));
+  const own = readManifests(home.agents, agentFacts.names);
   const packs = readPacks(home.root);
   const project = readProject(root, agentFacts);
 
@@ -109,7 +109,7 @@ export function loadConfiguration({
     scriptSkills: scripts.filter(isScriptSkill),
     rules: [...rulesOf(user ?? {}, "user"), ...project.tighteningRules, ...trusted.rules, ...savedRules],
     agentFiles: trusted.agentFiles,
-    instructionFiles: agentFacts("instructionFiles"),
+    instructionFiles: agentFacts.instructionFiles,
     manifests: [...trusted.manifests, ...own.manifests.filter(({ id }) => !projectIds.includes(id.toLowerCase()))],
     // The user has the last word on what needs their approval.
     capabilities: capabilitiesOf([...trusted.packs, ...packs.found]),

@@ -42,12 +42,12 @@ export interface Project {
 }
 
 /** Looks up what the agents' definitions say, which this layer may not import. */
-export type AgentFactLookup = (field: "names" | "settingsFiles" | "instructionFiles" | "projectKeys") => string[];
+export type AgentFileNames = Record<"names" | "settingsFiles" | "instructionFiles" | "projectKeys", string[]>;
 
-export function readProject(root: string, agentFacts: AgentFactLookup): Project {
+export function readProject(root: string, agentFacts: AgentFileNames): Project {
   const file = readJsonFile(join(root, ".baton", "config.json"), settingsFile) ?? {};
   const { checks, setup, mode, sandbox, models, mcpServers, hooks, ...harmless } = file;
-  const { manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts("names"));
+  const { manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts.names);
   const packs = readPacks(join(root, ".baton"));
   const rules = rulesOf(file, "project");
   for (const key of USER_ONLY.filter((it) => it in harmless)) {
@@ -60,11 +60,11 @@ export function readProject(root: string, agentFacts: AgentFactLookup): Project 
     guarded: {
       settings: { checks, setup, mode, sandbox, models, mcpServers, hooks },
       rules: rules.filter(({ decision }) => decision === "allow"),
-      agentFiles: readAgentFiles(root, agentFacts("settingsFiles")),
+      agentFiles: readAgentFiles(root, agentFacts.settingsFiles),
       manifests,
       packs: packs.found,
       scripts: readScripts(root),
-      keys: Object.keys(readProjectKeys(root, agentFacts("projectKeys"))),
+      keys: Object.keys(readProjectKeys(root, agentFacts.projectKeys)),
     },
     problems: [...problems, ...packs.problems],
     packProblems: packs.problems,

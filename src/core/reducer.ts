@@ -5,11 +5,9 @@ import { mergeFlows, requestHandler } from "./flow.js";
 import { approvalKey } from "./operation.js";
 import type { Answer, Input, Request, Run, Snapshot, Task } from "./task.js";
 
-export const initialFlowState = (): Partial<Task> => mergeFlows((flow) => flow.initial);
-
 export function createTask(id: number, { origin, choices, scheduling }: TaskCreated, at: number): Task {
   return {
-    ...initialFlowState(),
+    ...mergeFlows((flow) => flow.initial),
     ...origin,
     id,
     createdAt: at,

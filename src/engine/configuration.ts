@@ -1,4 +1,4 @@
-import { agentFacts } from "../agents/registry.js";
+import { AGENT_FACTS } from "../agents/facts.js";
 import { proposeChecks } from "../config/init.js";
 import { type Configuration, loadConfiguration } from "../config/load.js";
 import { isSameCheck } from "../core/checks.js";
@@ -18,7 +18,7 @@ export function configurationFor(
   const trusted = store.collection(TRUSTED).get(repo);
   const configuration = loadConfiguration({
     home,
-    agentFacts,
+    agentFacts: AGENT_FACTS,
     configFile,
     root: repo,
     trusted,

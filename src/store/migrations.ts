@@ -1,5 +1,5 @@
-import { initialFlowState } from "../core/reducer.js";
-import type { Task } from "../core/task.js";
+import { flows } from "../core/flow.js";
+import type { Task, TaskKind } from "../core/task.js";
 
 /**
  * Entry N takes the schema from version N to N + 1, and `PRAGMA user_version` holds the version.
@@ -101,6 +101,10 @@ const KIND_FIELDS = ["act", "debate", "race", "chat"];
 
 /** Fills in what a task lacks if an earlier release wrote it. One may still be running, so this is done on every read. */
 export function upgradeTask(stored: Partial<Task>): Task {
-  const kind = stored.kind ?? KIND_FIELDS.find((field) => stored[field as keyof Task]) ?? "change";
-  return { ...initialFlowState(), ...stored, kind } as Task;
+  stored.kind ??= (KIND_FIELDS.find((field) => stored[field as keyof Task]) ?? "change") as TaskKind;
+  // In place, since a list reads many tasks and copying each is slow.
+  for (const { initial = {} } of flows())
+    for (const [field, value] of Object.entries(initial))
+      if (!(field in stored)) Object.assign(stored, { [field]: value });
+  return stored as Task;
 }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Repository, Worktree } from "../core/workspace.js";
 import { isInside } from "../system/paths.js";
 import { git, gitOutput, isAncestor, resolveRevision, tryGit } from "./git.js";
@@ -44,4 +45,15 @@ export async function unusedBranch(repository: Repository, branch: string): Prom
 /** Says whether it worked. It does not if the branch is gone or the name is taken, and the old name then stays. */
 export async function renameBranch(repository: Repository, from: string, to: string): Promise<boolean> {
   return (await tryGit(repository, ["branch", "--move", from, to])).code === 0;
+}
+
+interface Plan extends Pick<Worktree, "repository" | "key" | "base" | "target" | "upstream"> {
+  folder: string;
+  /** Names its branch. Without one, its HEAD is detached. */
+  title: string;
+}
+
+export function planWorktree({ folder, title, ...known }: Plan): Worktree {
+  const branch = title ? branchName(known.key, title) : null;
+  return { kind: "worktree", path: join(folder, known.key), branch, ...known };
 }

@@ -15,7 +15,6 @@ import { Refusal } from "../core/errors.js";
 import type { Checkpoint, Repository, Worktree } from "../core/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
 import { shellLine } from "../system/shell.js";
-import { branchName } from "./branches.js";
 import { resetHead } from "./checkpoint.js";
 import { checkoutOf, git, gitList, gitOutput, resolveRevision, splitList, tryGit } from "./git.js";
 import { recordReproducible } from "./inventory.js";
@@ -27,17 +26,6 @@ import { filesUnder } from "./unsaved-files.js";
 const COMPLETE = "baton-complete";
 /** Lists the git folders of a worktree's submodules, which lie in other repositories and must go with it. */
 const SUBMODULE_FOLDERS = "baton-submodules";
-
-interface Plan extends Pick<Worktree, "repository" | "key" | "base" | "target" | "upstream"> {
-  folder: string;
-  /** Names its branch. Without one, its HEAD is detached. */
-  title: string;
-}
-
-export function planWorktree({ folder, title, ...known }: Plan): Worktree {
-  const branch = title ? branchName(known.key, title) : null;
-  return { kind: "worktree", path: join(folder, known.key), branch, ...known };
-}
 
 const identityOf = (path: string): string => `${statSync(path).ino} ${statSync(path).birthtimeMs}`;
 

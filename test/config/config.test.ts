@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { agentFacts } from "../../src/agents/registry.js";
+import { AGENT_FACTS } from "../../src/agents/facts.js";
 import { readProjectDocuments } from "../../src/config/documents.js";
 import { proposeChecks } from "../../src/config/init.js";
 import { loadConfiguration } from "../../src/config/load.js";
@@ -13,7 +13,11 @@ function load(files) {
   const folder = scratchFolder();
   writeFiles(folder, files);
   return {
-    ...loadConfiguration({ agentFacts, home: homePaths({ BATON_HOME: folder }), root: join(folder, "repo") }),
+    ...loadConfiguration({
+      agentFacts: AGENT_FACTS,
+      home: homePaths({ BATON_HOME: folder }),
+      root: join(folder, "repo"),
+    }),
     root: "",
   };
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { agentFacts } from "../../src/agents/registry.js";
+import { AGENT_FACTS } from "../../src/agents/facts.js";
 import { decide } from "../../src/policy/decide.js";
 
 const LINKS = { "/work/app/out": "/var/data/out", "/work/app/innocent.txt": "../app/.env", "/work/app/loop": "loop" };
@@ -15,8 +15,8 @@ export const SITUATION = {
   checks: ["npm test"],
   approved: [],
   secrets: ["/work/app/.env"],
-  agentSettings: agentFacts("settingsFiles"),
-  agentCredentials: agentFacts("credentialFiles"),
+  agentSettings: AGENT_FACTS.settingsFiles,
+  agentCredentials: AGENT_FACTS.credentialFiles,
   files: { readLink: (path) => LINKS[path], list: (folder) => FOLDERS[folder] ?? [] },
 };
 

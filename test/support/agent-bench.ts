@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { builtinAgent } from "../../src/agents/builtin/agent.js";
-import { agentFacts } from "../../src/agents/registry.js";
+import { AGENT_FACTS } from "../../src/agents/facts.js";
 import { loadConfiguration } from "../../src/config/load.js";
 import { layerSettings } from "../../src/config/settings.js";
 import { homePaths } from "../../src/system/paths.js";
@@ -86,6 +86,10 @@ export async function createBench(agent, ...script) {
 
 export function builtinWith(settings = {}) {
   const nowhere = join(ROOT, "test/nowhere");
-  const configuration = loadConfiguration({ agentFacts, home: homePaths({ BATON_HOME: nowhere }), root: nowhere });
+  const configuration = loadConfiguration({
+    agentFacts: AGENT_FACTS,
+    home: homePaths({ BATON_HOME: nowhere }),
+    root: nowhere,
+  });
   return builtinAgent({ ...configuration, settings: layerSettings({ models: { retrySeconds: 2 } }, settings) });
 }

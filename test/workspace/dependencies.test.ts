@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { layerSettings } from "../../src/config/settings.js";
 import { provideDependencies } from "../../src/engine/files/dependencies.js";
+import { planWorktree } from "../../src/workspace/branches.js";
 import { whyNoRoom } from "../../src/workspace/dependencies/copy.js";
 import { workspaceVariables } from "../../src/workspace/dependencies/environment.js";
 import { isDependencyFolder, isManifest } from "../../src/workspace/dependencies/folders.js";
 import { checkoutOf } from "../../src/workspace/git.js";
-import { ensureWorktree, planWorktree } from "../../src/workspace/worktree.js";
+import { ensureWorktree } from "../../src/workspace/worktree.js";
 import { commitFiles, createRepository, git, writeFiles } from "../support/files.js";
 import {
   cargoProject,

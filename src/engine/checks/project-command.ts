@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { agentFacts } from "../../agents/registry.js";
+import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
 import type { CheckResult, Workspace } from "../../core/workspace.js";
@@ -71,5 +71,5 @@ export async function runProjectCommand(
 
 /** What must differ for a program that runs in a task's workspace. The agents keep their own files where they are. */
 export function taskVariables(env: Environment, workspace: Workspace, folder?: string): Record<string, string> {
-  return workspaceVariables(env, workspace, folder, agentFacts("ownPrefixes"));
+  return workspaceVariables(env, workspace, folder, AGENT_FACTS.ownPrefixes);
 }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter } from "node:path";
-import { agentFacts } from "../../agents/registry.js";
+import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Environment } from "../../core/agent.js";
 import { hasPrefix } from "../../core/agent.js";
 import { isSecretName } from "../../core/credentials.js";
@@ -34,7 +34,7 @@ const TERMINAL = oneOf(`TERM TERM_.* TERMINFO.* COLORTERM COLORFGBG NO_COLOR COL
   (KITTY|WEZTERM|ITERM|GHOSTTY|ALACRITTY|VSCODE|VTE)_.* SHELL VISUAL EDITOR PAGER`);
 
 /** They tell an agent which service to call, and as whom. */
-const AGENT_PREFIXES = (["ownPrefixes", "vendorPrefixes", "servicePrefixes"] as const).flatMap(agentFacts);
+const AGENT_PREFIXES = [...AGENT_FACTS.ownPrefixes, ...AGENT_FACTS.vendorPrefixes, ...AGENT_FACTS.servicePrefixes];
 
 function only(env: Environment, isWanted: (name: string) => boolean): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => value !== undefined && isWanted(name)));
@@ -52,7 +52,7 @@ export function joinedPath(first: Environment, second: Environment): Environment
 
 /** A path that has gone since `kept` was stored gives way to the current one, or is left out. */
 export function withLivePaths(kept: Environment, current: Environment): Environment {
-  const gone = [...PERISHABLE, ...agentFacts("temporaryPaths")].filter((name) => kept[name] && !existsSync(kept[name]));
+  const gone = [...PERISHABLE, ...AGENT_FACTS.temporaryPaths].filter((name) => kept[name] && !existsSync(kept[name]));
   return {
     ...only(kept, (name) => !gone.includes(name)),
     ...only(current, (name) => gone.includes(name) && existsSync(current[name] ?? "")),

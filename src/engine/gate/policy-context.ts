@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { agentFacts } from "../../agents/registry.js";
+import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Configuration } from "../../config/load.js";
 import { modeOf, type Task } from "../../core/task.js";
 import type { Files, PolicyContext } from "../../policy/context.js";
@@ -50,8 +50,8 @@ export function policyContextIn(
     checks: settings.checks,
     approved: [],
     secrets,
-    agentSettings: agentFacts("settingsFiles"),
-    agentCredentials: agentFacts("credentialFiles"),
+    agentSettings: AGENT_FACTS.settingsFiles,
+    agentCredentials: AGENT_FACTS.credentialFiles,
     files: DISK,
     capabilities,
   };

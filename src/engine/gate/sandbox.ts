@@ -2,7 +2,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { basename, delimiter, dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import which from "which";
-import { agentFacts } from "../../agents/registry.js";
+import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
 import { hasPrefix } from "../../core/agent.js";
@@ -46,7 +46,7 @@ export interface SandboxOwner extends Pick<StepContext, "app" | "env" | "signal"
 }
 
 /** Keys with these prefixes are for Baton and the agents, so not even a check sees them. */
-const WITHHELD_PREFIXES = ["TELEGRAM", ...agentFacts("ownPrefixes"), ...agentFacts("vendorPrefixes")];
+const WITHHELD_PREFIXES = ["TELEGRAM", ...AGENT_FACTS.ownPrefixes, ...AGENT_FACTS.vendorPrefixes];
 
 export async function whyNoSandbox({ sandbox }: Settings, env: Environment): Promise<string | undefined> {
   if (!sandbox.enabled) return "sandbox.enabled is false";
@@ -98,13 +98,13 @@ export async function sandboxFor(owner: SandboxOwner, settings: Settings): Promi
     return {
       writable: [path, ...settings.sandbox.writable.map((it) => it.replace(/^~(?=\/)/, () => home))],
       readOnly: [...new Set(["", folder])].flatMap((it) =>
-        guardedNames(agentFacts("settingsFiles")).map((name) => join(path, it, name)),
+        guardedNames(AGENT_FACTS.settingsFiles).map((name) => join(path, it, name)),
       ),
       hidden: [
         app.home.root,
         env.XDG_RUNTIME_DIR,
         env.SSH_AUTH_SOCK,
-        ...[...HOME_CREDENTIALS, ...agentFacts("credentialFiles")].map((it) => join(home, it)),
+        ...[...HOME_CREDENTIALS, ...AGENT_FACTS.credentialFiles].map((it) => join(home, it)),
         ...checkouts,
       ].flatMap((it) => it || []),
       needed: [

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { agentFacts, findDefinition } from "../../agents/registry.js";
+import { AGENT_FACTS } from "../../agents/facts.js";
+import { findDefinition } from "../../agents/registry.js";
 import { type ProjectDocument, readInstructions, readProjectDocuments } from "../../config/documents.js";
 import type { BriefSources } from "../../core/brief.js";
 import { type Brief, composeBrief } from "../../core/brief.js";
@@ -31,7 +32,7 @@ export function documentsFor(app: App, { repo, assignment }: Task): ProjectDocum
 /** Baton cannot tell whether an agent with no instruction files of its own looks above the folder that it starts in. */
 function folderInstructions(task: Task, { agent }: Run): ProjectDocument[] {
   if (!task.folder || findDefinition(agent)?.instructionFiles) return [];
-  return readInstructions(task.workspace.path, workingFolder(task), agentFacts("instructionFiles"));
+  return readInstructions(task.workspace.path, workingFolder(task), AGENT_FACTS.instructionFiles);
 }
 
 /** Writes the run's brief and stores it exactly as it will be sent. */

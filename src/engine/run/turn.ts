@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { runValidated } from "../../agents/event-validation.js";
-import { agentFacts } from "../../agents/registry.js";
+import { AGENT_FACTS } from "../../agents/facts.js";
 import { areTrusted } from "../../config/agent-files.js";
 import type { Configuration } from "../../config/load.js";
 import type { Agent, Job, Outcome } from "../../core/agent.js";
@@ -159,7 +159,7 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
     effort: choices.effort ?? undefined,
     maxSteps: choices.maxSteps,
     budgetUsd: choices.budget && choices.budget - (costOf(ctx.journal.task()) ?? 0),
-    projectTrusted: areTrusted(workspace.path, cwd, configuration.agentFiles, agentFacts("settingsFiles")),
+    projectTrusted: areTrusted(workspace.path, cwd, configuration.agentFiles, AGENT_FACTS.settingsFiles),
     webSearch: search.decision === "allow",
     unreadable: sandbox.unreadable(policyContext),
   };

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import * as z from "zod/mini";
-import { agentFacts } from "../../agents/registry.js";
+import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Configuration } from "../../config/load.js";
 import { RunFailure } from "../../core/failure.js";
 import type { Participant } from "../../core/participant.js";
@@ -29,7 +29,7 @@ function anonymize(diff: string, { seats }: Race): string {
   const names = seats
     .flatMap(({ agent, model }) => [agent, model?.split(":").slice(1).join(":") || model || ""])
     .filter(Boolean);
-  const patterns = [...names, ...agentFacts("signatures")].map((name) => name.replace(/\W/g, "\\W"));
+  const patterns = [...names, ...AGENT_FACTS.signatures].map((name) => name.replace(/\W/g, "\\W"));
   return diff.replace(new RegExp(`\\b(${patterns.join("|")})\\b`, "gi"), "[name]");
 }
 

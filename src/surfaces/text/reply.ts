@@ -1,6 +1,5 @@
 import { escapeInvisible } from "../../core/format.js";
 import type { TaskView } from "../../core/view.js";
-import { taskView } from "../../engine/actions/outputs.js";
 import { type ActionName, loadAction, type ResultOf } from "../../features/registry.js";
 import { type Paint, plain } from "../../text/format.js";
 import type { Reply } from "../slash/command.js";
@@ -14,6 +13,7 @@ export async function rendererOf<Name extends ActionName>(
 ): Promise<(result: ResultOf<Name>, paint: Paint) => string> {
   const { text, output } = await loadAction(name);
   if (text) return (result, paint) => text(result, paint, input);
+  const { taskView } = await import("../../engine/actions/outputs.js");
   return (result, paint) =>
     output === taskView ? otherwise(result as TaskView, paint) : escapeInvisible(JSON.stringify(result, null, 2));
 }

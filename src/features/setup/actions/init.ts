@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { agentFacts } from "../../../agents/registry.js";
+import { AGENT_FACTS } from "../../../agents/facts.js";
 import { initProject } from "../../../config/init.js";
 import { compareTrust, NOTHING_TRUSTED, readProject, type TrustSnapshot } from "../../../config/trust.js";
 import { Refusal } from "../../../core/errors.js";
@@ -98,7 +98,7 @@ export const reviewTrust = defineAction({
   readOnly: true,
   async run(_input, context) {
     const root = await projectRoot(context);
-    const { guarded, problems } = readProject(root, agentFacts);
+    const { guarded, problems } = readProject(root, AGENT_FACTS);
     for (const problem of problems) context.warn(problem);
     return { items: compareTrust(guarded, trustedIn(context, root)), digest: digestOf(guarded) };
   },
@@ -132,7 +132,7 @@ export const trust = defineAction({
   needsRepository: true,
   async run({ digest }, context) {
     const root = await projectRoot(context);
-    const { guarded } = readProject(root, agentFacts);
+    const { guarded } = readProject(root, AGENT_FACTS);
     if (digestOf(guarded) !== digest)
       throw new Refusal("The settings changed while you read them. Run baton trust again.");
     recordTrust(context, root, guarded);

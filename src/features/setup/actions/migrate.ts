@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { agentFacts } from "../../../agents/registry.js";
+import { AGENT_FACTS } from "../../../agents/facts.js";
 import { importNex } from "../../../config/from-nex.js";
 import { importWork } from "../../../config/from-work.js";
 import { LegacyImport, type OldTask } from "../../../config/legacy-import.js";
@@ -49,7 +49,7 @@ export const importLegacy = defineAction({
     const { db } = context.app.store;
     const legacy = new LegacyImport(await projectRoot(context));
     importNex(legacy);
-    importWork(legacy, agentFacts("names"));
+    importWork(legacy, AGENT_FACTS.names);
     await changeMemory(context, (memory) => ({ ...legacy.memory, ...memory }));
     db.write(() => {
       const before = context.app.store.collection(IMPORTED).get(legacy.root) ?? [];
