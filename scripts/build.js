@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { build, transform } from "esbuild";
@@ -18,12 +18,30 @@ const PORTABLE_CRYPTO = { "sodium-native": "sodium-javascript", "sodium-universa
 const englishOnly = {
   name: "english-only",
   setup: (bundler) =>
-    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, ({ path }) => ({
+      resolveDir: dirname(path),
       contents: 'export { default as en } from "./en.js";',
     })),
 };
 
 const { AGENT_FACTS, CATALOG, jsonSchemas, openApiDocument } = await tsImport("./definitions.ts", import.meta.url);
+
+// Baton uses a small part of zod, and its vendors' libraries nearly all. With one copy, every command would load it all.
+const ownZod = {
+  name: "own-zod",
+  setup(bundler) {
+    const namespace = "own-zod";
+    bundler.onResolve({ filter: /^(zod\/|\.)/ }, async ({ path, importer, kind, resolveDir, pluginData, ...from }) => {
+      const isOwn = from.namespace === namespace || (path.startsWith("zod/") && importer.startsWith(join(root, "src")));
+      if (!isOwn || pluginData) return undefined;
+      return { ...(await bundler.resolve(path, { kind, resolveDir, pluginData: true })), namespace };
+    });
+    bundler.onLoad({ filter: /./, namespace }, ({ path }) => ({
+      contents: readFileSync(path),
+      resolveDir: dirname(path),
+    }));
+  },
+};
 
 /** Replaces a module with the one value that it exports. */
 const prebuilt = (filter, name, value) => ({
@@ -49,6 +67,7 @@ const { outputFiles, metafile } = await build({
   alias: PORTABLE_CRYPTO,
   plugins: [
     englishOnly,
+    ownZod,
     prebuilt(/src.features.catalog\.ts$/, "CATALOG", CATALOG),
     prebuilt(/src.agents.facts\.ts$/, "AGENT_FACTS", AGENT_FACTS),
   ],
@@ -85,9 +104,14 @@ function importsOf(output, found = new Set()) {
 }
 
 // Each file costs two reads and a compilation, so what `list` and `new` need is also packed into their first file.
+const FIRST_FILES = [
+  "src/surfaces/cli/main.ts",
+  "src/surfaces/cli/commands/handlers.ts",
+  "src/features/tasks/actions/start.ts",
+];
 const packed = new Set();
 const files = new Map(chunks);
-for (const source of ["src/surfaces/cli/main.ts", "src/features/tasks/actions/start.ts"]) {
+for (const source of FIRST_FILES) {
   const [output] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === source);
   const names = [...importsOf(output)].map((it) => basename(it)).filter((name) => !packed.has(name));
   for (const name of names) packed.add(name);

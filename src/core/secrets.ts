@@ -116,14 +116,14 @@ export class Secrets {
     if (typeof value === "string") return (value.length < MIN_CHARS ? value : this.#redactText(value)) as T;
     if (Array.isArray(value)) return value.map((item) => this.redact(item)) as T;
     if (typeof value !== "object" || value === null) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.redact(item)])) as T;
+    const copy = { ...value };
+    for (const key in copy) copy[key] = this.redact(copy[key]);
+    return copy;
   }
 
   #redactText(text: string): string {
-    const known = [...this.#known].reduce(
-      (it, [value, name]) => it.replaceAll(value, `${REDACTED_MARK}${name}]`),
-      text,
-    );
+    let known = text;
+    for (const [value, name] of this.#known) known = known.replaceAll(value, `${REDACTED_MARK}${name}]`);
     return known.replace(ANY_FORMAT, (_, ...groups) => `${REDACTED_MARK}${KINDS[groups.findIndex(Boolean)]}]`);
   }
 }

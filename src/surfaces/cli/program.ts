@@ -1,9 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import type { TaskView } from "../../core/view.js";
 import { COMMAND_GROUPS } from "../../engine/actions/action.js";
 import { backUpIfDue } from "../../features/backups/daily.js";
-import { type ActionName, loadAction } from "../../features/registry.js";
 import { columns } from "../../text/format.js";
 import {
   commandName,
@@ -21,9 +19,9 @@ import {
   TYPEABLE_ACTIONS,
   type Typeable,
 } from "../usage.js";
-import { EXIT, type Handler, type SurfaceCommand } from "./command.js";
-import { HANDLERS, SURFACE_COMMANDS } from "./commands/index.js";
-import { reportStart } from "./commands/tasks.js";
+import { EXIT, type SurfaceCommand } from "./command.js";
+import { SURFACE_COMMANDS } from "./commands/index.js";
+import { list } from "./commands/list.js";
 import { allowMissingId, takesTaskId, withTaskId } from "./implied-id.js";
 import { type GlobalOptions, openSession, textArgument } from "./session.js";
 
@@ -54,13 +52,6 @@ async function readTextInputs({ words, flags }: Form, input: Input): Promise<voi
     if (input[field] === "-") input[field] = await textArgument("-");
 }
 
-const runAction: Handler = async (session, input, { form: { entry } }) => {
-  const name = entry.name as ActionName;
-  if (entry.command.startsTask) return reportStart(session, (await session.invoke(name, input)) as TaskView, input);
-  const result = await session.print(name, input);
-  return (await loadAction(name)).failed?.(result) ? EXIT.failed : EXIT.success;
-};
-
 async function run(program: Command, command: Command, forms: Form[]): Promise<void> {
   const withoutStore = forms.some(({ entry }) => entry.runsWithoutStore);
   const session = openSession(program.opts<GlobalOptions>(), withoutStore);
@@ -71,7 +62,12 @@ async function run(program: Command, command: Command, forms: Form[]): Promise<v
   await readTextInputs(form, input);
   const { entry } = form;
   if (entry.command.interruptible) session.catchInterrupts();
-  const handler = "run" in entry ? (entry as SurfaceCommand).run : (HANDLERS[entry.name as ActionName] ?? runAction);
+  const handler =
+    "run" in entry
+      ? (entry as SurfaceCommand).run
+      : entry.name === "list"
+        ? list
+        : (await import("./commands/handlers.js")).handlerFor(entry.name);
   process.exitCode = (await handler(session, input, { form, args, flags: given, program })) ?? EXIT.success;
   // Workers take the daily backup. This is for a day on which none runs, and spares the commands that must be quick.
   if (!withoutStore && !["list", "new"].includes(command.name()))

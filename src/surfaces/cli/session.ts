@@ -13,7 +13,6 @@ import { type ActionName, invoke, type ResultOf } from "../../features/registry.
 import { repositoryNamed } from "../../features/repos/registry.js";
 import { statOf } from "../../system/paths.js";
 import { type Paint, painterFor, plain } from "../../text/format.js";
-import { rendererOf } from "../text/reply.js";
 import type { Input } from "../usage.js";
 
 export interface GlobalOptions {
@@ -104,7 +103,7 @@ export function openSession(options: GlobalOptions, runsWithoutStore = false): S
     invoke: (name, input) => invoke(name, input as never, context),
     async print(name, input) {
       const result = await invoke(name, input as never, context);
-      show(result, await rendererOf(name, input));
+      show(result, await (await import("../text/reply.js")).rendererOf(name, input));
       return result;
     },
     show,

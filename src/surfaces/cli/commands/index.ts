@@ -1,11 +1,17 @@
-import type { Handlers, SurfaceCommand } from "../command.js";
-import { changeHandlers } from "./changes.js";
-import { projectHandlers } from "./project.js";
+import type { SurfaceCommand } from "../command.js";
 import { screenCommands } from "./screens.js";
 import { serverCommands } from "./servers.js";
-import { logCommand, taskHandlers } from "./tasks.js";
-import { toolHandlers } from "./tools.js";
 
-export const HANDLERS: Handlers = { ...taskHandlers, ...changeHandlers, ...projectHandlers, ...toolHandlers };
+const logCommand: SurfaceCommand = {
+  name: "log",
+  summary: "Show what has happened in a task",
+  types: { task: "number" },
+  command: {
+    usage: "log <task>",
+    help: { group: "Look", example: "baton log 4 --follow" },
+    flags: [{ spec: "-f, --follow", help: "keep printing until the task needs you, fails or is ready" }],
+  },
+  run: async (...args) => void (await (await import("./tasks.js")).printLog(...args)),
+};
 
 export const SURFACE_COMMANDS: SurfaceCommand[] = [logCommand, ...screenCommands, ...serverCommands];

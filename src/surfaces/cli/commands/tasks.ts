@@ -1,15 +1,13 @@
 import { UsageError } from "../../../core/errors.js";
 import type { TaskView } from "../../../core/view.js";
 import { follow, type Update } from "../../../engine/actions/follow.js";
-import { listTasks } from "../../../engine/actions/task-queries.js";
 import { invoke } from "../../../features/registry.js";
 import { SPEC_SECTIONS } from "../../../features/specs/document.js";
 import type { DebateSettings } from "../../terminal/debate-room.js";
-import { renderInbox } from "../../text/inbox.js";
 import { logRenderer } from "../../text/log.js";
 import { renderNext, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
 import type { Input } from "../../usage.js";
-import { EXIT_FOR_STATE, type Handler, type Handlers, type SurfaceCommand } from "../command.js";
+import { EXIT_FOR_STATE, type Handler, type Handlers } from "../command.js";
 import type { Session } from "../session.js";
 import { openChat } from "./screens.js";
 
@@ -39,15 +37,6 @@ const debate: Handler = async (session, input, { form, flags }) => {
 };
 
 export const taskHandlers: Handlers = {
-  // It goes round the action, whose validation would be a tenth of its time.
-  async list(session, input) {
-    const tasks = await listTasks(session.context, { ...input, folder: session.folder });
-    session.show(tasks, renderInbox);
-    if (tasks.length > 0 || session.json) return;
-    session.say(() =>
-      input.state ? "No task is in that state." : 'No open tasks. Start one: baton new "what you want done"',
-    );
-  },
   search: async (session, input) => void (await session.print("search", { ...input, folder: session.folder })),
   open: async (session, input) => session.show(await session.invoke("open", input), renderTask),
   "open-run": async (session, input) => session.show(await session.invoke("open-run", input), renderRun),
@@ -97,27 +86,17 @@ export const taskHandlers: Handlers = {
   },
 };
 
-export const logCommand: SurfaceCommand = {
-  name: "log",
-  summary: "Show what has happened in a task",
-  types: { task: "number" },
-  command: {
-    usage: "log <task>",
-    help: { group: "Look", example: "baton log 4 --follow" },
-    flags: [{ spec: "-f, --follow", help: "keep printing until the task needs you, fails or is ready" }],
-  },
-  async run(session, input) {
-    const { id: task } = await session.invoke("open", input);
-    const live = input.follow === true;
-    const render = logRenderer(session.paint);
-    const collected: Update[] = [];
-    await follow(session.context, { task, cursor: { event: 0, draft: 0 }, live }, (update) => {
-      if (session.json && !live) collected.push(update);
-      else process.stdout.write(session.json ? `${JSON.stringify(update)}\n` : render(update));
-    });
-    if (session.json && !live) session.show(collected, () => "");
-    if (session.json || !live) return;
-    const finished = await session.invoke("open", { task });
-    session.say((paint) => renderNext(finished, paint));
-  },
+export const printLog: Handler = async (session, input) => {
+  const { id: task } = await session.invoke("open", input);
+  const live = input.follow === true;
+  const render = logRenderer(session.paint);
+  const collected: Update[] = [];
+  await follow(session.context, { task, cursor: { event: 0, draft: 0 }, live }, (update) => {
+    if (session.json && !live) collected.push(update);
+    else process.stdout.write(session.json ? `${JSON.stringify(update)}\n` : render(update));
+  });
+  if (session.json && !live) session.show(collected, () => "");
+  if (session.json || !live) return;
+  const finished = await session.invoke("open", { task });
+  session.say((paint) => renderNext(finished, paint));
 };

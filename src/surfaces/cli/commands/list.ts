@@ -1,0 +1,13 @@
+import { listTasks } from "../../../engine/actions/task-queries.js";
+import { renderInbox } from "../../text/inbox.js";
+import type { Handler } from "../command.js";
+
+/** It goes round the action, whose validation would be a tenth of its time. */
+export const list: Handler = async (session, input) => {
+  const tasks = await listTasks(session.context, { ...input, folder: session.folder });
+  session.show(tasks, renderInbox);
+  if (tasks.length > 0 || session.json) return;
+  session.say(() =>
+    input.state ? "No task is in that state." : 'No open tasks. Start one: baton new "what you want done"',
+  );
+};
