@@ -83,5 +83,7 @@ export async function growth() {
       },
     );
   }
-  return [...rows, ...(await hugeFile()), ...(await manyFiles())];
+  return [...rows, ...(await largeChanges())];
 }
+
+export const largeChanges = async () => [...(await hugeFile()), ...(await manyFiles())];

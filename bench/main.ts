@@ -2,7 +2,7 @@
 
 import { builtin, builtinLong } from "./builtin.js";
 import { commands } from "./commands.js";
-import { growth } from "./growth.js";
+import { growth, largeChanges } from "./growth.js";
 import { hub } from "./hub.js";
 import { nodes } from "./nodes.js";
 import { race } from "./race.js";
@@ -14,6 +14,8 @@ import { workspace } from "./workspace.js";
 const SUITES = { commands, supervision, builtin, builtinLong, race, terminal, hub, web, workspace, nodes, growth };
 const figure = (value) => value.toFixed(value < 10 ? 1 : 0);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
+// A part of growth, for running alone.
+SUITES.largeChanges = largeChanges;
 
 console.log("| Measure | Baton | Against | Ratio | Target |\n|---|---|---|---|---|");
 for (const suite of chosen) {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { sendSignal } from "../../src/system/process-family.js";
 import { isAlive } from "../../src/system/process-table.js";
 import { writeFiles } from "../support/files.js";
 import { hang, say, shell, tool, write } from "../support/model/replies.js";
@@ -18,7 +19,7 @@ async function asking(agent, step, settings) {
 async function kill(world, victim) {
   const [{ owner, processes }] = world.claims();
   const victims = { worker: [owner], agent: processes, both: [owner, ...processes] }[victim];
-  for (const { pid } of victims.filter(isAlive)) process.kill(pid, "SIGKILL");
+  for (const { pid } of victims.filter(isAlive)) sendSignal(pid, "SIGKILL");
   // No command has settled anything yet: an agent must not outlive its gate.
   if (victim === "worker") await expect.poll(() => isAlive(processes[0])).toBe(false);
   await expect.poll(async () => (await world.open()).runs[0].outcome).toBe("failed");

@@ -11,11 +11,15 @@ import { EXIT, type Handlers } from "../command.js";
 import { askYesOrNo, type Session, textArgument } from "../session.js";
 
 /** Commander drops the `--`, without which a path could not be told from an id. */
-function splitAtDashes(command: string, args: string[]): { id: string | undefined; paths: string[] } {
+function splitAtDashes(
+  command: string,
+  args: string[],
+  hasImpliedId = false,
+): { id: string | undefined; paths: string[] } {
   const dashes = process.argv.indexOf("--", 2);
   const split = dashes === -1 ? args.length : Math.max(0, args.length - (process.argv.length - dashes - 1));
-  // As in `baton diff -- 4`.
-  const before = split === 0 && /^#?\d+$/.test(args[0] ?? "") ? 1 : split;
+  // As in `baton diff -- 4`, where no worktree implies the id.
+  const before = split === 0 && !hasImpliedId && /^#?\d+$/.test(args[0] ?? "") ? 1 : split;
   const [[id, ...extra], paths] = [args.slice(0, before), args.slice(before)];
   if (extra.length > 0) throw new UsageError(`Paths go after two dashes: baton ${command} ${id} -- ${extra.join(" ")}`);
   return { id, paths };
@@ -52,7 +56,7 @@ async function agreedMessage(session: Session, yes: unknown): Promise<string> {
 
 export const changeHandlers: Handlers = {
   async diff(session, { run, since, stat, raw }, { args }) {
-    const { id, paths } = splitAtDashes("diff", args);
+    const { id, paths } = splitAtDashes("diff", args, session.taskHere !== undefined);
     const task = numberArgument(id) ?? session.taskHere;
     const isHere = task === undefined && run === undefined && since === undefined;
     const isPiped = !session.json && !stat && !process.stdout.isTTY;
