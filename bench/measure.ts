@@ -12,7 +12,6 @@ import { createRepository } from "../test/support/files.js";
 import { read, say, shell, write } from "../test/support/model/replies.js";
 import { startModel } from "../test/support/model/server.js";
 import { freePort } from "../test/support/ports.js";
-import { scratchFolder } from "../test/support/scratch.js";
 import { CREATED, started } from "../test/support/tasks.js";
 
 export const BATON = [process.execPath, join(ROOT, "dist/cli.js")];
@@ -87,7 +86,8 @@ const filled = new Map();
 /** Tasks of 100 events each, of which one in 200 is still open. Each size is written once, since that takes minutes. */
 export function fillStore(home, count) {
   if (!filled.has(count)) {
-    const folder = scratchFolder((remove) => process.on("exit", remove));
+    const folder = mkdtempSync(join(tmpdir(), "baton-bench-"));
+    process.on("exit", () => rmSync(folder, { recursive: true }));
     writeHistory(folder, count);
     filled.set(count, folder);
   }
