@@ -5,7 +5,7 @@ import { defineConfig } from "vitest/config";
 const QUICK = [
   "test/{features,presenters,core,config,system,scripts}/**/*.test.ts",
   "test/store/store.test.ts",
-  "test/policy/rules.test.ts",
+  "test/policy/{rules,sandbox}.test.ts",
 ];
 
 export default defineConfig({

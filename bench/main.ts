@@ -6,12 +6,26 @@ import { growth, largeChanges } from "./growth.js";
 import { hub } from "./hub.js";
 import { nodes } from "./nodes.js";
 import { race } from "./race.js";
+import { sandbox } from "./sandbox.js";
 import { supervision } from "./supervision.js";
 import { terminal } from "./terminal.js";
 import { web } from "./web.js";
 import { workspace } from "./workspace.js";
 
-const SUITES = { commands, supervision, builtin, builtinLong, race, terminal, hub, web, workspace, nodes, growth };
+const SUITES = {
+  commands,
+  supervision,
+  sandbox,
+  builtin,
+  builtinLong,
+  race,
+  terminal,
+  hub,
+  web,
+  workspace,
+  nodes,
+  growth,
+};
 const figure = (value) => value.toFixed(value < 10 ? 1 : 0);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
 // A part of growth, for running alone.

@@ -24,7 +24,10 @@ const englishOnly = {
     })),
 };
 
-const { AGENT_FACTS, CATALOG, jsonSchemas, openApiDocument } = await tsImport("./definitions.ts", import.meta.url);
+const { AGENT_FACTS, CATALOG, SERVER_SOURCE, jsonSchemas, openApiDocument } = await tsImport(
+  "./definitions.ts",
+  import.meta.url,
+);
 
 // Baton uses a small part of zod, and its vendors' libraries nearly all. With one copy, every command would load it all.
 const ownZod = {
@@ -70,6 +73,7 @@ const { outputFiles, metafile } = await build({
     ownZod,
     prebuilt(/src.features.catalog\.ts$/, "CATALOG", CATALOG),
     prebuilt(/src.agents.facts\.ts$/, "AGENT_FACTS", AGENT_FACTS),
+    prebuilt(/src.system.sandbox.server-source\.ts$/, "SERVER_SOURCE", SERVER_SOURCE),
   ],
   mainFields: ["module", "main"],
   logLevel: "warning",

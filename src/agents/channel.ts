@@ -4,7 +4,14 @@ import { type Host, type Job, startFolder } from "../core/agent.js";
 import { messageOf } from "../core/errors.js";
 import { type Failure, RunFailure } from "../core/failure.js";
 import { MAX_LINE_BYTES, readLines } from "../system/lines.js";
-import { describeExit, type Program, startProgram, tieToThisProcess } from "../system/program.js";
+import { describeExit, type Program, type Starter, startProgram, tieToThisProcess } from "../system/program.js";
+
+declare module "../core/agent.js" {
+  interface Host {
+    /** Set if the agent's own process is to run in the sandbox. */
+    readonly start?: Starter;
+  }
+}
 
 const NOISE_CHARS = 200;
 const NOISE_LINES = 3;
@@ -13,7 +20,7 @@ const GOODBYE_MS = 1500;
 export async function launch(name: string, [command = "", ...args]: string[], job: Job, host: Host): Promise<Program> {
   // A manifest names a program of the project by its path from the root.
   const argv = [command.includes("/") ? resolve(job.workspace, command) : command, ...args];
-  const program = await startProgram(argv, { cwd: startFolder(job), env: job.env }).catch((error) => {
+  const program = await (host.start ?? startProgram)(argv, { cwd: startFolder(job), env: job.env }).catch((error) => {
     const advice = error.code === "E2BIG" ? " The prompt is too long for an argument: use {promptFile}." : "";
     throw new RunFailure({
       kind: "unavailable",

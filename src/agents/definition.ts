@@ -1,6 +1,7 @@
 import type { Configuration } from "../config/load.js";
 import type { Manifest } from "../config/manifests.js";
-import type { Agent } from "../core/agent.js";
+import type { Agent, Environment } from "../core/agent.js";
+import type { Rule } from "../core/rule.js";
 
 /**
  * What the rest of Baton must know about an agent's program, whether or not a task uses it.
@@ -33,6 +34,8 @@ export interface AgentFacts {
 export interface AgentDefinition extends Partial<AgentFacts> {
   /** Left out for a program that only a manifest can start. */
   create?(configuration: Configuration): Agent;
+  /** The permission rules in its own settings, as Baton's, and those that have no equal. */
+  readRules?(root: string, env: Environment): { rules: Rule[]; skipped: string[] };
   /** The agent for a manifest that starts this program, or undefined for any other manifest. */
   fromManifest?(manifest: Manifest): Agent | undefined;
 }

@@ -6,6 +6,8 @@ import { TEMPLATES } from "./documents.js";
 export interface Proposal {
   checks: string[];
   setup?: string;
+  dev?: string;
+  sandbox?: { setup: true };
 }
 
 const NODE_TOOLS = [
@@ -15,7 +17,7 @@ const NODE_TOOLS = [
   { lock: "package-lock.json", tool: "npm", setup: "npm ci" },
 ];
 
-/** Checks and setup, as the repository's own files suggest them. */
+/** Checks, setup and the dev server, as the repository's own files suggest them. */
 export function proposeChecks(root: string): Proposal {
   const has = (name: string): boolean => existsSync(join(root, name));
   const read = (name: string): string => (has(name) ? new TextDecoder().decode(readFileSync(join(root, name))) : "");
@@ -38,7 +40,9 @@ export function proposeChecks(root: string): Proposal {
   ];
   if (checks.length === 0 && /^test\s*:/m.test(read("Makefile"))) checks.push("make test");
   const needsPackages = manifest?.dependencies || manifest?.devDependencies;
-  return { checks, setup: node?.setup ?? (needsPackages ? "npm install --no-package-lock" : undefined) };
+  const setup = node?.setup ?? (needsPackages ? "npm install --no-package-lock" : undefined);
+  const server = ["dev", "start"].find((name) => typeof manifest?.scripts?.[name] === "string");
+  return { checks, setup, dev: server && `${tool} run ${server}`, sandbox: setup ? { setup: true } : undefined };
 }
 
 export interface Initialised {

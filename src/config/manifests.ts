@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { isAddress } from "../core/hosts.js";
 import { readJsonFolder } from "./json-folder.js";
 
 const PLACEHOLDERS = ["{workspace}", "{cwd}", "{prompt}", "{promptFile}", "{model}"];
@@ -19,6 +20,13 @@ export const manifestFile = z.strictObject({
   transport: z.enum(["command", "acp"]),
   permissions: z.optional(z.enum(["interactive", "deny", "approve"])),
   env: z.optional(z.record(z.string(), z.string())),
+  sandbox: z.optional(
+    z.strictObject({
+      hosts: z.optional(z.array(z.string().check(z.refine(isAddress, "expected a host, or localhost:PORT")))),
+      writable: z.optional(z.array(z.string().check(z.regex(/^~?\//, "must start with / or ~/")))),
+      keys: z.optional(z.array(z.string())),
+    }),
+  ),
   startSeconds: z.optional(z.number().check(z.positive(), z.maximum(3600))),
   command: z.array(argument, 'expected an array of arguments, such as ["my-agent", "{prompt}"]').check(z.minLength(1)),
 });

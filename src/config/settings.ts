@@ -30,6 +30,7 @@ const rule = z
     fetch: key(text, "A host on the web"),
     ssh: key(text, "A host. To allow it lets read-only commands run there"),
     tool: key(text, "A tool's name"),
+    host: key(text, "A host, or localhost:PORT, for the sandbox to reach"),
     decision,
     outside: key(z.boolean(), "Whether an allowed command may leave the sandbox"),
   })
@@ -89,6 +90,7 @@ export const settingsFile = z.strictObject({
   $schema: z.optional(z.string()),
   checks: key(texts, "Commands that must pass before a change is ready"),
   setup: key(text, "A command that prepares a new worktree, such as npm ci"),
+  dev: key(text, "The command that baton preview runs, such as npm run dev"),
   dependencies: group({
     copy: key(z.boolean(), "Whether a worktree gets the ignored dependency and build folders of your checkout"),
     maxMegabytes: key(z.number().check(z.positive()), "The size past which such a folder is left out"),
@@ -102,8 +104,10 @@ export const settingsFile = z.strictObject({
   sandbox: group({
     enabled: key(z.boolean(), "Whether commands are confined where that is possible"),
     checks: key(z.boolean(), "Whether checks are confined too"),
+    setup: key(z.boolean(), "Whether the setup is confined too"),
+    share: key(texts, "Credential files that confined commands may read, such as .env or ~/.npmrc"),
     showCheckout: key(z.boolean(), "Whether confined commands and checks can read your main checkout"),
-    allowedHosts: key(texts, "The hosts that a confined command may reach"),
+    allowedHosts: key(texts, "The hosts that a confined command may reach. localhost:PORT works for any TCP client"),
     writable: key(
       z.array(text.check(z.regex(/^~?\//, "must start with / or ~/"))),
       "Further folders that it may write",
@@ -169,12 +173,21 @@ export type SettingsFile = z.output<typeof settingsFile>;
 const DEFAULTS = {
   checks: [] as string[],
   setup: undefined as string | undefined,
+  dev: undefined as string | undefined,
   dependencies: { copy: true, maxMegabytes: 5000 },
   repairRounds: 2,
   maxParallel: DEFAULT_MAX_PARALLEL,
   mode: undefined as Mode | undefined,
   requireSpec: false,
-  sandbox: { enabled: true, checks: true, showCheckout: false, allowedHosts: [] as string[], writable: [] as string[] },
+  sandbox: {
+    enabled: true,
+    checks: true,
+    setup: false,
+    share: [] as string[],
+    showCheckout: false,
+    allowedHosts: [] as string[],
+    writable: [] as string[],
+  },
   notifications: true,
   routing: { default: "auto", prefer: [] as string[], failover: [] as string[], waitForReset: false },
   models: { retrySeconds: 120 } as NonNullable<SettingsFile["models"]> & { retrySeconds: number },

@@ -11,7 +11,7 @@ import { type SettingsFile, settingsFile, USER_ONLY } from "./settings.js";
 
 /** The parts of a project's settings that run code or loosen policy. Only a trusted copy of them is ever used. */
 export interface TrustSnapshot {
-  settings: Pick<SettingsFile, "checks" | "setup" | "mode" | "sandbox" | "models" | "mcpServers" | "hooks">;
+  settings: Pick<SettingsFile, "checks" | "setup" | "dev" | "mode" | "sandbox" | "models" | "mcpServers" | "hooks">;
   /** Those that allow. */
   rules: Rule[];
   agentFiles: AgentFiles;
@@ -46,7 +46,7 @@ export type AgentFileNames = Record<"names" | "settingsFiles" | "instructionFile
 
 export function readProject(root: string, agentFacts: AgentFileNames): Project {
   const file = readJsonFile(join(root, ".baton", "config.json"), settingsFile) ?? {};
-  const { checks, setup, mode, sandbox, models, mcpServers, hooks, ...harmless } = file;
+  const { checks, setup, dev, mode, sandbox, models, mcpServers, hooks, ...harmless } = file;
   const { manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts.names);
   const packs = readPacks(join(root, ".baton"));
   const rules = rulesOf(file, "project");
@@ -58,7 +58,7 @@ export function readProject(root: string, agentFacts: AgentFileNames): Project {
     harmless,
     tighteningRules: rules.filter(({ decision }) => decision !== "allow"),
     guarded: {
-      settings: { checks, setup, mode, sandbox, models, mcpServers, hooks },
+      settings: { checks, setup, dev, mode, sandbox, models, mcpServers, hooks },
       rules: rules.filter(({ decision }) => decision === "allow"),
       agentFiles: readAgentFiles(root, agentFacts.settingsFiles),
       manifests,
@@ -72,7 +72,20 @@ export function readProject(root: string, agentFacts: AgentFileNames): Project {
 }
 
 export interface TrustItem {
-  kind: "check" | "setup" | "mode" | "sandbox" | "rule" | "models" | "mcp" | "hook" | "pack" | "key" | "file" | "agent";
+  kind:
+    | "check"
+    | "setup"
+    | "dev"
+    | "mode"
+    | "sandbox"
+    | "rule"
+    | "models"
+    | "mcp"
+    | "hook"
+    | "pack"
+    | "key"
+    | "file"
+    | "agent";
   /** Which one, for a kind whose items have names. */
   name?: string;
   /** The kind and the name, for a person. */
@@ -96,10 +109,11 @@ function itemsOf({
     label: name === undefined ? kind : `${kind} ${name}`,
     value: typeof value === "string" ? value : JSON.stringify(value),
   });
-  const { checks = [], setup, mode, sandbox, models, mcpServers = {}, hooks = {} } = settings;
+  const { checks = [], setup, dev, mode, sandbox, models, mcpServers = {}, hooks = {} } = settings;
   return [
     ...checks.map((command) => item("check", command)),
     ...(setup ? [item("setup", setup)] : []),
+    ...(dev ? [item("dev", dev)] : []),
     ...(mode ? [item("mode", mode)] : []),
     ...(sandbox ? [item("sandbox", sandbox)] : []),
     ...rules.map((rule) => item("rule", describeRule(rule))),

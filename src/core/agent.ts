@@ -63,6 +63,27 @@ export interface Job {
   webSearch?: boolean;
   /** Files that its own search tools must pass over. */
   unreadable?: string[];
+  /** Set if Baton's sandbox confines its commands, or its whole process. */
+  sandbox?: JobSandbox;
+}
+
+export interface JobSandbox {
+  /** A confined process may write here, and finds it again in the task's next run. */
+  stateFolder: string;
+  /** What the commands know as /tmp. The folders in `except` are the real ones. */
+  temp?: { folder: string; except: string[] };
+}
+
+/** What an agent needs if its whole process is to run in the sandbox. Paths may start with ~/. */
+export interface ProcessSandbox {
+  /** Its model service. */
+  hosts?: string[];
+  /** Where it keeps its sign-in and its conversations. */
+  writable?: string[];
+  /** Credential files that it only reads. */
+  readable?: string[];
+  /** The variables that hold its keys. Any other key is withheld. */
+  keys?: string[];
 }
 
 export const startFolder = ({ cwd, workspace }: Job): string => cwd ?? workspace;
@@ -171,6 +192,8 @@ export interface Agent {
   /** Where its release notes are published. */
   readonly feed?: string;
   readonly can: Capabilities;
+  /** For one that runs its own commands where Baton cannot confine them one by one. */
+  processSandbox?(env: Environment): ProcessSandbox;
   /** What must be installed or set before it can run, if anything. It starts no program, so it is quick. */
   whyUnavailable(env: Environment, model?: string): string | undefined;
   billing(env: Environment, model?: string): Billing;
@@ -182,3 +205,5 @@ export interface Agent {
   /** The conversations that it has on this machine which began in or below `folder`. */
   conversationsIn?(folder: string, env: Environment): Promise<FoundConversation[]>;
 }
+
+export const isConfinable = ({ can, processSandbox }: Agent): boolean => can.sandbox || processSandbox !== undefined;

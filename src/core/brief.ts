@@ -2,6 +2,7 @@ import { describeCheck, describeFailedCheck } from "./checks.js";
 import { COMMIT_MESSAGE_BLOCK, commitMessageOf, isMessageRefused } from "./commit-message.js";
 import { DECISION_BLOCK } from "./decision.js";
 import { flows, traitsOf } from "./flow.js";
+import { HOST_MARK } from "./hosts.js";
 import { OUTSIDE_MARK } from "./operation.js";
 import type { Continuity, Input, Run, Task } from "./task.js";
 import { isOwnRun, modeOf } from "./task.js";
@@ -23,8 +24,8 @@ export interface BriefSources {
   /** The main checkout, if the sandbox hides it. */
   hiddenCheckout?: string;
   changedFiles: string[];
-  /** Whether the agent's commands will be confined. */
-  sandboxed?: boolean;
+  /** What of the agent will be confined, if anything. */
+  sandboxed?: "commands" | "process";
   /** The conversation that the run continues, if any. */
   conversation: string | undefined;
   /** Where the caller saves `overflow`. */
@@ -179,7 +180,18 @@ function limits({ task, run, sandboxed, hiddenCheckout }: BriefSources): string 
   const mode = modeOf(task, run.number);
   if (mode === "observe") return "This run is read-only: edits, and commands that could change anything, are refused.";
   if (!sandboxed || mode === "full-access") return "";
-  return `Each command runs in a sandbox of its own. It can write only in the workspace and a private /tmp, and has little or no network. ${hiddenCheckout ? `The person's own checkout, ${hiddenCheckout}, is hidden from it. ` : ""}A cd or a background process ends with it. If the sandbox blocks something that you need, repeat the command with this as its first line, and the person is asked:\n${OUTSIDE_MARK}`;
+  const isWorktree = task.workspace.kind === "worktree";
+  const facts = [
+    "Commands run in a sandbox that lasts until you finish. It can write only in the workspace and its temporary folder ($TMPDIR).",
+    hiddenCheckout && `The person's own checkout, ${hiddenCheckout}, is hidden from it.`,
+    isWorktree && "Git's branches and stash there are your own.",
+    "A server that you start in the background keeps running, and answers on localhost.",
+    sandboxed === "commands" && "A cd does not carry over to the next command.",
+    `It reaches only the hosts that the person has allowed. To ask for another, or for a service on their localhost:PORT, start a command with the line "${HOST_MARK} HOST".`,
+    sandboxed === "commands" &&
+      `If the sandbox blocks something else that you need, repeat the command with this as its first line, and the person is asked:\n${OUTSIDE_MARK}`,
+  ];
+  return facts.filter(Boolean).join(" ");
 }
 
 /** The most useful first, since the budget cuts from the end. */

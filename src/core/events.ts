@@ -1,6 +1,7 @@
 import type { Attachment, Guard, Usage } from "./agent.js";
 import type { ChecklistItem, ContextUse } from "./conversation.js";
 import type { Failure } from "./failure.js";
+import type { PublishedPort } from "./hosts.js";
 import type { ToolCall } from "./operation.js";
 import type { PolicyDecision, Rule } from "./rule.js";
 import type {
@@ -98,6 +99,7 @@ export type StateEvent =
   | { type: "run.changed"; run: number; after: Snapshot; changedFiles: string[]; checkEdits: string[] }
   | { type: "run.checked"; run: number; tree: string | null; check: CheckResult }
   | { type: "run.ended"; run: number; failure: Failure | null }
+  | { type: "ports.changed"; run?: number; ports: PublishedPort[] }
   | { type: "base.checked"; check: BaseCheck }
   | { type: "workspace.changed"; change: Partial<Worktree> }
   | { type: "workspace.created" }

@@ -48,3 +48,8 @@ export const CHECKLIST_MARKS = { pending: "○", in_progress: "◐", done: "✓"
 
 export const withNode = (agent: string, node: string | null | undefined): string =>
   node ? `${agent} on ${node}` : agent;
+
+/** For wherever an agent is chosen. */
+export function describeProtection({ guard, confined }: { guard: string; confined: boolean }): string {
+  return `guard: ${guard}, ${confined ? "confined" : "not confined"}`;
+}

@@ -2,6 +2,7 @@ import type { Usage } from "./agent.js";
 import { isMessageRefused, messageAt } from "./commit-message.js";
 import type { Actor, FlowEvents, StateEvent, TaskCreated } from "./events.js";
 import { mergeFlows, requestHandler } from "./flow.js";
+import { REACH_PREFIX } from "./hosts.js";
 import { approvalKey } from "./operation.js";
 import type { Answer, Input, Request, Run, Snapshot, Task } from "./task.js";
 
@@ -54,6 +55,7 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
   });
   const unlessAside = (run: number, change: Partial<Task>): Partial<Task> => (task.runs[run - 1]?.aside ? {} : change);
   const home = (run: number): Partial<Task> => ({ away: task.away.filter((it) => it !== run) });
+  const otherPorts = (run: number | undefined) => (task.ports ?? []).filter((it) => it.run !== run);
   const without = (id: string): Request[] => task.requests.filter((request) => request.id !== id);
 
   switch (event.type) {
@@ -182,8 +184,15 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     case "run.ended": {
       const { failure } = event;
       const outcome = failure ? "failed" : "succeeded";
-      return { ...changeRun(event.run, () => ({ outcome, failure, endedAt: at })), ...home(event.run), obstacle: null };
+      return {
+        ...changeRun(event.run, () => ({ outcome, failure, endedAt: at })),
+        ...home(event.run),
+        ...(task.ports && { ports: otherPorts(event.run) }),
+        obstacle: null,
+      };
     }
+    case "ports.changed":
+      return { ports: [...otherPorts(event.run), ...event.ports.map((it) => ({ ...it, run: event.run }))] };
     case "base.checked":
       return { baseChecks: [...(task.baseChecks ?? []), event.check] };
     case "workspace.changed":
@@ -251,6 +260,7 @@ function answered(task: Task, id: string, answer: Answer): Partial<Task> {
     const approved = [
       ...task.approved,
       ...call.operations.flatMap((operation) => approvalKey(operation) ?? []),
+      ...(request.hosts ?? []).map((host) => REACH_PREFIX + host),
       ...(request.rule.startsWith("pack:") ? [request.rule] : []),
     ];
     return { grants: [...task.grants, { request: id, call, targets, summary, run }], approved };

@@ -1,7 +1,7 @@
 export const DECISIONS = ["allow", "ask", "deny"] as const;
 export type Decision = (typeof DECISIONS)[number];
 
-export const RULE_KINDS = ["command", "read", "write", "fetch", "ssh", "tool"] as const;
+export const RULE_KINDS = ["command", "read", "write", "fetch", "ssh", "tool", "host"] as const;
 export type RuleKind = (typeof RULE_KINDS)[number];
 
 export interface Rule {

@@ -1,6 +1,7 @@
 import type { Attachment, Effort, Guard, Question, Usage } from "./agent.js";
 import type { Failure } from "./failure.js";
 import { askFlows, flowOf, traitsOf } from "./flow.js";
+import type { PublishedPort } from "./hosts.js";
 import type { Mode } from "./mode.js";
 import type { ToolCall } from "./operation.js";
 import type { Act, Issue } from "./pack.js";
@@ -144,7 +145,7 @@ export interface Permission {
 
 /** Flows add their own kinds. */
 export interface RequestKinds {
-  permission: { reason: string; rule: string; confined: boolean; localOnly?: boolean } & Permission;
+  permission: { reason: string; rule: string; confined: boolean; localOnly?: boolean; hosts?: string[] } & Permission;
   decision: { question: Question };
 }
 
@@ -200,6 +201,8 @@ export type WarningTopic =
   | "submodules"
   | "left-out"
   | "large-files"
+  | "blocked-hosts"
+  | "stash"
   | "dependencies-skipped"
   | "dependencies-stale";
 
@@ -229,6 +232,8 @@ export interface Task extends TaskOrigin {
   failure: Failure | null;
   warnings: Partial<Record<WarningTopic, string>>;
   setupDone: boolean;
+  /** What listens in a run's sandbox. With no run, it is the preview's. */
+  ports?: (PublishedPort & { run?: number })[];
   /** The commit message that an agent gave for the files as they are. */
   proposedMessage?: string;
   /** The person's own, which no later run replaces. */

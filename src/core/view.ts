@@ -3,6 +3,7 @@ import { type CheckStatus, checkStatusOf, checksFor } from "./checks.js";
 import { commitMessageOf } from "./commit-message.js";
 import type { Failure } from "./failure.js";
 import { flowOf, mergeFlows, requestHandler } from "./flow.js";
+import type { PublishedPort } from "./hosts.js";
 import type { Mode } from "./mode.js";
 import type { Operation } from "./operation.js";
 import { costOf } from "./reducer.js";
@@ -97,6 +98,8 @@ export interface TaskSummary {
   /** The tracker's issue that it was started from. */
   issue: { reference: string; url: string } | null;
   failure: Failure | null;
+  /** What its agent or its preview listens on now. */
+  ports: PublishedPort[];
   warnings: string[];
   /** Whether project settings, such as checks, are being skipped for want of trust. */
   untrusted: boolean;
@@ -161,6 +164,7 @@ export function summarize(task: Task): TaskSummary {
     requests: task.requests.map((request) => viewRequest(task, request)),
     issue: task.issue ? { reference: task.issue.reference, url: task.issue.url } : null,
     failure: task.failure,
+    ports: (task.ports ?? []).map(({ port, url }) => ({ port, url })),
     warnings: Object.values(task.warnings),
     untrusted: task.warnings.untrusted !== undefined,
     checkEdits: task.checkEdits,

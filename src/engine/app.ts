@@ -45,7 +45,7 @@ export function openApp(env: Environment, features: Features): App {
   const app = withoutStore(env, features);
   const { home, secrets } = app;
   // The whole private folder may be gone, and with it the store's own signs of use.
-  if (!hasBeenUsed(home.private) && existsSync(home.worktrees) && readdirSync(home.worktrees).length > 0)
+  if (!hasBeenUsed(home.private) && home.allWorktrees.some((it) => existsSync(it) && readdirSync(it).length > 0))
     requireDatabaseFile(home.private);
   return { ...app, store: openStore(home.private, secrets, collectionsOf(features)) };
 }

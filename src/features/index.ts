@@ -18,6 +18,7 @@ export { default as memory } from "./memory/feature.js";
 export { default as nodes } from "./nodes/feature.js";
 export { default as packs } from "./packs/feature.js";
 export { default as policy } from "./policy/feature.js";
+export { default as preview } from "./preview/feature.js";
 export { default as race } from "./race/feature.js";
 export { default as repos } from "./repos/feature.js";
 export { default as review } from "./review/feature.js";

@@ -1,3 +1,4 @@
+import type { Ecosystem } from "../core/hosts.js";
 import type { Mode } from "../core/mode.js";
 import type { Capability } from "../core/pack.js";
 import type { Rule } from "../core/rule.js";
@@ -10,6 +11,15 @@ export interface Files {
   list(folder: string): string[];
 }
 
+export interface SandboxFacts {
+  allowedHosts: string[];
+  /** The files are the task's own, with a git folder of the agent's own. A checkpoint can undo what happens to them. */
+  isWorktree?: boolean;
+  /** The agent's whole process is inside, so nothing of it can run outside. */
+  holdsAgent?: boolean;
+  registries?(ecosystem: Ecosystem): string[];
+}
+
 /** Everything that a decision depends on, apart from the operation. Paths are absolute, with links resolved. */
 export interface PolicyContext {
   mode: Mode;
@@ -20,7 +30,11 @@ export interface PolicyContext {
   home: string;
   batonHome: string;
   /** Set if commands can be confined. */
-  sandbox?: { allowedHosts: string[] };
+  sandbox?: SandboxFacts;
+  /** Credential files that the person shares with agents. */
+  shared?: string[];
+  /** The folders besides the workspace that an agent's file tools may write: its sandbox's temporary ones. */
+  temp?: string[];
   checks: string[];
   /** Hosts and tools that the person has approved in this task. */
   approved: string[];

@@ -1,4 +1,5 @@
 import { messageOf } from "../core/errors.js";
+import { REGISTRY_RULE } from "../core/hosts.js";
 import type { Operation, ToolCall } from "../core/operation.js";
 import type { PolicyDecision } from "../core/rule.js";
 import { commandEffects, judgeCommand } from "./commands.js";
@@ -15,6 +16,9 @@ export interface Judgement extends PolicyDecision {
   confined: boolean;
   /** Only the person at the computer may approve it. */
   localOnly?: boolean;
+  /** An approval lets the sandbox reach these. */
+  hosts?: string[];
+  needsCheckpoint?: boolean;
 }
 
 /** Rules on tools may use these names for any agent's tools of that kind. */
@@ -30,17 +34,31 @@ export function decide(call: Pick<ToolCall, "tool" | "operations">, context: Pol
   try {
     const judged = call.operations.map((operation) => judge(operation, call.tool, context));
     const idle = withRule(byMode(context.mode, "allow", "It changes nothing."), toolRule([call.tool], context));
-    const { decision, reason, rule } = overall([...judged.flatMap(({ findings }) => findings), idle]) as Finding;
+    const findings = judged.flatMap((it) => it.findings).map((it) => withinReach(it, context));
+    const { decision, reason, rule } = overall([...findings, idle]) as Finding;
+    const hosts = decision === "ask" ? [...new Set(findings.flatMap((it) => it.hosts ?? []))] : [];
+    // An approval for good must not cover a further host on the same line.
+    const otherHost = findings.find((it) => it.hosts && it.rule !== REGISTRY_RULE);
+    const named = rule === REGISTRY_RULE && otherHost ? otherHost : { reason, rule };
     return {
       decision,
-      reason,
-      rule,
+      reason: hosts.length > 0 ? `${named.reason} Allowing it lets the sandbox reach ${hosts.join(", ")}.` : reason,
+      rule: named.rule,
+      ...(hosts.length > 0 && { hosts }),
+      ...(findings.some((it) => it.needsCheckpoint) && { needsCheckpoint: true }),
       confined: judged.some(({ confined }) => confined),
       ...(judged.some(({ localOnly }) => localOnly) && { localOnly: true }),
     };
   } catch (error) {
     return { decision: "deny", reason: `It could not be judged: ${messageOf(error)}.`, rule: "error", confined: false };
   }
+}
+
+/** It is no use to ask about what the sandbox would block all the same. */
+function withinReach(finding: Finding, { sandbox }: PolicyContext): Finding {
+  if (!sandbox?.holdsAgent || !finding.outside || finding.decision === "deny") return finding;
+  const reason = "It works only outside the sandbox, which holds this agent's whole process. Leave it to the person.";
+  return { decision: "deny", reason, rule: "sandbox:agent" };
 }
 
 function toolRule(names: string[], { rules }: PolicyContext): PolicyDecision | undefined {
@@ -71,7 +89,10 @@ function judgeOperation(operation: Operation, context: PolicyContext): { finding
     case "read":
     case "write": {
       const type = operation.type === "read" && operation.recursive ? "search" : operation.type;
-      return { findings: judgePath({ type, path: operation.path }, context, false), confined: false };
+      return {
+        findings: judgePath({ type, path: operation.path }, context, context.sandbox?.holdsAgent === true),
+        confined: false,
+      };
     }
     case "fetch":
     case "tool":

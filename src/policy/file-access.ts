@@ -32,7 +32,8 @@ export function judgePath({ type, path }: PathEffect, context: PolicyContext, co
     const rule = ruleOn(context.rules, changes ? "write" : "read", matches);
     const finding = changes ? judgeWrite(place, context, confined) : judgeRead(place, type, context, confined);
     // The sandbox enforces rules on files, so it would also block what the person then approves.
-    return { ...withRule(finding, rule), outside: finding.outside || rule?.decision === "ask" };
+    const isBlocked = rule?.decision === "ask" && !context.sandbox?.holdsAgent;
+    return { ...withRule(finding, rule), outside: finding.outside || isBlocked };
   });
 }
 
@@ -45,7 +46,8 @@ function judgeRead(
   const { mode, home, batonHome, secrets, agentCredentials } = context;
   const isCredential = (file: string): boolean =>
     isCredentialPath(file) || agentCredentials.some((it) => file.toLowerCase().endsWith(`/${it.toLowerCase()}`));
-  if (isCredential(path) || isCredential(spelled)) return forbidden(`reads credentials (${spelled})`);
+  if ((isCredential(path) || isCredential(spelled)) && !context.shared?.includes(path))
+    return forbidden(`reads credentials (${spelled})`);
   if (how === "search" && known && [home, join(batonHome, "private")].some((it) => isInside(it, path))) {
     if (!isInside(path, context.workspace) || !confined) return forbidden(`reads all of ${path}, credentials included`);
   }
@@ -60,12 +62,13 @@ function judgeWrite({ path, known }: ResolvedPath, context: PolicyContext, confi
   const { mode, workspace, batonHome } = context;
   if (isInside(path, "/dev") && !isInside(path, "/dev/shm")) return forbidden("overwrites a device");
   const isInWorkspace = isInside(path, workspace);
-  if (isInside(path, batonHome) && !(isInWorkspace && isInside(workspace, batonHome))) {
+  const isInTemp = context.temp?.some((it) => isInside(path, it)) || (confined && isTemporary(path, context));
+  if (isInside(path, batonHome) && !isInTemp && !(isInWorkspace && isInside(workspace, batonHome))) {
     return forbidden("changes Baton's own files");
   }
   const guarded = isInWorkspace && guardedName(path, context);
   if (guarded) return { ...alwaysAsks(mode, `writes to ${guarded}`), outside: true };
-  if (path.startsWith("/") && !isInWorkspace && !(confined && isTemporary(path, context))) {
+  if (path.startsWith("/") && !isInWorkspace && !isInTemp) {
     return { ...alwaysAsks(mode, `writes outside the workspace (${path})`), outside: true };
   }
   if (!known && !confined) return alwaysAsks(mode, "writes to a path that is known only at run time");

@@ -6,6 +6,10 @@ import { strictest } from "./rules.js";
 export interface Finding extends PolicyDecision {
   /** The sandbox would block it, so an approval is of use only outside. */
   outside?: boolean;
+  /** An approval lets the sandbox reach these. */
+  hosts?: string[];
+  /** It passes only because a checkpoint is taken first. */
+  needsCheckpoint?: boolean;
 }
 
 export function byMode(mode: Mode, decision: Decision, reason: string): Finding {

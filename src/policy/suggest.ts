@@ -56,10 +56,11 @@ export function rulesAllowing(call: ToolCall, context: PolicyContext): Rule[] | 
     decide(call, { ...context, rules: [...context.rules, ...rules] }).decision === "allow";
   const drafts = call.operations
     .flatMap((operation) => draftsFor(operation, context))
+    .concat((decide(call, context).hosts ?? []).map((pattern) => ({ kind: "host", pattern })))
     .map((draft): Rule => ({ ...draft, decision: "allow", source: "saved" }));
   if (!passesWith(drafts)) return undefined;
   return drafts.reduce((kept, draft) => {
     const others = kept.filter((rule) => rule !== draft);
-    return passesWith(others) ? others : kept;
+    return draft.kind !== "host" && passesWith(others) ? others : kept;
   }, drafts);
 }

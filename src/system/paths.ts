@@ -8,30 +8,39 @@ export interface HomePaths {
   agents: string;
   logs: string;
   worktrees: string;
+  /** Where new worktrees are made, and where earlier versions made them. */
+  allWorktrees: string[];
+  /** Per-task folders that its sandbox may write: temporary files, caches and the agent's git. */
+  sandboxes: string;
+  /** Holds the two above. It is `root`, but for macOS. */
+  work: string;
   /** Per-task files that its agents may read: attachments and the long form of the brief. */
   tasks: string;
   private: string;
 }
 
-export function homePaths(env: NodeJS.ProcessEnv): HomePaths {
-  const root = resolve(env.BATON_HOME || join(stateFolder(env), "baton"));
+export function homePaths(env: NodeJS.ProcessEnv, platform = process.platform): HomePaths {
+  const home = env.HOME || homedir();
+  const onMac = join(home, "Library", "Application Support", "baton");
+  const elsewhere = join(env.XDG_STATE_HOME || join(home, ".local", "state"), "baton");
+  const root = resolve(env.BATON_HOME || (platform === "darwin" ? onMac : elsewhere));
+  // Many build tools fail under a path that has a space in it.
+  const work = root === onMac ? join(home, ".local", "state", "baton") : root;
   // What a node does for another machine is kept apart from its user's own tasks.
-  const own = env.BATON_NODE ? join(root, "nodes", env.BATON_NODE) : root;
+  const ownPart = (folder: string): string => (env.BATON_NODE ? join(folder, "nodes", env.BATON_NODE) : folder);
+  const own = ownPart(root);
   return {
     root,
     config: join(root, "config.json"),
     agents: join(root, "agents"),
     logs: join(root, "logs"),
-    worktrees: join(own, "worktrees"),
+    work,
+    worktrees: join(ownPart(work), "worktrees"),
+    allWorktrees: [...new Set([work, root])].map((folder) => join(ownPart(folder), "worktrees")),
+    sandboxes: join(ownPart(work), "sandboxes"),
     tasks: join(own, "tasks"),
     private: join(own, "private"),
   };
-}
-
-function stateFolder(env: NodeJS.ProcessEnv): string {
-  const home = env.HOME || homedir();
-  if (process.platform === "darwin") return join(home, "Library", "Application Support");
-  return env.XDG_STATE_HOME || join(home, ".local", "state");
 }
 
 export function isInside(path: string, folder: string): boolean {

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
@@ -21,9 +21,14 @@ export interface Program {
   stderrTail(): string;
 }
 
+/** Starts a program, as `startProgram` does, but perhaps in a sandbox. */
+export type Starter = (argv: string[], options: ProgramOptions) => Promise<Program>;
+
 export interface ProgramOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
+  /** Opens a channel for `child.send`. */
+  ipc?: boolean;
 }
 
 /** Passes over relative entries of PATH, which in a workspace would find what an agent has put there. */
@@ -37,7 +42,9 @@ export async function startProgram(
   [command = "", ...args]: readonly string[],
   options: ProgramOptions,
 ): Promise<Program> {
-  const child = spawn(command, args, { cwd: options.cwd, env: options.env, detached: true });
+  const { cwd, env, ipc } = options;
+  const stdio: StdioOptions = ipc ? ["pipe", "pipe", "pipe", "ipc"] : "pipe";
+  const child = spawn(command, args, { cwd, env, stdio, detached: true }) as ChildProcessWithoutNullStreams;
   await once(child, "spawn");
   // A write to a program that has just died fails; `exited` is what reports the death.
   child.stdin.on("error", () => undefined);

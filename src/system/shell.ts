@@ -1,6 +1,6 @@
 import { afterAwakeTime } from "./awake-time.js";
 import { ProcessFamily } from "./process-family.js";
-import { type Exit, keepTail, type ProgramOptions, startProgram } from "./program.js";
+import { type Exit, keepTail, type ProgramOptions, type Starter, startProgram } from "./program.js";
 
 export interface ShellOptions extends ProgramOptions {
   signal: AbortSignal;
@@ -8,6 +8,7 @@ export interface ShellOptions extends ProgramOptions {
   outputChars: number;
   track(pid: number): void;
   input?: string;
+  start?: Starter;
 }
 
 export interface ShellResult {
@@ -25,7 +26,7 @@ export function shellLine(argv: string[]): string {
 export async function runShell(command: string | string[], options: ShellOptions): Promise<ShellResult> {
   const { signal } = options;
   signal.throwIfAborted();
-  const { pid, child, exited } = await startProgram(
+  const { pid, child, exited } = await (options.start ?? startProgram)(
     Array.isArray(command) ? command : ["/bin/sh", "-c", command],
     options,
   );

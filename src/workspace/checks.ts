@@ -1,5 +1,6 @@
 import type { Environment } from "../core/agent.js";
 import type { CheckResult } from "../core/workspace.js";
+import type { Starter } from "../system/program.js";
 import { runShell } from "../system/shell.js";
 
 const OUTPUT_CHARS = 16_000;
@@ -35,14 +36,14 @@ export interface CheckOptions {
   signal: AbortSignal;
   timeoutMs: number;
   input?: string;
-  /** What to start, if the check is to be confined. */
-  argv?: string[];
+  /** Given if the check is to be confined. */
+  start?: Starter;
   track(pid: number): void;
 }
 
 export async function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
   const started = performance.now();
-  const { output, exit } = await runShell(options.argv ?? command, { ...options, outputChars: OUTPUT_CHARS });
+  const { output, exit } = await runShell(command, { ...options, outputChars: OUTPUT_CHARS });
   const durationMs = Math.round(performance.now() - started);
   if (exit === "timeout") {
     const reason = `It was ended after ${options.timeoutMs / 1000} s (timeouts.checkSeconds).`;

@@ -36,9 +36,9 @@ const LOCATION = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PRE
 
 export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
-  const { worktrees } = homePaths(env);
+  const { allWorktrees } = homePaths(env);
   // Inside `baton shell`, or with a relative entry, PATH leads to folders that an agent can write.
-  const isSafe = (folder: string): boolean => isAbsolute(folder) && !isInside(folder, worktrees);
+  const isSafe = (folder: string): boolean => isAbsolute(folder) && !allWorktrees.some((it) => isInside(folder, it));
   const PATH = env.PATH?.split(delimiter).filter(isSafe).join(delimiter);
   return { ...inherited, PATH, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_LITERAL_PATHSPECS: "1" };
 }

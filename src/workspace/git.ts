@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { Refusal } from "../core/errors.js";
 import type { GitWorkspace, Repository } from "../core/workspace.js";
@@ -14,7 +15,7 @@ export type Checkout = Pick<Repository, "root"> & Partial<TaskCheckout>;
 type TaskCheckout = Repository & { userRoot?: string };
 
 export interface GitOptions {
-  input?: string;
+  input?: string | Readable;
   /** Of the input and the output. With latin1, file names that are not UTF-8 pass through unharmed. */
   encoding?: "latin1";
   env?: NodeJS.ProcessEnv;
@@ -85,7 +86,9 @@ export async function startGit(
     options.announce?.(child.pid as number);
     if (options.announce) child.stdin.write("\n");
   } finally {
-    child.stdin.end(options.input && Buffer.from(options.input, options.encoding));
+    const { input = "", encoding } = options;
+    if (typeof input === "string") child.stdin.end(Buffer.from(input, encoding));
+    else input.pipe(child.stdin);
   }
   return child;
 }

@@ -5,6 +5,7 @@ import { checkoutOf, git, gitOutput } from "./git.js";
 
 /** They describe the user's own git folder, or have been followed already. */
 const NOT_COPIED = /^(include(if)?\.|extensions\.|core\.(worktree|bare|repositoryformatversion|sparse))/;
+const MAY_BE_A_LIST = /\..*\.|^(safe|credential|http|blame|log|notes|format)\./;
 const OWN_SETTINGS = ["core.bare\nfalse", "gc.auto\n0"];
 
 export interface PrivateHead {
@@ -13,20 +14,42 @@ export interface PrivateHead {
   commit: string | undefined;
 }
 
-/**
- * Gives a scratch worktree a git folder of its own, which borrows the user's objects and copies their refs. A hook can
- * stage and stash there without touching theirs. Whatever ran there may have written its config, so once a hook has
- * run, Baton's own git must never open it.
- */
-export async function usePrivateGit(scratch: Worktree, { branch, commit }: PrivateHead): Promise<string> {
+/** Gives a scratch worktree a private git folder, so that a hook can stage and stash without touching the user's. */
+export async function usePrivateGit(scratch: Worktree, head: PrivateHead): Promise<string> {
   // Not a pointer to a folder elsewhere, since some hooks open .git/COMMIT_EDITMSG by that name.
   const folder = join(scratch.path, ".git");
-  const { gitDir, commonDir } = checkoutOf(scratch);
+  await createPrivateGit(folder, scratch, head, await userSettings(scratch.repository));
+  return folder;
+}
+
+/** The user's branches and tags, by name. */
+export async function userRefs(repository: Repository): Promise<Record<string, string>> {
+  const query = ["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/", "refs/remotes/", "refs/tags/"];
+  const lines = (await gitOutput(repository, query)).split("\n").filter(Boolean);
+  return Object.fromEntries(lines.map((line) => line.split(" ")));
+}
+
+/**
+ * Makes a git folder that borrows the user's objects, and returns the refs that it copied. Whatever runs there may write
+ * its config, so from then on only a confined git may open it.
+ */
+export async function createPrivateGit(
+  folder: string,
+  worktree: Worktree,
+  { branch, commit }: PrivateHead,
+  settings: string[],
+): Promise<Record<string, string>> {
+  const { gitDir, commonDir } = checkoutOf(worktree);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  const own = { root: scratch.path, gitDir: folder };
-  const format = `--object-format=${scratch.base.length > 40 ? "sha256" : "sha1"}`;
-  await git({ root: folder }, ["init", "--quiet", "--bare", "--template=", format]);
+  const own = { root: worktree.path, gitDir: folder };
+  const format = `--object-format=${worktree.base.length > 40 ? "sha256" : "sha1"}`;
+  const [refs] = await Promise.all([
+    userRefs(worktree.repository),
+    git({ root: folder }, ["init", "--quiet", "--bare", "--template=", format], {
+      env: { GIT_DEFAULT_REF_FORMAT: "files" },
+    }),
+  ]);
   writeFileSync(join(folder, "objects/info/alternates"), `${join(commonDir, "objects")}\n`);
   const copy = (from: string, name: string): void => {
     if (existsSync(join(from, name)))
@@ -35,27 +58,34 @@ export async function usePrivateGit(scratch: Worktree, { branch, commit }: Priva
   for (const name of ["shallow", "info/exclude", "info/attributes"]) copy(commonDir, name);
   for (const name of readdirSync(gitDir).filter((it) => /^(index|sharedindex\..*)$/.test(it))) copy(gitDir, name);
 
-  const namespaces = ["refs/heads/", "refs/remotes/", "refs/tags/"];
-  const refs = await gitOutput(scratch.repository, [
-    "for-each-ref",
-    "--format=%(objectname) %(refname)",
-    ...namespaces,
-  ]);
-  writeFileSync(join(folder, "packed-refs"), refs);
+  const packed = Object.entries(refs).map(([name, object]) => `${object} ${name}\n`);
+  writeFileSync(join(folder, "packed-refs"), packed.join(""));
   await git(own, ["symbolic-ref", "HEAD", `refs/heads/${branch ?? "baton-detached"}`]);
   if (commit) await git(own, ["update-ref", ...(branch ? [] : ["--no-deref"]), "HEAD", commit]);
-  const settings = [...(await userSettings(scratch.repository)), ...OWN_SETTINGS];
-  writeFileSync(join(folder, "config"), settings.map(asConfigText).join(""), { flag: "a" });
-  return folder;
+  writeFileSync(
+    join(folder, "config"),
+    withoutOverridden([...settings, ...OWN_SETTINGS])
+      .map(asConfigText)
+      .join(""),
+    { flag: "a" },
+  );
+  return refs;
 }
 
 /**
  * The settings in force in the user's checkout, each as `key<LF>value`. To include their files would not do, since
  * `includeIf "gitdir:…"`, which often holds the identity, goes by where the git folder is.
  */
-async function userSettings(repository: Repository): Promise<string[]> {
+export async function userSettings(repository: Repository): Promise<string[]> {
   const fields = (await gitOutput(repository, ["config", "-z", "--list", "--show-scope"])).split("\0");
   return fields.filter((entry, at) => at % 2 === 1 && fields[at - 1] !== "command" && !NOT_COPIED.test(entry));
+}
+
+/** Several files become one, and `git config` refuses to change a key that is there twice. Some keys are lists. */
+function withoutOverridden(settings: string[]): string[] {
+  const keyOf = (entry: string): string => entry.split("\n", 1)[0] as string;
+  const last = new Map(settings.map((entry, index) => [keyOf(entry), index]));
+  return settings.filter((entry, index) => MAY_BE_A_LIST.test(keyOf(entry)) || last.get(keyOf(entry)) === index);
 }
 
 function asConfigText(entry: string): string {

@@ -30,7 +30,14 @@ test("no field has gone from the JSON of the commands that set up and guard", as
   const setUp = await shapesOf(world, [
     ...["init", "trust --yes", "doctor", "agents", "providers", "hooks", "capabilities", "completion bash"],
     ...["skills", "skills run greet", "skills disable hi", "servers", "servers disconnect", "remember a=b", "forget a"],
-    ...["policy deny --tool x", "policy", "policy forget --tool x", "costs reset", "scan --install-hook"],
+    ...[
+      "policy deny --tool x",
+      "policy",
+      "policy forget --tool x",
+      "policy import",
+      "costs reset",
+      "scan --install-hook",
+    ],
     ...["diff", "commit Init", "branch next", "repo add", "repo init ../other", "repo remove other"],
   ]);
   writeFiles(world.repo, { ".baton/config.json": "{}" });

@@ -44,9 +44,8 @@ test.for([...REAL_AGENTS, "gemini"])(
       say("Done."),
     );
     await startInApi(world, agent);
-    // Gemini's commands cannot be confined, so they are asked about.
     const task = await world.answerAll("allow");
-    expect(task.asked).toEqual(agent === "gemini" ? ["Run: touch here.txt"] : []);
+    expect(task.asked).toEqual([]);
     expect(task).toMatchObject({ state: "ready", runs: [{ changedFiles: ["packages/api/here.txt", "top.txt"] }] });
     expect(rulesIn(world.model.requests[0].body)).toEqual(RULES);
     expect(world.toolResults().join()).toContain("shared by all");

@@ -55,3 +55,40 @@ test("a secret in the uncommitted changes is found, and stops a commit", async (
   expect(git(repo, "log", "-1", "--format=%s", "my-work")).toBe("Add");
   expect((await call("install-scan-hook")).path).toMatch(/hooks\/pre-push$/);
 });
+
+test("a saved rule that will not decide says which rule wins, and how to change that", async () => {
+  const { call, type } = await createApp({ settings: { permissions: { write_file: "ask" } } });
+  const allow = async (subject) => (await call("save-rule", { ...subject, decision: "allow" })).overridden;
+  expect(await allow({ command: "rm -rf dist" })).toBeUndefined();
+  expect(await allow({ command: "git push *" })).toMatch(/still be asked about.*pushes.*--mode full-access/);
+  expect(await allow({ write: "src/**" })).toMatch(/user rule asks.*write_file.*your own settings file/);
+  expect(await type("/allow write_file")).toMatch(/Saved.*still be asked about.*your own settings file/);
+  await call("save-rule", { host: "*.example.com", decision: "deny" });
+  expect(await allow({ host: "a.example.com" })).toContain("baton policy forget --host '*.example.com'");
+});
+
+test("Claude Code's rules are offered, shown, and saved only on request", async () => {
+  const { call, env, repo, warnings } = await createApp();
+  const permissions = {
+    allow: ["Bash(make test:*)", "WebFetch(domain:docs.rs)", "mcp__docs", "Agent(Explore)"],
+    deny: ["Read(//etc/keys/**)"],
+  };
+  writeFiles(env.HOME, { ".claude/settings.json": `\ufeff${JSON.stringify({ model: "opus", permissions })}\r\n` });
+  writeFiles(repo, { ".claude/settings.local.json": '{"permissions":{"ask":["Edit(/db/**)"],"allow":["mcp__docs"]}}' });
+  const decide = async (subject) => (await call("check-policy", { ...subject, mode: "ask" })).decision;
+  await call("policy");
+  expect(warnings).toEqual([expect.stringMatching(/5 rules.*baton policy import/)]);
+  expect(await call("import-rules")).toMatchObject({ saved: false, skipped: ["allow Agent(Explore)"] });
+  expect(await decide({ command: "make test unit" })).toBe("ask");
+
+  await call("import-rules", { yes: true });
+  const subjects = [
+    { command: "make test unit" },
+    { fetch: "https://docs.rs/a" },
+    { tool: "mcp__docs__find" },
+    { read: "/etc/keys/a" },
+  ];
+  expect(await Promise.all(subjects.map(decide))).toEqual(["allow", "allow", "allow", "deny"]);
+  expect((await call("check-policy", { write: "db/1.sql" })).decision).toBe("ask");
+  expect((await call("import-rules")).rules).toEqual([]);
+});

@@ -3,6 +3,7 @@ import { keyBilling } from "../../core/agent.js";
 import { launch, openChannel } from "../channel.js";
 import type { AgentDefinition } from "../definition.js";
 import { detectProgram, probe, whyNoProgram } from "../probe.js";
+import { readRules } from "./permissions.js";
 
 const program = { name: "claude", installAdvice: "Run: npm install -g @anthropic-ai/claude-code" };
 
@@ -44,4 +45,5 @@ export const claudeCodeDefinition: AgentDefinition = {
   credentialFiles: [".claude/.credentials.json"],
   signatures: ["claude code", "claude", "anthropic"],
   create: () => claudeCode,
+  readRules,
 };

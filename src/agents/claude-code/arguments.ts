@@ -12,6 +12,8 @@ export function argumentsFor(job: Job): string[] {
   // A skill's inline commands would not reach the gate, and nor would the files that a search opens.
   const settings = {
     disableSkillShellExecution: true,
+    // Inside its own sandbox, a command could not reach Baton's.
+    ...(job.sandbox && { sandbox: { enabled: false } }),
     permissions: { deny: unreadable.flatMap((path) => [`Read(/${path})`, `Read(/${path}/**)`]) },
   };
   return [

@@ -1,5 +1,7 @@
+import { normalize } from "node:path";
 import { type Host, type Job, startFolder, type Verdict } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
+import { inSandboxTemp } from "../../system/sandbox/temp.js";
 import type { ControlRequest, ToolInput, ToolUse } from "./protocol.js";
 import { toolCallOf } from "./tools.js";
 
@@ -14,6 +16,17 @@ export function controlResponder(
   host: Host,
 ): (request: ControlRequest, withdrawn: AbortSignal) => Promise<object> {
   const allowed = new Map<string, Verdict>();
+
+  /** Its file tools run outside the sandbox, where /tmp is another folder. */
+  function withSandboxTemp(input: ToolInput): ToolInput {
+    const moved = ["file_path", "notebook_path", "path"].flatMap((field) => {
+      const path = input[field];
+      if (typeof path !== "string") return [];
+      const own = inSandboxTemp(normalize(path), job.sandbox?.temp);
+      return own === normalize(path) ? [] : [[field, own]];
+    });
+    return moved.length > 0 ? { ...input, ...Object.fromEntries(moved) } : input;
+  }
 
   async function judge(use: ToolUse, withdrawn: AbortSignal): Promise<Verdict> {
     try {
@@ -42,11 +55,11 @@ export function controlResponder(
 
   return async (request, withdrawn) => {
     if (request.subtype === "hook_callback") {
-      const verdict = await judge(request.input, withdrawn);
-      const updatedInput =
-        verdict.type === "allow" && verdict.command
-          ? { ...request.input.tool_input, command: verdict.command }
-          : undefined;
+      const { tool_name: name, tool_input: given } = request.input;
+      const input = name.startsWith("mcp__") ? given : withSandboxTemp(given);
+      const verdict = await judge({ ...request.input, tool_input: input }, withdrawn);
+      const confined = verdict.type === "allow" && verdict.command ? { ...input, command: verdict.command } : input;
+      const updatedInput = confined === given ? undefined : confined;
       const permissionDecisionReason = verdict.type === "deny" ? verdict.reason : undefined;
       return {
         hookSpecificOutput: {

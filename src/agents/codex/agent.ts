@@ -54,7 +54,7 @@ export const codex: Agent = {
 
   async run(job, host) {
     const [{ Session }, { CommandHook }] = await Promise.all([import("./session.js"), import("./command-hook.js")]);
-    const hook = new CommandHook(job.scratch);
+    const hook = new CommandHook(job);
     const started = await launch("Codex", [program.name, "app-server", ...hook.arguments], job, host);
     return new Session(openChannel(started, host), hook, job, host).run();
   },

@@ -1,5 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Job, JobSandbox } from "../../core/agent.js";
+import { isInside } from "../../system/paths.js";
+import { findProgram } from "../../system/program.js";
 import { shellLine } from "../../system/shell.js";
 import type { Rpc } from "./rpc.js";
 import { unwrapShell } from "./tools.js";
@@ -10,7 +13,22 @@ import { unwrapShell } from "./tools.js";
 const SCRIPT = `set -e
 file=$(mktemp "$1/XXXXXXXX")
 cat > "$file"
+case $(cat "$file") in
+  *'"tool_name":"apply_patch"'*'File: /tmp/'*) exec "$2" "$1/../patch.cjs" "$file" ;;
+  *'"tool_name":"apply_patch"'*) exit ;;
+esac
 printf '{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":". %s.sh"}}}' "$file"
+`;
+
+// Codex applies a patch outside the sandbox, where /tmp is another folder. The gate then judges the patch as changed here.
+const movePatch = (temp: JobSandbox["temp"]): string => `const fs = require("node:fs");
+const temp = ${JSON.stringify(temp)};
+const given = JSON.parse(fs.readFileSync(process.argv[2], "utf8")).tool_input.command;
+const command = given.replace(/(?<=^\\*\\*\\* (?:\\w+ File|Move to): )\\/tmp(\\/.+)/gm, (path, rest) => {
+  const isReal = !temp || temp.except.some((it) => path.startsWith(it + "/"));
+  return isReal || (fs.existsSync(path) && !fs.existsSync(temp.folder + rest)) ? path : temp.folder + rest;
+});
+console.log(JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow", updatedInput: { command } } }));
 `;
 
 export interface SetAside {
@@ -22,12 +40,16 @@ export interface SetAside {
 export class CommandHook {
   readonly #folder: string;
   readonly #command: string;
+  readonly #shells: string[];
 
-  constructor(scratch: string) {
+  constructor({ scratch, sandbox, env, workspace }: Job) {
+    const shells = [env.SHELL, ...["bash", "zsh", "sh"].map((name) => findProgram(name, env.PATH))];
+    this.#shells = shells.flatMap((path) => (path && !isInside(path, workspace) ? path : []));
     this.#folder = join(scratch, "commands");
     mkdirSync(this.#folder, { recursive: true });
     writeFileSync(join(scratch, "hook.sh"), SCRIPT);
-    this.#command = shellLine(["/bin/sh", join(scratch, "hook.sh"), this.#folder]);
+    writeFileSync(join(scratch, "patch.cjs"), movePatch(sandbox?.temp));
+    this.#command = shellLine(["/bin/sh", join(scratch, "hook.sh"), this.#folder, process.execPath]);
   }
 
   /** For `codex app-server`. The hook spells the folder into JSON and shell, so an odd name rules it out. */
@@ -35,7 +57,7 @@ export class CommandHook {
     if (!/^[\w./+-]+$/.test(this.#folder)) return [];
     return [
       "-c",
-      `hooks.PreToolUse=[{matcher="^Bash$",hooks=[{type="command",command=${JSON.stringify(this.#command)}}]}]`,
+      `hooks.PreToolUse=[{matcher="^(Bash|apply_patch)$",hooks=[{type="command",command=${JSON.stringify(this.#command)}}]}]`,
     ];
   }
 
@@ -49,7 +71,7 @@ export class CommandHook {
 
   /** The command behind a line that Codex reports. */
   recover(reported: string): SetAside {
-    const command = unwrapShell(reported);
+    const command = unwrapShell(reported, this.#shells);
     const name = /^\. \S+\/(\w{8})\.sh$/.exec(command)?.[1];
     const file = join(this.#folder, name ?? "");
     if (command !== `. ${file}.sh` || !existsSync(file)) return { command };

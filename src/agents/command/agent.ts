@@ -47,7 +47,7 @@ async function run(name: string, command: string[], job: Job, host: Host): Promi
 }
 
 /** Any program that takes a prompt and prints its result. Baton sees none of its tool calls. */
-export function commandAgent({ id, displayName = id, command, env: own }: Manifest): Agent {
+export function commandAgent({ id, displayName = id, command, env: own, sandbox }: Manifest): Agent {
   const [name = ""] = command;
   const installAdvice = `Put ${name} on PATH, or correct the manifest of "${id}".`;
   const whyUnavailable: Agent["whyUnavailable"] = (env) => whyNoProgram({ name, installAdvice }, env);
@@ -59,6 +59,7 @@ export function commandAgent({ id, displayName = id, command, env: own }: Manife
     kind: "command",
     billing: () => ({ route: "its own sign-in", account: id }),
     whyUnavailable,
+    processSandbox: sandbox && (() => ({ ...sandbox, keys: [...(sandbox.keys ?? []), ...Object.keys(own ?? {})] })),
     async detect(env) {
       const advice = whyUnavailable(env);
       return advice ? { available: false, version: null, advice } : { available: true, version: null };

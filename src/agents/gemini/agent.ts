@@ -1,6 +1,8 @@
-import { writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Agent, keyBilling } from "../../core/agent.js";
+import { type Agent, type Environment, keyBilling } from "../../core/agent.js";
+import { addressOfUrl } from "../../core/hosts.js";
+import { statOf } from "../../system/paths.js";
 import { acpRunner } from "../acp/agent.js";
 import type { AgentDefinition } from "../definition.js";
 import { detectProgram, whyNoProgram } from "../probe.js";
@@ -23,6 +25,27 @@ decision = "deny"
 priority = 999
 `;
 
+const SERVICE_HOSTS = ["generativelanguage", "cloudcode-pa", "oauth2", "www", "*aiplatform"].map(
+  (it) => `${it}.googleapis.com`,
+);
+const BASE_URLS = ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"];
+const GCLOUD_CREDENTIALS = "~/.config/gcloud/application_default_credentials.json";
+
+/** Gemini writes all over its folder, and runs what the settings there say. So a confined one works on a copy. */
+function confinedHome(env: Environment, scratch: string, stateFolder: string): string {
+  const [real, home] = [join(env.GEMINI_CLI_HOME ?? env.HOME ?? "/", ".gemini"), join(scratch, "home")];
+  const own = join(home, ".gemini");
+  mkdirSync(own, { recursive: true });
+  // Its conversations are kept there, and must outlast the run.
+  symlinkSync(stateFolder, join(own, "tmp"));
+  for (const name of existsSync(real) ? readdirSync(real) : []) {
+    if (["tmp", "history", "projects.json"].includes(name)) continue;
+    if (statOf(join(real, name))?.isFile()) copyFileSync(join(real, name), join(own, name));
+    else symlinkSync(join(real, name), join(own, name));
+  }
+  return home;
+}
+
 const program = { name: "gemini", installAdvice: "Run: npm install -g @google/gemini-cli" };
 
 export const gemini: Agent = {
@@ -37,14 +60,20 @@ export const gemini: Agent = {
     env.GEMINI_API_KEY ? keyBilling("GEMINI_API_KEY") : { route: "its own sign-in", account: "gemini" },
   whyUnavailable: (env) => whyNoProgram(program, env),
   detect: (env) => detectProgram(program, env, async () => undefined),
+  processSandbox: (env) => ({
+    hosts: [...SERVICE_HOSTS, ...BASE_URLS.flatMap((name) => addressOfUrl(env[name] ?? "") ?? [])],
+    readable: env.GOOGLE_GENAI_USE_VERTEXAI ? [env.GOOGLE_APPLICATION_CREDENTIALS ?? GCLOUD_CREDENTIALS] : [],
+    keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"],
+  }),
   run: acpRunner({
     name: "Gemini CLI",
     signIn: "gemini",
     takesModel: true,
-    start({ scratch, model, workspace, cwd = workspace }) {
+    start({ scratch, model, workspace, cwd = workspace, env, sandbox }) {
       const policy = join(scratch, "policy.toml");
       writeFileSync(policy, GEMINI_POLICY);
       return {
+        env: sandbox && { GEMINI_CLI_HOME: confinedHome(env, scratch, sandbox.stateFolder) },
         argv: [
           "gemini",
           "--acp",

@@ -59,6 +59,8 @@ export const rule = z.object({
   source: z.enum(["user", "project", "saved"]),
 });
 
+export const ports = z.array(z.object({ port: number, url: string }));
+
 const failure = z.lazy(() => z.object({ kind: z.enum(FAILURE_KINDS), message: string, resetsAt: z.optional(number) }));
 
 const checkResults = z.array(
@@ -114,6 +116,7 @@ const summaryFields = (): z.core.$ZodShape => ({
   },
   notes: z.array(z.object({ text: string, fromAgent: z.optional(boolean) })),
   requests: z.array(requestView),
+  ports,
   issue: z.nullable(z.object({ reference: string, url: string })),
   ...{ failure: z.nullable(failure), warnings: strings, untrusted: boolean, checkEdits: strings },
   obstacle: z.nullable(

@@ -14,7 +14,7 @@ import type { CheckOut } from "../../workspace/scratch-checkout.js";
 import { withReadyCheckout } from "../files/scratch-checkout.js";
 import { unattended } from "../files/setup.js";
 import { requireFiles, takeSnapshot } from "../files/snapshots.js";
-import type { Sandbox } from "../gate/sandbox.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
 import { runProjectCommand } from "./project-command.js";
 

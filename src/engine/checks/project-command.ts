@@ -6,7 +6,9 @@ import type { CheckResult, Workspace } from "../../core/workspace.js";
 import { runCheck } from "../../workspace/checks.js";
 import { workspaceVariables } from "../../workspace/dependencies/environment.js";
 import { mentionsOf } from "../../workspace/dependencies/paths.js";
-import type { Sandbox } from "../gate/sandbox.js";
+import { NEEDS_TOKEN, TOKEN_HINT } from "../sandbox/hints.js";
+import { allowHostCommand } from "../sandbox/network.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 
 const SIGNS_OF_SANDBOX =
   /read-only file system|EROFS|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|resolve host|name resolution|unreachable|docker/i;
@@ -56,16 +58,22 @@ export async function runProjectCommand(
     cwd: join(workspace.path, folder),
     // The workspace's PATH is set only inside the sandbox, so that it cannot choose the program that makes the sandbox.
     env: sandbox ? env : { ...env, ...variables },
-    argv: sandbox?.forCheck({ ...given, variables }),
+    start: sandbox?.forCheck({ ...given, variables }),
     timeoutMs: settings.timeouts.checkSeconds * 1000,
     ...{ signal, input, track },
   });
-  if (result.passed || !sandbox) return result;
   const { output } = result;
+  const blocked = sandbox?.network.blockedFor(command, output, !result.passed) ?? [];
+  if (result.passed || !sandbox) return result;
   const hidden = sandbox.hiddenCheckouts(workspace);
   const checkout =
     checkoutNamedIn(`${command}\n${output}`, hidden, workspace) ?? (SIGNS_OF_HIDDEN_CHECKOUT.test(output) && hidden[0]);
-  const hints = [checkout && hiddenCheckoutHint(checkout), SIGNS_OF_SANDBOX.test(output) && SANDBOX_HINT];
+  const hints = [
+    checkout && hiddenCheckoutHint(checkout),
+    ...blocked.map((it) => `Baton's sandbox blocked ${it}. The person can allow it with: ${allowHostCommand(it)}`),
+    NEEDS_TOKEN.test(output) && TOKEN_HINT,
+    blocked.length === 0 && SIGNS_OF_SANDBOX.test(output) && SANDBOX_HINT,
+  ];
   return { ...result, output: [output, ...hints.filter(Boolean)].join("\n") };
 }
 

@@ -14,7 +14,7 @@ import { addSubmodules, worktreeExists } from "../../workspace/worktree.js";
 import type { Journal } from "../worker/journal.js";
 import type { StepContext } from "../worker/step-context.js";
 import { provideDependencies } from "./dependencies.js";
-import { runSetup } from "./setup.js";
+import { copySharedFiles, runSetup } from "./setup.js";
 import { ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
 import { followRename } from "./target.js";
 
@@ -39,6 +39,7 @@ export async function setUpWorktree(ctx: StepContext, settings: Settings, run?: 
   if (workspace.kind !== "worktree") return;
   await asReproducible(workspace, checkpoint?.tree ?? workspace.base, async () => {
     await provideSubmodules(ctx.journal, workspace);
+    copySharedFiles(settings, workspace);
     await provideDependencies(ctx, settings, workspace);
     if (setupDone || !settings.setup) return;
     await runSetup(ctx, settings, workspace, run);

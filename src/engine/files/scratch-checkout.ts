@@ -6,7 +6,7 @@ import { unaccountedFiles } from "../../workspace/inventory.js";
 import { type CheckOut, type ScratchPurpose, withScratchCheckout } from "../../workspace/scratch-checkout.js";
 import type { StepContext } from "../worker/step-context.js";
 import { provideDependencies } from "./dependencies.js";
-import { runSetup } from "./setup.js";
+import { copySharedFiles, runSetup } from "./setup.js";
 import { gitWorkspaceOf } from "./snapshots.js";
 
 /** The task may have installed more packages than the user has. Its own are of no use once it has patched them. */
@@ -35,6 +35,7 @@ export function withReadyCheckout<T>(
       purpose,
       async prepare(scratch) {
         const installedIn = ownFiles ? await ownPackages(ctx, ownFiles) : undefined;
+        copySharedFiles(settings, scratch);
         await provideDependencies(ctx, settings, scratch, { installedIn, quiet: true });
         await runSetup(ctx, settings, scratch);
       },

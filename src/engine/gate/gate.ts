@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import type { Verdict } from "../../core/agent.js";
+import { addressOfUrl } from "../../core/hosts.js";
 import { endGrant } from "../../core/lifecycle.js";
 import { describeCall, type ToolCall } from "../../core/operation.js";
 import type { Grant } from "../../core/task.js";
@@ -10,13 +11,12 @@ import { decide, type Judgement, makesCommit, targetsOf } from "../../policy/dec
 import { isBackendOf } from "../../policy/packs.js";
 import { statOf } from "../../system/paths.js";
 import { shellLine } from "../../system/shell.js";
+import { takeCheckpoint } from "../../workspace/checkpoint.js";
 import { taskVariables } from "../checks/project-command.js";
-import { configurationFor } from "../configuration.js";
 import type { RunHook } from "../run/hooks.js";
 import { takeReply, waitForPerson } from "../run/requests.js";
+import type { RunSandbox } from "../sandbox/run-sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
-import { policyContextOf } from "./policy-context.js";
-import type { Sandbox } from "./sandbox.js";
 
 export interface Gate {
   authorize(call: ToolCall, withdrawn: AbortSignal): Promise<Verdict>;
@@ -24,19 +24,7 @@ export interface Gate {
   finished(callId: string): void;
 }
 
-/** Read afresh for every call, so that a new mode or a tighter rule applies at once. */
-export function currentPolicyContext(
-  { app, journal }: StepContext,
-  run: number,
-  sandbox: Sandbox,
-  confinable = false,
-): PolicyContext {
-  const task = journal.task();
-  const protection = { confinable: confinable && !sandbox.fault, secrets: sandbox.secrets };
-  return policyContextOf(app, task, run, configurationFor(app, task), protection);
-}
-
-export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: RunHook): Gate {
+export function openGate(ctx: StepContext, run: number, sandbox: RunSandbox, fire: RunHook): Gate {
   const { journal } = ctx;
   const grantsInUse = new Map<string, Grant>();
 
@@ -57,11 +45,16 @@ export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: 
     return true;
   }
 
-  function permit(call: ToolCall, { confined }: Judgement, policyContext: PolicyContext): Verdict {
+  async function permit(call: ToolCall, { confined, needsCheckpoint }: Judgement): Promise<Verdict> {
+    const { workspace, folder } = journal.task();
+    if (needsCheckpoint && workspace.kind === "worktree") await takeCheckpoint(workspace, `run-${run}-discarded`);
+    if (sandbox.holdsAgent) {
+      sandbox.agentHosts.push(...call.operations.flatMap((it) => (it.type === "fetch" && addressOfUrl(it.url)) || []));
+      await sandbox.beforeAgentCall();
+    }
     const operation = call.operations.find((it) => it.type === "command");
     if (!operation || !call.confinable) return { type: "allow" };
-    if (confined) return { type: "allow", command: shellLine(sandbox.forCommand(operation.command, policyContext)) };
-    const { workspace, folder } = journal.task();
+    if (confined) return { type: "allow", command: await sandbox.standInFor(operation) };
     const variables = Object.entries(taskVariables(ctx.env, workspace, folder)).filter(([name]) => name !== "PWD");
     const exports = shellLine(["export", ...variables.map((variable) => variable.join("="))]);
     return variables.length > 0 ? { type: "allow", command: `${exports}\n${operation.command}` } : { type: "allow" };
@@ -81,26 +74,37 @@ export function openGate(ctx: StepContext, run: number, sandbox: Sandbox, fire: 
     const { input: _, ...call } = given;
     for (let isFirst = true; ; isFirst = false) {
       ctx.signal.throwIfAborted();
-      const policyContext = currentPolicyContext(ctx, run, sandbox, call.confinable);
+      const policyContext = sandbox.policyContext(call.confinable);
       const summary = describeCall(call, policyContext.workspace);
       const ruled = withStandingAnswer(decide(call, policyContext), call);
       const judgement = isFirst
         ? await withHooks(await withContract(ruled, call, policyContext), given, policyContext)
         : ruled;
-      const { decision, reason, rule, confined, localOnly } = judgement;
+      const { decision, reason, rule, confined, localOnly, hosts } = judgement;
       const record = (): void => journal.append({ type: "trace.verdict", run, id: call.id, summary, ...judgement });
       if (decision !== "ask") {
         record();
         if (decision === "deny") return { type: "deny", reason };
         // The approval may itself be why this now passes, and it is spent all the same.
         useGrant(call, undefined);
-        return permit(call, judgement, policyContext);
+        return permit(call, judgement);
       }
 
       const targets = await digestTargets(targetsOf(call, policyContext), confined);
-      if (useGrant(call, targets)) return permit(call, judgement, policyContext);
+      if (useGrant(call, targets)) return permit(call, judgement);
       record();
-      const draft = { run, kind: "permission" as const, summary, reason, rule, confined, localOnly, call, targets };
+      const draft = {
+        run,
+        kind: "permission" as const,
+        summary,
+        reason,
+        rule,
+        confined,
+        localOnly,
+        hosts,
+        call,
+        targets,
+      };
       const reply = takeReply(ctx, run, await waitForPerson(ctx, draft, withdrawn));
       if (reply?.type === "refusal") {
         return { type: "deny", reason: `The person refused this${reply.reason ? `: ${reply.reason}` : "."}` };

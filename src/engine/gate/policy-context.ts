@@ -1,12 +1,18 @@
 import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
+import { join } from "node:path";
 import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Configuration } from "../../config/load.js";
+import { registryHosts } from "../../config/registries.js";
+import type { Ecosystem } from "../../core/hosts.js";
 import { modeOf, type Task } from "../../core/task.js";
 import type { Files, PolicyContext } from "../../policy/context.js";
 import { realPath } from "../../policy/paths.js";
+import { HAS_NAMESPACES } from "../../system/sandbox/confinement.js";
+import { SHARED_TEMP } from "../../system/sandbox/seatbelt.js";
 import type { App } from "../app.js";
 import { checksOf } from "../configuration.js";
+import { sandboxFolder, sharedFiles } from "../sandbox/confinement.js";
 import { APPROVED_ONCE } from "../storage.js";
 
 /** What cannot be looked at here cannot be reached by the command either. */
@@ -29,6 +35,9 @@ const DISK: Files = {
 
 export interface Protection {
   confinable: boolean;
+  /** The agent's whole process is confined. */
+  holdsAgent?: boolean;
+  isWorktree?: boolean;
   secrets: string[];
 }
 
@@ -37,8 +46,9 @@ export function policyContextIn(
   { home, env }: App,
   repo: string,
   { settings, rules, capabilities }: Configuration,
-  { confinable, secrets }: Protection,
+  { confinable, holdsAgent, isWorktree, secrets }: Protection,
 ): PolicyContext {
+  const registries = (ecosystem: Ecosystem): string[] => registryHosts(ecosystem, repo, env);
   return {
     mode: settings.mode ?? "active",
     rules,
@@ -46,7 +56,10 @@ export function policyContextIn(
     repo,
     home: realPath(env.HOME ?? homedir(), DISK),
     batonHome: realPath(home.root, DISK),
-    sandbox: confinable ? { allowedHosts: settings.sandbox.allowedHosts } : undefined,
+    sandbox: confinable
+      ? { allowedHosts: settings.sandbox.allowedHosts, holdsAgent, isWorktree, registries }
+      : undefined,
+    shared: sharedFiles(settings, repo, env),
     checks: settings.checks,
     approved: [],
     secrets,
@@ -64,8 +77,12 @@ export function policyContextOf(
   configuration: Configuration,
   protection: Protection,
 ): PolicyContext {
+  const isWorktree = task.workspace.kind === "worktree";
+  const temp = [join(sandboxFolder(app.home, task.id), "tmp"), ...(HAS_NAMESPACES ? [] : [SHARED_TEMP])];
   return {
-    ...policyContextIn(app, task.repo, configuration, protection),
+    ...policyContextIn(app, task.repo, configuration, { ...protection, isWorktree }),
+    shared: sharedFiles(configuration.settings, task.workspace.path, app.env),
+    temp,
     mode: modeOf(task, run),
     workspace: task.workspace.path,
     checks: checksOf(task, configuration).map(({ command }) => command),

@@ -7,10 +7,10 @@ import { listWorkspace } from "../../workspace/listing.js";
 import type { App } from "../app.js";
 import { configurationFor } from "../configuration.js";
 import { taskForRun } from "../files/run-worktree.js";
+import { whyNoSandbox } from "../sandbox/sandbox.js";
 import { SAVED_RULES } from "../storage.js";
 import type { CommandContext } from "../worker/task-lock.js";
 import { policyContextOf } from "./policy-context.js";
-import { whyNoSandbox } from "./sandbox.js";
 
 export function savedRules({ store }: App, repo: string): Rule[] {
   return store.collection(SAVED_RULES).get(repo) ?? [];
@@ -40,7 +40,7 @@ export async function rulesForRequest(app: App, whole: Task, request: Request): 
     whyNoSandbox(configuration.settings, app.env),
     listWorkspace(task.workspace),
   ]);
-  const protection = { confinable: request.call.confinable === true && !fault, secrets };
+  const protection = { confinable: (request.call.confinable === true || request.confined) && !fault, secrets };
   const rules = rulesAllowing(request.call, policyContextOf(app, task, request.run, configuration, protection));
   if (!rules) throw new Refusal(`No narrow rule can allow this for good. ${request.reason} ${once}`);
   return rules;

@@ -8,7 +8,7 @@ import { settledLength } from "../../core/secrets.js";
 import type { Run, Task } from "../../core/task.js";
 import { isPrimaryRun } from "../../core/task.js";
 import { openGate } from "../gate/gate.js";
-import type { Sandbox } from "../gate/sandbox.js";
+import type { RunSandbox } from "../sandbox/run-sandbox.js";
 import { USAGE_WINDOWS } from "../storage.js";
 import type { StepContext } from "../worker/step-context.js";
 import type { RunHook } from "./hooks.js";
@@ -21,7 +21,7 @@ const TOOL_OUTPUT_CHARS = 16_000;
 export function openHost(
   ctx: StepContext,
   run: number,
-  sandbox: Sandbox,
+  sandbox: RunSandbox,
   fire: RunHook,
   onActivity: () => void,
 ): Host & { close(): void } {
@@ -82,6 +82,7 @@ export function openHost(
         gate.finished(id);
         const { tool, input, operations, subagent } = openCalls.get(id) ?? {};
         openCalls.delete(id);
+        if (sandbox.holdsAgent) sandbox.afterAgentCall(JSON.stringify(operations ?? []), output, !ok);
         inform("post-tool", { tool, input, operations, subagent, ok, output });
         break;
       }
@@ -118,6 +119,7 @@ export function openHost(
       recording(() => record(event));
     },
     authorize: gate.authorize,
+    start: sandbox.holdsAgent ? sandbox.startAgent : undefined,
     ask: (question, withdrawn) => askPerson(ctx, run, question, withdrawn),
     track: (pid) => recording(() => journal.processes.add(pid)),
     steering: steering(ctx, run, (index) => recording(() => journal.append({ type: "input.delivered", run, index }))),

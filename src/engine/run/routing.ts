@@ -81,9 +81,13 @@ export function refuseIfNotPortable({ kind }: Workspace): void {
     throw new Refusal("Only a task with a worktree can run on a node, so it needs a commit and cannot be in place.");
 }
 
-export function guardWarning(task: Task, { id, guard }: Pick<Agent, "id" | "guard">): TaskEvent[] {
-  const place =
-    task.workspace.kind === "worktree" ? " It starts in a throwaway worktree, but nothing holds it there." : "";
+export function guardWarning(
+  task: Task,
+  { id, guard, processSandbox }: Pick<Agent, "id" | "guard" | "processSandbox">,
+): TaskEvent[] {
+  const isHeld = processSandbox && task.choices.mode !== "full-access";
+  const hold = isHeld ? "and the sandbox holds it there where one works" : "but nothing holds it there";
+  const place = task.workspace.kind === "worktree" ? ` It starts in a throwaway worktree, ${hold}.` : "";
   const text = guard === "none" ? `Modes and rules do not bind "${id}" (guard: none).${place}` : null;
   return text === (task.warnings.unguarded ?? null) ? [] : [{ type: "task.warned", topic: "unguarded", text }];
 }

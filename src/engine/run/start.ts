@@ -6,10 +6,10 @@ import { RunFailure } from "../../core/failure.js";
 import { traitsOf } from "../../core/flow.js";
 import { jsonIn } from "../../core/json-answer.js";
 import type { Participant } from "../../core/participant.js";
-import { isPrimaryRun, type Role, type RunPlacement } from "../../core/task.js";
+import { isPrimaryRun, type Role, type Run, type RunPlacement } from "../../core/task.js";
 import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";
 import { prepareWorkspace } from "../files/prepare.js";
-import { openSandbox } from "../gate/sandbox.js";
+import { openSandbox, whyNoSandbox } from "../sandbox/sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
 import { guardWarning, type Route, route } from "./routing.js";
 import type { Turn } from "./turn.js";
@@ -24,7 +24,7 @@ export async function beginRun(ctx: StepContext, role: Role, configuration: Conf
 
 export type RecordedRun = Pick<Turn, "agent" | "run" | "model">;
 
-export function recordRun<Who extends Pick<Agent, "id" | "guard">>(
+export function recordRun<Who extends Pick<Agent, "id" | "guard" | "processSandbox">>(
   { journal }: StepContext,
   role: Role,
   { agent, reason }: { agent: Who; reason: string },
@@ -63,8 +63,12 @@ export function recordParticipantRun(
 }
 
 export async function prepareRun(ctx: StepContext, recorded: RecordedRun, configuration: Configuration): Promise<Turn> {
-  await prepareWorkspace(ctx, configuration.settings, recorded.run);
-  const sandbox = await openSandbox(ctx, configuration.settings);
+  const { settings } = configuration;
+  const trial = whyNoSandbox(settings, ctx.env);
+  if (ctx.journal.task().warnings["blocked-hosts"] && isPrimaryRun(ctx.journal.task().runs[recorded.run - 1] as Run))
+    ctx.journal.append({ type: "task.warned", topic: "blocked-hosts", text: null });
+  await Promise.all([trial, prepareWorkspace(ctx, settings, recorded.run)]);
+  const sandbox = await openSandbox(ctx, settings, trial);
   return { ...recorded, configuration, sandbox, checks: checksOf(ctx.journal.task(), configuration) };
 }
 

@@ -1,6 +1,3 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { runValidated } from "../../agents/event-validation.js";
 import { AGENT_FACTS } from "../../agents/facts.js";
@@ -19,8 +16,8 @@ import { recentSubjects } from "../../workspace/history.js";
 import { revertLeftovers } from "../checks/checks.js";
 import { taskVariables } from "../checks/project-command.js";
 import { hasFiles, recordChanges, requireFiles } from "../files/snapshots.js";
-import { currentPolicyContext } from "../gate/gate.js";
-import type { Sandbox } from "../gate/sandbox.js";
+import { type RunSandbox, withRunSandbox } from "../sandbox/run-sandbox.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
 import { briefAsWritten, briefRun } from "./brief.js";
 import { recordCommitMessage } from "./commit-message.js";
@@ -125,19 +122,24 @@ function conversationOf({ agent, run: number, script }: Turn, task: Task): Job["
   return { id, costUsd: sumCosts(costs) ?? 0 };
 }
 
-async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Promise<Outcome> {
-  const { agent, run, configuration, sandbox, checks } = turn;
+function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Promise<Outcome> {
+  return withRunSandbox(ctx, turn, (sandbox) => runAgent(ctx, turn, sandbox, resume));
+}
+
+async function runAgent(ctx: StepContext, turn: Turn, sandbox: RunSandbox, resume: Job["resume"]): Promise<Outcome> {
+  const { agent, run, configuration, checks } = turn;
   const { workspace, folder } = ctx.journal.task();
+  const confined = sandbox.describe();
   const brief = turn.script
     ? briefAsWritten(ctx, run, turn.script.prompt(resume !== undefined), resume !== undefined)
     : await briefRun(ctx, run, {
         checks,
         conversation: resume?.id,
-        sandboxed: !sandbox.fault && agent.can.sandbox,
-        hiddenCheckout: sandbox.hiddenCheckouts(workspace)[0],
+        sandboxed: confined && (sandbox.holdsAgent ? "process" : "commands"),
+        hiddenCheckout: turn.sandbox.hiddenCheckouts(workspace)[0],
         subjects: workspace.kind === "worktree" ? await recentSubjects(workspace) : [],
       });
-  const policyContext = currentPolicyContext(ctx, run, sandbox);
+  const policyContext = sandbox.policyContext();
   const search = decide(
     { tool: "web_search", operations: [{ type: "tool", name: "web_search", input: {} }] },
     policyContext,
@@ -152,7 +154,8 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
     // An agent whose commands pass the gate gets these with each command. Its own process is not confined, so it must
     // not find programs in a folder that those commands can write.
     env: agent.can.sandbox ? ctx.env : { ...ctx.env, ...taskVariables(ctx.env, workspace, folder) },
-    scratch: await mkdtemp(join(tmpdir(), "baton-run-")),
+    scratch: sandbox.scratch,
+    sandbox: confined,
     attachments: attachments.filter(({ afterRun }) => brief.whole || afterRun === run - 1),
     resume,
     model: turn.model ?? undefined,
@@ -183,8 +186,6 @@ async function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Pro
     over.abort();
     watchdog.stop();
     await fire("session-end").catch((error) => hooksOver.signal.aborted || ctx.abort(error));
-    await ctx.journal.processes.end();
-    await rm(job.scratch, { recursive: true, force: true });
   }
 }
 

@@ -71,10 +71,14 @@ function workerEnvironment(app: App, task: number): Environment {
 }
 
 function startWorker(app: App, task: number): ProcessId {
+  return app.startWorker?.(task, workerEnvironment(app, task)) ?? spawnWorker(app, task);
+}
+
+/** `job` names something other than the task's steps for it to do. */
+export function spawnWorker(app: App, task: number, ...job: string[]): ProcessId {
   const [{ home }, env] = [app, workerEnvironment(app, task)];
-  if (app.startWorker) return app.startWorker(task, env);
   const log = openSync(logFile(home), "a");
-  const worker = spawn(process.execPath, [WORKER_SCRIPT, String(task)], {
+  const worker = spawn(process.execPath, [WORKER_SCRIPT, String(task), ...job], {
     cwd: home.root,
     env,
     detached: true,

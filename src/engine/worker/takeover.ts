@@ -6,7 +6,8 @@ import { thisProcess } from "../../system/process-table.js";
 import type { App } from "../app.js";
 import { explainError } from "../errors.js";
 import { journalForRun, removeCandidate, removeRunWorktree } from "../files/run-worktree.js";
-import { recordChanges } from "../files/snapshots.js";
+import { hasFiles, recordChanges } from "../files/snapshots.js";
+import { agentGitFor } from "../sandbox/agent-git.js";
 import { type Journal, openJournal } from "./journal.js";
 
 const WORKER_DIED: Failure = {
@@ -23,7 +24,7 @@ export async function takeOverClaim(app: App, dead: Claim): Promise<void> {
   const journal = openJournal(app, claim);
   await journal.processes.end();
   try {
-    await savePartialWork(journal);
+    await savePartialWork(app, journal);
     for (const feature of features) await feature.recover(journal);
   } catch (error) {
     journal.append({ type: "trace.notice", text: explainError(app.home, error) });
@@ -35,8 +36,18 @@ export async function takeOverClaim(app: App, dead: Claim): Promise<void> {
   });
 }
 
-async function savePartialWork(journal: Journal): Promise<void> {
+/** The worker may have died in a command that had stashed or committed. The files are saved whatever comes of this. */
+async function saveAgentGit(app: App, journal: Journal): Promise<void> {
+  const { id, workspace } = journal.task();
+  if (workspace.kind !== "worktree" || !hasFiles({ workspace })) return;
+  await agentGitFor(app.home, app.env, id, workspace)
+    .copyToWorktree()
+    .catch((error) => journal.append({ type: "trace.notice", text: explainError(app.home, error) }));
+}
+
+async function savePartialWork(app: App, journal: Journal): Promise<void> {
   for (const { number, role, after, aside } of journal.task().runs.filter(({ outcome }) => outcome === null)) {
+    await saveAgentGit(app, journalForRun(journal, number));
     if (!after) await recordChanges(journalForRun(journal, number), number);
     if (aside) await (traitsOf(role).throwaway ? removeRunWorktree(aside) : removeCandidate(journal, aside));
   }

@@ -17,9 +17,9 @@ import {
   takeSnapshot,
 } from "../../engine/files/snapshots.js";
 import { changeTarget, followRename } from "../../engine/files/target.js";
-import { openSandbox } from "../../engine/gate/sandbox.js";
 import { followCommitMessage } from "../../engine/run/commit-message.js";
 import { openHooks } from "../../engine/run/hooks.js";
+import { openSandbox } from "../../engine/sandbox/sandbox.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { changedFiles } from "../../workspace/changes.js";

@@ -13,6 +13,7 @@ import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock
 import { dropCheckpoints } from "../../workspace/checkpoint.js";
 import { describeKept, removeWorktree } from "../../workspace/removal.js";
 import { deleteScratchCheckouts } from "../../workspace/scratch-checkout.js";
+import { stopPreview } from "../preview/process.js";
 
 export async function closeTask(command: CommandContext, id: number): Promise<void> {
   await stopTask(command, id);
@@ -25,9 +26,10 @@ export async function closeTask(command: CommandContext, id: number): Promise<vo
 /** Removes a finished task's worktree once a ref holds its files. What no ref can hold stays, and the task names it. */
 export async function cleanUpWorkspace({ app, journal }: StepContext): Promise<void> {
   const { id, workspace, worktreeRemoved, warnings } = journal.task();
-  await rm(join(app.home.tasks, String(id), "tmp"), { recursive: true, force: true }).catch((error) =>
-    logError(app.home, error),
-  );
+  await stopPreview(app, id);
+  // The first release kept the temporary folder among the task's files.
+  for (const folder of [join(app.home.sandboxes, String(id)), join(app.home.tasks, String(id), "tmp")])
+    await rm(folder, { recursive: true, force: true }).catch((error) => logError(app.home, error));
   if (workspace.kind !== "folder") deleteScratchCheckouts(workspace, app.home.worktrees);
   if (workspace.kind !== "worktree" || (worktreeRemoved && !warnings["left-behind"])) return;
   const warn = (text: string | null): TaskEvent => ({ type: "task.warned", topic: "left-behind", text });

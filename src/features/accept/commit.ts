@@ -11,7 +11,7 @@ import { checkWorkspace } from "../../engine/checks/workspace-checks.js";
 import { setUpWorktree } from "../../engine/files/prepare.js";
 import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
 import { supervisorOf } from "../../engine/files/setup.js";
-import type { Sandbox } from "../../engine/gate/sandbox.js";
+import type { Sandbox } from "../../engine/sandbox/sandbox.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { commitAsUser } from "../../workspace/branch-update.js";
 import { changedFiles } from "../../workspace/changes.js";

@@ -1,15 +1,20 @@
 import * as z from "zod/mini";
 import { knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
+import { isConfinable } from "../../core/agent.js";
+import { describeProtection } from "../../core/format.js";
 import { boolean, guard, number, string, stringOrNull } from "../../engine/actions/outputs.js";
 import type { App } from "../../engine/app.js";
 import { activeRateLimit, windowsOf } from "../../engine/run/rate-limits.js";
+import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import { columns, localTime, type Paint, plain } from "../../text/format.js";
 
 export const agentReport = z.object({
   ...{ id: string, displayName: string, kind: z.enum(["native", "acp", "command", "builtin"]), guard },
   can: z.object({ resume: boolean, steer: boolean, images: boolean, usage: boolean, sandbox: boolean }),
   ...{ available: boolean, version: stringOrNull, advice: stringOrNull, billing: string },
+  /** Whether the sandbox holds its commands here, below full-access. */
+  confined: boolean,
   /** The release line that Baton is tested with. */
   tested: stringOrNull,
   /** Set while its account is at a limit. `resetsAt` is null if the service did not say. */
@@ -21,6 +26,7 @@ export type AgentReport = z.output<typeof agentReport>;
 const iso = (time: number | null): string | null => (time ? new Date(time).toISOString() : null);
 
 export function reportAgents(app: App, configuration: Configuration): Promise<AgentReport[]> {
+  const trial = whyNoSandbox(configuration.settings, app.env);
   const reports = knownAgents(configuration).map(async (agent) => {
     const { id, displayName, kind, guard, can, tested = null } = agent;
     const { route, account } = agent.billing(app.env);
@@ -28,6 +34,7 @@ export function reportAgents(app: App, configuration: Configuration): Promise<Ag
     return {
       ...{ id, displayName, kind, guard, can, tested, advice: null, billing: route },
       ...(await agent.detect(app.env)),
+      confined: isConfinable(agent) && !(await trial),
       limit: limit ? { resetsAt: iso(limit.stated ? limit.until : null) } : null,
       windows: windowsOf(app, id).map((it) => ({ ...it, resetsAt: iso(it.resetsAt) })),
     };
@@ -36,23 +43,29 @@ export function reportAgents(app: App, configuration: Configuration): Promise<Ag
 }
 
 export function renderAgents(agents: AgentReport[], paint: Paint): string {
-  const rows = agents.flatMap(({ id, kind, available, version, guard, advice, can, billing, limit, windows }) => {
-    const state = !available ? paint("red", "not ready") : limit ? paint("yellow", "limited") : paint("green", "ready");
-    const abilities = Object.entries(can).flatMap(([name, isAble]) => (isAble ? name : []));
-    const details = [
-      advice ?? [version, `billed by ${billing}`, abilities.join(", ")].filter(Boolean).join(" · "),
-      ...(limit
-        ? [`Its limit lifts ${limit.resetsAt ? `at ${localTime(limit.resetsAt)}` : "at an unknown time"}`]
-        : []),
-      ...windows.map(
-        (it) => `${it.name}: ${it.usedPercent}% used${it.resetsAt ? `, resets at ${localTime(it.resetsAt)}` : ""}`,
-      ),
-    ];
-    const lead = [paint("bold", id), state, kind, `guard: ${guard}`];
-    return details.map((detail, index) => [
-      ...lead.map((cell) => (index === 0 ? cell : "")),
-      paint("dim", plain(detail)),
-    ]);
-  });
+  const rows = agents.flatMap(
+    ({ id, kind, available, version, guard, confined, advice, can, billing, limit, windows }) => {
+      const state = !available
+        ? paint("red", "not ready")
+        : limit
+          ? paint("yellow", "limited")
+          : paint("green", "ready");
+      const abilities = Object.entries(can).flatMap(([name, isAble]) => (isAble && name !== "sandbox" ? name : []));
+      const details = [
+        advice ?? [version, `billed by ${billing}`, abilities.join(", ")].filter(Boolean).join(" · "),
+        ...(limit
+          ? [`Its limit lifts ${limit.resetsAt ? `at ${localTime(limit.resetsAt)}` : "at an unknown time"}`]
+          : []),
+        ...windows.map(
+          (it) => `${it.name}: ${it.usedPercent}% used${it.resetsAt ? `, resets at ${localTime(it.resetsAt)}` : ""}`,
+        ),
+      ];
+      const lead = [paint("bold", id), state, kind, describeProtection({ guard, confined })];
+      return details.map((detail, index) => [
+        ...lead.map((cell) => (index === 0 ? cell : "")),
+        paint("dim", plain(detail)),
+      ]);
+    },
+  );
   return columns(rows);
 }

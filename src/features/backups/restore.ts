@@ -136,7 +136,9 @@ function workersIn(records: Map<number, TaskRecord | undefined>): ProcessId[] {
 }
 
 function worktreesIn({ home }: App): { id: number; path: string }[] {
-  return numberedIn(home.worktrees).map(({ id, name }) => ({ id, path: join(home.worktrees, name) }));
+  return home.allWorktrees.flatMap((folder) =>
+    numberedIn(folder).map(({ id, name }) => ({ id, path: join(folder, name) })),
+  );
 }
 
 function numberedIn(folder: string): { id: number; name: string }[] {
@@ -147,7 +149,7 @@ function numberedIn(folder: string): { id: number; name: string }[] {
 /** No task or request gets the number of one that the backup has not heard of. */
 function continueNumbering({ home }: App, { db }: Store, records: Map<number, TaskRecord | undefined>): void {
   const highest = (numbers: number[]): number => numbers.reduce((a, b) => Math.max(a, b), 0);
-  const onDisk = [home.worktrees, home.tasks].flatMap(numberedIn).map(({ id }) => id);
+  const onDisk = [...home.allWorktrees, home.tasks, home.sandboxes].flatMap(numberedIn).map(({ id }) => id);
   db.countFrom("task", highest([...records.keys(), ...onDisk]));
   db.countFrom("request", highest([...records.values()].map((record) => record?.requests ?? 0)));
 }

@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
-import { join } from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { Refusal } from "../../core/errors.js";
 import type { InPlace, Repository, Worktree } from "../../core/workspace.js";
 import { runProjectCommand } from "../../engine/checks/project-command.js";
-import { type Sandbox, sandboxFor } from "../../engine/gate/sandbox.js";
+import { sandboxFolder } from "../../engine/sandbox/confinement.js";
+import { hostPolicyOf, type Sandbox, sandboxFor } from "../../engine/sandbox/sandbox.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { realFolder } from "../../system/paths.js";
 import { commitTree, restoreCheckpoint } from "../../workspace/checkpoint.js";
@@ -34,7 +34,7 @@ export async function commitThroughHooks(
 ): Promise<{ commit: string; message: string }> {
   const { env, home } = app;
   const key = `commit-${process.pid}`;
-  const files = join(realFolder(home.tasks), key);
+  const files = sandboxFolder(home, key);
   const workspace: InPlace = { kind: "in-place", path: checkout.root, repository: checkout, key };
   const supervisor = { env, signal, track: () => undefined };
   let sandbox: Sandbox | undefined;
@@ -43,7 +43,22 @@ export async function commitThroughHooks(
     const { copy, maxMegabytes } = settings.dependencies;
     const entries = copy ? await findEntries(main, env, scratch.path) : [];
     await placeEntries(checkoutOf(scratch), entries, maxMegabytes, supervisor);
-    const opened = await sandboxFor({ app, env, signal, workspace: scratch, files, notice: warn }, settings);
+    const repo = main.root;
+    const hostPolicy = () => ({
+      ...hostPolicyOf(app, { repo, approved: [] }),
+      allowedHosts: settings.sandbox.allowedHosts,
+    });
+    const owner = {
+      app,
+      env,
+      id: key,
+      repo,
+      workspace: scratch,
+      hostPolicy,
+      notice: warn,
+      warnBlocked: () => undefined,
+    };
+    const opened = await sandboxFor(owner, settings);
     if (!opened.fault && settings.sandbox.checks) sandbox = opened;
   }
 

@@ -184,7 +184,8 @@ export async function removeAssignment(app: App, signal: AbortSignal, key: strin
     // What home has no copy of, such as an ignored file that the agent wrote, stays on this node.
     await removeWorktree(worktree);
     await dropCheckpoints(worktree, []);
-    rmSync(join(app.home.tasks, String(task)), { recursive: true, force: true });
+    for (const folder of [app.home.tasks, app.home.sandboxes])
+      rmSync(join(folder, String(task)), { recursive: true, force: true });
     tasks.append(task, HOME, [{ type: "task.ended", ending: { how: "closed" } }]);
     app.store.collection(POLICY_SNAPSHOTS).remove(id);
     app.store.collection(ASSIGNMENTS).remove(id);

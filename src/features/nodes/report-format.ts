@@ -54,6 +54,7 @@ export const reportedEvent = z.discriminatedUnion("type", [
         ...asked,
         ...ruling,
         localOnly: z.optional(flag),
+        hosts: z.optional(z.array(text)),
         call,
         targets: text,
       }),

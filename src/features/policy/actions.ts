@@ -1,19 +1,19 @@
-import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { escapeInvisible } from "../../core/format.js";
+import { isAddress } from "../../core/hosts.js";
 import { MODE_SUMMARIES } from "../../core/mode.js";
-import type { Operation } from "../../core/operation.js";
 import { DECISIONS, describeRule, RULE_KINDS, type Rule } from "../../core/rule.js";
 import { ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
-import { currentConfiguration, listProjectFiles, projectRoot } from "../../engine/actions/current-project.js";
-import { choices, flag, mode, optionalText } from "../../engine/actions/fields.js";
+import { currentConfiguration, projectRoot } from "../../engine/actions/current-project.js";
+import { choices, flag, mode, optionalText, toggle } from "../../engine/actions/fields.js";
 import { boolean, rule, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
-import { policyContextIn } from "../../engine/gate/policy-context.js";
-import { whyNoSandbox } from "../../engine/gate/sandbox.js";
 import { changeSavedRules, savedRules } from "../../engine/gate/saved-rules.js";
-import { decide } from "../../policy/decide.js";
+import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
+import { allowedPatterns } from "../../policy/hosts.js";
 import { columns, indent, paragraphs, plain } from "../../text/format.js";
+import { importableRules, offerImport } from "./importable.js";
+import { policyContextHere, rulingOn, whyOverridden } from "./rulings.js";
 
 const subjects = {
   command: flag("--command <line>", "a command line", optionalText),
@@ -22,12 +22,15 @@ const subjects = {
   fetch: flag("--fetch <host>", "an address or host on the web", optionalText),
   ssh: flag("--ssh <host>", "read-only commands on a host", optionalText),
   tool: flag("--tool <name>", "a tool", optionalText),
+  host: flag("--host <host>", "a host, or localhost:PORT, for the sandbox to reach", optionalText),
 };
 
 const COLOURS = { allow: "green", ask: "yellow", deny: "red" } as const;
 
 function subjectOf(input: Partial<Record<Rule["kind"], string>>): Pick<Rule, "kind" | "pattern"> {
   const [kind, ...others] = RULE_KINDS.filter((it) => input[it] !== undefined);
+  if (input.host !== undefined && !isAddress(input.host))
+    throw new UsageError(`--host takes a name such as example.com or localhost:5432, which "${input.host}" is not.`);
   if (kind && others.length === 0) return { kind, pattern: input[kind] as string };
   throw new UsageError(`Give exactly one of ${RULE_KINDS.map((it) => `--${it}`).join(", ")}.`);
 }
@@ -49,13 +52,17 @@ export const showPolicy = defineAction({
     help: {
       group: "Guard",
       example: 'baton policy check --command "npm test && git push" --mode active',
-      summary: "Show the policy; or check an operation, or allow, ask, deny or forget it for this repository",
+      summary:
+        "Show the policy; or check an operation, or allow, ask, deny or forget it for this repository; or import rules",
     },
   },
   readOnly: true,
   async run(input, context) {
-    const { settings, rules, untrusted } = await currentConfiguration(context);
+    const configuration = await currentConfiguration(context);
+    const { settings, rules, untrusted } = configuration;
+    offerImport(context, configuration);
     const fault = await whyNoSandbox(settings, context.app.env);
+    const allowedHosts = allowedPatterns({ allowedHosts: settings.sandbox.allowedHosts, rules, approved: [] });
     return {
       mode: input.mode ?? settings.mode ?? "active",
       rules,
@@ -63,7 +70,7 @@ export const showPolicy = defineAction({
         .filter(({ kind, status }) => kind === "rule" && status === "new")
         .map(({ value }) => value),
       requireSpec: settings.requireSpec,
-      sandbox: { available: !fault, reason: fault ?? null, allowedHosts: settings.sandbox.allowedHosts },
+      sandbox: { available: !fault, reason: fault ?? null, allowedHosts },
     };
   },
   text: ({ mode, rules, untrustedRules, requireSpec, sandbox }, paint) => {
@@ -74,7 +81,7 @@ export const showPolicy = defineAction({
       paint("dim", `${source}${outside ? ", also outside the sandbox" : ""}`),
     ]);
     const hosts =
-      sandbox.allowedHosts.length > 0 ? `reach only ${plain(sandbox.allowedHosts.join(", "))}` : "have no network";
+      sandbox.allowedHosts.length > 0 ? `reach only ${plain(sandbox.allowedHosts.join(", "))}` : "reach no host";
     return paragraphs(
       `${paint("bold", `Mode ${mode}`)}\n${indent(MODE_SUMMARIES[mode])}`,
       `${paint("bold", "Sandbox")}\n${indent(sandbox.available ? `Confined commands write only in the workspace, and ${hosts}.` : `None: ${sandbox.reason}.`)}`,
@@ -87,35 +94,13 @@ export const showPolicy = defineAction({
   },
 });
 
-function operationFor({ kind, pattern }: Pick<Rule, "kind" | "pattern">, cwd: string, home: string): Operation {
-  switch (kind) {
-    case "command":
-      return { type: "command", command: pattern, cwd };
-    case "ssh":
-      return { type: "command", command: `ssh ${pattern} uptime`, cwd };
-    case "read":
-    case "write":
-      return {
-        type: kind,
-        path: resolve(
-          cwd,
-          pattern.replace(/^~(?=\/|$)/, () => home),
-        ),
-      };
-    case "fetch":
-      return { type: "fetch", url: pattern };
-    case "tool":
-      return { type: "tool", name: pattern, input: {} };
-  }
-}
-
 export const checkPolicy = defineAction({
   name: "check-policy",
   summary: "Say what the policy would decide, without running anything",
   input: z.object({
     ...subjects,
     mode: choices.mode,
-    confined: flag("--confined", "assume the sandbox", z._default(z.boolean(), false)),
+    confined: flag("--confined", "assume the sandbox of a task with a worktree", z._default(z.boolean(), false)),
   }),
   output: z.object({
     decision: z.enum(DECISIONS),
@@ -129,12 +114,10 @@ export const checkPolicy = defineAction({
   command: { usage: "policy check" },
   readOnly: true,
   async run(input, context) {
-    const { app, cwd } = context;
-    const [configuration, { secrets }] = await Promise.all([currentConfiguration(context), listProjectFiles(context)]);
-    const usual = policyContextIn(app, configuration.root, configuration, { confinable: input.confined, secrets });
-    const policyContext = { ...usual, mode: input.mode ?? usual.mode };
-    const operation = operationFor(subjectOf(input), cwd, policyContext.home);
-    return { ...decide({ tool: operation.type, operations: [operation] }, policyContext), mode: policyContext.mode };
+    const usual = await policyContextHere(context, input.confined || input.host !== undefined);
+    const mode = input.mode ?? usual.mode;
+    const { decision, reason, rule, confined, localOnly } = rulingOn(subjectOf(input), context.cwd, { ...usual, mode });
+    return { decision, reason, rule, confined, localOnly, mode };
   },
   text: ({ decision, reason }, paint) => `${paint(COLOURS[decision], decision)}: ${plain(reason)}`,
 });
@@ -143,7 +126,7 @@ export const saveRule = defineAction({
   name: "save-rule",
   summary: "Save a rule for this repository",
   input: z.object({ ...subjects, decision: z.enum(DECISIONS) }),
-  output: rule,
+  output: z.extend(rule, { overridden: z.optional(string) }),
   access: LOCAL_ONLY,
   command: {
     usage: ["policy allow", "policy ask", "policy deny"],
@@ -155,9 +138,12 @@ export const saveRule = defineAction({
     const repo = await projectRoot(context);
     const replaced = savedRules(context.app, repo).filter((it) => it.kind === rule.kind && it.pattern === rule.pattern);
     changeSavedRules(context, repo, { add: [rule], remove: replaced });
-    return rule;
+    return { ...rule, overridden: await whyOverridden(context, rule) };
   },
-  text: (saved) => `Saved: ${escapeInvisible(describeRule(saved))}`,
+  text: (saved, paint) =>
+    [`Saved: ${escapeInvisible(describeRule(saved))}`, saved.overridden && paint("yellow", plain(saved.overridden))]
+      .filter(Boolean)
+      .join("\n"),
 });
 
 export const forgetRule = defineAction({
@@ -176,4 +162,36 @@ export const forgetRule = defineAction({
     return remove;
   },
   text: () => "Forgotten.",
+});
+
+export const importRules = defineAction({
+  name: "import-rules",
+  summary: "Show the permission rules in Claude Code's settings, or save them for this repository",
+  input: z.object({ yes: flag("-y, --yes", "save the rules that an import would add", toggle) }),
+  output: z.object({ rules: z.array(rule), skipped: strings, saved: boolean }),
+  access: LOCAL_ONLY,
+  command: { usage: "policy import" },
+  needsRepository: true,
+  async run({ yes = false }, context) {
+    const configuration = await currentConfiguration(context);
+    const { rules, skipped } = importableRules(context.app, configuration);
+    if (yes) changeSavedRules(context, configuration.root, { add: rules });
+    return { rules, skipped, saved: yes };
+  },
+  text({ rules, skipped, saved }, paint) {
+    const rows = rules.map(({ decision, kind, pattern }) => [
+      paint(COLOURS[decision], decision),
+      kind,
+      escapeInvisible(pattern),
+    ]);
+    const outcome = saved
+      ? "Saved for this repository."
+      : "To save them for this repository: baton policy import --yes";
+    return paragraphs(
+      rules.length > 0 ? columns(rows) : "Claude Code's settings have no rule that Baton lacks.",
+      skipped.length > 0 &&
+        paint("yellow", `Baton has no rule like these:\n${indent(escapeInvisible(skipped.join("\n")))}`),
+      rules.length > 0 && outcome,
+    );
+  },
 });

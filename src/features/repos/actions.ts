@@ -207,7 +207,8 @@ export const purgeRepository = defineAction({
           workspace,
           unlanded.map((ref) => basename(ref)),
         );
-      rmSync(join(home.tasks, String(id)), { recursive: true, force: true });
+      for (const folder of [home.tasks, home.sandboxes])
+        rmSync(join(folder, String(id)), { recursive: true, force: true });
     }
     const nested = namedRepositories(context.app).flatMap((it) =>
       it.path !== path && isInside(it.path, path) ? it.path : [],

@@ -15,6 +15,7 @@ import { openGate } from "../../engine/gate/gate.js";
 import { openHooks } from "../../engine/run/hooks.js";
 import { askForJson, prepareRun, type RecordedRun, recordParticipantRun } from "../../engine/run/start.js";
 import type { Turn } from "../../engine/run/turn.js";
+import { withRunSandbox } from "../../engine/sandbox/run-sandbox.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { runShell } from "../../system/shell.js";
 import { diffText } from "../../workspace/changes.js";
@@ -32,8 +33,8 @@ const report = z.object({
 });
 const MAX_FINDINGS = 30;
 const EVIDENCE_CHARS = 2000;
-/** The shell's own codes for a command that never ran. */
-const NOT_RUN = [126, 127];
+/** The sandbox's and the shell's own codes for a command that never ran. */
+const NOT_RUN = [125, 126, 127];
 
 /** Runs a finding's command, if the gate lets it through unasked. One that could not run neither passes nor blocks. */
 async function reproduce(
@@ -42,35 +43,37 @@ async function reproduce(
   command: string | null | undefined,
 ): Promise<Pick<ReviewFinding, "blocking" | "evidence"> & { passed?: true }> {
   if (!command?.trim()) return { blocking: false, evidence: "It came with no command." };
-  const { journal, signal } = ctx;
-  const cwd = workingFolder(journal.task());
-  const gate = openGate(ctx, run, sandbox, openHooks(ctx, configuration, signal, run));
-  const verdict = await gate.authorize(
-    {
-      id: "reproduce",
-      tool: "bash",
-      confinable: true,
-      standingAnswer: "deny",
-      operations: [{ type: "command", command, cwd }],
-    },
-    signal,
-  );
-  if (verdict.type === "deny") return { blocking: false, evidence: "Its command did not pass the gate." };
-  const { output, exit } = await runShell(verdict.command ?? command, {
-    ...{
-      cwd,
+  return withRunSandbox(ctx, { run, sandbox }, async (opened) => {
+    const { journal, signal } = ctx;
+    const cwd = workingFolder(journal.task());
+    const gate = openGate(ctx, run, opened, openHooks(ctx, configuration, signal, run));
+    const verdict = await gate.authorize(
+      {
+        id: "reproduce",
+        tool: "bash",
+        confinable: true,
+        standingAnswer: "deny",
+        operations: [{ type: "command", command, cwd }],
+      },
       signal,
-      env: withoutSecrets(ctx.env),
-      outputChars: EVIDENCE_CHARS,
-      track: (pid) => journal.processes.add(pid),
-    },
-    timeoutMs: configuration.settings.timeouts.checkSeconds * 1000,
+    );
+    if (verdict.type === "deny") return { blocking: false, evidence: "Its command did not pass the gate." };
+    const { output, exit } = await runShell(verdict.command ?? command, {
+      ...{
+        cwd,
+        signal,
+        env: withoutSecrets(ctx.env),
+        outputChars: EVIDENCE_CHARS,
+        track: (pid) => journal.processes.add(pid),
+      },
+      timeoutMs: configuration.settings.timeouts.checkSeconds * 1000,
+    });
+    if (exit === "timeout" || NOT_RUN.includes(exit.code ?? 0))
+      return { blocking: false, evidence: "Its command did not run to an end." };
+    return exit.code === 0
+      ? { blocking: false, evidence: "Its command passed.", passed: true }
+      : { blocking: true, evidence: output.trim() || "Its command failed." };
   });
-  if (exit === "timeout" || NOT_RUN.includes(exit.code ?? 0))
-    return { blocking: false, evidence: "Its command did not run to an end." };
-  return exit.code === 0
-    ? { blocking: false, evidence: "Its command passed.", passed: true }
-    : { blocking: true, evidence: output.trim() || "Its command failed." };
 }
 
 async function inspect(

@@ -7,11 +7,11 @@ import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.j
 import { checkChange } from "../../engine/checks/workspace-checks.js";
 import { checksOf } from "../../engine/configuration.js";
 import type { StepRunner } from "../../engine/feature.js";
-import { openSandbox } from "../../engine/gate/sandbox.js";
 import { followCommitMessage } from "../../engine/run/commit-message.js";
 import type { AgentReply } from "../../engine/run/remote.js";
 import { runLocallyOrOnNode } from "../../engine/run/remote.js";
 import { decisionAfter } from "../../engine/run/requests.js";
+import { openSandbox } from "../../engine/sandbox/sandbox.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { concludeReview } from "../review/steps.js";
 import { planFirst } from "../specs/steps.js";

@@ -1,3 +1,5 @@
+import type { Ecosystem } from "../../core/hosts.js";
+
 export interface RunEffect {
   type: "run";
   /** As it is spelled, one word each. */
@@ -6,7 +8,9 @@ export interface RunEffect {
   canonical: string[];
   readOnly: boolean;
   /** What it needs that the sandbox withholds. */
-  needs?: "network" | "outside";
+  needs?: "network" | "git folder" | "outside";
+  /** Whose registry it downloads from. */
+  registry?: Ecosystem;
   /** Started by a program such as `npx`, whose own ruling covers it. */
   implied?: boolean;
 }
@@ -18,6 +22,9 @@ export interface PathEffect {
   path: string;
 }
 
+/** What a sandbox keeps a dangerous effect to: the workspace's files, or its own processes. */
+export type Reach = "workspace" | "processes";
+
 /** Something that a command line would do. The judge lists these, and the policy rules on each. */
 export type Effect =
   | RunEffect
@@ -25,7 +32,7 @@ export type Effect =
   | { type: "fetch"; url: string }
   | { type: "ssh"; host: string; readOnly: boolean }
   /** `what` completes "It …". */
-  | { type: "forbidden" | "dangerous"; what: string }
+  | { type: "forbidden" | "dangerous"; what: string; reach?: Reach }
   /** dynamic: a program that is named only at run time. hidden: code that cannot be seen or parsed. */
   | { type: "dynamic" | "hidden"; what: string };
 
@@ -40,10 +47,11 @@ export interface Call {
   output?: string;
   canonical: string[];
   needs?: RunEffect["needs"];
+  registry?: Ecosystem;
   touch(how: PathEffect["type"], ...paths: string[]): void;
   add(effect: Effect): void;
   forbid(what: string): void;
-  danger(what: string): void;
+  danger(what: string, reach?: Reach): void;
   /** It starts another program. */
   run(argv: string[], options?: { cwd?: string; implied?: boolean }): void;
   /** It hands text to a shell. */

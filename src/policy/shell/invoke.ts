@@ -41,7 +41,7 @@ export function invoke(argv: string[], input: string | undefined, scope: Scope, 
   const handler = HANDLERS.get(name) ?? readsItsArguments;
   const readOnly = handler(call) && !/[/A-Z]/.test(program);
   const [words, canonical] = [[program, ...args].map(shown), call.canonical.map(shown)];
-  effects.push({ type: "run", argv: words, canonical, readOnly, needs: call.needs });
+  effects.push({ type: "run", argv: words, canonical, readOnly, needs: call.needs, registry: call.registry });
   return call.output ?? derivedFrom([input, ...args].join(""));
 }
 
@@ -55,7 +55,7 @@ function openCall(name: string, args: string[], input: string | undefined, scope
     touch: (how, ...paths) => scope.touch(how, paths),
     add: (effect) => void effects.push(effect),
     forbid: (what) => void effects.push({ type: "forbidden", what }),
-    danger: (what) => void effects.push({ type: "dangerous", what }),
+    danger: (what, reach) => void effects.push({ type: "dangerous", what, reach }),
     run(argv, { cwd, implied } = {}) {
       const [start, { folders }] = [effects.length, scope];
       if (cwd !== undefined) scope.folders = scope.resolve(cwd);

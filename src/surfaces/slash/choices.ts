@@ -1,5 +1,6 @@
 import { EFFORTS } from "../../core/agent.js";
 import { UsageError } from "../../core/errors.js";
+import { describeProtection } from "../../core/format.js";
 import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
 import type { InputOf } from "../../features/registry.js";
 import { command, firstWord, pick, type Reply, type SlashCall, type SlashCommand } from "./command.js";
@@ -66,7 +67,7 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
     const ready = (await call.invoke("agents", {})).filter(({ available }) => available);
     return pick(`Agent (now ${(await current(call)).agent})`, [
       ["auto", "/agent auto"],
-      ...ready.map(({ id, guard }): [string, string] => [`${id} (guard: ${guard})`, `/agent ${id}`]),
+      ...ready.map((it): [string, string] => [`${it.id} (${describeProtection(it)})`, `/agent ${it.id}`]),
     ]);
   }),
   command("model [PROVIDER:MODEL]", "Pick a model", (call) =>

@@ -55,8 +55,10 @@ function ruling(decision: "allow" | "deny", answer: (call: SlashCall) => Promise
     if (/^(r[\d-]+(\s|$)|$)/.test(call.text)) return answer(call);
     if (/\s/.test(call.text))
       throw new UsageError(`After /${decision} comes one tool's name. To refuse with a reason: /reject REASON`);
-    await call.invoke("save-rule", { tool: call.text, decision });
-    return `Saved for this repository: ${decision} ${call.text}.`;
+    const { overridden = "" } = await call.invoke("save-rule", { tool: call.text, decision });
+    const isLifted = decision === "allow" && call.place.choices.mode === "observe";
+    const note = overridden || (isLifted ? "In observe mode it still can't change anything." : "");
+    return `Saved for this repository: ${decision} ${call.text}. ${note}`.trim();
   };
 }
 

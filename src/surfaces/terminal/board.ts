@@ -1,4 +1,5 @@
 import { decodeKittyPrintable, matchesKey, parseKey, SelectList } from "@earendil-works/pi-tui";
+import { describeProtection } from "../../core/format.js";
 import type { TaskSummary } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { LiveInbox, watchChanges } from "../../engine/actions/live.js";
@@ -293,7 +294,7 @@ export class Board implements View {
   async #pickAgent({ id: task }: TaskSummary): Promise<string> {
     const agents = (await invoke("agents", {}, this.#context)).filter(({ available }) => available);
     const box = new SelectList(
-      agents.map(({ id, guard }) => ({ value: id, label: id, description: `guard: ${guard}` })),
+      agents.map((it) => ({ value: it.id, label: it.id, description: describeProtection(it) })),
       6,
       listTheme(this.paint),
     );

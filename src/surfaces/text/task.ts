@@ -163,6 +163,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     ...place,
     ...branch,
     ["Agent", `${task.agent}${guard}, in ${task.mode} mode`],
+    ...task.ports.map(({ port, url }) => [`Port ${port}`, url]),
     ...spec,
     ...(task.budgetUsd ? [["Budget", `${dollars(task.costUsd)} of ${dollars(task.budgetUsd)}`]] : []),
   ];

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { dollars } from "../../core/format.js";
+import { describeProtection, dollars } from "../../core/format.js";
 import { useQuery } from "./hub.js";
 import { Problem, useModule } from "./parts.js";
 
@@ -30,7 +30,7 @@ export function Agents(): JSX.Element {
       {chart && costs && costs.days.length > 0 && <chart.SpendChart {...costs} />}
       <h1>Agents</h1>
       <Problem text={error} />
-      {agents.map(({ id, displayName, available, version, guard, billing, advice, limit, windows }) => (
+      {agents.map(({ id, displayName, available, version, guard, confined, billing, advice, limit, windows }) => (
         <article key={id} class="card">
           <h2>
             {displayName}{" "}
@@ -39,7 +39,8 @@ export function Agents(): JSX.Element {
             </span>
           </h2>
           <p class="muted">
-            {advice ?? [version, `billed by ${billing}`].filter(Boolean).join(" · ")} · guard: {guard}
+            {advice ?? [version, `billed by ${billing}`].filter(Boolean).join(" · ")} ·{" "}
+            {describeProtection({ guard, confined })}
           </p>
           {limit && <p>Its limit lifts at {when(limit.resetsAt)}.</p>}
           {windows.map(({ name, usedPercent, resetsAt }) => (

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SayResult } from "../../channel/messages.js";
+import { describeProtection } from "../../core/format.js";
 import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
 import type { AgentReport } from "../../features/agents/reports.js";
 import { Composer, SlashReply } from "./composer.js";
@@ -183,7 +184,7 @@ export function NewTask(): JSX.Element {
                 onChange={set("agent")}
                 options={[
                   ["auto", "auto"],
-                  ...ready.map(({ id, guard }): [string, string] => [id, `${id} (guard: ${guard})`]),
+                  ...ready.map((it): [string, string] => [it.id, `${it.id} (${describeProtection(it)})`]),
                 ]}
               />
               {input("model", "Model", "The agent's default")}

@@ -26,6 +26,12 @@ async function serve(claim: Claim): Promise<void> {
   if (!interrupt.signal.aborted) backUpIfDue(app);
 }
 
-// Taking the write lock waits out the transaction in which the parent records this process's claim.
-const claim = app.store.db.write(() => app.store.claims.of(task), { durable: false });
-if (claim && sameProcess(claim.owner, thisProcess())) void serve(claim).then(() => process.exit(0));
+async function main(): Promise<void> {
+  if (process.argv[3] === "preview")
+    return (await import("../../features/preview/serve.js")).servePreview(app, task, interrupt.signal);
+  // Taking the write lock waits out the transaction in which the parent records this process's claim.
+  const claim = app.store.db.write(() => app.store.claims.of(task), { durable: false });
+  if (claim && sameProcess(claim.owner, thisProcess())) await serve(claim);
+}
+
+void main().then(() => process.exit(0));

@@ -1,40 +1,65 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { isInside } from "../paths.js";
-import { findProgram } from "../program.js";
-import { type Confinement, environmentIn } from "./confinement.js";
+import type { Confinement } from "./confinement.js";
 
-const PROXY_PORT = 3128;
-const PROXY_SOCKET = "/run/baton-proxy";
-const BRIDGE = `socat TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork UNIX-CONNECT:${PROXY_SOCKET} >/dev/null 2>&1 &
-until socat -u /dev/null TCP:127.0.0.1:${PROXY_PORT} 2>/dev/null; do kill -0 $! || exit 1; sleep 0.01; done
-exec "$@"`;
+/** Each mount makes the next one slower. */
+const MAX_REBUILT_ENTRIES = 300;
 
 type Mount = [option: string, ...sourceAndTarget: string[]];
 
 const existing = (paths: string[]): string[] => paths.filter(existsSync).map((path) => realpathSync(path));
 const targetOf = (mount: Mount): string => mount.at(-1) as string;
+const isInAny = (path: string, folders: string[]): boolean => folders.some((folder) => isInside(path, folder));
 
-function mountsFor({ writable, readOnly, hidden, needed, temp, proxy }: Confinement): Mount[] {
-  // A socket works on a read-only mount, so the folders where docker, tmux and ssh-agent keep theirs are replaced.
-  const emptied = existing(["/run", ...hidden]);
-  const [open, folders] = [existing(writable), emptied.filter((path) => statSync(path).isDirectory())];
+/** The folder as it is now, without these files. Unlike a mask on a file, this holds when the file is replaced. */
+function rebuildWithout(folder: string, files: string[]): Mount[] {
+  const entries = readdirSync(folder, { withFileTypes: true }).flatMap((entry): Mount[] => {
+    const path = join(folder, entry.name);
+    if (files.includes(path)) return [];
+    return [entry.isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind-try", path, path]];
+  });
+  return [["--tmpfs", folder], ...entries];
+}
+
+function planHiding({ writable, hidden, needed }: Confinement) {
+  // A socket works on a read-only mount, so the folders where docker, tmux and ssh-agent keep theirs are emptied.
+  const paths = existing(["/run", ...hidden]).filter((path) => path !== "/tmp");
+  const folders = paths.filter((path) => statSync(path).isDirectory());
+  const files = paths.filter((path) => !folders.includes(path));
+  const [shown, unfit] = [existing(needed), [...existing(writable), ...folders]];
+  const rebuilt = [...new Set(files.map((file) => dirname(file)))].filter(
+    (folder) =>
+      folder !== "/" &&
+      folder !== "/tmp" &&
+      isInAny(folder, shown) &&
+      !isInAny(folder, unfit) &&
+      readdirSync(folder).length <= MAX_REBUILT_ENTRIES,
+  );
+  return { folders, files, rebuilt, masked: files.filter((file) => !rebuilt.includes(dirname(file))) };
+}
+
+/** The hidden files that come back into view if something outside replaces them. */
+export const maskedFiles = (confinement: Confinement): string[] => planHiding(confinement).masked;
+
+function mountsFor(confinement: Confinement): Mount[] {
+  const { writable, readOnly, needed, temp, substitutes = [] } = confinement;
+  const { folders, files, rebuilt, masked } = planHiding(confinement);
+  const open = existing([...writable, temp]);
   const restored = needed
     .filter(existsSync)
-    .flatMap((path) => [
-      ...(folders.some((folder) => isInside(path, folder)) ? [path] : []),
-      ...(/^\/tmp\/[^/]+/.exec(path) ?? []),
-    ]);
+    .flatMap((path) => [...(isInAny(path, folders) ? [path] : []), ...(/^\/tmp\/[^/]+/.exec(path) ?? [])]);
   // A link that an agent has made must not bring something hidden back into view.
-  const locked = existing(readOnly).filter((path) => open.some((folder) => isInside(path, folder)));
+  const locked = existing(readOnly).filter((path) => isInAny(path, open));
   const mounts: Mount[] = [
     ["--bind", temp, "/tmp"],
     ...[...new Set(restored)].map((path): Mount => ["--ro-bind", path, path]),
+    ...rebuilt.flatMap((folder) => rebuildWithout(folder, files)),
     ...open.map((path): Mount => ["--bind", path, path]),
     ...locked.map((path): Mount => ["--ro-bind", path, path]),
-    ...emptied
-      .filter((path) => path !== "/tmp")
-      .map((path): Mount => (folders.includes(path) ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path])),
-    ...(proxy ? [["--bind", proxy.socket, PROXY_SOCKET] as Mount] : []),
+    ...substitutes.map(({ path, source, writable }): Mount => [writable ? "--bind" : "--ro-bind", source, path]),
+    ...folders.map((path): Mount => ["--tmpfs", path]),
+    ...masked.map((path): Mount => ["--ro-bind", "/dev/null", path]),
   ];
   // The deepest comes last, so it wins.
   const ordered = mounts.sort((a, b) => targetOf(a).length - targetOf(b).length);
@@ -44,19 +69,12 @@ function mountsFor({ writable, readOnly, hidden, needed, temp, proxy }: Confinem
   ];
 }
 
-export function bubblewrap(argv: string[], confinement: Confinement): string[] {
-  const { withheld, proxy, variables, path } = confinement;
+export function bubblewrapArguments(confinement: Confinement): string[] {
   return [
-    ...[findProgram("bwrap", path) ?? "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"],
+    // Its own first process would show this whole command line to `ps` and `pkill -f`.
+    ...["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"],
     ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
     ...mountsFor(confinement).flat(),
-    ...withheld.flatMap((name) => ["--unsetenv", name]),
-    ...Object.entries({ ...variables, ...environmentIn("/tmp", proxy && PROXY_PORT) }).flatMap((variable) => [
-      "--setenv",
-      ...variable,
-    ]),
     "--",
-    ...(proxy ? ["/bin/sh", "-c", BRIDGE, "sh"] : []),
-    ...argv,
   ];
 }

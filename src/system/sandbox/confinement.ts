@@ -1,4 +1,4 @@
-/** What a confined command may see and change. Everything else is read-only, and there is no network. */
+/** What a sandbox may see and change. Everything else is read-only, and it has no network but its own loopback. */
 export interface Confinement {
   writable: string[];
   /** Exceptions inside the writable folders. */
@@ -6,29 +6,17 @@ export interface Confinement {
   hidden: string[];
   /** Readable even if they lie in a hidden or a temporary folder. */
   needed: string[];
-  /** The command's own temporary folder. */
+  /** Its own temporary folder. On Linux it is also /tmp. */
   temp: string;
-  /** Names of variables that it must not see. */
-  withheld: string[];
-  /** Set inside it only. */
-  variables?: Record<string, string>;
-  /** Where the sandbox's own program is looked for. */
-  path?: string;
-  /** The one way out, to the allowed hosts. */
-  proxy?: { socket: string; port: number };
+  substitutes?: Substitute[];
 }
 
-/** Tools keep caches in the home folder, which is read-only. Sharing the real ones would let a command poison them. */
-export function environmentIn(temp: string, proxyPort: number | undefined): Record<string, string> {
-  const proxy = `http://127.0.0.1:${proxyPort}`;
-  const local = "localhost,127.0.0.1,::1";
-  return {
-    TMPDIR: temp,
-    XDG_CACHE_HOME: `${temp}/.cache`,
-    GOCACHE: `${temp}/.cache/go-build`,
-    npm_config_cache: `${temp}/.cache/npm`,
-    npm_config_update_notifier: "false",
-    ...(proxyPort && { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, http_proxy: proxy, https_proxy: proxy }),
-    ...(proxyPort && { NO_PROXY: local, no_proxy: local }),
-  };
+/** The sandbox finds `source` at `path`. It takes a mount, so macOS ignores it. */
+export interface Substitute {
+  path: string;
+  source: string;
+  writable?: boolean;
 }
+
+/** macOS has neither mounts nor a network of the sandbox's own. */
+export const HAS_NAMESPACES = process.platform !== "darwin";

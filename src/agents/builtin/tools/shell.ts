@@ -62,7 +62,8 @@ function planCommand(command: string, context: ToolContext, seconds = DEFAULT_SE
 
 export const bash: Tool<{ command: string; timeout?: number }> = {
   name: "bash",
-  description: "Run a shell command in the working directory. It has no stdin, and whatever it starts ends with it.",
+  description:
+    "Run a shell command in the working directory. It has no stdin. In the sandbox a background process lasts until you finish; outside it ends with the command.",
   parameters: fields(
     { command: text() },
     { timeout: integer(`Seconds: ${DEFAULT_SECONDS} by default, ${MAX_SECONDS} at most`) },

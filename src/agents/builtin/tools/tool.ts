@@ -4,6 +4,7 @@ import { type Host, type Job, startFolder } from "../../../core/agent.js";
 import { isCredentialPath } from "../../../core/credentials.js";
 import type { Operation } from "../../../core/operation.js";
 import { isInside } from "../../../system/paths.js";
+import { inSandboxTemp } from "../../../system/sandbox/temp.js";
 import type { Schema } from "../repair.js";
 
 export interface SubagentTask {
@@ -56,10 +57,8 @@ export function fields(required: Record<string, Schema>, optional: Record<string
 }
 
 export function locate(path: string | undefined, { job }: ToolContext): string {
-  return resolve(
-    startFolder(job),
-    (path ?? ".").replace(/^~(?=\/|$)/, () => job.env.HOME ?? "~"),
-  );
+  const expanded = (path ?? ".").replace(/^~(?=\/|$)/, () => job.env.HOME ?? "~");
+  return inSandboxTemp(resolve(startFolder(job), expanded), job.sandbox?.temp);
 }
 
 /** A path as the model would write it, so that `locate` gives it back. */

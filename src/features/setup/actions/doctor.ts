@@ -6,11 +6,12 @@ import { projectRoot } from "../../../engine/actions/current-project.js";
 import { boolean, string } from "../../../engine/actions/outputs.js";
 import { configurationFor } from "../../../engine/configuration.js";
 import { explainError } from "../../../engine/errors.js";
-import { whyNoSandbox } from "../../../engine/gate/sandbox.js";
 import { runningHub } from "../../../engine/hub-process.js";
+import { sandboxFault } from "../../../engine/sandbox/sandbox.js";
 import { BackupFolder } from "../../../store/backup-folder.js";
 import { notificationCommand } from "../../../system/desktop.js";
-import { SANDBOX_NAME } from "../../../system/sandbox/sandbox.js";
+import { SANDBOX_NAME } from "../../../system/sandbox/confine.js";
+import { describeMachine, remedyFor } from "../../../system/sandbox/remedy.js";
 import { columns, plain } from "../../../text/format.js";
 import { gitVersion } from "../../../workspace/repository.js";
 import { type AgentReport, reportAgents } from "../../agents/reports.js";
@@ -36,14 +37,14 @@ function optionalProgram(name: string, purpose: string): Examination {
 const ENFORCED: Record<Guard, string> = {
   full: "every tool call passes the gate, in sub-agents too",
   partial: "the calls that it asks about pass the gate; see docs/security.md",
-  none: "no call passes the gate or the sandbox, so below full-access it gets only a worktree",
+  none: "no call passes the gate, so below full-access it gets only a worktree",
 };
 
-function examineVersion({ version, tested, guard }: AgentReport): Omit<Finding, "topic"> {
+function examineVersion({ version, tested, guard, confined }: AgentReport): Omit<Finding, "topic"> {
   if (tested && version && !version.startsWith(`${tested}.`)) {
     return warning(`${version} is outside the tested range, ${tested}.x. See what changed: baton agents changelog`);
   }
-  return ok(`${version ?? "found"}, guard ${guard}: ${ENFORCED[guard]}`);
+  return ok(`${version ?? "found"}, guard ${guard}: ${ENFORCED[guard]}; ${confined ? "confined" : "not confined"}`);
 }
 
 const examineSettings: Examination = async (context) => {
@@ -52,9 +53,11 @@ const examineSettings: Examination = async (context) => {
   const configuration = configurationFor(app, { repo: await projectRoot(context), configFile });
   const { settings, problems, untrusted } = configuration;
   const agents = await reportAgents(app, configuration);
-  const fault = await whyNoSandbox(settings, app.env);
+  const fault = await sandboxFault(settings, app.env);
   const sandbox = fault
-    ? warning(`None: ${fault}. Commands ask instead, checks run unconfined, and hiding credentials is best effort.`)
+    ? warning(
+        `None: ${fault.text}. Commands ask instead, checks run unconfined, and hiding credentials is best effort. ${remedyFor(fault, describeMachine(app.env))}`,
+      )
     : ok(`${SANDBOX_NAME} confines agents' commands${settings.sandbox.checks ? " and checks" : ""} below full-access`);
   const notReady = agents.some((agent) => agent.available) ? warning : problem;
   return [

@@ -13,6 +13,7 @@ import { TRUSTED } from "../../../engine/storage.js";
 import { statOf } from "../../../system/paths.js";
 import { columns, indent, paragraphs } from "../../../text/format.js";
 import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
+import { offerImport } from "../../policy/importable.js";
 
 const trustItems = z.array(
   z.object({
@@ -52,6 +53,7 @@ export const init = defineAction({
     importable: strings,
     checks: strings,
     setup: stringOrNull,
+    dev: stringOrNull,
     agents: z.array(agentReport),
   }),
   access: LOCAL_ONLY,
@@ -69,12 +71,25 @@ export const init = defineAction({
     const configuration = await currentConfiguration(context);
     if (configuration.untrusted.length > 0)
       context.warn("Some of the project's settings are not trusted. See: baton trust");
+    offerImport(context, configuration);
     const agents = await reportAgents(context.app, configuration);
     const importable = [".nex", ".work"].filter((name) => statOf(join(root, name))?.isDirectory());
-    return { written, kept, importable, checks: proposal?.checks ?? [], setup: proposal?.setup ?? null, agents };
+    return {
+      written,
+      kept,
+      importable,
+      checks: proposal?.checks ?? [],
+      setup: proposal?.setup ?? null,
+      dev: proposal?.dev ?? null,
+      agents,
+    };
   },
-  text: ({ written, kept, checks, setup, agents }, paint) => {
-    const proposed = [...checks.map((check) => `check: ${check}`), ...(setup ? [`setup: ${setup}`] : [])];
+  text: ({ written, kept, checks, setup, dev, agents }, paint) => {
+    const proposed = [
+      ...checks.map((check) => `check: ${check}`),
+      ...(setup ? [`setup: ${setup} (confined)`] : []),
+      ...(dev ? [`dev: ${dev}`] : []),
+    ];
     const isReady = agents.some((agent) => agent.available);
     return paragraphs(
       [written.length > 0 && `Wrote ${written.join(", ")}`, kept.length > 0 && `Kept ${kept.join(", ")}`]

@@ -15,6 +15,7 @@ import { environmentForRerun, saveEnvironment } from "../../../engine/environmen
 import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../../../engine/run/routing.js";
 import { stopTask } from "../../../engine/worker/stop.js";
 import { askFollowUp } from "../../debate/actions.js";
+import { stopPreview } from "../../preview/process.js";
 import { lacksRequiredSpec } from "../../specs/flow.js";
 
 /** Whatever is said to a debate is its next question. */
@@ -105,7 +106,7 @@ export const setMode = defineAction({
 
 export const stop = defineAction({
   name: "stop",
-  summary: "Stop a task's work, keeping its files",
+  summary: "Stop a task's work and its preview, keeping its files",
   input: z.object({ task: taskId }),
   output: taskView,
   access: PEOPLE,
@@ -113,7 +114,8 @@ export const stop = defineAction({
   async run({ task }, context) {
     if (isBusyExternally(context.app.store.tasks.get(task)))
       context.warn("Baton cannot end an outside worker. It is told to stop at its next heartbeat.");
-    if (!(await stopTask(context, task))) context.warn(`Task ${task} was not running.`);
+    const stopped = [await stopTask(context, task), await stopPreview(context.app, task)];
+    if (!stopped.includes(true)) context.warn(`Task ${task} was not running.`);
     return currentView(context, task);
   },
   text: ({ id, failure }) =>

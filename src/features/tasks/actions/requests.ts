@@ -2,8 +2,9 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../core/errors.js";
 import type { TaskEvent } from "../../../core/events.js";
 import { escapeInvisible } from "../../../core/format.js";
+import { REGISTRY_RULE } from "../../../core/hosts.js";
 import { answerRequest, pickRequest } from "../../../core/lifecycle.js";
-import { describeRule } from "../../../core/rule.js";
+import { describeRule, type Rule } from "../../../core/rule.js";
 import { type Answer, activeRun, type Task } from "../../../core/task.js";
 import type { TaskView } from "../../../core/view.js";
 import { type ActionContext, defineAction, PEOPLE } from "../../../engine/actions/action.js";
@@ -42,10 +43,15 @@ export const allow = defineAction({
       throw new Refusal("This needs your presence: only the person at the computer can approve it.");
     }
     const named = { task: task.id, request: request.id };
-    if (!input.always) return { ...reply(context, named, { type: "allow" }), savedRules: [] };
-    if (context.actor.kind !== "local") throw new Refusal("Only the person at the computer can save a rule.");
+    const registry = request.kind === "permission" && request.rule === REGISTRY_RULE ? (request.hosts ?? []) : [];
+    if (!input.always && registry.length === 0) return { ...reply(context, named, { type: "allow" }), savedRules: [] };
+    if (input.always && context.actor.kind !== "local")
+      throw new Refusal("Only the person at the computer can save a rule.");
     const { changeSavedRules, rulesForRequest } = await import("../../../engine/gate/saved-rules.js");
-    const savedRules = await rulesForRequest(context.app, task, request);
+    const savedRules =
+      registry.length > 0
+        ? registry.map((pattern): Rule => ({ kind: "host", pattern, decision: "allow", source: "saved" }))
+        : await rulesForRequest(context.app, task, request);
     db.write(() => {
       tasks.update(task.id, context.actor, (it) => answerRequest(it, pickRequest(it, request.id), { type: "allow" }));
       changeSavedRules(context, task.repo, { add: savedRules });

@@ -48,6 +48,14 @@ function onlyLists(verb: string, { operands, has }: Arguments): boolean {
   }
 }
 
+/** A remote needs the user's credentials, and a submodule's git folder is in their clone. */
+function needsRemote(verb: string, { operands: [action = ""] }: Arguments): boolean {
+  if (verb === "remote") return /^(update|prune|show)$/.test(action);
+  if (verb === "lfs") return /^(fetch|pull|push|clone|lock|locks|unlock)$/.test(action);
+  if (verb === "submodule") return !/^(|status)$/.test(action);
+  return /^(push|send-pack|send-email|fetch|pull|clone|ls-remote|svn|p4)$/.test(verb);
+}
+
 function destroysWork(verb: string, { operands, has }: Arguments): boolean {
   const [action] = operands;
   switch (verb) {
@@ -113,12 +121,14 @@ export const git: Handlers = {
     nestedCommands(call, verb, args, parsed);
     if (verb === "push" || verb === "send-pack" || verb === "send-email") call.danger("pushes to a remote");
     // For `clean`, -n takes no value.
-    if (destroysWork(verb, parseArguments(args))) call.danger("throws work away");
+    if (destroysWork(verb, parseArguments(args))) call.danger("throws work away", "workspace");
 
     const looks = SHOWS_CONTENT.has(verb) || SHOWS_NAMES.has(verb) || onlyLists(verb, parsed);
     const setsUp = verb === "config" && !looks;
-    if (setsUp) call.touch("write", parsed.has("--global --system") ? "/etc/gitconfig" : within(".git/config"));
-    if (!looks && !KEEPS_OUT_OF_GIT_FOLDER.has(verb)) call.needs = "outside";
+    if (setsUp && parsed.has("--global --system")) call.touch("write", "/etc/gitconfig");
+    else if (setsUp) call.add({ type: "dangerous", what: "writes to .git", reach: "workspace" });
+    if (needsRemote(verb, parsed)) call.needs = "outside";
+    else if (!looks && !KEEPS_OUT_OF_GIT_FOLDER.has(verb)) call.needs = "git folder";
     if (!looks && folder !== ".") call.touch("write", folder);
     const isRedirected = settings.length > 0 || global.has("p --paginate --exec-path --git-dir");
     return looks && parsed.certain && !isRedirected && !parsed.has(RUNS_OR_WRITES);

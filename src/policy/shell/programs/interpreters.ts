@@ -42,7 +42,7 @@ function skim(call: Call, code: string): void {
   }
   if (/fork\W+while\W+fork|while\W+(true|1)\W+(os\.)?fork/i.test(code)) call.forbid("is a fork bomb");
   const deletes = /rmtree|rmSync|rm_rf|remove_tree/.test(code);
-  if (deletes) call.danger("deletes recursively");
+  if (deletes) call.danger("deletes recursively", "workspace");
   for (const [, opener = "", , text = ""] of code.matchAll(
     /(?<!\w)(\w*)\s{0,20}(?:\(\s{0,20})?(["'`])((?:(?!\2).){1,300})\2/g,
   )) {

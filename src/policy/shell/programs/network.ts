@@ -35,7 +35,7 @@ const rawSocket: Handler = (call) => {
       ? call.args.some((arg) => /^(exec|system|shell):/i.test(arg))
       : call.args.some((arg) => /^(-[a-zA-Z]*[ec]$|-e.|--(sh-|lua-)?exec)/.test(arg));
   if (startsProgram || call.input?.includes(SHELL_OUTPUT)) call.forbid("opens a reverse shell");
-  call.needs = "network";
+  if (!call.args.some((arg) => /(^|:)(localhost|127\.0\.0\.1)(:|$)/.test(arg))) call.needs = "network";
   call.output = DOWNLOADED;
   return false;
 };
@@ -89,7 +89,7 @@ function transfers(call: Call): boolean {
   }
   call.touch("search", ...operands.map((path) => path.replace(/^[^/]*:/, "")));
   const deletes = has("--delete --delete-before --delete-after --delete-during --delete-excluded");
-  if (deletes) call.danger("deletes recursively");
+  if (deletes) call.danger("deletes recursively", "workspace");
   if (!isRemote(target)) call.touch(deletes ? "wipe" : "write", target);
   return false;
 }

@@ -1,3 +1,4 @@
+import { ECOSYSTEMS } from "../../../core/hosts.js";
 import { type Call, each, type Handler, type Handlers } from "../effects.js";
 import { parseArguments } from "../options.js";
 import { readsItsArguments } from "./readers.js";
@@ -5,7 +6,9 @@ import { readsItsArguments } from "./readers.js";
 const VALUED = "w C F p --workspace --prefix --filter --cwd --dir --registry --package --with --manifest-path --tag";
 
 const PUBLISHES = /^(publish|unpublish|deprecate|upload|push|deploy|release|yank|dist-tag|owner)$/;
-const FETCHES = /^(install|i|ci|add|update|upgrade|up|get|fetch|sync|download|audit|outdated|view|info|create|dlx)$/;
+const FETCHES =
+  /^(install|i|ci|add|update|upgrade|up|get|fetch|sync|download|audit|outdated|view|info|create|dlx|lock|tidy)$/;
+const MANAGERS = { npm: /^(npm|pnpm|yarn)$/, python: /^(pip|uv|poetry|pipenv|pdm)$/, cargo: /^cargo$/, go: /^go$/ };
 const STARTS_ANOTHER = /^((npm|pnpm|yarn|bun|bundle) (exec|x|dlx)|(uv|poetry|pipenv|pdm|hatch|pipx) run)$/;
 const LOOKS = /^((npm|pnpm) (ls|list|why|explain|root|-v)|pip (list|show|freeze)|go version)$/;
 
@@ -36,11 +39,13 @@ const packageManager: Handler = (call) => {
     call.needs = "outside";
   } else if (has("g --global")) call.needs = "outside";
   else if (
-    (FETCHES.test(verb) || (verb === "pip" && FETCHES.test(object))) &&
-    !has("--offline --version") &&
+    (FETCHES.test(verb) || (/^(pip|mod)$/.test(verb) && FETCHES.test(object))) &&
+    !has("--offline --version --no-index") &&
     call.name !== "make"
-  )
+  ) {
     call.needs = "network";
+    call.registry = ECOSYSTEMS.find((it) => MANAGERS[it].test(call.name));
+  }
   if (verb === "token") call.forbid("reads credentials");
   return readsItsArguments(call) || LOOKS.test(command);
 };

@@ -104,7 +104,7 @@ const find: Handler = (call) => {
       : `${root}/${UNKNOWN}`,
   );
   const deletes = (): void => {
-    call.danger("deletes recursively");
+    call.danger("deletes recursively", "workspace");
     call.touch(isFiltered ? "write" : "wipe", ...(isFiltered ? found : roots));
   };
   call.touch("list", ...roots);

@@ -72,7 +72,10 @@ export const system: Handlers = {
     "mount umount iptables nft ufw passwd useradd userdel usermod crontab at launchctl",
     always("danger", "changes the system"),
   ),
-  ...each("pkill killall", always("danger", "ends processes by name")),
+  ...each("pkill killall", (call) => {
+    call.danger("ends processes by name", "processes");
+    return false;
+  }),
   ...each("docker podman nerdctl docker-compose", containers),
   ...each("terraform tofu pulumi helm aws gcloud az vercel netlify fly flyctl wrangler firebase heroku", cloud),
   ...each("baton baton-agents", app),

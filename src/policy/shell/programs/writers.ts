@@ -50,7 +50,7 @@ export const writers: Handlers = {
   ...each("rm rimraf shred trash", (call) => {
     const { operands, has } = parseArguments(call.args);
     const recursive = call.name === "rimraf" || call.name === "trash" || has("r R --recursive");
-    if (recursive) call.danger("deletes recursively");
+    if (recursive) call.danger("deletes recursively", "workspace");
     if (has("--no-preserve-root")) call.forbid("wipes the root folder");
     call.touch(recursive ? "wipe" : "write", ...operands);
     return false;

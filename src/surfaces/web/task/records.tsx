@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { dollars, duration, plural, withNode } from "../../../core/format.js";
+import { describeProtection, dollars, duration, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
 import { Diff } from "../diff.js";
 import { act, changes, useQuery } from "../hub.js";
@@ -50,7 +50,7 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
   const [agents, attempt] = [useQuery("agents", {}, { repo: task.repo }).data ?? [], useAttempt()];
   const options = agents
     .filter(({ available }) => available)
-    .map(({ id, guard }): [string, string] => [id, `${id} (guard: ${guard})`]);
+    .map((it): [string, string] => [it.id, `${it.id} (${describeProtection(it)})`]);
   return (
     <>
       {!task.ending && (

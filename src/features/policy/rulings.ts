@@ -1,0 +1,81 @@
+import { resolve } from "node:path";
+import { HOST_MARK } from "../../core/hosts.js";
+import type { Operation } from "../../core/operation.js";
+import { describeRule, type Rule } from "../../core/rule.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { currentConfiguration, listProjectFiles } from "../../engine/actions/current-project.js";
+import { policyContextIn } from "../../engine/gate/policy-context.js";
+import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
+import type { PolicyContext } from "../../policy/context.js";
+import { decide, type Judgement } from "../../policy/decide.js";
+import { shellLine } from "../../system/shell.js";
+
+type Subject = Pick<Rule, "kind" | "pattern">;
+
+/** With `confinable`, as a task with a worktree would find it. */
+export async function policyContextHere(context: ActionContext, confinable: boolean): Promise<PolicyContext> {
+  const [configuration, { secrets }] = await Promise.all([currentConfiguration(context), listProjectFiles(context)]);
+  return policyContextIn(context.app, configuration.root, configuration, { confinable, isWorktree: true, secrets });
+}
+
+function operationFor({ kind, pattern }: Subject, cwd: string, home: string): Operation {
+  switch (kind) {
+    case "command":
+      return { type: "command", command: pattern, cwd };
+    case "ssh":
+      return { type: "command", command: `ssh ${pattern} uptime`, cwd };
+    case "host":
+      return { type: "command", command: `${HOST_MARK} ${pattern}\ntrue`, cwd };
+    case "read":
+    case "write":
+      return {
+        type: kind,
+        path: resolve(
+          cwd,
+          pattern.replace(/^~(?=\/|$)/, () => home),
+        ),
+      };
+    case "fetch":
+      return { type: "fetch", url: pattern };
+    case "tool":
+      return { type: "tool", name: pattern, input: {} };
+  }
+}
+
+export function rulingOn(subject: Subject, cwd: string, policyContext: PolicyContext): Judgement {
+  const operation = operationFor(subject, cwd, policyContext.home);
+  return decide({ tool: operation.type, operations: [operation] }, policyContext);
+}
+
+const PLACES = { user: "your own settings file", project: ".baton/config.json" };
+
+function cureFor({ rule: winner }: Judgement, saved: Rule, { rules }: PolicyContext): string {
+  const rule = rules.find((it) => describeRule(it) === winner);
+  if (rule?.source === "saved")
+    return `To drop that rule: ${shellLine(["baton", "policy", "forget", `--${rule.kind}`, rule.pattern])}`;
+  if (rule) return `The strictest rule wins, so remove that one from ${PLACES[rule.source]}.`;
+  if (winner === "forbidden") return "No rule or mode lifts that.";
+  if (winner === "always-asks") return "No rule lifts that. Only --mode full-access does.";
+  if (winner.startsWith("mode:") && saved.kind === "command")
+    return "A rule matches one program with its arguments, so save one for each part of the line.";
+  return "See: baton policy";
+}
+
+/** Why a rule that was just saved will not decide what it names, and what to do, if that is so. */
+export async function whyOverridden(context: ActionContext, saved: Rule): Promise<string | undefined> {
+  const { settings } = await currentConfiguration(context);
+  const here = await policyContextHere(context, !(await whyNoSandbox(settings, context.app.env)));
+  // Observe denies nearly everything, and says nothing of the rule.
+  const policyContext = here.mode === "observe" ? { ...here, mode: "active" as const } : here;
+  const example = saved.pattern.replace(/ \*$/, "").replace(/\*+/g, "x");
+  const ruling = rulingOn(
+    { kind: saved.kind, pattern: saved.kind === "fetch" ? `https://${example}` : example },
+    here.repo,
+    policyContext,
+  );
+  if (ruling.decision === saved.decision || ruling.rule === "error") return undefined;
+  // A host can't be tried in full-access, nor all local ports at once.
+  if (saved.kind === "host" && ruling.decision === "allow") return undefined;
+  const outcome = { allow: "allowed", ask: "asked about", deny: "denied" }[ruling.decision];
+  return `It will still be ${outcome}. ${ruling.reason} ${cureFor(ruling, saved, policyContext)}`;
+}

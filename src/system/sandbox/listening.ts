@@ -1,0 +1,33 @@
+import { existsSync, readFileSync } from "node:fs";
+
+export interface Listener {
+  port: number;
+  /** The loopback address at which it answers. */
+  host: "127.0.0.1" | "::1";
+}
+
+const LISTEN_STATE = "0A";
+const readIfThere = (file: string): string => (existsSync(file) ? readFileSync(file, "utf8") : "");
+
+/** The TCP ports that this process's network listens on. Linux only. */
+export function listeners(): Listener[] {
+  const found = new Map<number, Listener>();
+  for (const [table, host] of [
+    ["tcp6", "::1"],
+    ["tcp", "127.0.0.1"],
+  ] as const) {
+    for (const row of readIfThere(`/proc/net/${table}`).split("\n")) {
+      const [, local = "", , state] = row.trim().split(/\s+/);
+      const [address = "", hex = ""] = local.split(":");
+      const port = Number.parseInt(hex, 16);
+      // The JVM binds 127.0.0.1 through an IPv6 socket.
+      if (state === LISTEN_STATE) found.set(port, { port, host: address.endsWith("0100007F") ? "127.0.0.1" : host });
+    }
+  }
+  return [...found.values()].sort((a, b) => a.port - b.port);
+}
+
+/** Changes when a TCP socket opens or closes. The tables above cost the kernel a walk through every network's sockets. */
+export function socketCounts(): string {
+  return String((readIfThere("/proc/net/sockstat") + readIfThere("/proc/net/sockstat6")).match(/TCP6?: inuse \d+/g));
+}

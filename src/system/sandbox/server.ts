@@ -1,0 +1,88 @@
+// The program that runs inside a sandbox. It starts the commands there, so that they share its processes and loopback.
+// It has no more rights than they have, and the host does not trust it.
+
+import { spawn } from "node:child_process";
+import { connect, createServer, type Server, type Socket } from "node:net";
+import { constants } from "node:os";
+import { pipeline } from "node:stream";
+import { listeners, socketCounts } from "./listening.js";
+import type { ControlRequest, HostMessage, Launch, ServerMessage } from "./protocol.js";
+
+const PORT_SCAN_MS = 500;
+const NOT_STARTED = 127;
+
+const ignore = (): void => undefined;
+const send = (message: ServerMessage, handle?: Server, sent = ignore): unknown =>
+  process.send?.(message, handle, {}, sent);
+
+let scanned = "";
+function reportPorts(): void {
+  scanned = socketCounts();
+  send({ type: "ports", listeners: listeners() });
+}
+
+function run({ argv: [program = "", ...args], cwd, env }: Launch, takesInput: boolean, socket: Socket): void {
+  const child = spawn(program, args, {
+    cwd,
+    env,
+    detached: true,
+    stdio: [takesInput ? "pipe" : "ignore", "pipe", "ignore"],
+  });
+  child.on("error", (error) => socket.end(`${error.message}, in ${cwd}\n`));
+  child.on("exit", (_code, signal) => signal && socket.destroy());
+  child.stdout?.pipe(socket);
+  if (child.stdin) socket.pipe(child.stdin.on("error", ignore));
+  // Its caller has given up on it. What a finished command has left in the background goes on.
+  function cancel(): void {
+    child.stdout?.resume();
+    if (child.pid && child.exitCode === null && !child.stdout?.readableEnded) process.kill(-child.pid, "SIGKILL");
+  }
+  socket
+    .on("end", () => socket.destroy())
+    .on("close", cancel)
+    .resume();
+}
+
+function accept(socket: Socket): void {
+  let received = Buffer.alloc(0);
+  socket.allowHalfOpen = true;
+  socket.on("error", ignore).on("data", function readRequest(chunk: Buffer) {
+    received = Buffer.concat([received, chunk]);
+    const end = received.indexOf("\n");
+    if (end === -1) return;
+    socket
+      .off("data", readRequest)
+      .pause()
+      .unshift(received.subarray(end + 1));
+    const request: ControlRequest = JSON.parse(received.subarray(0, end).toString());
+    if (request.type === "run") run(request, request.takesInput, socket);
+    else pipeline(socket, connect({ ...request, allowHalfOpen: true }), socket, ignore);
+  });
+}
+
+function handle(message: HostMessage, control: Server): void {
+  switch (message.type) {
+    case "listen": {
+      const reply: ServerMessage = { type: "listening", id: message.id };
+      const server = createServer().on("error", () => send(reply));
+      server.listen(message.port, message.host, () => send(reply, server, () => server.close()));
+      break;
+    }
+    case "serve":
+      control.on("connection", accept);
+      setInterval(() => socketCounts() !== scanned && reportPorts(), PORT_SCAN_MS);
+      break;
+    case "start": {
+      const [program = "", ...args] = message.argv;
+      const child = spawn(program, args, { cwd: message.cwd, env: message.env, stdio: "inherit" });
+      child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));
+      child.on("error", (error) => process.stderr.write(`${error.message}\n`, () => process.exit(NOT_STARTED)));
+    }
+  }
+}
+
+// So that `pkill node` passes it over.
+process.title = "baton-sandbox";
+// One command that can't be started or ended must not end the others.
+process.on("uncaughtException", (error) => process.stderr.write(`${error.stack}\n`));
+process.on("message", handle).on("disconnect", () => process.exit());
