@@ -58,7 +58,7 @@ test("on macOS new worktrees lie under a path with no space, and the old place i
 test.for([
   ['while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "it can write the home folder"],
   [
-    'for a; do shift; [ "$a" = --bind ] && [ "${1##*/}" = workspace ] && a=--ro-bind; set -- "$@" "$a"; done; exec REAL "$@"',
+    'for a; do shift; [ "$a" = --bind ] && [ "$(/usr/bin/basename "$1")" = workspace ] && a=--ro-bind; set -- "$@" "$a"; done; exec REAL "$@"',
     "it cannot write the workspace",
   ],
 ])("the trial notices a sandbox that is too open or too tight (%#)", async ([script, fault]) => {
