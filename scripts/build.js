@@ -135,13 +135,20 @@ for (const [path, script] of scripts) writeFileSync(`${path}.v8`, script.createC
 
 // These come after the chunks, since a running Baton takes worker.js to mean that a worker can start.
 // A short command has ended before its timer fires.
+const START_CLI = `let wanted;
+try {
+  require("better-sqlite3/build/Release/better_sqlite3.node");
+} catch (error) {
+  wanted = /NODE_MODULE_VERSION (\\d+)/.exec(error.message);
+}
+if (!wanted || !require("./relaunch.js").relaunch(__filename, wanted[1])) load("./cli-main.js");`;
 const HOLD_CHUNKS = { cli: "setTimeout(holdChunks, 500).unref();", worker: "holdChunks();" };
 for (const [name, hold] of Object.entries(HOLD_CHUNKS)) {
   const lines = [
     "#!/usr/bin/env node",
     'const { holdChunks, load } = require("./load.js");',
     hold,
-    `load("./${name}-main.js");`,
+    name === "cli" ? START_CLI : `load("./${name}-main.js");`,
   ];
   writeFileSync(join(dist, `${name}.js`), `${lines.join("\n")}\n`, { mode: 0o755 });
 }
@@ -155,6 +162,12 @@ await build({
   bundle: true,
   format: "esm",
   platform: "node",
+});
+await build({
+  absWorkingDir: root,
+  entryPoints: { relaunch: "src/surfaces/relaunch/main.ts" },
+  outdir: dist,
+  ...{ bundle: true, format: "cjs", platform: "node", target: "node14" },
 });
 execFileSync(join(root, "node_modules/.bin/tsc"), ["--project", join(root, "src/surfaces/library")], {
   stdio: "inherit",

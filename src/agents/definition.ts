@@ -30,8 +30,19 @@ export interface AgentFacts {
   signatures: string[];
 }
 
+/** How one of several accounts is chosen for a program. */
+export interface AccountFacts {
+  /** Names the folder of its sign-in and settings. */
+  folderVariable: string;
+  /** Each of these takes the place of a subscription. */
+  keyVariables: string[];
+  /** Each of these is a subscription's sign-in. */
+  signInVariables: string[];
+}
+
 /** Each folder here exports one of these, and registry.ts lists it. */
 export interface AgentDefinition extends Partial<AgentFacts> {
+  accounts?: AccountFacts;
   /** Left out for a program that only a manifest can start. */
   create?(configuration: Configuration): Agent;
   /** The permission rules in its own settings, as Baton's, and those that have no equal. */

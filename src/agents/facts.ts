@@ -6,7 +6,8 @@ import { DEFINITIONS } from "./registry.js";
 const all = (field: keyof AgentFacts): string[] => [...new Set(DEFINITIONS.flatMap((it) => it[field] ?? []))];
 
 /** Each fact, gathered from all agents. The layers below this one are handed what they need of it. */
-export const AGENT_FACTS: AgentFacts = {
+export const AGENT_FACTS: AgentFacts & { folderVariables: string[] } = {
+  folderVariables: DEFINITIONS.flatMap(({ accounts }) => accounts?.folderVariable ?? []),
   names: all("names"),
   ownPrefixes: all("ownPrefixes"),
   vendorPrefixes: all("vendorPrefixes"),

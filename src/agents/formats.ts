@@ -30,8 +30,14 @@ export const usage = z.object({
   cachedTokens: count,
   outputTokens: count,
   costUsd: z.nullable(z.number()),
+  listPriceUsd: z.optional(z.number()),
 });
-export const failure = z.object({ kind: z.enum(FAILURE_KINDS), message: text, resetsAt: z.optional(count) });
+export const failure = z.object({
+  kind: z.enum(FAILURE_KINDS),
+  message: text,
+  resetsAt: z.optional(count),
+  transient: z.optional(flag),
+});
 export const checklist = z.array(
   z.object({ title: text, status: z.enum(["pending", "in_progress", "done", "failed"]) }),
 );

@@ -1,8 +1,10 @@
 import { isMap, isNode, isScalar, parseDocument } from "yaml";
 
+const PARTS = /^(?:---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$))?([\s\S]*)$/;
+
 /** A Markdown file's YAML front matter, with its keys in lower case, and the rest of the file. */
 export function splitFrontMatter(text: string): { fields: Record<string, string | undefined>; body: string } {
-  const [, head = "", body = ""] = /^(?:---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$))?([\s\S]*)$/.exec(text) ?? [];
+  const [, head = "", body = ""] = PARTS.exec(text) ?? [];
   const { contents } = parseDocument(head, { schema: "failsafe" });
   const fields = (isMap(contents) ? contents.items : []).flatMap(({ key, value }) => {
     // People write "description: Use when: …", which YAML takes for a map. It is kept as they wrote it.
@@ -14,4 +16,18 @@ export function splitFrontMatter(text: string): { fields: Record<string, string 
     return [[String(key).toLowerCase(), written.replace(/\s+/g, " ").trim()]];
   });
   return { fields: Object.fromEntries(fields), body };
+}
+
+/** The same with its keys and values as YAML has them, or as text where it is not valid YAML. */
+export function frontMatterOf(text: string): { fields: Record<string, unknown>; body: string } {
+  const [, head = "", body = ""] = PARTS.exec(text) ?? [];
+  const document = parseDocument(head);
+  try {
+    return document.errors.length === 0 && isMap(document.contents)
+      ? { fields: document.toJS(), body }
+      : splitFrontMatter(text);
+  } catch {
+    // An unquoted glob starts with *, which YAML takes for an alias.
+    return splitFrontMatter(text);
+  }
 }

@@ -1,3 +1,5 @@
+import { join } from "node:path";
+import { parse } from "jsonc-parser";
 import type { Agent } from "../core/agent.js";
 import { UsageError } from "../core/errors.js";
 import type { Hook } from "../core/hook.js";
@@ -13,7 +15,7 @@ import { capabilitiesOf, readPacks } from "./packs.js";
 import { parallelLimits } from "./parallel.js";
 import { rulesOf } from "./rules.js";
 import { hooksOf, isScriptSkill } from "./scripts.js";
-import { layerSettings, type Settings, settingsFile } from "./settings.js";
+import { layerSettings, mcpFile, type Settings, settingsFile } from "./settings.js";
 import {
   type AgentFileNames,
   compareTrust,
@@ -26,6 +28,8 @@ import {
 export interface Configuration {
   root: string;
   settings: Settings;
+  /** Holds the tokens of the MCP servers that the user has signed in to. */
+  signInFolder: string;
   /** From .env files. They serve Baton itself, and never enter the environment of a program. */
   keys: Record<string, string>;
   hooks: Hook[];
@@ -67,6 +71,16 @@ export interface Sources {
   extraAgents?: Agent[];
 }
 
+const MCP_FILE = ".mcp.json";
+
+function serversIn(text: string | undefined): { servers: Settings["mcpServers"]; problems: string[] } {
+  const { data, error } = mcpFile.safeParse(text ? parse(text.trim()) : {});
+  const problems = error
+    ? [`${MCP_FILE} is left out: it is not valid at ${error.issues[0]?.path.join(".") || "its start"}.`]
+    : [];
+  return { servers: data?.mcpServers ?? {}, problems };
+}
+
 export function loadConfiguration({
   home,
   agentFacts,
@@ -84,6 +98,8 @@ export function loadConfiguration({
   const project = readProject(root, agentFacts);
 
   const settings = layerSettings(user ?? {}, project.harmless, trusted.settings);
+  const shared = serversIn(trusted.agentFiles[MCP_FILE]);
+  settings.mcpServers = { ...shared.servers, ...settings.mcpServers };
   const { mode } = project.guarded.settings;
   if (mode && !isStricter(settings.mode ?? "ask", mode)) settings.mode = mode;
   if (user?.requireSpec) settings.requireSpec = true;
@@ -98,6 +114,7 @@ export function loadConfiguration({
   const projectIds = trusted.manifests.map(({ id }) => id.toLowerCase());
   return {
     root,
+    signInFolder: join(home.private, "mcp"),
     settings,
     switches,
     extraAgents,
@@ -114,7 +131,7 @@ export function loadConfiguration({
     // The user has the last word on what needs their approval.
     capabilities: capabilitiesOf([...trusted.packs, ...packs.found]),
     packProblems: [...packs.problems, ...project.packProblems],
-    problems: [...own.problems, ...packs.problems, ...project.problems],
+    problems: [...own.problems, ...packs.problems, ...project.problems, ...shared.problems],
     untrusted: compareTrust(project.guarded, trusted).filter(
       ({ status, kind, value }) => status !== "trusted" && !(kind === "mode" && value === settings.mode),
     ),

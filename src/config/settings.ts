@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { PAYMENTS } from "../core/agent.js";
 import { HOOK_EVENTS } from "../core/hook.js";
 import { MODES, type Mode } from "../core/mode.js";
 import { DECISIONS, RULE_KINDS } from "../core/rule.js";
@@ -53,28 +54,48 @@ const provider = z.strictObject({
   apiKeyEnv: key(text.check(z.regex(/_(KEY|TOKEN)$/, "must end in _KEY or _TOKEN")), "The variable that holds its key"),
 });
 
+const account = z.strictObject({
+  agent: key(z.enum(["claude-code", "codex"]), "Whose account it is. Not needed where the name is the agent's own"),
+  configDir: key(text.check(z.regex(/^~?\//, "must start with / or ~/")), "The folder of its sign-in and settings"),
+  billing: key(z.enum(PAYMENTS), "What it must use. By default the agent chooses"),
+});
+
+export type Account = z.output<typeof account>;
+
 const modelDetails = z.strictObject({
   contextWindow: key(z.int().check(z.minimum(2048)), "In tokens"),
   inputPrice: key(dollars, "For a million tokens"),
   outputPrice: key(dollars, "For a million tokens"),
 });
 
-const mcpServer = z
-  .strictObject({
-    type: z.optional(z.string()),
-    command: key(text, "A program that speaks MCP on stdio"),
-    args: z.optional(z.array(z.string())),
-    env: z.optional(strings),
-    url: key(address, "A server that speaks MCP over HTTP"),
-    headers: z.optional(strings),
-  })
-  .check(z.refine((it) => !it.command !== !it.url, "a server needs either command or url"));
+const mcpFields = {
+  type: key(z.string(), "sse, for a server that speaks only the older protocol"),
+  command: key(text, "A program that speaks MCP on stdio"),
+  args: z.optional(z.array(z.string())),
+  env: z.optional(strings),
+  url: key(
+    text.check(z.regex(/^(https?:\/\/.|\$\{)/, "must start with http:// or https://")),
+    "A server that speaks MCP over HTTP",
+  ),
+  headers: z.optional(strings),
+};
+const hasOneTransport = z.refine<{ command?: string; url?: string }>(
+  (it) => !it.command !== !it.url,
+  "a server needs either command or url",
+);
+const mcpServer = z.strictObject(mcpFields).check(hasOneTransport);
+
+/** A project's `.mcp.json`, in which other programs keep further keys. */
+export const mcpFile = z.object({
+  mcpServers: z.optional(z.record(z.string(), z.object(mcpFields).check(hasOneTransport))),
+});
 
 export type McpServer = z.output<typeof mcpServer>;
 
 /** They say where keys and work are sent, so a project cannot set them. */
 export const USER_ONLY = [
   "providers",
+  "accounts",
   "webSearchUrl",
   "changelogFeeds",
   "remote",
@@ -120,6 +141,10 @@ export const settingsFile = z.strictObject({
     failover: key(texts, "The agents that take over, in order, when one cannot go on"),
     waitForReset: key(z.boolean(), "Whether a task with no agent left waits for a limit to lift"),
   }),
+  accounts: key(
+    z.record(text.check(z.regex(/^[a-z0-9][\w.-]*$/i)), account),
+    "The agents' accounts, each usable as an agent",
+  ),
   models: group({
     default: key(modelName, "The built-in agent's model"),
     fallback: key(z.array(modelName), "The models to try next, in order"),
@@ -162,6 +187,7 @@ export const settingsFile = z.strictObject({
   timeouts: group({
     runSeconds: key(seconds, "The longest that an agent may work in one run"),
     idleSeconds: key(seconds, "The longest that an agent may be silent"),
+    outageSeconds: key(seconds, "How long a run waits for its model service to come back"),
     checkSeconds: key(seconds, "The longest that a check or the setup may take"),
     extensionSeconds: key(seconds, "The longest that a hook, a skill or an MCP call may take"),
     releaseSeconds: key(seconds, "How long an agent's process is kept while it waits for you"),
@@ -191,6 +217,7 @@ const DEFAULTS = {
   notifications: true,
   routing: { default: "auto", prefer: [] as string[], failover: [] as string[], waitForReset: false },
   models: { retrySeconds: 120 } as NonNullable<SettingsFile["models"]> & { retrySeconds: number },
+  accounts: {} as Record<string, Account>,
   providers: {} as NonNullable<SettingsFile["providers"]>,
   costLimits: {} as Record<string, number>,
   toolTiers: {} as NonNullable<SettingsFile["toolTiers"]>,
@@ -205,7 +232,14 @@ const DEFAULTS = {
   scripts: {} as Record<string, string>,
   nodes: { graceSeconds: 60 } as NonNullable<SettingsFile["nodes"]> & { graceSeconds: number },
   skills: { disabled: [] as string[] },
-  timeouts: { extensionSeconds: 120, runSeconds: 7200, idleSeconds: 900, checkSeconds: 1800, releaseSeconds: 900 },
+  timeouts: {
+    extensionSeconds: 120,
+    runSeconds: 7200,
+    idleSeconds: 900,
+    outageSeconds: 600,
+    checkSeconds: 1800,
+    releaseSeconds: 900,
+  },
 };
 
 export type Settings = typeof DEFAULTS;

@@ -57,6 +57,10 @@ export interface Job {
   maxSteps?: number;
   /** What is left of the task's budget. With one, cost must be reported as it arises. */
   budgetUsd?: number;
+  /** How long it may retry its model service by itself. */
+  retryMs?: number;
+  /** Whether a plan that it ends with can be put to the person. */
+  mayPlan?: boolean;
   /** Whether the agent may load the project's own hooks and servers. */
   projectTrusted?: boolean;
   /** Whether it may search the web, where it would do so without asking. */
@@ -95,7 +99,12 @@ export interface Usage {
   outputTokens: number;
   /** Unknown is null, never 0. */
   costUsd: number | null;
+  /** What use that a subscription covers would have cost with a key. A budget counts it, but it is no money spent. */
+  listPriceUsd?: number;
 }
+
+export const PAYMENTS = ["subscription", "key"] as const;
+export type Payment = (typeof PAYMENTS)[number];
 
 /** A subscription's allowance over some hours or days. */
 export interface UsageWindow {
@@ -123,6 +132,8 @@ export type AgentEvent =
   | { type: "tool.finished"; id: string; ok: boolean; output: string }
   /** `model` is `provider:model`, where Baton itself called the provider. */
   | { type: "usage"; usage: Usage; model?: string }
+  /** Sent before any usage, by an agent that can tell. */
+  | { type: "payment"; payment: Payment }
   | { type: "windows"; windows: UsageWindow[] }
   | { type: "checklist"; items: ChecklistItem[] }
   | { type: "context"; use: ContextUse }
@@ -166,7 +177,8 @@ export interface Host {
 }
 
 export type Outcome =
-  | { type: "finished"; text: string }
+  /** `isPlan`: the text is a plan, and the work waits for its approval. */
+  | { type: "finished"; text: string; isPlan?: boolean }
   /** `text` is its account of how far it got, if it gave one. */
   | { type: "failed"; failure: Failure; text?: string }
   /** `job.resume` names a conversation that the agent cannot continue. Nothing was done. */
@@ -189,6 +201,8 @@ export interface Agent {
   readonly guard: Guard;
   /** The release line that the tests drive, such as "2.1". */
   readonly tested?: string;
+  /** The oldest version that is known to work, where that line is a long one. */
+  readonly oldest?: string;
   /** Where its release notes are published. */
   readonly feed?: string;
   readonly can: Capabilities;
@@ -197,6 +211,8 @@ export interface Agent {
   /** What must be installed or set before it can run, if anything. It starts no program, so it is quick. */
   whyUnavailable(env: Environment, model?: string): string | undefined;
   billing(env: Environment, model?: string): Billing;
+  /** The full name for one that a person has typed. Throws if the agent could not use it. */
+  resolveModel?(name: string, env: Environment): Promise<string>;
   /** Runs the program to learn its version and whether it is signed in. */
   detect(env: Environment): Promise<Availability>;
   run(job: Job, host: Host): Promise<Outcome>;

@@ -11,7 +11,8 @@ export interface CallPart {
   vendor?: VendorData;
 }
 
-export type Part = { type: "text" | "reasoning"; text: string; vendor?: VendorData } | CallPart;
+/** `isTagged`: reasoning that came in <think> tags among the text. */
+export type Part = { type: "text" | "reasoning"; text: string; vendor?: VendorData; isTagged?: boolean } | CallPart;
 
 export type Message =
   /** `byBaton`: a nudge or a recap, not the person's words. */

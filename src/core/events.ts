@@ -1,4 +1,4 @@
-import type { Attachment, Guard, Usage } from "./agent.js";
+import type { Attachment, Guard, Payment, Usage } from "./agent.js";
 import type { ChecklistItem, ContextUse } from "./conversation.js";
 import type { Failure } from "./failure.js";
 import type { PublishedPort } from "./hosts.js";
@@ -92,7 +92,9 @@ export type StateEvent =
   | { type: "run.returned"; run: number; failure: Failure | null }
   | { type: "run.conversation"; run: number; id: string }
   | { type: "run.usage"; run: number; usage: Usage; model?: string }
-  | { type: "run.reported"; run: number; result: string }
+  | { type: "run.reported"; run: number; result: string; isPlan?: boolean }
+  | { type: "run.billed"; run: number; payment: Payment }
+  | { type: "run.waiting"; run: number; until: number | null }
   | { type: "run.described"; run: number; message: string; commits?: string }
   | { type: "run.cutOff"; run: number; lastWords: string }
   | { type: "run.prepared"; run: number; before: Snapshot }

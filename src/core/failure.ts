@@ -19,6 +19,8 @@ export interface Failure {
   message: string;
   /** When a `quota` limit lifts, in epoch milliseconds, if the service said. */
   resetsAt?: number;
+  /** It may pass by itself, as an outage or a rate limit does. */
+  transient?: boolean;
 }
 
 /** Carries a failure up to whoever ends the run. It is also the reason of every abort. */

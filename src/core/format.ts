@@ -53,3 +53,7 @@ export const withNode = (agent: string, node: string | null | undefined): string
 export function describeProtection({ guard, confined }: { guard: string; confined: boolean }): string {
   return `guard: ${guard}, ${confined ? "confined" : "not confined"}`;
 }
+
+export function describeCost({ costUsd, billing }: { costUsd: number | null; billing: string | null }): string {
+  return billing === "subscription" ? "subscription" : `${dollars(costUsd)}${billing ? " by key" : ""}`;
+}

@@ -2,7 +2,7 @@ import { Refusal, TaskRefusal } from "./errors.js";
 import type { TaskEvent } from "./events.js";
 import type { Failure } from "./failure.js";
 import { askFlows, flowOf, requestHandler, traitsOf } from "./flow.js";
-import { costOf } from "./reducer.js";
+import { listPriceOf } from "./reducer.js";
 import {
   type Answer,
   activeRun,
@@ -147,10 +147,10 @@ export function refuseIfRunning(task: Task): void {
 }
 
 export function overBudget(task: Task): Failure | undefined {
-  const [{ budget }, spent] = [task.choices, costOf(task) ?? 0];
+  const [{ budget }, spent] = [task.choices, listPriceOf(task.runs)];
   if (budget === undefined || spent < budget) return undefined;
   return {
     kind: "budget",
-    message: `It has used $${spent.toFixed(4)} of its $${budget} budget. To go on, rerun it with a higher --budget.`,
+    message: `It has used $${spent.toFixed(4)} of its $${budget} budget${task.runs.some(({ usage }) => usage?.listPriceUsd) ? ", at list prices" : ""}. To go on, rerun it with a higher --budget.`,
   };
 }

@@ -155,7 +155,11 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
         usage: run.usage ? addUsage(run.usage, event.usage) : event.usage,
       }));
     case "run.reported":
-      return { ...changeRun(event.run, () => ({ result: event.result })), failover: null };
+      return { ...changeRun(event.run, () => ({ result: event.result, isPlan: event.isPlan })), failover: null };
+    case "run.billed":
+      return changeRun(event.run, () => ({ payment: event.payment }));
+    case "run.waiting":
+      return changeRun(event.run, () => ({ waitsUntil: event.until ?? undefined }));
     case "run.described":
       return {
         ...changeRun(event.run, () => ({ commitMessage: event.message, commits: event.commits })),
@@ -308,7 +312,12 @@ function addUsage(a: Usage, b: Usage): Usage {
     cachedTokens: a.cachedTokens + b.cachedTokens,
     outputTokens: a.outputTokens + b.outputTokens,
     costUsd: sumCosts([a.costUsd, b.costUsd]),
+    listPriceUsd: sumCosts([a.listPriceUsd ?? null, b.listPriceUsd ?? null]) ?? undefined,
   };
 }
 
 export const costOf = ({ runs }: Task): number | null => sumCosts(runs.map((run) => run.usage?.costUsd ?? null));
+
+/** What these runs would have cost with no subscription. */
+export const listPriceOf = (runs: Run[]): number =>
+  runs.reduce((sum, { usage }) => sum + (usage?.costUsd ?? 0) + (usage?.listPriceUsd ?? 0), 0);

@@ -1,4 +1,4 @@
-import type { Attachment, Effort, Guard, Question, Usage } from "./agent.js";
+import type { Attachment, Effort, Guard, Payment, Question, Usage } from "./agent.js";
 import type { Failure } from "./failure.js";
 import { askFlows, flowOf, traitsOf } from "./flow.js";
 import type { PublishedPort } from "./hosts.js";
@@ -135,6 +135,11 @@ export interface Run extends RunPlacement {
   /** Run on the tree of `after`. */
   checks: CheckResult[];
   usage: Usage | null;
+  payment?: Payment;
+  /** Its result is a plan, for the person to approve. */
+  isPlan?: boolean;
+  /** Its model service has failed, and it tries again then. */
+  waitsUntil?: number;
 }
 
 export interface Permission {
@@ -203,6 +208,7 @@ export type WarningTopic =
   | "large-files"
   | "blocked-hosts"
   | "stash"
+  | "damage"
   | "dependencies-skipped"
   | "dependencies-stale";
 

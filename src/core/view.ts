@@ -1,4 +1,4 @@
-import type { Guard, Usage } from "./agent.js";
+import type { Guard, Payment, Usage } from "./agent.js";
 import { type CheckStatus, checkStatusOf, checksFor } from "./checks.js";
 import { commitMessageOf } from "./commit-message.js";
 import type { Failure } from "./failure.js";
@@ -63,6 +63,8 @@ export interface RunView {
   tree: string | null;
   costUsd: number | null;
   usage: Usage | null;
+  /** Null if its agent did not say. */
+  billing: Payment | null;
   model: string | null;
   routing: string;
   startedAt: string;
@@ -113,7 +115,7 @@ export interface TaskSummary {
   /** What the next run is to use. */
   model: string | null;
   effort: string | null;
-  /** When it resumes by itself, if it waits for a limit to lift. */
+  /** When it resumes by itself, if it waits for a limit to lift or an outage to pass. */
   wakeAt: string | null;
   createdAt: string;
   updatedAt: string;
@@ -137,6 +139,7 @@ function nodeOf(task: Task): string | null {
 
 export function summarize(task: Task): TaskSummary {
   const worktree = task.workspace.kind === "worktree" ? task.workspace : undefined;
+  const wakeAt = task.next?.notBefore ?? task.runs.find((run) => run.outcome === null && run.waitsUntil)?.waitsUntil;
   return {
     id: task.id,
     kind: task.kind,
@@ -175,7 +178,7 @@ export function summarize(task: Task): TaskSummary {
     budgetUsd: task.choices.budget ?? null,
     model: task.choices.model ?? null,
     effort: task.choices.effort ?? null,
-    wakeAt: task.next?.notBefore ? iso(task.next.notBefore) : null,
+    wakeAt: wakeAt ? iso(wakeAt) : null,
     createdAt: iso(task.createdAt),
     updatedAt: iso(task.updatedAt),
     ...mergeFlows((flow) => flow.summary?.(task)),
@@ -211,6 +214,7 @@ function viewRun(run: Run, workerPid: number | undefined): RunView {
     tree: run.after?.tree ?? null,
     costUsd: run.usage?.costUsd ?? null,
     usage: run.usage,
+    billing: run.payment ?? null,
     model: run.model,
     routing: run.routing,
     startedAt: iso(run.startedAt),
@@ -252,3 +256,6 @@ export function alertFor(task: Task): { title: string; body: string } | undefine
       return undefined;
   }
 }
+
+export const awaitedBy = ({ state }: Pick<TaskSummary, "state">): string =>
+  state === "queued" ? "a limit to lift" : "its model service";

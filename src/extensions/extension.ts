@@ -7,6 +7,8 @@ export interface ExtensionRuntime {
   env: Environment;
   signal: AbortSignal;
   timeoutMs: number;
+  /** Where MCP servers' tokens are kept. */
+  signInFolder?: string;
   track(pid: number): void;
 }
 

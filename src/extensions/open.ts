@@ -12,12 +12,13 @@ export interface Extensions {
 }
 
 export function extensionRuntimeFor(
-  { settings, keys }: Configuration,
+  { settings, keys, signInFolder }: Configuration,
   place: Omit<ExtensionRuntime, "timeoutMs">,
 ): ExtensionRuntime {
   const secrets = Object.entries(keys).filter(([name]) => isSecretName(name));
   return {
     ...place,
+    signInFolder,
     env: { ...Object.fromEntries(secrets), ...place.env },
     timeoutMs: settings.timeouts.extensionSeconds * 1000,
   };

@@ -11,7 +11,8 @@ import { statOf } from "../system/paths.js";
 import { runShell } from "../system/shell.js";
 import { type ExtensionRuntime, type ExtraTool, toolName } from "./extension.js";
 
-const FOLDER = ".baton/skills";
+/** Of the other agents' folders, only the skills with a SKILL.md count. */
+const FOLDERS = [".baton/skills", ".claude/skills", ".agents/skills"];
 const OUTPUT_CHARS = 1024 * 1024;
 
 export interface Skill {
@@ -92,10 +93,11 @@ function readMarkdown(root: string, path: string): Partial<Skill> {
 function skillFiles(root: string): { name: string; path: string }[] {
   const namesIn = (folder: string): string[] =>
     statOf(join(root, folder))?.isDirectory() ? readdirSync(join(root, folder)).sort() : [];
-  return namesIn(FOLDER).flatMap((entry) => {
-    const path = `${FOLDER}/${entry}`;
+  const paths = FOLDERS.flatMap((folder) => namesIn(folder).map((entry) => ({ entry, path: `${folder}/${entry}` })));
+  return paths.flatMap(({ entry, path }) => {
     const main = namesIn(path).find((it) => it.toLowerCase() === "skill.md");
     if (main) return { name: entry, path: `${path}/${main}` };
+    if (!path.startsWith(".baton/")) return [];
     return /^[^.].*\.md$/i.test(entry) || isScriptSkill(path) ? { name: parse(entry).name, path } : [];
   });
 }

@@ -3,8 +3,8 @@ import type { Failure } from "../core/failure.js";
 import type { Model } from "./providers.js";
 
 export interface ModelFault extends Failure {
-  /** `overflow`: the conversation no longer fits. */
-  remedy: "retry" | "overflow" | "none";
+  /** `overflow`: the conversation no longer fits. `omit-reasoning`: the service does not take its own back. */
+  remedy: "retry" | "overflow" | "omit-reasoning" | "none";
   /** The wait that the service asked for. */
   retryAfterMs?: number;
 }
@@ -26,12 +26,22 @@ function detailOf({ responseBody = "", message, cause }: ServiceError): string |
   return ollamas ?? (message === "fetch failed" || message === "terminated" ? cause?.message : message);
 }
 
+const SECONDS_PER = { ms: 0.001, s: 1, m: 60, h: 3600 };
+
+/** OpenAI and Groq write "Please try again in 1m2.5s". */
+function secondsStatedIn(text: string): string | undefined {
+  const parts = [...(/try again in ((?:[\d.]+(?:ms|[hms]))+)/i.exec(text)?.[1] ?? "").matchAll(/([\d.]+)(ms|[hms])/g)];
+  const seconds = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * SECONDS_PER[unit as "s"], 0);
+  return parts.length > 0 ? String(seconds) : undefined;
+}
+
 export function retryAfterMs(
   { responseHeaders: headers = {}, responseBody = "" }: ServiceError,
   now: number,
 ): number | undefined {
   if (Number(headers["retry-after-ms"]) >= 0) return Number(headers["retry-after-ms"]);
-  const given = headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s"/.exec(responseBody)?.[1];
+  const given =
+    headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s"/.exec(responseBody)?.[1] ?? secondsStatedIn(responseBody);
   const wait = Number.isNaN(Number(given)) ? Date.parse(given ?? "") - now : Number(given) * 1000;
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }
@@ -59,6 +69,8 @@ export function faultOf(thrown: unknown, { name, id, provider }: Model): ModelFa
   }
   if (OVERFLOW.test(said))
     return { kind: "unavailable", remedy: "overflow", message: `The conversation does not fit in ${name}: ${detail}.` };
+  if ((status === 400 || status === 422) && /reasoning_content.{0,80}(unsupported|not permitted)/is.test(said))
+    return { kind: "unavailable", remedy: "omit-reasoning", message: `${name} refused the request: ${detail}.` };
   if (status === 404) {
     const advice =
       provider.id === "local" ? `Get it with: ollama pull ${id}` : "Check its name, and see: baton providers";
@@ -68,11 +80,15 @@ export function faultOf(thrown: unknown, { name, id, provider }: Model): ModelFa
       message: `${provider.id} has no model "${id}" (${detail}). ${advice}`,
     };
   }
+  if (status && status >= 400 && status < 500 && status !== 408) {
+    const message = `${name} refused the request: ${detail}. Trying again will not help: change the request, --effort or --model.`;
+    return { kind: "unavailable", remedy: "none", message };
+  }
   const advice =
     provider.id === "local" && !status ? ` If Ollama is not running at ${provider.baseUrl}, run: ollama serve` : "";
   return {
     kind: "unavailable",
-    remedy: !status || status < 400 || status === 408 || status >= 500 ? "retry" : "none",
+    remedy: "retry",
     retryAfterMs: retryAfterMs(error, Date.now()),
     message: `${name} gave no answer: ${detail}.${advice}`,
   };

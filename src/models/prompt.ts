@@ -4,19 +4,27 @@ import type { Message, Part } from "../core/conversation.js";
 type ReplyContent = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
 
 /** Signatures and reasoning mean something only to the model that wrote them, and others refuse them. */
-function replyContent(parts: Part[], isOwn: boolean): ReplyContent {
+function replyContent(parts: Part[], isOwn: boolean, omitsReasoning: boolean): ReplyContent {
   return parts.flatMap((part): ReplyContent => {
     const providerOptions = isOwn ? (part.vendor as SharedV3ProviderOptions | undefined) : undefined;
     if (part.type === "call") {
       return [{ type: "tool-call", toolCallId: part.id, toolName: part.name, input: part.input, providerOptions }];
     }
-    const isKept = part.type === "text" ? part.text.trim() !== "" : isOwn;
+    // It goes back as the model wrote it.
+    if (part.type === "reasoning" && part.isTagged)
+      return isOwn ? [{ type: "text", text: `<think>${part.text}</think>` }] : [];
+    const isKept = part.type === "text" ? part.text.trim() !== "" : isOwn && !omitsReasoning;
     return isKept ? [{ type: part.type, text: part.text, providerOptions }] : [];
   });
 }
 
 /** The history as one model may be sent it. */
-export function promptFor(model: string, system: string, messages: Message[]): LanguageModelV3Prompt {
+export function promptFor(
+  model: string,
+  system: string,
+  messages: Message[],
+  omitsReasoning = false,
+): LanguageModelV3Prompt {
   const prompt: LanguageModelV3Prompt = [{ role: "system", content: system }];
   for (const message of messages) {
     const last = prompt.at(-1);
@@ -24,7 +32,7 @@ export function promptFor(model: string, system: string, messages: Message[]): L
       const images = (message.images ?? []).map(({ type, data }) => ({ type: "file" as const, mediaType: type, data }));
       prompt.push({ role: "user", content: [{ type: "text", text: message.text }, ...images] });
     } else if (message.role === "assistant") {
-      const content = replyContent(message.parts, message.model === model);
+      const content = replyContent(message.parts, message.model === model, omitsReasoning);
       if (content.some(({ type }) => type !== "reasoning")) prompt.push({ role: "assistant", content });
     } else {
       const output = { type: message.ok ? "text" : "error-text", value: message.text } as const;

@@ -13,7 +13,7 @@ export interface Provider {
   key?: string;
   /** Whether there is reason to think that the person has it. */
   configured: boolean;
-  /** The first is its default. Any other name may be given too. */
+  /** Its default, its strongest and its cheapest. Any other name may be given too. */
   models: string[];
 }
 
@@ -50,13 +50,21 @@ export function knownProviders(env: Environment, custom: CustomProviders): Provi
       "anthropic",
       anthropic,
       "ANTHROPIC_API_KEY",
-      "claude-sonnet-4-6",
-      "claude-opus-4-6",
-      "claude-haiku-4-5",
+      "claude-sonnet-5-5",
+      "claude-opus-5-5",
+      "claude-haiku-5-5",
     ),
-    provider("openai", "responses", openai, "OPENAI_API_KEY", "gpt-5.5", "gpt-5.4-mini"),
-    provider("gemini", "gemini", gemini, "GEMINI_API_KEY", "gemini-2.5-pro", "gemini-2.5-flash"),
-    provider("ollama", "ollama", "https://ollama.com", "OLLAMA_API_KEY", "qwen3-coder:480b", "gpt-oss:120b"),
+    provider("openai", "responses", openai, "OPENAI_API_KEY", "gpt-6.1-sol", "gpt-6-astra", "gpt-6-luna"),
+    provider(
+      "gemini",
+      "gemini",
+      gemini,
+      "GEMINI_API_KEY",
+      "gemini-3.1-pro-preview",
+      "gemini-3.1-pro-preview",
+      "gemini-3.5-flash",
+    ),
+    provider("ollama", "ollama", "https://ollama.com", "OLLAMA_API_KEY", "gpt-oss:120b", "gpt-oss:120b", "gpt-oss:20b"),
     {
       ...provider("local", "ollama", ollamaAddress(env.OLLAMA_HOST), undefined),
       configured: Boolean(env.OLLAMA_HOST || which.sync("ollama", { path: env.PATH, nothrow: true })),
@@ -82,10 +90,38 @@ export interface Model {
   provider: Provider;
 }
 
+/** A name with no version, such as `sonnet` or `gemini-flash`, stands for the current model that has those words. */
+function currentModel(alias: string, { models }: Provider): string | undefined {
+  if (/\d/.test(alias)) return undefined;
+  return models.find((id) =>
+    alias
+      .toLowerCase()
+      .split("-")
+      .every((word) => id.split(/[-:]/).includes(word)),
+  );
+}
+
+export const providerNamed = (name: string, providers: Provider[]): Provider | undefined =>
+  [...providers, DEMO].find(({ id }) => id.toLowerCase() === name.trim().split(":")[0]?.toLowerCase());
+
+/** From `provider:model`, a provider alone, or an alias. A model's own name may hold colons. */
 export function findModel(name: string, providers: Provider[]): Model {
-  const [, prefix = "", id = ""] = /^([^:]*):(.+)$/.exec(name.trim()) ?? [];
-  const provider = [...providers, DEMO].find((it) => it.id.toLowerCase() === prefix.toLowerCase());
-  if (provider) return { name: `${provider.id}:${id}`, id, provider };
+  const modelOf = (provider: Provider, id: string): Model => ({ name: `${provider.id}:${id}`, id, provider });
+  const [named, given] = [providerNamed(name, providers), /:(.+)$/.exec(name.trim())?.[1]];
+  const id = named && (given ? (currentModel(given, named) ?? given) : named.models[0]);
+  if (named && id) return modelOf(named, id);
+  for (const provider of named ? [] : providers) {
+    const known = provider.models.includes(name.trim()) ? name.trim() : currentModel(name.trim(), provider);
+    if (known) return modelOf(provider, known);
+  }
   const names = providers.map((it) => it.id).join(", ");
   throw new UsageError(`"${name}" is no model of the built-in agent. Write provider:model, with one of: ${names}.`);
+}
+
+/** The model of the same provider that suits a sub-agent's kind of work, if Baton knows a better one than the main agent's. */
+export function modelForWork(kind: "reading" | "editing" | "building", main: Model): Model | undefined {
+  const [usual, strongest, cheapest] = main.provider.models;
+  // A model that the person chose for its price is not traded up.
+  const id = { reading: cheapest, editing: undefined, building: main.id === usual ? strongest : undefined }[kind];
+  return id ? findModel(`${main.provider.id}:${id}`, [main.provider]) : undefined;
 }

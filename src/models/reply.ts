@@ -22,6 +22,24 @@ function merge(earlier: VendorData | undefined, later: VendorData | undefined): 
   return { ...earlier, ...Object.fromEntries(vendors) };
 }
 
+const TAGGED = /^\s*<think>([\s\S]*?)(?:<\/think>\s*|$)/;
+
+/** Some services leave a model's reasoning at the start of its text. */
+function splitTagged(part: Part): Part[] {
+  const [tagged, text] = (part.type === "text" && TAGGED.exec(part.text)) || [];
+  if (part.type !== "text" || tagged === undefined) return [part];
+  return [
+    { type: "reasoning", text: text ?? "", isTagged: true },
+    { ...part, text: part.text.slice(tagged.length) },
+  ];
+}
+
+/** The part of an unfinished text that is sure to be no reasoning. */
+function outsideTags(text: string): string {
+  if (!/^\s*(<|$)/.test(text)) return text;
+  return "<think>".startsWith(text.trimStart()) ? "" : text.replace(TAGGED, "");
+}
+
 /** Gathers a streamed answer. `onText` also hears of thinking, with an empty string. */
 export async function readReply(
   stream: ReadableStream<LanguageModelV3StreamPart>,
@@ -39,12 +57,14 @@ export async function readReply(
         const type = event.type.startsWith("text") ? "text" : "reasoning";
         const earlier = parts.get(type + event.id) as Extract<Part, { text: string }> | undefined;
         const delta = "delta" in event ? event.delta : "";
+        const before = earlier?.text ?? "";
         parts.set(type + event.id, {
           type,
-          text: (earlier?.text ?? "") + delta,
+          text: before + delta,
           vendor: merge(earlier?.vendor, event.providerMetadata),
         });
-        onText(type === "text" ? delta : "");
+        const shown = type === "text" ? outsideTags(before + delta).slice(outsideTags(before).length) : "";
+        onText(shown);
         break;
       }
       case "tool-input-delta":
@@ -70,7 +90,7 @@ export async function readReply(
           outputTokens: outputTokens.total ?? 0,
         };
         const ending = unified === "length" ? "length" : unified === "content-filter" ? "filtered" : "complete";
-        return { parts: [...parts.values()], tokens, ending };
+        return { parts: [...parts.values()].flatMap(splitTagged), tokens, ending };
       }
     }
   }

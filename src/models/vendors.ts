@@ -35,6 +35,8 @@ const THINKING_TOKENS: Record<Effort, number> = { low: 2048, medium: 8192, high:
 /** From Claude 4.6 on, a model takes an effort and no budget. */
 const TAKES_THINKING_BUDGET = /^claude-(3|\w+-4(-[015])?(-\d{8})?$)/;
 
+const BINDS_THINKING = /^claude-(fable-5-[1-9]|(opus|sonnet)-5-[5-9]|\w+-[6-9])(-|$)/;
+
 export interface Tuning {
   effort?: Effort;
   window: number;
@@ -54,7 +56,11 @@ export function vendorOptions(
         effort && TAKES_THINKING_BUDGET.test(id)
           ? { thinking: { type: "enabled", budgetTokens: THINKING_TOKENS[effort] } }
           : effort && { thinking: { type: "adaptive" }, effort };
-      return { anthropic: { cacheControl: { type: "ephemeral" }, ...thinking } };
+      // Compaction and a change of instructions both alter the history that such a block is bound to.
+      const binding = BINDS_THINKING.test(id) && {
+        thinking: { ...(effort && { type: "adaptive" }), blockBinding: { prefixMismatchBehavior: "drop_block" } },
+      };
+      return { anthropic: { cacheControl: { type: "ephemeral" }, ...thinking, ...binding } };
     }
     case "responses":
       return {

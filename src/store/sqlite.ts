@@ -36,7 +36,7 @@ function loadBinding(): { file: string; module: unknown } {
   } catch (error) {
     throw new Refusal(
       `SQLite's compiled module could not be loaded: ${messageOf(error).split("\n")[0]}\n` +
-        "Its install script was blocked, or Node has changed since. Install Baton again, " +
+        "Its install script was blocked, or the Node that it was installed with has gone. Install Baton again, " +
         "adding --allow-scripts=better-sqlite3 on npm 12. In a clone, run: npm rebuild better-sqlite3",
     );
   }

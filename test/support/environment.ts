@@ -17,8 +17,7 @@ export function pinnedProgram(name) {
   return found;
 }
 
-const codexSettings = (modelUrl) => `model = "gpt-5.5"
-model_provider = "scripted"
+const codexSettings = (modelUrl) => `model_provider = "scripted"
 check_for_update_on_startup = false
 [analytics]
 enabled = false

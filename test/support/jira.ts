@@ -6,6 +6,11 @@ import { onTestFinished } from "vitest";
 export const JIRA_TOKEN = "dummy-jira-token";
 const PAGE_LIMIT = 2;
 
+const LINK = {
+  type: "text",
+  text: "the log",
+  marks: [{ type: "link", attrs: { href: "https://logs.example.com/7" } }],
+};
 const isDocument = (node) =>
   node?.type === "doc" && node.version === 1 && node.content.every(({ content }) => content.every((it) => it.text));
 
@@ -13,7 +18,9 @@ const isDocument = (node) =>
 export async function startJira({ cloud }) {
   const jira = { comments: [], moves: [], limited: 0 };
   const rich = (text) =>
-    cloud ? { type: "doc", version: 1, content: [{ type: "paragraph", content: [{ type: "text", text }] }] } : text;
+    cloud
+      ? { type: "doc", version: 1, content: [{ type: "paragraph", content: [{ type: "text", text }, LINK] }] }
+      : `${text}[the log|${LINK.marks[0].attrs.href}]`;
   const issues = [1, 2, 3].map((number) => ({
     key: `APP-${number}`,
     fields: {
@@ -37,9 +44,16 @@ export async function startJira({ cloud }) {
     return [200, { issues: pages[page], isLast, nextPageToken: isLast ? undefined : `t${page + 1}` }];
   }
 
+  /** A token that is no longer valid is not refused, but shown nothing. */
+  function asAnonymous(url) {
+    if (url.endsWith("/myself")) return refuse(401, "Unauthorized");
+    return url.includes("/search") ? [200, { issues: [], total: 0 }] : refuse(404, "Issue does not exist");
+  }
+
   function answer({ method, url, headers }, body) {
     if (headers.authorization !== (cloud ? `Basic ${btoa(`me@example.com:${JIRA_TOKEN}`)}` : `Bearer ${JIRA_TOKEN}`))
-      return refuse(401, "Unauthorized");
+      return asAnonymous(url);
+    if (url.endsWith("/myself")) return [200, { displayName: "Me" }];
     if (jira.limited-- > 0) return refuse(429, "Rate limit exceeded");
     if (method === "POST" && headers["content-type"] !== "application/json")
       return refuse(415, "Unsupported media type");

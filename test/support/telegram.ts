@@ -55,7 +55,7 @@ export async function startTelegram() {
       if (timeout && pending().length === 0) await once(arrivals, "update");
       return pending();
     },
-    sendMessage: (body) => add({ chat: body.chat_id, ...checked(body) }),
+    sendMessage: (body) => add({ chat: body.chat_id, topic: body.message_thread_id, ...checked(body) }),
     sendDocument: (raw) => add({ text: "", buttons: [], document: raw }),
     editMessageText: edit,
     editMessageReplyMarkup: edit,

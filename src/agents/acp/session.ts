@@ -13,7 +13,7 @@ import { type Host, type Job, type Outcome, startFolder } from "../../core/agent
 import { messageOf } from "../../core/errors.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
 import { type Channel, crashOf, launch, openChannel } from "../channel.js";
-import { kindOfMessage, serviceFailure } from "../service-errors.js";
+import { kindOfMessage, serviceFailure, soundsTransient } from "../service-errors.js";
 import { Calls } from "./calls.js";
 import type { Dialect } from "./dialect.js";
 
@@ -240,6 +240,7 @@ class Session {
       signIn,
       detail,
       kind: code === AUTH_REQUIRED ? "auth" : (kindOfMessage(`${code} ${detail}`) ?? "unavailable"),
+      transient: soundsTransient(`${code} ${detail}`),
     });
   }
 }

@@ -2,10 +2,10 @@ import type { Configuration } from "../../config/load.js";
 import type { Agent } from "../../core/agent.js";
 import { keyBilling } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
-import { findModel } from "../../models/providers.js";
+import { findModel, providerNamed } from "../../models/providers.js";
 import type { AgentDefinition } from "../definition.js";
 
-import { chooseModel, missingKey, NO_KEY, providersFor } from "./model-choice.js";
+import { chooseModel, missingKey, NO_KEY, providersFor, resolveModel } from "./model-choice.js";
 
 export function builtinAgent(configuration: Configuration): Agent {
   return {
@@ -30,12 +30,16 @@ export function builtinAgent(configuration: Configuration): Agent {
       if (!name)
         return providers.some(({ configured, format }) => configured && format !== "chat") ? undefined : NO_KEY;
       try {
-        const lacking = [name, ...fallback].map((it) => missingKey(findModel(it, providers).provider));
+        const lacking = [name, ...fallback].map((it) =>
+          missingKey(providerNamed(it, providers) ?? findModel(it, providers).provider),
+        );
         return lacking.every(Boolean) ? lacking[0] : undefined;
       } catch (error) {
         return messageOf(error);
       }
     },
+
+    resolveModel: (name, env) => resolveModel(configuration, env, name),
 
     async detect(env) {
       try {

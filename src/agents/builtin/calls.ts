@@ -2,6 +2,7 @@ import type { CallPart, Message } from "../../core/conversation.js";
 import { messageOf } from "../../core/errors.js";
 import type { Operation } from "../../core/operation.js";
 import { toolName } from "../../extensions/extension.js";
+import { quoted } from "./context.js";
 import { conform, correctName, parseArguments } from "./repair.js";
 import type { Plan, Tool, ToolContext } from "./tools/tool.js";
 
@@ -55,11 +56,15 @@ async function runCall(attempt: Attempt, context: ToolContext): Promise<Message>
     return verdict.command;
   };
 
-  let [ok, output] = [true, ""];
+  let [ok, output, instructions] = [true, "", ""];
   try {
     if ("mistake" in attempt) throw new Error(attempt.mistake);
     const plan = await attempt.tool.plan(input as never, context);
     output = await plan.run(await pass(plan.operations), pass);
+    const documents = plan.operations.flatMap((it) => ("path" in it ? context.instructions.forFile(it.path) : []));
+    instructions = documents
+      .map(({ name, text }) => `\n\nThe project's instructions for this file:\n${quoted(name, text)}`)
+      .join("");
   } catch (error) {
     host.signal.throwIfAborted();
     announce([]);
@@ -67,7 +72,7 @@ async function runCall(attempt: Attempt, context: ToolContext): Promise<Message>
   }
   const text = shorten(output, context.resultChars());
   host.emit({ type: "tool.finished", id, ok, output: text });
-  return { role: "tool", id, name, ok, text };
+  return { role: "tool", id, name, ok, text: text + instructions };
 }
 
 /** In order, except that neighbouring reads run together. */

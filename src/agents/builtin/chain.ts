@@ -4,6 +4,7 @@ import type { Settings } from "../../config/settings.js";
 import type { Effort, Environment, Host } from "../../core/agent.js";
 import type { Message } from "../../core/conversation.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
+import { type Abilities, abilitiesOf } from "../../models/discovery.js";
 import { faultOf } from "../../models/errors.js";
 import { estimateCost, listedWindow, type Tokens } from "../../models/prices.js";
 import { promptFor } from "../../models/prompt.js";
@@ -14,6 +15,8 @@ import { modelFetchFor } from "../../system/network.js";
 import { missingKey } from "./model-choice.js";
 
 const BACKOFF_MS = [500, 1000, 2000, 4000];
+/** Any other service that does so is found out by its first refusal. */
+const REFUSES_REASONING = /\b(groq|cerebras)\b/i;
 const MAX_OUTPUT_TOKENS = 32_000;
 /** A local model's window costs memory, so it starts small. `models.details` raises it. */
 const UNLISTED_WINDOW = { local: 32_768, other: 128_000 };
@@ -30,6 +33,8 @@ export interface ChainSetting {
   env: Environment;
   effort?: Effort;
   cacheKey: string;
+  /** How long it retries a fault for which the service states no wait. */
+  retryMs?: number;
   host: Pick<Host, "emit" | "spentWith" | "signal">;
 }
 
@@ -46,6 +51,8 @@ export class ModelChain {
   #connection: ReturnType<typeof connect> | undefined;
   #window: number | undefined;
   #warnedOfPrice = false;
+  #omitsReasoning = false;
+  #abilities: Promise<Abilities> | undefined;
 
   constructor(models: Model[], setting: ChainSetting) {
     this.#models = models.filter(({ name }, index) => models.findIndex((it) => it.name === name) === index);
@@ -67,9 +74,9 @@ export class ModelChain {
 
   /** Throws `ModelChanged`, `Overflow`, or a `RunFailure` when no model is left. */
   async ask(question: Question): Promise<Reply> {
-    const { host, settings } = this.#setting;
+    const { host, settings, retryMs = Number.POSITIVE_INFINITY } = this.#setting;
     for (let [attempt, waitedMs] = [0, 0]; ; attempt++) {
-      const obstacle = this.#obstacle();
+      const obstacle = this.#obstacle() ?? (await this.#lackOfTools(question));
       if (obstacle) throw this.#giveUp(obstacle);
       try {
         return await this.#send(question);
@@ -77,11 +84,18 @@ export class ModelChain {
         host.signal.throwIfAborted();
         const { remedy, retryAfterMs, ...failure } = faultOf(error, this.model);
         if (remedy === "overflow") throw new Overflow(failure);
+        if (remedy === "omit-reasoning" && !this.#omitsReasoning) {
+          this.#omitsReasoning = true;
+          continue;
+        }
         const backoff = BACKOFF_MS[attempt];
         const wait = retryAfterMs ?? backoff ?? 0;
         waitedMs += wait;
-        if (remedy === "none" || !backoff || waitedMs > settings.models.retrySeconds * 1000)
-          throw this.#giveUp(failure);
+        const limitMs = retryAfterMs
+          ? settings.models.retrySeconds * 1000
+          : Math.min(retryMs, settings.models.retrySeconds * 1000);
+        if (remedy !== "retry") throw this.#giveUp(failure);
+        if (!backoff || waitedMs > limitMs) throw this.#giveUp({ ...failure, transient: true });
         host.emit({ type: "notice", text: `${failure.message} Trying again in ${Math.ceil(wait / 1000)} s.` });
         await delay(wait, undefined, { signal: host.signal });
       }
@@ -115,24 +129,43 @@ export class ModelChain {
     };
   }
 
+  #abilitiesOfModel(): Promise<Abilities> {
+    this.#abilities ??= abilitiesOf(this.model, this.#setting.env);
+    return this.#abilities;
+  }
+
+  async #lackOfTools({ tools }: Question): Promise<Failure | undefined> {
+    if (tools.length === 0 || (await this.#abilitiesOfModel()).tools) return undefined;
+    return {
+      kind: "unavailable",
+      message: `${this.model.name} cannot call tools. Choose a model that can, such as qwen3-coder.`,
+    };
+  }
+
   #giveUp(failure: Failure): Error {
     const next = this.#models[this.#failures.push(failure)];
-    [this.#connection, this.#window] = [undefined, undefined];
+    [this.#connection, this.#window, this.#abilities, this.#omitsReasoning] = [undefined, undefined, undefined, false];
     if (next) {
       this.#setting.host.emit({ type: "notice", text: `${failure.message} Going on with ${next.name}.` });
       return new ModelChanged();
     }
-    const decisive = this.#failures.find(({ kind }) => kind === "budget") ?? (this.#failures[0] as Failure);
+    const decisive =
+      this.#failures.find(({ kind }) => kind === "budget") ??
+      this.#failures.find(({ transient }) => transient) ??
+      (this.#failures[0] as Failure);
     return new RunFailure({ ...decisive, message: this.#failures.map(({ message }) => message).join("\n") });
   }
 
   async #send({ system, messages, tools, onText }: Question): Promise<Reply> {
     const { model, window } = this;
-    const { host, effort, cacheKey } = this.#setting;
+    const { host, cacheKey } = this.#setting;
+    const effort = (await this.#abilitiesOfModel()).thinking ? this.#setting.effort : undefined;
+    const omitsReasoning =
+      this.#omitsReasoning || REFUSES_REASONING.test(`${model.provider.id} ${model.provider.baseUrl}`);
     const maxOutputTokens = Math.min(MAX_OUTPUT_TOKENS, Math.floor(window / 5));
     this.#connection ??= connect(model, this.#fetch);
     const { stream } = await (await this.#connection).doStream({
-      prompt: promptFor(model.name, system, messages),
+      prompt: promptFor(model.name, system, messages, omitsReasoning),
       tools: tools.length > 0 ? tools : undefined,
       // An unknown service may refuse a limit above its own.
       maxOutputTokens: model.provider.format === "chat" ? undefined : maxOutputTokens,

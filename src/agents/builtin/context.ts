@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { readDocument, readInstructions } from "../../config/documents.js";
+import { type ProjectDocument, readDocument } from "../../config/documents.js";
 import { type Job, startFolder } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import type { Skill } from "../../extensions/skills.js";
@@ -21,7 +21,7 @@ const FACT_FILES: [RegExp, number][] = [
 ];
 const NAMED = 30;
 
-const quoted = (name: string, text: string): string => `<document name="${name}">\n${text}\n</document>`;
+export const quoted = (name: string, text: string): string => `<document name="${name}">\n${text}\n</document>`;
 
 function read(workspace: string, name: string, warn: (text: string) => void): string {
   try {
@@ -33,14 +33,8 @@ function read(workspace: string, name: string, warn: (text: string) => void): st
 }
 
 /** It holds nothing that changes during a conversation, so that providers can cache it. */
-export function systemPrompt(
-  job: Job,
-  instructionFiles: string[],
-  skills: Skill[],
-  warn: (text: string) => void,
-): string {
+export function systemPrompt(job: Job, instructions: ProjectDocument[], skills: Skill[]): string {
   const [{ workspace }, cwd] = [job, startFolder(job)];
-  const instructions = readInstructions(workspace, cwd, instructionFiles, (root, name) => read(root, name, warn));
   const root = cwd === workspace ? "" : `\nWorkspace, all of which you may read and change: ${workspace}`;
   return [
     `${PERSONA}\nWorking directory: ${cwd}${root}\nPlatform: ${process.platform}`,

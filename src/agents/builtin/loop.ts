@@ -180,7 +180,7 @@ export class Loop {
 
   #checkCount(reported: number, estimated: number): void {
     const { chain, context } = this.#work;
-    const fallsShort = estimated > OLLAMA_DEFAULT_WINDOW && reported < estimated / 2;
+    const fallsShort = estimated > OLLAMA_DEFAULT_WINDOW && reported < (estimated * 2) / 3;
     if (this.#warnedOfCut || chain.model.provider.format !== "ollama" || !fallsShort) return;
     this.#warnedOfCut = true;
     const text = `Ollama read ${reported} of about ${estimated} tokens, so it may have cut the prompt. Set the model's true contextWindow in models.details.`;

@@ -1,8 +1,8 @@
 import type { Configuration } from "../../config/load.js";
 import type { Environment } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
-import { modelsOf, NO_LOCAL_MODEL } from "../../models/discovery.js";
-import { findModel, knownProviders, type Model, type Provider } from "../../models/providers.js";
+import { modelsOf, NO_LOCAL_MODEL, requireListed } from "../../models/discovery.js";
+import { findModel, knownProviders, type Model, type Provider, providerNamed } from "../../models/providers.js";
 
 export const NO_KEY =
   "No model is set up. Put ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OLLAMA_API_KEY in the environment or " +
@@ -20,11 +20,20 @@ export function missingKey({ id, keyName, key }: Provider): string | undefined {
 /** The model that was named, or else the default one, or else the first that is to be had. */
 export async function chooseModel(configuration: Configuration, env: Environment, named?: string): Promise<Model> {
   const providers = providersFor(configuration, env);
-  const name = named ?? configuration.settings.models.default;
-  if (name) return findModel(name, providers);
-  const provider = providers.find(({ configured, format }) => configured && format !== "chat");
-  if (!provider) throw new Refusal(NO_KEY);
-  const [first] = await modelsOf(provider, env);
+  const name =
+    named ??
+    configuration.settings.models.default ??
+    providers.find(({ configured, format }) => configured && format !== "chat")?.id;
+  if (!name) throw new Refusal(NO_KEY);
+  if (name.trim().toLowerCase() !== "local") return findModel(name, providers);
+  const [first] = await modelsOf(providerNamed(name, providers) as Provider, env);
   if (!first) throw new Refusal(NO_LOCAL_MODEL);
-  return findModel(`${provider.id}:${first}`, providers);
+  return findModel(`local:${first}`, providers);
+}
+
+/** The same, for a name that a person has just typed. */
+export async function resolveModel(configuration: Configuration, env: Environment, name: string): Promise<string> {
+  const model = await chooseModel(configuration, env, name);
+  await requireListed(model, env);
+  return model.name;
 }

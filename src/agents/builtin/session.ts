@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import type { ProjectDocument } from "../../config/documents.js";
+import { ProjectInstructions } from "../../config/instructions.js";
 import type { Configuration } from "../../config/load.js";
-import type { Host, Job, Outcome, Steer } from "../../core/agent.js";
+import { type Host, type Job, type Outcome, type Steer, startFolder } from "../../core/agent.js";
 import { messageOf, Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
+import { titleOf } from "../../core/task.js";
 import { openExtensions } from "../../extensions/open.js";
-import { findModel, type Model } from "../../models/providers.js";
+import { findModel, type Model, modelForWork } from "../../models/providers.js";
 import { ModelChain } from "./chain.js";
 import { projectFacts, systemPrompt } from "./context.js";
 import { History } from "./history.js";
@@ -17,6 +20,13 @@ import type { SubagentTask, ToolContext } from "./tools/tool.js";
 const MAX_RESULT_CHARS = 40_000;
 const SUBAGENT_ROLE =
   "You are a sub-agent. Do only the task that you are given. Your last message is all that the main agent sees.";
+
+/** It picks only the model. Unless the main agent says `reading`, a sub-agent keeps every tool. */
+function kindOfWork(task: string): NonNullable<SubagentTask["kind"]> {
+  if (/\b(refactor|design|architect|implement|migrate|rewrite|debug)/i.test(task)) return "building";
+  const changes = /\b(add|change|create|delete|edit|fix|remove|rename|replace|update|write)\b/i.test(task);
+  return !changes && /^\s*(read|list|find|search|locate|count|summari[sz]e|look)/i.test(task) ? "reading" : "editing";
+}
 
 export async function runSession(configuration: Configuration, job: Job, host: Host): Promise<Outcome> {
   const history = new History(job.resume?.id ?? randomUUID(), host.conversation);
@@ -38,10 +48,18 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
   const providers = providersFor(configuration, env);
   const fallback = (settings.models.fallback ?? []).map((name) => findModel(name, providers));
   const chainFrom = (...first: Model[]): ModelChain =>
-    new ModelChain([...first, ...fallback], { settings, env, effort, host, cacheKey: history.id });
+    new ModelChain([...first, ...fallback], {
+      settings,
+      env,
+      effort,
+      host,
+      cacheKey: history.id,
+      retryMs: job.retryMs,
+    });
   const chain = chainFrom(await chooseModel(configuration, env, job.model));
 
   host.emit({ type: "conversation", id: history.id });
+  if (chain.model.provider.key) host.emit({ type: "payment", payment: "key" });
   const facts = history.messages.length === 0 ? `${await projectFacts(job, warn)}\n\n` : "";
   const images = job.attachments.flatMap(({ path, imageType: type }) =>
     type ? { type, data: readFileSync(path, "base64") } : [],
@@ -55,7 +73,14 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     track: host.track,
   });
   for (const problem of extensions.problems) warn(problem);
-  const system = systemPrompt(job, configuration.instructionFiles, extensions.skills, warn);
+  const sources = { root: workspace, fileNames: configuration.instructionFiles, unreadable: job.unreadable, warn };
+  function openInstructions(): [ProjectInstructions, ProjectDocument[]] {
+    const instructions = new ProjectInstructions(sources);
+    return [instructions, instructions.atStart(startFolder(job))];
+  }
+  const [instructions, documents] = openInstructions();
+  const system = systemPrompt(job, documents, extensions.skills);
+  const subagents = new Set<string>();
   const extras = extensions.tools.map(extraTool);
   const locks: ToolContext["locks"] = new Map();
   const benchFor = (own: ModelChain, subagent?: string): ToolContext => ({
@@ -65,14 +90,23 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     locks,
     subagent,
     delegate,
+    instructions: subagent ? openInstructions()[0] : instructions,
     resultChars: () => Math.min(MAX_RESULT_CHARS, own.window / 2),
   });
 
-  async function delegate({ task, kind, model = settings.models[kind] }: SubagentTask): Promise<string> {
-    const subagent = `${kind}-${randomUUID().slice(0, 4)}`;
+  async function delegate({ task, kind, model }: SubagentTask): Promise<string> {
+    const title = titleOf(task);
+    const subagent = subagents.has(title) ? `${title} (${subagents.size + 1})` : title;
+    subagents.add(subagent);
     try {
-      const own = chainFrom(...(model ? [findModel(model, providers)] : []), chain.model);
-      const subtask = new History(`${history.id}/${subagent}`, host.conversation);
+      const work = kind ?? kindOfWork(task);
+      const named = model ?? settings.models[work];
+      const own = chainFrom(
+        named ? findModel(named, providers) : (modelForWork(work, chain.model) ?? chain.model),
+        chain.model,
+      );
+      warn(`A sub-agent on ${own.model.name} takes this: ${title}`);
+      const subtask = new History(`${history.id}/${randomUUID()}`, host.conversation);
       subtask.add({ role: "user", text: task });
       const { text, finished } = await new Loop({
         chain: own,

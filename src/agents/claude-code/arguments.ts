@@ -1,14 +1,8 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Job } from "../../core/agent.js";
-import { instructionsFor } from "../project.js";
-import { WITHHELD_TOOLS } from "./tools.js";
+import { PLAN_TOOLS, WITHHELD_TOOLS } from "./tools.js";
 
 export function argumentsFor(job: Job): string[] {
-  const { resume, model, effort, budgetUsd, projectTrusted, unreadable = [] } = job;
-  const instructions = projectTrusted ? undefined : instructionsFor(job, ["CLAUDE.md"]);
-  const instructionsFile = join(job.scratch, "instructions.md");
-  if (instructions) writeFileSync(instructionsFile, instructions);
+  const { resume, model, effort, budgetUsd, mayPlan, unreadable = [] } = job;
   // A skill's inline commands would not reach the gate, and nor would the files that a search opens.
   const settings = {
     disableSkillShellExecution: true,
@@ -22,12 +16,9 @@ export function argumentsFor(job: Job): string[] {
     ...[
       "--permission-prompt-tool=stdio",
       "--permission-mode=default",
-      `--disallowed-tools=${WITHHELD_TOOLS.join(",")}`,
+      `--disallowed-tools=${[...WITHHELD_TOOLS, ...(mayPlan ? [] : PLAN_TOOLS)].join(",")}`,
     ],
     `--settings=${JSON.stringify(settings)}`,
-    // A repository's own settings could run hooks unasked. Leaving them out also leaves out its CLAUDE.md.
-    ...(projectTrusted ? [] : ["--setting-sources=user"]),
-    ...(instructions ? [`--append-system-prompt-file=${instructionsFile}`] : []),
     ...(resume ? [`--resume=${resume.id}`] : []),
     ...(resume?.fork ? ["--fork-session"] : []),
     // For a model that is too new for Baton's own price table.

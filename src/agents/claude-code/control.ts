@@ -2,8 +2,9 @@ import { normalize } from "node:path";
 import { type Host, type Job, startFolder, type Verdict } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import { inSandboxTemp } from "../../system/sandbox/temp.js";
+import type { UntrustedProject } from "./project.js";
 import type { ControlRequest, ToolInput, ToolUse } from "./protocol.js";
-import { toolCallOf } from "./tools.js";
+import { isOwnFile, toolCallOf } from "./tools.js";
 
 interface AskedQuestion {
   question: string;
@@ -14,6 +15,7 @@ interface AskedQuestion {
 export function controlResponder(
   job: Job,
   host: Host,
+  { project, onPlan }: { project: UntrustedProject | undefined; onPlan(text: string): void },
 ): (request: ControlRequest, withdrawn: AbortSignal) => Promise<object> {
   const allowed = new Map<string, Verdict>();
 
@@ -30,7 +32,11 @@ export function controlResponder(
 
   async function judge(use: ToolUse, withdrawn: AbortSignal): Promise<Verdict> {
     try {
-      const call = toolCallOf(use, job.env.HOME ?? "", job.workspace);
+      const made = toolCallOf(use, job.env.HOME ?? "", job.workspace);
+      const call = {
+        ...made,
+        operations: made.operations.filter((it) => !("path" in it && isOwnFile(it.path, job.env))),
+      };
       host.emit({ type: "tool.started", call });
       const verdict = await host.authorize(call, withdrawn);
       if (verdict.type === "allow") allowed.set(call.id, verdict);
@@ -53,9 +59,23 @@ export function controlResponder(
     }
   }
 
+  /** The turn ends here. The answer comes as the next prompt, perhaps days later. */
+  function submitPlan({ tool_input: { plan }, agent_id }: ToolUse): object {
+    const isReady = typeof plan === "string" && plan.trim() !== "" && !agent_id;
+    if (isReady) onPlan(plan);
+    const permissionDecisionReason = isReady
+      ? "The plan has gone to the person, who has not answered yet. You will be told what they decide."
+      : "There is no plan to show the person. The main agent writes it to the plan file first.";
+    return {
+      continue: !isReady,
+      hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason },
+    };
+  }
+
   return async (request, withdrawn) => {
     if (request.subtype === "hook_callback") {
       const { tool_name: name, tool_input: given } = request.input;
+      if (name === "ExitPlanMode") return submitPlan(request.input);
       const input = name.startsWith("mcp__") ? given : withSandboxTemp(given);
       const verdict = await judge({ ...request.input, tool_input: input }, withdrawn);
       const confined = verdict.type === "allow" && verdict.command ? { ...input, command: verdict.command } : input;
@@ -67,11 +87,18 @@ export function controlResponder(
           permissionDecision: verdict.type,
           permissionDecisionReason,
           updatedInput,
+          additionalContext:
+            verdict.type === "allow" && typeof input.file_path === "string"
+              ? project?.instructionsFor(input.file_path)
+              : undefined,
         },
       };
     }
     const { tool_name, input, tool_use_id, agent_id } = request;
     if (tool_name === "AskUserQuestion") return answerQuestions(input, withdrawn);
+    // A yes would be taken for the person's own answer.
+    if (request.requires_user_interaction || tool_name === "ExitPlanMode")
+      return { behavior: "deny", message: `Baton cannot put ${tool_name} to the person. Ask with AskUserQuestion.` };
     // It asks again about some calls that the hook has passed, such as edits under .git.
     const verdict =
       allowed.get(tool_use_id) ??

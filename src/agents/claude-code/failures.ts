@@ -1,6 +1,6 @@
 import type { Outcome } from "../../core/agent.js";
 import type { Failure, FailureKind } from "../../core/failure.js";
-import { kindOfStatus, RETRY_BUDGET_MS, serviceFailure } from "../service-errors.js";
+import { isTransientStatus, kindOfStatus, RETRY_BUDGET_MS, serviceFailure } from "../service-errors.js";
 import type { Result, Retry } from "./protocol.js";
 
 export const NO_CONVERSATION = "No conversation found";
@@ -18,8 +18,8 @@ export interface Trouble {
   waitedMs: number;
 }
 
-function failure(kind: FailureKind, detail: string, resetsAt: number | undefined): Failure {
-  return serviceFailure({ agent: "Claude Code", kind, detail, signIn: "claude auth login", resetsAt });
+function failure(kind: FailureKind, detail: string, resetsAt: number | undefined, transient: boolean): Failure {
+  return serviceFailure({ agent: "Claude Code", kind, detail, signIn: "claude auth login", resetsAt, transient });
 }
 
 export function describeRetry({ error_status, error }: Retry): string {
@@ -27,13 +27,18 @@ export function describeRetry({ error_status, error }: Retry): string {
 }
 
 /** Left alone it retries for three minutes. One retry on a 401 is needed, as that is when it renews a token. */
-export function failureOfRetry(retry: Retry, { waitedMs, resetsAt }: Trouble): Failure | undefined {
+export function failureOfRetry(
+  retry: Retry,
+  { waitedMs, resetsAt }: Trouble,
+  budgetMs = RETRY_BUDGET_MS,
+): Failure | undefined {
   const kind = kindOfStatus(retry.error_status);
-  if (kind === "auth" ? retry.attempt < 2 : waitedMs + retry.retry_delay_ms <= RETRY_BUDGET_MS) return undefined;
+  if (kind === "auth" ? retry.attempt < 2 : waitedMs + retry.retry_delay_ms <= budgetMs) return undefined;
   return failure(
     kind,
     describeRetry(retry),
     kind === "quota" ? (resetsAt ?? Date.now() + retry.retry_delay_ms) : undefined,
+    true,
   );
 }
 
@@ -46,8 +51,10 @@ export function outcomeOfResult(result: Result, { error, resetsAt }: Trouble): O
   if (!error && !result.api_error_status) {
     return { type: "failed", failure: { kind: "crashed", message: `Claude Code stopped with an error: ${detail}` } };
   }
+  const isTransient =
+    isTransientStatus(result.api_error_status) && !/invalid_request|model_not_found|billing/.test(error ?? "");
   return {
     type: "failed",
-    failure: failure(KINDS[error ?? ""] ?? kindOfStatus(result.api_error_status), detail, resetsAt),
+    failure: failure(KINDS[error ?? ""] ?? kindOfStatus(result.api_error_status), detail, resetsAt, isTransient),
   };
 }

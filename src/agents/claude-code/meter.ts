@@ -1,4 +1,4 @@
-import type { Host, Job, Usage } from "../../core/agent.js";
+import type { Environment, Host, Job, Payment, Usage } from "../../core/agent.js";
 import type { Result } from "./protocol.js";
 
 type Counts = NonNullable<Result["usage"]>;
@@ -13,25 +13,34 @@ function tokensOf(counts: Counts): Omit<Usage, "costUsd"> {
   return { inputTokens: input_tokens + written + cachedTokens, cachedTokens, outputTokens: output_tokens };
 }
 
-/** Claude Code states its cost only when a turn ends, which is too late for a budget. So each reply is estimated, and then put right. */
+/** It names no key for a subscription, and none for a cloud account or a gateway either. */
+export function paymentOf(apiKeySource: string | undefined, env: Environment): Payment {
+  const others = [
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+  ];
+  return apiKeySource === "none" && !others.some((name) => env[name]) ? "subscription" : "key";
+}
+
+/** Claude Code states its cost only when a turn ends, which may take hours. So each reply is estimated, and then put right. */
 export class Meter {
   readonly #host: Host;
-  readonly #prices: Promise<typeof import("../../models/prices.js")> | undefined;
   readonly #seen = new Set<string>();
   #total: number;
   #estimated = 0;
 
-  constructor({ resume, budgetUsd }: Job, host: Host) {
+  constructor({ resume }: Job, host: Host) {
     this.#host = host;
     this.#total = resume?.costUsd ?? 0;
-    this.#prices = budgetUsd ? import("../../models/prices.js") : undefined;
   }
 
   async estimate({ id, model, usage }: { id: string; model: string; usage?: Counts }): Promise<void> {
-    if (!this.#prices || !usage || this.#seen.has(id)) return;
+    if (!usage || this.#seen.has(id)) return;
     this.#seen.add(id);
     const tokens = { ...tokensOf(usage), cacheWriteTokens: usage.cache_creation_input_tokens };
-    const costUsd = (await this.#prices).estimateCost("anthropic", model, tokens);
+    const costUsd = (await import("../../models/prices.js")).estimateCost("anthropic", model, tokens);
     this.#estimated += costUsd ?? 0;
     if (costUsd)
       this.#host.emit({ type: "usage", usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd } });

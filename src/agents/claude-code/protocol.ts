@@ -17,7 +17,14 @@ export interface ToolUse {
 
 export type ControlRequest =
   | { subtype: "hook_callback"; input: ToolUse }
-  | { subtype: "can_use_tool"; tool_name: string; input: ToolInput; tool_use_id: string; agent_id?: string };
+  | {
+      subtype: "can_use_tool";
+      tool_name: string;
+      input: ToolInput;
+      tool_use_id: string;
+      agent_id?: string;
+      requires_user_interaction?: boolean;
+    };
 
 export interface Result {
   type: "result";
@@ -50,7 +57,7 @@ export interface Retry {
 export type Message =
   | Result
   | Retry
-  | { type: "system"; subtype: "init"; session_id: string }
+  | { type: "system"; subtype: "init"; session_id: string; apiKeySource?: string }
   | { type: "system"; subtype: "task_started" | "task_notification"; task_id: string; task_type?: string }
   | {
       type: "assistant";

@@ -4,7 +4,8 @@ import type { Host, Job, Outcome, Steer } from "../../core/agent.js";
 import { type Channel, crashOf } from "../channel.js";
 import { controlResponder } from "./control.js";
 import { describeRetry, failureOfRetry, NO_CONVERSATION, outcomeOfResult, type Trouble } from "./failures.js";
-import { Meter } from "./meter.js";
+import { Meter, paymentOf } from "./meter.js";
+import type { UntrustedProject } from "./project.js";
 import { type ControlRequest, type Message, type Result, textOf } from "./protocol.js";
 
 /** A hook that times out blocks its call, and a person may take days. This is the longest that a timer takes. */
@@ -25,14 +26,20 @@ export class Session {
   readonly #meter: Meter;
   #conversation: string | undefined;
   #outcome: Outcome | undefined;
+  #plan: string | undefined;
   #backgroundTimer: NodeJS.Timeout | undefined;
   #settle: () => void = () => undefined;
 
-  constructor(channel: Channel<Message>, job: Job, host: Host) {
+  constructor(channel: Channel<Message>, job: Job, host: Host, project?: UntrustedProject) {
     this.#channel = channel;
     this.#job = job;
     this.#host = host;
-    this.#respond = controlResponder(job, host);
+    this.#respond = controlResponder(job, host, {
+      project,
+      onPlan: (text) => {
+        this.#plan = text;
+      },
+    });
     this.#meter = new Meter(job, host);
   }
 
@@ -163,6 +170,7 @@ export class Session {
         if (message.session_id !== this.#conversation)
           this.#host.emit({ type: "conversation", id: message.session_id });
         this.#conversation = message.session_id;
+        this.#host.emit({ type: "payment", payment: paymentOf(message.apiKeySource, this.#job.env) });
         break;
       case "task_started":
         this.#backgroundTasks.set(message.task_id, message.task_type);
@@ -171,7 +179,7 @@ export class Session {
         this.#backgroundTasks.delete(message.task_id);
         break;
       case "api_retry": {
-        const failure = failureOfRetry(message, this.#trouble);
+        const failure = failureOfRetry(message, this.#trouble, this.#job.retryMs);
         this.#trouble.waitedMs += message.retry_delay_ms;
         this.#host.emit({ type: "notice", text: `A request to the model failed: ${describeRetry(message)}.` });
         if (!failure) break;
@@ -198,6 +206,7 @@ export class Session {
   /** A result ends a turn. Another follows if a message is unread or a background task is still to report. */
   #onResult(result: Result): void {
     this.#meter.settle(result);
+    if (this.#plan) this.#end({ type: "finished", text: this.#plan, isPlan: true });
     const outcome = outcomeOfResult(result, this.#trouble);
     const tasks = [...this.#backgroundTasks.values()];
     const goesOn =

@@ -1,4 +1,6 @@
-import { resolve } from "node:path";
+import { lstatSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import type { Environment } from "../../core/agent.js";
 import { isCredentialPath } from "../../core/credentials.js";
 import type { Operation, ToolCall } from "../../core/operation.js";
 import { isInside } from "../../system/paths.js";
@@ -13,11 +15,24 @@ export const WITHHELD_TOOLS = [
   "CronDelete",
   "CronList",
   "ScheduleWakeup",
+  // It lists the user's other sessions on this machine, which are no part of the task.
+  "ListAgents",
 ];
+
+export const PLAN_TOOLS = ["EnterPlanMode", "ExitPlanMode"];
+
+/** Whether this is one of its plans or notes to itself. It keeps both in its own folder. */
+export function isOwnFile(path: string, { CLAUDE_CONFIG_DIR, HOME = "/" }: Environment): boolean {
+  const name = relative(CLAUDE_CONFIG_DIR ?? join(HOME, ".claude"), path);
+  return (
+    /^(plans|projects\/[^/]+\/memory)\/.+\.md$/.test(name) &&
+    !lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()
+  );
+}
 
 /** They touch nothing outside the conversation. A sub-agent's own calls reach the gate one by one. */
 const BOOKKEEPING =
-  /^(Agent|Task(Create|Get|List|Update|Output|Stop)?|TodoWrite|ToolSearch|Skill|ListAgents|ReportFindings|(Enter|Exit)PlanMode|AskUserQuestion)$/;
+  /^(Agent|Task(Create|Get|List|Update|Output|Stop)?|TodoWrite|ToolSearch|Skill|ReportFindings|(Enter|Exit)PlanMode|AskUserQuestion)$/;
 
 function applyEdit(before: string, { old_string, new_string, replace_all }: ToolInput): string {
   const [from, to] = [String(old_string), String(new_string)];

@@ -69,5 +69,6 @@ export const codexDefinition: AgentDefinition = {
   instructionFiles: ["AGENTS.md"],
   credentialFiles: [".codex/auth.json"],
   signatures: ["codex", "openai"],
+  accounts: { folderVariable: "CODEX_HOME", keyVariables: ["CODEX_API_KEY"], signInVariables: [] },
   create: () => codex,
 };

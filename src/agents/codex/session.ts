@@ -77,6 +77,7 @@ export class Session {
     if (!opened) return this.#end({ type: "conversation-lost" });
     this.#thread = { id: opened.thread.id, model: opened.model };
     this.#host.emit({ type: "conversation", id: this.#thread.id });
+    await this.#reportPayment();
 
     const images = attachments.filter(({ imageType }) => imageType).map(({ path }) => ({ type: "localImage", path }));
     const input = [{ type: "text", text: prompt }, ...images];
@@ -85,6 +86,14 @@ export class Session {
       input,
       effort: effort === "max" ? "xhigh" : effort,
     });
+  }
+
+  async #reportPayment(): Promise<void> {
+    type Account = { account: { type: string } | null; requiresOpenaiAuth: boolean };
+    const found = await this.#rpc.call<Account>("account/read", {}).catch(() => undefined);
+    if (!found) return;
+    const isPlan = found.requiresOpenaiAuth && found.account?.type === "chatgpt";
+    this.#host.emit({ type: "payment", payment: isPlan ? "subscription" : "key" });
   }
 
   /** An interrupt alone leaves commands running, and killing them leaves Codex's placeholder files behind. */
@@ -221,10 +230,10 @@ export class Session {
   /** With no network Codex retries for ever. */
   #onRetry(error: TurnError): void {
     this.#host.emit({ type: "notice", text: `Codex is retrying: ${error.additionalDetails || error.message}` });
-    this.#retryTimer ??= setTimeout(
-      () => this.#end({ type: "failed", failure: failureOf(error, this.#resetsAt) }),
-      RETRY_BUDGET_MS,
-    );
+    const failure = failureOf(error, this.#resetsAt);
+    // It also retries an unknown model. A key gets its retries, since that is when a token is renewed.
+    const patience = failure.transient || failure.kind === "auth" ? (this.#job.retryMs ?? RETRY_BUDGET_MS) : 0;
+    this.#retryTimer ??= setTimeout(() => this.#end({ type: "failed", failure }), patience);
   }
 
   #onTurnCompleted({ status, error }: { status: string; error: TurnError | null }): void {

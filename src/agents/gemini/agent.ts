@@ -1,5 +1,6 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "jsonc-parser";
 import { type Agent, type Environment, keyBilling } from "../../core/agent.js";
 import { addressOfUrl } from "../../core/hosts.js";
 import { statOf } from "../../system/paths.js";
@@ -46,6 +47,18 @@ function confinedHome(env: Environment, scratch: string, stateFolder: string): s
   return home;
 }
 
+/** Google serves a Google sign-in only for a Code Assist licence, which comes with a Cloud project. */
+function whyNotSignedIn(env: Environment): string | undefined {
+  const folder = join(env.GEMINI_CLI_HOME ?? env.HOME ?? "/", ".gemini");
+  const read = (name: string): string =>
+    statOf(join(folder, name))?.isFile() ? readFileSync(join(folder, name), "utf8") : "";
+  const isPersonal = parse(read("settings.json").trim())?.security?.auth?.selectedType === "oauth-personal";
+  const hasProject =
+    env.GOOGLE_CLOUD_PROJECT || env.GOOGLE_CLOUD_PROJECT_ID || read(".env").includes("GOOGLE_CLOUD_PROJECT");
+  if (!isPersonal || hasProject) return undefined;
+  return "Google no longer serves personal sign-ins here. Run gemini and choose an API key under /auth, or set GOOGLE_CLOUD_PROJECT for a licence.";
+}
+
 const program = { name: "gemini", installAdvice: "Run: npm install -g @google/gemini-cli" };
 
 export const gemini: Agent = {
@@ -59,7 +72,7 @@ export const gemini: Agent = {
   billing: (env) =>
     env.GEMINI_API_KEY ? keyBilling("GEMINI_API_KEY") : { route: "its own sign-in", account: "gemini" },
   whyUnavailable: (env) => whyNoProgram(program, env),
-  detect: (env) => detectProgram(program, env, async () => undefined),
+  detect: (env) => detectProgram(program, env, async () => whyNotSignedIn(env)),
   processSandbox: (env) => ({
     hosts: [...SERVICE_HOSTS, ...BASE_URLS.flatMap((name) => addressOfUrl(env[name] ?? "") ?? [])],
     readable: env.GOOGLE_GENAI_USE_VERTEXAI ? [env.GOOGLE_APPLICATION_CREDENTIALS ?? GCLOUD_CREDENTIALS] : [],

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { PAYMENTS } from "../../core/agent.js";
 import type { LoggedEvent } from "../../core/events.js";
 import { FAILURE_KINDS } from "../../core/failure.js";
 import { MODES } from "../../core/mode.js";
@@ -43,6 +44,7 @@ export const usage = z.object({
   cachedTokens: number,
   outputTokens: number,
   costUsd: numberOrNull,
+  listPriceUsd: z.optional(number),
 });
 export const leak = z.object({ path: string, line: number, kind: string, fingerprint: string });
 export const fileStat = z.object({
@@ -61,7 +63,14 @@ export const rule = z.object({
 
 export const ports = z.array(z.object({ port: number, url: string }));
 
-const failure = z.lazy(() => z.object({ kind: z.enum(FAILURE_KINDS), message: string, resetsAt: z.optional(number) }));
+const failure = z.lazy(() =>
+  z.object({
+    kind: z.enum(FAILURE_KINDS),
+    message: string,
+    resetsAt: z.optional(number),
+    transient: z.optional(boolean),
+  }),
+);
 
 const checkResults = z.array(
   z.lazy(() =>
@@ -92,7 +101,7 @@ export const runView = named<RunView>("RunView", () =>
     continuity: z.enum(["fresh", "resumed", "briefed"]),
     ...{ result: stringOrNull, failure: z.nullable(failure), changedFiles: strings, checks: checkResults },
     ...{ tree: stringOrNull, costUsd: numberOrNull, usage: z.nullable(usage), model: stringOrNull, routing: string },
-    ...{ startedAt: string, endedAt: stringOrNull },
+    ...{ startedAt: string, endedAt: stringOrNull, billing: z.nullable(z.enum(PAYMENTS)) },
   }),
 );
 

@@ -1,7 +1,8 @@
 import type { TaskEvent } from "../../core/events.js";
 import { listFiles, summarizePaths } from "../../core/format.js";
-import type { Snapshot, Task, WarningTopic } from "../../core/task.js";
+import { baseline, type Snapshot, type Task, type WarningTopic } from "../../core/task.js";
 import { largeFiles } from "../../workspace/changes.js";
+import { findDamage } from "../../workspace/damage.js";
 import { unaccountedFiles } from "../../workspace/inventory.js";
 
 const NAMED = 10;
@@ -13,13 +14,18 @@ export function describeLeftOut(paths: string[]): string {
 /** Raises or clears what a person should know before these files land. */
 export async function commitWarnings(task: Task, snapshot: Snapshot): Promise<TaskEvent[]> {
   const { workspace, warnings } = task;
-  if (workspace.kind !== "worktree") return [];
-  const [leftOut, large] = await Promise.all([
-    unaccountedFiles(workspace, snapshot.tree),
-    largeFiles(workspace.repository, snapshot.base ?? workspace.base, snapshot.tree),
+  const base = snapshot.base ?? baseline(task);
+  if (workspace.kind === "folder" || !base) return [];
+  const isWorktree = workspace.kind === "worktree";
+  const [leftOut, large, damage] = await Promise.all([
+    isWorktree ? unaccountedFiles(workspace, snapshot.tree) : [],
+    isWorktree ? largeFiles(workspace.repository, base, snapshot.tree) : [],
+    findDamage(workspace.repository, base, snapshot.tree),
   ]);
+  const damaged = damage.map(({ path, what }) => `${path} (${what})`);
   const sizes = large.map(({ path, bytes }) => `${path} (${Math.round(bytes / 1e6)} MB)`);
   const texts: [WarningTopic, string | null][] = [
+    ["damage", damaged.length > 0 ? `These files may have been damaged: ${listFiles(damaged, NAMED)}` : null],
     ["left-out", leftOut.length > 0 ? describeLeftOut(leftOut) : null],
     [
       "large-files",

@@ -23,7 +23,7 @@ export function openHost(
   run: number,
   sandbox: RunSandbox,
   fire: RunHook,
-  onActivity: () => void,
+  onActivity: (event: AgentEvent) => void,
 ): Host & { close(): void } {
   const { journal } = ctx;
   const workspace = journal.task().workspace.path;
@@ -37,6 +37,7 @@ export function openHost(
   const isOwnWork = isPrimaryRun(runs[run - 1] as Run);
   const openCalls = new Map<string, ToolCall>();
   const inform: (...args: Parameters<RunHook>) => void = (event, details) => void fire(event, details).catch(ctx.abort);
+  let payment = runs[run - 1]?.payment;
   let draft = "";
   let flushTimer: NodeJS.Timeout | undefined;
   let closed = false;
@@ -87,11 +88,21 @@ export function openHost(
         break;
       }
       case "usage": {
-        journal.append({ type: "run.usage", run, usage: event.usage, model: event.model });
+        const covered = { ...event.usage, costUsd: 0, listPriceUsd: event.usage.costUsd ?? undefined };
+        journal.append({
+          type: "run.usage",
+          run,
+          usage: payment === "subscription" ? covered : event.usage,
+          model: event.model,
+        });
         const spent = budget !== undefined && overBudget(journal.task());
         if (spent) ctx.abort(new RunFailure(spent));
         break;
       }
+      case "payment":
+        if (event.payment !== payment) journal.append({ type: "run.billed", run, payment: event.payment });
+        payment = event.payment;
+        break;
       case "windows":
         if (event.windows.length > 0)
           journal.keep(() => ctx.app.store.collection(USAGE_WINDOWS).set(runs[run - 1]?.agent ?? "", event.windows));
@@ -115,7 +126,7 @@ export function openHost(
 
   return {
     emit(event) {
-      onActivity();
+      onActivity(event);
       recording(() => record(event));
     },
     authorize: gate.authorize,

@@ -1,3 +1,4 @@
+import { providersFor } from "../../agents/builtin/model-choice.js";
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
 import type { Agent, Environment } from "../../core/agent.js";
@@ -8,6 +9,7 @@ import type { Participant } from "../../core/participant.js";
 import type { Role, Task } from "../../core/task.js";
 import { leadRun, modeFor } from "../../core/task.js";
 import type { Workspace } from "../../core/workspace.js";
+import { providerNamed } from "../../models/providers.js";
 import type { App } from "../app.js";
 import { accountOf, activeRateLimit } from "./rate-limits.js";
 
@@ -46,6 +48,22 @@ function installedInOrder(configuration: Configuration, env: Environment): [Rout
   throw new Refusal(`No coding agent is installed.${advice.join("")}`);
 }
 
+/** Whether this is the built-in agent's `provider:model`. Bedrock's names hold a colon too. */
+export const namesProvider = (model: string, configuration: Configuration, env: Environment): boolean =>
+  model.includes(":") && providerNamed(model, providersFor(configuration, env)) !== undefined;
+
+/** The full name of a model for this agent, or for the one that `auto` would try first. Throws if it has none such. */
+export async function resolveModelFor(
+  name: string,
+  model: string,
+  configuration: Configuration,
+  env: Environment,
+): Promise<string> {
+  const agent =
+    name === "auto" ? installedInOrder(configuration, env)[0].agent : findAgent(knownAgents(configuration), name);
+  return (await agent?.resolveModel?.(model, env)) ?? model;
+}
+
 /** The chosen agent, or none for `auto`. It runs no program, so a missing agent is refused at once. */
 export function confirmAgent(
   name: string,
@@ -54,7 +72,7 @@ export function confirmAgent(
   model?: string | null,
 ): Agent | undefined {
   if (name.toLowerCase() !== "auto") return namedAgent(name, configuration, env, model);
-  if (model && /^[\w-]+:/.test(model)) return namedAgent("builtin", configuration, env, model);
+  if (model && namesProvider(model, configuration, env)) return namedAgent("builtin", configuration, env, model);
   installedInOrder(configuration, env);
   return undefined;
 }

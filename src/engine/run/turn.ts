@@ -6,7 +6,7 @@ import type { Configuration } from "../../config/load.js";
 import type { Agent, Job, Outcome } from "../../core/agent.js";
 import { splitCommitMessage } from "../../core/commit-message.js";
 import { RunFailure } from "../../core/failure.js";
-import { costOf, sumCosts } from "../../core/reducer.js";
+import { listPriceOf } from "../../core/reducer.js";
 import type { Run, Task } from "../../core/task.js";
 import { isPrimaryRun, modeOf, workingFolder } from "../../core/task.js";
 import type { Check } from "../../core/workspace.js";
@@ -23,12 +23,24 @@ import { briefAsWritten, briefRun } from "./brief.js";
 import { recordCommitMessage } from "./commit-message.js";
 import { openHooks } from "./hooks.js";
 import { openHost } from "./host.js";
+import { Patience } from "./patience.js";
 import { accountOf, recordRateLimit } from "./rate-limits.js";
 import { startWatchdog } from "./watchdog.js";
 
 /** How long an interrupted agent has to wind down before its processes get TERM, then KILL. */
 const INTERRUPT_GRACE_MS = 2500;
 const LAST_MESSAGES = 5;
+const CARRY_ON = {
+  text: "The model service was unavailable for a while. Whatever ran in the background has ended. Carry on from where you were.",
+  whole: false,
+};
+
+interface Attempt {
+  resume?: Job["resume"];
+  patience: Patience;
+  /** The conversation already has the brief. */
+  carriesOn?: boolean;
+}
 
 export interface Turn {
   agent: Agent;
@@ -59,8 +71,13 @@ export async function takeTurn(ctx: StepContext, turn: Turn): Promise<string> {
 
 function warnIfUnpriced({ journal }: StepContext, { agent, run }: Turn): void {
   const { choices, runs } = journal.task();
-  const { usage, result } = runs[run - 1] as Run;
-  if (choices.budget === undefined || result === null || typeof usage?.costUsd === "number") return;
+  const { usage, result, payment } = runs[run - 1] as Run;
+  if (
+    choices.budget === undefined ||
+    result === null ||
+    typeof (payment === "subscription" ? usage?.listPriceUsd : usage?.costUsd) === "number"
+  )
+    return;
   journal.append({
     type: "task.warned",
     topic: "unpriced",
@@ -70,12 +87,8 @@ function warnIfUnpriced({ journal }: StepContext, { agent, run }: Turn): void {
 
 async function converse(ctx: StepContext, turn: Turn): Promise<string> {
   const { agent, run } = turn;
-  let outcome = await attempt(ctx, turn, conversationOf(turn, ctx.journal.task()));
-  if (outcome.type === "conversation-lost") {
-    const text = `${agent.displayName} no longer has the earlier conversation, so it starts afresh with the brief.`;
-    ctx.journal.append({ type: "trace.notice", run, text });
-    outcome = await attempt(ctx, turn, undefined);
-  }
+  const patience = new Patience(ctx, run, turn.configuration);
+  const outcome = await attemptPatiently(ctx, turn, patience);
   recordRateLimit(
     ctx.app,
     accountOf(ctx.app, agent, turn.model),
@@ -83,13 +96,34 @@ async function converse(ctx: StepContext, turn: Turn): Promise<string> {
   );
   switch (outcome.type) {
     case "finished":
-      return report(ctx, turn, outcome.text);
+      if (!outcome.isPlan) return report(ctx, turn, outcome.text);
+      ctx.journal.append({ type: "run.reported", run, result: outcome.text, isPlan: true });
+      return outcome.text;
     case "failed":
       if (outcome.text) ctx.journal.append({ type: "run.reported", run, result: outcome.text });
       else keepLastWords(ctx, run);
-      throw new RunFailure(outcome.failure);
+      throw new RunFailure(patience.explain(outcome.failure));
     case "conversation-lost":
       throw new RunFailure({ kind: "crashed", message: `${agent.displayName} could not start a conversation.` });
+  }
+}
+
+/** Tries again after an outage, and starts afresh if the agent has lost the conversation. */
+async function attemptPatiently(ctx: StepContext, turn: Turn, patience: Patience): Promise<Outcome> {
+  const { agent, run } = turn;
+  let next: Attempt = { resume: conversationOf(turn, ctx.journal.task()), patience };
+  for (;;) {
+    const outcome = await withRunSandbox(ctx, turn, (sandbox) => runAgent(ctx, turn, sandbox, next));
+    if (outcome.type === "conversation-lost" && next.resume) {
+      const text = `${agent.displayName} no longer has the earlier conversation, so it starts afresh with the brief.`;
+      ctx.journal.append({ type: "trace.notice", run, text });
+      next = { patience };
+    } else if (outcome.type === "failed" && (await patience.waitOut(outcome.failure))) {
+      const task = ctx.journal.task();
+      const id = agent.can.resume && task.runs[run - 1]?.conversation;
+      // An ACP agent may have dropped the prompt along with the failed request.
+      next = { resume: id ? resuming(task, id) : undefined, patience, carriesOn: Boolean(id) && agent.kind !== "acp" };
+    } else return outcome;
   }
 }
 
@@ -118,27 +152,34 @@ function conversationOf({ agent, run: number, script }: Turn, task: Task): Job["
     : earlier.findLast((run) => run.agent === agent.id && run.conversation)?.conversation;
   if (!id && !script && task.inherited?.agent === agent.id) return { ...task.inherited, costUsd: 0 };
   if (!id || !agent.can.resume) return undefined;
-  const costs = task.runs.filter((run) => run.conversation === id).map((run) => run.usage?.costUsd ?? null);
-  return { id, costUsd: sumCosts(costs) ?? 0 };
+  return resuming(task, id);
 }
 
-function attempt(ctx: StepContext, turn: Turn, resume: Job["resume"]): Promise<Outcome> {
-  return withRunSandbox(ctx, turn, (sandbox) => runAgent(ctx, turn, sandbox, resume));
-}
+const resuming = ({ runs }: Task, id: string): Job["resume"] => ({
+  id,
+  costUsd: listPriceOf(runs.filter(({ conversation }) => conversation === id)),
+});
 
-async function runAgent(ctx: StepContext, turn: Turn, sandbox: RunSandbox, resume: Job["resume"]): Promise<Outcome> {
+async function runAgent(
+  ctx: StepContext,
+  turn: Turn,
+  sandbox: RunSandbox,
+  { resume, patience, carriesOn }: Attempt,
+): Promise<Outcome> {
   const { agent, run, configuration, checks } = turn;
   const { workspace, folder } = ctx.journal.task();
   const confined = sandbox.describe();
-  const brief = turn.script
-    ? briefAsWritten(ctx, run, turn.script.prompt(resume !== undefined), resume !== undefined)
-    : await briefRun(ctx, run, {
-        checks,
-        conversation: resume?.id,
-        sandboxed: confined && (sandbox.holdsAgent ? "process" : "commands"),
-        hiddenCheckout: turn.sandbox.hiddenCheckouts(workspace)[0],
-        subjects: workspace.kind === "worktree" ? await recentSubjects(workspace) : [],
-      });
+  const brief = carriesOn
+    ? CARRY_ON
+    : turn.script
+      ? briefAsWritten(ctx, run, turn.script.prompt(resume !== undefined), resume !== undefined)
+      : await briefRun(ctx, run, {
+          checks,
+          conversation: resume?.id,
+          sandboxed: confined && (sandbox.holdsAgent ? "process" : "commands"),
+          hiddenCheckout: turn.sandbox.hiddenCheckouts(workspace)[0],
+          subjects: workspace.kind === "worktree" ? await recentSubjects(workspace) : [],
+        });
   const policyContext = sandbox.policyContext();
   const search = decide(
     { tool: "web_search", operations: [{ type: "tool", name: "web_search", input: {} }] },
@@ -156,12 +197,14 @@ async function runAgent(ctx: StepContext, turn: Turn, sandbox: RunSandbox, resum
     env: agent.can.sandbox ? ctx.env : { ...ctx.env, ...taskVariables(ctx.env, workspace, folder) },
     scratch: sandbox.scratch,
     sandbox: confined,
-    attachments: attachments.filter(({ afterRun }) => brief.whole || afterRun === run - 1),
+    attachments: attachments.filter(({ afterRun }) => !carriesOn && (brief.whole || afterRun === run - 1)),
     resume,
     model: turn.model ?? undefined,
     effort: choices.effort ?? undefined,
     maxSteps: choices.maxSteps,
-    budgetUsd: choices.budget && choices.budget - (costOf(ctx.journal.task()) ?? 0),
+    retryMs: patience.agentRetryMs,
+    mayPlan: !turn.script && isPrimaryRun(ctx.journal.task().runs[run - 1] as Run),
+    budgetUsd: choices.budget && choices.budget - listPriceOf(ctx.journal.task().runs),
     projectTrusted: areTrusted(workspace.path, cwd, configuration.agentFiles, AGENT_FACTS.settingsFiles),
     webSearch: search.decision === "allow",
     unreadable: sandbox.unreadable(policyContext),
@@ -174,7 +217,10 @@ async function runAgent(ctx: StepContext, turn: Turn, sandbox: RunSandbox, resum
   const hooksOver = new AbortController();
   void graceAfter(ctx.signal).then(() => hooksOver.abort());
   const fire = openHooks(ctx, configuration, hooksOver.signal, run);
-  const host = openHost({ ...ctx, signal, abort: (reason) => over.abort(reason) }, run, sandbox, fire, watchdog.feed);
+  const host = openHost({ ...ctx, signal, abort: (reason) => over.abort(reason) }, run, sandbox, fire, ({ type }) => {
+    watchdog.feed();
+    if (type === "tool.finished" || type === "message") patience.reset();
+  });
   try {
     await fire("session-start", { resumed: resume !== undefined });
     signal.throwIfAborted();

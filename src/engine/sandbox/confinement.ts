@@ -43,6 +43,16 @@ export function privatePaths({ root, work }: HomePaths, env: Environment): strin
   return [...new Set([root, work, env.XDG_RUNTIME_DIR, env.SSH_AUTH_SOCK, ...credentials])].flatMap((it) => it || []);
 }
 
+function signInsOfAccounts({ accounts }: Settings, env: Environment): string[] {
+  const folders = [
+    ...Object.values(accounts).map(({ configDir }) => configDir),
+    ...AGENT_FACTS.folderVariables.map((name) => env[name]),
+  ];
+  return folders.flatMap((folder) =>
+    folder ? AGENT_FACTS.credentialFiles.map((file) => join(withHome(folder, env), basename(file))) : [],
+  );
+}
+
 /** Where its tools are. Folders in the workspace are in view already, and must stay writable for installs. */
 export function toolFolders(env: Environment, workspace: string): string[] {
   const programs = (env.PATH ?? "").split(delimiter).filter((it) => it.startsWith("/") && !isInside(it, workspace));
@@ -73,7 +83,11 @@ export function baseConfinement(workspace: Workspace, surroundings: Surroundings
     readOnly: [...new Set(["", folder])].flatMap((it) =>
       guardedNames(AGENT_FACTS.settingsFiles).map((name) => join(path, it, name)),
     ),
-    hidden: [...privatePaths(home, env).filter((it) => !shared.includes(it) || isInside(it, home.root)), ...checkouts],
+    hidden: [
+      ...privatePaths(home, env).filter((it) => !shared.includes(it) || isInside(it, home.root)),
+      ...checkouts,
+      ...signInsOfAccounts(settings, env),
+    ],
     needed: [
       path,
       ...readable,

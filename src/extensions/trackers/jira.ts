@@ -16,6 +16,7 @@ interface RichNode {
   type: string;
   text?: string;
   attrs?: { text?: string; url?: string };
+  marks?: { type: string; attrs?: { href?: string } }[];
   content?: RichNode[];
 }
 type Rich = string | RichNode | null | undefined;
@@ -32,8 +33,10 @@ interface JiraIssue {
 
 function textOf(rich: Rich): string {
   if (!rich || typeof rich === "string") return rich ?? "";
-  const { type, text, attrs, content = [] } = rich;
+  const { type, text, attrs, marks = [], content = [] } = rich;
   const inner = text ?? attrs?.text ?? attrs?.url ?? content.map(textOf).join("");
+  const address = marks.find((mark) => mark.type === "link")?.attrs?.href;
+  if (address && address !== inner) return `${inner} (${address})`;
   if (type === "listItem") return `- ${inner}`;
   return ["paragraph", "heading", "codeBlock", "hardBreak"].includes(type) ? `${inner}\n` : inner;
 }
@@ -95,6 +98,7 @@ export class Jira {
       if (this.#isCloud) cursor = nextPageToken ? { nextPageToken } : undefined;
       else cursor = issues.length > 0 && found.length < total ? { startAt: found.length } : undefined;
     }
+    if (found.length === 0) await this.requireSignIn();
     return found.slice(0, limit).map(({ key, fields }) => `${key}  ${fields.status?.name}  ${fields.summary}`);
   }
 
@@ -116,6 +120,11 @@ export class Jira {
     return [move && `Move ${key} by "${move.name}"`, comment && `Comment on ${key}: ${comment}`]
       .filter(Boolean)
       .join("\n");
+  }
+
+  /** Jira takes an expired token for an anonymous visitor, to whom it shows nothing. Only this call says so. */
+  async requireSignIn(): Promise<void> {
+    await this.#call("myself");
   }
 
   #issue(key: string): string {
@@ -145,10 +154,14 @@ export class Jira {
       await delay(wait * 1000, undefined, { signal: this.signal });
       return this.#call(path, body, attempt + 1);
     }
+    if (status === 404 && path !== "myself") await this.requireSignIn();
     const causes: Record<number, string> = {
       200: "That is not Jira's API. Check jira.url.",
       401: "It refused the token. Check JIRA_API_TOKEN and jira.email.",
-      404: "There is no such issue, or this account may not see it.",
+      404:
+        path === "myself"
+          ? "That is not Jira's API. Check jira.url."
+          : "There is no such issue, or this account may not see it.",
       429: `It limits requests. Try again in ${wait} s.`,
     };
     const said = [...(result?.errorMessages ?? []), ...Object.values(result?.errors ?? {})].join(" ");

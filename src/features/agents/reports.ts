@@ -17,6 +17,7 @@ export const agentReport = z.object({
   confined: boolean,
   /** The release line that Baton is tested with. */
   tested: stringOrNull,
+  oldest: stringOrNull,
   /** Set while its account is at a limit. `resetsAt` is null if the service did not say. */
   limit: z.nullable(z.object({ resetsAt: stringOrNull })),
   windows: z.array(z.object({ name: string, usedPercent: number, resetsAt: stringOrNull })),
@@ -28,11 +29,11 @@ const iso = (time: number | null): string | null => (time ? new Date(time).toISO
 export function reportAgents(app: App, configuration: Configuration): Promise<AgentReport[]> {
   const trial = whyNoSandbox(configuration.settings, app.env);
   const reports = knownAgents(configuration).map(async (agent) => {
-    const { id, displayName, kind, guard, can, tested = null } = agent;
+    const { id, displayName, kind, guard, can, tested = null, oldest = null } = agent;
     const { route, account } = agent.billing(app.env);
     const limit = activeRateLimit(app, account);
     return {
-      ...{ id, displayName, kind, guard, can, tested, advice: null, billing: route },
+      ...{ id, displayName, kind, guard, can, tested, oldest, advice: null, billing: route },
       ...(await agent.detect(app.env)),
       confined: isConfinable(agent) && !(await trial),
       limit: limit ? { resetsAt: iso(limit.stated ? limit.until : null) } : null,

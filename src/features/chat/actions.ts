@@ -14,7 +14,7 @@ import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { environmentForNewAgent, saveEnvironment } from "../../engine/environment/task-environment.js";
 import { inspectAttachment, storeAttachments } from "../../engine/run/attachments.js";
-import { confirmAgent } from "../../engine/run/routing.js";
+import { confirmAgent, namesProvider, resolveModelFor } from "../../engine/run/routing.js";
 import { closeTask } from "../accept/cleanup.js";
 import { createTask } from "../tasks/create.js";
 
@@ -25,16 +25,24 @@ const EXPAND =
 export const choose = defineAction({
   name: "choose",
   summary: "Set the agent, model or effort of a task's next run. With no task, only check them",
-  input: z.object({ task: z.optional(taskId), agent: choices.agent, model: choices.model, effort: choices.effort }),
+  input: z.object({
+    task: z.optional(taskId),
+    agent: choices.agent,
+    model: choices.model,
+    effort: choices.effort,
+    currentAgent: z.optional(text),
+  }),
   output: z.partial(z.object({ agent: string, model: stringOrNull, effort: z.enum(EFFORTS) })),
   access: PEOPLE,
-  async run({ task: id, agent: name, model, effort }, context) {
+  async run({ task: id, agent: name, model: typed, effort, currentAgent }, context) {
     const { app } = context;
     const task = id === undefined ? undefined : app.store.tasks.get(id);
     const configuration = task ? configurationFor(app, task) : await currentConfiguration(context);
-    const wanted = name ?? (model?.includes(":") ? "builtin" : undefined);
+    const wanted = name ?? (typed && namesProvider(typed, configuration, app.env) ? "builtin" : undefined);
     const env = task && wanted ? environmentForNewAgent(context, task) : app.env;
-    const agent = wanted && (confirmAgent(wanted, configuration, env, model)?.id ?? "auto");
+    const agent = wanted && (confirmAgent(wanted, configuration, env, typed)?.id ?? "auto");
+    const user = agent ?? task?.choices.agent ?? currentAgent ?? configuration.settings.routing.default;
+    const model = typed && (await resolveModelFor(user, typed, configuration, env));
     const chosen = { ...(agent && { agent, model: null }), ...(model && { model }), ...(effort && { effort }) };
     if (task) {
       updateOpenTask(context, task.id, () => {

@@ -9,6 +9,8 @@ export interface ChatState {
   choices: { agent?: string; model?: string | null; effort?: string; mode?: string };
   /** New tasks are chats, in place. */
   chat?: boolean;
+  /** In a Telegram forum group: the topic in which the person last wrote. */
+  topic?: number;
 }
 
 /** By the id of an editor's session. */

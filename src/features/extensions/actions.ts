@@ -10,6 +10,7 @@ import { boolean, string, stringOrNull, strings } from "../../engine/actions/out
 import { SWITCHES } from "../../engine/storage.js";
 import { connectServers } from "../../extensions/open.js";
 import { loadSkills, type Skill } from "../../extensions/skills.js";
+import { openBrowser } from "../../system/desktop.js";
 import { columns, oneLine, plain } from "../../text/format.js";
 
 async function skillsHere(context: ActionContext): Promise<Skill[]> {
@@ -123,7 +124,7 @@ export const servers = defineAction({
     help: {
       group: "This repository",
       example: "baton servers disconnect docs",
-      summary: "Try the MCP servers; or connect or disconnect them for later runs",
+      summary: "Try the MCP servers; or sign in to one; or connect or disconnect them for later runs",
     },
   },
   readOnly: true,
@@ -174,6 +175,31 @@ export const switchServer = defineAction({
     return { names, enabled };
   },
   text: ({ names, enabled }) => `Later runs ${enabled ? "use" : "leave out"} ${plain(names.join(", "))}.`,
+});
+
+export const loginToServer = defineAction({
+  name: "login-server",
+  summary: "Sign in to an MCP server through the browser",
+  input: z.object({ name: text }),
+  output: z.object({ name: string }),
+  access: LOCAL_ONLY,
+  command: { usage: "servers login <name>", interruptible: true },
+  needsOwnProcess: true,
+  async run({ name }, context) {
+    const { configuration, runtime } = await currentExtensions(context);
+    const server = configuration.settings.mcpServers[name];
+    if (!server?.url) throw new Refusal(`There is no MCP server "${name}" with a url in the trusted settings.`);
+    const [{ withVariables }, { signIn }] = await Promise.all([
+      import("../../extensions/mcp.js"),
+      import("../../extensions/mcp-sign-in.js"),
+    ]);
+    await signIn(withVariables(server, runtime.env).url as string, runtime, (page) => {
+      context.warn(`Sign in here: ${page}`);
+      if (/^https?:/.test(page)) openBrowser(page, context.app.env);
+    });
+    return { name };
+  },
+  text: ({ name }) => `Signed in to ${plain(name)}.`,
 });
 
 export const hooks = defineAction({

@@ -11,6 +11,7 @@ import {
   typed,
   usage,
 } from "../../agents/formats.js";
+import { PAYMENTS } from "../../core/agent.js";
 import { DECISIONS } from "../../core/rule.js";
 
 // All that home takes from a node. Any other event, and any other field, is left out.
@@ -28,7 +29,9 @@ export const reportedEvent = z.discriminatedUnion("type", [
   }),
   typed("run.conversation", { id: text.check(z.regex(/^\w[\w.:-]{0,199}$/)) }),
   typed("run.usage", { model: maybeText, usage }),
-  typed("run.reported", { result: text }),
+  typed("run.reported", { result: text, isPlan: z.optional(flag) }),
+  typed("run.billed", { payment: z.enum(PAYMENTS) }),
+  typed("run.waiting", { until: z.nullable(count) }),
   typed("run.described", { message: text, commits: maybeText }),
   typed("run.cutOff", { lastWords: text }),
   typed("run.checked", {

@@ -125,7 +125,7 @@ function brief({ spec }: Task, run: Run, previous: Run | undefined): BriefParts 
   return {
     standing:
       approved && section(`The approved spec (revision ${approved.number})`, `<spec>\n${approved.text}\n</spec>`),
-    instruction: previous?.role === "plan" && run.role !== "repair" ? start : undefined,
+    instruction: (previous?.role === "plan" || previous?.isPlan) && run.role !== "repair" ? start : undefined,
   };
 }
 

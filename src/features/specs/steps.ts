@@ -16,8 +16,8 @@ export function planFirst({ journal }: StepContext, { settings }: Configuration)
   return lacksRequiredSpec(journal.task(), settings.requireSpec) ? () => [queue({ role: "plan" })] : undefined;
 }
 
-/** The answer of a planning run, which is read-only, is the next revision of the spec. */
-function concludePlan(ctx: StepContext, { run: number, answer: text }: AgentReply): StepResult {
+/** The answer of a planning run, or a plan that an agent made unasked, is the next revision of the spec. */
+export function concludePlan(ctx: StepContext, { run: number, answer: text }: AgentReply): StepResult {
   const decision = decisionAfter(ctx, number, text);
   if (decision) return decision;
   const { agent } = ctx.journal.task().runs[number - 1] as Run;

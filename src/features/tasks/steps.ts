@@ -14,7 +14,7 @@ import { decisionAfter } from "../../engine/run/requests.js";
 import { openSandbox } from "../../engine/sandbox/sandbox.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { concludeReview } from "../review/steps.js";
-import { planFirst } from "../specs/steps.js";
+import { concludePlan, planFirst } from "../specs/steps.js";
 
 const changeStep =
   (role: Role): StepRunner =>
@@ -30,6 +30,7 @@ async function concludeChange(
   { run, answer, turn }: AgentReply,
   configuration: Configuration,
 ): Promise<StepResult> {
+  if (ctx.journal.task().runs[run - 1]?.isPlan) return concludePlan(ctx, { run, answer });
   const decision = decisionAfter(ctx, run, answer);
   if (decision) return decision;
 

@@ -9,7 +9,7 @@ const BODY_CHARS = 300;
 const TIMEOUT_MS = 15_000;
 
 /** Tells each subscribed phone once that the task needs the person, has failed or is ready. The push service sees only ciphertext. */
-export async function pushAlert(app: App, id: number): Promise<void> {
+export async function pushAlert(app: App, id: number, report: (problem: string) => void): Promise<void> {
   const { tasks } = app.store;
   const task = tasks.find(id);
   const alert = task && alertFor(task);
@@ -37,9 +37,17 @@ export async function pushAlert(app: App, id: number): Promise<void> {
       redirect: "error" as const,
       signal: AbortSignal.timeout(TIMEOUT_MS),
     };
-    const { status } = await fetchFor(app.env)(endpoint, request);
+    const response = await fetchFor(app.env)(endpoint, request);
+    const { status } = response;
     if (status === 429 || status >= 500) throw new Error(`The push service answered HTTP ${status}`);
     if ((status === 404 || status === 410) && devicesOf(app).has(key)) app.store.collection(DEVICES).set(key, device);
+    // The same request would be refused again.
+    if (!response.ok) {
+      const said = (await response.text()).slice(0, BODY_CHARS).trim();
+      report(
+        `Task ${id}'s push to ${device.name} was not delivered: HTTP ${status} ${said}. Turn notifications on again on that phone.`,
+      );
+    }
     app.store.collection(PUSHED_ALERTS).set(slot, mark);
   }
 }

@@ -37,5 +37,5 @@ export async function servePhones(service: ServiceContext): Promise<void> {
       closing.abort();
     }
   }
-  await Promise.all([keepOpen(), notifyOnChanges(service, "push", (task) => pushAlert(app, task))]);
+  await Promise.all([keepOpen(), notifyOnChanges(service, "push", (task) => pushAlert(app, task, service.report))]);
 }

@@ -16,9 +16,13 @@ async function current(
 }
 
 async function choose(call: SlashCall, choices: InputOf<"choose">, what: string): Promise<string> {
-  const chosen = await call.invoke("choose", { task: (await current(call)).task, ...choices });
+  const chosen = await call.invoke("choose", {
+    task: (await current(call)).task,
+    currentAgent: call.place.choices.agent,
+    ...choices,
+  });
   Object.assign(call.place.choices, chosen);
-  return `The next run uses ${what}.`;
+  return `The next run uses ${chosen.model ?? what}.`;
 }
 
 async function setMode(call: SlashCall, given: string): Promise<string> {

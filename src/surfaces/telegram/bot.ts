@@ -18,10 +18,11 @@ import type { ServiceContext } from "../hub/service.js";
 import { parseSlash, say } from "../slash/interpreter.js";
 import { deliver, type Outgoing } from "./format.js";
 import { BotMemory } from "./memory.js";
-import { report } from "./notifications.js";
+import { isPermanent, report } from "./notifications.js";
 
 const STALE_SECONDS = 300;
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
+const IN_ORDER_MS = 3000;
 const RESTART_MS = 10_000;
 const MENU = {
   list: "Open tasks",
@@ -69,9 +70,11 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     attachments?: string[],
   ): Promise<Outgoing> {
     const place = memory.place(chat);
+    const before = JSON.stringify(place);
     if (task !== undefined) Object.assign(place, { task, cwd: app.store.tasks.get(task).repo });
     const reply = await say(context, place, parseSlash(line)?.name === "start" ? "/help" : line, { attachments });
-    memory.keepPlace(chat, place);
+    // After a slow action, the chat may have moved on.
+    if (JSON.stringify(place) !== before) memory.keepPlace(chat, place);
     if ("text" in reply) return { body: reply.text };
     if ("pick" in reply)
       return {
@@ -112,7 +115,7 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     return converse(context, chat.id, line, quoted && memory.taskOf(chat.id, quoted.message_id), attachments);
   }
 
-  bot.use(async ({ update, from, chat, message, callbackQuery }: Update) => {
+  async function answer({ update, from, chat, message, callbackQuery }: Update): Promise<void> {
     if (!from || !chat || !memory.isFirstSight(update.update_id)) return;
     const context: ActionContext = { ...hub, actor: { kind: "remote", name: `user ${from.id}`, surface: "telegram" } };
     if (!allowedUserIds.includes(from.id) || (allowedChatIds.length > 0 && !allowedChatIds.includes(chat.id))) {
@@ -122,15 +125,25 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
       );
     }
     service.report(undefined);
+    const source = message ?? (callbackQuery?.message as Message | undefined);
+    const topic = source?.is_topic_message ? source.message_thread_id : undefined;
+    if (topic !== memory.place(chat.id).topic) memory.keepPlace(chat.id, { ...memory.place(chat.id), topic });
     if (callbackQuery) await bot.api.answerCallbackQuery(callbackQuery.id).catch(() => undefined);
     const acting = message ? hear(context, message) : obey(context, chat.id, memory.pressed(callbackQuery?.data ?? ""));
     const outgoing = await acting.catch(
       (error): Outgoing => ({ body: app.secrets.redact(explainError(app.home, error)) }),
     );
-    const [messages, { task }] = [outgoing ? await deliver(bot.api, chat.id, outgoing) : [], memory.place(chat.id)];
+    const [messages, { task }] = [
+      outgoing ? await deliver(bot.api, chat.id, { ...outgoing, topic }) : [],
+      memory.place(chat.id),
+    ];
     if (task !== undefined) memory.keepSubject(chat.id, messages, task);
+  }
+  // Messages are taken in order, but a slow one, such as an accept with its checks, goes on beside the next.
+  bot.use((update: Update) => {
+    const answering = answer(update).catch((error) => service.report(explain(error)));
+    return Promise.race([answering, delay(IN_ORDER_MS)]);
   });
-  bot.catch(({ error }) => service.report(explain(error)));
 
   async function poll(): Promise<void> {
     for (;;) {
@@ -144,7 +157,15 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
   }
   const chats = allowedChatIds.length > 0 ? allowedChatIds : allowedUserIds;
   const tell = async (task: number): Promise<void> => {
-    for (const chat of chats) await report(hub, bot.api, memory, chat, task);
+    for (const chat of chats) {
+      // One chat that has blocked the bot must not hold up the others. Its message is tried again at the next change.
+      await report(hub, bot.api, memory, chat, task).catch((error) => {
+        if (!isPermanent(error)) throw error;
+        service.report(
+          `Task ${task}'s message to chat ${chat} was not delivered: ${error.description}. Write to the bot there.`,
+        );
+      });
+    }
   };
   await Promise.all([poll(), notifyOnChanges(service, "telegram", tell)]);
 }

@@ -30,6 +30,8 @@ export interface Outgoing {
   fixed?: boolean;
   fileName?: string;
   buttons?: Buttons[];
+  /** In a forum group. */
+  topic?: number;
 }
 
 export const keyboard = (rows: Buttons[] = []) => ({
@@ -40,19 +42,27 @@ export const keyboard = (rows: Buttons[] = []) => ({
 export async function deliver(
   api: Api,
   chat: number,
-  { heading = "", body, fixed, fileName = "details.txt", buttons }: Outgoing,
+  { heading = "", body, fixed, fileName = "details.txt", buttons, topic: message_thread_id }: Outgoing,
 ): Promise<number[]> {
   const parts = split(body);
   const isLong = parts.length > (fixed ? 1 : MAX_PARTS);
   const sent: number[] = [];
-  if (isLong) sent.push((await api.sendDocument(chat, new InputFile(Buffer.from(body), fileName))).message_id);
+  if (isLong)
+    sent.push(
+      (await api.sendDocument(chat, new InputFile(Buffer.from(body), fileName), { message_thread_id })).message_id,
+    );
   const texts = isLong
     ? ["It is in the file above."]
     : parts.map((part) => (fixed ? `<pre>${escapeHtml(part)}</pre>` : escapeHtml(part)));
   const title = heading && `<b>${escapeHtml([...heading].slice(0, 45).join(""))}</b>\n`;
   for (const [index, text] of (texts.length > 0 ? texts : [title ? "" : "Done."]).entries()) {
     const reply_markup = buttons && index >= texts.length - 1 ? keyboard(buttons) : undefined;
-    const options = { parse_mode: "HTML" as const, link_preview_options: { is_disabled: true }, reply_markup };
+    const options = {
+      parse_mode: "HTML" as const,
+      link_preview_options: { is_disabled: true },
+      reply_markup,
+      message_thread_id,
+    };
     sent.push((await api.sendMessage(chat, (index === 0 ? title : "") + text, options)).message_id);
   }
   return sent;

@@ -84,10 +84,13 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
   };
 }
 
-/** A message that is gone, or a person who has blocked the bot, must not hold up the other notifications. */
+/** A message that is gone cannot be edited, which must not hold up the other notifications. */
 function unlessPermanent(error: unknown): undefined {
-  if (!(error instanceof GrammyError && [400, 403].includes(error.error_code))) throw error;
+  if (!isPermanent(error)) throw error;
 }
+
+export const isPermanent = (error: unknown): error is GrammyError =>
+  error instanceof GrammyError && [400, 403].includes(error.error_code);
 
 /** Brings a chat's messages about a task up to date. Doing it twice says nothing twice. */
 export async function report(
@@ -103,7 +106,7 @@ export async function report(
   const keep = (key: string, post: (typeof posts)[string]): void =>
     memory.keepPosts(chat, id, Object.assign(posts, { [key]: post }));
   async function post(key: string, outgoing: Outgoing): Promise<void> {
-    const messages = (await deliver(api, chat, outgoing).catch(unlessPermanent)) ?? [];
+    const messages = await deliver(api, chat, { ...outgoing, topic: memory.place(chat).topic });
     memory.keepSubject(chat, messages, id);
     keep(key, { message: messages.at(-1) ?? 0, text: outgoing.buttons ? "" : outgoing.body, at: Date.now() });
   }

@@ -1,7 +1,7 @@
 import { describeBase, describeCheck } from "../../core/checks.js";
-import { dollars, duration, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
+import { describeCost, dollars, duration, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
 import { isBusy } from "../../core/task.js";
-import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
+import { awaitedBy, type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
 import { renderEnding } from "../../features/accept/text.js";
 import { describeWorker } from "../../features/handoff/flow.js";
@@ -92,7 +92,7 @@ function needs(task: TaskView, paint: Paint): string {
     ...task.requests.map((request) => renderRequest(request, paint)),
     task.failure && titled(`Failed: ${task.failure.kind}`, plain(task.failure.message), paint),
     task.handoff && task.runs.length === 0 && plain(describeWorker(task.handoff)),
-    task.wakeAt && `It waits for a limit to lift, and resumes by itself at ${localTime(task.wakeAt)}.`,
+    task.wakeAt && `It waits for ${awaitedBy(task)}, and resumes by itself at ${localTime(task.wakeAt)}.`,
     obstacleOf(task, paint),
     renderEnding(task),
   );
@@ -131,7 +131,7 @@ function runRow(run: RunView, paint: Paint): string[] {
     ending,
     took,
     files,
-    dollars(run.costUsd),
+    describeCost(run),
   ];
 }
 
@@ -165,7 +165,14 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     ["Agent", `${task.agent}${guard}, in ${task.mode} mode`],
     ...task.ports.map(({ port, url }) => [`Port ${port}`, url]),
     ...spec,
-    ...(task.budgetUsd ? [["Budget", `${dollars(task.costUsd)} of ${dollars(task.budgetUsd)}`]] : []),
+    ...(task.budgetUsd
+      ? [
+          [
+            "Budget",
+            `${dollars(task.runs.reduce((sum, { usage }) => sum + (usage?.listPriceUsd ?? 0), task.costUsd ?? 0) || task.costUsd)} of ${dollars(task.budgetUsd)}`,
+          ],
+        ]
+      : []),
   ];
   const notes = task.notes.map(({ text, fromAgent }) => `- ${plain(text)}${fromAgent ? " (from an agent)" : ""}`);
   return paragraphs(

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { isAbsolute, join } from "node:path";
 import { argumentText, builtinCall } from "./builtin-calls.js";
 import { sendError, sendEvents } from "./sse.js";
@@ -21,6 +22,12 @@ function turnsOf(messages) {
   return turns;
 }
 
+/** What a thinking block of the newest models is bound to. */
+const prefixOf = ({ system, tools }, turns) =>
+  createHash("sha256")
+    .update(JSON.stringify([system, tools, turns]))
+    .digest("hex");
+
 function flaw(body) {
   if (!body.model || !(body.max_tokens > 0)) return "model and max_tokens are required";
   const turns = turnsOf(body.messages ?? []);
@@ -31,8 +38,18 @@ function flaw(body) {
     if (turn.content.length === 0) return `messages.${index}: content must not be empty`;
     if (turn.content.some((it) => it.type === "text" && !it.text.trim()))
       return `messages.${index}: text must not be blank`;
-    if (turn.content.some((it) => it.type === "thinking" && it.signature !== `signed:${it.thinking}`))
+    if (
+      turn.content.some(
+        (it) => it.type === "thinking" && it.signature.replace(/ after .*/, "") !== `signed:${it.thinking}`,
+      )
+    )
       return `messages.${index}: thinking needs a signature`;
+    const isUnbound = (it) =>
+      it.type === "thinking" &&
+      / after /.test(it.signature) &&
+      !it.signature.endsWith(prefixOf(body, turns.slice(0, index)));
+    if (turn.content.some(isUnbound) && body.thinking?.block_binding?.prefix_mismatch_behavior !== "drop_block")
+      return `messages.${index}: The block is bound to a different conversation`;
     if (idsOf(turn, "tool_use", "input").some((input) => typeof input !== "object"))
       return `messages.${index}: tool_use.input must be an object`;
     const calls = idsOf(turn, "tool_use", "id");
@@ -87,9 +104,11 @@ function blockEvents(step, index, request) {
     );
   }
   if (step.type === "think") {
+    const { body } = request;
+    const binding = /-5-5$/.test(body.model) ? ` after ${prefixOf(body, turnsOf(body.messages))}` : "";
     return frame({ type: "thinking", thinking: "" }, [
       { type: "thinking_delta", thinking: step.text },
-      { type: "signature_delta", signature: `signed:${step.text}` },
+      { type: "signature_delta", signature: `signed:${step.text}${binding}` },
     ]);
   }
   const { name, input } = builtinCall(step, request) ?? claudeCodeCall(step, request);

@@ -70,6 +70,11 @@ export const chat = {
     const hasBadArguments = messages
       .flatMap((it) => it.tool_calls ?? [])
       .some((call) => typeof call.function.arguments !== "string");
+    if (/^strict/.test(model) && messages.some((it) => "reasoning_content" in it))
+      return {
+        status: 400,
+        body: { error: { type: "invalid_request_error", message: "property 'reasoning_content' is unsupported" } },
+      };
     const message =
       !model || messages.length === 0
         ? "model and messages are required"

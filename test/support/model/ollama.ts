@@ -8,11 +8,16 @@ const FAILURES = {
   "no-model": [404, { error: "model 'nonesuch' not found" }],
 };
 
+export const capabilitiesOf = (model) =>
+  ({ gemma: ["completion"], llama: ["completion", "tools"] })[model] ?? ["completion", "tools", "thinking"];
+
 /** Ollama's own API. */
 export const ollama = {
   matches: (pathname) => pathname === "/api/chat",
 
-  refusal({ model, messages = [] }) {
+  refusal({ model, messages = [], tools, think }) {
+    const lacked = [tools && "tools", think && "thinking"].find((it) => it && !capabilitiesOf(model).includes(it));
+    if (lacked) return { status: 400, body: { error: `"${model}" does not support ${lacked}` } };
     const calls = messages.flatMap((it) => it.tool_calls ?? []);
     const fits =
       model &&
@@ -42,7 +47,9 @@ export const ollama = {
     // Like the real one, it reads only as much of the prompt as num_ctx allows, and does not say so.
     const prompt_eval_count = Math.min(
       Math.ceil(JSON.stringify(request.body).length / 4),
-      request.model === "small" ? 2048 : (request.body.options?.num_ctx ?? 4096),
+      request.model === "small"
+        ? Math.ceil(JSON.stringify(request.body).length / 6)
+        : (request.body.options?.num_ctx ?? 4096),
     );
     const events = [...lines, line({}, { done: true, done_reason: "stop", prompt_eval_count, eval_count: 50 })];
     return sendEvents(response, events, {

@@ -48,6 +48,29 @@ function codexCall(step) {
   }
 }
 
+/** Codex's current models get their tools among the input, and call most of them from JavaScript. */
+const isCodeMode = ({ input }) => input.some(({ type }) => type === "additional_tools");
+const toolsOf = ({ tools = [], input }) =>
+  [...tools, ...input.flatMap((item) => item.tools ?? [])].flatMap((it) => it.tools ?? it);
+
+function inCodeMode({ name, input }) {
+  if (name === "request_user_input")
+    return {
+      name: "request_user_input_async",
+      input: {
+        questions: input.questions.map(({ question, options }) => ({
+          title: question,
+          options: options.map(({ label }) => label),
+        })),
+      },
+    };
+  const show =
+    name === "exec_command"
+      ? 'text("Process exited with code " + result.exit_code + "\\nOutput:\\n" + result.output);'
+      : "text(result);";
+  return { name: "exec", input: `const result = await tools.${name}(${JSON.stringify(input)}); ${show}` };
+}
+
 function itemEvents(step, output_index, request) {
   const id = ++serial;
   const frame = (item, empty, deltas = []) => [
@@ -69,8 +92,9 @@ function itemEvents(step, output_index, request) {
   }
   if (step.type === "think")
     return frame({ type: "reasoning", id: `rs_${id}`, summary: [], encrypted_content: `signed:${step.text}` });
-  const { name, input } = builtinCall(step, request) ?? codexCall(step);
-  if (name === "apply_patch")
+  const direct = builtinCall(step, request) ?? codexCall(step);
+  const { name, input } = isCodeMode(request.body) ? inCodeMode(direct) : direct;
+  if (name === "apply_patch" || name === "exec")
     return frame({ type: "custom_tool_call", id: `ctc_${id}`, call_id: `call_${id}`, name, input }, { input: "" });
   const item = { type: "function_call", id: `fc_${id}`, call_id: `call_${id}`, name, arguments: argumentText(input) };
   return frame(item, { arguments: "" });
@@ -80,8 +104,7 @@ export const FAILURES = {
   auth: () => [401, errorBody("invalid_request_error", "Incorrect API key provided", { code: "invalid_api_key" })],
   "rate-limit": ({ retryAfter = 20 }) => [
     429,
-    errorBody("requests", "Rate limit reached", { code: "rate_limit_exceeded" }),
-    { "retry-after": retryAfter },
+    errorBody("requests", `Rate limit reached. Please try again in ${retryAfter}s.`, { code: "rate_limit_exceeded" }),
   ],
   "usage-limit": ({ resetsAt = Date.now() + 3_600_000 }) => [
     429,
@@ -123,7 +146,7 @@ export const responses = {
       model: body.model,
       effort: body.reasoning?.effort,
       system: [body.instructions ?? "", ...body.input.filter(isSystem).map((item) => textOf(item.content))].join("\n"),
-      tools: (body.tools ?? []).map(({ name, type }) => name ?? type),
+      tools: toolsOf(body).map(({ name, type }) => name ?? type),
       messages: body.input
         .filter((item) => (item.role && !isSystem(item)) || item.output !== undefined)
         .map(({ role = "tool", content, output }) => ({

@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { anthropic } from "./anthropic.js";
 import { chat } from "./chat.js";
 import { gemini } from "./gemini.js";
-import { ollama } from "./ollama.js";
+import { capabilitiesOf, ollama } from "./ollama.js";
 import { responses } from "./responses.js";
 
 /**
@@ -15,6 +15,15 @@ import { responses } from "./responses.js";
  * - `respond(steps, request, response, {cut, tooLong})`
  */
 const FORMATS = [anthropic, responses, chat, gemini, ollama];
+
+const LISTED = [
+  "claude-sonnet-5-5",
+  "claude-opus-5-5",
+  "claude-haiku-4-5-20251001",
+  "claude-sonnet-4-6",
+  "gpt-6.1-sol",
+  "gpt-5.5",
+];
 
 /**
  * A model service on loopback that answers from a script. Each entry answers one request: a step, an
@@ -40,6 +49,9 @@ export async function startModel(...initial) {
   async function handle(http, response) {
     const { pathname } = new URL(http.url, "http://model");
     if (pathname === "/api/tags") return response.end(JSON.stringify({ models: [{ name: "qwen3-coder:30b" }] }));
+    if (pathname === "/api/show")
+      return response.end(JSON.stringify({ capabilities: capabilitiesOf((await json(http)).model) }));
+    if (pathname === "/v1/models") return response.end(JSON.stringify({ data: LISTED.map((id) => ({ id })) }));
     const format = http.method === "POST" && FORMATS.find((candidate) => candidate.matches(pathname));
     if (!format) return response.writeHead(404).end();
 

@@ -53,7 +53,7 @@ export const taskList: Tool<{ items: ChecklistItem[] }> = {
   },
 };
 
-export const spawnAgents: Tool<{ agents: (Omit<SubagentTask, "kind"> & Partial<SubagentTask>)[] }> = {
+export const spawnAgents: Tool<{ agents: SubagentTask[] }> = {
   name: "spawn_agents",
   description: `Give independent tasks to up to ${MAX_SUBAGENTS} sub-agents at once. Each sees only its task. No two can change the same file.`,
   parameters: fields({
@@ -74,9 +74,7 @@ export const spawnAgents: Tool<{ agents: (Omit<SubagentTask, "kind"> & Partial<S
     return {
       operations: [],
       async run() {
-        const reports = await Promise.all(
-          agents.map(({ kind = "editing", ...subtask }) => delegate({ ...subtask, kind })),
-        );
+        const reports = await Promise.all(agents.map(delegate));
         return reports.map((report, index) => `## Sub-agent ${index + 1}\n${report}`).join("\n\n");
       },
     };

@@ -37,16 +37,37 @@ function lineMatches(file: string, wanted: string, tolerance: number): Match[] {
   return found;
 }
 
+/** The spaces in one level, as the smallest step between the indentations. */
+function indentUnit(text: string): number {
+  const widths = [...new Set(text.match(/^ {2,}(?=[^\s*])/gm)?.map(({ length }) => length))].sort((a, b) => a - b);
+  const steps = widths.map((width, index) => width - (widths[index - 1] ?? 0)).filter((step) => step > 1);
+  return Math.min(...steps, 4);
+}
+
+/** Turns indentation in the model's style into the file's, where the file has only one and the model used the other. */
+function indentConverter(file: string, from: string, to: string): (indent: string) => string {
+  const [hasTabs, hasSpaces] = [/^\t/m, /^ {2}/m].map((pattern) => pattern.test(file));
+  const written = `${from}\n${to}`;
+  const level = " ".repeat(indentUnit(hasTabs ? written : file));
+  if (hasTabs && !hasSpaces && !/^\t/m.test(to)) return (indent) => indent.replaceAll(level, "\t");
+  // A tab that only the new text has may be meant, as in a Makefile.
+  return !hasTabs && /^\t/m.test(from) ? (indent) => indent.replaceAll("\t", level) : (indent) => indent;
+}
+
 /** Lines that the edit leaves alone keep the file's own bytes. New ones take its line ending and indentation. */
-function rewrite(present: string, from: string, to: string, ending: string): string {
+function rewrite(present: string, from: string, to: string, file: string): string {
+  const ending = endingOf(file);
   const [actual, stated] = [present.split(/\r?\n/), from.split("\n")];
   const endings = present.match(/\r?\n/g) ?? [];
   const indents = new Map(
     stated.flatMap((line, index) => (squeeze(line) ? [[indentOf(line), indentOf(actual[index])] as const] : [])),
   );
+  const convert = indentConverter(file, from, to);
   const reindent = (line: string): string => {
     const [known] = [...indents.keys()].filter((indent) => line.startsWith(indent)).sort((a, b) => b.length - a.length);
-    return known === undefined || !line ? line : indents.get(known) + line.slice(known.length);
+    if (!line) return line;
+    const [lead, rest] = known === undefined ? ["", line] : [indents.get(known), line.slice(known.length)];
+    return lead + rest.replace(/^[ \t]+/, convert);
   };
   const result: { text: string; ending: string }[] = [];
   let position = 0;
@@ -81,7 +102,7 @@ export function replaceOnce(whole: string, oldText: string, newText: string): { 
     if (others.length > 0)
       throw new Error(`old_text matches ${others.length + 1} places. Add surrounding lines to make it unique.`);
     if (!match) continue;
-    const middle = rewrite(file.slice(match.start, match.end), from, to, endingOf(file));
+    const middle = rewrite(file.slice(match.start, match.end), from, to, file);
     return { text: bom + file.slice(0, match.start) + middle + file.slice(match.end), remark };
   }
   throw new Error("old_text is not in the file. Read it again, and copy the text exactly.");

@@ -1,4 +1,5 @@
 import { relative, resolve } from "node:path";
+import type { ProjectInstructions } from "../../../config/instructions.js";
 import type { Settings } from "../../../config/settings.js";
 import { type Host, type Job, startFolder } from "../../../core/agent.js";
 import { isCredentialPath } from "../../../core/credentials.js";
@@ -9,12 +10,13 @@ import type { Schema } from "../repair.js";
 
 export interface SubagentTask {
   task: string;
-  kind: "reading" | "editing" | "building";
+  kind?: "reading" | "editing" | "building";
   model?: string;
 }
 
 /** What a tool has to work with. */
 export interface ToolContext {
+  instructions: ProjectInstructions;
   job: Job;
   host: Host;
   settings: Settings;

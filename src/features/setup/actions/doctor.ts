@@ -1,15 +1,16 @@
 import which from "which";
 import * as z from "zod/mini";
+import { isNewer } from "../../../agents/changelog.js";
 import type { Guard } from "../../../core/agent.js";
 import { type ActionContext, ANYONE, defineAction } from "../../../engine/actions/action.js";
-import { projectRoot } from "../../../engine/actions/current-project.js";
+import { currentConfiguration, projectRoot } from "../../../engine/actions/current-project.js";
 import { boolean, string } from "../../../engine/actions/outputs.js";
 import { configurationFor } from "../../../engine/configuration.js";
 import { explainError } from "../../../engine/errors.js";
 import { runningHub } from "../../../engine/hub-process.js";
 import { sandboxFault } from "../../../engine/sandbox/sandbox.js";
 import { BackupFolder } from "../../../store/backup-folder.js";
-import { notificationCommand } from "../../../system/desktop.js";
+import { desktopOf, notificationCommand } from "../../../system/desktop.js";
 import { SANDBOX_NAME } from "../../../system/sandbox/confine.js";
 import { describeMachine, remedyFor } from "../../../system/sandbox/remedy.js";
 import { columns, plain } from "../../../text/format.js";
@@ -40,7 +41,9 @@ const ENFORCED: Record<Guard, string> = {
   none: "no call passes the gate, so below full-access it gets only a worktree",
 };
 
-function examineVersion({ version, tested, guard, confined }: AgentReport): Omit<Finding, "topic"> {
+function examineVersion({ version, tested, oldest, guard, confined }: AgentReport): Omit<Finding, "topic"> {
+  if (oldest && version && isNewer(oldest, version))
+    return warning(`${version} is older than ${oldest}, which Baton is tested with. Update it.`);
   if (tested && version && !version.startsWith(`${tested}.`)) {
     return warning(`${version} is outside the tested range, ${tested}.x. See what changed: baton agents changelog`);
   }
@@ -96,7 +99,25 @@ const EXAMINATIONS: Record<string, Examination> = {
     const problems = Object.entries(hub?.problems ?? {}).map(([topic, text]) => ({ ...problem(text), topic }));
     return hub ? [ok(`running on port ${hub.port}`), ...problems] : [];
   },
-  desktop: optionalProgram(notificationCommand(process.platform, "", "")[0], "desktop notifications"),
+  async jira(context) {
+    const { app, signal } = context;
+    const configuration = app.fault ? undefined : await currentConfiguration(context).catch(() => undefined);
+    if (!configuration?.settings.jira.url || context.actor.kind === "agent") return [];
+    const { Jira } = await import("../../../extensions/trackers/jira.js");
+    await new Jira(configuration.settings.jira, { ...configuration.keys, ...app.env }, signal).requireSignIn();
+    return [ok(`signed in to ${configuration.settings.jira.url}`)];
+  },
+  async desktop(context) {
+    const platform = desktopOf(context.app.env);
+    const [found] = await optionalProgram(notificationCommand(platform, "", "")[0], "desktop notifications")(context);
+    return found
+      ? [
+          platform === "darwin"
+            ? ok("osascript. If none shows, allow Script Editor under System Settings, Notifications")
+            : found,
+        ]
+      : [];
+  },
   "pull requests": optionalProgram("gh", "accept --pr"),
 };
 

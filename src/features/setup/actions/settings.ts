@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { providersFor } from "../../../agents/builtin/model-choice.js";
+import { providersFor, resolveModel } from "../../../agents/builtin/model-choice.js";
 import { withSetting } from "../../../config/legacy-import.js";
 import { readTextFile, replaceTextFile } from "../../../config/text-file.js";
 import { UsageError } from "../../../core/errors.js";
@@ -7,7 +7,6 @@ import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/ac
 import { currentConfiguration } from "../../../engine/actions/current-project.js";
 import { text } from "../../../engine/actions/fields.js";
 import { numberOrNull, string, strings } from "../../../engine/actions/outputs.js";
-import { findModel } from "../../../models/providers.js";
 
 export function saveSetting(
   { app, configFile = app.home.config }: ActionContext,
@@ -24,10 +23,8 @@ export const setFallback = defineAction({
   output: strings,
   access: LOCAL_ONLY,
   async run({ models }, context) {
-    const providers = providersFor(await currentConfiguration(context), context.app.env);
-    const usual = (name: string): string =>
-      providers.flatMap(({ id, models }) => (id === name && models[0] ? `${id}:${models[0]}` : []))[0] ?? name;
-    const chain = models.map((name) => findModel(usual(name.trim()), providers).name);
+    const configuration = await currentConfiguration(context);
+    const chain = await Promise.all(models.map((name) => resolveModel(configuration, context.app.env, name)));
     saveSetting(context, ["models", "fallback"], chain);
     return chain;
   },

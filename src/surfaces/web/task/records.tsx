@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { describeProtection, dollars, duration, plural, withNode } from "../../../core/format.js";
+import { describeCost, describeProtection, duration, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
 import { Diff } from "../diff.js";
 import { act, changes, useQuery } from "../hub.js";
@@ -30,7 +30,7 @@ function Run({ task, run }: { task: number; run: RunView }): JSX.Element {
           `guard: ${run.guard}`,
           timeOf(run),
           plural(run.changedFiles.length, "file"),
-          dollars(run.costUsd),
+          describeCost(run),
         ]
           .filter(Boolean)
           .join(" · ")}

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { diffOfWrite } from "../../../core/diff.js";
 import { escapeInvisible } from "../../../core/format.js";
-import { type TaskView, whyUnchecked } from "../../../core/view.js";
+import { awaitedBy, type TaskView, whyUnchecked } from "../../../core/view.js";
 import { describeWorker } from "../../../features/handoff/flow.js";
 import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../../presenters/next-actions.js";
 import { ADDS_CHECK, type CardPart, requestCard } from "../../../presenters/request-card.js";
@@ -93,7 +93,11 @@ export function Decision({ task, shownTree }: { task: TaskView; shownTree?: stri
         ))}
         {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
         {task.failure && <p class="keep-lines">{task.failure.message}</p>}
-        {task.wakeAt && <p>It waits for a limit to lift, and resumes at {new Date(task.wakeAt).toLocaleString()}.</p>}
+        {task.wakeAt && (
+          <p>
+            It waits for {awaitedBy(task)}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
+          </p>
+        )}
         {conflicts.length > 0 && <p class="bad">The last accept met conflicts in {conflicts.join(", ")}.</p>}
         {leaks.map(({ path, line, kind }) => (
           <p key={path + line} class="bad">

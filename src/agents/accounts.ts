@@ -1,0 +1,57 @@
+import type { Account } from "../config/settings.js";
+import type { Agent, Environment, Host, Job, Outcome } from "../core/agent.js";
+import { RunFailure } from "../core/failure.js";
+import type { AccountFacts } from "./definition.js";
+
+/** The agent as one of its accounts: with that account's folder, and held to its way of paying. */
+export function withAccount(agent: Agent, id: string, { configDir, billing }: Account, facts: AccountFacts): Agent {
+  const displayName = id === agent.id ? agent.displayName : `${agent.displayName} (${id})`;
+
+  function environment(env: Environment): Environment {
+    const folder = configDir?.replace(/^~(?=\/)/, () => env.HOME ?? "~");
+    // A folder's own sign-in would lose to any of these.
+    const dropped = [
+      ...(billing === "subscription" || (folder && !billing) ? facts.keyVariables : []),
+      ...(folder ? facts.signInVariables : []),
+    ];
+    const kept = Object.fromEntries(Object.entries(env).filter(([name]) => !dropped.includes(name)));
+    return folder ? { ...kept, [facts.folderVariable]: folder } : kept;
+  }
+
+  async function run(job: Job, host: Host): Promise<Outcome> {
+    const wrong = new AbortController();
+    const watching: Host = {
+      ...host,
+      signal: AbortSignal.any([host.signal, wrong.signal]),
+      emit(event) {
+        host.emit(event);
+        if (event.type !== "payment" || !billing || event.payment === billing) return;
+        const message = `${displayName} would be paid for by ${event.payment}, and accounts.${id}.billing says ${billing}. Sign it in that way, or change the setting.`;
+        wrong.abort(new RunFailure({ kind: "auth", message }));
+      },
+    };
+    const outcome = await agent.run({ ...job, env: environment(job.env) }, watching);
+    return wrong.signal.aborted ? { type: "failed", failure: wrong.signal.reason.failure } : outcome;
+  }
+
+  return {
+    ...agent,
+    id,
+    displayName,
+    run,
+    whyUnavailable: (env, model) => agent.whyUnavailable(environment(env), model),
+    detect: (env) => agent.detect(environment(env)),
+    billing(env, model) {
+      const { route, account } = agent.billing(environment(env), model);
+      return { route, account: account === agent.id ? id : account };
+    },
+    conversationsIn:
+      agent.conversationsIn && (async (folder, env) => (await agent.conversationsIn?.(folder, environment(env))) ?? []),
+    openCommand:
+      agent.openCommand &&
+      ((conversation) => [
+        ...(configDir ? ["env", `${facts.folderVariable}=${environment(process.env)[facts.folderVariable]}`] : []),
+        ...(agent.openCommand?.(conversation) ?? []),
+      ]),
+  };
+}
