@@ -2,8 +2,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parse as parseIni } from "ini";
 import { parse as parseToml } from "smol-toml";
+import { parse as parseYaml } from "yaml";
 import type { Environment } from "../core/agent.js";
 import { addressOfUrl, type Ecosystem } from "../core/hosts.js";
+import { foldersDownTo } from "./documents.js";
 import { readTextFile } from "./text-file.js";
 
 type Table = Record<string, unknown>;
@@ -21,45 +23,77 @@ const tablesIn = (value: unknown): Table[] => Object.values(value ?? {});
 const words = (...values: unknown[]): string[] =>
   values.flat().flatMap((it) => (typeof it === "string" ? it.split(/[\s,|]+/).filter(Boolean) : []));
 
-function npm(root: string, env: Environment, home: string): string[] {
-  const files = [env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? join(home, ".npmrc"), join(root, ".npmrc")];
-  const settings: Table = Object.assign({}, ...files.map((file) => read(file, parseIni)));
-  const scoped = Object.entries(settings).flatMap(([key, value]) => (key.endsWith(":registry") ? value : []));
-  const main = env.npm_config_registry ?? env.NPM_CONFIG_REGISTRY ?? settings.registry;
-  const usesYarn = existsSync(join(root, "yarn.lock"));
-  return words(main ?? ["https://registry.npmjs.org", usesYarn && "https://registry.yarnpkg.com"], scoped);
+/** The addresses that these options give, in a file that has no one syntax: a pip.conf, or a requirements.txt. */
+function urlsAfter(option: RegExp, file: string): string[] {
+  const text = String(read(file, (text) => ({ text })).text ?? "").replace(/^\s*[#;].*/gm, "");
+  return [
+    ...text.matchAll(new RegExp(String.raw`^\s*(?:${option.source})[\s=:]+((?:https?://\S+\s*)+)`, "gm")),
+  ].flatMap(([, urls]) => words(urls));
 }
 
-function python(root: string, env: Environment, home: string): string[] {
+function npm(folders: string[], env: Environment, home: string): string[] {
+  const userFile = env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? join(home, ".npmrc");
+  const files = [userFile, ...folders.map((folder) => join(folder, ".npmrc"))];
+  const settings: Table = Object.assign({}, ...files.map((file) => read(file, parseIni)));
+  const scoped = Object.entries(settings).flatMap(([key, value]) => (key.endsWith(":registry") ? value : []));
+  const usesYarn = folders.some((folder) => existsSync(join(folder, "yarn.lock")));
+  const yarn = (usesYarn ? [home, ...folders] : []).flatMap((folder) => [
+    read(join(folder, ".yarnrc.yml"), parseYaml)?.npmRegistryServer,
+    /^registry\s+"?([^\s"]+)/m.exec(String(read(join(folder, ".yarnrc"), (text) => ({ text })).text))?.[1],
+  ]);
+  const main = words(env.npm_config_registry ?? env.NPM_CONFIG_REGISTRY ?? settings.registry, yarn);
+  const all = words(
+    main.length > 0 ? main : ["https://registry.npmjs.org", usesYarn && "https://registry.yarnpkg.com"],
+    scoped,
+  );
+  return all.map((url) => url.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? ""));
+}
+
+function python(folders: string[], env: Environment, home: string): string[] {
   const pipFiles = [
-    "/etc/pip.conf",
-    join(home, ".pip/pip.conf"),
-    join(home, ".config/pip/pip.conf"),
-    env.PIP_CONFIG_FILE,
+    ...[
+      "/etc/pip.conf",
+      join(home, ".pip/pip.conf"),
+      join(home, ".config/pip/pip.conf"),
+      ...words(env.PIP_CONFIG_FILE),
+    ],
+    ...folders.map((folder) => join(folder, "requirements.txt")),
   ];
-  const pip = pipFiles.flatMap((file) => (file ? tablesIn(read(file, parseIni)) : []));
   const uv = [
     read(join(home, ".config/uv/uv.toml"), parseToml),
-    read(join(root, "uv.toml"), parseToml),
-    ((read(join(root, "pyproject.toml"), parseToml).tool as Table | undefined)?.uv ?? {}) as Table,
+    ...folders.flatMap((folder) => [
+      read(join(folder, "uv.toml"), parseToml),
+      ((read(join(folder, "pyproject.toml"), parseToml).tool as Table | undefined)?.uv ?? {}) as Table,
+    ]),
   ];
   const indexes = uv.flatMap(({ index }) => tablesIn(index));
-  const main = words(
-    [env.PIP_INDEX_URL, env.UV_INDEX_URL, env.UV_DEFAULT_INDEX],
-    [...pip, ...uv].map((it) => it["index-url"]),
+  const forPip = words(
+    env.PIP_INDEX_URL,
+    pipFiles.flatMap((file) => urlsAfter(/-i|(?:--)?index[-_]url/, file)),
+  );
+  const forUv = words(
+    env.UV_INDEX_URL,
+    env.UV_DEFAULT_INDEX,
+    uv.map((it) => it["index-url"]),
     indexes.map((it) => it.default && it.url),
   );
   const extra = words(
     [env.PIP_EXTRA_INDEX_URL, env.UV_EXTRA_INDEX_URL, env.UV_INDEX],
-    [...pip, ...uv].flatMap((it) => it["extra-index-url"]),
+    pipFiles.flatMap((file) => urlsAfter(/(?:--)?extra[-_]index[-_]url/, file)),
+    uv.flatMap((it) => it["extra-index-url"]),
     indexes.map(({ url }) => url),
   );
-  const all = [...(main.length > 0 ? main : ["https://pypi.org"]), ...extra];
+  // uv does not read pip's settings.
+  const usesUv = forUv.length > 0 || folders.some((folder) => existsSync(join(folder, "uv.lock")));
+  const usesPyPI = (usesUv ? forUv : forPip).length === 0;
+  const all = [...(usesPyPI ? ["https://pypi.org"] : []), ...forPip, ...forUv, ...extra].map((it) =>
+    it.replace(/^[\w-]+=/, ""),
+  );
   return all.some((it) => addressOfUrl(it) === "pypi.org") ? [...all, "https://files.pythonhosted.org"] : all;
 }
 
-function cargo(root: string, env: Environment, home: string): string[] {
-  const folders = [env.CARGO_HOME ?? join(home, ".cargo"), join(root, ".cargo")];
+function cargo(places: string[], env: Environment, home: string): string[] {
+  const folders = [env.CARGO_HOME ?? join(home, ".cargo"), ...places.map((it) => join(it, ".cargo"))];
   const files = folders.flatMap((folder) =>
     ["config", "config.toml"].map((name) => read(join(folder, name), parseToml)),
   );
@@ -79,7 +113,7 @@ export function goSetting(name: string, env: Environment): string | undefined {
   return env[name] || (read(env.GOENV ?? join(folder, "go/env"), parseIni)[name] as string | undefined);
 }
 
-function go(_root: string, env: Environment): string[] {
+function go(_folders: string[], env: Environment): string[] {
   const [checksums] = words(goSetting("GOSUMDB", env) ?? "sum.golang.org");
   const proxies = words(goSetting("GOPROXY", env) ?? "https://proxy.golang.org");
   return checksums === "off" ? proxies : [...proxies, `https://${checksums?.split("+")[0]}`];
@@ -88,6 +122,7 @@ function go(_root: string, env: Environment): string[] {
 const READERS = { npm, python, cargo, go };
 
 /** The hosts that a project's package manager downloads from, as the user's checkout and home folder configure it. */
-export function registryHosts(ecosystem: Ecosystem, root: string, env: Environment): string[] {
-  return [...new Set(READERS[ecosystem](root, env, env.HOME ?? "/").flatMap((url) => addressOfUrl(url) ?? []))];
+export function registryHosts(ecosystem: Ecosystem, root: string, env: Environment, subfolder = ""): string[] {
+  const folders = foldersDownTo(root, join(root, subfolder)).map((it) => join(root, it));
+  return [...new Set(READERS[ecosystem](folders, env, env.HOME ?? "/").flatMap((url) => addressOfUrl(url) ?? []))];
 }

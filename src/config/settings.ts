@@ -44,7 +44,7 @@ const rule = z
 
 export const TOOL_TIERS = ["essential", "standard", "full"] as const;
 
-const modelName = text.check(z.regex(/^[\w-]+:./, "must be provider:model, such as anthropic:claude-sonnet-4-6"));
+const modelName = text.check(z.regex(/^[\w-]+:./, "must be provider:model, such as anthropic:claude-sonnet"));
 const dollars = z.number().check(z.minimum(0));
 const address = text.check(z.regex(/^https?:\/\/./, "must start with http:// or https://"));
 const strings = z.record(z.string(), z.string());

@@ -17,7 +17,7 @@ export const REACH_PREFIX = "reach ";
 /** With this first line and a host's name, an agent asks for its commands to reach that host. */
 export const HOST_MARK = "# allow-host";
 
-export const isLoopback = (host: string): boolean => /^(localhost|127\.0\.0\.1|\[::1\])$/i.test(host);
+export const isLoopback = (host: string): boolean => /^(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])$/i.test(host);
 
 export function splitAddress(address: string): { host: string; port?: number } {
   const [, host = address, port] = /^(.+):(\d+)$/.exec(address) ?? [];
@@ -38,7 +38,7 @@ export function addressOfUrl(text: string): string | undefined {
 /** A host's name or a pattern for one, with a port or without. */
 export function isAddress(text: string): boolean {
   const { host, port = 1 } = splitAddress(text);
-  return /^([\w*][\w.*-]*|\[[\da-f:]+\])$/i.test(host) && port > 0 && port < 65_536;
+  return /^([\w*][\w.*-]*|\[[\da-f:]+\])$/i.test(host) && !/^\d+$/.test(host) && port > 0 && port < 65_536;
 }
 
 /** The hosts that a command's first line asks for. */

@@ -207,7 +207,7 @@ export type WarningTopic =
   | "left-out"
   | "large-files"
   | "blocked-hosts"
-  | "stash"
+  | "agent-git"
   | "damage"
   | "dependencies-skipped"
   | "dependencies-stale";

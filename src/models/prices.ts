@@ -10,7 +10,9 @@ function lookUp(
   model: string,
   usage: Record<string, number | undefined>,
 ): ReturnType<typeof calcPrice> {
-  return calcPrice(usage, model, { providerId: vendorOf(provider) });
+  const options = { providerId: vendorOf(provider) };
+  // An agent's default model is often a point release newer than the table, and a budget must still stop it.
+  return calcPrice(usage, model, options) ?? calcPrice(usage, model.replace(/(?<=-\d+)\.\d+/, ""), options);
 }
 
 /** The list price in dollars, from a table that ships with Baton. Null for a model that it does not know. */

@@ -111,8 +111,24 @@ function isCheck({ argv }: RunEffect, context: PolicyContext): boolean {
   return context.checks.flatMap(runsOf).some((it) => it.type === "run" && it.argv.join("\0") === argv.join("\0"));
 }
 
+/** Outside the sandbox, git uses the person's git folder in place of the agent's. */
+function whyNotOutside(
+  { canonical: [program, verb, ...args], readOnly }: RunEffect,
+  privateBranch?: string,
+): string | undefined {
+  if (program !== "git" || readOnly) return undefined;
+  if (verb === "stash")
+    return "This line would run outside the sandbox, where the stash is the person's. Run git stash as a command of its own.";
+  if (verb !== "push" || !privateBranch || args.some((it) => it.includes(":") && !it.startsWith(`${privateBranch}:`)))
+    return undefined;
+  return `The branch ${privateBranch} exists only in the sandbox. To push it: git push REMOTE HEAD:refs/heads/${privateBranch}`;
+}
+
 function judgeRun(effect: RunEffect, context: PolicyContext, confined: boolean): Finding[] {
   const { mode, sandbox } = context;
+  const mistake =
+    !confined && mode !== "full-access" && sandbox?.isWorktree && whyNotOutside(effect, sandbox.privateBranch);
+  if (mistake) return [{ decision: "deny", reason: mistake, rule: "sandbox:git" }];
   const registry = (confined && effect.registry && sandbox?.registries?.(effect.registry)) || [];
   const needsOutside =
     effect.needs === "outside" ||

@@ -15,6 +15,8 @@ export interface SandboxFacts {
   allowedHosts: string[];
   /** The files are the task's own, with a git folder of the agent's own. A checkpoint can undo what happens to them. */
   isWorktree?: boolean;
+  /** The branch that the agent is on, if only its own git folder has it. */
+  privateBranch?: string;
   /** The agent's whole process is inside, so nothing of it can run outside. */
   holdsAgent?: boolean;
   registries?(ecosystem: Ecosystem): string[];

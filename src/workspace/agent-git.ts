@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { Refusal } from "../core/errors.js";
 import type { Worktree } from "../core/workspace.js";
-import { BATON_IDENTITY, checkoutOf, git, resolveRevision } from "./git.js";
+import { BATON_IDENTITY, checkoutOf, git, isAncestor, resolveRevision } from "./git.js";
 import {
   applyState,
   type GitState,
@@ -39,7 +39,8 @@ git update-ref --no-deref --stdin
 take FETCH_HEAD
 [ "$branch" ] || exit 0
 if [ "$branch" != HEAD ]; then git symbolic-ref HEAD "$branch"
-elif [ "$(git rev-parse --quiet --verify HEAD)" != "$commit" ]; then git update-ref --no-deref HEAD "$commit"
+elif [ -d "$from/rebase-merge" ] || [ -d "$from/rebase-apply" ]; then git update-ref --no-deref HEAD "$commit"
+else git update-ref HEAD "$commit"
 fi || exit
 for file in "$from/index" "$from"/sharedindex.*; do take "\${file##*/}" || exit; done
 [ -e "$from/${MIRRORED_REBASE}" ] || for name in ${OPERATION_FILES}; do take "$name" || exit; done`;
@@ -59,6 +60,8 @@ interface SyncRecord {
   /** The agent's commits that a ref in the user's repository holds. */
   kept: string[];
   privateDigest?: string;
+  /** The ref that the agent's HEAD points to. */
+  branch?: string;
 }
 
 /**
@@ -70,8 +73,7 @@ export class AgentGit {
   readonly pointer: string;
   readonly #recordFile: string;
   #stamps = { worktree: 0n, private: 0n };
-  /** The entries of the agent's stash, when it was last read. */
-  stash: string[] | undefined;
+  #last: GitState | undefined;
 
   constructor(
     readonly worktree: Worktree,
@@ -84,6 +86,34 @@ export class AgentGit {
 
   get exists(): boolean {
     return existsSync(this.#recordFile) && existsSync(this.folder);
+  }
+
+  /** The branch that the agent is on, unless that is the task's own. */
+  get privateBranch(): string | undefined {
+    const branch = this.#last?.branch ?? (this.exists ? this.#record().branch : undefined);
+    return branch && branch !== ownRef(this.worktree) ? branch.replace("refs/heads/", "") : undefined;
+  }
+
+  /** Names the work that the agent has left where it will not land, if any. */
+  async describeLeftBehind(): Promise<string> {
+    if (!this.#last) return "";
+    const [{ commits, rebasing }, { kept }] = [this.#last, this.#record()];
+    const { HEAD = "", "stash@{0}": stash } = commits;
+    // While HEAD has commits of its own, a side branch is most likely an experiment.
+    const isOfInterest = (name: string): boolean =>
+      name === ownRef(this.worktree) || (name.startsWith("refs/") && !kept.includes(HEAD));
+    const stranded: string[] = [];
+    for (const [name, commit] of rebasing ? [] : Object.entries(commits)) {
+      if (isOfInterest(name) && kept.includes(commit) && !(await isAncestor(this.worktree.repository, commit, HEAD)))
+        stranded.push(`${name.replace("refs/heads/", "")} (git log ${commit.slice(0, 12)})`);
+    }
+    return [
+      stranded.length > 0 &&
+        `The agent left commits on ${stranded.join(", ")}, which it did not end on, so they will not land.`,
+      stash && `The agent left changes in its own stash, which will not land. To see them: git stash show -p ${stash}`,
+    ]
+      .filter(Boolean)
+      .join(" ");
   }
 
   /** Before a confined command: brings in what has changed outside. */
@@ -119,7 +149,7 @@ export class AgentGit {
         (name) => (state.commits[name] ?? record.refs[name]) !== record.refs[name],
       );
       const agentBranches = [...moved, state.branch].filter((name) => name !== own);
-      Object.assign(record, { kept, agentBranches, privateDigest });
+      Object.assign(record, { kept, agentBranches, privateDigest, branch: state.branch });
       if (isCurrent) {
         await applyState(this.worktree, state, changes);
         record.worktreeDigest = (await readWorktreeState(this.worktree)).digest;
@@ -127,7 +157,7 @@ export class AgentGit {
       }
       this.#save(record);
     }
-    this.stash = Object.entries(state.commits).flatMap(([name, commit]) => (name.startsWith("stash@") ? commit : []));
+    this.#last = state;
     this.#stamps.private = stamp;
   }
 

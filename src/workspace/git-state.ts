@@ -98,6 +98,9 @@ export async function applyState(worktree: Worktree, state: GitState, changes: s
       ...BYTES,
       input: `${changes.join("\0")}\0`,
     });
+  // This also passes the staged files through the user's filters, which is how LFS gets their contents.
+  if (changes.length > 0)
+    await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"]);
 
   forgetOperation(checkout);
   const write = (name: string, text: string | undefined): unknown =>

@@ -122,7 +122,7 @@ test("a provider over its limit falls to the next, and the last fails as budget"
     kind: "budget",
     message: expect.stringContaining("openai has reached its limit"),
   });
-  expect(world.model.requests.map(({ model }) => model)).toEqual(["claude-sonnet-4-6", "gpt-5.5"]);
+  expect(world.model.requests.map(({ model }) => model)).toEqual(["claude-sonnet-5-5", "gpt-5.5"]);
   const { total, runs } = await world.json("costs", 1);
   expect(total.costUsd).toBeCloseTo((await world.open()).costUsd, 9);
   expect(runs).toMatchObject([{ run: 1, inputTokens: 2400, outputTokens: 100 }]);

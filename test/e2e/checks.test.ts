@@ -31,7 +31,7 @@ test("an agent's command cannot see the main checkout either, while git still wo
   const world = await createWorld({ files: PROJECT, agents: [] });
   world.model.script(shell(`cat ${world.repo}/a.txt`), shell("git log --format=%s"), say("Done."));
   await world.json("new", "Look", "--agent", "builtin", "--wait");
-  expect(world.toolResults()).toEqual([expect.stringMatching(/is hidden[\s\S]*No such file/), "Start\n"]);
+  expect(world.toolResults()).toEqual([expect.stringMatching(/No such file[\s\S]*is hidden/), "Start\n"]);
 });
 
 test("a program in the workspace's PATH is used by commands, but cannot stand in for the sandbox", async () => {

@@ -37,7 +37,7 @@ test("one task goes through Claude Code, Codex and the built-in agent to an acce
     ],
   ]);
   const [toCodex, toBuiltin] = [model.requests[2], model.requests[4]];
-  expect(toCodex.model).toBe("gpt-5.5");
+  expect(toCodex.model).toMatch(/^gpt-/);
   for (const text of ["Fix the retry bug", "Keep the public API", "- helper.js", "I will add a helper first."]) {
     expect(toCodex.text).toContain(text);
     expect(toBuiltin.text).toContain(text);

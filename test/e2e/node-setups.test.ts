@@ -16,7 +16,7 @@ test("an operator's cluster works with .creds files, and a task outlives the ser
   const cluster = await startCluster();
   const home = await createHome({ cluster, files: { "old/x": "x" } });
   const node = await home.addNode("big");
-  node.model.script(write("a.txt", "a"), shell("rm -r old"), say("Done."));
+  node.model.script(write("a.txt", "a"), shell("rm -rf old ~/stale"), say("Done."));
   expect(await home.json("new", "Write a", "--node", "big", "--wait")).toMatchObject({ state: "needs_you" });
 
   const connection = await connectToBroker({ url: cluster.url, credentials: await cluster.addUser("admin") }, "admin");

@@ -31,7 +31,7 @@ test("Claude Code on a node goes through a permission, a repair and accept, unde
   big.model.script(
     write("a.txt", "wrong\n"),
     shell("touch denied"),
-    shell("rm -r old"),
+    shell("rm -rf old ~/stale"),
     say("Done."),
     write("a.txt", "right\n"),
     say("Fixed."),
@@ -48,7 +48,7 @@ test("Claude Code on a node goes through a permission, a repair and accept, unde
     "grep right a.txt",
     "--wait",
   );
-  expect(asking).toMatchObject({ state: "needs_you", node: "big", requests: [{ summary: "Run: rm -r old" }] });
+  expect(asking).toMatchObject({ state: "needs_you", node: "big", requests: [{ summary: "Run: rm -rf old ~/stale" }] });
   expect([(await home.baton("diff", 1)).stdout, (await home.baton()).stdout]).toEqual([
     expect.stringContaining("+wrong"),
     expect.stringContaining("claude-code on big"),
@@ -97,7 +97,7 @@ test("a race spreads its candidates, and a note, a steer and a stop reach a node
   expect(home.read("a.txt")).toBe("good\n");
 
   const { model } = nodes[0];
-  model.script(shell("rm -r nothing"), hang());
+  model.script(shell("rm -rf ~/stale"), hang());
   await home.json("new", "Wait", "--node", "one", "--agent", "builtin", "--wait");
   await home.json("steer", 2, "Mind the gap");
   await home.json("reject", 2, "Not that");

@@ -37,7 +37,7 @@ test("a blind judge ranks Claude Code and Codex, and another candidate can still
     "race",
     "Add a",
     "--agents",
-    "claude:claude-sonnet-4-6,codex",
+    "claude:claude-sonnet-4-6,codex:gpt-5.5",
     "--check",
     "test -e a.txt",
     "--judge",

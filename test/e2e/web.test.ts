@@ -21,7 +21,7 @@ test.for([DESKTOP, PHONE])(
         read("src/retry.js"),
       ],
       write("src/retry.js", RETRY(3, "    await sleep(2 ** attempt * 100);\n")),
-      shell("rm -r old"),
+      shell("rm -rf old ~/stale"),
       say("It now tries three times, waiting longer each time."),
       write("src/retry.js", RETRY(5, "    await sleep(2 ** attempt * 100);\n")),
       say("Five it is."),

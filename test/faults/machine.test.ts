@@ -63,7 +63,7 @@ test("a clock that jumps a year each way times nothing out, and leaves the order
   });
   const after = (years, reply) => () => [jump(years), reply][1];
   jump(0);
-  world.model.script(after(1, shell("mkdir old; sleep 1")), after(-1, shell("rm -r old")), say("Done."));
+  world.model.script(after(1, shell("mkdir old; sleep 1")), after(-1, shell("rm -rf old ~/stale")), say("Done."));
   await world.json("new", "Go", "--agent", "builtin");
   const { state, runs } = await world.answerAll("allow");
   expect([state, runs.length, runs[0].endedAt < runs[0].startedAt]).toEqual(["ready", 1, true]);

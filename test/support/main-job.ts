@@ -16,7 +16,7 @@ export const BUGGY_PROJECT = {
 export async function doTheMainJob(world, agent) {
   const { model, baton, json, repo } = world;
   model.script(
-    shell("rm -r old"),
+    shell("rm -rf old ~/stale"),
     write("retry.js", "export const attempts = 2;\n"),
     say("Raised the attempts."),
     write("retry.js", "export const attempts = 3;\n"),
@@ -28,7 +28,10 @@ export async function doTheMainJob(world, agent) {
 
   expect((await baton("wait", 1)).code).toBe(3);
   const [waiting] = await json("list");
-  expect(waiting).toMatchObject({ state: "needs_you", requests: [{ kind: "permission", summary: "Run: rm -r old" }] });
+  expect(waiting).toMatchObject({
+    state: "needs_you",
+    requests: [{ kind: "permission", summary: "Run: rm -rf old ~/stale" }],
+  });
   expect(waiting).not.toHaveProperty("runs");
   expect(existsSync(join(waiting.workspace, "old"))).toBe(true);
 

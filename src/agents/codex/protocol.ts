@@ -8,7 +8,7 @@ export interface FileChange {
 
 export type Item = { id: string; status?: string } & (
   | { type: "userMessage"; clientId: string | null }
-  | { type: "agentMessage"; text: string }
+  | { type: "agentMessage"; text: string; questions?: { title: string; options: string[] | null }[] | null }
   | { type: "commandExecution"; command: string; cwd: string; aggregatedOutput: string | null }
   | { type: "fileChange"; changes: FileChange[] }
   | { type: "mcpToolCall"; server: string; tool: string; arguments: unknown; result: unknown; error: unknown }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Host, type Job, type Outcome, type Steer, startFolder } from "../../core/agent.js";
+import { type Host, type Job, type Outcome, type Question, type Steer, startFolder } from "../../core/agent.js";
 import type { Failure } from "../../core/failure.js";
 import type { ToolCall } from "../../core/operation.js";
 import { estimateCost } from "../../models/prices.js";
@@ -27,6 +27,8 @@ export class Session {
   readonly #totalTokens = new Map<string | undefined, number>();
   #thread = { id: "", model: "" };
   #turnId: string | undefined;
+  readonly #questions: Question[] = [];
+  #steering: Promise<void> | undefined;
   #finalText = "";
   #resetsAt: number | undefined;
   #retryTimer: NodeJS.Timeout | undefined;
@@ -146,7 +148,7 @@ export class Session {
       case "turn/started":
         if (subagent || this.#turnId) break;
         this.#turnId = message.params.turn.id;
-        void this.#forwardSteering();
+        this.#steering ??= this.#forwardSteering();
         break;
       case "item/started":
         this.#onItemStarted(message.params.item, subagent);
@@ -200,7 +202,11 @@ export class Session {
   }
 
   #onItemCompleted(item: Item, subagent: string | undefined): void {
-    if (item.type === "agentMessage" && item.text) {
+    if (item.type === "agentMessage" && item.questions?.length && !subagent) {
+      this.#questions.push(...item.questions.map(({ title, options }) => ({ text: title, options: options ?? [] })));
+      // It would work on meanwhile, and might finish without the answer.
+      void this.#rpc.call("turn/interrupt", { threadId: this.#thread.id, turnId: this.#turnId }).catch(() => undefined);
+    } else if (item.type === "agentMessage" && item.text) {
       if (!subagent) this.#finalText = item.text;
       this.#host.emit({ type: "message", text: item.text, subagent });
     } else if (this.#calls.delete(item.id)) {
@@ -227,6 +233,18 @@ export class Session {
     });
   }
 
+  async #askAndGoOn(): Promise<void> {
+    const answers: string[] = [];
+    for (const question of this.#questions.splice(0))
+      answers.push(
+        `You asked: ${question.text}\nThe person answered: ${await this.#host.ask(question, this.#host.signal)}`,
+      );
+    await this.#rpc.call("turn/start", {
+      threadId: this.#thread.id,
+      input: [{ type: "text", text: answers.join("\n\n") }],
+    });
+  }
+
   /** With no network Codex retries for ever. */
   #onRetry(error: TurnError): void {
     this.#host.emit({ type: "notice", text: `Codex is retrying: ${error.additionalDetails || error.message}` });
@@ -238,6 +256,12 @@ export class Session {
 
   #onTurnCompleted({ status, error }: { status: string; error: TurnError | null }): void {
     this.#turnId = undefined;
+    if (this.#questions.length > 0 && !error) {
+      this.#askAndGoOn().catch(() =>
+        this.#end({ type: "failed", failure: { kind: "crashed", message: "Codex could not be given the answer." } }),
+      );
+      return;
+    }
     const failure: Failure = error
       ? failureOf(error, this.#resetsAt)
       : { kind: "crashed", message: `Codex's turn was ${status}.` };

@@ -25,6 +25,8 @@ export function threadSettings(job: Job, hookTrust: object): object {
       // The service searches on its own side, where nothing can ask first.
       ...(!webSearch && { web_search: "disabled" }),
       "features.default_mode_request_user_input": true,
+      // A script that waits for the person's answer would otherwise have the model poll it twice a minute, at a price.
+      "features.code_mode.default_exec_yield_time_ms": 86_400_000,
       suppress_unstable_features_warning: true,
     },
   };

@@ -46,7 +46,12 @@ export async function checkWorkspace(
       return results;
     } finally {
       if (existsSync(workspace.path))
-        await keepCopies(ctx, workspace, await recordReproducible(workspace, files.tree, [], "check"), "the checks");
+        await keepCopies(
+          ctx,
+          workspace,
+          await recordReproducible(workspace, files.tree, [], "check"),
+          "Ignored files were written during the checks",
+        );
     }
   }
 

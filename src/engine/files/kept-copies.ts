@@ -9,14 +9,14 @@ import type { StepContext } from "../worker/step-context.js";
 const TOOL_FOLDER = /(^|\/)(node_modules|dist|_?build|coverage|htmlcov|\.(next|nuxt|output|svelte-kit))\//;
 
 /**
- * Ignored files that appear while a check or the setup runs are taken for its output, and go with the worktree. The
- * person may have written one meanwhile, and nothing can tell, so a copy of each outlasts the worktree.
+ * Keeps a copy, which outlasts the worktree, of ignored files that may be the person's. Those that appear while a check
+ * or the setup runs are taken for its output, but the person may have written one meanwhile, and nothing can tell.
  */
 export async function keepCopies(
   { app, journal }: StepContext,
   worktree: Worktree,
   paths: string[],
-  during: string,
+  reason: string,
 ): Promise<void> {
   const files = paths.filter(
     (path) => !TOOL_FOLDER.test(path) && lstatSync(join(worktree.path, path), { throwIfNoEntry: false })?.isFile(),
@@ -29,6 +29,6 @@ export async function keepCopies(
     // A link takes no room, but not every disk can make one.
     await link(from, to).catch(() => copyFile(from, to));
   }
-  const text = `Ignored files were written during ${during}: ${listFiles(summarizePaths(files), 10)}. ${folder} keeps a copy.`;
+  const text = `${reason}: ${listFiles(summarizePaths(files), 10)}. ${folder} keeps a copy.`;
   journal.append({ type: "trace.notice", text });
 }

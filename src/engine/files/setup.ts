@@ -36,7 +36,7 @@ async function keepingNewFiles<T>(ctx: StepContext, worktree: Worktree, work: ()
   return work().finally(async () => {
     if (!existsSync(worktree.path)) return;
     const written = (await unaccountedFiles(worktree, tree)).filter((path) => !before.has(path));
-    await keepCopies(ctx, worktree, written, "the setup");
+    await keepCopies(ctx, worktree, written, "Ignored files were written during the setup");
   });
 }
 

@@ -1,18 +1,22 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Verdict } from "../../core/agent.js";
 import { addressOfUrl } from "../../core/hosts.js";
 import { endGrant } from "../../core/lifecycle.js";
 import { describeCall, type ToolCall } from "../../core/operation.js";
 import type { Grant } from "../../core/task.js";
+import type { Worktree } from "../../core/workspace.js";
 import type { PolicyContext } from "../../policy/context.js";
 import { decide, type Judgement, makesCommit, targetsOf } from "../../policy/decide.js";
 import { isBackendOf } from "../../policy/packs.js";
 import { statOf } from "../../system/paths.js";
 import { shellLine } from "../../system/shell.js";
 import { takeCheckpoint } from "../../workspace/checkpoint.js";
+import { unaccountedFiles } from "../../workspace/inventory.js";
 import { taskVariables } from "../checks/project-command.js";
+import { keepCopies } from "../files/kept-copies.js";
 import type { RunHook } from "../run/hooks.js";
 import { takeReply, waitForPerson } from "../run/requests.js";
 import type { RunSandbox } from "../sandbox/run-sandbox.js";
@@ -27,6 +31,7 @@ export interface Gate {
 export function openGate(ctx: StepContext, run: number, sandbox: RunSandbox, fire: RunHook): Gate {
   const { journal } = ctx;
   const grantsInUse = new Map<string, Grant>();
+  let hasKeptIgnored = false;
 
   /** Uses up a grant for exactly this call, durably, before the agent hears of it. */
   function useGrant(call: ToolCall, targets: string | undefined): boolean {
@@ -45,9 +50,21 @@ export function openGate(ctx: StepContext, run: number, sandbox: RunSandbox, fir
     return true;
   }
 
+  /** No checkpoint holds an ignored file. One from before this run may be the person's, so it gets a copy. */
+  async function saveBeforeDiscarding(worktree: Worktree): Promise<void> {
+    const { tree } = await takeCheckpoint(worktree, `run-${run}-discarded`);
+    if (hasKeptIgnored) return;
+    hasKeptIgnored = true;
+    const startedAt = journal.task().runs[run - 1]?.startedAt ?? 0;
+    const older = (await unaccountedFiles(worktree, tree)).filter(
+      (path) => (statOf(join(worktree.path, path))?.ctimeMs ?? startedAt) < startedAt,
+    );
+    await keepCopies(ctx, worktree, older, "The agent's next command may delete ignored files");
+  }
+
   async function permit(call: ToolCall, { confined, needsCheckpoint }: Judgement): Promise<Verdict> {
     const { workspace, folder } = journal.task();
-    if (needsCheckpoint && workspace.kind === "worktree") await takeCheckpoint(workspace, `run-${run}-discarded`);
+    if (needsCheckpoint && workspace.kind === "worktree") await saveBeforeDiscarding(workspace);
     if (sandbox.holdsAgent) {
       sandbox.agentHosts.push(...call.operations.flatMap((it) => (it.type === "fetch" && addressOfUrl(it.url)) || []));
       await sandbox.beforeAgentCall();

@@ -38,6 +38,9 @@ export interface Protection {
   /** The agent's whole process is confined. */
   holdsAgent?: boolean;
   isWorktree?: boolean;
+  privateBranch?: string;
+  /** The subfolder that the task works in. */
+  folder?: string;
   secrets: string[];
 }
 
@@ -46,9 +49,9 @@ export function policyContextIn(
   { home, env }: App,
   repo: string,
   { settings, rules, capabilities }: Configuration,
-  { confinable, holdsAgent, isWorktree, secrets }: Protection,
+  { confinable, holdsAgent, isWorktree, privateBranch, folder, secrets }: Protection,
 ): PolicyContext {
-  const registries = (ecosystem: Ecosystem): string[] => registryHosts(ecosystem, repo, env);
+  const registries = (ecosystem: Ecosystem): string[] => registryHosts(ecosystem, repo, env, folder);
   return {
     mode: settings.mode ?? "active",
     rules,
@@ -57,7 +60,7 @@ export function policyContextIn(
     home: realPath(env.HOME ?? homedir(), DISK),
     batonHome: realPath(home.root, DISK),
     sandbox: confinable
-      ? { allowedHosts: settings.sandbox.allowedHosts, holdsAgent, isWorktree, registries }
+      ? { allowedHosts: settings.sandbox.allowedHosts, holdsAgent, isWorktree, privateBranch, registries }
       : undefined,
     shared: sharedFiles(settings, repo, env),
     checks: settings.checks,
@@ -80,7 +83,7 @@ export function policyContextOf(
   const isWorktree = task.workspace.kind === "worktree";
   const temp = [join(sandboxFolder(app.home, task.id), "tmp"), ...(HAS_NAMESPACES ? [] : [SHARED_TEMP])];
   return {
-    ...policyContextIn(app, task.repo, configuration, { ...protection, isWorktree }),
+    ...policyContextIn(app, task.repo, configuration, { ...protection, isWorktree, folder: task.folder }),
     shared: sharedFiles(configuration.settings, task.workspace.path, app.env),
     temp,
     mode: modeOf(task, run),

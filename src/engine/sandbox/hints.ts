@@ -2,6 +2,7 @@
 
 import { basename } from "node:path";
 import { HOST_MARK } from "../../core/hosts.js";
+import { OUTSIDE_MARK } from "../../core/operation.js";
 
 const NEEDS_SETTINGS =
   /\.env\b|environment variable|\b[A-Z]+_[A-Z_]+\b.{0,30}(not set|missing|required|undefined)|(missing|KeyError).{0,30}\b[A-Z]+_[A-Z_]+/;
@@ -22,4 +23,15 @@ export function hiddenSecretsHint(output: string, secrets: string[]): string | u
     (NEEDS_SETTINGS.test(output) && names.find((it) => it.startsWith(".env")));
   if (!name) return undefined;
   return `The sandbox hides ${name}, since it may hold credentials. The person can share it with the setting "sandbox": { "share": ["${name}"] }.`;
+}
+
+export function lockedFileHint(output: string): string | undefined {
+  const path =
+    /unable to (?:unlink|create)(?: old| file)? '?(.+?)'?: (?:Read-only file system|Device or resource busy)/.exec(
+      output,
+    )?.[1];
+  return (
+    path &&
+    `The sandbox keeps ${path} read-only, so git may have stopped half-way. Check git status, put the files back with git restore, and repeat the command with "${OUTSIDE_MARK}" as its first line.`
+  );
 }

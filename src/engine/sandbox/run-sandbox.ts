@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Agent, Environment, JobSandbox } from "../../core/agent.js";
 import { isSecretName, withoutSecrets } from "../../core/credentials.js";
 import { messageOf } from "../../core/errors.js";
@@ -22,7 +22,7 @@ import { type Protection, policyContextOf } from "../gate/policy-context.js";
 import type { StepContext } from "../worker/step-context.js";
 import { agentGitFor, gitWrapperVariables, withAgentGit } from "./agent-git.js";
 import { extend, filesUnderRules, sandboxFolder, withHome } from "./confinement.js";
-import { blockedHint, hiddenSecretsHint } from "./hints.js";
+import { blockedHint, hiddenSecretsHint, lockedFileHint } from "./hints.js";
 import type { Launched } from "./launch.js";
 import type { Sandbox, SandboxPlan } from "./sandbox.js";
 
@@ -64,6 +64,7 @@ export class RunSandbox {
     const protection: Protection = {
       confinable: holdsAgent || (confinable && !sandbox.fault),
       holdsAgent,
+      privateBranch: this.#git?.privateBranch,
       secrets: sandbox.listing.secrets,
     };
     return policyContextOf(app, task, this.run, configurationFor(app, task), protection);
@@ -108,7 +109,7 @@ export class RunSandbox {
     // An agent's process can't be started afresh when the mode changes, so there the gate alone keeps to observe.
     const writable = policyContext.mode === "observe" && !this.holdsAgent ? [] : usual.writable;
     const confinement = extend(
-      { ...usual, writable },
+      { ...usual, writable, readOnly: usual.readOnly.filter((path) => this.#mustStayLocked(path)) },
       { readOnly: this.#ruledOut("write", policyContext), hidden: this.unreadable(policyContext).filter(isInView) },
     );
     const wrapper = this.#git && !HAS_NAMESPACES && gitWrapperVariables(this.#git, variables.PATH ?? ctx.env.PATH);
@@ -117,6 +118,16 @@ export class RunSandbox {
       // There is no terminal in which to edit a message.
       variables: { ...variables, GIT_EDITOR: "true", ...wrapper },
     };
+  }
+
+  /**
+   * Git can't merge or rebase across a file that is locked. In a worktree, settings count only where the agent has loaded
+   * trusted ones, since it would load a change to them too.
+   */
+  #mustStayLocked(path: string): boolean {
+    const task = this.ctx.journal.task();
+    if (task.workspace.kind !== "worktree" || basename(path) === ".git") return true;
+    return basename(path) !== ".baton" && Object.keys(configurationFor(this.ctx.app, task).agentFiles).length > 0;
   }
 
   /** Commands may run side by side, but the sandbox and the git folders are changed by one at a time. */
@@ -163,7 +174,14 @@ export class RunSandbox {
   /** The line that the agent's own shell runs in place of a confined command. */
   async standInFor({ command, cwd }: CommandOperation): Promise<string> {
     const { PATH } = this.ctx.env;
-    const programs = { bash: findProgram("bash", PATH) ?? "/bin/bash", cat: findProgram("cat", PATH) ?? "/bin/cat" };
+    const find = (name: string): string | undefined => findProgram(name, `${PATH}:/usr/bin:/bin`);
+    const terminal = HAS_NAMESPACES && find("stty") ? find("script") : undefined;
+    const programs = {
+      bash: find("bash") ?? "bash",
+      cat: find("cat") ?? "cat",
+      script: terminal,
+      stty: terminal && find("stty"),
+    };
     this.#relay ??= import("../../system/sandbox/command-relay.js").then(({ startCommandRelay }) =>
       startCommandRelay(realFolder(join(this.scratch, "sandbox")), programs, this.#over.signal),
     );
@@ -195,6 +213,7 @@ export class RunSandbox {
     return [
       checkout && hiddenCheckoutHint(checkout),
       blocked.length > 0 && blockedHint(blocked),
+      lockedFileHint(output),
       code !== 0 && hiddenSecretsHint(output, sandbox.listing.secrets),
       signal.aborted && `The sandbox has ended. ${program.stderrTail().trim()}`,
     ];
@@ -257,13 +276,10 @@ export class RunSandbox {
       const { journal } = this.ctx;
       const problem = await this.#saveGit({ force: true });
       if (problem) journal.append({ type: "trace.notice", run: this.run, text: problem });
-      const [newest] = this.#git?.stash ?? [];
-      const text = newest
-        ? `The agent left changes in its own stash, which will not land. To see them: git stash show -p ${newest}`
-        : null;
+      const text = (await this.#git?.describeLeftBehind()) || null;
       const { warnings, runs } = journal.task();
-      if (text !== (warnings.stash ?? null) && !runs[this.run - 1]?.aside)
-        journal.append({ type: "task.warned", topic: "stash", text });
+      if (text !== (warnings["agent-git"] ?? null) && !runs[this.run - 1]?.aside)
+        journal.append({ type: "task.warned", topic: "agent-git", text });
     });
   }
 }

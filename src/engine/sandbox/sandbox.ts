@@ -100,7 +100,7 @@ export async function sandboxFor(
     const tools = toolSettings({
       ...{ env, repo, temp, shared, caches: join(own, "caches"), allowedHosts: settings.sandbox.allowedHosts },
       repository: place.kind === "folder" ? undefined : place.repository,
-      canDownload: (ecosystem) => network.reachesAny(() => registryHosts(ecosystem, repo, env)),
+      canDownload: (ecosystem) => network.reachesAny(() => registryHosts(ecosystem, repo, env, folder)),
     });
     const base = baseConfinement(place, {
       home: app.home,

@@ -41,6 +41,7 @@ function general({ temp }: ToolContext): ToolSetting {
       PIP_CACHE_DIR: join(cache, "pip"),
       PIP_DISABLE_PIP_VERSION_CHECK: "1",
       UV_CACHE_DIR: join(cache, "uv"),
+      UV_TOOL_DIR: join(cache, "uv-tools"),
       UV_LINK_MODE: "copy",
       npm_config_cache: join(cache, "npm"),
       npm_config_update_notifier: "false",

@@ -13,7 +13,7 @@ import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import { allowedPatterns } from "../../policy/hosts.js";
 import { columns, indent, paragraphs, plain } from "../../text/format.js";
 import { importableRules, offerImport } from "./importable.js";
-import { policyContextHere, rulingOn, whyOverridden } from "./rulings.js";
+import { policyContextHere, policyContextOfNewTask, rulingOn, whyOverridden } from "./rulings.js";
 
 const subjects = {
   command: flag("--command <line>", "a command line", optionalText),
@@ -138,7 +138,7 @@ export const saveRule = defineAction({
     const repo = await projectRoot(context);
     const replaced = savedRules(context.app, repo).filter((it) => it.kind === rule.kind && it.pattern === rule.pattern);
     changeSavedRules(context, repo, { add: [rule], remove: replaced });
-    return { ...rule, overridden: await whyOverridden(context, rule) };
+    return { ...rule, overridden: whyOverridden(rule, await policyContextOfNewTask(context)) };
   },
   text: (saved, paint) =>
     [`Saved: ${escapeInvisible(describeRule(saved))}`, saved.overridden && paint("yellow", plain(saved.overridden))]
@@ -176,6 +176,11 @@ export const importRules = defineAction({
     const configuration = await currentConfiguration(context);
     const { rules, skipped } = importableRules(context.app, configuration);
     if (yes) changeSavedRules(context, configuration.root, { add: rules });
+    const policyContext = await policyContextOfNewTask(context);
+    for (const rule of yes ? rules.filter(({ decision }) => decision === "allow") : []) {
+      const overridden = whyOverridden(rule, policyContext);
+      if (overridden) context.warn(`${describeRule(rule)}: ${overridden}`);
+    }
     return { rules, skipped, saved: yes };
   },
   text({ rules, skipped, saved }, paint) {

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { proposeChecks } from "../../config/init.js";
 import { Refusal } from "../../core/errors.js";
 import { refuseIfRunning } from "../../core/lifecycle.js";
-import type { Task } from "../../core/task.js";
+import { type Task, workingFolder } from "../../core/task.js";
 import { defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { flag, taskId, toggle } from "../../engine/actions/fields.js";
 import { boolean, number, ports, stringOrNull } from "../../engine/actions/outputs.js";
@@ -10,12 +10,16 @@ import { watchUntil } from "../../engine/actions/task-queries.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
+import { shellLine } from "../../system/shell.js";
 import { prepareForShell } from "../shell/prepare.js";
 import { runningPreview, startPreview, stopPreview } from "./process.js";
 import { previewPorts } from "./records.js";
 import { PREVIEWS } from "./storage.js";
 
 const START_SECONDS = 60;
+const NODE_INSPECTOR_PORT = 9229;
+
+const pages = (task: Task) => previewPorts(task).filter(({ port }) => port !== NODE_INSPECTOR_PORT);
 
 /** With none set, the one that `init` would propose will do, but only where the sandbox confines it. */
 async function devCommand(app: App, task: Task): Promise<string> {
@@ -23,7 +27,8 @@ async function devCommand(app: App, task: Task): Promise<string> {
   if (settings.dev) return settings.dev;
   if (untrusted.some(({ kind }) => kind === "dev"))
     throw new Refusal("The project's dev command is not trusted. Review it with: baton trust");
-  const { dev } = proposeChecks(task.workspace.path);
+  const own = task.folder && proposeChecks(workingFolder(task)).dev;
+  const dev = own ? `${shellLine(["cd", `./${task.folder}`])} && ${own}` : proposeChecks(task.workspace.path).dev;
   if (dev && !(await whyNoSandbox(settings, app.env))) return dev;
   throw new Refusal(`No dev command is set. Add one to .baton/config.json, such as "dev": "${dev ?? "npm run dev"}"`);
 }
@@ -52,12 +57,12 @@ export const preview = defineAction({
       startPreview(app, id, await devCommand(app, await prepareForShell(context, id, context.warn)));
     }
     const deadline = performance.now() + START_SECONDS * 1000;
-    const isSettled = (): boolean => !runningPreview(app, id) || previewPorts(tasks.get(id)).length > 0;
+    const isSettled = (): boolean => !runningPreview(app, id) || pages(tasks.get(id)).length > 0;
     await watchUntil(context, () => isSettled() || performance.now() > deadline);
     if (!runningPreview(app, id))
       throw new Refusal(`The preview has ended. ${app.store.collection(PREVIEWS).get(id)?.ending ?? ""}`.trim());
     const listening = previewPorts(tasks.get(id));
-    return { task: id, running: true, url: listening[0]?.url ?? null, ports: listening };
+    return { task: id, running: true, url: pages(tasks.get(id))[0]?.url ?? null, ports: listening };
   },
   text({ task, running, ports }, paint) {
     if (!running) return `The preview of task ${task} is stopped.`;

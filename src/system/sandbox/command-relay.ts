@@ -9,21 +9,24 @@ import { join } from "node:path";
 import { shellLine } from "../shell.js";
 import type { SandboxSession } from "./session.js";
 
-const STAND_IN = `port=$1 folder=$2 id=$3 cat=$4
+const STAND_IN = `port=$1 folder=$2 id=$3 cat=$4 stty=$5
 read -r key < "$folder/key" && exec 3<> "/dev/tcp/127.0.0.1/$port" || exit 125
 [ -t 0 ] && input=terminal || input=none
 fields=("$key" "$id" "$input")
 for name in $(compgen -e); do fields+=("$name=\${!name}"); done
 printf '%s\\0' "\${fields[@]}" '' >&3
+[ -t 0 ] && [ "$stty" ] && "$stty" raw -echo
 [ -t 0 ] && { "$cat" <&0 >&3 & typing=$!; }
 "$cat" <&3
 [ -t 0 ] && kill "$typing"
 read -r code < "$folder/$id" && exit "$code"`;
 
 // Node's pipes are sockets, on which "> /dev/stderr" fails, so `cat` gives it a real one. A background process may hold
-// that open, so the end is marked. The command comes in a variable, so that `pkill -f` does not match its own shell.
-const RUNNER = `exec > >(exec "$1") 2>&1
-(BATON_LINE=$BATON_COMMAND; unset BATON_COMMAND; set --; eval "$BATON_LINE")
+// that open, so the end is marked. The command is no argument, which would limit its size and let `pkill -f` match its
+// own shell. With a terminal outside, `script` makes one inside.
+const RUNNER = `exec > >(exec "$1" 3<&-) 2>&1
+RUN='IFS= read -r -d "" BATON_LINE <&3; exec 3<&-; set --; eval "$BATON_LINE"'
+if [ "$3" ]; then SHELL=$BASH "$3" --quiet --return --flush --command "$RUN" /dev/null; else (eval "$RUN"); fi
 printf '\\0%s%03d' "$2" $?`;
 
 const CODE_DIGITS = 3;
@@ -48,7 +51,7 @@ export interface CommandRelay {
 /** `folder` must be out of every sandbox's reach. */
 export async function startCommandRelay(
   folder: string,
-  programs: { bash: string; cat: string },
+  programs: { bash: string; cat: string; script?: string; stty?: string },
   signal: AbortSignal,
 ): Promise<CommandRelay> {
   const key = randomUUID();
@@ -64,9 +67,10 @@ export async function startCommandRelay(
     const mark = randomUUID();
     const inside = session.request({
       type: "run",
-      argv: [programs.bash, "-c", RUNNER, "bash", programs.cat, mark],
+      argv: [programs.bash, "-c", RUNNER, "bash", programs.cat, mark, (takesInput && programs.script) || ""],
       cwd: command.cwd,
-      env: { ...env, BATON_COMMAND: command.command },
+      env,
+      script: command.command,
       takesInput,
     });
     const cancel = (): unknown => inside.destroy();
@@ -100,7 +104,7 @@ export async function startCommandRelay(
     standInFor(command) {
       const id = String(++lastId);
       waiting.set(id, command);
-      return shellLine([programs.bash, script, String(port), folder, id, programs.cat]);
+      return shellLine([programs.bash, script, String(port), folder, id, programs.cat, programs.stty ?? ""]);
     },
   };
 }

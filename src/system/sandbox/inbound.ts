@@ -27,7 +27,7 @@ export function publishPorts(
 
   async function openRelay(port: number): Promise<PublishedPort> {
     const server = createServer({ allowHalfOpen: true }, (client) => {
-      const host = current.find((it) => it.port === port)?.host === "::1" ? "::1" : "127.0.0.1";
+      const host = current.find((it) => it.port === port)?.host ?? "127.0.0.1";
       pipeline(client, session.request({ type: "dial", host, port }), client, () => undefined);
     });
     session.signal.addEventListener("abort", () => server.close());

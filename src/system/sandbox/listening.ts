@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 export interface Listener {
   port: number;
   /** The loopback address at which it answers. */
-  host: "127.0.0.1" | "::1";
+  host: string;
 }
 
 const LISTEN_STATE = "0A";
@@ -20,8 +20,10 @@ export function listeners(): Listener[] {
       const [, local = "", , state] = row.trim().split(/\s+/);
       const [address = "", hex = ""] = local.split(":");
       const port = Number.parseInt(hex, 16);
-      // The JVM binds 127.0.0.1 through an IPv6 socket.
-      if (state === LISTEN_STATE) found.set(port, { port, host: address.endsWith("0100007F") ? "127.0.0.1" : host });
+      // An IPv4 address has its bytes in reverse. The JVM binds one through an IPv6 socket.
+      const bound =
+        /^(0{16}FFFF0000)?\w{6}7F$/.test(address) && Buffer.from(address.slice(-8), "hex").reverse().join(".");
+      if (state === LISTEN_STATE) found.set(port, { port, host: bound || host });
     }
   }
   return [...found.values()].sort((a, b) => a.port - b.port);

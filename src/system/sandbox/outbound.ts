@@ -5,7 +5,7 @@ import { HAS_NAMESPACES } from "./confinement.js";
 import { createProxy } from "./proxy.js";
 import type { SandboxSession } from "./session.js";
 
-const NO_PROXY = "localhost,127.0.0.1,::1";
+const NO_PROXY = "localhost,127.0.0.1,0.0.0.0,::1";
 
 export interface OutboundRules {
   /** Asked for every connection. */

@@ -17,5 +17,9 @@ export type HostMessage =
 
 export type ServerMessage = { type: "listening"; id: number } | { type: "ports"; listeners: Listener[] };
 
-/** The first line of a connection to the control socket. The rest is the program's or the port's own bytes. */
-export type ControlRequest = ({ type: "run"; takesInput: boolean } & Launch) | ({ type: "dial" } & Listener);
+/**
+ * The first line of a connection to the control socket. The rest is the program's or the port's own bytes. A program
+ * reads `script` from descriptor 3.
+ */
+export type ControlRequest =
+  ({ type: "run"; takesInput: boolean; script: string } & Launch) | ({ type: "dial" } & Listener);

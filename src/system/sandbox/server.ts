@@ -6,7 +6,7 @@ import { connect, createServer, type Server, type Socket } from "node:net";
 import { constants } from "node:os";
 import { pipeline } from "node:stream";
 import { listeners, socketCounts } from "./listening.js";
-import type { ControlRequest, HostMessage, Launch, ServerMessage } from "./protocol.js";
+import type { ControlRequest, HostMessage, ServerMessage } from "./protocol.js";
 
 const PORT_SCAN_MS = 500;
 const NOT_STARTED = 127;
@@ -21,15 +21,19 @@ function reportPorts(): void {
   send({ type: "ports", listeners: listeners() });
 }
 
-function run({ argv: [program = "", ...args], cwd, env }: Launch, takesInput: boolean, socket: Socket): void {
+function run(
+  { argv: [program = "", ...args], cwd, env, takesInput, script }: ControlRequest & { type: "run" },
+  socket: Socket,
+): void {
   const child = spawn(program, args, {
     cwd,
     env,
     detached: true,
-    stdio: [takesInput ? "pipe" : "ignore", "pipe", "ignore"],
+    stdio: [takesInput ? "pipe" : "ignore", "pipe", "ignore", "pipe"],
   });
   child.on("error", (error) => socket.end(`${error.message}, in ${cwd}\n`));
   child.on("exit", (_code, signal) => signal && socket.destroy());
+  (child.stdio[3] as Socket | undefined)?.on("error", ignore).end(script);
   child.stdout?.pipe(socket);
   if (child.stdin) socket.pipe(child.stdin.on("error", ignore));
   // Its caller has given up on it. What a finished command has left in the background goes on.
@@ -55,8 +59,12 @@ function accept(socket: Socket): void {
       .pause()
       .unshift(received.subarray(end + 1));
     const request: ControlRequest = JSON.parse(received.subarray(0, end).toString());
-    if (request.type === "run") run(request, request.takesInput, socket);
-    else pipeline(socket, connect({ ...request, allowHalfOpen: true }), socket, ignore);
+    try {
+      if (request.type === "run") run(request, socket);
+      else pipeline(socket, connect({ ...request, allowHalfOpen: true }), socket, ignore);
+    } catch (error) {
+      socket.end(`${error}\n`);
+    }
   });
 }
 
