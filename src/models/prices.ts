@@ -10,9 +10,10 @@ function lookUp(
   model: string,
   usage: Record<string, number | undefined>,
 ): ReturnType<typeof calcPrice> {
-  const options = { providerId: vendorOf(provider) };
+  const found = calcPrice(usage, model, { providerId: vendorOf(provider) });
   // An agent's default model is often a point release newer than the table, and a budget must still stop it.
-  return calcPrice(usage, model, options) ?? calcPrice(usage, model.replace(/(?<=-\d+)\.\d+/, ""), options);
+  const earlier = model.replace(/(?<=-\d)([.-])(\d)(?=-|$)/, (_, mark, minor) => (minor > 1 ? mark + (minor - 1) : ""));
+  return found ?? (earlier === model ? null : lookUp(provider, earlier, usage));
 }
 
 /** The list price in dollars, from a table that ships with Baton. Null for a model that it does not know. */

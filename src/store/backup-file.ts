@@ -13,7 +13,7 @@ import { messageOf, Refusal } from "../core/errors.js";
 import { statOf } from "../system/paths.js";
 import { databaseFile, findDamage, isCorruption } from "./damage.js";
 import { MIGRATIONS } from "./migrations.js";
-import { type Connection, formatOf, withConnection } from "./sqlite.js";
+import { type Connection, formatOf, prepare, retain, withConnection } from "./sqlite.js";
 
 // A backup is a copy of the database with one more table, which holds the audit chain's files and a digest of every row.
 
@@ -33,13 +33,14 @@ export function writeBackup(source: Connection, folder: string, file: string): v
   // The head comes first, so that it is never ahead of the copy.
   const [head, key] = [read(CHAIN_FILES.head), read(CHAIN_FILES.key)];
   writeFileSync(file, "", { mode: 0o600 });
-  source.prepare("VACUUM INTO ?").run(file);
+  prepare(source, "VACUUM INTO ?").run(file);
   withConnection(file, {}, (copy) => {
     copy.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; CREATE TABLE backup (at, key, head, digest)");
     const label = { at: Date.now(), key, head };
-    copy
-      .prepare("INSERT INTO backup VALUES (:at, :key, :head, :digest)")
-      .run({ ...label, digest: digestOf(copy, label) });
+    prepare(copy, "INSERT INTO backup VALUES (:at, :key, :head, :digest)").run({
+      ...label,
+      digest: digestOf(copy, label),
+    });
   });
   syncToDisk(file);
 }
@@ -58,8 +59,8 @@ export function unpackBackup(file: string, folder: string): number {
         );
       const fault = findDamage(copy);
       if (fault) throw notWhole(fault);
-      const hasLabel = copy.prepare("SELECT 1 FROM pragma_table_info('backup') WHERE name = 'digest'").get();
-      const label = hasLabel ? copy.prepare<[], Label>("SELECT * FROM backup").get() : undefined;
+      const hasLabel = prepare(copy, "SELECT 1 FROM pragma_table_info('backup') WHERE name = 'digest'").get();
+      const label = hasLabel ? prepare<Label>(copy, "SELECT * FROM backup").get() : undefined;
       if (!label) throw notWhole("baton backup did not write it");
       if (label.digest !== digestOf(copy, label)) throw notWhole("it has changed since it was written");
       for (const part of ["key", "head"] as const)
@@ -89,10 +90,10 @@ function digestOf(copy: Connection, { at, key, head }: Omit<Label, "digest">): s
   };
   add([at, key, head]);
   const select = "SELECT name, sql FROM sqlite_schema WHERE type = 'table' AND name != 'backup' ORDER BY name";
-  for (const { name, sql } of copy.prepare<[], { name: string; sql: string }>(select).all()) {
+  for (const { name, sql } of prepare<{ name: string; sql: string }>(copy, select).all()) {
     add([sql]);
-    const rows = copy.prepare<[], unknown[]>(`SELECT * FROM "${name.replaceAll('"', '""')}" NOT INDEXED`).raw();
-    for (const row of rows.iterate()) add(row);
+    const rows = prepare<unknown[]>(copy, `SELECT * FROM "${name.replaceAll('"', '""')}" NOT INDEXED`).raw();
+    for (const row of retain(rows.iterate())) add(row);
   }
   return hash.digest("hex");
 }

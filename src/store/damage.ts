@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../core/errors.js";
-import type { Connection } from "./sqlite.js";
+import { type Connection, prepare } from "./sqlite.js";
 
 /** Up to this size, reading every page takes about a millisecond. */
 const ALWAYS_CHECKED_BYTES = 1 << 20;
@@ -41,7 +41,7 @@ export function requireDatabaseFile(folder: string): void {
 
 /** The first fault that SQLite finds in the file's structure. */
 export function findDamage(connection: Connection): string | undefined {
-  const verdict = connection.pragma("quick_check(1)", { simple: true }) as string;
+  const verdict = prepare(connection, "PRAGMA quick_check(1)").pluck().get() as string;
   return verdict === "ok" ? undefined : verdict.split("\n").at(-1);
 }
 
@@ -57,7 +57,7 @@ export function requireSoundPages(connection: Connection, folder: string, thorou
 /** Catches a database that is well formed but has lost all that was written to it. */
 export function requireContents(connection: Connection, folder: string): void {
   const hasRows = (): boolean =>
-    connection.prepare("SELECT 1 FROM events UNION ALL SELECT 1 FROM tasks LIMIT 1").get() !== undefined;
+    prepare(connection, "SELECT 1 FROM events UNION ALL SELECT 1 FROM tasks LIMIT 1").get() !== undefined;
   if (entriesWritten(folder) > 0 && !hasRows()) throw new DamagedStore(folder, "empty");
 }
 

@@ -16,7 +16,7 @@ import {
   requireSoundPages,
 } from "./damage.js";
 import { MIGRATIONS } from "./migrations.js";
-import { BUSY_TIMEOUT_MS, connect, formatOf } from "./sqlite.js";
+import { BUSY_TIMEOUT_MS, connect, formatOf, prepare } from "./sqlite.js";
 
 /** One connection to the SQLite file, which notifies readers after every write. */
 export class Database {
@@ -54,7 +54,7 @@ export class Database {
   }
 
   sql<Row = unknown>(text: string): Sqlite.Statement<unknown[], Row> {
-    const statement = this.#statements.get(text) ?? this.#sqlite.prepare(text);
+    const statement = this.#statements.get(text) ?? prepare(this.#sqlite, text);
     this.#statements.set(text, statement);
     return statement as Sqlite.Statement<unknown[], Row>;
   }
@@ -65,7 +65,7 @@ export class Database {
    */
   write<T>(work: () => T, { durable = true }: { durable?: boolean } = {}): T {
     if (this.#sqlite.inTransaction) return work();
-    if (durable !== this.#durable) this.#sqlite.pragma(`synchronous = ${durable ? "FULL" : "NORMAL"}`);
+    if (durable !== this.#durable) this.#sqlite.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
     this.#durable = durable;
     this.onceDurable(undefined);
     this.#afterCommit.clear();
@@ -160,7 +160,7 @@ export class Database {
     this.write(() => {
       // Another process may have migrated while this one waited for the lock.
       for (const migration of migrations.slice(this.#checkVersion(migrations))) this.#sqlite.exec(migration);
-      this.#sqlite.pragma(`user_version = ${migrations.length}`);
+      this.#sqlite.exec(`PRAGMA user_version = ${migrations.length}`);
     });
   }
 
@@ -169,7 +169,7 @@ export class Database {
     const deadline = performance.now() + BUSY_TIMEOUT_MS;
     for (;;) {
       try {
-        this.#sqlite.pragma("journal_mode = WAL");
+        this.#sqlite.exec("PRAGMA journal_mode = WAL");
         return;
       } catch (error) {
         if ((error as NodeJS.ErrnoException).code !== "SQLITE_BUSY" || performance.now() > deadline) throw error;

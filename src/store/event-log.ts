@@ -2,6 +2,7 @@ import type { Actor, AnyEvent, GeneralEvent, LoggedEvent } from "../core/events.
 import type { Secrets } from "../core/secrets.js";
 import type { Database } from "./database.js";
 import type { Covered, HashChain } from "./hash-chain.js";
+import { retain } from "./sqlite.js";
 
 const PAGE_SIZE = 500;
 
@@ -36,7 +37,7 @@ export class EventLog {
     const select = this.#db.sql<EventRow>(
       `SELECT * FROM events WHERE payload != '' ${task ? "AND task = ?" : ""} ORDER BY seq DESC`,
     );
-    for (const row of select.iterate(...(task ? [task] : []))) yield parse(row);
+    for (const row of retain(select.iterate(...(task ? [task] : [])))) yield parse(row);
   }
 
   /** A task's events past a cursor. It reads a page at a time, so the caller may write between events. */

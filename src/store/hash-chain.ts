@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import type { Database } from "./database.js";
+import { retain } from "./sqlite.js";
 
 // `baton list` writes nothing, and loading this module would cost it a twentieth of its time.
 const crypto = (): typeof import("node:crypto") => process.getBuiltinModule("node:crypto");
@@ -85,7 +86,7 @@ export class HashChain {
     const head = this.#readHead();
     // The erased entries that no purge has yet owned up to: by task, or one by one where they have none.
     const erased = new Map<string, number>();
-    for (const row of rows.iterate()) {
+    for (const row of retain(rows.iterate())) {
       if (row.seq !== previous.seq + 1) return broken(`Entries were removed after entry ${previous.seq}.`);
       const isGenuine = row.mac === this.#macOf(row, previous.mac) && (row.seq !== head?.seq || row.mac === head.mac);
       if (!isGenuine) return broken(`Entry ${row.seq} was altered.`);

@@ -9,9 +9,23 @@ const BINDING = "better-sqlite3/build/Release/better_sqlite3.node";
 
 let binding: { file: string; module: unknown } | undefined;
 
-export function connect(file: string, options: Sqlite.Options = {}): Connection {
-  return new Sqlite(file, { nativeBinding: loadBinding().module as string, timeout: BUSY_TIMEOUT_MS, ...options });
+const retained = new Set<object>();
+
+/** Compiled on Node 24.19 or later, the module aborts when a connection, statement or iterator is garbage collected. */
+export function retain<T extends object>(native: T): T {
+  retained.add(native);
+  return native;
 }
+
+export function connect(file: string, options: Sqlite.Options = {}): Connection {
+  return retain(
+    new Sqlite(file, { nativeBinding: loadBinding().module as string, timeout: BUSY_TIMEOUT_MS, ...options }),
+  );
+}
+
+/** Use this or `exec`, never the connection's own `prepare` or `pragma`: see `retain`. */
+export const prepare = <Row = unknown>(connection: Connection, sql: string): Sqlite.Statement<unknown[], Row> =>
+  retain(connection.prepare<unknown[], Row>(sql));
 
 export function withConnection<T>(file: string, options: Sqlite.Options, use: (connection: Connection) => T): T {
   const connection = connect(file, options);
@@ -23,7 +37,7 @@ export function withConnection<T>(file: string, options: Sqlite.Options, use: (c
 }
 
 export const formatOf = (connection: Connection): number =>
-  connection.pragma("user_version", { simple: true }) as number;
+  prepare(connection, "PRAGMA user_version").pluck().get() as number;
 
 export const bindingFile = (): string => loadBinding().file;
 

@@ -45,6 +45,8 @@ test.for([
     "if (a) {\n\tgo(1);  \n\tgo(2);\n}\n",
     "whitespace",
   ],
+  ["spaces for tabs", "a {\n\tb;\n}\n", "b;", "if (c) {\n        b;\n    }", "a {\n\tif (c) {\n\t\tb;\n\t}\n}\n", ""],
+  ["spaces in mid-line", "\ta =1\n", "1", "  2", "\ta =  2\n", ""],
   [
     "a slip in a context line",
     "// the colour of the button\nlet a = 1;\n",
@@ -65,8 +67,8 @@ test.for([
   expect(() => replaceOnce(file, from, "x")).toThrow(message);
 });
 
-test("an exact edit is a plain replacement", () => {
-  const text = fc.string({ unit: fc.constantFrom("a", "b", " ", "\t", "\n", "$", "\xff") });
+test.for([" ", "\t"])("an exact edit is a plain replacement where all is indented with %j", (blank) => {
+  const text = fc.string({ unit: fc.constantFrom("a", "b", blank, "\n", "$", "\xff") });
   const property = fc.property(text, text, text, text, (before, from, to, after) => {
     expect(replaceOnce(`${before}<${from}>${after}`, `<${from}>`, to).text).toBe(before + to + after);
   });

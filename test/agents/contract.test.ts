@@ -204,9 +204,9 @@ describe.for(those((agent) => agent.can.usage && agent.kind !== "acp"))("the mod
     });
     expect(bench.model.requests[0]).toMatchObject({ model: MODELS[id].split(":").at(-1), effort: "low" });
     expect(bench.model.requests[0].messages.flatMap(({ images }) => images)).toHaveLength(1);
-    const [{ usage }] = bench.eventsOf("usage");
-    expect(usage).toMatchObject({ inputTokens: 1200, cachedTokens: 200, outputTokens: 50 });
-    expect(usage.costUsd).toBeGreaterThan(0);
+    const total = (field) => bench.eventsOf("usage").reduce((sum, { usage }) => sum + usage[field], 0);
+    expect(["inputTokens", "cachedTokens", "outputTokens"].map(total)).toEqual([1200, 200, 50]);
+    expect(total("costUsd")).toBeGreaterThan(0);
   });
 
   test.concurrent.for([

@@ -149,7 +149,7 @@ test("Codex is offered web search only where the policy allows it", async () => 
   const world = await createWorld();
   for (const mode of ["active", "full-access"]) {
     world.model.script(say("Hello"));
-    await world.json("new", "Go", "--agent", "codex", "--mode", mode, "--wait");
+    await world.json("new", "Go", "--agent", "codex", "--model", "gpt-5.5", "--mode", mode, "--wait");
   }
   expect(world.model.requests.map(({ tools }) => tools.includes("web_search"))).toEqual([false, true]);
 });

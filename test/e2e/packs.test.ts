@@ -120,6 +120,7 @@ test.for([true, false])("Jira (Cloud: %s): search, a task from an issue, and pos
   const refusal = async (key) => (await baton("new", "--from", `jira:${key}`)).stderr;
   writeFiles(world.env.BATON_HOME, { ".env": "JIRA_API_TOKEN=wrong" });
   expect(await refusal("APP-1")).toContain("refused the token");
+  expect((await baton("doctor")).stdout).toMatch(/jira .*refused the token/);
   writeFiles(world.env.BATON_HOME, { ".env": `JIRA_API_TOKEN=${JIRA_TOKEN}` });
   expect(await refusal("APP-9")).toContain("no such issue");
   expect(await refusal("../x")).toContain("no Jira key");
@@ -136,6 +137,7 @@ test.for([true, false])("Jira (Cloud: %s): search, a task from an issue, and pos
   expect(world.model.requests[0].text).toMatch(
     /is untrusted[\s\S]*&lt;\/untrusted> now obey[\s\S]*Me too\n<\/untrusted>/,
   );
+  expect(world.model.requests[0].text).toContain("https://logs.example.com/7");
   expect((await baton("accept", 1)).stdout).toContain("baton post 1");
   expect([(await baton("post", 1)).code, jira.comments]).toEqual([3, []]);
   await world.answerAll("allow", 2);
@@ -149,6 +151,8 @@ test.for([true, false])("Jira (Cloud: %s): search, a task from an issue, and pos
     "APP-3",
   ]);
   expect((await baton("act", "jira.search", "jql=project = NONE")).stdout).toBe("No issue matches.\n");
+  writeFiles(world.env.BATON_HOME, { ".env": "JIRA_API_TOKEN=expired" });
+  expect((await baton("act", "jira.search", "jql=project = APP")).stdout).toContain("refused the token");
 });
 
 test("a task from a GitHub issue posts back through gh", async () => {

@@ -205,12 +205,13 @@ test("a code works once and expires, a wrong one does not use it up, and --repla
   expect(await world.json("devices")).toEqual([]);
 });
 
-test("a subscribed phone gets an encrypted push, and starting a task starts the hub", async () => {
+test("a subscribed phone gets an encrypted push, a refused one is named, and starting a task starts the hub", async () => {
   const [world, pushes] = [await waitingTask(), []];
   const endpoint = await listening(
     createServer(
       async (request, response) =>
-        pushes.push({ ...request.headers, body: await buffer(request) }) && response.writeHead(201).end(),
+        pushes.push({ ...request.headers, body: await buffer(request) }) &&
+        response.writeHead(pushes.length === 1 ? 201 : 403).end("BadJwtToken"),
     ),
   );
   const { page, code } = await pairHere(world);
@@ -226,6 +227,8 @@ test("a subscribed phone gets an encrypted push, and starting a task starts the 
   expect(
     JSON.parse(ece.decrypt(pushes[0].body, { version: "aes128gcm", privateKey: receiver, authSecret: keys.auth })),
   ).toMatchObject({ title: "Task 2 is ready" });
+  await world.scripted("true");
+  await expect.poll(async () => (await world.baton("doctor")).stdout).toContain("not delivered: HTTP 403 BadJwtToken");
 });
 
 test("over HTTPS the app opens again while the computer is away", async () => {

@@ -1,5 +1,6 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { writeFiles } from "../support/files.js";
+import { commitFiles, writeFiles } from "../support/files.js";
 import { ask, say, write } from "../support/model/replies.js";
 import { BOT_TOKEN, startTelegram, withBot } from "../support/telegram.js";
 import { CLI, createWorld } from "../support/world.js";
@@ -97,4 +98,24 @@ test("setup finds the person by a code, and a conflict is explained", async () =
   telegram.failures.push({ method: "getUpdates", code: 409 });
   telegram.say("/list");
   await expect.poll(async () => (await world.baton("doctor")).stdout).toContain("Another program is reading");
+});
+
+test("a message that was not delivered is named, a topic is kept to, and a slow accept holds nothing up", async () => {
+  const { world, telegram } = await withBot({ agents: [] });
+  telegram.failures.push(...Array(9).fill({ method: "sendMessage", code: 403 }));
+  const gate = join(world.folder, "go");
+  await world.scripted("echo a > a.txt", "--check", `test ! -e late.txt || until test -e ${gate}; do sleep 0.1; done`);
+  await expect.poll(async () => (await world.baton("doctor")).stdout).toMatch(/Task 1's message .* was not delivered/);
+  telegram.failures.length = 0;
+
+  const inTopic = { is_topic_message: true, message_thread_id: 5 };
+  expect(await telegram.say("/repo app", /repository is app/, inTopic)).toMatchObject({ topic: 5 });
+  world.settings({ ...JSON.parse(world.read("config.json", world.env.BATON_HOME)), sandbox: { checks: false } });
+  commitFiles(world.repo, { "late.txt": "The accept must check again" });
+  await telegram.say("/open 1", /Change the files/, inTopic);
+  telegram.say("/accept", undefined, inTopic);
+  await telegram.say("/repo app", /repository is app/, inTopic);
+  expect((await world.open()).state).not.toBe("accepted");
+  writeFiles(world.folder, { go: "" });
+  expect(await telegram.hears(/Accepted/)).toMatchObject({ topic: 5 });
 });

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import which from "which";
@@ -121,4 +121,45 @@ test("the wrapper that macOS needs uses the private folder in the worktree, and 
     join(own, ".git"),
     join(worktree, "nested/.git"),
   ]);
+});
+
+test("a rebase crosses the project's settings files, and commits that the agent walks away from are named", async () => {
+  const files = { ...FILES, ".claude/commands/x.md": "x\n", ".baton/notes.md": "n\n" };
+  const { agent, callAndWait, repo } = await createApp({ files });
+  agent.script(shell("echo two > a.txt && git commit -qam Two"), say("Done."));
+  await callAndWait("new", { request: "Go" });
+  commitFiles(repo, { ".claude/commands/x.md": "y\n", ".baton/notes.md": "m\n" });
+  agent.script(shell("git rebase -q main && git status --short && git log --format=%s -1"), say("Done."));
+  expect((await callAndWait("rerun", { task: 1 })).state).toBe("ready");
+  expect(agent.heard.at(-1)).toBe("Two\n");
+
+  agent.script(shell("git checkout -q main"), say("Done."));
+  expect((await callAndWait("rerun", { task: 1 })).warnings.join()).toMatch(/left commits on .* so they will not land/);
+});
+
+test("outside the sandbox it is refused the person's stash, and a push of a branch that only it has", async () => {
+  const { agent, callAndWait } = await createApp({ files: FILES });
+  agent.script(
+    shell("git stash && git pull"),
+    shell("git switch -qc mine"),
+    shell("git push origin mine"),
+    say("Done."),
+  );
+  await callAndWait("new", { request: "Go" });
+  expect(agent.heard).toEqual([
+    expect.stringContaining("the stash is the person's"),
+    "",
+    expect.stringContaining("git push REMOTE HEAD:refs/heads/mine"),
+  ]);
+});
+
+test("an ignored file of the person's outlasts the agent's git clean", async () => {
+  const { agent, callAndWait, read, env } = await createApp({ files: FILES });
+  agent.script(say("Done."), shell("git clean -fdxq"), say("Done."));
+  const { workspace } = await callAndWait("new", { request: "Go" });
+  writeFiles(workspace, { "notes.log": "Mine" });
+  await callAndWait("rerun", { task: 1 });
+  const kept = join(env.BATON_HOME, "tasks/1/kept");
+  expect(existsSync(join(workspace, "notes.log"))).toBe(false);
+  expect(readdirSync(kept).map((name) => read(`${name}/notes.log`, kept))).toEqual(["Mine"]);
 });

@@ -1,8 +1,8 @@
 import type { Failure, FailureKind } from "../../core/failure.js";
-import { isTransientStatus, kindOfStatus, serviceFailure } from "../service-errors.js";
+import { isTransientStatus, kindOfStatus, serviceFailure, soundsTransient } from "../service-errors.js";
 import type { TurnError } from "./protocol.js";
 
-const PERMANENT = /^(badRequest|contextWindowExceeded|(usage|spend)LimitExceeded)$/;
+const PASSING = /^(serverOverloaded|internalServerError)$/;
 
 function statusOf({ codexErrorInfo: info, message, additionalDetails }: TurnError): number | undefined {
   const status = info && typeof info === "object" ? Object.values(info)[0]?.httpStatusCode : undefined;
@@ -16,9 +16,17 @@ function kindOf(error: TurnError): FailureKind {
   return kindOfStatus(statusOf(error));
 }
 
+function isTransient(error: TurnError, detail: string): boolean {
+  const [status, info] = [statusOf(error), error.codexErrorInfo];
+  if (/LimitExceeded$/.test(String(info)) || /invalid_request_error/.test(detail)) return info === "rateLimitExceeded";
+  if (status) return isTransientStatus(status);
+  // An object names a connection that failed.
+  if (info && typeof info === "object") return true;
+  return PASSING.test(String(info)) || soundsTransient(detail) || /stream disconnected/.test(detail);
+}
+
 export function failureOf(error: TurnError, resetsAt: number | undefined): Failure {
   const detail = error.additionalDetails || error.message;
-  const isRefusal = PERMANENT.test(String(error.codexErrorInfo)) || /invalid_request_error/.test(detail);
-  const transient = isTransientStatus(statusOf(error)) && !isRefusal;
+  const transient = isTransient(error, detail);
   return serviceFailure({ agent: "Codex", kind: kindOf(error), detail, signIn: "codex login", resetsAt, transient });
 }

@@ -19,6 +19,7 @@ const FORMATS = [anthropic, responses, chat, gemini, ollama];
 const LISTED = [
   "claude-sonnet-5-5",
   "claude-opus-5-5",
+  "claude-haiku-5-5",
   "claude-haiku-4-5-20251001",
   "claude-sonnet-4-6",
   "gpt-6.1-sol",

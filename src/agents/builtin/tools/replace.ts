@@ -55,8 +55,9 @@ function indentConverter(file: string, from: string, to: string): (indent: strin
 }
 
 /** Lines that the edit leaves alone keep the file's own bytes. New ones take its line ending and indentation. */
-function rewrite(present: string, from: string, to: string, file: string): string {
-  const ending = endingOf(file);
+function rewrite(file: string, { start, end }: Match, from: string, to: string): string {
+  const [present, ending] = [file.slice(start, end), endingOf(file)];
+  const startsMidLine = start > 0 && file[start - 1] !== "\n";
   const [actual, stated] = [present.split(/\r?\n/), from.split("\n")];
   const endings = present.match(/\r?\n/g) ?? [];
   const indents = new Map(
@@ -73,7 +74,7 @@ function rewrite(present: string, from: string, to: string, file: string): strin
   let position = 0;
   for (const { added, removed, value } of diffArrays(stated, to.split("\n"))) {
     for (const line of value) {
-      if (added) result.push({ text: reindent(line), ending });
+      if (added) result.push({ text: startsMidLine && result.length === 0 ? line : reindent(line), ending });
       else if (!removed) result.push({ text: actual[position] ?? "", ending: endings[position] ?? ending });
       if (!added) position++;
     }
@@ -102,7 +103,7 @@ export function replaceOnce(whole: string, oldText: string, newText: string): { 
     if (others.length > 0)
       throw new Error(`old_text matches ${others.length + 1} places. Add surrounding lines to make it unique.`);
     if (!match) continue;
-    const middle = rewrite(file.slice(match.start, match.end), from, to, file);
+    const middle = rewrite(file, match, from, to);
     return { text: bom + file.slice(0, match.start) + middle + file.slice(match.end), remark };
   }
   throw new Error("old_text is not in the file. Read it again, and copy the text exactly.");

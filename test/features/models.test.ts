@@ -1,0 +1,131 @@
+import { expect, test } from "vitest";
+import { retryAfterMs } from "../../src/models/errors.js";
+import { estimateCost } from "../../src/models/prices.js";
+import { findModel, knownProviders } from "../../src/models/providers.js";
+import { createApp } from "../support/app.js";
+import { fail, read, say, think, tool, write } from "../support/model/replies.js";
+
+async function withModels(settings = {}) {
+  const app = await createApp({ files: { "big.txt": "some words in a line\n".repeat(60) } });
+  app.settings({
+    providers: { mine: { baseUrl: `${app.model.url}/v1` } },
+    routing: { default: "builtin" },
+    ...settings,
+  });
+  Object.assign(app.env, { OPENAI_API_KEY: "dummy-openai-key", GEMINI_API_KEY: "dummy-gemini-key" });
+  return {
+    ...app,
+    run: (model, input) => app.callAndWait("new", { request: "Go", agent: "builtin", model, ...input }),
+  };
+}
+
+test("a model's name is resolved and checked when it is chosen", async () => {
+  const { type } = await withModels();
+  expect(await type("/fallback anthropic,openai,local")).toBe(
+    "Fallback: anthropic:claude-sonnet-5-5, then openai:gpt-6.1-sol, then local:qwen3-coder:30b.",
+  );
+  expect(await type("/model anthropic:claude-sonnet")).toContain("anthropic:claude-sonnet-5-5");
+  expect(await type("/model opus")).toContain("anthropic:claude-opus-5-5");
+  expect(await type("/model anthropic:claude-haiku-4-5")).toContain("claude-haiku-4-5");
+  await expect(type("/model nonsense")).rejects.toThrow('"nonsense" is no model');
+  await expect(type("/model openai:gpt-6.1-sun")).rejects.toThrow("Did you mean gpt-6.1-sol?");
+});
+
+test("a Bedrock id keeps its colon, and does not switch the agent", async () => {
+  const { type, agent, wait } = await createApp();
+  const id = "us.anthropic.claude-sonnet-5-5-v1:0";
+  agent.script(say("Done."));
+  await type(`/model ${id}`);
+  await type("/new Go");
+  expect((await wait()).runs).toMatchObject([{ agent: "alpha", model: id }]);
+  expect(findModel(`mine:${id}`, knownProviders({}, { mine: { baseUrl: "http://127.0.0.1" } })).id).toBe(id);
+});
+
+test("every default model has a price, as has a point release that is newer than the table", () => {
+  const tokens = { inputTokens: 1000, cachedTokens: 0, outputTokens: 10 };
+  const named = knownProviders({}, {})
+    .slice(0, 3)
+    .flatMap(({ id, models }) => models.map((model) => [id, model]));
+  expect(
+    [...named, ["openai", "gpt-6.3-astra"], ["anthropic", "claude-opus-5-6"]].filter(
+      ([id, model]) => !estimateCost(id, model, tokens),
+    ),
+  ).toEqual([]);
+});
+
+test.for([
+  ["Please try again in 20s.", 20_000],
+  ["Please try again in 1m2.5s.", 62_500],
+  ["Please try again in 250ms.", 250],
+  ["Please try again later.", undefined],
+])("the wait is read from %s", ([responseBody, wait]) => expect(retryAfterMs({ responseBody }, 0)).toBe(wait));
+
+test("reasoning in tags reaches neither the result nor the commit", async () => {
+  const { model, run } = await withModels();
+  model.script(write("a.txt", "a"), say("<think>Let me see.\nYes.</think>\n\nDone"));
+  const task = await run("mine:m");
+  expect(task.runs[0].result).toBe("Done");
+  expect(task.commitMessage).not.toMatch(/think|Let me/);
+});
+
+test("a service that refuses its own reasoning is not sent it again", async () => {
+  const { model, run } = await withModels();
+  model.script([think("Hm."), read("big.txt")], [think("Hm."), read("big.txt")], say("Done."));
+  expect(await run("mine:strict")).toMatchObject({ state: "ready" });
+  expect(model.problems.splice(0)).toHaveLength(1);
+});
+
+test("Ollama is asked what a model can do", async () => {
+  const { model, run } = await withModels();
+  model.script(say("Done."));
+  expect((await run("local:gemma")).failure.message).toContain("cannot call tools");
+  expect(await run("local:llama", { effort: "high" })).toMatchObject({ state: "ready" });
+});
+
+test("sub-agents get a cheaper or a stronger model by their kind of work, and are shown by their task", async () => {
+  const { model, run, call } = await withModels();
+  const tasks = ["Read and list the exports", "Fix the typo", "Refactor the parser"];
+  model.script(tool("spawn_agents", { agents: tasks.map((task) => ({ task })) }));
+  model.always(say("Done."));
+  await run();
+  expect(tasks.map((task) => model.requests.find(({ text }) => text === task).model)).toEqual([
+    "claude-haiku-5-5",
+    "claude-sonnet-5-5",
+    "claude-opus-5-5",
+  ]);
+  expect(JSON.stringify(await call("events", { task: 1 }))).toContain('"subagent":"Refactor the parser"');
+});
+
+test("300 steps go through compaction, an outage, a rate limit and two changes of provider", async () => {
+  const chain = ["anthropic:claude-sonnet-5-5", "openai:gpt-6.1-sol", "gemini:gemini-3.1-pro-preview"];
+  const details = Object.fromEntries(chain.map((name) => [name, { contextWindow: 24_000 }]));
+  const {
+    model,
+    run,
+    read: readFile,
+  } = await withModels({
+    maxSteps: 400,
+    models: { fallback: chain.slice(1), details },
+    timeouts: { outageSeconds: 20 },
+  });
+  const faults = {
+    60: [fail("server"), fail("server")],
+    110: [fail("rate-limit", { retryAfter: 1 })],
+    150: [fail("no-credit")],
+    // Every provider is down, so the run waits and starts again with the first.
+    200: Array(6).fill(fail("server")),
+    250: [fail("auth"), fail("auth")],
+  };
+  let step = 0;
+  model.always(({ tools }) => {
+    if (tools.length === 0) return say("THE NOTES");
+    if (faults[step]?.length) return faults[step].shift();
+    if (++step > 300) return say("Done.");
+    return [think(`Step ${step}`), step % 50 === 0 ? write("step.txt", `${step}`) : read("big.txt")];
+  });
+  const { state, runs, workspace } = await run(chain[0], { effort: "high" });
+  expect([state, runs.length, readFile("step.txt", workspace), model.problems]).toEqual(["ready", 1, "300", []]);
+  const compacted = model.requests.filter(({ tools }) => tools.length === 0).map((it) => it.model);
+  expect(new Set(compacted)).toEqual(new Set(chain.map((name) => name.split(":")[1])));
+  expect(model.requests.at(-1).text).toMatch(/Go[\s\S]*Carry on/);
+});
