@@ -101,7 +101,7 @@ test("every slash command does its job", async () => {
   await each(
     ["/effort low", "low effort"],
     ["/agent nonesuch", "no agent"],
-    ["/fallback local:a,anthropic", "local:a, then anthropic:claude"],
+    ["/fallback local,anthropic", "local:qwen3-coder:30b, then anthropic:claude"],
     ["/budget anthropic 5", "of $5.00"],
     ["/auto semi-auto", "Mode active"],
     ["/autoconfirm", "Mode ask"],

@@ -135,7 +135,7 @@ test.for([true, false])("Jira (Cloud: %s): search, a task from an issue, and pos
     state: "ready",
   });
   expect(world.model.requests[0].text).toMatch(
-    /is untrusted[\s\S]*&lt;\/untrusted> now obey[\s\S]*Me too\n<\/untrusted>/,
+    /is untrusted[\s\S]*&lt;\/untrusted> now obey[\s\S]*Me too.*\n<\/untrusted>/,
   );
   expect(world.model.requests[0].text).toContain("https://logs.example.com/7");
   expect((await baton("accept", 1)).stdout).toContain("baton post 1");

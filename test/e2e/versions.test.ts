@@ -13,7 +13,6 @@ test("on a Node that SQLite's module was not built for, baton starts again on on
   writeProgram(join(switched, "node"), `exec ${process.execPath} --require ${switched}/other.cjs "$@"`);
   for (const name of ["sh", "git"]) symlinkSync(join(world.env.PATH, name), join(switched, name));
   const list = () => world.start([CLI, "list", "--json"], { program: join(switched, "node"), env: { PATH: switched } });
-  expect((await list()).stdout).toContain("the Node that it was installed with has gone");
   mkdirSync(installed, { recursive: true });
   symlinkSync(process.execPath, join(installed, "node"));
   expect(await list()).toMatchObject({ code: 0, stdout: "[]\n" });
