@@ -191,7 +191,11 @@ test("Ollama gets a window, its models are discovered, and a cut prompt is point
 });
 
 test.for([
-  ["before the window fills", { models: { details: { [MODELS[0]]: { contextWindow: 12_000 } } } }, []],
+  [
+    "before the window fills",
+    { models: { details: { "anthropic:claude-sonnet-5-5": { contextWindow: 12_000 } } } },
+    [],
+  ],
   ["when the provider says that it has", {}, [fail("overflow")]],
 ])("compaction %s keeps the request and whole pairs, across runs", async ([, settings, outage]) => {
   const world = await withEveryProvider(settings);

@@ -38,7 +38,7 @@ test.for([
   await chat.send("please", /2 - export const attempts = 1;\n +2 \+ export const attempts = 3;[\s\S]*Allow\?/);
   chat.keep(`chat-question-${columns}`);
   expect(chat.model.requests[0].text).toContain("in @src/retry.js please");
-  await chat.send("y", /3 steps · 2 tools · 1 file · \d+s · \$0.01 +\/diff +\/undo/);
+  await chat.send("y", /3 steps · 2 tools · 1 file · \d+s · \$0.0076 +\/diff +\/undo/);
   expect(chat.all()).toMatch(/✓ Read: src\/retry.js[\s\S]*\$t_1 \+ t_2\$[\s\S]*│ Before │ After │/);
   chat.keep(`chat-${columns}`);
   expect(chat.screen().trimEnd().split("\n").at(-1)).toMatch(
@@ -95,9 +95,9 @@ test("every slash command does its job", async () => {
       await expect.poll(() => chat.all().split(echo)[before] ?? "", { message: line }).toMatch(wanted);
     }
   }
-  await each(["/help", "/remember FACT"], ["/providers", /anthropic +ready/], ["/model", "anthropic:claude-opus-4-6"]);
+  await each(["/help", "/remember FACT"], ["/providers", /anthropic +ready/], ["/model", "anthropic:claude-opus-5-5"]);
   chat.press("Down", "Enter");
-  await chat.sees("The next run uses anthropic:claude-opus-4-6");
+  await chat.sees("The next run uses anthropic:claude-opus-5-5");
   await each(
     ["/effort low", "low effort"],
     ["/agent nonesuch", "no agent"],
@@ -129,7 +129,7 @@ test("every slash command does its job", async () => {
     say("Add a"),
   );
   await chat.send("Write a", "1 file");
-  expect(model.requests[0]).toMatchObject({ model: "claude-opus-4-6", effort: "low" });
+  expect(model.requests[0]).toMatchObject({ model: "claude-opus-5-5", effort: "low" });
   await each(
     ["/tokens", /About \d+ of \d+ tokens.*tools \d+/],
     ["/tasks", "[done] Write it"],
