@@ -31,7 +31,10 @@ export function withAccount(agent: Agent, id: string, { configDir, billing }: Ac
       },
     };
     const outcome = await agent.run({ ...job, env: environment(job.env) }, watching);
-    return wrong.signal.aborted ? { type: "failed", failure: wrong.signal.reason.failure } : outcome;
+    if (wrong.signal.aborted) return { type: "failed", failure: wrong.signal.reason.failure };
+    if (outcome.type !== "failed" || outcome.failure.kind !== "auth" || !configDir) return outcome;
+    const message = `${outcome.failure.message}\nFor the account ${id}, first set ${facts.folderVariable}=${configDir}`;
+    return { ...outcome, failure: { ...outcome.failure, message } };
   }
 
   return {

@@ -32,7 +32,9 @@ function accountsOf(agent: Agent, definition: AgentDefinition, { settings }: Con
   if (!facts) return [agent];
   const entries = Object.entries(settings.accounts);
   const usual = entries.find(([id]) => findDefinition(id) === definition)?.[1];
-  const further = entries.filter(([id, account]) => account.agent === agent.id && !findDefinition(id));
+  const further = entries.filter(
+    ([id, account]) => findDefinition(account.agent ?? "") === definition && !findDefinition(id),
+  );
   return [
     usual ? withAccount(agent, agent.id, usual, facts) : agent,
     ...further.map(([id, account]) => withAccount(agent, id, account, facts)),

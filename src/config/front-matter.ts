@@ -21,13 +21,13 @@ export function splitFrontMatter(text: string): { fields: Record<string, string 
 /** The same with its keys and values as YAML has them, or as text where it is not valid YAML. */
 export function frontMatterOf(text: string): { fields: Record<string, unknown>; body: string } {
   const [, head = "", body = ""] = PARTS.exec(text) ?? [];
-  const document = parseDocument(head);
+  // People leave a glob unquoted, and YAML takes its * for an alias.
+  const document = parseDocument(head.replace(/(?<=^ *(?:-|\w+:) +)\*.*/gm, (glob) => JSON.stringify(glob.trim())));
   try {
     return document.errors.length === 0 && isMap(document.contents)
       ? { fields: document.toJS(), body }
       : splitFrontMatter(text);
   } catch {
-    // An unquoted glob starts with *, which YAML takes for an alias.
     return splitFrontMatter(text);
   }
 }

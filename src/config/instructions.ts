@@ -8,7 +8,8 @@ import { frontMatterOf } from "./front-matter.js";
 
 const RULES_FOLDER = ".claude/rules";
 const MAX_IMPORT_DEPTH = 5;
-const CODE = /^(```|~~~)[\s\S]*?^\1|`[^`\n]*`/gm;
+const CODE_AND_COMMENTS = /^(```|~~~)[\s\S]*?^\1|`[^`\n]*`|<!--[\s\S]*?-->/gm;
+const IMPORT = /(?<=^|\s|\*\*)@((?:\\ |[^\s#])+?)(?=[.,;:)*]*(?:[\s#]|$))/g;
 
 export interface InstructionSources {
   root: string;
@@ -29,44 +30,74 @@ export function markdownUnder(root: string, folder: string): string[] {
     .map((name) => join(folder, name));
 }
 
+interface Rule {
+  name: string;
+  /** Undefined for one that always applies. The path is relative to the rule's own project folder. */
+  matches?(path: string): boolean;
+}
+
+/** As in a .gitignore: a pattern with no slash holds at any depth, a folder stands for its files, and ! makes an exception. */
+function matcherFor(paths: unknown): Rule["matches"] {
+  const patterns = [paths ?? []]
+    .flat()
+    .flatMap((it) => String(it).split(/\n|,(?![^{]*\})/))
+    .map((it) =>
+      it
+        .trim()
+        .replace(/^- +/, "")
+        .replace(/^(["'])(.*)\1$/, "$2"),
+    )
+    .filter(Boolean);
+  if (patterns.length === 0) return undefined;
+  function globs(pattern: string): string[] {
+    const glob = `${/\/./.test(pattern) ? "" : "**/"}${pattern.replace(/^\.?\/|\/$/g, "")}`;
+    return glob ? [glob, `${glob}/**`] : [];
+  }
+  const ignore = patterns.flatMap((it) => (it.startsWith("!") ? globs(it.slice(1)) : []));
+  return picomatch(patterns.filter((it) => !it.startsWith("!")).flatMap(globs), { dot: true, ignore });
+}
+
 /** What a project tells an agent: its instruction files, what they import with @, and its rules. Each is given once. */
 export class ProjectInstructions {
   readonly #seenNames = new Set<string>();
   /** One file is often a link to another. */
   readonly #seenTexts = new Set<string>();
-  #rulesByPath: { name: string; matches(path: string): boolean }[] = [];
+  readonly #rules = new Map<string, Rule[]>();
 
   constructor(readonly sources: InstructionSources) {}
 
   /** For an agent that starts in this folder. */
   atStart(folder: string): ProjectDocument[] {
-    const rules = markdownUnder(this.sources.root, RULES_FOLDER).map((name) => {
-      const { paths } = frontMatterOf(this.#read(name) ?? "").fields;
-      return {
-        name,
-        patterns: [paths ?? []]
-          .flat()
-          .flatMap((it) => String(it).split(/,\s*(?![^{]*\})/))
-          .filter(Boolean),
-      };
-    });
-    this.#rulesByPath = rules.flatMap(({ name, patterns }) =>
-      patterns.length > 0 ? { name, matches: picomatch(patterns, { dot: true }) } : [],
-    );
-    const always = rules.flatMap(({ name, patterns }) => (patterns.length > 0 ? [] : name));
-    return [...this.#filesIn(".claude"), ...this.#filesDownTo(folder), ...always].flatMap((name) => this.#load(name));
+    return this.#namesDownTo(folder).flatMap((name) => this.#load(name));
   }
 
   /** Those that apply once the agent works on this file, and that it has not been given yet. */
   forFile(path: string): ProjectDocument[] {
     const { root } = this.sources;
     if (!isInside(dirname(path), root) || path.includes("/node_modules/", root.length)) return [];
-    const rules = this.#rulesByPath.filter(({ matches }) => matches(relative(root, path))).map(({ name }) => name);
-    return [...this.#filesDownTo(dirname(path)), ...rules].flatMap((name) => this.#load(name));
+    return this.#namesDownTo(dirname(path), path).flatMap((name) => this.#load(name));
   }
 
-  #filesDownTo(folder: string): string[] {
-    return foldersDownTo(this.sources.root, folder).flatMap((it) => this.#filesIn(it));
+  #namesDownTo(end: string, file?: string): string[] {
+    const { root } = this.sources;
+    return foldersDownTo(root, end).flatMap((folder) => [
+      ...this.#filesIn(join(folder, ".claude")),
+      ...this.#filesIn(folder),
+      ...this.#rulesIn(folder).flatMap(({ name, matches }) =>
+        !matches || (file && matches(relative(join(root, folder), file))) ? name : [],
+      ),
+    ]);
+  }
+
+  #rulesIn(folder: string): Rule[] {
+    const rules =
+      this.#rules.get(folder) ??
+      markdownUnder(this.sources.root, join(folder, RULES_FOLDER)).map((name) => ({
+        name,
+        matches: matcherFor(frontMatterOf(this.#read(name) ?? "").fields.paths),
+      }));
+    this.#rules.set(folder, rules);
+    return rules;
   }
 
   #filesIn(folder: string): string[] {
@@ -93,7 +124,7 @@ export class ProjectInstructions {
     if (this.#seenNames.has(name)) return [];
     this.#seenNames.add(name);
     const written = this.#read(name);
-    const text = written && name.startsWith(RULES_FOLDER) ? frontMatterOf(written).body.trim() : written;
+    const text = written && name.includes(RULES_FOLDER) ? frontMatterOf(written).body.trim() : written;
     if (!text || this.#seenTexts.has(text)) return [];
     this.#seenTexts.add(text);
     const imported = depth < MAX_IMPORT_DEPTH ? this.#importsIn(name, text) : [];
@@ -102,16 +133,14 @@ export class ProjectInstructions {
 
   #importsIn(name: string, text: string): string[] {
     const { root, warn } = this.sources;
-    return [...text.replace(CODE, "").matchAll(/(?<=^|\s)@((?:\\ |\S)+?)(?=[.,;:)]*(?:\s|$))/g)].flatMap(
-      ([, written = ""]) => {
-        const path = resolve(root, dirname(name), written.replaceAll("\\ ", " "));
-        if (written.startsWith("~/") || (!isInside(path, root) && existsSync(path))) {
-          warn(`${name} imports ${written}, which is outside the project. It is left out of the instructions.`);
-          return [];
-        }
-        // Most words that start with @ name a package or a person.
-        return statOf(path)?.isFile() ? relative(root, path) : [];
-      },
-    );
+    return [...text.replace(CODE_AND_COMMENTS, "").matchAll(IMPORT)].flatMap(([, written = ""]) => {
+      const path = resolve(root, dirname(name), written.replaceAll("\\ ", " "));
+      if (written.startsWith("~/") || (!isInside(path, root) && existsSync(path))) {
+        warn(`${name} imports ${written}, which is outside the project. It is left out of the instructions.`);
+        return [];
+      }
+      // Most words that start with @ name a package or a person.
+      return statOf(path)?.isFile() ? relative(root, path) : [];
+    });
   }
 }

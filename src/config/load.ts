@@ -15,7 +15,7 @@ import { capabilitiesOf, readPacks } from "./packs.js";
 import { parallelLimits } from "./parallel.js";
 import { rulesOf } from "./rules.js";
 import { hooksOf, isScriptSkill } from "./scripts.js";
-import { layerSettings, mcpFile, type Settings, settingsFile } from "./settings.js";
+import { layerSettings, mcpFile, mcpFileEntry, type Settings, settingsFile } from "./settings.js";
 import {
   type AgentFileNames,
   compareTrust,
@@ -75,10 +75,16 @@ const MCP_FILE = ".mcp.json";
 
 function serversIn(text: string | undefined): { servers: Settings["mcpServers"]; problems: string[] } {
   const { data, error } = mcpFile.safeParse(text ? parse(text.trim()) : {});
-  const problems = error
-    ? [`${MCP_FILE} is left out: it is not valid at ${error.issues[0]?.path.join(".") || "its start"}.`]
-    : [];
-  return { servers: data?.mcpServers ?? {}, problems };
+  const problems = error ? [`${MCP_FILE} is left out: it holds no "mcpServers" object.`] : [];
+  const servers = Object.entries(data?.mcpServers ?? {}).flatMap(([name, entry]) => {
+    const { data: server, error: flaw } = mcpFileEntry.safeParse(entry);
+    if (flaw)
+      problems.push(
+        `"${name}" of ${MCP_FILE} is left out: it is not valid at ${flaw.issues[0]?.path.join(".") || "its start"}.`,
+      );
+    return server && !server.disabled ? [[name, server] as const] : [];
+  });
+  return { servers: Object.fromEntries(servers), problems };
 }
 
 export function loadConfiguration({

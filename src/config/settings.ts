@@ -54,8 +54,10 @@ const provider = z.strictObject({
   apiKeyEnv: key(text.check(z.regex(/_(KEY|TOKEN)$/, "must end in _KEY or _TOKEN")), "The variable that holds its key"),
 });
 
+const WITH_ACCOUNTS = ["claude-code", "claude", "codex"];
+
 const account = z.strictObject({
-  agent: key(z.enum(["claude-code", "codex"]), "Whose account it is. Not needed where the name is the agent's own"),
+  agent: key(z.enum(WITH_ACCOUNTS), "Whose account it is. Not needed where the name is the agent's own"),
   configDir: key(text.check(z.regex(/^~?\//, "must start with / or ~/")), "The folder of its sign-in and settings"),
   billing: key(z.enum(PAYMENTS), "What it must use. By default the agent chooses"),
 });
@@ -86,9 +88,8 @@ const hasOneTransport = z.refine<{ command?: string; url?: string }>(
 const mcpServer = z.strictObject(mcpFields).check(hasOneTransport);
 
 /** A project's `.mcp.json`, in which other programs keep further keys. */
-export const mcpFile = z.object({
-  mcpServers: z.optional(z.record(z.string(), z.object(mcpFields).check(hasOneTransport))),
-});
+export const mcpFile = z.object({ mcpServers: z.optional(z.record(z.string(), z.unknown())) });
+export const mcpFileEntry = z.object({ ...mcpFields, disabled: z.optional(z.boolean()) }).check(hasOneTransport);
 
 export type McpServer = z.output<typeof mcpServer>;
 
@@ -142,7 +143,14 @@ export const settingsFile = z.strictObject({
     waitForReset: key(z.boolean(), "Whether a task with no agent left waits for a limit to lift"),
   }),
   accounts: key(
-    z.record(text.check(z.regex(/^[a-z0-9][\w.-]*$/i)), account),
+    z.record(text.check(z.regex(/^[a-z0-9][\w.-]*$/i)), account).check(
+      z.refine(
+        (all) =>
+          Object.entries(all).every(([id, { agent }]) => WITH_ACCOUNTS.includes(id) !== Boolean(agent) || id === agent),
+        'an account is named claude-code or codex, or has a name of its own and an "agent"',
+      ),
+      z.refine((all) => !("auto" in all), "auto cannot name an account"),
+    ),
     "The agents' accounts, each usable as an agent",
   ),
   models: group({

@@ -51,7 +51,7 @@ export interface Job {
   scratch: string;
   attachments: Attachment[];
   /** The conversation to continue, and what it is known to have cost so far. */
-  resume?: { id: string; costUsd: number; fork?: boolean };
+  resume?: { id: string; costUsd: number; fork?: boolean; isPlanning?: boolean };
   model?: string;
   effort?: Effort;
   maxSteps?: number;
@@ -180,7 +180,7 @@ export type Outcome =
   /** `isPlan`: the text is a plan, and the work waits for its approval. */
   | { type: "finished"; text: string; isPlan?: boolean }
   /** `text` is its account of how far it got, if it gave one. */
-  | { type: "failed"; failure: Failure; text?: string }
+  | { type: "failed"; failure: Failure; text?: string; wasPlanning?: boolean }
   /** `job.resume` names a conversation that the agent cannot continue. Nothing was done. */
   | { type: "conversation-lost" };
 

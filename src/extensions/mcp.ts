@@ -124,7 +124,7 @@ export async function connectMcp(name: string, server: McpServer, runtime: Exten
     const needsSignIn = server.url && (statusOf(error) === 401 || error instanceof OAuthError);
     const cause = needsSignIn
       ? `it needs a sign-in. Run: baton servers login ${name}`
-      : `${messageOf(error)}\n${stderr()}`.trim();
+      : `${messageOf((error instanceof TypeError && error.cause) || error)}\n${stderr()}`.trim();
     return { name, close, tools: [], problem: `The MCP server "${name}" is left out: ${cause}` };
   }
 }

@@ -22,14 +22,17 @@ function merge(earlier: VendorData | undefined, later: VendorData | undefined): 
   return { ...earlier, ...Object.fromEntries(vendors) };
 }
 
-const TAGGED = /^\s*<think>([\s\S]*?)(?:<\/think>\s*|$)/;
+const OPENING_TAGS = ["<think>", "<thinking>", "<thought>"];
+/** Some chat templates open the tag themselves, so that only its end arrives, on a line of its own. */
+const TAGGED =
+  /^(?:\s*<(think|thinking|thought)>[\s\S]*?(?:<\/\1>\s*|$))+|^(?:(?!<think>|```)[\s\S])*?\n<\/think>\n\s*/;
 
 /** Some services leave a model's reasoning at the start of its text. */
 function splitTagged(part: Part): Part[] {
-  const [tagged, text] = (part.type === "text" && TAGGED.exec(part.text)) || [];
+  const [tagged] = (part.type === "text" && TAGGED.exec(part.text)) || [];
   if (part.type !== "text" || tagged === undefined) return [part];
   return [
-    { type: "reasoning", text: text ?? "", isTagged: true },
+    { type: "reasoning", text: tagged.replace(/<\/?(think|thinking|thought)>/g, ""), isTagged: true },
     { ...part, text: part.text.slice(tagged.length) },
   ];
 }
@@ -37,7 +40,7 @@ function splitTagged(part: Part): Part[] {
 /** The part of an unfinished text that is sure to be no reasoning. */
 function outsideTags(text: string): string {
   if (!/^\s*(<|$)/.test(text)) return text;
-  return "<think>".startsWith(text.trimStart()) ? "" : text.replace(TAGGED, "");
+  return OPENING_TAGS.some((tag) => tag.startsWith(text.trimStart())) ? "" : text.replace(TAGGED, "");
 }
 
 /** Gathers a streamed answer. `onText` also hears of thinking, with an empty string. */

@@ -8,6 +8,10 @@ import { GITLINK } from "./submodules.js";
 const MAX_FILE_BYTES = 1e6;
 const MAX_TOTAL_BYTES = 8e6;
 const REPLACEMENT_CHARACTER = "\xef\xbf\xbd";
+const BOM = "\xef\xbb\xbf";
+const UTF_16 = /^(\xff\xfe|\xfe\xff)/;
+/** Such as Ã© for é, or â€™ for an apostrophe. */
+const ENCODED_TWICE = /\xc3\x83\xc2|\xc3\xa2\xe2\x82\xac/;
 
 export interface Damage {
   path: string;
@@ -24,13 +28,20 @@ function lineEndings(text: string): "CRLF" | "LF" | undefined {
 
 /** The texts hold one character for each byte. */
 export function damageBetween(before: string, after: string): string | undefined {
-  if (before.includes("\0"))
-    return /^(\xff\xfe|\xfe\xff)/.test(before) && !after.includes("\0") ? "it is no longer UTF-16" : undefined;
+  if (before.includes("\0")) return UTF_16.test(before) && !UTF_16.test(after) ? "it is no longer UTF-16" : undefined;
   const [wasUtf8, isNowUtf8] = [before, after].map((text) => isUtf8(Buffer.from(text, "latin1")));
-  if (!wasUtf8 && count(after, REPLACEMENT_CHARACTER) > count(before, REPLACEMENT_CHARACTER))
-    return "characters became U+FFFD";
+  const hasMore = (part: string): boolean => count(after, part) > count(before, part);
+  const [lettersBefore = 0, lettersAfter = 0] = [before, after].map(
+    (text) => text.replaceAll(REPLACEMENT_CHARACTER, "").match(/[\x80-\xff]/g)?.length,
+  );
+  if (hasMore(REPLACEMENT_CHARACTER) && lettersAfter < lettersBefore) return "characters became U+FFFD";
   if (wasUtf8 && !isNowUtf8) return "it is no longer valid UTF-8";
-  if (!wasUtf8 && isNowUtf8 && /[\x80-\xff]/.test(after)) return "its encoding became UTF-8";
+  if (!wasUtf8 && isNowUtf8 && lettersAfter > 0) return "its encoding became UTF-8";
+  if (!wasUtf8 && lettersAfter === 0 && hasMore("?")) return "characters became ?";
+  if (lettersBefore > 0 && ENCODED_TWICE.test(after) && !ENCODED_TWICE.test(before)) return "it was encoded twice";
+  if (after && before.startsWith(BOM) !== after.startsWith(BOM))
+    return `its BOM was ${before.startsWith(BOM) ? "removed" : "added"}`;
+  if (hasMore("\r\r\n")) return "its line endings were doubled";
   const [from, to] = [before, after].map(lineEndings);
   return from && to && from !== to ? `its line endings went from ${from} to ${to}` : undefined;
 }

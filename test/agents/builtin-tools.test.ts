@@ -46,6 +46,17 @@ test.for([
     "whitespace",
   ],
   ["spaces for tabs", "a {\n\tb;\n}\n", "b;", "if (c) {\n        b;\n    }", "a {\n\tif (c) {\n\t\tb;\n\t}\n}\n", ""],
+  [
+    "too few spaces",
+    "def a():\n    return x\n",
+    "  return x",
+    "  y = 2\n  return y",
+    "def a():\n    y = 2\n    return y\n",
+    "",
+  ],
+  ["one level for two", "{\n\t\tx();\n}\n", "\t\tx();", "    x();\n    y();", "{\n\t\tx();\n\t\ty();\n}\n", ""],
+  ["tabs for spaces", "{\n  x();\n}\n", "  x();", "\tx();\n\ty();", "{\n  x();\n  y();\n}\n", ""],
+  ["a raw string", "{\n\tx()\n}\n", "x()", "x(`key:\n  sub: 1`)", "{\n\tx(`key:\n  sub: 1`)\n}\n", ""],
   ["spaces in mid-line", "\ta =1\n", "1", "  2", "\ta =  2\n", ""],
   [
     "a slip in a context line",

@@ -19,6 +19,7 @@ function load(files) {
       root: join(folder, "repo"),
     }),
     root: "",
+    signInFolder: "",
   };
 }
 

@@ -138,3 +138,13 @@ test("at a limit, the agent's next account takes over, and no command can read i
   expect(world.model.requests.at(-1).headers.authorization).toBe("Bearer second-plan");
   expect(world.toolResults()).toEqual([expect.not.stringContaining("second-plan")]);
 });
+
+test("it is still planning after an outage", async () => {
+  const world = await createWorld({ settings: { timeouts: { outageSeconds: 20 } } });
+  world.model.script(tool("EnterPlanMode", {}), fail("server"));
+  await world.json("new", "Go", "--agent", "claude");
+  await expect.poll(async () => (await world.baton("log", 1)).stdout).toContain("The run waits");
+  world.model.script(...planning("## Goal\nAdd a\n"));
+  expect((await world.wait()).requests).toMatchObject([{ kind: "spec" }]);
+  expect(world.model.requests.at(-1).text).not.toContain("Exited Plan Mode");
+});

@@ -45,6 +45,8 @@ test("a project's .mcp.json waits for trust, its variables are filled in, and a 
   const world = await createWorld({ agents: [] });
   const mcpServers = {
     loud: { command: "sh", args: ["-c", 'echo "No database in $0" >&2', "${HOME}/${ZONE:-eu}"], timeout: 5 },
+    off: { command: "false", disabled: true },
+    wrong: { command: "false", env: { PORT: 3000 } },
     unset: { command: "${TOOL}" },
   };
   writeFiles(world.repo, { ".mcp.json": `\ufeff${JSON.stringify({ mcpServers })}\r\n` });

@@ -56,7 +56,7 @@ test("a blind judge ranks Claude Code and Codex, and another candidate can still
   ]);
   expect(model.requests.at(-1).text).not.toMatch(/claude|codex|gpt/i);
   expect((await baton("diff", 1)).stdout).toContain("+neat");
-  expect((await baton("open", 1)).stdout).toMatch(/2 +codex +winner +1 of 1 +\+1 -0/);
+  expect((await baton("open", 1)).stdout).toMatch(/2 +codex\S* +winner +1 of 1 +\+1 -0/);
   expect((await baton("diff", 1, "--run", 1)).stdout).toContain("+long");
   await json("accept", 1, "--run", 1);
   expect(world.read("a.txt")).toContain("long");

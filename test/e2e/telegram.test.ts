@@ -117,5 +117,7 @@ test("a message that was not delivered is named, a topic is kept to, and a slow 
   await telegram.say("/repo app", /repository is app/, inTopic);
   expect((await world.open()).state).not.toBe("accepted");
   writeFiles(world.folder, { go: "" });
-  expect(await telegram.hears(/Accepted/)).toMatchObject({ topic: 5 });
+  const accepted = await telegram.hears(/Accepted/);
+  expect(accepted).toMatchObject({ topic: 5 });
+  await telegram.say("/status", /Change the files/, { reply_to_message: accepted });
 });

@@ -8,6 +8,12 @@ test.for([
   ["caf\xc3\xa9\n", "caf\xe9\n", "it is no longer valid UTF-8"],
   ["\xff\xfea\0", "a", "it is no longer UTF-16"],
   ["a\nb\n", "a\r\nb\r\n", "its line endings went from LF to CRLF"],
+  ["caf\xc3\xa9", "caf\xef\xbf\xbd", "characters became U+FFFD"],
+  ["caf\xc3\xa9", "caf\xc3\x83\xc2\xa9", "it was encoded twice"],
+  ["caf\xe9", "caf?", "characters became ?"],
+  ["#!/bin/sh", "\xef\xbb\xbf#!/bin/sh", "its BOM was added"],
+  ["a\r\n", "a\r\r\n", "its line endings were doubled"],
+  ["a", "a = '\xef\xbf\xbd'", undefined],
   ["caf\xe9\r\nb\r\n", "caf\xe9\r\nc\r\n", undefined],
   ["\0\xff\n\n", "\0\r\n\r\n", undefined],
 ])("%j to %j: %s", ([before, after, what]) => expect(damageBetween(before, after)).toBe(what));

@@ -60,13 +60,16 @@ test.for([
   ["Please try again later.", undefined],
 ])("the wait is read from %s", ([responseBody, wait]) => expect(retryAfterMs({ responseBody }, 0)).toBe(wait));
 
-test("reasoning in tags reaches neither the result nor the commit", async () => {
-  const { model, run } = await withModels();
-  model.script(write("a.txt", "a"), say("<think>Let me see.\nYes.</think>\n\nDone"));
-  const task = await run("mine:m");
-  expect(task.runs[0].result).toBe("Done");
-  expect(task.commitMessage).not.toMatch(/think|Let me/);
-});
+test.for(["<think>Let me see.\nYes.</think>", "Let me see.\n</think>", "<thought>Let me</thought><think>see</think>"])(
+  "%j reaches neither the result nor the commit",
+  async (reasoning) => {
+    const { model, run } = await withModels();
+    model.script(write("a.txt", "a"), say(`${reasoning}\n\nDone`));
+    const task = await run("mine:m");
+    expect(task.runs[0].result).toBe("Done");
+    expect(task.commitMessage).not.toMatch(/think|Let me/);
+  },
+);
 
 test("a service that refuses its own reasoning is not sent it again", async () => {
   const { model, run } = await withModels();

@@ -27,3 +27,18 @@ test("stop ends the wait", async () => {
   await call("stop", { task: 1 });
   expect(await wait()).toMatchObject({ failure: { kind: "stopped" }, wakeAt: null });
 });
+
+test("half a reply before each fault does not renew the time", async () => {
+  const { agent, callAndWait } = await createApp({ settings: { timeouts: { outageSeconds: 1 } } });
+  agent.always((_, host) => [host.emit({ type: "message", text: "Half of" }), OUTAGE][1]);
+  expect((await callAndWait("new", { request: "Go" })).failure.message).toContain("It was tried for 1 s");
+});
+
+test("if the agent that takes over is not signed in, the first comes back and waits", async () => {
+  const settings = { routing: { failover: ["beta"] }, timeouts: { outageSeconds: 2 } };
+  const { agent, addAgent, callAndWait } = await createApp({ settings });
+  agent.script(OUTAGE, OUTAGE, say("Done."));
+  addAgent("beta").script(failWith("auth"));
+  const { state, runs } = await callAndWait("new", { request: "Go" });
+  expect([state, runs.map((run) => run.agent)]).toEqual(["ready", ["alpha", "beta", "alpha"]]);
+});

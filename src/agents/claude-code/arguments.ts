@@ -15,7 +15,7 @@ export function argumentsFor(job: Job): string[] {
     ...["--include-partial-messages", "--replay-user-messages"],
     ...[
       "--permission-prompt-tool=stdio",
-      "--permission-mode=default",
+      `--permission-mode=${resume?.isPlanning ? "plan" : "default"}`,
       `--disallowed-tools=${[...WITHHELD_TOOLS, ...(mayPlan ? [] : PLAN_TOOLS)].join(",")}`,
     ],
     `--settings=${JSON.stringify(settings)}`,

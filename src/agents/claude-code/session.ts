@@ -27,6 +27,7 @@ export class Session {
   #conversation: string | undefined;
   #outcome: Outcome | undefined;
   #plan: string | undefined;
+  #wasPlanning: boolean | undefined;
   #backgroundTimer: NodeJS.Timeout | undefined;
   #settle: () => void = () => undefined;
 
@@ -40,6 +41,7 @@ export class Session {
         this.#plan = text;
       },
     });
+    this.#wasPlanning = job.resume?.isPlanning;
     this.#meter = new Meter(job, host);
   }
 
@@ -103,7 +105,7 @@ export class Session {
   }
 
   #end(outcome: Outcome): void {
-    this.#outcome ??= outcome;
+    this.#outcome ??= outcome.type === "failed" ? { ...outcome, wasPlanning: this.#wasPlanning } : outcome;
     this.#settle();
   }
 
@@ -152,6 +154,8 @@ export class Session {
         break;
       }
       case "control_request":
+        if (message.request.subtype === "hook_callback" && message.request.input.tool_name === "EnterPlanMode")
+          this.#wasPlanning = true;
         void this.#answer(message.request_id, message.request);
         break;
       case "control_cancel_request":

@@ -75,7 +75,14 @@ export function failOver(
   const ended = run ? endRun(task, run, failure) : [];
   const cause = `${from} could not go on (${failure.kind})`;
 
-  const next = options.find(({ isUntried, limit }) => isUntried && !limit);
+  // One that handed over in an outage had not waited yet, so it gets another turn if its successor is of no use.
+  const hadOutage = ({ agent }: Choice): boolean =>
+    agent !== from &&
+    tried.filter((it) => it.agent === agent).length === 1 &&
+    task.runs.findLast((it) => it.agent === agent)?.failure?.transient === true;
+  const next =
+    options.find(({ isUntried, limit }) => isUntried && !limit) ??
+    options.find(({ choices, limit }) => !failure.transient && !limit && hadOutage(choices));
   if (next) {
     const failover = { tried, waits, reason: `${cause}, so ${next.choices.agent} takes over` };
     return [

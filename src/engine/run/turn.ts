@@ -122,7 +122,11 @@ async function attemptPatiently(ctx: StepContext, turn: Turn, patience: Patience
       const task = ctx.journal.task();
       const id = agent.can.resume && task.runs[run - 1]?.conversation;
       // An ACP agent may have dropped the prompt along with the failed request.
-      next = { resume: id ? resuming(task, id) : undefined, patience, carriesOn: Boolean(id) && agent.kind !== "acp" };
+      next = {
+        resume: id ? { ...resuming(task, id), isPlanning: outcome.wasPlanning } : undefined,
+        patience,
+        carriesOn: Boolean(id) && agent.kind !== "acp",
+      };
     } else return outcome;
   }
 }
@@ -155,7 +159,7 @@ function conversationOf({ agent, run: number, script }: Turn, task: Task): Job["
   return resuming(task, id);
 }
 
-const resuming = ({ runs }: Task, id: string): Job["resume"] => ({
+const resuming = ({ runs }: Task, id: string): NonNullable<Job["resume"]> => ({
   id,
   costUsd: listPriceOf(runs.filter(({ conversation }) => conversation === id)),
 });
@@ -219,7 +223,8 @@ async function runAgent(
   const fire = openHooks(ctx, configuration, hooksOver.signal, run);
   const host = openHost({ ...ctx, signal, abort: (reason) => over.abort(reason) }, run, sandbox, fire, ({ type }) => {
     watchdog.feed();
-    if (type === "tool.finished" || type === "message") patience.reset();
+    // Half a message is no progress: the connection may drop at that point every time.
+    if (type === "tool.finished") patience.reset();
   });
   try {
     await fire("session-start", { resumed: resume !== undefined });

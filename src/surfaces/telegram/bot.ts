@@ -75,7 +75,7 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     const reply = await say(context, place, parseSlash(line)?.name === "start" ? "/help" : line, { attachments });
     // After a slow action, the chat may have moved on.
     if (JSON.stringify(place) !== before) memory.keepPlace(chat, place);
-    if ("text" in reply) return { body: reply.text };
+    if ("text" in reply) return { body: reply.text, task: place.task };
     if ("pick" in reply)
       return {
         body: reply.pick.title,
@@ -85,6 +85,7 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     const canAccept = reply.action === "diff" && current?.state === "ready";
     return {
       body: reply.render(unpainted),
+      task: place.task,
       buttons: canAccept ? [[memory.acceptButton(current.id, reply.result.tree)]] : undefined,
       fixed: reply.action !== "accept",
       fileName: reply.action === "diff" ? "change.diff" : undefined,
@@ -129,13 +130,18 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     const topic = source?.is_topic_message ? source.message_thread_id : undefined;
     if (topic !== memory.place(chat.id).topic) memory.keepPlace(chat.id, { ...memory.place(chat.id), topic });
     if (callbackQuery) await bot.api.answerCallbackQuery(callbackQuery.id).catch(() => undefined);
-    const acting = message ? hear(context, message) : obey(context, chat.id, memory.pressed(callbackQuery?.data ?? ""));
-    const outgoing = await acting.catch(
+    const press = message ? undefined : memory.pressed(callbackQuery?.data ?? "");
+    const quoted = message?.reply_to_message && memory.taskOf(chat.id, message.reply_to_message.message_id);
+    // By the end of a slow action, another task may be the current one.
+    const atStart =
+      (press && ("line" in press ? press.task : press.input.task)) ?? quoted ?? memory.place(chat.id).task;
+    const outgoing = await (message ? hear(context, message) : obey(context, chat.id, press)).catch(
       (error): Outgoing => ({ body: app.secrets.redact(explainError(app.home, error)) }),
     );
-    const [messages, { task }] = [
-      outgoing ? await deliver(bot.api, chat.id, { ...outgoing, topic }) : [],
-      memory.place(chat.id),
+    if (!outgoing) return;
+    const [messages, task] = [
+      await deliver(bot.api, chat.id, { ...outgoing, topic }),
+      "task" in outgoing ? outgoing.task : atStart,
     ];
     if (task !== undefined) memory.keepSubject(chat.id, messages, task);
   }

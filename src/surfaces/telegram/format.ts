@@ -30,6 +30,8 @@ export interface Outgoing {
   fixed?: boolean;
   fileName?: string;
   buttons?: Buttons[];
+  /** The task that a reply to it goes to. */
+  task?: number;
   /** In a forum group. */
   topic?: number;
 }

@@ -19,7 +19,12 @@ const indentOf = (line = ""): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 
 function exactMatches(file: string, wanted: string): Match[] {
   const pattern = new RegExp(wanted.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replaceAll("\n", "\\r?\\n"), "g");
-  return [...file.matchAll(pattern)].map(({ index, 0: text }) => ({ start: index, end: index + text.length }));
+  return [...file.matchAll(pattern)].map(({ index, 0: text }) => {
+    // Text with too little indentation is found inside the line's own, all of which must then count.
+    const lineStart = file.lastIndexOf("\n", index) + 1;
+    const isInIndent = /^[ \t]+\S/.test(wanted) && !file.slice(lineStart, index).trim();
+    return { start: isInIndent ? lineStart : index, end: index + text.length };
+  });
 }
 
 /** Runs of whole lines that differ from `wanted` in whitespace, and by at most `tolerance` otherwise. */
@@ -37,21 +42,20 @@ function lineMatches(file: string, wanted: string, tolerance: number): Match[] {
   return found;
 }
 
-/** The spaces in one level, as the smallest step between the indentations. */
+/** The spaces in one level. A continuation line may have any number. */
 function indentUnit(text: string): number {
-  const widths = [...new Set(text.match(/^ {2,}(?=[^\s*])/gm)?.map(({ length }) => length))].sort((a, b) => a - b);
-  const steps = widths.map((width, index) => width - (widths[index - 1] ?? 0)).filter((step) => step > 1);
-  return Math.min(...steps, 4);
+  const widths = text.match(/^ {2,}(?=[^\s*])/gm)?.map(({ length }) => length) ?? [];
+  return widths.includes(2) || widths.filter((it) => it % 4 === 0).length < widths.length / 2 ? 2 : 4;
 }
 
-/** Turns indentation in the model's style into the file's, where the file has only one and the model used the other. */
+/** Turns indentation in the model's style into the one that most of the file has. */
 function indentConverter(file: string, from: string, to: string): (indent: string) => string {
-  const [hasTabs, hasSpaces] = [/^\t/m, /^ {2}/m].map((pattern) => pattern.test(file));
-  const written = `${from}\n${to}`;
-  const level = " ".repeat(indentUnit(hasTabs ? written : file));
-  if (hasTabs && !hasSpaces && !/^\t/m.test(to)) return (indent) => indent.replaceAll(level, "\t");
+  const [tabs = 0, spaces = 0] = [/^\t/gm, /^ {2}/gm].map((pattern) => file.match(pattern)?.length);
+  const level = " ".repeat(indentUnit(tabs > spaces ? `${from}\n${to}` : file));
+  // In a string of several lines, the spaces are data.
+  if (tabs > spaces && !/^\t|`$|`.*\n[^`]*`|"""/m.test(to)) return (indent) => indent.replaceAll(level, "\t");
   // A tab that only the new text has may be meant, as in a Makefile.
-  return !hasTabs && /^\t/m.test(from) ? (indent) => indent.replaceAll("\t", level) : (indent) => indent;
+  return tabs === 0 && /^\t/m.test(from) ? (indent) => indent.replaceAll("\t", level) : (indent) => indent;
 }
 
 /** Lines that the edit leaves alone keep the file's own bytes. New ones take its line ending and indentation. */
@@ -63,6 +67,12 @@ function rewrite(file: string, { start, end }: Match, from: string, to: string):
   const indents = new Map(
     stated.flatMap((line, index) => (squeeze(line) ? [[indentOf(line), indentOf(actual[index])] as const] : [])),
   );
+  // A line that comes back with tabs for spaces, or the reverse, shows what the new text's indentation stands for.
+  for (const line of to.split("\n")) {
+    const same = squeeze(line) ? actual.find((it) => squeeze(it) === squeeze(line)) : undefined;
+    const [given, own] = [indentOf(line), indentOf(same)];
+    if (given && own && given[0] !== own[0] && !indents.has(given)) indents.set(given, own);
+  }
   const convert = indentConverter(file, from, to);
   const reindent = (line: string): string => {
     const [known] = [...indents.keys()].filter((indent) => line.startsWith(indent)).sort((a, b) => b.length - a.length);
