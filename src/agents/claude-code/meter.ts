@@ -13,6 +13,9 @@ function tokensOf(counts: Counts): Omit<Usage, "costUsd"> {
   return { inputTokens: input_tokens + written + cachedTokens, cachedTokens, outputTokens: output_tokens };
 }
 
+/** The price table is large, and a short run has its true cost before anyone looks. */
+const ESTIMATE_EVERY_MS = 5000;
+
 /** It names no key for a subscription, and none for a cloud account or a gateway either. */
 export function paymentOf(apiKeySource: string | undefined, env: Environment): Payment {
   const others = [
@@ -28,26 +31,44 @@ export function paymentOf(apiKeySource: string | undefined, env: Environment): P
 export class Meter {
   readonly #host: Host;
   readonly #seen = new Set<string>();
+  readonly #hasBudget: boolean;
+  readonly #unpriced: { model: string; usage: Counts }[] = [];
+  #timer: NodeJS.Timeout | undefined;
   #total: number;
   #estimated = 0;
 
-  constructor({ resume }: Job, host: Host) {
+  constructor({ resume, budgetUsd }: Job, host: Host) {
     this.#host = host;
+    this.#hasBudget = Boolean(budgetUsd);
     this.#total = resume?.costUsd ?? 0;
   }
 
   async estimate({ id, model, usage }: { id: string; model: string; usage?: Counts }): Promise<void> {
     if (!usage || this.#seen.has(id)) return;
     this.#seen.add(id);
-    const tokens = { ...tokensOf(usage), cacheWriteTokens: usage.cache_creation_input_tokens };
-    const costUsd = (await import("../../models/prices.js")).estimateCost("anthropic", model, tokens);
-    this.#estimated += costUsd ?? 0;
+    this.#unpriced.push({ model, usage });
+    if (this.#hasBudget) return this.flush();
+    this.#timer ??= setTimeout(() => void this.flush(), ESTIMATE_EVERY_MS);
+  }
+
+  /** Reports the replies that no result has accounted for yet. */
+  async flush(): Promise<void> {
+    this.#timer = void clearTimeout(this.#timer);
+    if (this.#unpriced.length === 0) return;
+    const { estimateCost } = await import("../../models/prices.js");
+    let costUsd = 0;
+    for (const { model, usage } of this.#unpriced.splice(0))
+      costUsd +=
+        estimateCost("anthropic", model, { ...tokensOf(usage), cacheWriteTokens: usage.cache_creation_input_tokens }) ??
+        0;
+    this.#estimated += costUsd;
     if (costUsd)
       this.#host.emit({ type: "usage", usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd } });
   }
 
   settle({ usage, total_cost_usd: total = 0 }: Result): void {
     if (!usage || usage.input_tokens + usage.output_tokens === 0) return;
+    this.#unpriced.length = 0;
     // A conversation that was killed starts counting from nothing again.
     const spent = total >= this.#total ? total - this.#total : total;
     this.#host.emit({ type: "usage", usage: { ...tokensOf(usage), costUsd: spent ? spent - this.#estimated : null } });

@@ -60,6 +60,7 @@ export class Session {
     await Promise.race([this.#read(), settled]);
     clearTimeout(this.#backgroundTimer);
     await this.#channel.close();
+    await this.#meter.flush();
     return this.#outcome ?? this.#outcomeOfExit();
   }
 

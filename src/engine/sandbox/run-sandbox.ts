@@ -109,7 +109,7 @@ export class RunSandbox {
     // An agent's process can't be started afresh when the mode changes, so there the gate alone keeps to observe.
     const writable = policyContext.mode === "observe" && !this.holdsAgent ? [] : usual.writable;
     const confinement = extend(
-      { ...usual, writable, readOnly: usual.readOnly.filter((path) => this.#mustStayLocked(path)) },
+      { ...usual, writable, readOnly: this.#mustStayLocked(usual.readOnly) },
       { readOnly: this.#ruledOut("write", policyContext), hidden: this.unreadable(policyContext).filter(isInView) },
     );
     const wrapper = this.#git && !HAS_NAMESPACES && gitWrapperVariables(this.#git, variables.PATH ?? ctx.env.PATH);
@@ -124,10 +124,11 @@ export class RunSandbox {
    * Git can't merge or rebase across a file that is locked. In a worktree, settings count only where the agent has loaded
    * trusted ones, since it would load a change to them too.
    */
-  #mustStayLocked(path: string): boolean {
+  #mustStayLocked(paths: string[]): string[] {
     const task = this.ctx.journal.task();
-    if (task.workspace.kind !== "worktree" || basename(path) === ".git") return true;
-    return basename(path) !== ".baton" && Object.keys(configurationFor(this.ctx.app, task).agentFiles).length > 0;
+    if (task.workspace.kind !== "worktree") return paths;
+    const hasTrusted = Object.keys(configurationFor(this.ctx.app, task).agentFiles).length > 0;
+    return paths.filter((path) => basename(path) === ".git" || (hasTrusted && basename(path) !== ".baton"));
   }
 
   /** Commands may run side by side, but the sandbox and the git folders are changed by one at a time. */

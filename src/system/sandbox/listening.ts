@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 
 export interface Listener {
   port: number;
@@ -33,3 +33,7 @@ export function listeners(): Listener[] {
 export function socketCounts(): string {
   return String((readIfThere("/proc/net/sockstat") + readIfThere("/proc/net/sockstat6")).match(/TCP6?: inuse \d+/g));
 }
+
+/** Beside this one and the sandbox's init. */
+export const hasOtherProcesses = (): boolean =>
+  existsSync("/proc") && readdirSync("/proc").some((name) => Number(name) > 1 && Number(name) !== process.pid);

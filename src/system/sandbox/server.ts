@@ -5,7 +5,7 @@ import { spawn } from "node:child_process";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { constants } from "node:os";
 import { pipeline } from "node:stream";
-import { listeners, socketCounts } from "./listening.js";
+import { hasOtherProcesses, listeners, socketCounts } from "./listening.js";
 import type { ControlRequest, HostMessage, ServerMessage } from "./protocol.js";
 
 const PORT_SCAN_MS = 500;
@@ -16,9 +16,18 @@ const send = (message: ServerMessage, handle?: Server, sent = ignore): unknown =
   process.send?.(message, handle, {}, sent);
 
 let scanned = "";
+let portWatch: NodeJS.Timeout | undefined;
 function reportPorts(): void {
   scanned = socketCounts();
   send({ type: "ports", listeners: listeners() });
+}
+
+/** It looks only while there is a process that could listen, so that an idle sandbox costs nothing. */
+function watchPorts(): void {
+  portWatch ??= setInterval(() => {
+    if (!hasOtherProcesses()) portWatch = void clearInterval(portWatch);
+    if (socketCounts() !== scanned) reportPorts();
+  }, PORT_SCAN_MS);
 }
 
 function run(
@@ -31,6 +40,7 @@ function run(
     detached: true,
     stdio: [takesInput ? "pipe" : "ignore", "pipe", "ignore", "pipe"],
   });
+  watchPorts();
   child.on("error", (error) => socket.end(`${error.message}, in ${cwd}\n`));
   child.on("exit", (_code, signal) => signal && socket.destroy());
   (child.stdio[3] as Socket | undefined)?.on("error", ignore).end(script);
@@ -78,11 +88,12 @@ function handle(message: HostMessage, control: Server): void {
     }
     case "serve":
       control.on("connection", accept);
-      setInterval(() => socketCounts() !== scanned && reportPorts(), PORT_SCAN_MS);
+      watchPorts();
       break;
     case "start": {
       const [program = "", ...args] = message.argv;
       const child = spawn(program, args, { cwd: message.cwd, env: message.env, stdio: "inherit" });
+      watchPorts();
       child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));
       child.on("error", (error) => process.stderr.write(`${error.message}\n`, () => process.exit(NOT_STARTED)));
     }
