@@ -55,5 +55,5 @@ export function describeProtection({ guard, confined }: { guard: string; confine
 }
 
 export function describeCost({ costUsd, billing }: { costUsd: number | null; billing: string | null }): string {
-  return billing === "subscription" ? "subscription" : `${dollars(costUsd)}${billing ? " by key" : ""}`;
+  return billing === "subscription" ? "subscription" : `${dollars(costUsd)}${billing ? ", by key" : ""}`;
 }
