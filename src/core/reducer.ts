@@ -319,5 +319,5 @@ function addUsage(a: Usage, b: Usage): Usage {
 export const costOf = ({ runs }: Task): number | null => sumCosts(runs.map((run) => run.usage?.costUsd ?? null));
 
 /** What these runs would have cost with no subscription. */
-export const listPriceOf = (runs: Run[]): number =>
+export const listPriceOf = (runs: Pick<Run, "usage">[]): number =>
   runs.reduce((sum, { usage }) => sum + (usage?.costUsd ?? 0) + (usage?.listPriceUsd ?? 0), 0);

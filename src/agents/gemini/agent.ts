@@ -32,9 +32,11 @@ const SERVICE_HOSTS = ["generativelanguage", "cloudcode-pa", "oauth2", "www", "*
 const BASE_URLS = ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"];
 const GCLOUD_CREDENTIALS = "~/.config/gcloud/application_default_credentials.json";
 
+const settingsFolder = (env: Environment): string => join(env.GEMINI_CLI_HOME ?? env.HOME ?? "/", ".gemini");
+
 /** Gemini writes all over its folder, and runs what the settings there say. So a confined one works on a copy. */
 function confinedHome(env: Environment, scratch: string, stateFolder: string): string {
-  const [real, home] = [join(env.GEMINI_CLI_HOME ?? env.HOME ?? "/", ".gemini"), join(scratch, "home")];
+  const [real, home] = [settingsFolder(env), join(scratch, "home")];
   const own = join(home, ".gemini");
   mkdirSync(own, { recursive: true });
   // Its conversations are kept there, and must outlast the run.
@@ -49,7 +51,7 @@ function confinedHome(env: Environment, scratch: string, stateFolder: string): s
 
 /** Google serves a Google sign-in only for a Code Assist licence, which comes with a Cloud project. */
 function whyNotSignedIn(env: Environment): string | undefined {
-  const folder = join(env.GEMINI_CLI_HOME ?? env.HOME ?? "/", ".gemini");
+  const folder = settingsFolder(env);
   const read = (name: string): string =>
     statOf(join(folder, name))?.isFile() ? readFileSync(join(folder, name), "utf8") : "";
   const isPersonal = parse(read("settings.json").trim())?.security?.auth?.selectedType === "oauth-personal";

@@ -172,8 +172,7 @@ export class RunSandbox {
     }
   }
 
-  /** The line that the agent's own shell runs in place of a confined command. */
-  async standInFor({ command, cwd }: CommandOperation): Promise<string> {
+  async #startRelay(): Promise<CommandRelay> {
     const { PATH } = this.ctx.env;
     const find = (name: string): string | undefined => findProgram(name, `${PATH}:/usr/bin:/bin`);
     const terminal = HAS_NAMESPACES && find("stty") ? find("script") : undefined;
@@ -183,9 +182,13 @@ export class RunSandbox {
       script: terminal,
       stty: terminal && find("stty"),
     };
-    this.#relay ??= import("../../system/sandbox/command-relay.js").then(({ startCommandRelay }) =>
-      startCommandRelay(realFolder(join(this.scratch, "sandbox")), programs, this.#over.signal),
-    );
+    const { startCommandRelay } = await import("../../system/sandbox/command-relay.js");
+    return startCommandRelay(realFolder(join(this.scratch, "sandbox")), programs, this.#over.signal);
+  }
+
+  /** The line that the agent's own shell runs in place of a confined command. */
+  async standInFor({ command, cwd }: CommandOperation): Promise<string> {
+    this.#relay ??= this.#startRelay();
     let isRestarted = false;
     return (await this.#relay).standInFor({
       command,

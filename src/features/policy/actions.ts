@@ -175,13 +175,14 @@ export const importRules = defineAction({
   async run({ yes = false }, context) {
     const configuration = await currentConfiguration(context);
     const { rules, skipped } = importableRules(context.app, configuration);
-    if (yes) changeSavedRules(context, configuration.root, { add: rules });
+    if (!yes) return { rules, skipped, saved: false };
+    changeSavedRules(context, configuration.root, { add: rules });
     const policyContext = await policyContextOfNewTask(context);
-    for (const rule of yes ? rules.filter(({ decision }) => decision === "allow") : []) {
+    for (const rule of rules.filter(({ decision }) => decision === "allow")) {
       const overridden = whyOverridden(rule, policyContext);
       if (overridden) context.warn(`${describeRule(rule)}: ${overridden}`);
     }
-    return { rules, skipped, saved: yes };
+    return { rules, skipped, saved: true };
   },
   text({ rules, skipped, saved }, paint) {
     const rows = rules.map(({ decision, kind, pattern }) => [

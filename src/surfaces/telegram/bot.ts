@@ -106,14 +106,14 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     return action === "accept" ? { body: renderAccepted(result as TaskView) } : undefined;
   }
 
-  async function hear(context: ActionContext, message: Message): Promise<Outgoing> {
-    const { chat, date, text, caption, reply_to_message: quoted } = message;
+  async function hear(context: ActionContext, message: Message, quoted: number | undefined): Promise<Outgoing> {
+    const { chat, date, text, caption } = message;
     if (Date.now() / 1000 - date > STALE_SECONDS)
       return { body: "Baton was away when you sent that, so it did nothing. Send it again if you still mean it." };
     const attachments = await download(context, message);
     const line = text ?? caption ?? (attachments.length > 0 ? "See the attached file." : undefined);
     if (!line) return { body: "Baton takes text, photos and documents." };
-    return converse(context, chat.id, line, quoted && memory.taskOf(chat.id, quoted.message_id), attachments);
+    return converse(context, chat.id, line, quoted, attachments);
   }
 
   async function answer({ update, from, chat, message, callbackQuery }: Update): Promise<void> {
@@ -135,7 +135,7 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     // By the end of a slow action, another task may be the current one.
     const atStart =
       (press && ("line" in press ? press.task : press.input.task)) ?? quoted ?? memory.place(chat.id).task;
-    const outgoing = await (message ? hear(context, message) : obey(context, chat.id, press)).catch(
+    const outgoing = await (message ? hear(context, message, quoted) : obey(context, chat.id, press)).catch(
       (error): Outgoing => ({ body: app.secrets.redact(explainError(app.home, error)) }),
     );
     if (!outgoing) return;

@@ -1,5 +1,6 @@
 import { describeBase, describeCheck } from "../../core/checks.js";
 import { describeCost, dollars, duration, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
+import { listPriceOf } from "../../core/reducer.js";
 import { isBusy } from "../../core/task.js";
 import { awaitedBy, type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
@@ -166,12 +167,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     ...task.ports.map(({ port, url }) => [`Port ${port}`, url]),
     ...spec,
     ...(task.budgetUsd
-      ? [
-          [
-            "Budget",
-            `${dollars(task.runs.reduce((sum, { usage }) => sum + (usage?.listPriceUsd ?? 0), task.costUsd ?? 0) || task.costUsd)} of ${dollars(task.budgetUsd)}`,
-          ],
-        ]
+      ? [["Budget", `${dollars(listPriceOf(task.runs) || task.costUsd)} of ${dollars(task.budgetUsd)}`]]
       : []),
   ];
   const notes = task.notes.map(({ text, fromAgent }) => `- ${plain(text)}${fromAgent ? " (from an agent)" : ""}`);

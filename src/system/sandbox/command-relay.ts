@@ -7,6 +7,7 @@ import { writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { shellLine } from "../shell.js";
+import { readHeader } from "./header.js";
 import type { SandboxSession } from "./session.js";
 
 const STAND_IN = `port=$1 folder=$2 id=$3 cat=$4 stty=$5
@@ -82,7 +83,7 @@ export async function startCommandRelay(
   }
 
   async function serve(client: Socket): Promise<void> {
-    const [givenKey, id = "", input, ...variables] = (await readGreeting(client)).split("\0");
+    const [givenKey, id = "", input, ...variables] = (await readHeader(client, "\0\0", MAX_GREETING_BYTES)).split("\0");
     const command = givenKey === key && waiting.get(id);
     if (!command) return void client.end("Baton has no such command waiting.\n");
     waiting.delete(id);
@@ -107,23 +108,6 @@ export async function startCommandRelay(
       return shellLine([programs.bash, script, String(port), folder, id, programs.cat, programs.stty ?? ""]);
     },
   };
-}
-
-function readGreeting(client: Socket): Promise<string> {
-  return new Promise((resolve) => {
-    let received = Buffer.alloc(0);
-    client.on("data", function collect(chunk: Buffer) {
-      received = Buffer.concat([received, chunk]);
-      if (received.length > MAX_GREETING_BYTES) return void client.destroy();
-      const end = received.indexOf("\0\0");
-      if (end === -1) return;
-      client
-        .off("data", collect)
-        .pause()
-        .unshift(received.subarray(end + 2));
-      resolve(received.subarray(0, end).toString());
-    });
-  });
 }
 
 /** What comes after the mark is from background processes. It is read and dropped, so that they never block. */

@@ -5,6 +5,7 @@ import { spawn } from "node:child_process";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { constants } from "node:os";
 import { pipeline } from "node:stream";
+import { readHeader } from "./header.js";
 import { hasOtherProcesses, listeners, socketCounts } from "./listening.js";
 import type { ControlRequest, HostMessage, ServerMessage } from "./protocol.js";
 
@@ -57,25 +58,15 @@ function run(
     .resume();
 }
 
-function accept(socket: Socket): void {
-  let received = Buffer.alloc(0);
+async function accept(socket: Socket): Promise<void> {
   socket.allowHalfOpen = true;
-  socket.on("error", ignore).on("data", function readRequest(chunk: Buffer) {
-    received = Buffer.concat([received, chunk]);
-    const end = received.indexOf("\n");
-    if (end === -1) return;
-    socket
-      .off("data", readRequest)
-      .pause()
-      .unshift(received.subarray(end + 1));
-    const request: ControlRequest = JSON.parse(received.subarray(0, end).toString());
-    try {
-      if (request.type === "run") run(request, socket);
-      else pipeline(socket, connect({ ...request, allowHalfOpen: true }), socket, ignore);
-    } catch (error) {
-      socket.end(`${error}\n`);
-    }
-  });
+  const request: ControlRequest = JSON.parse(await readHeader(socket.on("error", ignore), "\n"));
+  try {
+    if (request.type === "run") run(request, socket);
+    else pipeline(socket, connect({ ...request, allowHalfOpen: true }), socket, ignore);
+  } catch (error) {
+    socket.end(`${error}\n`);
+  }
 }
 
 function handle(message: HostMessage, control: Server): void {

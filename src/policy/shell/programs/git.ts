@@ -125,9 +125,10 @@ export const git: Handlers = {
 
     const looks = SHOWS_CONTENT.has(verb) || SHOWS_NAMES.has(verb) || onlyLists(verb, parsed);
     const setsUp = verb === "config" && !looks;
-    if (setsUp && parsed.has("--global --system")) call.danger("changes the git settings of every repository");
+    const setsUpAll = setsUp && parsed.has("--global --system");
+    if (setsUpAll) call.danger("changes the git settings of every repository");
     else if (setsUp) call.add({ type: "dangerous", what: "writes to .git", reach: "workspace" });
-    if (needsRemote(verb, parsed) || (setsUp && parsed.has("--global --system"))) call.needs = "outside";
+    if (needsRemote(verb, parsed) || setsUpAll) call.needs = "outside";
     else if (!looks && !KEEPS_OUT_OF_GIT_FOLDER.has(verb)) call.needs = "git folder";
     if (!looks && folder !== ".") call.touch("write", folder);
     const isRedirected = settings.length > 0 || global.has("p --paginate --exec-path --git-dir");
