@@ -4,7 +4,8 @@ import { listProcesses } from "../src/system/process-table.js";
 import { openCodeEnvironment, pinnedProgram, ROOT } from "../test/support/environment.js";
 import { writeFiles } from "../test/support/files.js";
 import { read, say } from "../test/support/model/replies.js";
-import { BATON, medians, peakMegabytes, withSite } from "./measure.js";
+import { BATON, peakMegabytes, withSite } from "./measure.js";
+import { comparing, medianPhases, timeRun } from "./phases.js";
 import { numberedFiles } from "./supervision.js";
 
 const PROMPT = "Read the files";
@@ -47,10 +48,10 @@ function compare(reads, rounds, target) {
       site.model.requests.length = 0;
       return step;
     };
-    const times = await medians(
+    const phases = await medianPhases(
       rounds,
       ...entries.map(([name, [argv, more]], index) => async () => {
-        site.model.script(...Object.keys(files).map((file) => forgetting(read(file))), (request) => {
+        const last = (request) => {
           if (!request.text.includes(`Line of file ${reads - 1}`)) throw new Error(`${name} did not read the files`);
           peaks[index] = Math.max(
             ...listProcesses()
@@ -58,17 +59,18 @@ function compare(reads, rounds, target) {
               .map(({ pid }) => peakMegabytes(pid)),
           );
           return say("Read them all.");
-        });
-        return site.time(argv, { more });
+        };
+        return timeRun(site, [...Object.keys(files).map((file) => forgetting(read(file))), last], argv, { more });
       }),
     );
+    const times = phases.map(({ total }) => total);
     const fastest = times.indexOf(Math.min(...times.slice(1)));
     const [against] = entries[fastest];
     console.error(
       `${reads} reads: ${entries.map(([name], index) => `${name} ${times[index].toFixed(0)} ms, ${peaks[index].toFixed(0)} MB`).join("; ")}`,
     );
     return [
-      { name: `${reads} reads by the built-in agent`, value: times[0], against, base: times[fastest], target },
+      { name: `${reads} reads by the built-in agent`, against, ...comparing(phases[0], phases[fastest]), target },
       {
         name: "Its peak memory over those reads",
         value: peaks[0],
@@ -81,5 +83,5 @@ function compare(reads, rounds, target) {
   });
 }
 
-export const builtin = () => compare(50, 5, 0.6);
-export const builtinLong = () => compare(500, 1, 0.7);
+export const builtin = () => compare(50, 5, 0.55);
+export const builtinLong = () => compare(500, 1, 0.6);

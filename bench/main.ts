@@ -5,6 +5,7 @@ import { commands } from "./commands.js";
 import { growth, largeChanges } from "./growth.js";
 import { hub } from "./hub.js";
 import { nodes } from "./nodes.js";
+import { phaseTable } from "./phases.js";
 import { race } from "./race.js";
 import { sandbox } from "./sandbox.js";
 import { supervision } from "./supervision.js";
@@ -32,9 +33,11 @@ const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUI
 SUITES.largeChanges = largeChanges;
 
 console.log("| Measure | Baton | Against | Ratio | Target |\n|---|---|---|---|---|");
+const runs = [];
 for (const suite of chosen) {
   if (!SUITES[suite]) throw new Error(`The benchmarks are: ${Object.keys(SUITES).join(", ")}`);
-  for (const { name, value, against, base, target, unit = "ms" } of await SUITES[suite]()) {
+  for (const { name, value, against, base, target, phases, unit = "ms" } of await SUITES[suite]()) {
+    if (phases) runs.push({ name, against, phases });
     const ratio = value / base;
     const verdict = `${target ?? "none"}${ratio > target ? " (missed)" : ""}`;
     console.log(
@@ -42,3 +45,4 @@ for (const suite of chosen) {
     );
   }
 }
+if (runs.length > 0) console.log(`\n${phaseTable(runs)}`);

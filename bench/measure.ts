@@ -67,14 +67,18 @@ export function pausingModel(pauseMs) {
   return ({ messages }) => delay(pauseMs, steps[messages.filter(({ role }) => role === "tool").length]);
 }
 
-/** The median of each measure. They take turns, so that a busy moment hits them alike; the first round only warms up. */
-export async function medians(rounds, ...measures) {
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+/** The samples of each measure. They take turns, so that a busy moment hits them alike; the first round only warms up. */
+export async function takeSamples(rounds, ...measures) {
   const samples = measures.map(() => []);
   for (let round = 0; round <= rounds; round++) {
     for (const [index, measure] of measures.entries()) samples[index].push(await measure());
   }
-  return samples.map((values) => values.slice(1).sort((a, b) => a - b)[Math.floor(rounds / 2)]);
+  return samples.map((values) => values.slice(1));
 }
+
+export const medians = async (rounds, ...measures) => (await takeSamples(rounds, ...measures)).map(median);
 
 /** Peak resident memory. Linux only. */
 export function peakMegabytes(pid) {

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { listProcesses } from "../src/system/process-table.js";
 import { say, shell } from "../test/support/model/replies.js";
-import { BATON, medians, withSite } from "./measure.js";
+import { BATON, withSite } from "./measure.js";
+import { comparing, medianPhases, timeRun } from "./phases.js";
 
 const IDLE_MS = 10_000;
 const MS_PER_TICK = 10;
@@ -20,11 +21,10 @@ function sandboxOf(worker) {
 }
 
 export const sandbox = () =>
-  withSite(undefined, async ({ model, time, json }) => {
-    const timed = (argv) => () => {
-      model.script(...Array.from({ length: 50 }, (_, at) => shell(`echo ${at}`)), say("Ran them all."));
-      return time(argv);
-    };
+  withSite(undefined, async (site) => {
+    const { model, json } = site;
+    const replies = [...Array.from({ length: 50 }, (_, at) => shell(`echo ${at}`)), say("Ran them all.")];
+    const timed = (argv) => () => timeRun(site, replies, argv);
     const alone = [
       "claude",
       "-p",
@@ -35,7 +35,7 @@ export const sandbox = () =>
       "Run them",
     ];
     const supervised = [...BATON, "new", "Run them", "--agent", "claude-code", "--wait"];
-    const [without, under] = await medians(7, timed(alone), timed(supervised));
+    const [without, under] = await medianPhases(7, timed(alone), timed(supervised));
 
     let [task, idle] = [];
     model.script(shell("true"), async () => {
@@ -49,7 +49,12 @@ export const sandbox = () =>
     task = await json("new", "Wait", "--agent", "claude-code");
     await json("wait", task.id);
     return [
-      { name: "50 commands by Claude Code, in a new task", value: under, against: "alone", base: without, target: 1.5 },
+      {
+        name: "50 commands by Claude Code, in a new task",
+        against: "alone",
+        ...comparing(under, without),
+        target: 1.5,
+      },
       {
         name: "The CPU time of an idle sandbox",
         value: idle,

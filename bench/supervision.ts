@@ -1,5 +1,6 @@
 import { read, say } from "../test/support/model/replies.js";
 import { BATON, medians, peakMegabytes, withSite } from "./measure.js";
+import { comparing, medianPhases, timeRun } from "./phases.js";
 
 export function numberedFiles(count) {
   return Object.fromEntries(
@@ -11,20 +12,17 @@ const FILES = numberedFiles(50);
 const BARE_PEAK = String.raw`console.log(/VmHWM:\s+(\d+)/.exec(fs.readFileSync("/proc/self/status"))[1] / 1024)`;
 
 export const supervision = () =>
-  withSite(FILES, async ({ model, run, time }) => {
-    const script = (last = say("Read them all.")) =>
-      model.script(...Object.keys(FILES).map((name) => read(name)), last);
-    const timed = (argv) => () => {
-      script();
-      return time(argv);
-    };
+  withSite(FILES, async (site) => {
+    const { model, run } = site;
+    const reads = Object.keys(FILES).map((name) => read(name));
+    const timed = (argv) => () => timeRun(site, [...reads, say("Read them all.")], argv);
     const alone = ["claude", "-p", "--output-format=stream-json", "--verbose", "Read the files"];
     const supervised = [...BATON, "run", "Read the files", "--agent", "claude-code"];
-    const [without, under] = await medians(7, timed(alone), timed(supervised));
+    const [without, under] = await medianPhases(7, timed(alone), timed(supervised));
 
     async function workerPeak() {
       let [task, peak] = [];
-      script(async () => {
+      model.script(...reads, async () => {
         peak = peakMegabytes(JSON.parse((await run([...BATON, "open", task.id, "--json"])).stdout).runs[0].pid);
         return say("Read them all.");
       });
@@ -37,10 +35,9 @@ export const supervision = () =>
     return [
       {
         name: "50 reads by Claude Code under baton run",
-        value: under,
         against: "Claude Code alone",
-        base: without,
-        target: 1.4,
+        ...comparing(under, without),
+        target: 1.25,
       },
       {
         name: "A worker's peak memory over those reads",
