@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import * as z from "zod/mini";
 import { isAddress } from "../core/hosts.js";
 import { readJsonFolder } from "./json-folder.js";
@@ -40,6 +41,8 @@ export function manifestSchema(agentNames: string[]): typeof manifestFile {
 }
 
 export function readManifests(folder: string, agentNames: string[]): { manifests: Manifest[]; problems: string[] } {
+  // This runs at every tool call, and making the schema would be most of its time.
+  if (!existsSync(folder)) return { manifests: [], problems: [] };
   const { found, problems } = readJsonFolder(folder, manifestSchema(agentNames), "manifest");
   return { manifests: found, problems };
 }

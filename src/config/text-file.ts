@@ -7,7 +7,10 @@ export const DATA_MEGABYTES = 500;
 /** A file that a person wrote, without its BOM and with plain newlines. Undefined if there is none. */
 export function readTextFile(path: string, maxMegabytes = 1): string | undefined {
   try {
-    if (statSync(path).size > maxMegabytes * 2 ** 20) throw new Error(`it is over the limit of ${maxMegabytes} MB.`);
+    // Most settings files are absent and are looked for at every tool call. An exception would cost more than the look.
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    if (stats.size > maxMegabytes * 2 ** 20) throw new Error(`it is over the limit of ${maxMegabytes} MB.`);
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, "\n");
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;

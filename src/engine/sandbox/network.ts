@@ -37,9 +37,10 @@ export class SandboxNetwork {
     }
   }
 
-  reachesAny(addresses: () => string[]): boolean {
+  /** Tells whether any of some addresses may be reached, by the policy as it is now. */
+  reachTest(): (addresses: () => string[]) => boolean {
     const policy = this.#policy();
-    return allowedPatterns(policy).length > 0 && addresses().some((address) => mayReach(address, policy));
+    return (addresses) => allowedPatterns(policy).length > 0 && addresses().some((it) => mayReach(it, policy));
   }
 
   /** `extra` is allowed besides the policy's hosts, as a confined agent's own service is. */

@@ -2,13 +2,14 @@ import { realpathSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import type { Configuration } from "../../config/load.js";
 import type { Agent, Environment, JobSandbox } from "../../core/agent.js";
 import { isSecretName, withoutSecrets } from "../../core/credentials.js";
 import { messageOf } from "../../core/errors.js";
 import type { PublishedPort } from "../../core/hosts.js";
 import type { CommandOperation } from "../../core/operation.js";
 import type { RuleKind } from "../../core/rule.js";
-import { modeOf } from "../../core/task.js";
+import { modeOf, type Task } from "../../core/task.js";
 import type { PolicyContext } from "../../policy/context.js";
 import { isInside, realFolder } from "../../system/paths.js";
 import { ProcessFamily } from "../../system/process-family.js";
@@ -27,6 +28,16 @@ import type { Launched } from "./launch.js";
 import type { Sandbox, SandboxPlan } from "./sandbox.js";
 
 const RESTARTED = "The sandbox was started afresh, so what ran in its background has ended.";
+
+/**
+ * Git can't merge or rebase across a file that is locked. In a worktree, settings count only where the agent has loaded
+ * trusted ones, since it would load a change to them too.
+ */
+function mustStayLocked(paths: string[], { workspace }: Task, { agentFiles }: Configuration): string[] {
+  if (workspace.kind !== "worktree") return paths;
+  const hasTrusted = Object.keys(agentFiles).length > 0;
+  return paths.filter((path) => basename(path) === ".git" || (hasTrusted && basename(path) !== ".baton"));
+}
 
 /** The one sandbox of an agent's turn. It starts with the first confined command, and all in it ends with the turn. */
 export class RunSandbox {
@@ -58,16 +69,19 @@ export class RunSandbox {
 
   /** Read afresh for every call, so that a new mode or a tighter rule applies at once. */
   policyContext(confinable = false): PolicyContext {
-    const { app, journal } = this.ctx;
+    const task = this.ctx.journal.task();
+    return this.#policyContextOf(task, configurationFor(this.ctx.app, task), confinable);
+  }
+
+  #policyContextOf(task: Task, configuration: Configuration, confinable: boolean): PolicyContext {
     const { holdsAgent, sandbox } = this;
-    const task = journal.task();
     const protection: Protection = {
       confinable: holdsAgent || (confinable && !sandbox.fault),
       holdsAgent,
       privateBranch: this.#git?.privateBranch,
       secrets: sandbox.listing.secrets,
     };
-    return policyContextOf(app, task, this.run, configurationFor(app, task), protection);
+    return policyContextOf(this.ctx.app, task, this.run, configuration, protection);
   }
 
   /** What the agent's adapter must know, if anything of it is confined. */
@@ -98,10 +112,13 @@ export class RunSandbox {
     return filesUnderRules(rules, this.sandbox.listing.files, policyContext);
   }
 
-  async #plan(policyContext: PolicyContext): Promise<SandboxPlan> {
+  async #plan(): Promise<SandboxPlan> {
     const { ctx, sandbox } = this;
-    const { workspace, folder } = ctx.journal.task();
     await this.#git?.updateFromWorktree();
+    const task = ctx.journal.task();
+    const { workspace, folder } = task;
+    const configuration = configurationFor(ctx.app, task);
+    const policyContext = this.#policyContextOf(task, configuration, true);
     const { confinement: usual, variables } = sandbox.plan(workspace, taskVariables(ctx.env, workspace, folder));
     const checkouts = sandbox.hiddenCheckouts(workspace);
     const isInView = (path: string): boolean =>
@@ -109,7 +126,7 @@ export class RunSandbox {
     // An agent's process can't be started afresh when the mode changes, so there the gate alone keeps to observe.
     const writable = policyContext.mode === "observe" && !this.holdsAgent ? [] : usual.writable;
     const confinement = extend(
-      { ...usual, writable, readOnly: this.#mustStayLocked(usual.readOnly) },
+      { ...usual, writable, readOnly: mustStayLocked(usual.readOnly, task, configuration) },
       { readOnly: this.#ruledOut("write", policyContext), hidden: this.unreadable(policyContext).filter(isInView) },
     );
     const wrapper = this.#git && !HAS_NAMESPACES && gitWrapperVariables(this.#git, variables.PATH ?? ctx.env.PATH);
@@ -118,17 +135,6 @@ export class RunSandbox {
       // There is no terminal in which to edit a message.
       variables: { ...variables, GIT_EDITOR: "true", ...wrapper },
     };
-  }
-
-  /**
-   * Git can't merge or rebase across a file that is locked. In a worktree, settings count only where the agent has loaded
-   * trusted ones, since it would load a change to them too.
-   */
-  #mustStayLocked(paths: string[]): string[] {
-    const task = this.ctx.journal.task();
-    if (task.workspace.kind !== "worktree") return paths;
-    const hasTrusted = Object.keys(configurationFor(this.ctx.app, task).agentFiles).length > 0;
-    return paths.filter((path) => basename(path) === ".git" || (hasTrusted && basename(path) !== ".baton"));
   }
 
   /** Commands may run side by side, but the sandbox and the git folders are changed by one at a time. */
@@ -195,7 +201,7 @@ export class RunSandbox {
       cwd,
       prepare: (env) =>
         this.#inTurn(async () => {
-          const [earlier, plan] = [this.#current, await this.#plan(this.policyContext(true))];
+          const [earlier, plan] = [this.#current, await this.#plan()];
           const { session, connect } = await this.#launch(plan);
           isRestarted = earlier !== undefined && earlier.session !== session;
           return { session, env: { ...withoutSecrets(env), ...plan.variables, PWD: cwd, ...(await connect()) } };
@@ -253,7 +259,7 @@ export class RunSandbox {
         string[],
         string[],
       ];
-      const plan = await this.#plan(this.policyContext());
+      const plan = await this.#plan();
       const program = findProgram(argv[0] ?? "", env.PATH);
       const hidden = plan.confinement.hidden.filter((path) => ![...open, ...shown].some((it) => isInside(path, it)));
       const confinement = extend(

@@ -97,10 +97,11 @@ export async function sandboxFor(
 
   function plan(place: Workspace, given: Record<string, string>): SandboxPlan {
     const temp = realFolder(join(own, "tmp"));
+    const reachesAny = network.reachTest();
     const tools = toolSettings({
       ...{ env, repo, temp, shared, caches: join(own, "caches"), allowedHosts: settings.sandbox.allowedHosts },
       repository: place.kind === "folder" ? undefined : place.repository,
-      canDownload: (ecosystem) => network.reachesAny(() => registryHosts(ecosystem, repo, env, folder)),
+      canDownload: (ecosystem) => reachesAny(() => registryHosts(ecosystem, repo, env, folder)),
     });
     const base = baseConfinement(place, {
       home: app.home,
