@@ -16,6 +16,7 @@ import { ProcessFamily } from "../../system/process-family.js";
 import { findProgram, type Starter } from "../../system/program.js";
 import type { CommandRelay } from "../../system/sandbox/command-relay.js";
 import { HAS_NAMESPACES } from "../../system/sandbox/confinement.js";
+import type { SandboxSession } from "../../system/sandbox/session.js";
 import type { AgentGit } from "../../workspace/agent-git.js";
 import { checkoutNamedIn, hiddenCheckoutHint, taskVariables } from "../checks/project-command.js";
 import { configurationFor } from "../configuration.js";
@@ -50,6 +51,8 @@ export class RunSandbox {
   readonly #processes = new ProcessFamily();
   #relay: Promise<CommandRelay> | undefined;
   #current: (Launched & { fingerprint: string }) | undefined;
+  /** Where the latest command ran. */
+  #lastUsed: SandboxSession | undefined;
   #ports = "[]";
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -201,11 +204,14 @@ export class RunSandbox {
       cwd,
       prepare: (env) =>
         this.#inTurn(async () => {
-          const [earlier, plan] = [this.#current, await this.#plan()];
+          const plan = await this.#plan();
           const { session, connect } = await this.#launch(plan);
-          isRestarted = earlier !== undefined && earlier.session !== session;
           return { session, env: { ...withoutSecrets(env), ...plan.variables, PWD: cwd, ...(await connect()) } };
         }),
+      onStart: (session) => {
+        isRestarted = this.#lastUsed !== undefined && this.#lastUsed !== session;
+        this.#lastUsed = session;
+      },
       finish: (code, output) =>
         this.#inTurn(async () => {
           const remarks = [isRestarted && RESTARTED, await this.#saveGit(), ...this.#explain(command, code, output)];

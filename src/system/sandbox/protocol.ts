@@ -18,8 +18,7 @@ export type HostMessage =
 export type ServerMessage = { type: "listening"; id: number } | { type: "ports"; listeners: Listener[] };
 
 /**
- * The first line of a connection to the control socket. The rest is the program's or the port's own bytes. A program
- * reads `script` from descriptor 3.
+ * The first line of a connection to the control socket. For a program, a second line holds a script as JSON, which it
+ * reads from descriptor 3. The rest is the program's or the port's own bytes.
  */
-export type ControlRequest =
-  ({ type: "run"; takesInput: boolean; script: string } & Launch) | ({ type: "dial" } & Listener);
+export type ControlRequest = ({ type: "run"; takesInput: boolean } & Launch) | ({ type: "dial" } & Listener);

@@ -32,7 +32,7 @@ function watchPorts(): void {
 }
 
 function run(
-  { argv: [program = "", ...args], cwd, env, takesInput, script }: ControlRequest & { type: "run" },
+  { argv: [program = "", ...args], cwd, env, takesInput }: ControlRequest & { type: "run" },
   socket: Socket,
 ): void {
   const child = spawn(program, args, {
@@ -44,9 +44,12 @@ function run(
   watchPorts();
   child.on("error", (error) => socket.end(`${error.message}, in ${cwd}\n`));
   child.on("exit", (_code, signal) => signal && socket.destroy());
-  (child.stdio[3] as Socket | undefined)?.on("error", ignore).end(script);
   child.stdout?.pipe(socket);
-  if (child.stdin) socket.pipe(child.stdin.on("error", ignore));
+  void readHeader(socket, "\n").then((script) => {
+    (child.stdio[3] as Socket | undefined)?.on("error", ignore).end(JSON.parse(script));
+    if (child.stdin) socket.pipe(child.stdin.on("error", ignore));
+    socket.resume();
+  });
   // Its caller has given up on it. What a finished command has left in the background goes on.
   function cancel(): void {
     child.stdout?.resume();
