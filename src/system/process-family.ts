@@ -10,7 +10,7 @@ import {
 
 const TERM_GRACE_MS = 2000;
 const KILL_GRACE_MS = 2000;
-const POLL_MS = 10;
+const MAX_POLL_MS = 10;
 
 /**
  * The processes that a run started, and all that they start in turn.
@@ -69,12 +69,15 @@ export class ProcessFamily {
   async #signalUntilGone(signal: NodeJS.Signals, graceMs: number): Promise<void> {
     const deadline = performance.now() + graceMs;
     const signalled = new Set<number>();
+    // Most are gone at once.
+    let pollMs = 1;
     for (let living = this.refresh(); living.length > 0 && performance.now() < deadline; living = this.refresh()) {
       for (const { pid } of living) {
         if (!signalled.has(pid)) sendSignal(pid, signal);
         signalled.add(pid);
       }
-      await delay(POLL_MS);
+      await delay(pollMs);
+      pollMs = Math.min(2 * pollMs, MAX_POLL_MS);
     }
   }
 }

@@ -138,7 +138,7 @@ export class AgentGit {
     const record = this.#record();
     const [output, outside] = await Promise.all([this.#run(READ_STATE), readWorktreeState(this.worktree)]);
     const state = parseState(output);
-    const privateDigest = JSON.stringify([state.branch, state.commits, state.rebasing]);
+    const privateDigest = digestOf(state);
     // Whoever changed the real one, such as a rewind, has the last word.
     const isCurrent = outside.digest === record.worktreeDigest;
     const changes = isCurrent ? indexChanges(outside.index, state.index) : [];
@@ -176,7 +176,13 @@ export class AgentGit {
     const isMidOperation = OPERATION_FILES.split(" ").some(
       (name) => name !== "ORIG_HEAD" && existsSync(join(gitDir, name)),
     );
-    this.#save({ worktreeDigest: isMidOperation ? "" : digest, refs, agentBranches: [], kept: [] });
+    // While it stays like this, there is nothing to repeat in the real one.
+    const isPlain = branch === ownRef(worktree) && commit !== undefined && !isMidOperation;
+    const branches = Object.entries(refs).filter(([name]) => name.startsWith("refs/heads/"));
+    const privateDigest = isPlain
+      ? digestOf({ branch, commits: { HEAD: commit, ...Object.fromEntries(branches) }, rebasing: undefined })
+      : undefined;
+    this.#save({ worktreeDigest: isMidOperation ? "" : digest, refs, agentBranches: [], kept: [], privateDigest });
     this.#stamps = { worktree: stampOf(gitDir), private: stampOf(folder) };
     if (isMidOperation) await this.#update();
   }
@@ -195,7 +201,8 @@ export class AgentGit {
       .map((name) => (refs[name] ? `update ${name} ${refs[name]}\n` : `delete ${name}\n`));
     const head = hasChanged ? [outside.branch, outside.commit as string] : [];
     await this.#run(UPDATE, [join(commonDir, "objects"), gitDir, ...head], updates.join(""));
-    this.#save({ ...record, refs, worktreeDigest: outside.digest });
+    const privateDigest = hasChanged ? undefined : record.privateDigest;
+    this.#save({ ...record, refs, worktreeDigest: outside.digest, privateDigest });
     this.#stamps = { worktree: stamp, private: stampOf(this.folder) };
   }
 
@@ -253,6 +260,9 @@ export class AgentGit {
 }
 
 class DamagedGit extends Refusal {}
+
+const digestOf = ({ branch, commits, rebasing }: Omit<GitState, "index">): string =>
+  JSON.stringify([branch, commits, rebasing]);
 
 /** Git changes HEAD and the index through lock files beside them, so the folder's own time tells of either. */
 const stampOf = (folder: string): bigint => statSync(folder, { bigint: true }).mtimeNs;

@@ -17,6 +17,9 @@ export interface ListOptions extends Pick<GitOptions, "encoding"> {
   paths?: string[];
 }
 
+/** After a run, several readers want the same list at the same moment. */
+const underWay = new Map<string, Promise<string[]>>();
+
 /** A submodule counts as one entry. */
 export async function listChanges(
   checkout: Checkout,
@@ -24,8 +27,15 @@ export async function listChanges(
   to: string,
   { paths = [], encoding }: ListOptions = {},
 ): Promise<Change[]> {
+  if (from === to) return [];
   const args = ["diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", from, to, "--", ...paths];
-  const fields = await gitList(checkout, args, { encoding });
+  const key = JSON.stringify([checkout, args, encoding]);
+  if (!underWay.has(key))
+    underWay.set(
+      key,
+      gitList(checkout, args, { encoding }).finally(() => underWay.delete(key)),
+    );
+  const fields = await (underWay.get(key) as Promise<string[]>);
   return fields.flatMap((field, index) => (index % 2 === 1 ? [] : parseChange(field, fields[index + 1] as string)));
 }
 

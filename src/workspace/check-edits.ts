@@ -28,7 +28,9 @@ export async function checkEdits(
   checks: string[],
 ): Promise<string[]> {
   const named = new Set(checks.flatMap((check) => check.split(/[\s;&|"'=]+/)).map((word) => word.replace(/^\.\//, "")));
-  const [changes, hooks] = await Promise.all([fileChanges(repository, from, to), findGitHooks(repository)]);
+  const changes = await fileChanges(repository, from, to);
+  if (changes.length === 0) return [];
+  const hooks = await findGitHooks(repository);
   const toRead = changes.filter(({ path, status }) => status !== "A" && (isTestFile(path) || MANIFEST.test(path)));
   const tooLargeToRead = new Set(
     (await withSizes(repository, toRead)).filter(isTooLargeToCompare).map((it) => it.path),

@@ -96,11 +96,11 @@ export interface Conflicts {
 export async function findConflicts(worktree: Worktree, tree: string): Promise<Conflicts> {
   const { repository, base } = worktree;
   const checkout = checkoutOf(worktree);
-  const [marked, changed, waiting] = await Promise.all([
-    filesMarkedBy(worktree, tree),
+  const [changed, waiting] = await Promise.all([
     gitList(repository, [...CHANGED_NAMES, base, tree]),
     unmergedFiles(checkout),
   ]);
+  const marked = changed.length > 0 ? await filesMarkedBy(worktree, tree) : [];
   const noted = changed.flatMap((path) => (path.endsWith(CONFLICT_NOTE) ? path.slice(0, -CONFLICT_NOTE.length) : []));
   const operation = unfinishedOperation(checkout);
   const problems = [

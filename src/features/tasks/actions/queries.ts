@@ -87,10 +87,12 @@ export const wait = defineAction({
     const isAtRest = (): boolean => !isBusy(stateOf(context.app.store.tasks.get(task)));
     const limits =
       timeout === undefined ? [] : [AbortSignal.timeout(Math.ceil(Math.min(timeout, MAX_TIMEOUT_SECONDS) * 1000))];
+    const wasAtRest = isAtRest();
     await watchUntil(context, isAtRest, AbortSignal.any([context.signal, ...limits])).catch((error) => {
       if (!limits[0]?.aborted) throw error;
     });
-    await detectManualEdits(context, task);
+    // Otherwise its worker has only just checkpointed the files.
+    if (wasAtRest) await detectManualEdits(context, task);
     return currentView(context, task);
   },
 });

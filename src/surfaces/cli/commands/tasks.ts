@@ -63,13 +63,14 @@ export const taskHandlers: Handlers = {
       session.say((paint) => renderWarnings(task, paint));
       attending = runInForeground(session, task.id).catch((error) => error);
     };
-    const { id } = await invoke("run", { ...input, attended: session.interactive } as never, { ...context, onHosting });
+    const ran = await invoke("run", { ...input, attended: session.interactive } as never, { ...context, onHosting });
     const fault = await attending;
     if (fault && !context.signal.aborted) throw fault;
+    if (ran.state === "ready") return reportEnd(session, ran);
 
     // An answer may have passed the task to a background worker, which Ctrl+C must stop too.
     const afterwards = { ...context, signal: new AbortController().signal, warn: () => undefined };
-    const task = await invoke(context.signal.aborted ? "stop" : "wait", { task: id }, afterwards);
+    const task = await invoke(context.signal.aborted ? "stop" : "wait", { task: ran.id }, afterwards);
     return reportEnd(session, task);
   },
 
