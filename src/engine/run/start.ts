@@ -67,8 +67,10 @@ export async function prepareRun(ctx: StepContext, recorded: RecordedRun, config
   const trial = whyNoSandbox(settings, ctx.env);
   if (ctx.journal.task().warnings["blocked-hosts"] && isPrimaryRun(ctx.journal.task().runs[recorded.run - 1] as Run))
     ctx.journal.append({ type: "task.warned", topic: "blocked-hosts", text: null });
-  await Promise.all([trial, prepareWorkspace(ctx, settings, recorded.run)]);
-  const sandbox = await openSandbox(ctx, settings, trial);
+  const [sandbox] = await Promise.all([
+    prepareWorkspace(ctx, settings, recorded.run).then(() => openSandbox(ctx, settings, trial)),
+    trial,
+  ]);
   return { ...recorded, configuration, sandbox, checks: checksOf(ctx.journal.task(), configuration) };
 }
 

@@ -229,7 +229,11 @@ async function runAgent(
   try {
     await fire("session-start", { resumed: resume !== undefined });
     signal.throwIfAborted();
-    const outcome = await Promise.race([runValidated(agent, job, host), graceAfter(signal)]);
+    const running = runValidated(agent, job, host);
+    // Such a run nearly always has commands to run.
+    const makesChange = workspace.kind === "worktree" && policyContext.mode !== "observe";
+    if (makesChange && confined && !sandbox.holdsAgent) sandbox.warmUp();
+    const outcome = await Promise.race([running, graceAfter(signal)]);
     signal.throwIfAborted();
     return outcome as Outcome;
   } finally {

@@ -40,7 +40,7 @@ function mustStayLocked(paths: string[], { workspace }: Task, { agentFiles }: Co
   return paths.filter((path) => basename(path) === ".git" || (hasTrusted && basename(path) !== ".baton"));
 }
 
-/** The one sandbox of an agent's turn. It starts with the first confined command, and all in it ends with the turn. */
+/** The one sandbox of an agent's turn. It starts by the first confined command, and all in it ends with the turn. */
 export class RunSandbox {
   /** Whether the agent's whole process runs inside. That is settled when it starts. */
   readonly holdsAgent: boolean;
@@ -195,6 +195,11 @@ export class RunSandbox {
     return startCommandRelay(realFolder(join(this.scratch, "sandbox")), programs, this.#over.signal);
   }
 
+  /** Starts the sandbox while the agent itself starts. A failure comes up again, and is reported, at the first command. */
+  warmUp(): void {
+    this.#inTurn(async () => this.#launch(await this.#plan())).catch(() => undefined);
+  }
+
   /** The line that the agent's own shell runs in place of a confined command. */
   async standInFor({ command, cwd }: CommandOperation): Promise<string> {
     this.#relay ??= this.#startRelay();
@@ -287,7 +292,7 @@ export class RunSandbox {
     this.#over.abort();
     await this.#inTurn(async () => {
       await this.#processes.end();
-      if (!this.#current) return;
+      if (!this.#current || !(this.holdsAgent || this.#lastUsed)) return;
       this.#publish([]);
       const { journal } = this.ctx;
       const problem = await this.#saveGit({ force: true });
