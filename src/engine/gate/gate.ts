@@ -63,6 +63,7 @@ export function openGate(ctx: StepContext, run: number, sandbox: RunSandbox, fir
   }
 
   async function permit(call: ToolCall, { confined, needsCheckpoint }: Judgement): Promise<Verdict> {
+    await sandbox.warmedUp();
     const { workspace, folder } = journal.task();
     if (needsCheckpoint && workspace.kind === "worktree") await saveBeforeDiscarding(workspace);
     if (sandbox.holdsAgent) {

@@ -40,7 +40,7 @@ function mustStayLocked(paths: string[], { workspace }: Task, { agentFiles }: Co
   return paths.filter((path) => basename(path) === ".git" || (hasTrusted && basename(path) !== ".baton"));
 }
 
-/** The one sandbox of an agent's turn. It starts by the first confined command, and all in it ends with the turn. */
+/** The one sandbox of an agent's turn. It starts with the agent or its first confined command, and all in it ends with the turn. */
 export class RunSandbox {
   /** Whether the agent's whole process runs inside. That is settled when it starts. */
   readonly holdsAgent: boolean;
@@ -53,6 +53,7 @@ export class RunSandbox {
   #current: (Launched & { fingerprint: string }) | undefined;
   /** Where the latest command ran. */
   #lastUsed: SandboxSession | undefined;
+  #warming: Promise<unknown> | undefined;
   #ports = "[]";
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -117,6 +118,7 @@ export class RunSandbox {
 
   async #plan(): Promise<SandboxPlan> {
     const { ctx, sandbox } = this;
+    this.#over.signal.throwIfAborted();
     await this.#git?.updateFromWorktree();
     const task = ctx.journal.task();
     const { workspace, folder } = task;
@@ -197,7 +199,12 @@ export class RunSandbox {
 
   /** Starts the sandbox while the agent itself starts. A failure comes up again, and is reported, at the first command. */
   warmUp(): void {
-    this.#inTurn(async () => this.#launch(await this.#plan())).catch(() => undefined);
+    this.#warming = this.#inTurn(async () => this.#launch(await this.#plan())).catch(() => undefined);
+  }
+
+  /** No tool call may run before this, since it could change the git folder that is being copied. */
+  async warmedUp(): Promise<void> {
+    await this.#warming;
   }
 
   /** The line that the agent's own shell runs in place of a confined command. */
