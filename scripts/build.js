@@ -107,29 +107,24 @@ function importsOf(output, found = new Set()) {
   return found;
 }
 
-// Each file costs two reads and a compilation, so what `list`, `new`, `run` and a worker need is also packed into
-// their first files. Each row is one process, in the order of loading.
+// Each file costs two reads and a compilation, so what `list`, `new` and `run` need is also packed into their first
+// file. A worker's own start is left as it is, since packing that costs it 9 MB.
 const FIRST_FILES = [
-  [
-    "src/surfaces/cli/main.ts",
-    "src/surfaces/cli/commands/handlers.ts",
-    "src/features/tasks/actions/start.ts",
-    "src/engine/worker/worker.ts",
-  ],
-  ["src/surfaces/worker/main.ts"],
+  "src/surfaces/cli/main.ts",
+  "src/surfaces/cli/commands/handlers.ts",
+  "src/features/tasks/actions/start.ts",
+  "src/engine/worker/worker.ts",
 ];
+const packed = new Set();
 const files = new Map(chunks);
-for (const sources of FIRST_FILES) {
-  const packed = new Set();
-  for (const source of sources) {
-    const [output] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === source);
-    const names = [...importsOf(output)].map((it) => basename(it)).filter((name) => !packed.has(name));
-    for (const name of names) packed.add(name);
-    const defined = names.map(
-      (it) => `require.define("./${it}",function(module,exports,require,__filename){${chunks.get(it)}\n});`,
-    );
-    files.set(basename(output), `"use strict";${defined.join("\n")}\n${chunks.get(basename(output))}`);
-  }
+for (const source of FIRST_FILES) {
+  const [output] = Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === source);
+  const names = [...importsOf(output)].map((it) => basename(it)).filter((name) => !packed.has(name));
+  for (const name of names) packed.add(name);
+  const defined = names.map(
+    (it) => `require.define("./${it}",function(module,exports,require,__filename){${chunks.get(it)}\n});`,
+  );
+  files.set(basename(output), `"use strict";${defined.join("\n")}\n${chunks.get(basename(output))}`);
 }
 for (const [name, code] of files) writeFileSync(join(dist, name), code);
 cpSync(join(root, "scripts/chunk-loader.cjs"), join(dist, "load.js"));
