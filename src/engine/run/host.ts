@@ -141,6 +141,7 @@ export function openHost(
     spentWith: (provider) => spending.thisMonth(provider),
     signal: ctx.signal,
     close() {
+      clearTimeout(flushTimer);
       recording(() => flushDraft(draft.length));
       closed = true;
     },
