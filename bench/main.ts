@@ -5,6 +5,7 @@ import { commands } from "./commands.js";
 import { growth, largeChanges } from "./growth.js";
 import { hub } from "./hub.js";
 import { nodes } from "./nodes.js";
+import { pullRequests } from "./pull-requests.js";
 import { race } from "./race.js";
 import { sandbox } from "./sandbox.js";
 import { supervision } from "./supervision.js";
@@ -23,6 +24,7 @@ const SUITES = {
   hub,
   web,
   workspace,
+  pullRequests,
   nodes,
   growth,
 };

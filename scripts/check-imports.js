@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 const ROWS = [
   ["core"],
   ["system", "text", "channel", "relay"],
-  ["store", "config", "policy", "workspace", "models"],
+  ["store", "config", "policy", "workspace", "models", "forges"],
   ["extensions"],
   ["agents"],
   ["engine"],

@@ -11,6 +11,8 @@ export function succeeds(command, ...args) {
   return spawnSync(command, args, { stdio: "ignore" }).status === 0;
 }
 
+const isOnPath = (name) => succeeds("sh", "-c", 'command -v "$0"', name);
+
 /** Exits if the command fails. Its output goes to stderr, so that stdout holds only Baton's own. */
 export function run(command, args, options = {}) {
   const { status, error } = spawnSync(command, args, { cwd: root, stdio: ["inherit", 2, 2], ...options });
@@ -32,7 +34,7 @@ export function installPackages(folder = ".", command = ["ci"]) {
 
 /** `programs` maps each program to its Debian package. Returns the command to run by hand, if it could not. */
 export function installPrograms(programs) {
-  const missing = Object.entries(programs).filter(([name]) => !succeeds("sh", "-c", 'command -v "$0"', name));
+  const missing = Object.entries(programs).filter(([name]) => !isOnPath(name));
   if (missing.length === 0) return undefined;
   const packages = missing.map(([, name]) => name).join(" ");
   if (process.platform === "darwin") return `brew install ${packages}`;
@@ -40,6 +42,26 @@ export function installPrograms(programs) {
   const shell = process.getuid() === 0 ? ["sh"] : ["sudo", "-n", "sh"];
   if (!succeeds(...shell, "-c", "command -v apt-get")) return `sudo apt-get install ${packages}`;
   run(shell[0], [...shell.slice(1), "-c", install]);
+  return undefined;
+}
+
+/** For a program that Debian lacks. Returns the command to run by hand, if it could not. */
+export function installFromCondaForge(name, version) {
+  const prefix = `test/programs/.${name}`;
+  if (isOnPath(name) || existsSync(join(root, prefix, "bin", name))) return undefined;
+  const args = [
+    "create",
+    "--yes",
+    "--quiet",
+    "--prefix",
+    `./${prefix}`,
+    "--override-channels",
+    "--channel",
+    "conda-forge",
+    `${name}=${version}`,
+  ];
+  if (!isOnPath("micromamba")) return `conda ${args.join(" ")}`;
+  run("micromamba", args);
   return undefined;
 }
 

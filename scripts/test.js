@@ -1,27 +1,28 @@
 // `npm test [FILTER…]`: sets everything up, then runs the tests.
-import { build, installPackages, installPrograms, run, succeeds } from "./setup.js";
+import { build, installFromCondaForge, installPackages, installPrograms, run, succeeds } from "./setup.js";
 
 const LINUX_PROGRAMS = { bwrap: "bubblewrap", socat: "socat", ip: "iproute2", ps: "procps" };
 
-const byHand = installPrograms({
-  git: "git",
-  "git-lfs": "git-lfs",
-  tmux: "tmux",
-  chromium: "chromium",
-  openssl: "openssl",
-  "ssh-keygen": "openssh-client",
-  rg: "ripgrep",
-  python3: "python3",
-  pip3: "python3-pip python3-venv",
-  pg_lsclusters: "postgresql",
-  curl: "curl",
-  cargo: "cargo",
-  cc: "build-essential",
-  zsh: "zsh",
-  fish: "fish",
-  "nats-server": "nats-server",
-  ...(process.platform === "linux" && LINUX_PROGRAMS),
-});
+const byHand =
+  installPrograms({
+    git: "git",
+    "git-lfs": "git-lfs",
+    tmux: "tmux",
+    chromium: "chromium",
+    openssl: "openssl",
+    "ssh-keygen": "openssh-client",
+    rg: "ripgrep",
+    python3: "python3",
+    pip3: "python3-pip python3-venv",
+    pg_lsclusters: "postgresql",
+    curl: "curl",
+    cargo: "cargo",
+    cc: "build-essential",
+    zsh: "zsh",
+    fish: "fish",
+    "nats-server": "nats-server",
+    ...(process.platform === "linux" && LINUX_PROGRAMS),
+  }) ?? installFromCondaForge("gitea", "1.25");
 if (byHand) {
   console.error(`The tests need programs that are missing. Run:\n  ${byHand}`);
   process.exit(1);

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { PAYMENTS } from "../core/agent.js";
+import { FORGE_TYPES, type ForgeSite } from "../core/forge-site.js";
 import { HOOK_EVENTS } from "../core/hook.js";
 import { MODES, type Mode } from "../core/mode.js";
 import { DECISIONS, RULE_KINDS } from "../core/rule.js";
@@ -105,6 +106,8 @@ export const USER_ONLY = [
   "jira",
   "scripts",
   "nodes",
+  "forges",
+  "shareTokens",
 ] as const;
 
 /** One settings file. */
@@ -181,6 +184,31 @@ export const settingsFile = z.strictObject({
     url: key(address, "Your Jira site"),
     email: key(text, "Your account, for Jira Cloud. Without it, Baton speaks to Data Center"),
   }),
+  forges: key(
+    z.array(
+      z.strictObject({
+        type: z.pipe(text.check(z.toLowerCase()), z.enum(FORGE_TYPES)),
+        url: address.check(z.refine((it) => URL.canParse(it) && !new URL(it).username, "must be a plain web address")),
+        tokenEnv: key(
+          text.check(z.regex(/^\w*(TOKEN|KEY)$/, "must be a variable's name that ends in TOKEN or KEY")),
+          "The variable that holds its token",
+        ),
+      }),
+    ),
+    "Your code hosts, other than github.com and gitlab.com",
+  ),
+  shareTokens: key(texts, "The variables with a forge's token that agents and checks may have"),
+  pullRequests: group({
+    fixRounds: key(
+      z.int().check(z.minimum(0)),
+      "How often CI, comments and conflicts go to the agent before it needs you",
+    ),
+    pollSeconds: key(
+      z.number().check(z.minimum(0), z.maximum(86_400)),
+      "How often the hub reads a pull request. With 0, only baton pr ID sync does",
+    ),
+    trustedBots: key(texts, "The accounts without write access whose comments go to the agent"),
+  }),
   scripts: key(z.record(text, text), "The commands that ops.run-script may run, by name"),
   nodes: group({
     url: key(
@@ -237,6 +265,9 @@ const DEFAULTS = {
   relay: {} as NonNullable<SettingsFile["relay"]>,
   telegram: { allowedUserIds: [] as number[], allowedChatIds: [] as number[], apiRoot: "https://api.telegram.org" },
   jira: {} as NonNullable<SettingsFile["jira"]>,
+  forges: [] as ForgeSite[],
+  shareTokens: [] as string[],
+  pullRequests: { fixRounds: 3, pollSeconds: 60, trustedBots: [] as string[] },
   scripts: {} as Record<string, string>,
   nodes: { graceSeconds: 60 } as NonNullable<SettingsFile["nodes"]> & { graceSeconds: number },
   skills: { disabled: [] as string[] },

@@ -11,7 +11,10 @@ import { type SettingsFile, settingsFile, USER_ONLY } from "./settings.js";
 
 /** The parts of a project's settings that run code or loosen policy. Only a trusted copy of them is ever used. */
 export interface TrustSnapshot {
-  settings: Pick<SettingsFile, "checks" | "setup" | "dev" | "mode" | "sandbox" | "models" | "mcpServers" | "hooks">;
+  settings: Pick<
+    SettingsFile,
+    "checks" | "setup" | "dev" | "mode" | "sandbox" | "models" | "mcpServers" | "hooks" | "pullRequests"
+  >;
   /** Those that allow. */
   rules: Rule[];
   agentFiles: AgentFiles;
@@ -46,7 +49,7 @@ export type AgentFileNames = Record<"names" | "settingsFiles" | "instructionFile
 
 export function readProject(root: string, agentFacts: AgentFileNames): Project {
   const file = readJsonFile(join(root, ".baton", "config.json"), settingsFile) ?? {};
-  const { checks, setup, dev, mode, sandbox, models, mcpServers, hooks, ...harmless } = file;
+  const { checks, setup, dev, mode, sandbox, models, mcpServers, hooks, pullRequests, ...harmless } = file;
   const { manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts.names);
   const packs = readPacks(join(root, ".baton"));
   const rules = rulesOf(file, "project");
@@ -58,7 +61,7 @@ export function readProject(root: string, agentFacts: AgentFileNames): Project {
     harmless,
     tighteningRules: rules.filter(({ decision }) => decision !== "allow"),
     guarded: {
-      settings: { checks, setup, dev, mode, sandbox, models, mcpServers, hooks },
+      settings: { checks, setup, dev, mode, sandbox, models, mcpServers, hooks, pullRequests },
       rules: rules.filter(({ decision }) => decision === "allow"),
       agentFiles: readAgentFiles(root, agentFacts.settingsFiles),
       manifests,
@@ -80,6 +83,7 @@ export interface TrustItem {
     | "sandbox"
     | "rule"
     | "models"
+    | "pullRequests"
     | "mcp"
     | "hook"
     | "pack"
@@ -109,7 +113,7 @@ function itemsOf({
     label: name === undefined ? kind : `${kind} ${name}`,
     value: typeof value === "string" ? value : JSON.stringify(value),
   });
-  const { checks = [], setup, dev, mode, sandbox, models, mcpServers = {}, hooks = {} } = settings;
+  const { checks = [], setup, dev, mode, sandbox, models, mcpServers = {}, hooks = {}, pullRequests } = settings;
   return [
     ...checks.map((command) => item("check", command)),
     ...(setup ? [item("setup", setup)] : []),
@@ -118,6 +122,7 @@ function itemsOf({
     ...(sandbox ? [item("sandbox", sandbox)] : []),
     ...rules.map((rule) => item("rule", describeRule(rule))),
     ...(models ? [item("models", models)] : []),
+    ...(pullRequests ? [item("pullRequests", pullRequests)] : []),
     ...Object.entries(mcpServers).map(([name, server]) => item("mcp", server, name)),
     ...Object.entries(hooks).flatMap(([event, commands]) => [commands].flat().map((it) => item("hook", it, event))),
     ...packs.map(({ id, actions }) => item("pack", actions, id)),

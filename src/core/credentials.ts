@@ -1,4 +1,5 @@
-const FOLDERS = /(^|\/)\.(ssh|aws|gnupg|azure|kube|password-store)(\/|$)|(^|\/)\.config\/(gcloud|gh|op)(\/|$)/i;
+const FOLDERS =
+  /(^|\/)\.(ssh|aws|gnupg|azure|kube|password-store)(\/|$)|(^|\/)\.config\/(gcloud|gh|glab-cli|tea|op)(\/|$)/i;
 const FILES =
   /(^|\/)(\.netrc|\.pgpass|\.git-credentials|\.pypirc|\.vault-token|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|[^/]*\.(p12|pfx|keystore))$/i;
 /** What tools call the sign-in that they keep in their own dot folder. */
@@ -23,7 +24,7 @@ export function isSecretName(name: string): boolean {
 
 /** Where, in a home folder, credentials are kept. Each agent's definition adds its own. */
 export const HOME_CREDENTIALS =
-  `.ssh .aws .gnupg .azure .kube .password-store .docker .config/gcloud .config/gh .config/op .netrc
+  `.ssh .aws .gnupg .azure .kube .password-store .docker .config/gcloud .config/gh .config/glab-cli .config/tea .config/op .netrc
   .pgpass .git-credentials .pypirc .vault-token .env .cargo/credentials.toml .local/share/keyrings Library/Keychains`.split(
     /\s+/,
   );

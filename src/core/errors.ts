@@ -3,8 +3,8 @@ export class Refusal extends Error {}
 
 /** A refusal whose message already names the task, so that a caller need not add it. */
 export class TaskRefusal extends Refusal {
-  constructor(task: number, predicate: string) {
-    super(`Task ${task} ${predicate}`);
+  constructor(task: number, predicate: string, options?: ErrorOptions) {
+    super(`Task ${task} ${predicate}`, options);
   }
 }
 

@@ -1,6 +1,6 @@
 import type { StateEvent, TaskEvent } from "./events.js";
-import type { Answer, Request, Role, Run, Step, Task, TaskKind } from "./task.js";
-import type { RequestViewDetail, TaskSummary, TaskView } from "./view.js";
+import type { Answer, Request, Role, Run, Step, Task, TaskKind, TaskState } from "./task.js";
+import type { Alert, RequestViewDetail, TaskSummary, TaskView } from "./view.js";
 
 /** What the engine needs to know about the runs of one role. */
 export interface RoleTraits {
@@ -16,6 +16,8 @@ export interface RoleTraits {
   isolated?: boolean;
   /** It runs no command, so its worktree needs no setup. */
   skipsSetup?: boolean;
+  /** It starts no agent. The budget does not stop it, and it is simply done again if its worker dies. */
+  noAgent?: boolean;
   /** How later briefs describe a finished run, in place of its result. */
   summary?: string;
 }
@@ -54,6 +56,14 @@ export interface Flow {
   outputEvents?: TaskEvent["type"][];
   /** The step to take after `rerun` or an answer. With none, it is the ordinary work. */
   nextStep?(task: Task): Step | undefined;
+  /** What follows when a worker has finished with the task, and it would otherwise be at rest. */
+  whenIdle?(task: Task, newRequestId: () => string): TaskEvent[] | undefined;
+  /** The same, for a task that it leaves failed. */
+  whenFailed?(task: Task, newRequestId: () => string): TaskEvent[] | undefined;
+  /** The state of a task at rest, if that is not "ready". */
+  restingState?(task: Task): TaskState | undefined;
+  /** What to tell the person about a task at rest, in place of the usual. Null for nothing. */
+  alert?(task: Task): Alert | null | undefined;
   requests?: { [Kind in Request["kind"]]?: RequestHandler<Kind> };
   /** Whether the task's result comes from this run, although its role is not primary. */
   isLeadRun?(task: Task, run: Run): boolean;

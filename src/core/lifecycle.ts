@@ -10,6 +10,7 @@ import {
   type Input,
   isBusyExternally,
   isExternal,
+  isIdle,
   type Request,
   type Run,
   type Step,
@@ -58,6 +59,8 @@ export function failWork(task: Task, cause: Failure): TaskEvent[] {
   const run = activeRun(task);
   // The wake-up time is stored, so another worker can sleep in place of one that died.
   if (!run && task.next?.notBefore && failure.kind === "interrupted") return [];
+  const again = !run && failure.kind === "interrupted" && repeatedStep(task);
+  if (again) return [queue(again)];
   if (!run) return [...task.requests.map(withdraw), ...task.grants.flatMap(endGrant), { type: "task.failed", failure }];
   // A run with a worktree of its own starts over, so nothing that it asked can be carried on.
   const asides = task.runs.filter(({ aside, outcome }) => aside && outcome === null);
@@ -73,6 +76,20 @@ export function failWork(task: Task, cause: Failure): TaskEvent[] {
     { type: "run.ended", run: run.number, failure },
     ...(task.requests.length === 0 ? [queue(continuation(task))] : []),
   ];
+}
+
+/** A step that kills its worker every time must not hold a slot for ever. */
+const MAX_REPEATS = 10;
+
+function repeatedStep({ next }: Task): Step | undefined {
+  const repeats = (next?.repeats ?? 0) + 1;
+  return next && traitsOf(next.role).noAgent && repeats <= MAX_REPEATS ? { ...next, repeats } : undefined;
+}
+
+/** What the flows do next with a task that has come to rest. */
+export function whenIdle(task: Task, newRequestId: () => string): TaskEvent[] {
+  if (!isIdle({ ...task, failure: null })) return [];
+  return askFlows((flow) => (task.failure ? flow.whenFailed : flow.whenIdle)?.(task, newRequestId)) ?? [];
 }
 
 function owesAnswer(task: Task, run: Run): boolean {

@@ -17,7 +17,7 @@ import type {
 } from "./workspace.js";
 
 /** In the order that an inbox lists them. */
-export const TASK_STATES = ["needs_you", "failed", "ready", "working", "queued", "done"] as const;
+export const TASK_STATES = ["needs_you", "failed", "ready", "working", "queued", "in_review", "done"] as const;
 export type TaskState = (typeof TASK_STATES)[number];
 
 /** Flows add their own to these two. */
@@ -38,6 +38,10 @@ export interface Step {
   role: Role;
   /** It waits until then, for a limit to lift. */
   notBefore?: number;
+  /** What it waits for until then, if that is something else. */
+  awaits?: string;
+  /** How often a repeatable step has been started again. */
+  repeats?: number;
 }
 
 /** What the next run uses. */
@@ -76,6 +80,8 @@ export interface TaskOrigin {
   chat?: boolean;
   act?: Act;
   issue?: Issue;
+  /** Its files came from someone without write access, so nothing in them is trusted or run unconfined. */
+  hasForeignCode?: boolean;
   /** On a node: the id of the assignment for which this copy of a task exists. */
   assignment?: string;
 }
@@ -190,6 +196,7 @@ export interface AcceptBlocker {
 export type Ending = { how: "accepted"; commit?: string; pullRequest?: string; forced?: boolean } | { how: "closed" };
 
 export type WarningTopic =
+  | "pull-request"
   | "no-worktree"
   | "uncommitted"
   | "detached"
@@ -316,7 +323,13 @@ export function stateOf(task: Task): TaskState {
   if (task.requests.length > 0) return "needs_you";
   if (task.hasSlot || isBusyExternally(task) || task.away.some((run) => task.runs[run - 1]?.isBegun)) return "working";
   if (task.next || activeRun(task)) return "queued";
-  return task.failure ? "failed" : "ready";
+  if (task.failure) return "failed";
+  return askFlows((flow) => flow.restingState?.(task)) ?? "ready";
+}
+
+/** It has nothing under way, queued or open, and has neither failed nor ended. */
+export function isIdle(task: Task): boolean {
+  return !task.ending && !task.failure && !task.next && task.requests.length === 0 && !activeRun(task);
 }
 
 export function isBusy(state: TaskState): boolean {

@@ -2,7 +2,7 @@ import type { Guard, Payment, Usage } from "./agent.js";
 import { type CheckStatus, checkStatusOf, checksFor } from "./checks.js";
 import { commitMessageOf } from "./commit-message.js";
 import type { Failure } from "./failure.js";
-import { flowOf, mergeFlows, requestHandler } from "./flow.js";
+import { askFlows, flowOf, mergeFlows, requestHandler } from "./flow.js";
 import type { PublishedPort } from "./hosts.js";
 import type { Mode } from "./mode.js";
 import type { Operation } from "./operation.js";
@@ -36,6 +36,15 @@ export interface RequestViews {
     localOnly: boolean;
   };
   decision: { options: string[] };
+}
+
+/** A request to go one of two ways, which words can also answer. */
+export interface ChoiceView {
+  title: string;
+  /** Shown exactly as it is. */
+  details: string;
+  allowLabel: string;
+  rejectLabel: string;
 }
 
 export type RequestViewDetail = {
@@ -117,6 +126,8 @@ export interface TaskSummary {
   effort: string | null;
   /** When it resumes by itself, if it waits for a limit to lift or an outage to pass. */
   wakeAt: string | null;
+  /** What it waits for until then. */
+  awaits: string | null;
   createdAt: string;
   updatedAt: string;
 }
@@ -179,6 +190,7 @@ export function summarize(task: Task): TaskSummary {
     model: task.choices.model ?? null,
     effort: task.choices.effort ?? null,
     wakeAt: wakeAt ? iso(wakeAt) : null,
+    awaits: wakeAt ? awaitedBy(task) : null,
     createdAt: iso(task.createdAt),
     updatedAt: iso(task.updatedAt),
     ...mergeFlows((flow) => flow.summary?.(task)),
@@ -240,8 +252,15 @@ export function whyUnchecked({ state, checks, commitMessage, runs }: TaskView): 
   return commitMessage === null ? undefined : "no check has run";
 }
 
+export interface Alert {
+  title: string;
+  body: string;
+}
+
 /** What to tell a person who is not looking, if the task's state calls for it. */
-export function alertFor(task: Task): { title: string; body: string } | undefined {
+export function alertFor(task: Task): Alert | undefined {
+  const own = askFlows((flow) => flow.alert?.(task));
+  if (own !== undefined) return own ?? undefined;
   switch (stateOf(task)) {
     case "needs_you":
       return { title: `Task ${task.id} needs you`, body: task.requests.at(-1)?.summary ?? "" };
@@ -252,10 +271,12 @@ export function alertFor(task: Task): { title: string; body: string } | undefine
       return { title: `Task ${task.id} is ready`, body: task.title };
     case "queued":
     case "working":
+    case "in_review":
     case "done":
       return undefined;
   }
 }
 
-export const awaitedBy = ({ state }: Pick<TaskSummary, "state">): string =>
-  state === "queued" ? "a limit to lift" : "its model service";
+function awaitedBy({ next }: Task): string {
+  return next?.notBefore ? (next.awaits ?? "a limit to lift") : "its model service";
+}

@@ -13,7 +13,7 @@ import { POLICY_SNAPSHOTS, SAVED_RULES, SWITCHES, TRUSTED } from "./storage.js";
 /** The settings in force for a repository, read from the main checkout and never from a task's worktree. */
 export function configurationFor(
   { home, store, secrets, extraAgents }: App,
-  { repo, configFile, assignment }: Pick<Task, "repo" | "configFile" | "assignment">,
+  { repo, configFile, assignment, hasForeignCode }: Pick<Task, "repo" | "configFile" | "assignment" | "hasForeignCode">,
 ): Configuration {
   const trusted = store.collection(TRUSTED).get(repo);
   const configuration = loadConfiguration({
@@ -27,8 +27,20 @@ export function configurationFor(
     switches: store.collection(SWITCHES).get(repo),
   });
   secrets.learn(configuration.keys);
+  if (hasForeignCode) return forForeignCode(configuration);
   const snapshot = assignment && store.collection(POLICY_SNAPSHOTS).get(assignment);
   return snapshot ? underSnapshot(configuration, snapshot) : configuration;
+}
+
+/** Trust was given to the repository's own code. A stranger's gets no secrets, and never leaves the sandbox unasked. */
+function forForeignCode({ settings, rules, ...rest }: Configuration): Configuration {
+  const sandbox = { ...settings.sandbox, enabled: true, checks: true, setup: true, share: [] };
+  return {
+    ...rest,
+    settings: { ...settings, sandbox, shareTokens: [], mcpServers: {} },
+    rules: rules.filter(({ outside }) => !outside),
+    agentFiles: {},
+  };
 }
 
 export function schedulingOf({ parallel, settings }: Configuration): Scheduling {

@@ -27,6 +27,8 @@ export interface Feature {
   steps?(): Promise<Partial<Record<Role, StepRunner>>>;
   /** Acts on time that has passed. It is called before each action, and every second while one waits. */
   catchUp?(app: App): void;
+  /** Whether something of its own waits that only the hub can wake, and with which settings file. */
+  needsHub?(app: App): { configFile?: string } | undefined;
   crashRecovery?(): Promise<CrashRecovery>;
 }
 

@@ -82,11 +82,15 @@ export function privateSecret({ home }: App, name: string, make: () => string): 
 const RESPAWN_MS = 5000;
 let spawnedAt = -RESPAWN_MS;
 
-/** Only the hub hears from nodes, so whoever looks at a run that is away starts it. */
-export function startHubForNodes(app: App): void {
+/** Only the hub hears from nodes and watches the clock and the forges, so any command starts it while something waits on those. */
+export function startHubIfAwaited(app: App): void {
+  if (runningHub(app) || performance.now() - spawnedAt < RESPAWN_MS) return;
   const { tasks } = app.store;
-  const [away] = runningHub(app) || performance.now() - spawnedAt < RESPAWN_MS ? [] : tasks.runsAway();
-  if (!away) return;
+  const [away] = tasks.runsAway();
+  const waiting = away
+    ? tasks.get(away.task)
+    : Object.values(app.features).flatMap((it) => it.needsHub?.(app) ?? [])[0];
+  if (!waiting) return;
   spawnedAt = performance.now();
-  spawnHub(app, undefined, tasks.get(away.task).configFile);
+  spawnHub(app, undefined, waiting.configFile);
 }

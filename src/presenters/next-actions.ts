@@ -1,10 +1,22 @@
 import type { TaskSummary } from "../core/view.js";
+import { isMergeable } from "../features/pull-requests/state.js";
 
 /** One of the two things to do about a task. With `asks`, it needs text from the person, which goes in `field`. */
 export interface NextAction {
   label: string;
-  action: "allow" | "reject" | "answer" | "accept" | "rerun" | "close" | "stop";
-  input: { task: number; request?: string; saveOnly?: boolean; tree?: string };
+  action:
+    | "allow"
+    | "reject"
+    | "answer"
+    | "accept"
+    | "rerun"
+    | "close"
+    | "stop"
+    | "pr"
+    | "pr-sync"
+    | "pr-ready"
+    | "pr-merge";
+  input: { task: number; request?: string; saveOnly?: boolean; tree?: string; head?: string };
   asks?: { field: "answer" | "message" | "reason"; prompt: string };
 }
 
@@ -22,6 +34,7 @@ export function actionsFor({
   requests: [request],
   obstacle,
   tree,
+  pullRequest,
 }: TaskSummary): [NextAction | undefined, NextAction | undefined] {
   const offer = (label: string, action: NextAction["action"], asks?: NextAction["asks"], more = {}): NextAction => ({
     label,
@@ -37,6 +50,8 @@ export function actionsFor({
           offer("Answer and continue", "answer", answer),
           offer("Record an answer", "answer", answer, { saveOnly: true }),
         ];
+      if (request && "allowLabel" in request)
+        return [offer(request.allowLabel, "allow"), offer(request.rejectLabel, "reject")];
       return request?.kind === "permission"
         ? [offer("Allow", "allow"), offer("Refuse", "reject")]
         : [
@@ -55,6 +70,14 @@ export function actionsFor({
         offer("Accept", "accept", undefined, { tree: tree ?? undefined }),
         offer("Send back", "rerun", { field: "message", prompt: "What should change?" }),
       ];
+    case "in_review": {
+      const sendBack = offer("Send back", "rerun", { field: "message", prompt: "What should change?" });
+      if (pullRequest?.unpushed) return [offer("Push", "pr", undefined, { tree: tree ?? undefined }), sendBack];
+      if (pullRequest?.state === "draft") return [offer("Mark as ready", "pr-ready"), sendBack];
+      if (pullRequest && isMergeable(pullRequest) && pullRequest.merging !== "queued")
+        return [offer("Merge", "pr-merge", undefined, { head: pullRequest.head }), sendBack];
+      return [offer("Check now", "pr-sync"), sendBack];
+    }
     case "failed":
       return [offer("Retry", "rerun"), offer("Close", "close")];
     case "queued":

@@ -1,3 +1,4 @@
+import { isBusy } from "../core/task.js";
 import type { RequestView, TaskSummary } from "../core/view.js";
 
 /** What a line that a person has typed to a task comes to. */
@@ -16,14 +17,14 @@ export interface Meaning {
 export function meaningOf({ id: task, state, requests }: TaskSummary, typed: string, shown?: RequestView): Meaning {
   const request = shown ?? requests[0];
   const steer: Meaning = { action: "steer", input: { task, message: typed }, confirmation: "Sent." };
-  if (!request)
-    return state === "ready" || state === "failed" ? { ...steer, action: "rerun", confirmation: "It goes on." } : steer;
+  if (!request) return !isBusy(state) ? { ...steer, action: "rerun", confirmation: "It goes on." } : steer;
 
   const target = { task, request: request.id };
   const answer: Meaning = { action: "answer", input: { ...target, answer: typed }, confirmation: "Answered." };
   const stillWaiting = { ...steer, confirmation: "Sent. The task still waits for your permission.", isNews: true };
   if (request.kind === "decision") return answer;
-  if (request.kind !== "spec" && !shown) return stillWaiting;
+  const takesWords = request.kind === "spec" || request.kind === "pull-request";
+  if (request.kind !== "spec" && !shown) return takesWords ? answer : stillWaiting;
 
   const word = typed.trim().toLowerCase().replace(/[.!]$/, "");
   const always = request.kind === "permission" && ["a", "always"].includes(word);
@@ -32,5 +33,5 @@ export function meaningOf({ id: task, state, requests }: TaskSummary, typed: str
   const reject: Meaning = { action: "reject", input: target, confirmation: "Rejected." };
   if (["n", "no"].includes(word)) return reject;
   if (request.kind === "permission") return { ...reject, input: { ...target, reason: typed.trim() } };
-  return request.kind === "spec" ? answer : stillWaiting;
+  return takesWords ? answer : stillWaiting;
 }

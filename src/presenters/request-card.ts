@@ -51,6 +51,11 @@ export function requestCard(request: RequestView): RequestCard {
       const parts: CardPart[] = request.details ? [summary, { kind: "markdown", text: request.details }] : [summary];
       return { title: "Handoff", parts, prompt: "Approve?  y yes · n no" };
     }
+    default: {
+      const { title, details, allowLabel, rejectLabel } = request;
+      const parts = [request.summary, details].filter(Boolean).map((text): CardPart => ({ kind: "code", text }));
+      return { title, parts, prompt: `y ${allowLabel.toLowerCase()} · n ${rejectLabel.toLowerCase()}` };
+    }
   }
 }
 

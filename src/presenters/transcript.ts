@@ -4,6 +4,7 @@ import type { ToolCall } from "../core/operation.js";
 import type { Answer } from "../core/task.js";
 import type { CheckResult } from "../core/workspace.js";
 import type { Update } from "../engine/actions/follow.js";
+import { describePlace } from "../features/comments/flow.js";
 
 /** What a one-line entry is about, so that a surface can leave out what it shows in another way. */
 export type Topic = "notice" | "progress" | "detail" | "request" | "control" | "person" | "failure";
@@ -84,6 +85,14 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
         "warning",
         `The approval ${event.request} expired unused: ${escapeInvisible(event.summary)}`,
       );
+    case "pr.opened":
+      return line("notice", "muted", `Pull request #${event.pullRequest.number}: ${event.pullRequest.url}`);
+    case "pr.pushed":
+      return line("notice", "muted", `Pushed ${event.commit.slice(0, 10)}`);
+    case "comment.added": {
+      const { author, place, text } = event.comment;
+      return line("notice", "person", `${author} commented${place ? ` on ${describePlace(place)}` : ""}: ${text}`);
+    }
     case "accept.blocked":
       return line("notice", "error", "Accept was blocked, and changed nothing.");
     case "accept.abandoned":

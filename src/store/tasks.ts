@@ -2,7 +2,7 @@ import { Refusal } from "../core/errors.js";
 import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../core/events.js";
 import { flows } from "../core/flow.js";
 import { apply, createTask } from "../core/reducer.js";
-import { stateOf, type Task, type TaskState } from "../core/task.js";
+import { stateOf, TASK_STATES, type Task, type TaskState } from "../core/task.js";
 import { alertFor } from "../core/view.js";
 import type { Database } from "./database.js";
 import type { Environments } from "./environments.js";
@@ -73,6 +73,12 @@ export class Tasks {
 
   inStates(states: readonly TaskState[], limit = -1): Task[] {
     return states.flatMap((state) => this.#select("WHERE state = ? ORDER BY id DESC LIMIT ?", state, limit));
+  }
+
+  /** The open tasks in which a field, named by its JSON path, is set and not false. */
+  openWith(path: string, limit = -1): Task[] {
+    const states = TASK_STATES.filter((it) => it !== "done").map((it) => `'${it}'`);
+    return this.#select(`WHERE state IN (${states}) AND document ->> ? != 0 LIMIT ?`, path, limit);
   }
 
   queuedIds(): number[] {

@@ -38,6 +38,7 @@ const STATE_STYLES: Record<TaskState, Style> = {
   ready: "green",
   working: "cyan",
   queued: "dim",
+  in_review: "blue",
   done: "dim",
 };
 

@@ -41,11 +41,11 @@ function withoutMergeOptions(branch: string): NodeJS.ProcessEnv {
 export async function commitAsUser(
   repository: Repository,
   tree: string,
-  parent: string,
+  parents: string | string[],
   message: string,
 ): Promise<string> {
   const signs = (await configValue(repository, "--type=bool", "commit.gpgSign")) === "true";
-  const args = ["commit-tree", tree, "-p", parent, ...(signs ? ["-S"] : [])];
+  const args = ["commit-tree", tree, ...[parents].flat().flatMap((it) => ["-p", it]), ...(signs ? ["-S"] : [])];
   const result = await tryGit(repository, args, { input: `${message.trim()}\n`, attached: signs });
   if (result.code === 0) return result.stdout.trim();
   if (!result.stderr.includes("identity unknown")) throw gitFailure(args, result);

@@ -8,7 +8,7 @@ import { restoreCheckpoint } from "./checkpoint.js";
 import { filesMarkedBy, filesWithMarkers } from "./conflict-markers.js";
 import { treeWithEntries } from "./files.js";
 import { checkoutOf, gitList } from "./git.js";
-import { type Conflict, mergeTrees } from "./merge.js";
+import { type Conflict, type Merged, mergeTrees } from "./merge.js";
 import { GITLINK } from "./submodules.js";
 import { targetOf } from "./target.js";
 import { CONFLICT_NOTE, noteEntry, unfinishedOperation, unmergedFiles } from "./unfinished.js";
@@ -44,9 +44,19 @@ export async function mergeTargetIn(
   worktree: Worktree,
   from: Snapshot,
 ): Promise<{ base: string; conflicts: string[] }> {
-  const { repository } = worktree;
   const { tip: base, branch } = await targetOf(worktree);
-  const merged = await mergeTrees(repository, worktree.base, from.tree, base);
+  const merged = await mergeTrees(worktree.repository, worktree.base, from.tree, base);
+  return { base, conflicts: await checkOutMerge(worktree, from, merged, { base, branch }) };
+}
+
+/** Turns the files into the result of a merge with `branch`, on a new base. Returns the files in conflict. */
+export async function checkOutMerge(
+  worktree: Worktree,
+  from: Snapshot,
+  merged: Merged,
+  { base, branch }: { base: string; branch: string },
+): Promise<string[]> {
+  const { repository } = worktree;
   const conflicts = merged.conflicts.map(({ path }) => path);
   const marked = await filesWithMarkers(
     worktree,
@@ -61,7 +71,11 @@ export async function mergeTargetIn(
   }
   const tree = entries.length > 0 ? await treeWithEntries(repository, merged.tree, entries) : merged.tree;
   await restoreCheckpoint(worktree, from, { tree, base, unfinished: from.unfinished });
-  return { base, conflicts };
+  return conflicts;
+}
+
+export function describeConflicts(files: string[]): string {
+  return `Resolve the conflicts in these files, leaving no conflict markers:\n${files.join("\n")}\nWhere markers cannot show a conflict, a file ending in ${CONFLICT_NOTE} stands beside it and says how to choose.`;
 }
 
 /** Removes Baton's own files beside each conflict that has been decided. Says whether there were any. */

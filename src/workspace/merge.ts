@@ -54,3 +54,16 @@ function conflictMessages(output: string): { paths: string[]; message: string }[
   }
   return messages;
 }
+
+/** Undefined if they share no history. */
+export async function commonAncestor(repository: Repository, one: string, other: string): Promise<string | undefined> {
+  return (await tryGit(repository, ["merge-base", one, other])).stdout.trim() || undefined;
+}
+
+/** Whether git's own merge of two commits would stop. */
+export async function commitsConflict(repository: Repository, one: string, other: string): Promise<boolean> {
+  return (await tryGit(repository, ["merge-tree", "--write-tree", "--name-only", one, other])).code === 1;
+}
+
+export const treeOf = (repository: Repository, commit: string): Promise<string> =>
+  git(repository, ["rev-parse", `${commit}^{tree}`]);

@@ -161,8 +161,6 @@ test("--pr pushes one commit and opens a pull request", async () => {
   git(folder, "clone", "--bare", repo, "origin.git");
   git(repo, "remote", "add", "origin", join(folder, "origin.git"));
   const { branch } = await world.scripted("echo x > a.txt; echo 'I changed a'");
-  expect((await world.baton("accept", 1, "--pr")).stderr).toContain("needs the GitHub CLI");
-
   world.program(
     "gh",
     `printf '%s\\n' "$@" > ${folder}/gh.txt; cat >> ${folder}/gh.txt; echo https://example.com/pull/7`,
@@ -172,7 +170,7 @@ test("--pr pushes one commit and opens a pull request", async () => {
   expect(git(join(folder, "origin.git"), "log", "--format=%s", branch)).toBe("$(touch x) title\nStart");
   const sent = readFileSync(join(folder, "gh.txt"), "utf8");
   expect(sent).toContain(`pr\ncreate\n--head=${branch}\n--base=main\n--title=$(touch x) title\n--body-file=-\n`);
-  expect(sent).toMatch(/I changed a[\s\S]*## Receipt[\s\S]*tester \(cli\) {2}Created in active mode/);
+  expect(sent).toMatch(/I changed a[\s\S]*Receipt[\s\S]*tester \(cli\) {2}Created in active mode/);
   expect(log(repo)).toEqual(["Start"]);
 });
 

@@ -24,12 +24,16 @@ interface RestrictedInput {
 
 /** What in this input goes beyond what a caller other than the local user may do, if anything. */
 export async function checkAccess(
-  { readOnly }: Action,
-  { mode, checks = [], attachments = [], inPlace }: RestrictedInput,
+  { readOnly, restrict }: Action,
+  input: RestrictedInput,
   context: ActionContext,
 ): Promise<string | undefined> {
   const { actor, cwd } = context;
-  if (actor.kind === "local") return undefined;
+  const audience = audienceOf(actor);
+  if (!audience || audience === "local") return undefined;
+  const restricted = restrict?.(input, audience);
+  if (restricted) return restricted;
+  const { mode, checks = [], attachments = [], inPlace } = input;
   const isUpload = (path: string): boolean => isInside(realpathSync(resolve(cwd, path)), uploadsOf(context));
   if (!attachments.every(isUpload)) return "Attaching a file of this computer";
   if (actor.kind === "agent" && (checks.length > 0 || inPlace)) return "Adding a check or working in place";

@@ -85,6 +85,8 @@ export interface Action<
   output: Output;
   /** Who may call it. Whatever this says, `checkAccess` limits what others than the local user may ask for. */
   access: readonly Audience[];
+  /** Names what in this input is beyond a caller other than the local user, if anything. */
+  restrict?(input: z.output<Input>, audience: Exclude<Audience, "local">): string | undefined;
   command?: CommandShape;
   /** Its name as a tool of `baton mcp`. */
   tool?: string;

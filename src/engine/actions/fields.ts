@@ -68,3 +68,11 @@ export const base = flag(
 export const noVerify = flag("--no-verify", "skip your git hooks", toggle);
 
 export const textByKey = z.record(z.string(), text);
+
+export const treeId = z
+  .string()
+  .check(
+    z.trim(),
+    z.toLowerCase(),
+    z.regex(/^[0-9a-f]{7,64}$/, "must be a tree's or a commit's id, as `baton open --json` gives it"),
+  );

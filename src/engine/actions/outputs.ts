@@ -61,6 +61,8 @@ export const rule = z.object({
   source: z.enum(["user", "project", "saved"]),
 });
 
+export const choiceRequest = { title: string, details: string, allowLabel: string, rejectLabel: string };
+
 export const ports = z.array(z.object({ port: number, url: string }));
 
 const failure = z.lazy(() =>
@@ -146,7 +148,7 @@ const summaryFields = (): z.core.$ZodShape => ({
     model: stringOrNull,
     effort: stringOrNull,
   },
-  ...{ wakeAt: stringOrNull, createdAt: string, updatedAt: string },
+  ...{ wakeAt: stringOrNull, awaits: stringOrNull, createdAt: string, updatedAt: string },
   ...ofFlows("summary"),
 });
 

@@ -4,7 +4,7 @@ import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core
 import { isInside } from "../../system/paths.js";
 import { fillMissingEnvironments, loadTaskSecrets } from "../environment/task-environment.js";
 import { explainError } from "../errors.js";
-import { startHubForNodes } from "../hub-process.js";
+import { startHubIfAwaited } from "../hub-process.js";
 import { recoverDeadClaims, withRecovery } from "../worker/recovery.js";
 import { schedule } from "../worker/scheduler.js";
 import { isInsideRun } from "./access.js";
@@ -31,7 +31,7 @@ export function startQueuedWork({ app, actor, warn }: ActionContext, { supply = 
 
 function startPendingWork(context: ActionContext): void {
   startQueuedWork(context);
-  if (!isInsideRun(context.actor)) startHubForNodes(context.app);
+  if (!isInsideRun(context.actor)) startHubIfAwaited(context.app);
 }
 
 /** Waits for changes until `look` finds something, recovering dead workers meanwhile. */

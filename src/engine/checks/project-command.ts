@@ -6,6 +6,7 @@ import type { CheckResult, Workspace } from "../../core/workspace.js";
 import { runCheck } from "../../workspace/checks.js";
 import { workspaceVariables } from "../../workspace/dependencies/environment.js";
 import { mentionsOf } from "../../workspace/dependencies/paths.js";
+import { withoutForgeTokens } from "../environment/forge-tokens.js";
 import { NEEDS_TOKEN, TOKEN_HINT } from "../sandbox/hints.js";
 import { allowHostCommand } from "../sandbox/network.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
@@ -23,6 +24,8 @@ export interface ProjectCommand {
   folder?: string;
   variables?: Record<string, string>;
   input?: string;
+  /** A private package registry may want a forge's token. */
+  keepsTokens?: boolean;
   /** What it may use besides the workspace, when confined. */
   readable?: string[];
   writable?: string[];
@@ -47,12 +50,13 @@ export function checkoutNamedIn(text: string, hidden: string[], workspace: Works
 
 /** Without a sandbox, it runs unconfined. */
 export async function runProjectCommand(
-  { env, signal, track }: Supervisor,
+  { env: all, signal, track }: Supervisor,
   settings: Settings,
   sandbox: Sandbox | undefined,
   given: ProjectCommand,
 ): Promise<CheckResult> {
   const { command, workspace, folder = "", input } = given;
+  const env = given.keepsTokens ? all : withoutForgeTokens(all, settings);
   const variables = { ...taskVariables(env, workspace, folder), ...given.variables };
   const result = await runCheck(command, {
     cwd: join(workspace.path, folder),

@@ -19,7 +19,7 @@ export async function detectManualEdits(
   const { tasks, claims } = app.store;
   const task = tasks.get(id);
   const { workspace, checkpoint, updatedAt } = task;
-  const isAtRest = ["ready", "failed"].includes(stateOf(task)) && claims.isFree(id);
+  const isAtRest = ["ready", "failed", "in_review"].includes(stateOf(task)) && claims.isFree(id);
   if (!isAtRest || !checkpoint || workspace.kind === "folder") return;
   try {
     if (!existsSync(workspace.repository.root)) throw new MissingFolder(workspace.repository.root);

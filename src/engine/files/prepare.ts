@@ -6,10 +6,9 @@ import { listFiles } from "../../core/format.js";
 import { type AcceptBlocker, isPrimaryRun, type Run, workingFolder } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { changedFiles } from "../../workspace/changes.js";
-import { mergeTargetIn } from "../../workspace/conflicts.js";
+import { describeConflicts, mergeTargetIn } from "../../workspace/conflicts.js";
 import { currentTree } from "../../workspace/files.js";
 import { asReproducible } from "../../workspace/inventory.js";
-import { CONFLICT_NOTE } from "../../workspace/unfinished.js";
 import { addSubmodules, worktreeExists } from "../../workspace/worktree.js";
 import type { Journal } from "../worker/journal.js";
 import type { StepContext } from "../worker/step-context.js";
@@ -89,10 +88,6 @@ async function passBlockerToAgent(journal: Journal, obstacle: AcceptBlocker, run
     facts.unshift(`The branch ${worktree.target} had moved on, and Baton has merged it into your files.`);
   }
   const { conflicts } = obstacle.targetMoved ? journal.task() : obstacle;
-  if (conflicts.length > 0) {
-    facts.push(
-      `Resolve the conflicts in these files, leaving no conflict markers:\n${conflicts.join("\n")}\nWhere markers cannot show a conflict, a file ending in ${CONFLICT_NOTE} stands beside it and says how to choose.`,
-    );
-  }
+  if (conflicts.length > 0) facts.push(describeConflicts(conflicts));
   journal.append({ type: "fact.recorded", text: ["The change could not be accepted.", ...facts].join("\n") });
 }

@@ -93,7 +93,11 @@ export async function runSetup(ctx: StepContext, settings: Settings, workspace: 
   if (sandbox && run) await askForRegistries(ctx, run, command);
   ctx.journal.append({ type: "trace.command", run, purpose: "setup", command });
   const { passed, output } = await keepingNewFiles(ctx, workspace, () =>
-    runProjectCommand(unattended(ctx), settings, sandbox, { command, workspace }),
+    runProjectCommand(unattended(ctx), settings, sandbox, {
+      command,
+      workspace,
+      keepsTokens: !ctx.journal.task().hasForeignCode,
+    }),
   );
   if (passed) return;
   const message = `The setup command failed: ${command}\n${output.trim().slice(-OUTPUT_CHARS)}`;

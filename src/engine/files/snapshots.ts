@@ -62,7 +62,7 @@ export async function ensureFiles(journal: Journal): Promise<void> {
   if (workspace.kind !== "worktree") throw new MissingFolder(workspace.path);
   refuseIfMoved(workspace);
   const worktree = { ...workspace, branch: await ownBranch(journal, workspace) };
-  const wasDeleted = checkpoint && !isOrphaned(workspace);
+  const wasDeleted = checkpoint && !isOrphaned(workspace) && journal.task().runs.some(({ before }) => before);
   if (checkpoint) {
     const base = await baseOf(worktree, checkpoint);
     await ensureWorktree({ ...worktree, base }, { tree: await restorableTree(worktree.repository, checkpoint) });

@@ -10,7 +10,7 @@ import type { Role, RunPlacement } from "../../core/task.js";
 import { isPrimaryRun, type Run, type Task } from "../../core/task.js";
 import { prepareWorkspace } from "../files/prepare.js";
 import { contextForRun } from "../files/run-worktree.js";
-import { startHubForNodes } from "../hub-process.js";
+import { startHubIfAwaited } from "../hub-process.js";
 import type { StepContext, StepResult } from "../worker/step-context.js";
 import { beginRun, recordRun } from "./start.js";
 import { offerUndo, type Turn, takeTurn } from "./turn.js";
@@ -33,7 +33,7 @@ export async function sendToNode(
     node: choices.node ?? "auto",
   });
   await prepareWorkspace(place?.aside ? contextForRun(ctx, { number: run }) : ctx, configuration.settings, run);
-  startHubForNodes(ctx.app);
+  startHubIfAwaited(ctx.app);
   return () => [];
 }
 

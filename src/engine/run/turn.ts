@@ -15,6 +15,7 @@ import { checkoutOf } from "../../workspace/git.js";
 import { recentSubjects } from "../../workspace/history.js";
 import { revertLeftovers } from "../checks/checks.js";
 import { taskVariables } from "../checks/project-command.js";
+import { environmentForAgent } from "../environment/forge-tokens.js";
 import { hasFiles, recordChanges, requireFiles } from "../files/snapshots.js";
 import { type RunSandbox, withRunSandbox } from "../sandbox/run-sandbox.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
@@ -191,6 +192,7 @@ async function runAgent(
   );
   const { attachments, choices } = ctx.journal.task();
   const cwd = workingFolder({ workspace, folder });
+  const env = environmentForAgent(ctx.env, agent.id, configuration);
   const job: Job = {
     prompt: brief.text,
     workspace: workspace.path,
@@ -198,7 +200,7 @@ async function runAgent(
     cwd,
     // An agent whose commands pass the gate gets these with each command. Its own process is not confined, so it must
     // not find programs in a folder that those commands can write.
-    env: agent.can.sandbox ? ctx.env : { ...ctx.env, ...taskVariables(ctx.env, workspace, folder) },
+    env: agent.can.sandbox ? env : { ...env, ...taskVariables(env, workspace, folder) },
     scratch: sandbox.scratch,
     sandbox: confined,
     attachments: attachments.filter(({ afterRun }) => !carriesOn && (brief.whole || afterRun === run - 1)),

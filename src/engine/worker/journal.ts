@@ -1,4 +1,5 @@
 import { type Actor, BATON, isTrace, type TaskEvent } from "../../core/events.js";
+import { whenIdle } from "../../core/lifecycle.js";
 import { activeRun, type Task } from "../../core/task.js";
 import type { Claim } from "../../store/claims.js";
 import { ProcessFamily } from "../../system/process-family.js";
@@ -20,7 +21,7 @@ export interface Journal {
   /** Appends and gives up the claim in one step, so that a task is never seen at rest while still held. */
   release(decide?: Decide): void;
   /** The same, but keeps the claim if there is more work to do. Says whether it did. */
-  conclude(decide: Decide): boolean;
+  conclude(decide: Decide, options?: { isLeaving?: boolean }): boolean;
 }
 
 /** Losing one of these to a power cut costs a line of history, never work, so they skip the sync. */
@@ -57,6 +58,10 @@ export function openJournal({ store }: App, claim: Claim, actor: Actor = BATON):
     });
   }
 
+  // An assignment's id is a request id that home has set aside, so a node's ids never meet home's.
+  const newRequestId = (): string =>
+    `${tasks.get(claim.task).assignment?.replace(/.*\./, "").concat("-") ?? "r"}${db.count("request")}`;
+
   return {
     processes: new ProcessFamily(claim.processes, (members) => claims.recordProcesses(claim, members)),
     task: () => tasks.get(claim.task),
@@ -65,15 +70,14 @@ export function openJournal({ store }: App, claim: Claim, actor: Actor = BATON):
     update,
     draft: (run, text) => fenced(() => drafts.add(claim.task, run, text), false),
     keep: (write) => fenced(write, false),
-    // An assignment's id is a request id that home has set aside, so a node's ids never meet home's.
-    newRequestId: () =>
-      `${tasks.get(claim.task).assignment?.replace(/.*\./, "").concat("-") ?? "r"}${db.count("request")}`,
+    newRequestId,
     until: (look, signal) => db.changes.until(() => look(tasks.get(claim.task)), signal),
     release,
-    conclude: (decide) =>
+    conclude: (decide, { isLeaving = false } = {}) =>
       fenced(() => {
-        const task = update(decide);
-        const goesOn = (task.next !== null || activeRun(task) !== undefined) && task.away.length === 0;
+        update(decide);
+        const task = update((it) => whenIdle(it, newRequestId));
+        const goesOn = !isLeaving && (task.next !== null || activeRun(task) !== undefined) && task.away.length === 0;
         if (!goesOn) release();
         return goesOn;
       }),

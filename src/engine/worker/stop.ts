@@ -7,7 +7,7 @@ import { afterAwakeTime } from "../../system/awake-time.js";
 import { ProcessFamily, sendSignal } from "../../system/process-family.js";
 import { isAlive, sameProcess, thisProcess } from "../../system/process-table.js";
 import type { App } from "../app.js";
-import { runningHub, startHubForNodes } from "../hub-process.js";
+import { runningHub, startHubIfAwaited } from "../hub-process.js";
 import { recoverDeadClaims, withRecovery } from "./recovery.js";
 import type { CommandContext } from "./task-lock.js";
 
@@ -56,7 +56,7 @@ export async function stopTask(
   });
   if (typeof running === "boolean") return running;
 
-  startHubForNodes(app);
+  startHubIfAwaited(app);
   await recoverDeadClaims(app);
   /** Says whether the stop was carried out in that time. */
   async function stopsWithin(milliseconds: number): Promise<boolean> {

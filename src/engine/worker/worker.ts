@@ -1,5 +1,5 @@
 import { RunFailure } from "../../core/failure.js";
-import { flowOf } from "../../core/flow.js";
+import { flowOf, traitsOf } from "../../core/flow.js";
 import { failWork, overBudget, STOPPED } from "../../core/lifecycle.js";
 import { isPrimaryRun } from "../../core/task.js";
 import type { Claim } from "../../store/claims.js";
@@ -27,8 +27,7 @@ export async function work(app: App, claim: Claim, interrupt: AbortSignal): Prom
       });
       const decide: StepResult = (task) => (task.stopping ? failWork(task, STOPPED) : conclusion(task));
       // A process that is going away leaves any further step in the queue, for another.
-      if (interrupt.aborted) return journal.release(decide);
-      goesOn = journal.conclude(decide);
+      goesOn = journal.conclude(decide, { isLeaving: interrupt.aborted });
     }
   });
   schedule(app);
@@ -40,7 +39,7 @@ async function takeStep(ctx: StepContext): Promise<StepResult> {
   const task = ctx.journal.task();
   const configuration = configurationFor(ctx.app, task);
   if (task.assignment) return runAssignedStep(ctx, configuration);
-  const spent = returnedRuns(task).length === 0 && overBudget(task);
+  const spent = returnedRuns(task).length === 0 && !traitsOf(step.role).noAgent && overBudget(task);
   if (spent) throw new RunFailure(spent);
   // The flow of the task's kind may have its own way to do the work.
   const { role } = (step.role === "work" && flowOf(task)?.nextStep?.(task)) || step;

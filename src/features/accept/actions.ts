@@ -3,25 +3,18 @@ import { editCommitMessage } from "../../core/commit-message.js";
 import { plural } from "../../core/format.js";
 import { answerRequest, pickRequest } from "../../core/lifecycle.js";
 import { defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
-import { flag, noVerify, optionalText, runNumber, taskId, text, toggle } from "../../engine/actions/fields.js";
+import { flag, noVerify, optionalText, runNumber, taskId, text, toggle, treeId } from "../../engine/actions/fields.js";
 import { boolean, number, string, stringOrNull, strings, taskView, taskWith } from "../../engine/actions/outputs.js";
 import { pathsFromRoot } from "../../engine/actions/paths.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { plain } from "../../text/format.js";
+import { openPullRequestOf, refuseIfInReview } from "../pull-requests/flow.js";
 import { acceptTask } from "./accept.js";
 import { closeTask, collectGarbage } from "./cleanup.js";
 import type { LandedPart } from "./part.js";
 import { reopenTask, revertTask } from "./reopen.js";
 import { renderAccepted, renderEnding } from "./text.js";
-
-const treeId = z
-  .string()
-  .check(
-    z.trim(),
-    z.toLowerCase(),
-    z.regex(/^[0-9a-f]{7,64}$/, "must be a tree's id, as `baton open --json` gives it"),
-  );
 
 export const accept = defineAction({
   name: "accept",
@@ -34,7 +27,7 @@ export const accept = defineAction({
       optionalText,
     ),
     noVerify,
-    pr: flag("--pr", "push a branch and open a pull request through gh", toggle),
+    pr: flag("--pr", "push a branch and open a pull request, which the task then does not follow", toggle),
     run: flag("--run <n>", "land this candidate of a race in place of the winner", z.optional(runNumber)),
     onto: flag("--onto <branch>", "land on this branch", optionalText),
     force: flag("--force", "land it even if checks fail", toggle),
@@ -62,7 +55,12 @@ export const accept = defineAction({
     let part: LandedPart | undefined;
     if (offer && paths.length === 0)
       tasks.update(task, context.actor, (it) => answerRequest(it, pickRequest(it, offer.id), { type: "allow" }));
-    else part = await acceptTask(context, task, { ...options, paths });
+    else if (options.pr)
+      await (await import("../pull-requests/open.js")).openPullRequest(context, task, { ...options, paths });
+    else {
+      refuseIfInReview(tasks.get(task));
+      part = await acceptTask(context, task, { ...options, paths });
+    }
     return { ...currentView(context, task), ...(part && { part }) };
   },
   text: renderAccepted,
@@ -101,6 +99,8 @@ export const close = defineAction({
   },
   async run({ task }, context) {
     await closeTask(context, task);
+    const left = openPullRequestOf(context.app.store.tasks.get(task));
+    if (left) context.warn(`Its pull request is still open, and Baton no longer follows it: ${left.url}`);
     return currentView(context, task);
   },
   text: renderEnding,

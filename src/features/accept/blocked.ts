@@ -38,6 +38,7 @@ export interface Attempt {
   candidate?: number;
   onto?: string;
   pr?: boolean;
+  staysOpen?: boolean;
   paths?: string[];
 }
 
@@ -48,22 +49,22 @@ export const failsAsPart = ({ checks }: AcceptBlocker, { paths = [] }: Attempt):
 /** What the person can do about it. */
 export function nextSteps(id: number, obstacle: AcceptBlocker, attempt: Attempt): string {
   const { checks, leaks, hook } = obstacle;
-  const { candidate, onto, pr, paths = [] } = attempt;
+  const { candidate, onto, pr, staysOpen, paths = [] } = attempt;
   const verb = leaks ? "removed" : hook ? "fixed" : checks.length > 0 ? "repaired" : "resolved";
   const options = [
     ...(candidate ? ["--run", `${candidate}`] : []),
     ...(onto ? ["--onto", onto] : []),
-    ...(pr ? ["--pr"] : []),
+    ...(pr && !staysOpen ? ["--pr"] : []),
   ];
   const accept = (flag: string): string =>
-    `baton accept ${id} ${shellLine([...options, flag])}${paths.length > 0 ? " -- PATH…" : ""}`;
+    `baton ${staysOpen ? "pr" : "accept"} ${id} ${shellLine([...options, flag])}${paths.length > 0 ? " -- PATH…" : ""}`;
   return [
     failsAsPart(obstacle, attempt)
       ? "They ran without the rest of the change, so name any other paths that these need"
       : `To have it ${verb}: ${candidate ? `baton rewind ${id} --run ${candidate}, then ` : ""}baton rerun ${id}`,
-    hook?.hook.includes("msg") && `To write the message yourself: ${accept("--edit")}`,
+    hook?.hook.includes("msg") && `To write the message yourself: ${accept(staysOpen ? "--message" : "--edit")}`,
     hook && `To skip the hooks: ${accept("--no-verify")}`,
-    checks.length > 0 && `To accept it as it is: ${accept("--force")}`,
+    checks.length > 0 && `To ${staysOpen ? "push" : "accept"} it as it is: ${accept("--force")}`,
   ]
     .filter(Boolean)
     .join(". ");

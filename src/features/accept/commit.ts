@@ -43,9 +43,19 @@ export interface Acceptance {
 export interface Planned {
   tree: string;
   parent: string;
+  /** A second parent. */
+  merges?: string;
   branch: string;
   /** Whether the files have been merged with newer commits, which an agent could be given. */
   targetMoved: boolean;
+}
+
+export interface MadeCommit {
+  commit: string;
+  tree: string;
+  message: string;
+  /** The results that hold for it. */
+  checks: CheckResult[];
 }
 
 export async function blockIfLeaking(
@@ -90,8 +100,8 @@ export async function checkOwnFiles(acceptance: Acceptance): Promise<void> {
 export async function withCommit(
   acceptance: Acceptance,
   worktree: Worktree,
-  { tree: planned, parent, branch, targetMoved }: Planned,
-  publish: (made: { commit: string; message: string }, hooks: HookContext) => Promise<void>,
+  { tree: planned, parent, merges, branch, targetMoved }: Planned,
+  publish: (made: MadeCommit, hooks: HookContext) => Promise<void>,
 ): Promise<void> {
   const { ctx, settings, sandbox, files, candidate, noVerify } = acceptance;
   const { journal } = ctx;
@@ -107,12 +117,14 @@ export async function withCommit(
       started: (command) => journal.append({ type: "trace.command", purpose: "hook", command }),
     };
 
-    async function check(tree: string): Promise<void> {
-      if (tree === files?.tree && !candidate) return checkOwnFiles(acceptance);
-      const checks = unprovenChecks(acceptance, tree);
-      if (checks.length === 0) return;
+    async function check(tree: string): Promise<CheckResult[]> {
+      if (tree === files?.tree && !candidate) await checkOwnFiles(acceptance);
+      const [known, checks] = [checksFor(journal.task(), tree), unprovenChecks(acceptance, tree)];
+      if (checks.length === 0) return known;
       const target = { workspace: await checkOut(tree, parent), tree, base: parent, sandbox };
-      blockIfFailed(ctx, await runChecks(ctx, settings, checks, target), targetMoved);
+      const results = await runChecks(ctx, settings, checks, target);
+      blockIfFailed(ctx, results, targetMoved);
+      return [...known.filter((it) => !checks.some((ran) => isSameCheck(ran, it))), ...results];
     }
 
     try {
@@ -123,10 +135,10 @@ export async function withCommit(
         journal.append({ type: "trace.notice", text });
         await blockIfLeaking(ctx, repository, planned, tree);
       }
-      await check(tree);
-      const commit = await commitAsUser(repository, tree, parent, message);
+      const checks = await check(tree);
+      const commit = await commitAsUser(repository, tree, merges ? [parent, merges] : parent, message);
       ctx.signal.throwIfAborted();
-      await publish({ commit, message }, hooks);
+      await publish({ commit, tree, message, checks }, hooks);
       const failure = await runPostCommit(hooks, { branch, commit }, parent);
       if (failure) journal.append({ type: "trace.notice", text: `The post-commit hook failed:\n${failure.output}` });
     } catch (error) {

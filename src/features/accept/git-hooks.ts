@@ -163,12 +163,15 @@ export interface Push {
   branch: string;
   commit: string;
   parent: string;
+  /** Where the remote's branch is, if it exists. */
+  present?: string;
 }
 
-export async function runPrePush(context: HookContext, { remote, url, branch, commit, parent }: Push): Promise<void> {
+export async function runPrePush(context: HookContext, push: Push): Promise<void> {
+  const { remote, url, branch, commit, parent, present = "0".repeat(commit.length) } = push;
   if (!context.hooks.scripts["pre-push"]) return;
   const stage = await openStage(context, commit, { branch, commit }, parent);
-  const update = `refs/heads/${branch} ${commit} refs/heads/${branch} ${"0".repeat(commit.length)}\n`;
+  const update = `refs/heads/${branch} ${commit} refs/heads/${branch} ${present}\n`;
   const failure = await stage.hook("pre-push", [remote, url], update);
   if (failure) throw new HookRefusal(failure);
 }

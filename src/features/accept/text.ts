@@ -11,8 +11,10 @@ export function renderEnding(task: TaskView): string {
   return describeEnding(task) + offer;
 }
 
-function describeEnding({ id, kind, ending, target, keptAt, inPlace }: TaskView): string {
+function describeEnding({ id, kind, ending, target, keptAt, inPlace, pullRequest }: TaskView): string {
   if (!ending || (kind === "act" && ending.how === "accepted")) return "";
+  if (pullRequest?.state === "merged" && ending.how === "accepted")
+    return `Merged${ending.commit ? ` as ${ending.commit.slice(0, 10)}` : ""}: ${plain(pullRequest.url)}`;
   if (ending.how === "closed") {
     if (keptAt)
       return `Closed. Its work is kept at ${keptAt}. To get it back: baton reopen ${id}, or git switch -c rescued ${keptAt}`;

@@ -5,7 +5,7 @@ import type { Environment, FoundConversation } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
 import { duration } from "../../core/format.js";
 import { continuation, queue, refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
-import { isPrimaryRun, stateOf, type Task, workingFolder } from "../../core/task.js";
+import { isIdle, isPrimaryRun, type Task, workingFolder } from "../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { checks, choices, flag, optionalText, taskId, text } from "../../engine/actions/fields.js";
@@ -159,7 +159,7 @@ export const attach = defineAction({
   async run({ task: id }, context) {
     const { tasks } = context.app.store;
     const command = commandToOpen(context, tasks.get(id));
-    const wasStopped = stateOf(tasks.get(id)) !== "ready" && (await stopTask(context, id));
+    const wasStopped = !isIdle(tasks.get(id)) && (await stopTask(context, id));
     context.warn("Until you leave it, the agent's own permissions apply, and Baton's gate does not.");
     await withTaskLock(context, { task: id, purpose: "attach", require: refuseIfRunning }, (ctx) =>
       handOverTerminal(ctx, command),

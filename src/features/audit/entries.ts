@@ -60,6 +60,14 @@ function describe(event: LoggedEvent): string | undefined {
       return "Asked to stop";
     case "workspace.rewound":
       return `Rewound the files to ${event.checkpoint.ref}`;
+    case "pr.opened":
+      return `Follows the pull request ${event.pullRequest.url}`;
+    case "pr.pushed":
+      return `Pushed ${event.commit.slice(0, 10)}`;
+    case "pr.changed":
+      return event.change.autoMerge
+        ? `Asked to merge ${event.change.autoMerge.slice(0, 10)} once it can be`
+        : undefined;
     case "accept.blocked":
       return "Accept was blocked";
     case "task.ended": {

@@ -27,7 +27,7 @@ export async function exportTasks(app: App, repository: Repository): Promise<Arc
   const tasks = store.tasks.inRepository(repository.root);
   const archived = tasks.map((task) => {
     const messages = [...store.log.read(task.id)].filter((event) => event.type === "trace.message");
-    const failure = ["ready", "done", "failed"].includes(stateOf(task)) ? task.failure : CUT_OFF;
+    const failure = ["ready", "in_review", "done", "failed"].includes(stateOf(task)) ? task.failure : CUT_OFF;
     const runs = task.runs.map((run) => (run.outcome ? run : { ...run, failure: CUT_OFF }));
     return secrets.redact(archivedTask.parse({ ...task, runs, failure, messages, work: unlandedWork(task) }));
   });

@@ -17,6 +17,7 @@ import { followCommitMessage } from "../../engine/run/commit-message.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { listChanges } from "../../workspace/change-list.js";
 import { resolveRevision } from "../../workspace/git.js";
+import { refuseRewindPastMerge } from "../pull-requests/flow.js";
 
 /** A run's number, 0 for the start, or "undo" for just before the last rewind. */
 export type RewindTarget = number | "undo";
@@ -75,6 +76,7 @@ export function rewindTask(
     const { snapshot: wanted, moment } = destination(task, target);
     if (!wanted) throw new Refusal(`Task ${id} has no checkpoint from ${moment}. See its runs: baton open ${id}`);
 
+    refuseRewindPastMerge(task, target);
     await ensureFiles(journal);
     if (workspace.kind === "in-place") await requireKnownCommit(task, workspace, wanted);
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);

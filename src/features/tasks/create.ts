@@ -60,6 +60,13 @@ export interface NewTask {
   inPlace?: boolean;
   /** The branch, tag or commit to start from, in place of HEAD. */
   base?: string;
+  /** The same, for a caller that has worked it out. */
+  start?: Base;
+  hasForeignCode?: boolean;
+  /** Recorded before the first step. */
+  events?(task: Task): TaskEvent[];
+  /** It has no first step, and waits for something to happen. */
+  startsIdle?: boolean;
   /** Draft a spec first. */
   spec?: boolean;
   review?: string;
@@ -104,7 +111,7 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
   if (options.cwd === app.home.root) throw new UsageError("Pick a repository first, with /repos.");
   const project = await inspectProject(outsideWorktrees(app, options.cwd));
   const env = callerEnvironment(command, project.root);
-  const base = await baseOf(project, options);
+  const base = options.start ?? (await baseOf(project, options));
   const configuration = configurationFor(app, { repo: project.root, configFile: options.configFile });
   const { settings } = configuration;
   const agent =
@@ -148,6 +155,7 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
             chat,
             act,
             issue,
+            hasForeignCode: options.hasForeignCode,
           },
           choices: {
             agent: agent?.id ?? ((options.node && options.agent) || "auto"),
@@ -170,15 +178,17 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
         ...(agent ? guardWarning(it, agent) : []),
         ...(reviewer ? [{ type: "review.wanted" as const, reviewer }] : []),
         ...(options.inherited ? [{ type: "conversation.inherited" as const, conversation: options.inherited }] : []),
-        ...(options.opening?.(it, configuration) ?? [
-          queue({
-            role: options.firstStep ?? (options.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work"),
-          }),
-        ]),
+        ...(options.events?.(it) ?? []),
+        ...(options.opening?.(it, configuration) ?? firstStep(it, options, configuration)),
       ]);
       saveEnvironment(command, task, env);
       return { task, configuration, claim: options.foreground ? claims.take(id, "work", thisProcess()) : undefined };
     });
+}
+
+function firstStep(task: Task, options: NewTask, { settings }: Configuration): TaskEvent[] {
+  const needsPlan = options.spec || lacksRequiredSpec(task, settings.requireSpec);
+  return options.startsIdle ? [] : [queue({ role: options.firstStep ?? (needsPlan ? "plan" : "work") })];
 }
 
 async function inspectProject(cwd: string): Promise<ProjectInfo> {

@@ -4,7 +4,18 @@ import type { ChatState } from "../chat/storage.js";
 /** What a button does: a call that is tied to one request or one result, or a line as if it were typed. */
 export type ButtonAction =
   | {
-      action: "allow" | "reject" | "answer" | "accept" | "rerun" | "close" | "stop";
+      action:
+        | "allow"
+        | "reject"
+        | "answer"
+        | "accept"
+        | "rerun"
+        | "close"
+        | "stop"
+        | "pr"
+        | "pr-sync"
+        | "pr-ready"
+        | "pr-merge";
       input: { task: number } & Record<string, unknown>;
       runs?: number;
     }

@@ -9,6 +9,7 @@ export const EXIT = { success: 0, failed: 1, usage: 2, needsYou: 3, timedOut: 4 
 /** How `wait`, `run` and `--wait` report a task. */
 export const EXIT_FOR_STATE: Record<TaskState, number> = {
   ready: EXIT.success,
+  in_review: EXIT.success,
   done: EXIT.success,
   failed: EXIT.failed,
   needs_you: EXIT.needsYou,

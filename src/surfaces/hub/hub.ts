@@ -14,6 +14,7 @@ import { thisProcess } from "../../system/process-table.js";
 import { servePhones } from "../phone/service.js";
 import { createApi } from "./api.js";
 import { serveNodes } from "./nodes.js";
+import { pollPullRequests } from "./pull-requests.js";
 import type { Service } from "./service.js";
 
 /** Serves every surface that listens, until the context's signal aborts. Killing it disturbs no run. */
@@ -51,7 +52,11 @@ export async function runHub(caller: ActionContext, port: number, onReady: () =>
       keepHubOnFile(app.home, record);
     });
     onReady();
-    const services: Record<string, Service> = { phone: servePhones, nodes: serveNodes };
+    const services: Record<string, Service> = {
+      phone: servePhones,
+      nodes: serveNodes,
+      "pull requests": pollPullRequests,
+    };
     if (configuration.settings.telegram.allowedUserIds.length > 0)
       services.telegram = (await import("../telegram/bot.js")).serveTelegram;
     for (const [name, serve] of Object.entries(services)) {

@@ -33,27 +33,46 @@ import { PROJECT_COMMANDS } from "./project.js";
 import { enter, startTask, TASK_COMMANDS } from "./tasks.js";
 import { TOOL_COMMANDS } from "./tools.js";
 
+const isArgument = ({ field }: Form["words"][number]): boolean => field !== "task";
+
+/** The form that the first word names, as in "/pr sync", or else the action's own. */
+function formFor(own: Form, text: string): Form {
+  const [word] = firstWord(text);
+  const isNamed = ({ words }: Form): boolean => {
+    const verb = words.find(isArgument);
+    return verb !== undefined && !verb.field && verb.text === word.toLowerCase();
+  };
+  const named = own.words.some(isArgument) ? undefined : formsNamed(own.command).find(isNamed);
+  if (named || !word || own.words.some(isArgument) || formsNamed(own.command).length === 1) return named ?? own;
+  throw new UsageError(`/${own.command} has no "${word}". See /help.`);
+}
+
 /** The slash commands that an action's definition asks for. The text is its last argument. */
-function commandsOf(entry: Typeable): SlashCommand[] {
-  const [form] = formsOf(entry) as [Form];
-  const words = form.words.filter(({ field }) => field && field !== "task");
-  const parameters = words.map(({ field = "", required }) => (required ? field : `[${field}]`).toUpperCase());
+function commandsOf(definition: Typeable): SlashCommand[] {
+  const [form] = formsOf(definition) as [Form];
+  const parameters = form.words
+    .filter(({ field }) => field && field !== "task")
+    .map(({ field = "", required }) => (required ? field : `[${field}]`).toUpperCase());
   async function run(call: SlashCall): Promise<Reply> {
+    const { entry, words: all } = formFor(form, call.text);
     const input: Input = {};
-    const task = form.words.find(({ field }) => field === "task");
+    const task = all.find(({ field }) => field === "task");
     if (task) input.task = task.required ? taskOf(call) : call.place.task;
+    const words = all.filter((it) => isArgument(it) && (it.field || entry !== definition));
     let rest = call.text;
-    for (const [at, { field = "" }] of words.entries()) {
-      const [word, after] = at === words.length - 1 ? [rest, ""] : firstWord(rest);
-      if (word) input[field] = entry.types?.[field] === "number" ? numberArgument(word) : word;
-      rest = after;
+    for (const [at, { field, text, variadic }] of words.entries()) {
+      const [word, after] = at === words.length - 1 && field ? [rest, ""] : firstWord(rest);
+      if (!field) Object.assign(input, entry.command.verbs?.[text]);
+      else if (word && variadic) input[field] = word.split(/\s+/);
+      else if (word) input[field] = entry.types?.[field] === "number" ? numberArgument(word) : word;
+      rest = field ? after : takeFlags(formsNamed(form.command), after, call.flags);
     }
     const shown = await call.show(entry.name as ActionName, input);
     if (entry.command.startsTask && !task) enter(call, shown.result as TaskView);
     return (await loadAction(shown.action)).readOnly ? shown : { ...shown, text: shown.render(unpainted) };
   }
-  return (entry.command.slash ?? []).map((name, index, [first]) =>
-    command([name, ...parameters].join(" "), index === 0 ? entry.summary : `The same as /${first}`, run, {
+  return (definition.command.slash ?? []).map((name, index, [first]) =>
+    command([name, ...parameters].join(" "), index === 0 ? definition.summary : `The same as /${first}`, run, {
       flagsOf: form.command,
     }),
   );

@@ -16,6 +16,7 @@ import { unpainted } from "../../text/format.js";
 import { notifyOnChanges } from "../hub/notifications.js";
 import type { ServiceContext } from "../hub/service.js";
 import { parseSlash, say } from "../slash/interpreter.js";
+import { rendererOf } from "../text/reply.js";
 import { deliver, type Outgoing } from "./format.js";
 import { BotMemory } from "./memory.js";
 import { isPermanent, report } from "./notifications.js";
@@ -103,6 +104,7 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     if (runs !== undefined && app.store.tasks.get(input.task).runs.length !== runs)
       throw new Refusal(`Task ${input.task} has run again since that message, so nothing was done.`);
     const result = await invoke(action, input as never, context);
+    if (action.startsWith("pr")) return { body: (await rendererOf(action))(result, unpainted) };
     return action === "accept" ? { body: renderAccepted(result as TaskView) } : undefined;
   }
 

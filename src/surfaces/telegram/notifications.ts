@@ -4,6 +4,7 @@ import { type RequestView, type TaskView, whyUnchecked } from "../../core/view.j
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
+import { progressOf } from "../../presenters/progress.js";
 import { indent, paragraphs, unpainted } from "../../text/format.js";
 import { renderOpinions } from "../text/opinions.js";
 import { renderRequest } from "../text/task.js";
@@ -12,6 +13,12 @@ import type { BotMemory } from "./memory.js";
 
 const REMIND_MS = 30 * 60_000;
 const ANSWERED = { allow: "Allowed", reject: "Rejected", answer: "Answered" };
+
+/** It changes when there is something new to say of a pull request. CI that has merely started is not. */
+function reviewKey({ pullRequest }: TaskView): string {
+  const { head, ci, review, conflicts, state, problem } = pullRequest as NonNullable<TaskView["pullRequest"]>;
+  return ["in_review", head, ci === "none" ? "pending" : ci, review, conflicts, state, problem !== null].join(" ");
+}
 
 function statusOf({ id, title, runs, state }: TaskView, number: number): string {
   const run = runs[number - 1];
@@ -24,7 +31,9 @@ function statusOf({ id, title, runs, state }: TaskView, number: number): string 
 function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoing {
   const task = view.id;
   const input = { task, request: request.id };
-  const refuse = memory.button(request.kind === "decision" ? "Leave it to the agent" : "Reject", {
+  const refusal =
+    request.kind === "decision" ? "Leave it to the agent" : "rejectLabel" in request ? request.rejectLabel : "Reject";
+  const refuse = memory.button(refusal, {
     action: "reject",
     input,
   });
@@ -60,6 +69,12 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
       heading: `Task ${id} failed`,
       body: failure?.message ?? "",
       buttons: [[button(primary), button(alternative)]],
+    };
+  if (state === "in_review")
+    return {
+      heading: `Task ${id} is in review`,
+      body: [...progressOf(task), task.pullRequest?.url].join("\n"),
+      buttons: [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
     };
   const lead = runs[(leadRun ?? 0) - 1];
   const unchecked = whyUnchecked(task);
@@ -125,7 +140,9 @@ export async function report(
   const ending =
     (task.state === "ready" || (task.state === "failed" && task.failure?.kind !== "stopped")) && isFollowed
       ? `${task.state} ${task.runs.length}`
-      : undefined;
+      : task.state === "in_review" && isFollowed
+        ? reviewKey(task)
+        : undefined;
   const current = [...task.requests.map((request) => request.id), ending];
   for (const [key, earlier] of Object.entries(posts).filter(
     ([key, it]) => !key.startsWith("run ") && !it.isClosed && !current.includes(key),

@@ -1,10 +1,11 @@
 import { basename } from "node:path";
 import { withNode } from "../../core/format.js";
 import type { TaskSummary } from "../../core/view.js";
+import { progressOf } from "../../presenters/progress.js";
 import { columns, oneLine, type Paint, stateLabel } from "../../text/format.js";
 import { clip } from "./screen.js";
 
-export const FILTERS = ["all", "needs_you", "failed", "ready", "working"] as const;
+export const FILTERS = ["all", "needs_you", "failed", "ready", "working", "in_review"] as const;
 export type Filter = (typeof FILTERS)[number];
 
 export const KEYS = columns([
@@ -42,7 +43,10 @@ export function listRows(task: TaskSummary, isSelected: boolean, width: number, 
   const mark = isSelected ? paint("cyan", "▌") : " ";
   const title = `${task.id} ${oneLine(task.title, width)}`;
   const detail =
-    task.requests[0]?.summary ?? task.failure?.message ?? `${withNode(task.agent, task.node)} · ${basename(task.repo)}`;
+    task.requests[0]?.summary ??
+    task.failure?.message ??
+    progressOf(task).at(-1) ??
+    `${withNode(task.agent, task.node)} · ${basename(task.repo)}`;
   return [
     mark + (isSelected ? paint("bold", title) : title),
     `${mark}  ${stateLabel(task.state, paint)} ${paint("dim", oneLine(detail, width))}`,

@@ -1,7 +1,6 @@
 import { basename } from "node:path";
 import { withNode } from "../../core/format.js";
 import type { TaskView } from "../../core/view.js";
-import { awaitedBy } from "../../core/view.js";
 import type { ChatState } from "../../features/chat/storage.js";
 import { requestCard } from "../../presenters/request-card.js";
 import { type Paint, plain } from "../../text/format.js";
@@ -49,7 +48,7 @@ export function liveLines(
     next && (next.role === "recap" ? "Writing the recap" : `${plain(next.agent)} is speaking, round ${next.round}`);
   const waiting = (task.debate?.questions.length ?? 0) - 1 - (next?.question ?? 0);
   const label = task.wakeAt
-    ? `Waiting for ${awaitedBy(task)}`
+    ? `Waiting for ${task.awaits}`
     : task.state === "queued"
       ? "Waiting for a slot"
       : (speaker ?? doing ?? "Thinking");

@@ -65,7 +65,7 @@ export class TaskFollower {
       blocks.push(textBlock(`\n${renderRequest(request, paint, renderNumberedDiff)}`));
     }
     if (task.state === "done" && wasOpen) blocks.push(textBlock(paint("dim", renderEnding(task))));
-    const summary = (task.state === "ready" || task.state === "failed") && transcript.closingSummary(task);
+    const summary = ["ready", "failed", "in_review"].includes(task.state) && transcript.closingSummary(task);
     if (!summary) return blocks;
     const failure =
       task.failure &&

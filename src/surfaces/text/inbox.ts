@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { duration, withNode } from "../../core/format.js";
 import type { TaskSummary } from "../../core/view.js";
-import { awaitedBy } from "../../core/view.js";
+import { progressOf } from "../../presenters/progress.js";
 import { columns, localTime, oneLine, type Paint, stateLabel } from "../../text/format.js";
 
 const DETAIL_CHARS = 100;
@@ -13,9 +13,8 @@ function details(task: TaskSummary, paint: Paint): string[] {
   return [
     ...task.requests.map((request) => paint("yellow", line(request.summary))),
     ...(task.failure ? [paint("dim", line(task.failure.message))] : []),
-    ...(task.wakeAt
-      ? [paint("dim", `It waits for ${awaitedBy(task)}, and resumes at ${localTime(task.wakeAt)}.`)]
-      : []),
+    ...(task.wakeAt ? [paint("dim", `It waits for ${task.awaits}, and resumes at ${localTime(task.wakeAt)}.`)] : []),
+    ...progressOf(task).map((it) => paint("dim", line(it))),
     ...(task.obstacle ? [paint("dim", "The last accept was blocked.")] : []),
     ...(task.untrusted ? [paint("yellow", "The project's checks or other settings are skipped: baton trust")] : []),
     ...(task.checkEdits.length > 0 ? [paint("dim", "It edits tests or check settings.")] : []),

@@ -2,11 +2,12 @@ import { describeBase, describeCheck } from "../../core/checks.js";
 import { describeCost, dollars, duration, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
 import { listPriceOf } from "../../core/reducer.js";
 import { isBusy } from "../../core/task.js";
-import { awaitedBy, type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
+import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
 import { renderEnding } from "../../features/accept/text.js";
 import { describeWorker } from "../../features/handoff/flow.js";
 import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
+import { progressOf } from "../../presenters/progress.js";
 import { ADDS_CHECK, requestCard } from "../../presenters/request-card.js";
 import { renderDiff } from "../../text/diff.js";
 import { columns, indent, lastLines, localTime, type Paint, paragraphs, plain, stateLabel } from "../../text/format.js";
@@ -54,6 +55,7 @@ function commandFor({ id, requests, kind }: TaskView, { action, input, asks }: N
   if (request?.kind === "spec")
     return `baton spec ${id} ${action === "allow" ? `approve --revision ${request.revision.number}` : 'clarify "…"'}`;
   if (kind === "debate" && action === "rerun" && asks) return `baton debate --task ${id} "…"`;
+  if (action.startsWith("pr-")) return `baton pr ${id} ${action.slice("pr-".length)}`;
   const flags = [requests.length > 1 && `--request ${request?.id}`, input.saveOnly && "--save-only", asks && '"…"'];
   return ["baton", action, id, ...flags].filter(Boolean).join(" ");
 }
@@ -64,6 +66,7 @@ export function renderNext(task: TaskView, paint: Paint): string {
   const commands = [
     isBusy(state) && `baton log ${id} --follow`,
     state === "ready" && !task.answersOnly && `baton diff ${id}`,
+    task.comments.pending + task.comments.held > 0 && state !== "done" && `baton comments ${id}`,
     primary,
     state === "ready" && kind === "debate" && `baton debate --task ${id} --to-spec`,
     alternative,
@@ -93,7 +96,8 @@ function needs(task: TaskView, paint: Paint): string {
     ...task.requests.map((request) => renderRequest(request, paint)),
     task.failure && titled(`Failed: ${task.failure.kind}`, plain(task.failure.message), paint),
     task.handoff && task.runs.length === 0 && plain(describeWorker(task.handoff)),
-    task.wakeAt && `It waits for ${awaitedBy(task)}, and resumes by itself at ${localTime(task.wakeAt)}.`,
+    task.wakeAt && `It waits for ${task.awaits}, and resumes by itself at ${localTime(task.wakeAt)}.`,
+    plain([...progressOf(task), ...(task.pullRequest && !task.ending ? [task.pullRequest.url] : [])].join("\n")),
     obstacleOf(task, paint),
     renderEnding(task),
   );

@@ -3,16 +3,18 @@ import { useEffect, useState } from "preact/hooks";
 import { withNode } from "../../core/format.js";
 import type { TaskState } from "../../core/task.js";
 import type { TaskSummary } from "../../core/view.js";
+import { progressOf } from "../../presenters/progress.js";
 import { NotifyButton, useAlerts } from "./alerts.js";
 import { changes, look, useQuery } from "./hub.js";
 import { ago, Empty, folderName, go, Segments, StateBadge, useKeys } from "./parts.js";
 
 const FILTERS = {
-  All: ["needs_you", "failed", "ready", "working", "queued"],
+  All: ["needs_you", "failed", "ready", "working", "queued", "in_review"],
   "Needs you": ["needs_you"],
   Failed: ["failed"],
   Ready: ["ready"],
   Working: ["working", "queued"],
+  "In review": ["in_review"],
   Done: ["done"],
 } satisfies Record<string, TaskState[]>;
 type Filter = keyof typeof FILTERS;
@@ -21,7 +23,7 @@ const PAGE = 50;
 const TYPING_MS = 150;
 
 function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen: boolean }): JSX.Element {
-  const detail = task.match ?? task.requests[0]?.summary ?? task.failure?.message;
+  const detail = task.match ?? task.requests[0]?.summary ?? task.failure?.message ?? progressOf(task).at(-1);
   return (
     <li>
       <a

@@ -118,7 +118,11 @@ const EXAMINATIONS: Record<string, Examination> = {
         ]
       : [];
   },
-  "pull requests": optionalProgram("gh", "accept --pr"),
+  async "pull requests"(context) {
+    if (context.app.fault || context.actor.kind === "agent") return [];
+    const forge = await (await import("../../pull-requests/diagnosis.js")).diagnoseForge(context);
+    return [forge.isReady ? ok(forge.text) : warning(forge.text)];
+  },
 };
 
 export const doctor = defineAction({

@@ -14,8 +14,10 @@ import { configurationFor, schedulingOf, trustWarning } from "../../../engine/co
 import { environmentForRerun, saveEnvironment } from "../../../engine/environment/task-environment.js";
 import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../../../engine/run/routing.js";
 import { stopTask } from "../../../engine/worker/stop.js";
+import { preparePendingComments } from "../../comments/current.js";
 import { askFollowUp } from "../../debate/actions.js";
 import { stopPreview } from "../../preview/process.js";
+import { changePullRequest } from "../../pull-requests/flow.js";
 import { lacksRequiredSpec } from "../../specs/flow.js";
 
 /** Whatever is said to a debate is its next question. */
@@ -104,9 +106,16 @@ export const setMode = defineAction({
   text: ({ id, mode }) => `Task ${id} is in ${mode} mode. ${MODE_SUMMARIES[mode]}`,
 });
 
+function stopAutoMerge({ app, actor }: ActionContext, id: number): boolean {
+  const { pullRequest, ending } = app.store.tasks.get(id);
+  if (ending || !pullRequest?.autoMerge) return false;
+  app.store.tasks.append(id, actor, [changePullRequest({ autoMerge: null })]);
+  return true;
+}
+
 export const stop = defineAction({
   name: "stop",
-  summary: "Stop a task's work and its preview, keeping its files",
+  summary: "Stop a task's work, its preview and its auto-merge, keeping its files",
   input: z.object({ task: taskId }),
   output: taskView,
   access: PEOPLE,
@@ -114,7 +123,7 @@ export const stop = defineAction({
   async run({ task }, context) {
     if (isBusyExternally(context.app.store.tasks.get(task)))
       context.warn("Baton cannot end an outside worker. It is told to stop at its next heartbeat.");
-    const stopped = [await stopTask(context, task), await stopPreview(context.app, task)];
+    const stopped = [await stopTask(context, task), await stopPreview(context.app, task), stopAutoMerge(context, task)];
     if (!stopped.includes(true)) context.warn(`Task ${task} was not running.`);
     return currentView(context, task);
   },
@@ -188,6 +197,7 @@ export const rerun = defineAction({
     }
     const node = wanted === "local" ? null : (wanted ?? before.choices.node);
     const agent = before.act ? before.choices.agent : await agentFor(context, before, input, env, node);
+    const sendComments = await preparePendingComments(before);
     return updateIdleTask(context, id, (task) => {
       if (!app.store.claims.isFree(id))
         throw new Refusal(`Another command is using task ${id}. Try again when it ends.`);
@@ -206,6 +216,7 @@ export const rerun = defineAction({
         ...trustWarning(task, configuration),
         ...task.requests.map(withdraw),
         ...(message ? [{ type: "message.sent" as const, text: message }] : []),
+        ...sendComments(task),
         queue(continuation(task)),
       ];
     });

@@ -24,7 +24,9 @@ const newTaskInput = z.object({
   ...choices,
   checks,
   attachments: flag("--attach <file>", "a file or image for the agent (repeatable)", textList),
-  from: flag("--from <issue>", "start from jira:KEY-1 or github:12", optionalText),
+  from: flag("--from <issue>", "start from jira:KEY-1 or github:12, or go on with pr:12", optionalText),
+  pr: flag("--pr", "open a pull request as soon as the checks pass", toggle),
+  draft: flag("--draft", "with --pr, open it as a draft", toggle),
   spec: flag("--spec", "draft a spec first, and wait for your approval", toggle),
   review: flag("--review <agent>", "have this agent review the change once its checks pass", optionalText),
   node,
@@ -33,30 +35,43 @@ const newTaskInput = z.object({
   chat: toggle,
 });
 
+const isPullRequest = (from = ""): boolean => /^\s*([pm]r:|https?:)/i.test(from);
+
 async function create(
   input: z.output<typeof newTaskInput>,
   context: ActionContext,
   foreground: boolean,
 ): Promise<Created> {
   const { cwd, configFile } = context;
-  const issue = input.from ? await (await import("../../packs/actions.js")).issueAt(input.from, context) : undefined;
+  const pullRequest = isPullRequest(input.from) ? input.from : undefined;
+  if (input.draft && !input.pr) throw new UsageError("--draft goes with --pr.");
+  const issue =
+    input.from && !pullRequest
+      ? await (await import("../../packs/actions.js")).issueAt(input.from, context)
+      : undefined;
   const request = input.request ?? (issue && `Resolve the issue ${issue.reference}.`);
-  if (!request) throw new UsageError("The request is missing. Say what you want done, or name an issue with --from.");
+  if (!request && !pullRequest)
+    throw new UsageError("The request is missing. Say what you want done, or name an issue with --from.");
   const node = input.node === "local" ? undefined : input.node;
   const wanted = input.agent ?? (/^[\w-]+:/.test(input.model ?? "") ? "builtin" : undefined);
   const [seat] = node ? await (await import("../../nodes/actions.js")).confirmOnNodes(context, node, [wanted]) : [];
-  const created = await createTask(context, {
+  const options = {
     ...input,
     attachments: input.attachments.map((path) => (context.worktreeCwd ? resolve(context.worktreeCwd, path) : path)),
     node,
     agent: seat?.agent ?? input.agent,
-    text: request,
+    text: request ?? "",
     title: issue?.title,
     issue,
     cwd,
     configFile,
     foreground,
-  });
+  };
+  const pullRequests = pullRequest || input.pr ? await import("../../pull-requests/start.js") : undefined;
+  const created =
+    (await (pullRequest
+      ? pullRequests?.startFromPullRequest(context, pullRequest, options, request)
+      : pullRequests?.startForPullRequest(context, options, input.draft))) ?? (await createTask(context, options));
   for (const problem of created.configuration.problems) context.warn(problem);
   return created;
 }
@@ -72,6 +87,8 @@ export const start = defineAction({
     help: { group: "Start work", example: 'baton new "fix the retry bug" --check "npm test"' },
     startsTask: true,
   },
+  restrict: ({ pr, from }, audience) =>
+    audience === "mcp" && (pr || isPullRequest(from)) ? "Pushing to a pull request" : undefined,
   tool: "create_task",
   needsRepository: true,
   run: async (input, context) => currentView(context, (await create(input, context, false)).task.id),

@@ -50,7 +50,7 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
       "Please address these review comments.",
       ...written.map(({ place, code, text }) => `${place}\n> ${code}\n${text}`),
     ].join("\n\n");
-    await act(task.state === "ready" || task.state === "failed" ? "rerun" : "steer", { task: task.id, message });
+    await act(["ready", "failed", "in_review"].includes(task.state) ? "rerun" : "steer", { task: task.id, message });
     setComments([]);
   }
 

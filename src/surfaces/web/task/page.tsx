@@ -86,6 +86,11 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
             #{id} · {folderName(task.repo)} · {task.debate?.agents.join(" vs ") ?? withNode(task.agent, task.node)} ·{" "}
             {dollars(task.costUsd)}
           </span>
+          {task.pullRequest && (
+            <a href={task.pullRequest.url} target="_blank" rel="noreferrer">
+              Pull request #{task.pullRequest.number}
+            </a>
+          )}
           {task.ports.map(({ port, url }) => (
             <a key={url} href={url} target="_blank" rel="noreferrer" title="On the computer that runs Baton">
               Port {port}

@@ -2,9 +2,10 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { diffOfWrite } from "../../../core/diff.js";
 import { escapeInvisible } from "../../../core/format.js";
-import { awaitedBy, type TaskView, whyUnchecked } from "../../../core/view.js";
+import { type TaskView, whyUnchecked } from "../../../core/view.js";
 import { describeWorker } from "../../../features/handoff/flow.js";
 import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../../presenters/next-actions.js";
+import { progressOf } from "../../../presenters/progress.js";
 import { ADDS_CHECK, type CardPart, requestCard } from "../../../presenters/request-card.js";
 import { Diff } from "../diff.js";
 import { act, isPhone } from "../hub.js";
@@ -95,9 +96,12 @@ export function Decision({ task, shownTree }: { task: TaskView; shownTree?: stri
         {task.failure && <p class="keep-lines">{task.failure.message}</p>}
         {task.wakeAt && (
           <p>
-            It waits for {awaitedBy(task)}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
+            It waits for {task.awaits}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
           </p>
         )}
+        {progressOf(task).map((line) => (
+          <p key={line}>{line}</p>
+        ))}
         {conflicts.length > 0 && <p class="bad">The last accept met conflicts in {conflicts.join(", ")}.</p>}
         {leaks.map(({ path, line, kind }) => (
           <p key={path + line} class="bad">

@@ -1,0 +1,28 @@
+import type { Configuration } from "../../config/load.js";
+import type { Settings } from "../../config/settings.js";
+import type { Environment } from "../../core/agent.js";
+import { tokenVariables, withoutVariables } from "../../forges/variables.js";
+
+/** With a forge's token, an agent or the code that it wrote could push and merge. */
+export function withoutForgeTokens(
+  env: Environment,
+  { forges, shareTokens }: Settings,
+  kept: string[] = [],
+): Environment {
+  const shared = [...shareTokens, ...kept];
+  return withoutVariables(
+    env,
+    tokenVariables(forges).filter((name) => !shared.includes(name)),
+  );
+}
+
+/** An agent keeps a token that its manifest, or one of the person's MCP servers, asks for by name. */
+export function environmentForAgent(
+  env: Environment,
+  agent: string,
+  { settings, manifests }: Configuration,
+): Environment {
+  const inManifest = manifests.find(({ id }) => id === agent)?.sandbox?.keys ?? [];
+  const inServers = JSON.stringify(settings.mcpServers).match(/(?<=\$\{)\w+/g) ?? [];
+  return withoutForgeTokens(env, settings, [...inManifest, ...inServers]);
+}

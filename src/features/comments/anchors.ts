@@ -1,0 +1,64 @@
+import { diffArrays } from "diff";
+import type { Repository } from "../../core/workspace.js";
+import { gitOutput, resolveRevision, tryGit } from "../../workspace/git.js";
+import { STREAMED_BYTES } from "../../workspace/git-settings.js";
+import type { Anchor, Comment, CommentPlace } from "./flow.js";
+
+const QUOTED_CHARS = 2000;
+const DIFF_TIMEOUT_MS = 1000;
+
+/** The two ends of a change. */
+export interface Ends {
+  from: string;
+  to: string;
+}
+
+const objectAt = (repository: Repository, ends: Ends, { path, side }: CommentPlace): Promise<string | undefined> =>
+  resolveRevision(repository, `${side === "old" ? ends.from : ends.to}:${path}`);
+
+/** Undefined for a folder, a submodule or a file that is too large to compare. */
+async function linesOf(repository: Repository, object: string): Promise<string[] | undefined> {
+  const { stdout } = await tryGit(repository, ["cat-file", "--batch-check"], { input: `${object}\n` });
+  const [, type, size] = stdout.split(" ");
+  if (type !== "blob" || Number(size) > STREAMED_BYTES) return undefined;
+  return (await gitOutput(repository, ["cat-file", "blob", object])).replace(/\r?\n$/, "").split(/\r?\n/);
+}
+
+/** Undefined if there is no such file or line. */
+export async function anchorAt(repository: Repository, ends: Ends, place: CommentPlace): Promise<Anchor | undefined> {
+  const { line, endLine } = place;
+  const object = await objectAt(repository, ends, place);
+  if (!object || line === null) return object ? { object, code: "" } : undefined;
+  const lines = await linesOf(repository, object);
+  if (!lines || (endLine ?? line) > lines.length) return undefined;
+  const code = lines.slice(line - 1, endLine ?? line).join("\n");
+  return { object, code: [...code.slice(0, 2 * QUOTED_CHARS)].slice(0, QUOTED_CHARS).join("") };
+}
+
+/** Where lines `first` to `last` of `before` start in `after`. Undefined if any of them has changed. */
+export function followLines(before: string[], after: string[], first: number, last: number): number | undefined {
+  let [oldLine, newLine] = [1, 1];
+  for (const { added, removed, count } of diffArrays(before, after, { timeout: DIFF_TIMEOUT_MS }) ?? []) {
+    if (!added && !removed && first >= oldLine && last < oldLine + count) return newLine + first - oldLine;
+    if (!added) oldLine += count;
+    if (!removed) newLine += count;
+  }
+  return undefined;
+}
+
+/** The comment at the place where its code is now. It is outdated if that has gone. */
+export async function locate(
+  repository: Repository,
+  ends: Ends,
+  comment: Comment,
+): Promise<Comment & { outdated: boolean }> {
+  const { place, anchor } = comment;
+  if (!place || !anchor) return { ...comment, outdated: place !== null };
+  const object = await objectAt(repository, ends, place);
+  if (!object || object === anchor.object || place.line === null) return { ...comment, outdated: !object };
+  const [before = [], after = []] = await Promise.all([anchor.object, object].map((it) => linesOf(repository, it)));
+  const line = followLines(before, after, place.line, place.endLine ?? place.line);
+  if (!line) return { ...comment, outdated: true };
+  const endLine = place.endLine && place.endLine + line - place.line;
+  return { ...comment, place: { ...place, line, endLine }, outdated: false };
+}

@@ -1,0 +1,92 @@
+import { Refusal } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import { listFiles } from "../../core/format.js";
+import type { Snapshot, Task } from "../../core/task.js";
+import type { Worktree } from "../../core/workspace.js";
+import { mergeIntoWorkspace } from "../../engine/files/merge-in.js";
+import { resetHead } from "../../workspace/checkpoint.js";
+import { git, isAncestor } from "../../workspace/git.js";
+import { commonAncestor, type Merged, mergeTrees, treeOf } from "../../workspace/merge.js";
+import { fetchBranch } from "../../workspace/remote.js";
+import type { Remotes } from "./connection.js";
+import { changePublishing } from "./flow.js";
+import type { BranchLocation, PullRequest } from "./state.js";
+
+// A task's files are always its pull request's branch, plus what is still to be pushed.
+
+export async function fetchBase(remotes: Remotes, base: BranchLocation): Promise<string> {
+  const tip = await fetchBranch(remotes, base);
+  if (tip) return tip;
+  throw new Refusal(`${base.remote} has no branch ${base.branch}. Push it first, or name another with --onto.`);
+}
+
+export async function fetchSource(
+  remotes: Remotes,
+  pullRequest: Pick<PullRequest, "source" | "project">,
+): Promise<string> {
+  const tip = await fetchBranch(remotes, await remotes.sourceOf(pullRequest));
+  if (tip) return tip;
+  throw new Refusal(`The pull request's branch, ${pullRequest.source.branch}, has been deleted.`);
+}
+
+export const pushFirst = ({ remote, branch }: BranchLocation): string =>
+  `on commits that ${remote} does not have. Push ${branch} first, then try again.`;
+
+/** The task's change on `parent`, without the user's unpushed commits that lie between that and its base. */
+export async function withoutUnpushed(
+  { repository, base }: Worktree,
+  files: string,
+  parent: string,
+  target: BranchLocation,
+): Promise<string> {
+  const { tree, conflicts } = await mergeTrees(repository, base, parent, files);
+  if (conflicts.length === 0) return tree;
+  throw new Refusal(`Its change to ${listFiles(conflicts.map(({ path }) => path))} builds ${pushFirst(target)}`);
+}
+
+/** These files with all that has reached the branch since Baton last had it, and the base that they then stand on. */
+export async function mergeWithBranch(
+  task: Task,
+  files: { tree: string; base: string },
+  { tip, baseTip }: { tip: string; baseTip: string },
+): Promise<Merged & { base: string }> {
+  const { repository } = task.workspace as Worktree;
+  const pushing = task.publishing?.pushing;
+  const hadArrived = pushing && (await isAncestor(repository, pushing.commit, tip));
+  const since = hadArrived ? pushing.checkpoint : (task.pullRequest as PullRequest).synced.commit;
+  const theirs = (await commonAncestor(repository, tip, baseTip)) ?? files.base;
+  const base = (await isAncestor(repository, theirs, files.base)) ? files.base : theirs;
+  return { ...(await mergeTrees(repository, since, files.tree, tip)), base };
+}
+
+/** Gives the workspace files that include `commit` of the branch. The caller records the events, and `synced`. */
+export async function includeCommit(
+  task: Task,
+  from: Snapshot,
+  merged: Merged & { base: string },
+  { commit, branch }: { commit: string; branch: string },
+): Promise<{ events: TaskEvent[]; synced: PullRequest["synced"] }> {
+  const worktree = task.workspace as Worktree;
+  const { repository, key } = worktree;
+  await git(repository, ["update-ref", `refs/baton/${key}/pull-request`, commit]);
+  const isSame = merged.tree === from.tree && merged.base === worktree.base && merged.conflicts.length === 0;
+  // The agent's own commits have been pushed as one, so its next ones start afresh.
+  if (isSame) await resetHead(worktree, from.tree);
+  const events = isSame ? [] : await mergeIntoWorkspace(task, from, merged, { base: merged.base, branch });
+  return {
+    events: [...events, changePublishing({ pushing: null })],
+    synced: { commit, tree: await treeOf(repository, commit) },
+  };
+}
+
+/** Names who wrote the commits after `from`. */
+export async function describeCommits({ repository }: Worktree, from: string, to: string): Promise<string> {
+  const names = await git(repository, [
+    "log",
+    "--first-parent",
+    "--no-show-signature",
+    "--format=%an",
+    `${from}..${to}`,
+  ]);
+  return names ? `Commits by ${listFiles([...new Set(names.split("\n"))], 5)}` : "Changes";
+}

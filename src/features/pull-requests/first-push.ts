@@ -1,0 +1,140 @@
+import { subjectOf } from "../../core/commit-message.js";
+import { Refusal } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import type { Snapshot, Task } from "../../core/task.js";
+import type { Worktree } from "../../core/workspace.js";
+import { git, isAncestor, resolveRevision } from "../../workspace/git.js";
+import { commonAncestor, treeOf } from "../../workspace/merge.js";
+import { addressesOf, pushCommit, type RemoteBranch, remoteTip } from "../../workspace/remote.js";
+import { Blocked } from "../accept/blocked.js";
+import { type Acceptance, checkOwnFiles, type MadeCommit, unprovenChecks, withCommit } from "../accept/commit.js";
+import { runPrePush } from "../accept/git-hooks.js";
+import { adoptCandidate } from "../race/winner.js";
+import { fetchBase, includeCommit, pushFirst, withoutUnpushed } from "./branch.js";
+import type { Remotes } from "./connection.js";
+import { composeDescription, composeReport, readTemplate, replaceReport } from "./description.js";
+import { type Destination, findDestination } from "./destination.js";
+import { changePublishing } from "./flow.js";
+import { newPullRequest } from "./state.js";
+import { linkAfterPush } from "./unknown-forge.js";
+
+export interface Pushed {
+  commit: string;
+  /** The pull request, or on an unknown forge the page that opens one. */
+  url: string;
+}
+
+const pushedRef = ({ key }: Worktree, commit: string): string => `refs/baton/${key}/pushed-${commit}`;
+
+/** A second attempt may replace the first one's commit, but nothing that someone else has pushed. */
+async function requireOwnBranch(
+  remotes: Remotes,
+  worktree: Worktree,
+  source: RemoteBranch,
+): Promise<string | undefined> {
+  const [remote] = await addressesOf(worktree.repository, source.remote, "push");
+  const present = await remoteTip(remotes, { ...source, remote });
+  if (!present || (await resolveRevision(worktree.repository, pushedRef(worktree, present)))) return present;
+  throw new Refusal(
+    `Someone else has pushed to ${source.branch} on ${source.remote}, so it was left as it is. Merge or delete that branch there first.`,
+  );
+}
+
+/** One whose pull request has ended is left as it is. */
+function branchFor({ publishing, pullRequest }: Task, { branch, key }: Worktree): string {
+  const first = branch ?? `baton/${key}`;
+  return pullRequest ? `${first}-after-${pullRequest.number}` : (publishing?.branch ?? first);
+}
+
+/** Publishes the task's change and nothing else, even if it was made on top of commits that the user has not pushed. */
+export async function pushNewBranch(
+  acceptance: Acceptance,
+  remotes: Remotes,
+  { worktree, tree: files }: { worktree: Worktree; tree: string },
+  draft: boolean,
+): Promise<Pushed> {
+  const { journal } = acceptance.ctx;
+  const { repository, base } = worktree;
+  const destination = await findDestination(remotes, worktree);
+  const baseTip = await fetchBase(remotes, destination.base);
+  const wasMerged = journal.task().pullRequest?.state === "merged";
+  const parent = (!wasMerged && (await commonAncestor(repository, base, baseTip))) || baseTip;
+  const tree = await withoutUnpushed(worktree, files, parent, destination.base);
+  if (tree === (await treeOf(repository, parent))) throw new Refusal("It changes nothing.");
+  const source = { remote: destination.pushRemote, branch: branchFor(journal.task(), worktree) };
+  const present = await requireOwnBranch(remotes, worktree, source);
+  const restsOnUnpushed = !(await isAncestor(repository, base, baseTip));
+
+  let pushed: Pushed | undefined;
+  await withCommit(
+    acceptance,
+    worktree,
+    { tree, parent, branch: source.branch, targetMoved: false },
+    async (made, hooks) => {
+      const { commit } = made;
+      const [url] = await addressesOf(repository, source.remote, "push");
+      await runPrePush(hooks, { ...source, url, commit, parent, present });
+      await git(repository, ["update-ref", pushedRef(worktree, commit), commit]);
+      journal.append(changePublishing({ branch: source.branch }));
+      const said = await pushCommit(remotes, source, commit, present);
+      if (acceptance.candidate) await adoptCandidate(journal, acceptance.candidate);
+      const text = `Your unpushed commits on ${worktree.target} were not published. The pull request has only the task's change.`;
+      journal.append({ type: "task.warned", topic: "pull-request", text: restsOnUnpushed ? text : null });
+      const branch = { destination, source, parent, said, draft, template: await readTemplate(repository, baseTip) };
+      pushed = { commit, url: await openFromBranch(acceptance, remotes, made, branch) };
+    },
+  ).catch(async (error) => {
+    if (!(error instanceof Blocked) || !restsOnUnpushed || !(await failsOnlyThere(acceptance, error))) throw error;
+    throw new Refusal(
+      `${error.message}\nThey pass on the task's own files, which build ${pushFirst(destination.base)}`,
+    );
+  });
+  return pushed as Pushed;
+}
+
+/** Whether the checks that stopped it pass in the workspace, so that an agent would find nothing to repair. */
+async function failsOnlyThere(acceptance: Acceptance, { obstacle }: Blocked): Promise<boolean> {
+  if (obstacle.checks.length === 0) return false;
+  if (!acceptance.candidate) await checkOwnFiles(acceptance);
+  return unprovenChecks(acceptance, acceptance.files?.tree).length === 0;
+}
+
+interface PushedBranch {
+  destination: Destination;
+  source: RemoteBranch;
+  parent: string;
+  /** What the remote printed. */
+  said: string;
+  template: string;
+  draft: boolean;
+}
+
+async function openFromBranch(
+  { ctx: { app, journal } }: Acceptance,
+  remotes: Remotes,
+  { commit, tree, message, checks }: MadeCommit,
+  { destination: { base, host }, source, parent, said, template, draft }: PushedBranch,
+): Promise<string> {
+  const task = journal.task();
+  const body = composeDescription(app, task, { message, checks, template, project: host?.project.path });
+  const request = { base: base.branch, title: app.secrets.redact(subjectOf(message)), body, draft };
+  if (!host) return linkAfterPush(remotes, source, request, said);
+
+  const { forge, project, sourceProject } = host;
+  const head = { project: sourceProject, branch: source.branch };
+  const existing = await forge.find(head);
+  if (existing)
+    await forge.setDescription(existing.number, replaceReport(existing.body, composeReport(app, task, checks)));
+  const opened = existing ?? (await forge.create({ ...request, head }));
+  const merged = { tree, base: parent, conflicts: [] };
+  const { events, synced } = await includeCommit(task, task.checkpoint as Snapshot, merged, { ...source, commit });
+  const isPolled = remotes.settings.pullRequests.pollSeconds > 0;
+  const known = { site: project.site.url, project: project.path, source, base, synced, isPolled };
+  const recorded: TaskEvent[] = [
+    { type: "pr.opened", pullRequest: newPullRequest(opened, known) },
+    { type: "pr.pushed", commit },
+    { type: "accept.checked", tree, checks },
+  ];
+  journal.append(...recorded, ...events);
+  return opened.url;
+}

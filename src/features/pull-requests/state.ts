@@ -1,0 +1,129 @@
+import type { Task } from "../../core/task.js";
+import type { Job, RemotePullRequest } from "../../forges/forge.js";
+
+export interface Problem {
+  message: string;
+  /** It should pass by itself, as an outage or a rate limit does. */
+  isTransient: boolean;
+  retryAt?: number;
+}
+
+/** The wish to push the task's change, and how that stands. */
+export interface Publishing {
+  /** It is pushed as soon as its checks pass, with nobody asked. */
+  whenChecked?: boolean;
+  draft?: boolean;
+  noVerify?: boolean;
+  /** The agent has worked since the last push and its replies. */
+  isDue: boolean;
+  /** The remote branch, once one has been pushed to. */
+  branch?: string;
+  /** A commit that may have reached the remote unrecorded, and the checkpoint that it was made from. */
+  pushing?: { commit: string; checkpoint: string } | null;
+  problem?: Problem | null;
+  /** In a row. */
+  failures: number;
+}
+
+/** A branch, by the name of a git remote. `project` is a fork for which the user has no remote, beside that one. */
+export interface BranchLocation {
+  remote: string;
+  project?: string;
+  branch: string;
+}
+
+export interface PullRequest extends Pick<RemotePullRequest, "number" | "url" | "state"> {
+  /** The forge's address, and the project on it. */
+  site: string;
+  project: string;
+  source: BranchLocation;
+  base: BranchLocation;
+  /** Of one that Baton did not open. */
+  description?: string;
+  /** The branch's tip, as last seen. */
+  head: string;
+  /** The newest commit of the branch that the task's files include. */
+  synced: { commit: string; tree: string };
+  /** How many runs and rewinds the task had when other commits were last merged into its files. */
+  lastMerge?: { runs: number; rewinds: number };
+  jobs: (Job & { failsOnBase?: boolean })[];
+  /** Some head has had a job, so a head with none is still waiting for them. */
+  hasCi: boolean;
+  review: "none" | "approved" | "changes_requested";
+  conflicts: boolean;
+  /** The head and base for which git has settled `conflicts`. */
+  conflictsChecked: string | null;
+  /** The events that have been acted on. */
+  handled: string[];
+  /** The keys of the failed jobs that also fail on the base. */
+  baseFailures: string[];
+  /** How often the agent has been sent back since the person last spoke. */
+  rounds: number;
+  /** The head to merge once it can be. */
+  autoMerge: string | null;
+  /** The head that is in the forge's merge queue. */
+  enqueued: string | null;
+  /** Why the forge could not be read. */
+  problem: Problem | null;
+  isPolled: boolean;
+}
+
+export const CI_STATES = ["none", "pending", "passed", "failed"] as const;
+/** `lapsed`: it was to be merged by itself, but has had another commit since. */
+export const MERGING_STATES = ["no", "auto", "queued", "lapsed"] as const;
+
+export interface PullRequestView
+  extends Pick<PullRequest, "url" | "number" | "head" | "state" | "review" | "conflicts"> {
+  ci: (typeof CI_STATES)[number];
+  jobs: { name: string; state: Job["state"]; url: string | null; failsOnBase: boolean }[];
+  /** The task's files have changes that the pull request lacks. */
+  unpushed: boolean;
+  merging: (typeof MERGING_STATES)[number];
+  problem: string | null;
+  retryAt: string | null;
+}
+
+export function newPullRequest(
+  { number, url, state }: RemotePullRequest,
+  known: Pick<PullRequest, "site" | "project" | "source" | "base" | "synced" | "isPolled" | "description">,
+): PullRequest {
+  return {
+    ...{ number, url, state, ...known, head: known.synced.commit },
+    ...{ jobs: [], hasCi: false, review: "none", conflicts: false, conflictsChecked: null },
+    ...{ handled: [], baseFailures: [], rounds: 0, autoMerge: null, enqueued: null, problem: null },
+  };
+}
+
+/** What is known of one head says nothing of the next. */
+export const atHead = (head: string): Partial<PullRequest> => ({
+  head,
+  jobs: [],
+  conflicts: false,
+  conflictsChecked: null,
+});
+
+export function ciOf({ jobs }: Pick<PullRequest, "jobs">): PullRequestView["ci"] {
+  const states = jobs.map(({ state }) => state);
+  return (["failed", "pending", "passed"] as const).find((it) => states.includes(it)) ?? "none";
+}
+
+export function viewPullRequest({ pullRequest, publishing, checkpoint, ending }: Task): PullRequestView | null {
+  if (!pullRequest) return null;
+  const { url, number, head, state, review, conflicts, autoMerge, enqueued, synced } = pullRequest;
+  const problem = ending ? null : (pullRequest.problem ?? publishing?.problem);
+  return {
+    ...{ url, number, head, state, review, conflicts, ci: ciOf(pullRequest) },
+    jobs: pullRequest.jobs.map(({ name, state, url, failsOnBase = false }) => ({ name, state, url, failsOnBase })),
+    unpushed: checkpoint !== null && checkpoint.tree !== synced.tree,
+    merging: ending ? "no" : enqueued === head ? "queued" : autoMerge === head ? "auto" : autoMerge ? "lapsed" : "no",
+    problem: problem?.message ?? null,
+    retryAt: problem?.retryAt ? new Date(problem.retryAt).toISOString() : null,
+  };
+}
+
+/** Nothing that Baton can see stands against it. The forge's protection may still. */
+export function isMergeable({ state, ci, review, conflicts, unpushed }: PullRequestView): boolean {
+  return (
+    state === "open" && (ci === "passed" || ci === "none") && review !== "changes_requested" && !conflicts && !unpushed
+  );
+}
