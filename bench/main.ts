@@ -6,6 +6,7 @@ import { growth, largeChanges } from "./growth.js";
 import { hub } from "./hub.js";
 import { nodes } from "./nodes.js";
 import { pullRequests } from "./pull-requests.js";
+import { queue } from "./queue.js";
 import { race } from "./race.js";
 import { sandbox } from "./sandbox.js";
 import { supervision } from "./supervision.js";
@@ -25,6 +26,7 @@ const SUITES = {
   web,
   workspace,
   pullRequests,
+  queue,
   nodes,
   growth,
 };

@@ -121,6 +121,10 @@ export const settingsFile = z.strictObject({
     maxMegabytes: key(z.number().check(z.positive()), "The size past which such a folder is left out"),
   }),
   repairRounds: key(z.int().check(z.minimum(0)), "How often failed checks go back to the agent"),
+  landRounds: key(
+    z.int().check(z.minimum(0)),
+    "How often a --land task that the landing queue turned away goes back to its agent",
+  ),
   maxParallel: key(z.int().check(z.minimum(1)), "How many tasks may work at once"),
   mode: key(z.enum(MODES), "The mode of new tasks"),
   rules: key(z.array(rule), "What to allow, ask about or deny. The strictest match wins"),
@@ -238,6 +242,7 @@ const DEFAULTS = {
   dev: undefined as string | undefined,
   dependencies: { copy: true, maxMegabytes: 5000 },
   repairRounds: 2,
+  landRounds: 2,
   maxParallel: DEFAULT_MAX_PARALLEL,
   mode: undefined as Mode | undefined,
   requireSpec: false,

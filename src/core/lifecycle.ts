@@ -11,6 +11,7 @@ import {
   isBusyExternally,
   isExternal,
   isIdle,
+  isPrimaryRun,
   type Request,
   type Run,
   type Step,
@@ -37,6 +38,12 @@ export function hasUnreadMessage(task: Task, run: Run): boolean {
   return undelivered(task, run).some(({ input }) => input.type === "message");
 }
 
+/** Whether the person has said something since the last run, as they can while a step with no agent is under way. */
+export function hasUnreadInput(task: Task): boolean {
+  const run = task.runs.findLast(isPrimaryRun);
+  return run !== undefined && hasUnreadMessage(task, run);
+}
+
 /** The step that carries on after a person has spoken. The flow of the task's kind is asked first. */
 export function continuation(task: Task): Step {
   const step = flowOf(task)?.nextStep?.(task) ?? askFlows((flow) => (flow.kind ? undefined : flow.nextStep?.(task)));
@@ -55,6 +62,8 @@ export function endRun(task: Task, run: Run, failure: Failure | null): TaskEvent
 
 /** Ends the work with a failure, unless the run was merely cut off while it dealt with a person. */
 export function failWork(task: Task, cause: Failure): TaskEvent[] {
+  // A worker that has landed its task may die, or be stopped, while it clears up.
+  if (task.ending) return [{ type: "task.restored", state: { stopping: false } }];
   const failure = task.stopping ? STOPPED : cause;
   const run = activeRun(task);
   // The wake-up time is stored, so another worker can sleep in place of one that died.
@@ -163,7 +172,7 @@ export function refuseIfRunning(task: Task): void {
   );
 }
 
-export function overBudget(task: Task): Failure | undefined {
+export function overBudget(task: Pick<Task, "choices" | "runs">): Failure | undefined {
   const [{ budget }, spent] = [task.choices, listPriceOf(task.runs)];
   if (budget === undefined || spent < budget) return undefined;
   return {

@@ -19,6 +19,7 @@ import type {
 /** In the order that an inbox lists them. */
 export const TASK_STATES = ["needs_you", "failed", "ready", "working", "queued", "in_review", "done"] as const;
 export type TaskState = (typeof TASK_STATES)[number];
+export const OPEN_STATES = TASK_STATES.filter((it) => it !== "done");
 
 /** Flows add their own to these two. */
 export interface TaskKinds {
@@ -40,6 +41,10 @@ export interface Step {
   notBefore?: number;
   /** What it waits for until then, if that is something else. */
   awaits?: string;
+  /** It waits for other tasks, with no worker and no slot, until it is queued again without this. */
+  isHeld?: boolean;
+  /** Steps of one lane run side by side, but finish in the order of their ranks. They get slots before any other. */
+  turn?: { lane: string; rank: number };
   /** How often a repeatable step has been started again. */
   repeats?: number;
 }
@@ -80,6 +85,8 @@ export interface TaskOrigin {
   chat?: boolean;
   act?: Act;
   issue?: Issue;
+  /** The task that it is a part of, and whose budget it shares. */
+  parent?: number;
   /** Its files came from someone without write access, so nothing in them is trusted or run unconfined. */
   hasForeignCode?: boolean;
   /** On a node: the id of the assignment for which this copy of a task exists. */
@@ -197,6 +204,7 @@ export type Ending = { how: "accepted"; commit?: string; pullRequest?: string; f
 
 export type WarningTopic =
   | "pull-request"
+  | "landing"
   | "no-worktree"
   | "uncommitted"
   | "detached"
@@ -274,6 +282,8 @@ export interface Task extends TaskOrigin {
   landing: (BranchUpdate & { forced: boolean; reverts?: boolean }) | null;
   ending: Ending | null;
   worktreeRemoved: boolean;
+  /** The tasks that have it as their parent. */
+  children?: number[];
   /** Whether `gc` has dropped its intermediate checkpoints. */
   collected: boolean;
 }

@@ -109,6 +109,8 @@ export interface TaskSummary {
   /** The tracker's issue that it was started from. */
   issue: { reference: string; url: string } | null;
   failure: Failure | null;
+  /** The task that it is a part of. */
+  parent: number | null;
   /** What its agent or its preview listens on now. */
   ports: PublishedPort[];
   warnings: string[];
@@ -139,6 +141,8 @@ export interface TaskView extends TaskSummary {
   runs: RunView[];
   /** The run that its change last came from. */
   leadRun: number | null;
+  /** What a notification would say of it now. */
+  alert: Alert | null;
 }
 
 const iso = (time: number): string => new Date(time).toISOString();
@@ -178,6 +182,7 @@ export function summarize(task: Task): TaskSummary {
     requests: task.requests.map((request) => viewRequest(task, request)),
     issue: task.issue ? { reference: task.issue.reference, url: task.issue.url } : null,
     failure: task.failure,
+    parent: task.parent ?? null,
     ports: (task.ports ?? []).map(({ port, url }) => ({ port, url })),
     warnings: Object.values(task.warnings),
     untrusted: task.warnings.untrusted !== undefined,
@@ -204,6 +209,7 @@ export function viewTask(task: Task, workerPid: number | undefined): TaskView {
     checks: checksFor(task, task.checkpoint?.tree),
     runs: task.runs.map((run) => viewRun(run, workerPid)),
     leadRun: leadRun(task)?.number ?? null,
+    alert: alertFor(task) ?? null,
     ...mergeFlows((flow) => flow.view?.(task)),
   } as TaskView;
 }

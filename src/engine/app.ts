@@ -47,7 +47,12 @@ export function openApp(env: Environment, features: Features): App {
   // The whole private folder may be gone, and with it the store's own signs of use.
   if (!hasBeenUsed(home.private) && home.allWorktrees.some((it) => existsSync(it) && readdirSync(it).length > 0))
     requireDatabaseFile(home.private);
-  return { ...app, store: openStore(home.private, secrets, collectionsOf(features)) };
+  const store = openStore(home.private, secrets, collectionsOf(features));
+  const reactions = Object.values(features).flatMap(({ onTaskChange }) => onTaskChange ?? []);
+  store.tasks.onChange = (before, after) => {
+    for (const react of reactions) react(store, before, after);
+  };
+  return { ...app, store };
 }
 
 /** Reads the whole database. If it cannot be used, the result has `fault`, and any use of its store throws. */

@@ -2,6 +2,7 @@ import type { Configuration } from "../config/load.js";
 import type { Flow } from "../core/flow.js";
 import type { Role, Task } from "../core/task.js";
 import type { CollectionDefinition } from "../store/collections.js";
+import type { Store } from "../store/store.js";
 import type { App } from "./app.js";
 import * as storage from "./storage.js";
 import type { Journal } from "./worker/journal.js";
@@ -26,7 +27,9 @@ export interface Feature {
   /** The module that exports a step for each role of the flow. */
   steps?(): Promise<Partial<Record<Role, StepRunner>>>;
   /** Acts on time that has passed. It is called before each action, and every second while one waits. */
-  catchUp?(app: App): void;
+  catchUp?(app: App): void | Promise<void>;
+  /** Wakes the tasks that wait for this one. It runs in the transaction of every change to a task, so it must be quick. */
+  onTaskChange?(store: Store, before: Task, after: Task): void;
   /** Whether something of its own waits that only the hub can wake, and with which settings file. */
   needsHub?(app: App): { configFile?: string } | undefined;
   crashRecovery?(): Promise<CrashRecovery>;

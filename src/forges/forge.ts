@@ -83,6 +83,7 @@ export interface Forge {
   create(request: NewPullRequest): Promise<RemotePullRequest>;
   read(number: number): Promise<RemotePullRequest>;
   setDescription(number: number, body: string): Promise<void>;
+  setBase(number: number, branch: string): Promise<void>;
   markReady(number: number): Promise<void>;
   /** With `number`, the jobs of that pull request, which may have run in a fork or on a trial merge. */
   jobs(commit: string, number?: number): Promise<Job[]>;

@@ -115,6 +115,7 @@ export function openGitea({ site, path }: ForgeProject, connection: Connection):
     },
     read: async (number) => pullRequestOf(await readPull(number)),
     setDescription: (number, body) => client.write("PATCH", `${repo}/pulls/${number}`, { body }),
+    setBase: (number, base) => client.write("PATCH", `${repo}/pulls/${number}`, { base }),
     async markReady(number) {
       await client.write("PATCH", `${repo}/pulls/${number}`, { title: pullRequestOf(await readPull(number)).title });
     },

@@ -174,6 +174,7 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
       pullRequestOf(await client.write("POST", `${repo}/pulls`, { ...rest, head: headName(head) })),
     read: async (number) => pullRequestOf(await readPull(number)),
     setDescription: (number, body) => client.write("PATCH", `${repo}/pulls/${number}`, { body }),
+    setBase: (number, base) => client.write("PATCH", `${repo}/pulls/${number}`, { base }),
     async markReady(number) {
       await mutate("markPullRequestReadyForReview", "pullRequestId", (await readPull(number)).node_id);
     },

@@ -184,6 +184,7 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
     },
     read: async (number) => pullRequestOf(await readRequest(number)),
     setDescription: (number, body) => client.write("PUT", at(number), { description: withoutQuickActions(body) }),
+    setBase: (number, target_branch) => client.write("PUT", at(number), { target_branch }),
     async markReady(number) {
       await client.write("PUT", at(number), { title: (await readRequest(number)).title.replace(DRAFT_PREFIX, "") });
     },

@@ -15,8 +15,17 @@ export interface NextAction {
     | "pr"
     | "pr-sync"
     | "pr-ready"
-    | "pr-merge";
-  input: { task: number; request?: string; saveOnly?: boolean; tree?: string; head?: string };
+    | "pr-merge"
+    | "accept-many";
+  input: {
+    task: number;
+    request?: string;
+    saveOnly?: boolean;
+    tree?: string;
+    head?: string;
+    tasks?: number[];
+    detach?: boolean;
+  };
   asks?: { field: "answer" | "message" | "reason"; prompt: string };
 }
 
@@ -35,6 +44,7 @@ export function actionsFor({
   obstacle,
   tree,
   pullRequest,
+  subtasks,
 }: TaskSummary): [NextAction | undefined, NextAction | undefined] {
   const offer = (label: string, action: NextAction["action"], asks?: NextAction["asks"], more = {}): NextAction => ({
     label,
@@ -59,6 +69,14 @@ export function actionsFor({
             offer("Reject", "reject"),
           ];
     case "ready":
+      if (subtasks.length > 0) {
+        const tasks = subtasks.flatMap((it) => (it.state === "ready" ? it.id : []));
+        const primary =
+          tasks.length > 0
+            ? offer("Accept the ready subtasks", "accept-many", undefined, { tasks, detach: true })
+            : offer("Retry", "rerun");
+        return [primary, offer("Close", "close")];
+      }
       if (answersOnly)
         return [
           offer("Follow up", "rerun", { field: "message", prompt: "Your next question" }),

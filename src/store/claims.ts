@@ -49,6 +49,15 @@ export class Claims {
     return this.#db.sql("SELECT 1 FROM claims WHERE task = ? OR lease = ?").get(task, lease ?? null) === undefined;
   }
 
+  isLeased(lease: string): boolean {
+    return this.#db.sql("SELECT 1 FROM claims WHERE lease = ?").get(lease) !== undefined;
+  }
+
+  /** Says whether it could: another claim may have the lease. */
+  setLease({ epoch }: Claim, lease: string | null): boolean {
+    return this.#db.sql("UPDATE OR IGNORE claims SET lease = ? WHERE epoch = ?").run(lease, epoch).changes > 0;
+  }
+
   /** Undefined if the task, or the repository that `lease` names, is in another's hands. */
   take(task: number, purpose: Claim["purpose"], owner: ProcessId, lease?: string): Claim | undefined {
     const insert = "INSERT OR IGNORE INTO claims VALUES (NULL, ?, ?, ?, ?, '[]') RETURNING *";

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { join } from "node:path";
 import type { Environment } from "../core/agent.js";
 import { Refusal } from "../core/errors.js";
+import { IS_OPEN } from "./conditions.js";
 import type { Database } from "./database.js";
 
 /** The variables of each open task. They are files, so that no database page, backup, event or export holds them. */
@@ -46,7 +47,7 @@ export class Environments {
   /** Drops all but those of open tasks, and so also whatever a crash has left behind. */
   sweep(): void {
     if (!existsSync(this.#folder)) return;
-    const select = "SELECT id FROM tasks WHERE state IN ('needs_you', 'failed', 'ready', 'working', 'queued')";
+    const select = `SELECT id FROM tasks WHERE ${IS_OPEN}`;
     const dropOthers = (): void => {
       const ids = this.#db.sql<number>(select).pluck().all();
       const wanted = new Set(ids.map((id) => this.#fileOf(id)));

@@ -2,8 +2,9 @@ import { Refusal } from "../core/errors.js";
 import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../core/events.js";
 import { flows } from "../core/flow.js";
 import { apply, createTask } from "../core/reducer.js";
-import { stateOf, TASK_STATES, type Task, type TaskState } from "../core/task.js";
+import { type Step, stateOf, type Task, type TaskState } from "../core/task.js";
 import { alertFor } from "../core/view.js";
+import { IS_OPEN } from "./conditions.js";
 import type { Database } from "./database.js";
 import type { Environments } from "./environments.js";
 import type { EventLog } from "./event-log.js";
@@ -45,6 +46,8 @@ export class Tasks {
   readonly #spending: Spending;
   readonly #environments: Environments;
   readonly #records: TaskRecords;
+  /** Called in the transaction of each change to a task. It may change other tasks, or that one again. */
+  onChange: ((before: Task, after: Task) => void) | undefined;
   readonly #sweep = (): void => this.#environments.sweep();
 
   constructor(db: Database, log: EventLog, spending: Spending, environments: Environments, records: TaskRecords) {
@@ -77,24 +80,44 @@ export class Tasks {
 
   /** The open tasks in which a field, named by its JSON path, is set and not false. */
   openWith(path: string, limit = -1): Task[] {
-    const states = TASK_STATES.filter((it) => it !== "done").map((it) => `'${it}'`);
-    return this.#select(`WHERE state IN (${states}) AND document ->> ? != 0 LIMIT ?`, path, limit);
+    return this.#select(`WHERE ${IS_OPEN} AND document ->> ? != 0 LIMIT ?`, path, limit);
+  }
+
+  /** Whether any task with this value in a field is at work, or waits only for a slot or a time. */
+  isAnyActive(path: string, value: number): boolean {
+    const select = `SELECT 1 FROM tasks WHERE has_slot AND document ->> :path = :value
+      UNION ALL SELECT 1 FROM tasks WHERE state IN ('queued', 'working') AND document ->> :path = :value
+        AND (document ->> '$.next' IS NOT NULL OR json_array_length(document, '$.away') > 0)
+        AND document ->> '$.next.isHeld' IS NOT 1
+      LIMIT 1`;
+    return this.#db.sql(select).get({ path, value }) !== undefined;
+  }
+
+  /** The task whose step comes just before this turn in its lane. */
+  before({ lane, rank }: NonNullable<Step["turn"]>): Task | undefined {
+    return this.#select(
+      `WHERE state IN ('queued', 'working') AND document ->> '$.next.turn.lane' = ? AND document ->> '$.next.turn.rank' < ?
+      ORDER BY document ->> '$.next.turn.rank' DESC LIMIT 1`,
+      lane,
+      rank,
+    )[0];
   }
 
   queuedIds(): number[] {
     return this.#db.sql<number>("SELECT id FROM tasks WHERE state = 'queued'").pluck().all();
   }
 
-  /** The oldest queued task that its limits leave room for. */
+  /** The first queued task that its limits leave room for. */
   nextToStart(): Task | undefined {
     return this.#select(
       `AS waiting WHERE state = 'queued'
       AND id NOT IN (SELECT task FROM claims WHERE purpose != 'work')
       AND json_array_length(document, '$.away') = 0
+      AND document ->> '$.next.isHeld' IS NOT 1
       AND ifnull(document ->> '$.next.notBefore', 0) <= ?
       AND (SELECT count(*) FROM tasks WHERE has_slot) < document ->> '$.scheduling.parallel.total'
       AND (SELECT count(*) FROM tasks WHERE has_slot AND repo = waiting.repo) < document ->> '$.scheduling.parallel.repo'
-      ORDER BY id LIMIT 1`,
+      ORDER BY document ->> '$.next.turn.rank' NULLS LAST, id LIMIT 1`,
       Date.now(),
     )[0];
   }
@@ -172,7 +195,9 @@ export class Tasks {
           at,
         );
       }
-      if (task !== before) this.#save(before, task, actor);
+      if (task === before) return task;
+      this.#save(before, task, actor);
+      this.onChange?.(before, task);
       return task;
     });
   }

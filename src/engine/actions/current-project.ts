@@ -1,6 +1,6 @@
 import type { Configuration } from "../../config/load.js";
 import { Refusal } from "../../core/errors.js";
-import { TASK_STATES } from "../../core/task.js";
+import { OPEN_STATES } from "../../core/task.js";
 import type { GitWorkspace, Repository } from "../../core/workspace.js";
 import { isInside } from "../../system/paths.js";
 import { committableTree } from "../../workspace/files.js";
@@ -30,7 +30,7 @@ export async function currentRepository(context: ActionContext): Promise<Reposit
 
 /** An agent that works in this checkout may have copied a key into it that this shell does not have. */
 function loadSecretsUsedIn({ app }: ActionContext, { root }: Repository): void {
-  const open = app.store.tasks.inStates(TASK_STATES.filter((state) => state !== "done"));
+  const open = app.store.tasks.inStates(OPEN_STATES);
   for (const { id, workspace } of open) if (isInside(workspace.path, root)) loadTaskSecrets(app, id);
 }
 

@@ -76,3 +76,20 @@ export const treeId = z
     z.toLowerCase(),
     z.regex(/^[0-9a-f]{7,64}$/, "must be a tree's or a commit's id, as `baton open --json` gives it"),
   );
+
+export const timeout = flag(
+  "--timeout <seconds>",
+  "give up after this long",
+  z.optional(z.number("must be a number of seconds").check(z.nonnegative("must not be negative"))),
+);
+
+/** Numbers, or as they are typed: "#3", or "3,4". */
+export const taskIds = z.pipe(
+  z.array(z.union([z.number(), z.string()])),
+  z.pipe(
+    z.transform((given: (string | number)[]) =>
+      given.flatMap((it) => String(it).split(",")).map((it) => Number(/^\s*#?(\d+)\s*$/.exec(it)?.[1])),
+    ),
+    z.array(taskId),
+  ),
+);

@@ -1,4 +1,4 @@
-import { TASK_STATES } from "../../core/task.js";
+import { OPEN_STATES, TASK_STATES } from "../../core/task.js";
 import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core/view.js";
 import { thisProcess } from "../../system/process-table.js";
 import { TYPED_HISTORY, VIEWERS } from "../storage.js";
@@ -61,7 +61,7 @@ export class LiveInbox {
     this.#seq = seq;
     const changed =
       since === undefined
-        ? store.tasks.inStates(TASK_STATES.filter((it) => it !== "done"))
+        ? store.tasks.inStates(OPEN_STATES)
         : store.log.changedTasks(since).flatMap((id) => store.tasks.find(id) ?? []);
     for (const task of changed) {
       if (task.ending) this.#open.delete(task.id);

@@ -128,6 +128,7 @@ const summaryFields = (): z.core.$ZodShape => ({
   notes: z.array(z.object({ text: string, fromAgent: z.optional(boolean) })),
   requests: z.array(requestView),
   ports,
+  parent: numberOrNull,
   issue: z.nullable(z.object({ reference: string, url: string })),
   ...{ failure: z.nullable(failure), warnings: strings, untrusted: boolean, checkEdits: strings },
   obstacle: z.nullable(
@@ -158,6 +159,7 @@ export const taskView = named<TaskView>("TaskView", () =>
   z.object({
     ...summaryFields(),
     ...{ request: string, checks: checkResults, runs: z.array(runView), leadRun: numberOrNull },
+    alert: z.nullable(z.object({ title: string, body: string })),
     ...ofFlows("view"),
   }),
 );

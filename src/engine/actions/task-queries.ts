@@ -45,6 +45,19 @@ export function watchUntil<T>(
   return isInsideRun(context.actor) ? watch() : withRecovery(context.app, watch);
 }
 
+/** The longest delay that a timer takes. */
+const MAX_TIMEOUT_SECONDS = 2_000_000;
+
+/** Waits until `isOver`, or for at most this many seconds. */
+export async function watchFor(context: ActionContext, isOver: () => boolean, seconds?: number): Promise<void> {
+  const limits =
+    seconds === undefined ? [] : [AbortSignal.timeout(Math.ceil(Math.min(seconds, MAX_TIMEOUT_SECONDS) * 1000))];
+  await watchUntil(context, isOver, AbortSignal.any([context.signal, ...limits])).catch((error) => {
+    if (!limits[0]?.aborted) throw error;
+  });
+  await recoverFor(context);
+}
+
 /** The task as every action reports it: after queued work has had its chance to start. */
 export function currentView(context: ActionContext, id: number): TaskView {
   const { tasks, claims } = context.app.store;

@@ -14,8 +14,8 @@ import {
   withLivePaths,
 } from "./variables.js";
 
-/** Every other surface is served by the hub, whose environment is not the caller's. */
-const hasOwnProcess = ({ surface }: Actor): boolean => ["cli", "acp", "mcp"].includes(surface);
+/** Every other surface is served by the hub, whose environment is not the caller's. A schedule brings its own. */
+const hasOwnProcess = ({ surface }: Actor): boolean => ["cli", "acp", "mcp", "schedule"].includes(surface);
 
 /** What a task runs with, if it has an environment of its own. From here on this process redacts its secrets. */
 export function storedEnvironment({ home, store, secrets, env }: App, task: number): Environment | undefined {

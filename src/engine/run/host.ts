@@ -1,7 +1,7 @@
 import type { AgentEvent, Host, Steer } from "../../core/agent.js";
 import { RunFailure } from "../../core/failure.js";
 import { traitsOf } from "../../core/flow.js";
-import { overBudget, undelivered } from "../../core/lifecycle.js";
+import { undelivered } from "../../core/lifecycle.js";
 import type { ToolCall } from "../../core/operation.js";
 import { describeCall } from "../../core/operation.js";
 import { settledLength } from "../../core/secrets.js";
@@ -11,6 +11,7 @@ import { openGate } from "../gate/gate.js";
 import type { RunSandbox } from "../sandbox/run-sandbox.js";
 import { USAGE_WINDOWS } from "../storage.js";
 import type { StepContext } from "../worker/step-context.js";
+import { budgetFailure } from "./budget.js";
 import type { RunHook } from "./hooks.js";
 import { askPerson } from "./requests.js";
 
@@ -33,6 +34,7 @@ export function openHost(
     id: task,
     runs,
     choices: { budget },
+    parent,
   } = journal.task();
   const isOwnWork = isPrimaryRun(runs[run - 1] as Run);
   const openCalls = new Map<string, ToolCall>();
@@ -95,7 +97,7 @@ export function openHost(
           usage: payment === "subscription" ? covered : event.usage,
           model: event.model,
         });
-        const spent = budget !== undefined && overBudget(journal.task());
+        const spent = (budget !== undefined || parent !== undefined) && budgetFailure(ctx.app, journal.task());
         if (spent) ctx.abort(new RunFailure(spent));
         break;
       }

@@ -18,6 +18,8 @@ export interface Journal {
   keep(write: () => void): void;
   newRequestId(): string;
   until<T>(look: (task: Task) => T | undefined | false, signal: AbortSignal): Promise<T>;
+  /** Waits for sole use of a repository, and has it while `work` runs. */
+  withLease<T>(lease: string, signal: AbortSignal, work: () => Promise<T>): Promise<T>;
   /** Appends and gives up the claim in one step, so that a task is never seen at rest while still held. */
   release(decide?: Decide): void;
   /** The same, but keeps the claim if there is more work to do. Says whether it did. */
@@ -72,12 +74,17 @@ export function openJournal({ store }: App, claim: Claim, actor: Actor = BATON):
     keep: (write) => fenced(write, false),
     newRequestId,
     until: (look, signal) => db.changes.until(() => look(tasks.get(claim.task)), signal),
+    async withLease(lease, signal, work) {
+      await db.changes.until(() => !claims.isLeased(lease) && fenced(() => claims.setLease(claim, lease)), signal);
+      return work().finally(() => fenced(() => claims.setLease(claim, null)));
+    },
     release,
     conclude: (decide, { isLeaving = false } = {}) =>
       fenced(() => {
         update(decide);
         const task = update((it) => whenIdle(it, newRequestId));
-        const goesOn = !isLeaving && (task.next !== null || activeRun(task) !== undefined) && task.away.length === 0;
+        const goesOn =
+          !isLeaving && (task.next ? !task.next.isHeld : activeRun(task) !== undefined) && task.away.length === 0;
         if (!goesOn) release();
         return goesOn;
       }),

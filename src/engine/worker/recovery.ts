@@ -10,7 +10,7 @@ const RECOVERY_INTERVAL_MS = 1000;
 
 /** Clears up after every claim whose owner has died, every lease that has run out, and limits that have changed. */
 export async function recoverDeadClaims(app: App): Promise<void> {
-  for (const feature of Object.values(app.features)) feature.catchUp?.(app);
+  for (const feature of Object.values(app.features)) await feature.catchUp?.(app);
   for (const claim of app.store.claims.all()) {
     if (isAlive(claim.owner) || requeueAfterUpgrade(app, claim)) continue;
     // Rare, and it needs git, so `list` does not load it otherwise.

@@ -29,11 +29,9 @@ export async function takeOverClaim(app: App, dead: Claim): Promise<void> {
   } catch (error) {
     journal.append({ type: "trace.notice", text: explainError(app.home, error) });
   }
-  journal.release((task) => {
-    if (claim.purpose === "work") return failWork(task, WORKER_DIED);
-    // Whoever is stopping an accept waits to hear that it has ended.
-    return task.stopping ? [{ type: "accept.abandoned", reason: "It was stopped." }] : [];
-  });
+  if (claim.purpose === "work") journal.conclude((task) => failWork(task, WORKER_DIED), { isLeaving: true });
+  // Whoever is stopping an accept waits to hear that it has ended.
+  else journal.release((task) => (task.stopping ? [{ type: "accept.abandoned", reason: "It was stopped." }] : []));
 }
 
 /** The worker may have died in a command that had stashed or committed. The files are saved whatever comes of this. */

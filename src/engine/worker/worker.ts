@@ -1,6 +1,6 @@
 import { RunFailure } from "../../core/failure.js";
 import { flowOf, traitsOf } from "../../core/flow.js";
-import { failWork, overBudget, STOPPED } from "../../core/lifecycle.js";
+import { failWork, STOPPED } from "../../core/lifecycle.js";
 import { isPrimaryRun } from "../../core/task.js";
 import type { Claim } from "../../store/claims.js";
 import type { App } from "../app.js";
@@ -8,6 +8,7 @@ import { configurationFor } from "../configuration.js";
 import { failureOf } from "../errors.js";
 import { loadStep } from "../feature.js";
 import { runAssignedStep } from "../run/assigned.js";
+import { budgetFailure } from "../run/budget.js";
 import { failOver } from "../run/failover.js";
 import { returnedRuns } from "../run/remote.js";
 import { openJournal } from "./journal.js";
@@ -39,7 +40,7 @@ async function takeStep(ctx: StepContext): Promise<StepResult> {
   const task = ctx.journal.task();
   const configuration = configurationFor(ctx.app, task);
   if (task.assignment) return runAssignedStep(ctx, configuration);
-  const spent = returnedRuns(task).length === 0 && !traitsOf(step.role).noAgent && overBudget(task);
+  const spent = returnedRuns(task).length === 0 && !traitsOf(step.role).noAgent && budgetFailure(ctx.app, task);
   if (spent) throw new RunFailure(spent);
   // The flow of the task's kind may have its own way to do the work.
   const { role } = (step.role === "work" && flowOf(task)?.nextStep?.(task)) || step;

@@ -1,9 +1,12 @@
 import { Refusal, TaskRefusal, UsageError } from "../../core/errors.js";
+import { traitsOf } from "../../core/flow.js";
 import { listFiles } from "../../core/format.js";
 import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import type { Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { changeTarget } from "../../engine/files/target.js";
+import { withRecovery } from "../../engine/worker/recovery.js";
+import { schedule } from "../../engine/worker/scheduler.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { resolveRevision } from "../../workspace/git.js";
@@ -17,10 +20,22 @@ import { type Acceptance, checkOwnFiles, withCommit } from "./commit.js";
 import { type LandedPart, markAsPart } from "./part.js";
 import { type AcceptOptions, candidateFor, type Prepared, prepareAcceptance } from "./prepare.js";
 
-function requireAcceptable(task: Task): void {
+export function requireAcceptable(task: Task): void {
   refuseIfDone(task);
+  if (task.next?.turn) throw new TaskRefusal(task.id, `is in the landing queue. To take it out: baton stop ${task.id}`);
   if (task.requests.length > 0) throw new Refusal(`It waits for your answer. See: baton open ${task.id}`);
   refuseIfRunning(task);
+}
+
+/** Baton's own short steps, such as following a task that has just landed, are no reason to refuse the person. */
+export async function waitForUpkeep({ app, signal }: CommandContext, id: number): Promise<void> {
+  function isOver(): boolean {
+    const { next } = app.store.tasks.get(id);
+    return !next || !traitsOf(next.role).noAgent || Boolean(next.isHeld || next.turn || next.notBefore);
+  }
+  if (isOver()) return;
+  schedule(app);
+  await withRecovery(app, () => app.store.db.changes.until(isOver, signal));
 }
 
 /** Holds the task while `deliver` puts its change somewhere, and clears up if that has ended it. */
@@ -30,6 +45,7 @@ export async function withAcceptance<T>(
   options: AcceptOptions,
   deliver: (prepared: Prepared) => Promise<T>,
 ): Promise<T> {
+  await waitForUpkeep(command, id);
   const { workspace } = command.app.store.tasks.get(id);
   const lease = workspace.kind === "worktree" && !options.pr ? workspace.repository.commonDir : undefined;
   const lock = { task: id, purpose: "accept", lease, require: requireAcceptable } as const;
@@ -77,7 +93,7 @@ async function recordObstacle(
   return new Refusal(`${message}\n${outcome}${nextSteps(journal.task().id, obstacle, attempt)}`);
 }
 
-async function acceptWithoutCommit(acceptance: Acceptance): Promise<undefined> {
+export async function acceptWithoutCommit(acceptance: Acceptance): Promise<undefined> {
   const { ctx, forced, candidate } = acceptance;
   if (candidate) await adoptCandidate(ctx.journal, candidate);
   else await checkOwnFiles(acceptance);

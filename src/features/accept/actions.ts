@@ -9,7 +9,9 @@ import { pathsFromRoot } from "../../engine/actions/paths.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { plain } from "../../text/format.js";
+import { refuseIfStacked } from "../order/flow.js";
 import { openPullRequestOf, refuseIfInReview } from "../pull-requests/flow.js";
+import { openSubtasks, refuseIfSplit } from "../split/flow.js";
 import { acceptTask } from "./accept.js";
 import { closeTask, collectGarbage } from "./cleanup.js";
 import type { LandedPart } from "./part.js";
@@ -42,7 +44,7 @@ export const accept = defineAction({
       group: "Finish",
       example: 'baton accept 4 -m "Retry on 503"',
       summary:
-        "Land the change as one commit on the branch that the task started from; with -- PATH…, only those paths",
+        "Land the change as one commit on its branch; with -- PATH…, only those paths; with several ids, each in turn",
     },
     aliases: ["merge"],
     flags: [{ spec: "-e, --edit", help: "edit the commit message first" }],
@@ -59,6 +61,8 @@ export const accept = defineAction({
       await (await import("../pull-requests/open.js")).openPullRequest(context, task, { ...options, paths });
     else {
       refuseIfInReview(tasks.get(task));
+      refuseIfStacked(tasks.get(task));
+      refuseIfSplit(tasks.get(task));
       part = await acceptTask(context, task, { ...options, paths });
     }
     return { ...currentView(context, task), ...(part && { part }) };
@@ -98,7 +102,9 @@ export const close = defineAction({
     slash: ["close"],
   },
   async run({ task }, context) {
-    await closeTask(context, task);
+    const subtasks = openSubtasks(context.app.store.tasks.get(task));
+    for (const id of [task, ...subtasks.toReversed()]) await closeTask(context, id);
+    if (subtasks.length > 0) context.warn(`Its subtasks are closed too: ${subtasks.join(", ")}.`);
     const left = openPullRequestOf(context.app.store.tasks.get(task));
     if (left) context.warn(`Its pull request is still open, and Baton no longer follows it: ${left.url}`);
     return currentView(context, task);

@@ -48,10 +48,18 @@ export interface Planned {
   branch: string;
   /** Whether the files have been merged with newer commits, which an agent could be given. */
   targetMoved: boolean;
+  /** For a commit that is checked ahead of its turn, on a `parent` that only stands in for what is to land first. */
+  ahead?: {
+    /** Hears of the files once the hooks have had them. */
+    expect(tree: string): Promise<void>;
+    /** Gives the real parent. */
+    waitForTurn(): Promise<string>;
+  };
 }
 
 export interface MadeCommit {
   commit: string;
+  parent: string;
   tree: string;
   message: string;
   /** The results that hold for it. */
@@ -100,7 +108,7 @@ export async function checkOwnFiles(acceptance: Acceptance): Promise<void> {
 export async function withCommit(
   acceptance: Acceptance,
   worktree: Worktree,
-  { tree: planned, parent, merges, branch, targetMoved }: Planned,
+  { tree: planned, parent, merges, branch, targetMoved, ahead }: Planned,
   publish: (made: MadeCommit, hooks: HookContext) => Promise<void>,
 ): Promise<void> {
   const { ctx, settings, sandbox, files, candidate, noVerify } = acceptance;
@@ -135,11 +143,13 @@ export async function withCommit(
         journal.append({ type: "trace.notice", text });
         await blockIfLeaking(ctx, repository, planned, tree);
       }
+      await ahead?.expect(tree);
       const checks = await check(tree);
-      const commit = await commitAsUser(repository, tree, merges ? [parent, merges] : parent, message);
+      const first = (await ahead?.waitForTurn()) ?? parent;
+      const commit = await commitAsUser(repository, tree, merges ? [first, merges] : first, message);
       ctx.signal.throwIfAborted();
-      await publish({ commit, tree, message, checks }, hooks);
-      const failure = await runPostCommit(hooks, { branch, commit }, parent);
+      await publish({ commit, parent: first, tree, message, checks }, hooks);
+      const failure = await runPostCommit(hooks, { branch, commit }, first);
       if (failure) journal.append({ type: "trace.notice", text: `The post-commit hook failed:\n${failure.output}` });
     } catch (error) {
       if (!(error instanceof HookRefusal)) throw error;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
-import { activeRun, type Run, TASK_STATES, type Task } from "../../core/task.js";
+import { activeRun, OPEN_STATES, type Run, TASK_STATES, type Task } from "../../core/task.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import type { Store } from "../../store/store.js";
 import type { TaskRecord } from "../../store/task-records.js";
@@ -32,7 +32,7 @@ export async function catchUpTasks(
   const { app, actor } = command;
   const { db, tasks, claims } = app.store;
   const [recovered, updated]: [number[], number[]] = [[], []];
-  for (const task of tasks.inStates(TASK_STATES.filter((state) => state !== "done"))) {
+  for (const task of tasks.inStates(OPEN_STATES)) {
     const ending = records.get(task.id)?.task ? [] : await endingFromGit(task);
     if (ending.length === 0) continue;
     tasks.append(task.id, actor, ending);

@@ -20,6 +20,7 @@ import { detectManualEdits } from "../../engine/files/manual-edits.js";
 import { ForgeError } from "../../forges/forge.js";
 import { type Paint, plain, stateLabel } from "../../text/format.js";
 import { renderEnding } from "../accept/text.js";
+import { refuseIfStacked } from "../order/flow.js";
 import { rememberTokens, remotesFor } from "./connection.js";
 import { changePullRequest, openPullRequestOf } from "./flow.js";
 import { PullRequestEnded } from "./next-push.js";
@@ -138,6 +139,7 @@ export const ready = defineAction({
 function requireMergeable(task: Task, { head, state }: PullRequest, seen: string | undefined): void {
   const { id } = task;
   refuseIfRunning(task);
+  refuseIfStacked(task);
   if (seen && !head.startsWith(seen))
     throw new TaskRefusal(id, "has had another commit since you saw it. Nothing was merged.");
   if (state === "draft") throw new TaskRefusal(id, `is still a draft. Run: baton pr ${id} ready`);

@@ -3,6 +3,7 @@ import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import type { Snapshot, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
+import type { App } from "../../engine/app.js";
 import { git, isAncestor, resolveRevision } from "../../workspace/git.js";
 import { commonAncestor, treeOf } from "../../workspace/merge.js";
 import { addressesOf, pushCommit, type RemoteBranch, remoteTip } from "../../workspace/remote.js";
@@ -14,7 +15,7 @@ import { fetchBase, includeCommit, pushFirst, withoutUnpushed } from "./branch.j
 import type { Remotes } from "./connection.js";
 import { composeDescription, composeReport, readTemplate, replaceReport } from "./description.js";
 import { type Destination, findDestination } from "./destination.js";
-import { changePublishing } from "./flow.js";
+import { changePublishing, openPullRequestOf } from "./flow.js";
 import { newPullRequest } from "./state.js";
 import { linkAfterPush } from "./unknown-forge.js";
 
@@ -46,6 +47,19 @@ function branchFor({ publishing, pullRequest }: Task, { branch, key }: Worktree)
   return pullRequest ? `${first}-after-${pullRequest.number}` : (publishing?.branch ?? first);
 }
 
+/** A task that is stacked on another is opened against that one's branch. */
+function stacked({ store }: App, { order }: Task, destination: Destination): Destination {
+  if (!order?.on) return destination;
+  const below = openPullRequestOf(store.tasks.get(order.on));
+  if (!below)
+    throw new Refusal(`It is stacked on task ${order.on}, which has no pull request yet. Run: baton pr ${order.on}`);
+  if (below.source.project || below.source.remote !== below.base.remote)
+    throw new Refusal(
+      `It is stacked on task ${order.on}, whose branch is in a fork, so its pull request must wait until that is merged.`,
+    );
+  return { ...destination, base: below.source };
+}
+
 /** Publishes the task's change and nothing else, even if it was made on top of commits that the user has not pushed. */
 export async function pushNewBranch(
   acceptance: Acceptance,
@@ -55,7 +69,7 @@ export async function pushNewBranch(
 ): Promise<Pushed> {
   const { journal } = acceptance.ctx;
   const { repository, base } = worktree;
-  const destination = await findDestination(remotes, worktree);
+  const destination = stacked(remotes.app, journal.task(), await findDestination(remotes, worktree));
   const baseTip = await fetchBase(remotes, destination.base);
   const wasMerged = journal.task().pullRequest?.state === "merged";
   const parent = (!wasMerged && (await commonAncestor(repository, base, baseTip))) || baseTip;

@@ -213,7 +213,7 @@ export const pullRequestFlow: Flow = {
       ),
     }),
     "run.ended": (task, { run }) => {
-      const isWanted = task.publishing?.whenChecked || openPullRequestOf(task);
+      const isWanted = (task.publishing?.whenChecked && task.kind !== "split") || openPullRequestOf(task);
       const ended = task.runs[run - 1];
       return isWanted && ended && isOwnRun(task, ended) ? withPublishing(task, { isDue: true, problem: null }) : {};
     },

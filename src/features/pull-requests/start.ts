@@ -2,10 +2,9 @@ import { Refusal, UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findBranch } from "../../workspace/base.js";
 import { describeHead } from "../../workspace/repository.js";
-import { type Created, createTask, type NewTask } from "../tasks/create.js";
+import type { Created, NewTask } from "../tasks/create.js";
 import { findDestination } from "./destination.js";
 import { createTaskFrom, readExisting, remotesHere } from "./existing.js";
-import { changePublishing } from "./flow.js";
 import { syncPullRequest } from "./sync.js";
 
 /** Refuses now what would stop the pull request later, when the person has gone. */
@@ -18,18 +17,6 @@ export async function requireDestination(
   const { repository } = remotes;
   const named = base === undefined ? undefined : await findBranch(repository, base);
   await findDestination(remotes, { repository, ...(named ?? { target: (await describeHead(repository)).branch }) });
-}
-
-export async function startForPullRequest(
-  context: ActionContext,
-  options: NewTask,
-  draft: boolean | undefined,
-): Promise<Created> {
-  await requireDestination(context, options);
-  return createTask(context, {
-    ...options,
-    events: (task) => [...(options.events?.(task) ?? []), changePublishing({ whenChecked: true, draft })],
-  });
 }
 
 /** With no request, the task only acts on what the pull request needs. */

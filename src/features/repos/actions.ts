@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { Refusal } from "../../core/errors.js";
 import { dollars, plural } from "../../core/format.js";
 import { refuseIfRunning } from "../../core/lifecycle.js";
-import { stateOf, TASK_STATES } from "../../core/task.js";
+import { OPEN_STATES, stateOf, TASK_STATES } from "../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { projectRoot } from "../../engine/actions/current-project.js";
 import { flag, text } from "../../engine/actions/fields.js";
@@ -18,6 +18,7 @@ import { dropCheckpoints } from "../../workspace/checkpoint.js";
 import { BATON_IDENTITY, configValue, git } from "../../workspace/git.js";
 import { describeHead, findRepository } from "../../workspace/repository.js";
 import { closeTask } from "../accept/cleanup.js";
+import { dropUnusedEnvironments } from "../schedules/environment.js";
 import { namedRepositories, registerRepository, repositoryNamed } from "./registry.js";
 import { adoptMovedTasks } from "./relocation.js";
 import { REPOSITORY_NAMES } from "./storage.js";
@@ -53,7 +54,7 @@ export const listRepositories = defineAction({
   },
   readOnly: true,
   run(_input, { app }) {
-    const open = app.store.tasks.inStates(TASK_STATES.filter((state) => state !== "done"));
+    const open = app.store.tasks.inStates(OPEN_STATES);
     return namedRepositories(app).map((it) => ({
       ...it,
       exists: existsSync(it.path),
@@ -214,6 +215,7 @@ export const purgeRepository = defineAction({
       it.path !== path && isInside(it.path, path) ? it.path : [],
     );
     await eraseRepository(store, { repo: path, tasks: tasks.map(({ id }) => id), nested }, context.actor);
+    dropUnusedEnvironments(context.app);
     return { path, tasks: tasks.length, keptRefs };
   },
   text: ({ tasks, keptRefs }) =>

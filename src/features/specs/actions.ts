@@ -19,7 +19,7 @@ import {
 import { updateIdleTask } from "../../engine/actions/task-updates.js";
 import { renderDiff } from "../../text/diff.js";
 import { columns, plain } from "../../text/format.js";
-import { refuseDeniedChecks } from "./checks.js";
+import { requireApprovable } from "./checks.js";
 import { awaitsApproval, type Revision, reviseSpec, viewRevision, viewSpec } from "./flow.js";
 
 const revisionNumber = flag(
@@ -155,7 +155,7 @@ export function approval({ app }: ActionContext, task: Task, revision?: number):
     throw new Refusal(`The spec is now at revision ${number}, not ${revision}. See: baton spec ${task.id} diff`);
   }
   if (!awaitsApproval(task.spec)) throw new Refusal(`Revision ${number} is already approved.`);
-  refuseDeniedChecks(app, task);
+  requireApprovable(app, task);
   const request = task.requests.find(({ kind }) => kind === "spec");
   if (request) return answerRequest(task, request, { type: "allow" });
   return [...task.requests.map(withdraw), { type: "spec.approved", revision: number }, queue({ role: "work" })];

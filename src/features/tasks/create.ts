@@ -10,6 +10,7 @@ import type { Act, Issue } from "../../core/pack.js";
 import {
   type AdoptedConversation,
   type Role,
+  type Step,
   type Task,
   type TaskKind,
   titleOf,
@@ -63,6 +64,9 @@ export interface NewTask {
   /** The same, for a caller that has worked it out. */
   start?: Base;
   hasForeignCode?: boolean;
+  parent?: number;
+  /** Whether its first step must wait for other tasks. It is asked as the task is made. */
+  order?(task: Task, first: Step): TaskEvent[];
   /** Recorded before the first step. */
   events?(task: Task): TaskEvent[];
   /** It has no first step, and waits for something to happen. */
@@ -156,6 +160,7 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
             act,
             issue,
             hasForeignCode: options.hasForeignCode,
+            parent: options.parent,
           },
           choices: {
             agent: agent?.id ?? ((options.node && options.agent) || "auto"),
@@ -188,7 +193,8 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
 
 function firstStep(task: Task, options: NewTask, { settings }: Configuration): TaskEvent[] {
   const needsPlan = options.spec || lacksRequiredSpec(task, settings.requireSpec);
-  return options.startsIdle ? [] : [queue({ role: options.firstStep ?? (needsPlan ? "plan" : "work") })];
+  const step: Step = { role: options.firstStep ?? (needsPlan ? "plan" : "work") };
+  return options.startsIdle ? [] : (options.order?.(task, step) ?? [queue(step)]);
 }
 
 async function inspectProject(cwd: string): Promise<ProjectInfo> {

@@ -15,7 +15,8 @@ export type ButtonAction =
         | "pr"
         | "pr-sync"
         | "pr-ready"
-        | "pr-merge";
+        | "pr-merge"
+        | "accept-many";
       input: { task: number } & Record<string, unknown>;
       runs?: number;
     }

@@ -189,7 +189,9 @@ export const TASK_COMMANDS: SlashCommand[] = [
       .then(() => "The files are put back."),
   ),
   command("accept", "Land the change, or take a handoff", (call) =>
-    call.show("accept", { task: taskOf(call), message: call.text || undefined }),
+    "--ready" in call.flags
+      ? call.show("accept-many", { detach: true })
+      : call.show("accept", { task: taskOf(call), message: call.text || undefined }),
   ),
   command("message TEXT", "Set the commit message that accept will use", (call) =>
     call.invoke("message", { task: taskOf(call), message: call.text }).then(() => "Saved."),

@@ -86,6 +86,7 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
     ? debate.questions.at(-1)?.recap
     : paragraphs(
         lead?.result,
+        ...progressOf(task),
         checks,
         task.commitMessage && `Commit message:\n${indent(task.commitMessage)}`,
         renderOpinions(task, unpainted),
@@ -120,15 +121,20 @@ export async function report(
   const posts = memory.posts(chat, id);
   const keep = (key: string, post: (typeof posts)[string]): void =>
     memory.keepPosts(chat, id, Object.assign(posts, { [key]: post }));
-  async function post(key: string, outgoing: Outgoing): Promise<void> {
+  async function post(key: string, outgoing: Outgoing, more = {}): Promise<void> {
     const messages = await deliver(api, chat, { ...outgoing, topic: memory.place(chat).topic });
     memory.keepSubject(chat, messages, id);
-    keep(key, { message: messages.at(-1) ?? 0, text: outgoing.buttons ? "" : outgoing.body, at: Date.now() });
+    keep(key, { message: messages.at(-1) ?? 0, text: outgoing.buttons ? "" : outgoing.body, at: Date.now(), ...more });
   }
   // A chat is watched in the terminal, so only what blocks it is worth a message.
   const isFollowed = task.kind !== "chat" && (task.state !== "done" || Object.keys(posts).length > 0);
+  // A batch has one digest, in place of all that its tasks would say.
+  const { alert } = task;
+  if (alert && (task.batch || task.ending) && !posts[alert.title])
+    await post(alert.title, { body: `${alert.title}\n\n${alert.body}` }, { isClosed: true });
+  if (task.batch) return;
 
-  for (const { number, outcome } of isFollowed ? task.runs : []) {
+  for (const { number, outcome } of isFollowed && task.schedule === null ? task.runs : []) {
     const [key, text] = [`run ${number}`, statusOf(task, number)];
     const earlier = posts[key];
     if (!earlier && outcome === null) await post(key, { body: text });
@@ -138,7 +144,9 @@ export async function report(
   }
 
   const ending =
-    (task.state === "ready" || (task.state === "failed" && task.failure?.kind !== "stopped")) && isFollowed
+    ((task.state === "ready" && task.subtasks.length === 0) ||
+      (task.state === "failed" && task.failure?.kind !== "stopped")) &&
+    isFollowed
       ? `${task.state} ${task.runs.length}`
       : task.state === "in_review" && isFollowed
         ? reviewKey(task)

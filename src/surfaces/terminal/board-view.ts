@@ -41,7 +41,8 @@ export function header(counts: number[], active: Filter, search: string, paint: 
 /** Two lines for each task. */
 export function listRows(task: TaskSummary, isSelected: boolean, width: number, paint: Paint): string[] {
   const mark = isSelected ? paint("cyan", "▌") : " ";
-  const title = `${task.id} ${oneLine(task.title, width)}`;
+  const group = task.batch ? `[${oneLine(task.batch.name, 12)}] ` : "";
+  const title = `${task.id} ${group}${oneLine(task.title, width)}`;
   const detail =
     task.requests[0]?.summary ??
     task.failure?.message ??

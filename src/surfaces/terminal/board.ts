@@ -6,6 +6,7 @@ import { LiveInbox, watchChanges } from "../../engine/actions/live.js";
 import { explainError } from "../../engine/errors.js";
 import { renderEnding } from "../../features/accept/text.js";
 import { invoke } from "../../features/registry.js";
+import { groupInbox } from "../../presenters/inbox.js";
 import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../presenters/next-actions.js";
 import { type Paint, plain } from "../../text/format.js";
 import { loadPage, type Page, type Pane, pageOf } from "./board-detail.js";
@@ -154,7 +155,7 @@ export class Board implements View {
         (found) => tasks.find((it) => it.id === found.id) ?? { ...found, state: "done" as const, requests: [] },
       ) ?? tasks;
     this.#counts = FILTERS.map((filter) => source.filter((task) => passes(task, filter)).length);
-    this.#listed = source.filter((task) => passes(task, this.#filter));
+    this.#listed = groupInbox(source.filter((task) => passes(task, this.#filter))).flatMap((it) => it.tasks);
     const index = this.#listed.findIndex((task) => task.id === id);
     this.#select(index === -1 ? this.#index : index, index === -1);
   }
@@ -227,8 +228,8 @@ export class Board implements View {
     else {
       const { label, action, input, asks } = next;
       const act = async (text?: string): Promise<string> => {
-        const task = await invoke(action, { ...input, ...(asks && { [asks.field]: text }) } as never, this.#context);
-        return `Task ${task.id}: ${renderEnding(task) || `${label.toLowerCase()}, done.`}`;
+        const result = await invoke(action, { ...input, ...(asks && { [asks.field]: text }) } as never, this.#context);
+        return `Task ${input.task}: ${(!Array.isArray(result) && renderEnding(result)) || `${label.toLowerCase()}, done.`}`;
       };
       if (asks) this.#prompt(`Task ${input.task}: ${asks.prompt}`, act);
       else void this.#attempt(`Task ${input.task}: ${label}…`, act);

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { duration, withNode } from "../../core/format.js";
 import type { TaskSummary } from "../../core/view.js";
+import { groupInbox } from "../../presenters/inbox.js";
 import { progressOf } from "../../presenters/progress.js";
 import { columns, localTime, oneLine, type Paint, stateLabel } from "../../text/format.js";
 
@@ -17,13 +18,13 @@ function details(task: TaskSummary, paint: Paint): string[] {
     ...progressOf(task).map((it) => paint("dim", line(it))),
     ...(task.obstacle ? [paint("dim", "The last accept was blocked.")] : []),
     ...(task.untrusted ? [paint("yellow", "The project's checks or other settings are skipped: baton trust")] : []),
-    ...(task.checkEdits.length > 0 ? [paint("dim", "It edits tests or check settings.")] : []),
+    ...(task.checkEdits.length > 0 && !task.evidence ? [paint("dim", "It edits tests or check settings.")] : []),
   ];
 }
 
 export function renderInbox(tasks: TaskSummary[], paint: Paint): string {
   const severalRepos = new Set(tasks.map((task) => task.repo)).size > 1;
-  const rows = tasks.flatMap((task) => {
+  const rowsOf = (task: TaskSummary): string[][] => {
     const lead = [
       paint("bold", String(task.id)),
       stateLabel(task.state, paint),
@@ -32,6 +33,13 @@ export function renderInbox(tasks: TaskSummary[], paint: Paint): string {
       paint("dim", duration(Date.now() - Date.parse(task.updatedAt))),
     ];
     return [[...lead, task.title], ...details(task, paint).map((detail) => [...lead.map(() => ""), detail])];
-  });
-  return columns(rows);
+  };
+  const groups = groupInbox(tasks).map(({ title, tasks }) => ({ title, rows: tasks.flatMap(rowsOf) }));
+  // One table, so that the columns line up across the groups.
+  const lines = columns(groups.flatMap(({ rows }) => rows)).split("\n");
+  const blocks = groups.map(({ title, rows }) => [
+    ...(title ? [paint("bold", oneLine(title, DETAIL_CHARS))] : []),
+    ...lines.splice(0, rows.length),
+  ]);
+  return blocks.map((block) => block.join("\n")).join("\n\n");
 }

@@ -55,6 +55,7 @@ function commandFor({ id, requests, kind }: TaskView, { action, input, asks }: N
   if (request?.kind === "spec")
     return `baton spec ${id} ${action === "allow" ? `approve --revision ${request.revision.number}` : 'clarify "…"'}`;
   if (kind === "debate" && action === "rerun" && asks) return `baton debate --task ${id} "…"`;
+  if (action === "accept-many") return `baton accept ${input.tasks?.join(" ")}`;
   if (action.startsWith("pr-")) return `baton pr ${id} ${action.slice("pr-".length)}`;
   const flags = [requests.length > 1 && `--request ${request?.id}`, input.saveOnly && "--save-only", asks && '"…"'];
   return ["baton", action, id, ...flags].filter(Boolean).join(" ");
@@ -179,6 +180,11 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     headline(task, paint),
     needs(task, paint),
     task.request.trim() !== task.title && titled("Request", plain(task.request), paint),
+    titled(
+      "Subtasks",
+      columns(task.subtasks.map(({ id, state, title }) => [String(id), stateLabel(state, paint), title])),
+      paint,
+    ),
     titled("Notes", notes.join("\n"), paint),
     outcome(last, paint),
     currentChecks(task, paint),

@@ -5,7 +5,6 @@ import { act, isPhone, listen, look } from "./hub.js";
 import { go, useAttempt, useKept } from "./parts.js";
 
 const canNotify = isSecureContext && "Notification" in globalThis;
-const TITLES: Record<string, string> = { needs_you: "needs you", failed: "failed", ready: "is ready" };
 
 /** The count in the tab's title, and a notification for any task but the one in view. */
 export function useAlerts(waiting: number, inView: number | undefined): void {
@@ -15,12 +14,9 @@ export function useAlerts(waiting: number, inView: number | undefined): void {
   useEffect(() => {
     async function announce({ task, type }: Pushed): Promise<void> {
       if (!(type === "slot.released" || type === "request.opened") || (task === inView && document.hasFocus())) return;
-      const { state, title, requests, failure } = await look("open", { task });
-      if (!TITLES[state] || failure?.kind === "stopped") return;
-      new Notification(`Task ${task} ${TITLES[state]}`, {
-        body: requests[0]?.summary ?? title,
-        tag: `${task}`,
-      }).onclick = () => {
+      const { alert } = await look("open", { task });
+      if (!alert) return;
+      new Notification(alert.title, { body: alert.body, tag: `${task}` }).onclick = () => {
         focus();
         go(`/task/${task}`);
       };

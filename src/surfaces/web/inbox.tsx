@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { withNode } from "../../core/format.js";
 import type { TaskState } from "../../core/task.js";
 import type { TaskSummary } from "../../core/view.js";
+import { groupInbox, type InboxGroup } from "../../presenters/inbox.js";
 import { progressOf } from "../../presenters/progress.js";
 import { NotifyButton, useAlerts } from "./alerts.js";
 import { changes, look, useQuery } from "./hub.js";
@@ -65,7 +66,8 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
     };
   }, [search]);
 
-  const [tasks, names] = [found ?? data?.tasks ?? [], Object.keys(FILTERS) as Filter[]];
+  const groups: InboxGroup<TaskSummary>[] = found ? [{ tasks: found }] : groupInbox(data?.tasks ?? []);
+  const [tasks, names] = [groups.flatMap((it) => it.tasks), Object.keys(FILTERS) as Filter[]];
   const index = tasks.findIndex(({ id }) => id === current);
   const select = (at: number) => () => tasks[at] && go(`/task/${tasks[at].id}`);
   useKeys({
@@ -108,11 +110,16 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
         />
       )}
       <div class="list">
-        <ul>
-          {tasks.map((task) => (
-            <Row key={task.id} task={task} isOpen={task.id === current} />
-          ))}
-        </ul>
+        {groups.map(({ title, tasks }, at) => (
+          <div key={title ?? at} class={title && "group"}>
+            {title && <h2>{title}</h2>}
+            <ul>
+              {tasks.map((task) => (
+                <Row key={task.id} task={task} isOpen={task.id === current} />
+              ))}
+            </ul>
+          </div>
+        ))}
         {data && tasks.length === 0 && (
           <Empty title={found ? "No task matches" : "Nothing here"}>
             {!found && <p>Tasks that need you will show first.</p>}

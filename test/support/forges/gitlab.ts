@@ -144,9 +144,15 @@ export async function startGitLab(folder, whenFinished = onTestFinished) {
     ],
     [`GET ${MR}`]: [[], ({ pull }) => ({ body: single(pull) })],
     [`PUT ${MR}`]: [
-      { title: z.string().optional(), description: note.optional() },
+      { title: z.string().optional(), target_branch: z.string().optional(), description: note.optional() },
       ({ pull, body }) => ({
-        body: single(Object.assign(pull, { title: body.title ?? pull.title, body: body.description ?? pull.body })),
+        body: single(
+          Object.assign(pull, {
+            base: body.target_branch ?? pull.base,
+            title: body.title ?? pull.title,
+            body: body.description ?? pull.body,
+          }),
+        ),
       }),
     ],
     [`GET ${MR}/discussions`]: [[], ({ pull, url }) => paged(discussions(pull), url)],

@@ -19,6 +19,7 @@ import { askFollowUp } from "../../debate/actions.js";
 import { stopPreview } from "../../preview/process.js";
 import { changePullRequest } from "../../pull-requests/flow.js";
 import { lacksRequiredSpec } from "../../specs/flow.js";
+import { openSubtasks } from "../../split/flow.js";
 
 /** Whatever is said to a debate is its next question. */
 const isDebate = ({ app }: ActionContext, id: number): boolean => app.store.tasks.get(id).kind === "debate";
@@ -54,6 +55,8 @@ export const steer = defineAction({
     isDebate(context, id)
       ? askFollowUp(context, id, { question: message })
       : updateOpenTask(context, id, (task) => {
+          if (task.next?.turn)
+            throw new Refusal(`Task ${id} is in the landing queue. To change it, stop it first: baton stop ${id}`);
           if (task.next || activeRun(task) || task.requests.length > 0)
             return [{ type: "message.sent", text: message }];
           throw new Refusal(
@@ -106,6 +109,14 @@ export const setMode = defineAction({
   text: ({ id, mode }) => `Task ${id} is in ${mode} mode. ${MODE_SUMMARIES[mode]}`,
 });
 
+async function stopSubtasks(context: ActionContext, id: number): Promise<boolean[]> {
+  const stopped: boolean[] = [];
+  // The last first, so that none takes the slot that another has just left.
+  for (const subtask of openSubtasks(context.app.store.tasks.get(id)).toReversed())
+    stopped.push(await stopTask(context, subtask));
+  return stopped;
+}
+
 function stopAutoMerge({ app, actor }: ActionContext, id: number): boolean {
   const { pullRequest, ending } = app.store.tasks.get(id);
   if (ending || !pullRequest?.autoMerge) return false;
@@ -123,7 +134,12 @@ export const stop = defineAction({
   async run({ task }, context) {
     if (isBusyExternally(context.app.store.tasks.get(task)))
       context.warn("Baton cannot end an outside worker. It is told to stop at its next heartbeat.");
-    const stopped = [await stopTask(context, task), await stopPreview(context.app, task), stopAutoMerge(context, task)];
+    const stopped = [
+      ...(await stopSubtasks(context, task)),
+      await stopTask(context, task),
+      await stopPreview(context.app, task),
+      stopAutoMerge(context, task),
+    ];
     if (!stopped.includes(true)) context.warn(`Task ${task} was not running.`);
     return currentView(context, task);
   },

@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
-import { TASK_STATES } from "../../../core/task.js";
+import { OPEN_STATES, TASK_STATES } from "../../../core/task.js";
 import { summarize } from "../../../core/view.js";
 import { uploadsOf } from "../../../engine/actions/access.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
@@ -15,10 +15,7 @@ export const inbox = defineAction({
   name: "inbox",
   summary: "The most urgent tasks, and how many are in each state",
   input: z.object({
-    states: z._default(
-      z.array(z.enum(TASK_STATES)),
-      TASK_STATES.filter((it) => it !== "done"),
-    ),
+    states: z._default(z.array(z.enum(TASK_STATES)), OPEN_STATES),
     limit: z._default(z.int().check(z.positive()), 100),
   }),
   output: z.object({ seq: number, counts: z.partialRecord(z.enum(TASK_STATES), number), tasks: z.array(taskSummary) }),

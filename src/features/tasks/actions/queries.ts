@@ -2,13 +2,10 @@ import * as z from "zod/mini";
 import { Refusal } from "../../../core/errors.js";
 import { isBusy, stateOf, TASK_STATES } from "../../../core/task.js";
 import { ANYONE, defineAction } from "../../../engine/actions/action.js";
-import { flag, runNumber, taskId, toggle } from "../../../engine/actions/fields.js";
+import { flag, runNumber, taskId, timeout, toggle } from "../../../engine/actions/fields.js";
 import { number, runView, stringOrNull, taskSummary, taskView } from "../../../engine/actions/outputs.js";
-import { currentView, listTasks, watchUntil } from "../../../engine/actions/task-queries.js";
+import { currentView, listTasks, watchFor } from "../../../engine/actions/task-queries.js";
 import { detectManualEdits } from "../../../engine/files/manual-edits.js";
-
-/** The longest delay that a timer takes. */
-const MAX_TIMEOUT_SECONDS = 2_000_000;
 
 export function noSuchRun(task: number, run: number): Refusal {
   return new Refusal(`Task ${task} has no run ${run}. See its runs: baton open ${task}`);
@@ -65,31 +62,23 @@ export const wait = defineAction({
   summary: "Wait until a task is neither queued nor working",
   input: z.object({
     task: taskId,
-    timeout: flag(
-      "--timeout <seconds>",
-      "give up after this long",
-      z.optional(z.number("must be a number of seconds").check(z.nonnegative("must not be negative"))),
-    ),
+    timeout,
   }),
   output: taskView,
   access: ANYONE,
   command: {
-    usage: "wait <task>",
+    usage: "wait <task...>",
     help: {
       group: "Look",
       example: "baton wait 4 --timeout 600",
-      summary: "Wait until a task needs you (exit 3), fails (1) or is ready (0), or time is up (4)",
+      summary: "Wait until each task needs you (exit 3), fails (1) or is ready (0), or time is up (4)",
     },
   },
   tool: "wait_for_task",
   readOnly: true,
   async run({ task, timeout }, context) {
     const isAtRest = (): boolean => !isBusy(stateOf(context.app.store.tasks.get(task)));
-    const limits =
-      timeout === undefined ? [] : [AbortSignal.timeout(Math.ceil(Math.min(timeout, MAX_TIMEOUT_SECONDS) * 1000))];
-    await watchUntil(context, isAtRest, AbortSignal.any([context.signal, ...limits])).catch((error) => {
-      if (!limits[0]?.aborted) throw error;
-    });
+    await watchFor(context, isAtRest, timeout);
     await detectManualEdits(context, task);
     return currentView(context, task);
   },

@@ -37,7 +37,7 @@ export const allow = defineAction({
     const { db, tasks } = context.app.store;
     const task = tasks.get(input.task);
     const request = pickRequest(task, input.request);
-    if (request.kind === "spec") (await import("../../specs/checks.js")).refuseDeniedChecks(context.app, task);
+    if (request.kind === "spec") (await import("../../specs/checks.js")).requireApprovable(context.app, task);
     if (request.kind === "permission" && request.localOnly && context.actor.kind !== "local") {
       context.app.store.log.record({ type: "access.refused", action: `approving ${request.id}` }, context.actor);
       throw new Refusal("This needs your presence: only the person at the computer can approve it.");

@@ -6,7 +6,7 @@ import { renderDiff, renderStat } from "../../../text/diff.js";
 import { indent, plain } from "../../../text/format.js";
 import { rendererOf } from "../../text/reply.js";
 import { renderWarnings } from "../../text/task.js";
-import { type Input, numberArgument } from "../../usage.js";
+import { type GivenFlags, type Input, numberArgument } from "../../usage.js";
 import { EXIT, type Handlers } from "../command.js";
 import { askYesOrNo, type Session, textArgument } from "../session.js";
 
@@ -54,6 +54,16 @@ async function agreedMessage(session: Session, yes: unknown): Promise<string> {
   throw new Refusal("Nothing was committed. Give your own message, or add --yes.");
 }
 
+async function acceptMany(session: Session, args: string[], flags: GivenFlags): Promise<number> {
+  const other = Object.keys(flags).find((it) => it !== "--ready" && it !== "--no-verify");
+  if (other) throw new UsageError(`${other} is for one task at a time.`);
+  const input = { tasks: args.map(numberArgument), ready: "--ready" in flags, noVerify: "--no-verify" in flags };
+  if (session.interactive)
+    session.say(() => "They land in the background, whether or not you wait. To take one out: baton stop ID");
+  const outcomes = await session.print("accept-many", input);
+  return outcomes.every(({ landed }) => landed) ? EXIT.success : EXIT.failed;
+}
+
 export const changeHandlers: Handlers = {
   async diff(session, { run, since, stat, raw }, { args }) {
     const { id, paths } = splitAtDashes("diff", args, session.taskHere !== undefined);
@@ -75,7 +85,11 @@ export const changeHandlers: Handlers = {
     session.say((paint) => renderWarnings(view, paint));
   },
 
-  async accept(session, given, { args }) {
+  "accept-many": (session, _given, { args, flags }) => acceptMany(session, args, flags),
+
+  async accept(session, given, { args, flags }) {
+    if (args.length > 1 && !process.argv.includes("--") && args.every((it) => /^#?\d+$/.test(it)))
+      return acceptMany(session, args, flags);
     const { id, paths } = splitAtDashes("accept", args);
     const input = { ...given, task: numberArgument(id), paths };
     async function accept(message?: unknown): Promise<void> {
@@ -84,11 +98,11 @@ export const changeHandlers: Handlers = {
       session.say((paint) => renderWarnings(task, paint));
       session.show(task, renderAccepted);
     }
-    if (!given.edit) return accept(given.message);
+    if (!given.edit) return void (await accept(given.message));
     // The task's own message stays for the rest of its change.
-    if (paths.length > 0) return editMessage(session, input, accept);
+    if (paths.length > 0) return void (await editMessage(session, input, accept));
     await editMessage(session, input, (message) => session.invoke("message", { ...input, message }));
-    await accept();
+    return void (await accept());
   },
 
   async message(session, input) {

@@ -1,20 +1,24 @@
+import { resolve } from "node:path";
 import { UsageError } from "../../../core/errors.js";
 import type { TaskView } from "../../../core/view.js";
 import { follow, type Update } from "../../../engine/actions/follow.js";
 import { invoke } from "../../../features/registry.js";
 import { SPEC_SECTIONS } from "../../../features/specs/document.js";
+import { progressOf } from "../../../presenters/progress.js";
 import type { DebateSettings } from "../../terminal/debate-room.js";
 import { logRenderer } from "../../text/log.js";
+import { rendererOf } from "../../text/reply.js";
 import { renderNext, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
-import type { Input } from "../../usage.js";
-import { EXIT_FOR_STATE, type Handler, type Handlers } from "../command.js";
-import type { Session } from "../session.js";
+import { type Input, numberArgument } from "../../usage.js";
+import { EXIT, EXIT_FOR_STATE, type Handler, type Handlers } from "../command.js";
+import { type Session, textArgument } from "../session.js";
 import { openChat } from "./screens.js";
 
 /** Reports a task that has just been queued, or waits for it and reports how it stands. */
 export async function reportStart(session: Session, task: TaskView, { wait }: Input): Promise<number | undefined> {
   if (wait) return EXIT_FOR_STATE[(await session.print("wait", { task: task.id })).state];
   session.show(task, ({ id, state, title }) => `Task ${id} ${state === "queued" ? "is queued" : "started"}: ${title}`);
+  session.say(() => progressOf(task).join("\n"));
   session.say((paint) => renderWarnings(task, paint));
   if (!session.json) session.say((paint) => renderNext(task, paint));
   return undefined;
@@ -40,7 +44,28 @@ export const taskHandlers: Handlers = {
   search: async (session, input) => void (await session.print("search", { ...input, folder: session.folder })),
   open: async (session, input) => session.show(await session.invoke("open", input), renderTask),
   "open-run": async (session, input) => session.show(await session.invoke("open-run", input), renderRun),
-  wait: async (session, input) => EXIT_FOR_STATE[(await session.print("wait", input)).state],
+  async wait(session, { timeout }, { args }) {
+    const tasks = args.map(numberArgument);
+    if (tasks.length === 1) return EXIT_FOR_STATE[(await session.print("wait", { task: tasks[0], timeout })).state];
+    const all = await session.print("wait-many", { tasks, timeout });
+    const codes = all.map(({ state, isBlocked }) => (isBlocked ? EXIT.needsYou : EXIT_FOR_STATE[state]));
+    return [EXIT.timedOut, EXIT.failed, EXIT.needsYou].find((it) => codes.includes(it));
+  },
+  async batch(session, { file, wait, ...input }) {
+    const path = file === "-" ? undefined : resolve(String(file));
+    const list = path ? (await import("../../../config/text-file.js")).readTextFile(path) : await textArgument("-");
+    if (list === undefined) throw new UsageError(`There is no file ${path}.`);
+    const request = { ...input, list, file: path };
+    if (!wait) return void (await session.print("batch", request));
+    const made = await session.invoke("batch", request);
+    const tasks = made.items.flatMap(({ task }) => task ?? []);
+    const render = await rendererOf("batch");
+    session.say((paint) => render(made, paint));
+    if (made.batch === null || tasks.length === 0) return void session.show(made, () => "");
+    await session.invoke("wait-many", { tasks });
+    const { waiting } = await session.print("digest", { batch: made.batch });
+    return waiting.some(({ state }) => state !== "ready" || input.land) ? EXIT.needsYou : EXIT.success;
+  },
   debate,
   "follow-up": debate,
 

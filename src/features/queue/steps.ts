@@ -1,0 +1,63 @@
+import type { Configuration } from "../../config/load.js";
+import { Refusal } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import { plural } from "../../core/format.js";
+import { hasUnreadInput, queue } from "../../core/lifecycle.js";
+import type { Snapshot, Step, Task } from "../../core/task.js";
+import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+import { acceptWithoutCommit } from "../accept/accept.js";
+import { Blocked } from "../accept/blocked.js";
+import { cleanUpWorkspace } from "../accept/cleanup.js";
+import { prepareAcceptance } from "../accept/prepare.js";
+import { gatherEvidence } from "./evidence.js";
+import { changeAutoLand } from "./flow.js";
+import { landInTurn } from "./land.js";
+import { joinQueue, SlotNeeded } from "./turn.js";
+
+const DONE: TaskEvent = { type: "step.dropped" };
+
+/** It leaves the queue. What its agent can put right goes back to that, if the task is to land by itself. */
+function turnAway(task: Task, error: Refusal, isAuto: boolean, { settings }: Configuration): TaskEvent[] {
+  const rounds = task.autoLand?.rounds ?? 0;
+  const blocked: TaskEvent[] = error instanceof Blocked ? [{ type: "accept.blocked", obstacle: error.obstacle }] : [];
+  if (isAuto && blocked.length > 0 && rounds < settings.landRounds)
+    return [...blocked, changeAutoLand({ rounds: rounds + 1 }), queue({ role: "work" })];
+  const tries = isAuto && rounds > 0 ? `, although it went back to its agent ${plural(rounds, "time")}` : "";
+  const text = `It did not land${tries}. ${error.message.split("\n")[0]}`;
+  const settled = task.autoLand ? [changeAutoLand({ isDue: false })] : [];
+  return [...blocked, ...settled, { type: "task.warned", topic: "landing", text }, DONE];
+}
+
+/** Decides whether a `--land` task may join the queue. */
+export async function weigh(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  try {
+    const { acceptance, change } = await prepareAcceptance(ctx, { unattended: true });
+    if (!change) throw new Refusal("It has no branch to land on.");
+    const evidence = await gatherEvidence(acceptance, change.worktree, acceptance.files as Snapshot);
+    return (task) => {
+      const weighed = changeAutoLand({ isDue: false, evidence });
+      if (hasUnreadInput(task)) return [weighed, queue({ role: "work" })];
+      // One that is stacked is weighed again when the task below it has landed.
+      if (evidence.objections.length > 0 || task.order?.on || task.order?.restack) return [weighed, DONE];
+      return [weighed, ...joinQueue(ctx.app, task, { tree: evidence.tree, isAuto: true })];
+    };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return (task) => turnAway(task, error, true, configuration);
+  }
+}
+
+export async function land(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  const step = ctx.journal.task().next as Step;
+  const { isAuto = false, ...options } = step.landing ?? {};
+  try {
+    const { acceptance, change } = await prepareAcceptance(ctx, { ...options, unattended: true });
+    await (change ? landInTurn(acceptance, change) : acceptWithoutCommit(acceptance));
+  } catch (error) {
+    if (error instanceof SlotNeeded) return () => [queue(step), { type: "slot.released" }];
+    if (!(error instanceof Refusal)) throw error;
+    return (task) => turnAway(task, error, isAuto, configuration);
+  }
+  await cleanUpWorkspace(ctx);
+  return () => [];
+}

@@ -1,0 +1,21 @@
+import { defineFeature } from "../../engine/feature.js";
+import { scheduleFlow } from "./flow.js";
+import * as storage from "./storage.js";
+
+const { SCHEDULES } = storage;
+
+export default defineFeature({
+  flow: scheduleFlow,
+  storage,
+  steps: () => import("./steps.js"),
+  actions: [() => import("./actions.js")],
+  async catchUp(app) {
+    for (const [id, { nextAt }] of app.store.collection(SCHEDULES).entries())
+      if (nextAt !== null && nextAt <= Date.now()) await (await import("./fire.js")).fireIfDue(app, Number(id));
+  },
+  needsHub: ({ store }) =>
+    store
+      .collection(SCHEDULES)
+      .entries()
+      .find(([, { nextAt }]) => nextAt !== null)?.[1],
+});
