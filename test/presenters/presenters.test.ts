@@ -33,7 +33,7 @@ test.for([
   [{ state: "failed" }, ["Retry", "Close"]],
   [{ state: "working" }, [undefined, "Stop"]],
 ])("%j offers %j", ([task, labels]) => {
-  expect(actionsFor({ id: 1, requests: [], ...task }).map((it) => it?.label)).toEqual(labels);
+  expect(actionsFor({ id: 1, requests: [], subtasks: [], ...task }).map((it) => it?.label)).toEqual(labels);
 });
 
 test("a permission's card has the exact command, and says where it will run", () => {
