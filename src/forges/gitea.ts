@@ -2,6 +2,7 @@ import retry from "p-retry";
 import { type Connection, ForgeClient } from "./client.js";
 import {
   type Forge,
+  ForgeError,
   type ForgeProject,
   ignoring,
   type Job,
@@ -84,8 +85,16 @@ export function openGitea({ site, path }: ForgeProject, connection: Connection):
   const client = new ForgeClient(connection, { root: `${site.url}/api/v1` });
   const repo = `/repos/${path}`;
   const readPull = (number: number): Promise<Pull> => client.get(`${repo}/pulls/${number}`);
-  const review = (number: number, fields: object): Promise<void> =>
-    client.write("POST", `${repo}/pulls/${number}/reviews`, { event: "COMMENT", ...fields });
+  const readReviews = (number: number): Promise<Review[]> => client.list(`${repo}/pulls/${number}/reviews`, PAGE);
+
+  async function review(number: number, fields: object): Promise<void> {
+    // Gitea would publish the user's unfinished review along with this one. GitHub refuses with the same status.
+    if ((await readReviews(number)).some(({ state }) => state === "PENDING"))
+      throw new ForgeError("refused", "You have an unfinished review there. Submit or delete it first.", {
+        status: 422,
+      });
+    await client.write("POST", `${repo}/pulls/${number}/reviews`, { event: "COMMENT", ...fields });
+  }
 
   /** The logs of Gitea's own Actions, by the address that a job's status links to. Older versions have no such list. */
   async function actionLogs(commit: string): Promise<Map<string, string>> {
@@ -137,7 +146,7 @@ export function openGitea({ site, path }: ForgeProject, connection: Connection):
       // This route has no pages.
       const general = await client.get<Comment[]>(`${repo}/issues/${number}/comments`);
       const comments = general.map((it) => commentOf("issue", it));
-      const reviews = await client.list<Review>(`${repo}/pulls/${number}/reviews`, PAGE);
+      const reviews = await readReviews(number);
       for (const it of reviews.filter(({ state }) => state !== "PENDING")) {
         comments.push({ ...commentOf("review", it), isApproval: it.state === "APPROVED" });
         if (it.comments_count === 0) continue;

@@ -229,6 +229,17 @@ test("where Gitea will not say who can write, the person is asked", async () => 
   expect(await forge.comments(1)).toHaveLength(2);
 });
 
+test("a reply on Gitea does not publish the user's unfinished review", async () => {
+  const { forge, agent, sync, opened } = await hosted("gitea");
+  await opened();
+  await forge.review("owner", 1, { verdict: "unfinished", comments: [{ path: "a.txt", line: 1, text: "A draft" }] });
+  await forge.review("colleague", 1, { comments: [{ path: "a.txt", line: 2, text: "Why?" }] });
+  agent.script(say("c1 answer: It is shorter."));
+  await sync();
+  expect(await sync()).toMatchObject({ state: "in_review", runs: [{}, {}] });
+  expect((await forge.comments(1))[0].text).toMatch(/^In reply to http.*\n\nIt is shorter\./);
+});
+
 test("a colleague's push during a run is kept, whether or not it conflicts, and no rewind can undo it", async () => {
   const { forge, agent, callAndWait, refusal, opened } = await hosted("gitlab");
   const { branch } = await opened();

@@ -17,6 +17,7 @@ import { commitAsUser } from "../../workspace/branch-update.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { findGitHooks, NO_HOOKS } from "../../workspace/git-hooks.js";
 import { scanChange } from "../../workspace/secret-scan.js";
+import { openPullRequestOf } from "../pull-requests/flow.js";
 import { withoutAllowedLeaks } from "../scan/findings.js";
 import { Blocked } from "./blocked.js";
 import { type HookContext, HookRefusal, runCommitHooks, runPostCommit } from "./git-hooks.js";
@@ -59,12 +60,16 @@ export interface MadeCommit {
 }
 
 export async function blockIfLeaking(
-  { app }: StepContext,
+  { app, journal }: StepContext,
   repository: Repository,
   from: string,
   to: string,
 ): Promise<void> {
-  const leaks = withoutAllowedLeaks(repository.root, await scanChange(repository, from, to, app.secrets));
+  const found = withoutAllowedLeaks(repository.root, await scanChange(repository, from, to, app.secrets));
+  // What a colleague has pushed to its pull request is not the task's to hold back.
+  const pushed = found.length > 0 && openPullRequestOf(journal.task())?.synced.commit;
+  const added = pushed ? await scanChange(repository, pushed, to, app.secrets) : found;
+  const leaks = found.filter(({ path, line }) => added.some((it) => it.path === path && it.line === line));
   if (leaks.length > 0) throw new Blocked({ leaks });
 }
 

@@ -25,7 +25,7 @@ import { changePullRequest, openPullRequestOf } from "./flow.js";
 import { PullRequestEnded } from "./next-push.js";
 import { openPullRequest } from "./open.js";
 import { CI_STATES, MERGING_STATES, type PullRequest, viewPullRequest } from "./state.js";
-import { syncPullRequest } from "./sync.js";
+import { CI_START_MINUTES, noticeReopening, syncPullRequest } from "./sync.js";
 import { describePullRequest } from "./text.js";
 
 describeFlowOutput(() => {
@@ -111,8 +111,11 @@ export const sync = defineAction({
   access: PEOPLE,
   command: { usage: "pr <task> sync", interruptible: true },
   async run({ task }, context) {
-    const { ending, pullRequest } = context.app.store.tasks.get(task);
-    if (!(ending && pullRequest)) requireOpen(context, task);
+    const { tasks } = context.app.store;
+    const known = tasks.get(task);
+    if (known.pullRequest && !known.ending)
+      tasks.append(task, context.actor, await noticeReopening(known, remotesFor(context, known)));
+    if (!(known.ending && known.pullRequest)) requireOpen(context, task);
     return syncAndView(context, task);
   },
   text: renderState,
@@ -165,7 +168,10 @@ export const merge = defineAction({
     if (auto) {
       tasks.append(id, context.actor, [changePullRequest({ autoMerge: head })]);
       if (!isPolled) context.warn(`Polling is off, so it is merged only by: baton pr ${id} sync`);
-      return syncAndView(context, id);
+      const view = await syncAndView(context, id);
+      if (!view.ending && !tasks.get(id).pullRequest?.hasCi)
+        context.warn(`No CI job has started. Baton waits for one until the commit is ${CI_START_MINUTES} minutes old.`);
+      return view;
     }
     const forge = await remotesFor(context, task).forgeOf(pullRequest);
     const outcome = await forge.merge(number, head).catch((error) => {

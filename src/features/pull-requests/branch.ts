@@ -9,7 +9,7 @@ import { git, isAncestor } from "../../workspace/git.js";
 import { commonAncestor, type Merged, mergeTrees, treeOf } from "../../workspace/merge.js";
 import { fetchBranch } from "../../workspace/remote.js";
 import type { Remotes } from "./connection.js";
-import { changePublishing } from "./flow.js";
+import { changePublishing, openPullRequestOf } from "./flow.js";
 import type { BranchLocation, PullRequest } from "./state.js";
 
 // A task's files are always its pull request's branch, plus what is still to be pushed.
@@ -32,30 +32,49 @@ export async function fetchSource(
 export const pushFirst = ({ remote, branch }: BranchLocation): string =>
   `on commits that ${remote} does not have. Push ${branch} first, then try again.`;
 
-/** The task's change on `parent`, without the user's unpushed commits that lie between that and its base. */
-export async function withoutUnpushed(
-  { repository, base }: Worktree,
-  files: string,
-  parent: string,
+/** A tree, and the commit of the base branch that it stands on. */
+export interface OwnFiles {
+  tree: string;
+  base: string;
+}
+
+/** The task's files on a commit that the remote has, without any of the user's unpushed commits under them. */
+export async function publishableFiles(
+  task: Task,
+  { tree, commit, base: measured }: Snapshot,
   target: BranchLocation,
-): Promise<string> {
-  const { tree, conflicts } = await mergeTrees(repository, base, parent, files);
-  if (conflicts.length === 0) return tree;
+  baseTip: string,
+): Promise<OwnFiles> {
+  const { repository, base: start } = task.workspace as Worktree;
+  const [base, synced] = [measured ?? start, openPullRequestOf(task)?.synced.commit];
+  const isOnBranch = synced && (await isAncestor(repository, base, synced));
+  const published = isOnBranch ? base : ((await commonAncestor(repository, base, baseTip)) ?? baseTip);
+  if (published === base) {
+    // The agent may have merged the remote's branch, which is ahead of the user's. A checkpoint's first parent is HEAD.
+    const reached = await commonAncestor(repository, `${commit}^`, baseTip);
+    return { tree, base: reached && (await isAncestor(repository, base, reached)) ? reached : base };
+  }
+  const { tree: own, conflicts } = await mergeTrees(repository, base, published, tree);
+  if (conflicts.length === 0) return { tree: own, base: published };
   throw new Refusal(`Its change to ${listFiles(conflicts.map(({ path }) => path))} builds ${pushFirst(target)}`);
 }
 
 /** These files with all that has reached the branch since Baton last had it, and the base that they then stand on. */
 export async function mergeWithBranch(
   task: Task,
-  files: { tree: string; base: string },
+  files: OwnFiles,
   { tip, baseTip }: { tip: string; baseTip: string },
 ): Promise<Merged & { base: string }> {
   const { repository } = task.workspace as Worktree;
   const pushing = task.publishing?.pushing;
   const hadArrived = pushing && (await isAncestor(repository, pushing.commit, tip));
-  const since = hadArrived ? pushing.checkpoint : (task.pullRequest as PullRequest).synced.commit;
+  const synced = (task.pullRequest as PullRequest).synced.commit;
+  const since = hadArrived ? pushing.checkpoint : synced;
   const theirs = (await commonAncestor(repository, tip, baseTip)) ?? files.base;
-  const base = (await isAncestor(repository, theirs, files.base)) ? files.base : theirs;
+  const holdsBase = (commit: string): Promise<boolean> => isAncestor(repository, files.base, commit);
+  // A force-push can take a merge of the base off the branch. To claim it still would undo the base's commits.
+  const wasDropped = (await holdsBase(synced)) && !(await holdsBase(tip));
+  const base = !wasDropped && (await isAncestor(repository, theirs, files.base)) ? files.base : theirs;
   return { ...(await mergeTrees(repository, since, files.tree, tip)), base };
 }
 

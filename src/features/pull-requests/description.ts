@@ -86,7 +86,9 @@ export function replaceReport(description: string, report: string): string {
   return description.slice(0, start) + report + description.slice(end + REPORT_END.length);
 }
 
-/** Ends each comment of Baton's. It tells them from the person's own, and shows after a crash which were posted. */
+/** Ends each comment of Baton's, and shows after a crash which were posted. */
 export const markFor = (name: string): string => `<!-- baton ${name} -->`;
-export const isBatonComment = (text: string): boolean => /<!-- baton [^>]+ -->\s*$/.test(text);
+export const withoutMarks = (text: string): string => text.replace(/^[> ]*<!-- baton [^>]+ -->/gm, "");
+/** The id of the comment that this one answers, if Baton wrote it. A person who quotes it has the mark behind a ">". */
+export const repliedTo = (text: string): string | undefined => /\n<!-- baton [^>]+ to (\S+) -->\s*$/.exec(text)?.[1];
 export const signatureOf = (agent: string): string => `<sub>Written by an agent (${agent}) through Baton.</sub>`;

@@ -1,21 +1,22 @@
 import { subjectOf } from "../../core/commit-message.js";
 import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
+import { listFiles } from "../../core/format.js";
 import type { Snapshot, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { git, isAncestor, resolveRevision } from "../../workspace/git.js";
-import { commonAncestor, treeOf } from "../../workspace/merge.js";
+import { mergeTrees, treeOf } from "../../workspace/merge.js";
 import { addressesOf, pushCommit, type RemoteBranch, remoteTip } from "../../workspace/remote.js";
 import { Blocked } from "../accept/blocked.js";
 import { type Acceptance, checkOwnFiles, type MadeCommit, unprovenChecks, withCommit } from "../accept/commit.js";
 import { runPrePush } from "../accept/git-hooks.js";
 import { adoptCandidate } from "../race/winner.js";
-import { fetchBase, includeCommit, pushFirst, withoutUnpushed } from "./branch.js";
+import { fetchBase, includeCommit, type OwnFiles, publishableFiles, pushFirst } from "./branch.js";
 import type { Remotes } from "./connection.js";
 import { composeDescription, composeReport, readTemplate, replaceReport } from "./description.js";
 import { type Destination, findDestination } from "./destination.js";
 import { changePublishing } from "./flow.js";
-import { newPullRequest } from "./state.js";
+import { newPullRequest, type PullRequest } from "./state.js";
 import { linkAfterPush } from "./unknown-forge.js";
 
 export interface Pushed {
@@ -46,20 +47,36 @@ function branchFor({ publishing, pullRequest }: Task, { branch, key }: Worktree)
   return pullRequest ? `${first}-after-${pullRequest.number}` : (publishing?.branch ?? first);
 }
 
+/** What the task has done since its last pull request, on the branch that this was merged into. */
+async function changeSinceMerge(
+  { id, workspace, pullRequest }: Task,
+  own: OwnFiles,
+  baseTip: string,
+): Promise<OwnFiles> {
+  const [{ repository }, { synced, base }] = [workspace as Worktree, pullRequest as PullRequest];
+  const since = (await isAncestor(repository, own.base, synced.commit)) ? synced.commit : own.base;
+  const { tree, conflicts } = await mergeTrees(repository, since, baseTip, own.tree);
+  if (conflicts.length === 0) return { tree, base: baseTip };
+  const paths = listFiles(conflicts.map(({ path }) => path));
+  throw new Refusal(
+    `It conflicts with ${base.branch} in ${paths}. Pull that branch, then run: baton rerun ${id} "Merge ${base.branch}"`,
+  );
+}
+
 /** Publishes the task's change and nothing else, even if it was made on top of commits that the user has not pushed. */
 export async function pushNewBranch(
   acceptance: Acceptance,
   remotes: Remotes,
-  { worktree, tree: files }: { worktree: Worktree; tree: string },
+  worktree: Worktree,
   draft: boolean,
 ): Promise<Pushed> {
   const { journal } = acceptance.ctx;
   const { repository, base } = worktree;
   const destination = await findDestination(remotes, worktree);
   const baseTip = await fetchBase(remotes, destination.base);
+  const own = await publishableFiles(journal.task(), acceptance.files as Snapshot, destination.base, baseTip);
   const wasMerged = journal.task().pullRequest?.state === "merged";
-  const parent = (!wasMerged && (await commonAncestor(repository, base, baseTip))) || baseTip;
-  const tree = await withoutUnpushed(worktree, files, parent, destination.base);
+  const { tree, base: parent } = wasMerged ? await changeSinceMerge(journal.task(), own, baseTip) : own;
   if (tree === (await treeOf(repository, parent))) throw new Refusal("It changes nothing.");
   const source = { remote: destination.pushRemote, branch: branchFor(journal.task(), worktree) };
   const present = await requireOwnBranch(remotes, worktree, source);

@@ -6,11 +6,11 @@ import type { Snapshot, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { isAncestor } from "../../workspace/git.js";
-import { commonAncestor, treeOf } from "../../workspace/merge.js";
+import { treeOf } from "../../workspace/merge.js";
 import { pushCommit } from "../../workspace/remote.js";
 import { type Acceptance, withCommit } from "../accept/commit.js";
 import { runPrePush } from "../accept/git-hooks.js";
-import { describeCommits, fetchBase, fetchSource, includeCommit, mergeWithBranch, withoutUnpushed } from "./branch.js";
+import { describeCommits, fetchBase, fetchSource, includeCommit, mergeWithBranch, publishableFiles } from "./branch.js";
 import type { Remotes } from "./connection.js";
 import { composeReport, replaceReport } from "./description.js";
 import { changePublishing, changePullRequest } from "./flow.js";
@@ -28,11 +28,12 @@ const givenMessage = ({ editedMessage, proposedMessage }: Task): string | undefi
 export async function pushToPullRequest(
   acceptance: Acceptance,
   remotes: Remotes,
-  { worktree, tree: files }: { worktree: Worktree; tree: string },
+  worktree: Worktree,
   message: string | undefined,
 ): Promise<boolean> {
   const { app, journal } = acceptance.ctx;
   const { repository } = worktree;
+  const files = acceptance.files as Snapshot;
   const pullRequest = journal.task().pullRequest as PullRequest;
   const { number, synced, source: location } = pullRequest;
   const forge = await remotes.forgeOf(pullRequest);
@@ -42,9 +43,7 @@ export async function pushToPullRequest(
 
   const base = { ...pullRequest.base, branch: target.branch };
   const [tip, baseTip] = [await fetchSource(remotes, pullRequest), await fetchBase(remotes, base)];
-  const isOnBranch = await isAncestor(repository, worktree.base, synced.commit);
-  const published = (!isOnBranch && (await commonAncestor(repository, worktree.base, baseTip))) || worktree.base;
-  const own = { tree: await withoutUnpushed(worktree, files, published, base), base: published };
+  const own = await publishableFiles(journal.task(), files, base, baseTip);
   const merged = await mergeWithBranch(journal.task(), own, { tip, baseTip });
   if (merged.conflicts.length > 0) {
     journal.append(changePullRequest(atHead(tip)));
@@ -56,12 +55,7 @@ export async function pushToPullRequest(
   }
 
   async function record(commit: string, tree: string, ...more: TaskEvent[]): Promise<void> {
-    const included = await includeCommit(
-      journal.task(),
-      acceptance.files as Snapshot,
-      { ...merged, tree },
-      { ...location, commit },
-    );
+    const included = await includeCommit(journal.task(), files, { ...merged, tree }, { ...location, commit });
     const isNew = commit !== journal.task().pullRequest?.head;
     journal.append(
       ...included.events,
@@ -71,7 +65,9 @@ export async function pushToPullRequest(
   }
 
   const merges = (await isAncestor(repository, merged.base, tip)) ? undefined : merged.base;
-  if (!merges && merged.tree === (await treeOf(repository, tip))) {
+  const tipTree = await treeOf(repository, tip);
+  const addsNothing = (tree: string): boolean => !merges && tree === tipTree;
+  if (addsNothing(merged.tree)) {
     const hadArrived = journal.task().publishing?.pushing?.commit === tip;
     await record(tip, merged.tree, ...(hadArrived ? [{ type: "pr.pushed" as const, commit: tip }] : []));
     return hadArrived;
@@ -83,11 +79,13 @@ export async function pushToPullRequest(
   const planned = { tree: merged.tree, parent: tip, merges, branch: location.branch, targetMoved: false };
   const described = { ...acceptance, message: message ?? givenMessage(journal.task()) ?? fallback };
   await withCommit(described, worktree, planned, async ({ commit, tree, checks }, hooks) => {
+    // A formatter in the pre-commit hook can take the whole change back.
+    if (addsNothing(tree)) return record(tip, tree);
     const source = await remotes.sourceOf(pullRequest);
     const remote = location.project ? source.remote : location.remote;
     await runPrePush(hooks, { ...source, remote, url: source.remote, commit, parent: tip, present: tip });
     await forge.cancelAutoMerge(number);
-    journal.append(changePublishing({ pushing: { commit, checkpoint: (acceptance.files as Snapshot).commit } }));
+    journal.append(changePublishing({ pushing: { commit, checkpoint: files.commit } }));
     await pushCommit(remotes, { ...source, remote }, commit, tip);
     await record(commit, tree, { type: "pr.pushed", commit }, { type: "accept.checked", tree, checks });
 
@@ -95,5 +93,5 @@ export async function pushToPullRequest(
     const updated = replaceReport(body, composeReport(app, journal.task(), checks));
     if (updated !== body) await forge.setDescription(number, updated);
   });
-  return true;
+  return journal.task().pullRequest?.synced.commit !== tip;
 }

@@ -2,12 +2,12 @@ import type { Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { Forge, Job, RemoteComment, RemotePullRequest, Verdict } from "../../forges/forge.js";
 import { commitsConflict, commonAncestor } from "../../workspace/merge.js";
-import { remoteTip } from "../../workspace/remote.js";
+import { fetchBranch, remoteTip } from "../../workspace/remote.js";
 import { anchorAt } from "../comments/anchors.js";
 import type { CommentPlace, NewComment } from "../comments/flow.js";
 import { fetchBase, fetchSource } from "./branch.js";
 import type { Remotes } from "./connection.js";
-import { isBatonComment } from "./description.js";
+import { repliedTo, withoutMarks } from "./description.js";
 import { jobKey } from "./flow.js";
 import type { PullRequest } from "./state.js";
 
@@ -74,9 +74,10 @@ async function commentFrom(
     (maySteer === undefined && "the forge would not say whether its author has write access") ||
     (isApproval && "it came with an approval") ||
     undefined;
+  const words = withoutMarks(text).replaceAll("\r\n", "\n").replaceAll("\0", "").trim();
   return {
     ...{ source: "pull-request", author, place, heldBecause, status: heldBecause ? "held" : "pending" },
-    text: Buffer.from(text.replaceAll("\r\n", "\n").replaceAll("\0", "").trim().slice(0, COMMENT_CHARS)).toString(),
+    text: Buffer.from(words.slice(0, COMMENT_CHARS)).toString(),
     anchor: place ? await anchorAt(repository, { from: base, to: head }, place) : undefined,
     remote: { id, url, thread },
   };
@@ -95,7 +96,7 @@ export async function observe(
   const base = { ...known.base, branch: remote.base.branch };
   // For some seconds after a push, a forge still names the old head.
   const isSame = remote.head.commit === known.head;
-  const head = isSame ? known.head : ((await remoteTip(remotes, await remotes.sourceOf(known))) ?? known.head);
+  const head = isSame ? known.head : ((await fetchBranch(remotes, await remotes.sourceOf(known))) ?? known.head);
 
   const jobs = await forge.jobs(head, number);
   const fresh = jobs.filter((job) => job.state === "failed" && !known.handled.includes(jobKey(head, job)));
@@ -111,9 +112,14 @@ export async function observe(
   const maySteer = steering(forge, trustedBots);
   const discussion = await forge.discussion(number);
   const seen = new Set(task.comments.map((it) => it.remote?.id));
+  /** By an earlier task, or by a colleague's Baton. */
+  async function isAnswered({ id }: RemoteComment): Promise<boolean> {
+    const author = discussion.comments.find(({ text }) => repliedTo(text) === id)?.author;
+    return author !== undefined && (author === remote.author || (await maySteer(author)) === true);
+  }
   const comments: Observation["comments"] = [];
   for (const it of discussion.comments) {
-    if (seen.has(it.id) || it.isResolved || !it.text.trim() || isBatonComment(it.text)) continue;
+    if (seen.has(it.id) || it.isResolved || !it.text.trim() || repliedTo(it.text) || (await isAnswered(it))) continue;
     const access = await maySteer(it.author);
     comments.push({
       comment: await commentFrom(task, head, it, access),

@@ -1,15 +1,20 @@
 import { leadRun } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
-import { ignoring } from "../../forges/forge.js";
+import { type Forge, ignoring, type RemoteComment } from "../../forges/forge.js";
 import { paragraphs } from "../../text/format.js";
 import { type Comment, changeComment, withStatus } from "../comments/flow.js";
 import type { Remotes } from "./connection.js";
 import { forPosting, markFor, signatureOf } from "./description.js";
 import type { PullRequest } from "./state.js";
 
-/** Its thread has been deleted or locked, which must not hold up the others. */
-const unlessGone = ignoring(400, 404, 422);
+/** A forge may refuse a reply in a thread, as it does while the user has an unfinished review there. */
+async function postReply(forge: Forge, number: number, to: RemoteComment, text: string): Promise<void> {
+  const linked = paragraphs(`In reply to ${to.url}`, text);
+  const unlessRefused = ignoring(400, 404, 422);
+  const isPosted = await forge.reply(number, to, to.place ? text : linked).then(() => true, unlessRefused);
+  if (!isPosted) await forge.reply(number, {}, linked).catch(unlessRefused);
+}
 
 export const unanswered = (comments: Comment[]): Comment[] =>
   comments.filter(({ remote }) => remote && !remote.isAnswered);
@@ -26,18 +31,18 @@ export async function postReplies({ app, journal }: StepContext, remotes: Remote
   const { comments: posted } = await forge.discussion(number);
 
   for (const comment of due) {
-    const { id, place, reply } = comment;
+    const { id, reply } = comment;
     const remote = comment.remote as NonNullable<Comment["remote"]>;
-    const mark = markFor(`${(task.workspace as Worktree).key} ${id} ${run.number}`);
+    const mark = markFor(`${(task.workspace as Worktree).key} ${id} ${run.number} to ${remote.id}`);
     const text = paragraphs(
-      !place && `In reply to ${remote.url}`,
       forPosting(app, reply?.text ?? run.result ?? ""),
       reply?.kind !== "answer" && (remote.pushed ? `Pushed in ${remote.pushed}.` : "Nothing was changed."),
       signatureOf(run.agent),
       mark,
     );
-    const to = { thread: remote.thread, place: place ? { ...place, line: place.line ?? undefined } : undefined };
-    if (!posted.some((it) => it.text.includes(mark))) await forge.reply(number, to, text).catch(unlessGone);
+    // It may have been deleted meanwhile.
+    const to = posted.find((it) => it.id === remote.id);
+    if (to && !posted.some((it) => it.text.includes(mark))) await postReply(forge, number, to, text);
     if (reply?.kind === "done" && remote.pushed && remote.thread)
       await forge.resolve?.(number, remote.thread).catch(ignoring(0, 400, 403, 404));
     journal.append(changeComment(comment, { remote: { ...remote, isAnswered: true } }));

@@ -1,6 +1,7 @@
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findBranch } from "../../workspace/base.js";
+import { RemoteUnreachable, remoteTip } from "../../workspace/remote.js";
 import { describeHead } from "../../workspace/repository.js";
 import { type Created, createTask, type NewTask } from "../tasks/create.js";
 import { findDestination } from "./destination.js";
@@ -9,7 +10,7 @@ import { changePublishing } from "./flow.js";
 import { syncPullRequest } from "./sync.js";
 
 /** Refuses now what would stop the pull request later, when the person has gone. */
-export async function requireDestination(
+async function requireDestination(
   context: ActionContext,
   { inPlace, base }: Pick<NewTask, "inPlace" | "base">,
 ): Promise<void> {
@@ -17,7 +18,17 @@ export async function requireDestination(
   const remotes = await remotesHere(context);
   const { repository } = remotes;
   const named = base === undefined ? undefined : await findBranch(repository, base);
-  await findDestination(remotes, { repository, ...(named ?? { target: (await describeHead(repository)).branch }) });
+  const start = named ?? { target: (await describeHead(repository)).branch };
+  const { base: target } = await findDestination(remotes, { repository, ...start });
+  // An outage may be over by then.
+  const isMissing = await remoteTip(remotes, target).then(
+    (tip) => tip === undefined,
+    (error) => (error instanceof RemoteUnreachable ? false : Promise.reject(error)),
+  );
+  if (isMissing)
+    throw new Refusal(
+      `${target.remote} has no branch ${target.branch}. Push it first, or start from another with --base.`,
+    );
 }
 
 export async function startForPullRequest(

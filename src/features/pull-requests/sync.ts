@@ -2,15 +2,19 @@ import { Refusal } from "../../core/errors.js";
 import { BATON, type StateEvent, type TaskEvent } from "../../core/events.js";
 import { queue, refuseIfRunning, withdraw } from "../../core/lifecycle.js";
 import { type Ending, isIdle, type Task } from "../../core/task.js";
+import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { stopTask } from "../../engine/worker/stop.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { type Forge, ForgeError, type RemotePullRequest } from "../../forges/forge.js";
+import { git } from "../../workspace/git.js";
 import { cleanUpWorkspace } from "../accept/cleanup.js";
-import { type Memory, problemOf, remotesFor } from "./connection.js";
-import { ask, changePullRequest, dueStep, hasNews, openPullRequestOf } from "./flow.js";
+import { type Memory, problemOf, type Remotes, remotesFor } from "./connection.js";
+import { ask, changePublishing, changePullRequest, dueStep, hasNews, openPullRequestOf } from "./flow.js";
 import { type Observation, observe } from "./observe.js";
 import { ciOf, isMergeable, type PullRequest, viewPullRequest } from "./state.js";
+
+export const CI_START_MINUTES = 5;
 
 const isSameValue = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 
@@ -57,8 +61,19 @@ function withdrawSettled(task: Task): TaskEvent[] {
 
 function startWhatFollows({ store }: App, task: Task, isRequested: boolean): TaskEvent[] {
   const mayRetry = isRequested || (task.publishing?.problem?.retryAt ?? 0) <= Date.now();
-  const step = mayRetry && isIdle(task) && store.claims.isFree(task.id) && dueStep(task);
-  return step ? [queue(step)] : [];
+  if (!mayRetry || !isIdle(task) || !store.claims.isFree(task.id)) return [];
+  const step = dueStep(task);
+  if (step) return [queue(step)];
+  // What the failed step was to act on has gone, as a comment does when it is dismissed.
+  return task.publishing?.problem ? [changePublishing({ problem: null, failures: 0 })] : [];
+}
+
+function warningAtEnd(task: Task): string | null {
+  const { id, pullRequest, checkpoint } = task;
+  if (pullRequest?.state === "closed")
+    return `Its pull request was closed on the forge. If it is opened again there, reopen the task and run: baton pr ${id} sync`;
+  if (!viewPullRequest(task)?.unpushed) return null;
+  return `Its last changes were never pushed, so they were not merged. They are kept at ${checkpoint?.ref}.`;
 }
 
 /** Stops whatever the task is doing, and ends it as the forge has. */
@@ -77,19 +92,40 @@ async function endTask({ app, signal }: CommandContext, id: number, remote: Remo
       { type: "task.ended", ending },
     );
     await cleanUpWorkspace(ctx);
-    const task = journal.task();
-    const text = `Its last changes were never pushed, so they were not merged. They are kept at ${task.checkpoint?.ref}.`;
-    const wasLeftOut = state === "merged" && viewPullRequest(task)?.unpushed;
-    journal.append({ type: "task.warned", topic: "pull-request", text: wasLeftOut ? text : null });
+    journal.append({ type: "task.warned", topic: "pull-request", text: warningAtEnd(journal.task()) });
   });
+}
+
+/** A pull request that was closed may be open again, as its task is. */
+export async function noticeReopening({ pullRequest }: Task, remotes: Remotes): Promise<TaskEvent[]> {
+  if (pullRequest?.state !== "closed") return [];
+  const { state } = await (await remotes.forgeOf(pullRequest)).read(pullRequest.number);
+  const isPolled = state !== "merged" && remotes.settings.pullRequests.pollSeconds > 0;
+  if (state === "closed") return [];
+  return [changePullRequest({ state, isPolled }), { type: "task.warned", topic: "pull-request", text: null }];
+}
+
+/** No job on a new commit may only mean that CI has yet to start. */
+async function mayStillGetCi({ workspace }: Task, { head, hasCi }: PullRequest): Promise<boolean> {
+  if (hasCi) return true;
+  const seconds = await git((workspace as Worktree).repository, [
+    "log",
+    "-1",
+    "--no-show-signature",
+    "--format=%ct",
+    head,
+  ]);
+  return Date.now() - Number(seconds) * 1000 < CI_START_MINUTES * 60_000;
 }
 
 /** Says whether the forge took the merge. A refusal means that its conditions do not hold yet. */
 async function mergeIfDue({ store }: App, id: number, forge: Forge, remote: RemotePullRequest): Promise<boolean> {
   const task = store.tasks.get(id);
-  const [view, { number, head, hasCi }] = [viewPullRequest(task), task.pullRequest as PullRequest];
-  const isReady = view?.merging === "auto" && isMergeable(view) && (view.ci === "passed" || !hasCi);
-  if (!isReady || remote.isBlocked || !isIdle(task) || dueStep(task)) return false;
+  const [view, pullRequest] = [viewPullRequest(task), task.pullRequest as PullRequest];
+  const { number, head } = pullRequest;
+  if (view?.merging !== "auto" || !isMergeable(view) || remote.isBlocked || !isIdle(task) || dueStep(task))
+    return false;
+  if (view.ci === "none" && (await mayStillGetCi(task, pullRequest))) return false;
   const outcome = await forge.merge(number, head).catch((error) => {
     if (!(error instanceof ForgeError && error.kind === "refused")) throw error;
   });

@@ -14,7 +14,7 @@ import { describeConflicts } from "../../workspace/conflicts.js";
 import { type Merged, mergeTrees } from "../../workspace/merge.js";
 import { locateComments } from "../comments/current.js";
 import { sendComments } from "../comments/flow.js";
-import { describeCommits, fetchBase, fetchSource, includeCommit, mergeWithBranch } from "./branch.js";
+import { describeCommits, fetchBase, fetchSource, includeCommit, mergeWithBranch, publishableFiles } from "./branch.js";
 import { type Remotes, remotesFor } from "./connection.js";
 import { ask, changePublishing, changePullRequest, markHandled, type News, newsOf, openPullRequestOf } from "./flow.js";
 import { atHead, type PullRequest } from "./state.js";
@@ -43,7 +43,8 @@ async function takeInCommits(
   if (tip !== pullRequest.head) journal.append(changePullRequest(atHead(tip)));
   if (tip === pullRequest.synced.commit) return undefined;
   const files = await takeSnapshot(worktree, `before-${tip.slice(0, 12)}`);
-  const merged = await mergeWithBranch(task, { tree: files.tree, base: files.base ?? worktree.base }, { tip, baseTip });
+  const own = await publishableFiles(task, files, pullRequest.base, baseTip);
+  const merged = await mergeWithBranch(task, own, { tip, baseTip });
   const commits = await describeCommits(worktree, pullRequest.synced.commit, tip);
   async function apply(): Promise<TaskEvent[]> {
     const { events, synced } = await includeCommit(task, files, merged, { ...pullRequest.source, commit: tip });

@@ -135,8 +135,8 @@ export async function startGitea(whenFinished) {
         }),
       review: (user, number, { verdict, comments = [] }) =>
         api(user, "POST", `${repo}/pulls/${number}/reviews`, {
-          event: { approve: "APPROVED", reject: "REQUEST_CHANGES" }[verdict] ?? "COMMENT",
-          body: verdict === "reject" ? "See my comments." : "",
+          event: { approve: "APPROVED", reject: "REQUEST_CHANGES", unfinished: "PENDING" }[verdict] ?? "COMMENT",
+          body: { reject: "See my comments.", unfinished: "Not yet" }[verdict] ?? "",
           comments: comments.map(({ path, line, text }) => ({ path, new_position: line, body: text })),
         }),
       comment: (user, number, body) => api(user, "POST", `${repo}/issues/${number}/comments`, { body }),
