@@ -125,12 +125,28 @@ test("the findings of a posted review reach the task that follows the pull reque
   expect((await sync()).runs).toHaveLength(2);
 });
 
-test("a failed step stops showing once there is nothing left for it to do", async () => {
-  const { forge, sync } = await inReview();
+test("a failed step stops showing once it has nothing left to do, and a merge whose answer is lost ends the task", async () => {
+  const { forge, call, sync } = await inReview();
   const head = (await forge.pulls())[0].head;
   await forge.setJob(head, "test", "failed");
   forge.fault = ({ url }) => url.endsWith("/trace") && new HttpError(502, "Bad gateway");
   expect((await sync()).pullRequest.problem).toContain("HTTP 502");
   await forge.setJob(head, "test", "passed");
   expect((await sync()).pullRequest.problem).toBeNull();
+  forge.fault = ({ method }) => method === "PUT" && forge.merge(1) && new HttpError(504, "Timeout");
+  expect((await call("pr-merge", { task })).state).toBe("done");
+});
+
+test("a race with no winner gets its pull request from the candidate that is named", async () => {
+  const app = await createApp();
+  const forge = await hostOn("gitlab", app);
+  app.agent.script(write("c.txt", "alpha\n"), say("Done."));
+  app.addAgent("beta").script(write("c.txt", "beta\n"), say("Done."));
+  const { runs } = await app.callAndWait("race", { request: "Add c", agents: ["alpha", "beta"], checks: ["false"] });
+  const run = runs.find(({ agent }) => agent === "beta").number;
+  expect(await app.call("pr", { task, run, force: true })).toMatchObject({
+    state: "in_review",
+    pullRequest: { unpushed: false },
+  });
+  expect(forge.show(forge.hosting.pull(1).branch, "c.txt")).toBe("beta");
 });

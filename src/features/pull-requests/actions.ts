@@ -4,7 +4,7 @@ import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import type { Task } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
 import { type ActionContext, defineAction, PEOPLE } from "../../engine/actions/action.js";
-import { flag, noVerify, optionalText, taskId, toggle, treeId } from "../../engine/actions/fields.js";
+import { flag, noVerify, optionalText, runNumber, taskId, toggle, treeId } from "../../engine/actions/fields.js";
 import {
   boolean,
   choiceRequest,
@@ -79,6 +79,7 @@ export const open = defineAction({
     onto: flag("--onto <branch>", "open it against this branch", optionalText),
     force: flag("--force", "push it even if checks fail", toggle),
     noVerify,
+    run: flag("--run <n>", "push this candidate of a race in place of the winner", z.optional(runNumber)),
     tree: flag("--tree <id>", "refuse unless the files are this tree", z.optional(treeId)),
   }),
   output: taskWith({ link: string }),
@@ -175,12 +176,14 @@ export const merge = defineAction({
     }
     const forge = await remotesFor(context, task).forgeOf(pullRequest);
     const outcome = await forge.merge(number, head).catch((error) => {
-      if (error instanceof ForgeError && error.kind === "refused") return error;
+      // An answer that was lost may have been a yes.
+      if (error instanceof ForgeError && ["refused", "outage"].includes(error.kind)) return error;
       throw error;
     });
     if (outcome === "queued") tasks.append(id, context.actor, [changePullRequest({ enqueued: head })]);
     const view = await syncAndView(context, id);
-    if (!(outcome instanceof Refusal) || view.pullRequest?.state === "merged") return view;
+    if (!(outcome instanceof ForgeError) || view.pullRequest?.state === "merged") return view;
+    if (outcome.kind === "outage") throw new Refusal(`${outcome.message} To see if it was merged: baton pr ${id} sync`);
     const cause =
       view.pullRequest?.head === head
         ? `${outcome.message}\nTo merge it once it can be: baton pr ${id} merge --auto`
