@@ -4,7 +4,7 @@ import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import type { Task } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
 import { type ActionContext, defineAction, PEOPLE } from "../../engine/actions/action.js";
-import { flag, noVerify, optionalText, taskId, toggle, treeId } from "../../engine/actions/fields.js";
+import { flag, noVerify, optionalText, runNumber, taskId, toggle, treeId } from "../../engine/actions/fields.js";
 import {
   boolean,
   choiceRequest,
@@ -26,7 +26,7 @@ import { changePullRequest, openPullRequestOf } from "./flow.js";
 import { PullRequestEnded } from "./next-push.js";
 import { openPullRequest } from "./open.js";
 import { CI_STATES, MERGING_STATES, type PullRequest, viewPullRequest } from "./state.js";
-import { syncPullRequest } from "./sync.js";
+import { CI_START_MINUTES, noticeReopening, syncPullRequest } from "./sync.js";
 import { describePullRequest } from "./text.js";
 
 describeFlowOutput(() => {
@@ -80,6 +80,7 @@ export const open = defineAction({
     onto: flag("--onto <branch>", "open it against this branch", optionalText),
     force: flag("--force", "push it even if checks fail", toggle),
     noVerify,
+    run: flag("--run <n>", "push this candidate of a race in place of the winner", z.optional(runNumber)),
     tree: flag("--tree <id>", "refuse unless the files are this tree", z.optional(treeId)),
   }),
   output: taskWith({ link: string }),
@@ -112,8 +113,11 @@ export const sync = defineAction({
   access: PEOPLE,
   command: { usage: "pr <task> sync", interruptible: true },
   async run({ task }, context) {
-    const { ending, pullRequest } = context.app.store.tasks.get(task);
-    if (!(ending && pullRequest)) requireOpen(context, task);
+    const { tasks } = context.app.store;
+    const known = tasks.get(task);
+    if (known.pullRequest && !known.ending)
+      tasks.append(task, context.actor, await noticeReopening(known, remotesFor(context, known)));
+    if (!(known.ending && known.pullRequest)) requireOpen(context, task);
     return syncAndView(context, task);
   },
   text: renderState,
@@ -167,16 +171,21 @@ export const merge = defineAction({
     if (auto) {
       tasks.append(id, context.actor, [changePullRequest({ autoMerge: head })]);
       if (!isPolled) context.warn(`Polling is off, so it is merged only by: baton pr ${id} sync`);
-      return syncAndView(context, id);
+      const view = await syncAndView(context, id);
+      if (!view.ending && !tasks.get(id).pullRequest?.hasCi)
+        context.warn(`No CI job has started. Baton waits for one until the commit is ${CI_START_MINUTES} minutes old.`);
+      return view;
     }
     const forge = await remotesFor(context, task).forgeOf(pullRequest);
     const outcome = await forge.merge(number, head).catch((error) => {
-      if (error instanceof ForgeError && error.kind === "refused") return error;
+      // An answer that was lost may have been a yes.
+      if (error instanceof ForgeError && ["refused", "outage"].includes(error.kind)) return error;
       throw error;
     });
     if (outcome === "queued") tasks.append(id, context.actor, [changePullRequest({ enqueued: head })]);
     const view = await syncAndView(context, id);
-    if (!(outcome instanceof Refusal) || view.pullRequest?.state === "merged") return view;
+    if (!(outcome instanceof ForgeError) || view.pullRequest?.state === "merged") return view;
+    if (outcome.kind === "outage") throw new Refusal(`${outcome.message} To see if it was merged: baton pr ${id} sync`);
     const cause =
       view.pullRequest?.head === head
         ? `${outcome.message}\nTo merge it once it can be: baton pr ${id} merge --auto`
