@@ -6,6 +6,8 @@ import { growth, largeChanges } from "./growth.js";
 import { hub } from "./hub.js";
 import { nodes } from "./nodes.js";
 import { phaseTable } from "./phases.js";
+import { pullRequests } from "./pull-requests.js";
+import { queue } from "./queue.js";
 import { race } from "./race.js";
 import { sandbox } from "./sandbox.js";
 import { supervision } from "./supervision.js";
@@ -24,6 +26,8 @@ const SUITES = {
   hub,
   web,
   workspace,
+  pullRequests,
+  queue,
   nodes,
   growth,
 };

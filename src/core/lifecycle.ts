@@ -10,6 +10,8 @@ import {
   type Input,
   isBusyExternally,
   isExternal,
+  isIdle,
+  isPrimaryRun,
   type Request,
   type Run,
   type Step,
@@ -36,6 +38,12 @@ export function hasUnreadMessage(task: Task, run: Run): boolean {
   return undelivered(task, run).some(({ input }) => input.type === "message");
 }
 
+/** Whether the person has said something since the last run, as they can while a step with no agent is under way. */
+export function hasUnreadInput(task: Task): boolean {
+  const run = task.runs.findLast(isPrimaryRun);
+  return run !== undefined && hasUnreadMessage(task, run);
+}
+
 /** The step that carries on after a person has spoken. The flow of the task's kind is asked first. */
 export function continuation(task: Task): Step {
   const step = flowOf(task)?.nextStep?.(task) ?? askFlows((flow) => (flow.kind ? undefined : flow.nextStep?.(task)));
@@ -54,10 +62,14 @@ export function endRun(task: Task, run: Run, failure: Failure | null): TaskEvent
 
 /** Ends the work with a failure, unless the run was merely cut off while it dealt with a person. */
 export function failWork(task: Task, cause: Failure): TaskEvent[] {
+  // A worker that has landed its task may die, or be stopped, while it clears up.
+  if (task.ending) return [{ type: "task.restored", state: { stopping: false } }];
   const failure = task.stopping ? STOPPED : cause;
   const run = activeRun(task);
   // The wake-up time is stored, so another worker can sleep in place of one that died.
   if (!run && task.next?.notBefore && failure.kind === "interrupted") return [];
+  const again = !run && failure.kind === "interrupted" && repeatedStep(task);
+  if (again) return [queue(again)];
   if (!run) return [...task.requests.map(withdraw), ...task.grants.flatMap(endGrant), { type: "task.failed", failure }];
   // A run with a worktree of its own starts over, so nothing that it asked can be carried on.
   const asides = task.runs.filter(({ aside, outcome }) => aside && outcome === null);
@@ -73,6 +85,20 @@ export function failWork(task: Task, cause: Failure): TaskEvent[] {
     { type: "run.ended", run: run.number, failure },
     ...(task.requests.length === 0 ? [queue(continuation(task))] : []),
   ];
+}
+
+/** A step that kills its worker every time must not hold a slot for ever. */
+const MAX_REPEATS = 10;
+
+function repeatedStep({ next }: Task): Step | undefined {
+  const repeats = (next?.repeats ?? 0) + 1;
+  return next && traitsOf(next.role).noAgent && repeats <= MAX_REPEATS ? { ...next, repeats } : undefined;
+}
+
+/** What the flows do next with a task that has come to rest. */
+export function whenIdle(task: Task, newRequestId: () => string): TaskEvent[] {
+  if (!isIdle({ ...task, failure: null })) return [];
+  return askFlows((flow) => (task.failure ? flow.whenFailed : flow.whenIdle)?.(task, newRequestId)) ?? [];
 }
 
 function owesAnswer(task: Task, run: Run): boolean {
@@ -146,7 +172,7 @@ export function refuseIfRunning(task: Task): void {
   );
 }
 
-export function overBudget(task: Task): Failure | undefined {
+export function overBudget(task: Pick<Task, "choices" | "runs">): Failure | undefined {
   const [{ budget }, spent] = [task.choices, listPriceOf(task.runs)];
   if (budget === undefined || spent < budget) return undefined;
   return {

@@ -84,7 +84,7 @@ test("moving, filtering, searching, retrying, closing and a 50,000-line diff", a
   await after(["?", "Tab", "Tab"], /\[failed 1\][\s\S]*▌2 Will fail/);
   await after(["p"], "guard: none");
   await after(["Down", "Enter"], "uses script");
-  board.press("Tab", "Tab", "Tab", "/");
+  board.press("Tab", "Tab", "Tab", "Tab", "/");
   await board.send("needle", /\[all 1\][\s\S]*▌1 /);
   await after(["Escape"], "[all 3]");
   board.press("g");

@@ -61,6 +61,8 @@ export const rule = z.object({
   source: z.enum(["user", "project", "saved"]),
 });
 
+export const choiceRequest = { title: string, details: string, allowLabel: string, rejectLabel: string };
+
 export const ports = z.array(z.object({ port: number, url: string }));
 
 const failure = z.lazy(() =>
@@ -126,6 +128,7 @@ const summaryFields = (): z.core.$ZodShape => ({
   notes: z.array(z.object({ text: string, fromAgent: z.optional(boolean) })),
   requests: z.array(requestView),
   ports,
+  parent: numberOrNull,
   issue: z.nullable(z.object({ reference: string, url: string })),
   ...{ failure: z.nullable(failure), warnings: strings, untrusted: boolean, checkEdits: strings },
   obstacle: z.nullable(
@@ -146,7 +149,7 @@ const summaryFields = (): z.core.$ZodShape => ({
     model: stringOrNull,
     effort: stringOrNull,
   },
-  ...{ wakeAt: stringOrNull, createdAt: string, updatedAt: string },
+  ...{ wakeAt: stringOrNull, awaits: stringOrNull, createdAt: string, updatedAt: string },
   ...ofFlows("summary"),
 });
 
@@ -156,6 +159,7 @@ export const taskView = named<TaskView>("TaskView", () =>
   z.object({
     ...summaryFields(),
     ...{ request: string, checks: checkResults, runs: z.array(runView), leadRun: numberOrNull },
+    alert: z.nullable(z.object({ title: string, body: string })),
     ...ofFlows("view"),
   }),
 );

@@ -4,7 +4,7 @@ import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core
 import { isInside } from "../../system/paths.js";
 import { fillMissingEnvironments, loadTaskSecrets } from "../environment/task-environment.js";
 import { explainError } from "../errors.js";
-import { startHubForNodes } from "../hub-process.js";
+import { startHubIfAwaited } from "../hub-process.js";
 import { recoverDeadClaims, withRecovery } from "../worker/recovery.js";
 import { schedule } from "../worker/scheduler.js";
 import { isInsideRun } from "./access.js";
@@ -31,7 +31,7 @@ export function startQueuedWork({ app, actor, warn }: ActionContext, { supply = 
 
 function startPendingWork(context: ActionContext): void {
   startQueuedWork(context);
-  if (!isInsideRun(context.actor)) startHubForNodes(context.app);
+  if (!isInsideRun(context.actor)) startHubIfAwaited(context.app);
 }
 
 /** Waits for changes until `look` finds something, recovering dead workers meanwhile. */
@@ -43,6 +43,19 @@ export function watchUntil<T>(
   const watch = (): Promise<T> => context.app.store.db.changes.until(look, signal);
   startPendingWork(context);
   return isInsideRun(context.actor) ? watch() : withRecovery(context.app, watch);
+}
+
+/** The longest delay that a timer takes. */
+const MAX_TIMEOUT_SECONDS = 2_000_000;
+
+/** Waits until `isOver`, or for at most this many seconds. */
+export async function watchFor(context: ActionContext, isOver: () => boolean, seconds?: number): Promise<void> {
+  const limits =
+    seconds === undefined ? [] : [AbortSignal.timeout(Math.ceil(Math.min(seconds, MAX_TIMEOUT_SECONDS) * 1000))];
+  await watchUntil(context, isOver, AbortSignal.any([context.signal, ...limits])).catch((error) => {
+    if (!limits[0]?.aborted) throw error;
+  });
+  await recoverFor(context);
 }
 
 /** The task as every action reports it: after queued work has had its chance to start. */

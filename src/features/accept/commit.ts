@@ -17,6 +17,7 @@ import { commitAsUser } from "../../workspace/branch-update.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { findGitHooks, NO_HOOKS } from "../../workspace/git-hooks.js";
 import { scanChange } from "../../workspace/secret-scan.js";
+import { openPullRequestOf } from "../pull-requests/flow.js";
 import { withoutAllowedLeaks } from "../scan/findings.js";
 import { Blocked } from "./blocked.js";
 import { type HookContext, HookRefusal, runCommitHooks, runPostCommit } from "./git-hooks.js";
@@ -43,18 +44,40 @@ export interface Acceptance {
 export interface Planned {
   tree: string;
   parent: string;
+  /** A second parent. */
+  merges?: string;
   branch: string;
   /** Whether the files have been merged with newer commits, which an agent could be given. */
   targetMoved: boolean;
+  /** For a commit that is checked ahead of its turn, on a `parent` that only stands in for what is to land first. */
+  ahead?: {
+    /** Hears of the files once the hooks have had them. */
+    expect(tree: string): Promise<void>;
+    /** Gives the real parent. */
+    waitForTurn(): Promise<string>;
+  };
+}
+
+export interface MadeCommit {
+  commit: string;
+  parent: string;
+  tree: string;
+  message: string;
+  /** The results that hold for it. */
+  checks: CheckResult[];
 }
 
 export async function blockIfLeaking(
-  { app }: StepContext,
+  { app, journal }: StepContext,
   repository: Repository,
   from: string,
   to: string,
 ): Promise<void> {
-  const leaks = withoutAllowedLeaks(repository.root, await scanChange(repository, from, to, app.secrets));
+  const found = withoutAllowedLeaks(repository.root, await scanChange(repository, from, to, app.secrets));
+  // What a colleague has pushed to its pull request is not the task's to hold back.
+  const pushed = found.length > 0 && openPullRequestOf(journal.task())?.synced.commit;
+  const added = pushed ? await scanChange(repository, pushed, to, app.secrets) : found;
+  const leaks = found.filter(({ path, line }) => added.some((it) => it.path === path && it.line === line));
   if (leaks.length > 0) throw new Blocked({ leaks });
 }
 
@@ -90,8 +113,8 @@ export async function checkOwnFiles(acceptance: Acceptance): Promise<void> {
 export async function withCommit(
   acceptance: Acceptance,
   worktree: Worktree,
-  { tree: planned, parent, branch, targetMoved }: Planned,
-  publish: (made: { commit: string; message: string }, hooks: HookContext) => Promise<void>,
+  { tree: planned, parent, merges, branch, targetMoved, ahead }: Planned,
+  publish: (made: MadeCommit, hooks: HookContext) => Promise<void>,
 ): Promise<void> {
   const { ctx, settings, sandbox, files, candidate, noVerify } = acceptance;
   const { journal } = ctx;
@@ -107,12 +130,14 @@ export async function withCommit(
       started: (command) => journal.append({ type: "trace.command", purpose: "hook", command }),
     };
 
-    async function check(tree: string): Promise<void> {
-      if (tree === files?.tree && !candidate) return checkOwnFiles(acceptance);
-      const checks = unprovenChecks(acceptance, tree);
-      if (checks.length === 0) return;
+    async function check(tree: string): Promise<CheckResult[]> {
+      if (tree === files?.tree && !candidate) await checkOwnFiles(acceptance);
+      const [known, checks] = [checksFor(journal.task(), tree), unprovenChecks(acceptance, tree)];
+      if (checks.length === 0) return known;
       const target = { workspace: await checkOut(tree, parent), tree, base: parent, sandbox };
-      blockIfFailed(ctx, await runChecks(ctx, settings, checks, target), targetMoved);
+      const results = await runChecks(ctx, settings, checks, target);
+      blockIfFailed(ctx, results, targetMoved);
+      return [...known.filter((it) => !checks.some((ran) => isSameCheck(ran, it))), ...results];
     }
 
     try {
@@ -123,11 +148,13 @@ export async function withCommit(
         journal.append({ type: "trace.notice", text });
         await blockIfLeaking(ctx, repository, planned, tree);
       }
-      await check(tree);
-      const commit = await commitAsUser(repository, tree, parent, message);
+      await ahead?.expect(tree);
+      const checks = await check(tree);
+      const first = (await ahead?.waitForTurn()) ?? parent;
+      const commit = await commitAsUser(repository, tree, merges ? [first, merges] : first, message);
       ctx.signal.throwIfAborted();
-      await publish({ commit, message }, hooks);
-      const failure = await runPostCommit(hooks, { branch, commit }, parent);
+      await publish({ commit, parent: first, tree, message, checks }, hooks);
+      const failure = await runPostCommit(hooks, { branch, commit }, first);
       if (failure) journal.append({ type: "trace.notice", text: `The post-commit hook failed:\n${failure.output}` });
     } catch (error) {
       if (!(error instanceof HookRefusal)) throw error;

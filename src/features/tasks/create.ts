@@ -10,6 +10,7 @@ import type { Act, Issue } from "../../core/pack.js";
 import {
   type AdoptedConversation,
   type Role,
+  type Step,
   type Task,
   type TaskKind,
   titleOf,
@@ -60,6 +61,16 @@ export interface NewTask {
   inPlace?: boolean;
   /** The branch, tag or commit to start from, in place of HEAD. */
   base?: string;
+  /** The same, for a caller that has worked it out. */
+  start?: Base;
+  hasForeignCode?: boolean;
+  parent?: number;
+  /** Whether its first step must wait for other tasks. It is asked as the task is made. */
+  order?(task: Task, first: Step): TaskEvent[];
+  /** Recorded before the first step. */
+  events?(task: Task): TaskEvent[];
+  /** It has no first step, and waits for something to happen. */
+  startsIdle?: boolean;
   /** Draft a spec first. */
   spec?: boolean;
   review?: string;
@@ -104,7 +115,7 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
   if (options.cwd === app.home.root) throw new UsageError("Pick a repository first, with /repos.");
   const project = await inspectProject(outsideWorktrees(app, options.cwd));
   const env = callerEnvironment(command, project.root);
-  const base = await baseOf(project, options);
+  const base = options.start ?? (await baseOf(project, options));
   const configuration = configurationFor(app, { repo: project.root, configFile: options.configFile });
   const { settings } = configuration;
   const agent =
@@ -148,6 +159,8 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
             chat,
             act,
             issue,
+            hasForeignCode: options.hasForeignCode,
+            parent: options.parent,
           },
           choices: {
             agent: agent?.id ?? ((options.node && options.agent) || "auto"),
@@ -170,15 +183,18 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
         ...(agent ? guardWarning(it, agent) : []),
         ...(reviewer ? [{ type: "review.wanted" as const, reviewer }] : []),
         ...(options.inherited ? [{ type: "conversation.inherited" as const, conversation: options.inherited }] : []),
-        ...(options.opening?.(it, configuration) ?? [
-          queue({
-            role: options.firstStep ?? (options.spec || lacksRequiredSpec(it, settings.requireSpec) ? "plan" : "work"),
-          }),
-        ]),
+        ...(options.events?.(it) ?? []),
+        ...(options.opening?.(it, configuration) ?? firstStep(it, options, configuration)),
       ]);
       saveEnvironment(command, task, env);
       return { task, configuration, claim: options.foreground ? claims.take(id, "work", thisProcess()) : undefined };
     });
+}
+
+function firstStep(task: Task, options: NewTask, { settings }: Configuration): TaskEvent[] {
+  const needsPlan = options.spec || lacksRequiredSpec(task, settings.requireSpec);
+  const step: Step = { role: options.firstStep ?? (needsPlan ? "plan" : "work") };
+  return options.startsIdle ? [] : (options.order?.(task, step) ?? [queue(step)]);
 }
 
 async function inspectProject(cwd: string): Promise<ProjectInfo> {

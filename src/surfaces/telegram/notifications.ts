@@ -4,6 +4,7 @@ import { type RequestView, type TaskView, whyUnchecked } from "../../core/view.j
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
+import { progressOf } from "../../presenters/progress.js";
 import { indent, paragraphs, unpainted } from "../../text/format.js";
 import { renderOpinions } from "../text/opinions.js";
 import { renderRequest } from "../text/task.js";
@@ -12,6 +13,12 @@ import type { BotMemory } from "./memory.js";
 
 const REMIND_MS = 30 * 60_000;
 const ANSWERED = { allow: "Allowed", reject: "Rejected", answer: "Answered" };
+
+/** It changes when there is something new to say of a pull request. CI that has merely started is not. */
+function reviewKey({ pullRequest }: TaskView): string {
+  const { head, ci, review, conflicts, state, problem } = pullRequest as NonNullable<TaskView["pullRequest"]>;
+  return ["in_review", head, ci === "none" ? "pending" : ci, review, conflicts, state, problem !== null].join(" ");
+}
 
 function statusOf({ id, title, runs, state }: TaskView, number: number): string {
   const run = runs[number - 1];
@@ -24,7 +31,9 @@ function statusOf({ id, title, runs, state }: TaskView, number: number): string 
 function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoing {
   const task = view.id;
   const input = { task, request: request.id };
-  const refuse = memory.button(request.kind === "decision" ? "Leave it to the agent" : "Reject", {
+  const refusal =
+    request.kind === "decision" ? "Leave it to the agent" : "rejectLabel" in request ? request.rejectLabel : "Reject";
+  const refuse = memory.button(refusal, {
     action: "reject",
     input,
   });
@@ -61,6 +70,12 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
       body: failure?.message ?? "",
       buttons: [[button(primary), button(alternative)]],
     };
+  if (state === "in_review")
+    return {
+      heading: `Task ${id} is in review`,
+      body: [...progressOf(task), task.pullRequest?.url].join("\n"),
+      buttons: [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
+    };
   const lead = runs[(leadRun ?? 0) - 1];
   const unchecked = whyUnchecked(task);
   const checks = unchecked
@@ -71,6 +86,7 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
     ? debate.questions.at(-1)?.recap
     : paragraphs(
         lead?.result,
+        ...progressOf(task),
         checks,
         task.commitMessage && `Commit message:\n${indent(task.commitMessage)}`,
         renderOpinions(task, unpainted),
@@ -105,15 +121,20 @@ export async function report(
   const posts = memory.posts(chat, id);
   const keep = (key: string, post: (typeof posts)[string]): void =>
     memory.keepPosts(chat, id, Object.assign(posts, { [key]: post }));
-  async function post(key: string, outgoing: Outgoing): Promise<void> {
+  async function post(key: string, outgoing: Outgoing, more = {}): Promise<void> {
     const messages = await deliver(api, chat, { ...outgoing, topic: memory.place(chat).topic });
     memory.keepSubject(chat, messages, id);
-    keep(key, { message: messages.at(-1) ?? 0, text: outgoing.buttons ? "" : outgoing.body, at: Date.now() });
+    keep(key, { message: messages.at(-1) ?? 0, text: outgoing.buttons ? "" : outgoing.body, at: Date.now(), ...more });
   }
   // A chat is watched in the terminal, so only what blocks it is worth a message.
   const isFollowed = task.kind !== "chat" && (task.state !== "done" || Object.keys(posts).length > 0);
+  // A batch has one digest, in place of all that its tasks would say.
+  const { alert } = task;
+  if (alert && (task.batch || task.ending) && !posts[alert.title])
+    await post(alert.title, { body: `${alert.title}\n\n${alert.body}` }, { isClosed: true });
+  if (task.batch) return;
 
-  for (const { number, outcome } of isFollowed ? task.runs : []) {
+  for (const { number, outcome } of isFollowed && task.schedule === null ? task.runs : []) {
     const [key, text] = [`run ${number}`, statusOf(task, number)];
     const earlier = posts[key];
     if (!earlier && outcome === null) await post(key, { body: text });
@@ -123,9 +144,13 @@ export async function report(
   }
 
   const ending =
-    (task.state === "ready" || (task.state === "failed" && task.failure?.kind !== "stopped")) && isFollowed
+    ((task.state === "ready" && task.subtasks.length === 0) ||
+      (task.state === "failed" && task.failure?.kind !== "stopped")) &&
+    isFollowed
       ? `${task.state} ${task.runs.length}`
-      : undefined;
+      : task.state === "in_review" && isFollowed
+        ? reviewKey(task)
+        : undefined;
   const current = [...task.requests.map((request) => request.id), ending];
   for (const [key, earlier] of Object.entries(posts).filter(
     ([key, it]) => !key.startsWith("run ") && !it.isClosed && !current.includes(key),

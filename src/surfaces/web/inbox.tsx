@@ -3,16 +3,19 @@ import { useEffect, useState } from "preact/hooks";
 import { withNode } from "../../core/format.js";
 import type { TaskState } from "../../core/task.js";
 import type { TaskSummary } from "../../core/view.js";
+import { groupInbox, type InboxGroup } from "../../presenters/inbox.js";
+import { progressOf } from "../../presenters/progress.js";
 import { NotifyButton, useAlerts } from "./alerts.js";
 import { changes, look, useQuery } from "./hub.js";
 import { ago, Empty, folderName, go, Segments, StateBadge, useKeys } from "./parts.js";
 
 const FILTERS = {
-  All: ["needs_you", "failed", "ready", "working", "queued"],
+  All: ["needs_you", "failed", "ready", "working", "queued", "in_review"],
   "Needs you": ["needs_you"],
   Failed: ["failed"],
   Ready: ["ready"],
   Working: ["working", "queued"],
+  "In review": ["in_review"],
   Done: ["done"],
 } satisfies Record<string, TaskState[]>;
 type Filter = keyof typeof FILTERS;
@@ -21,7 +24,7 @@ const PAGE = 50;
 const TYPING_MS = 150;
 
 function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen: boolean }): JSX.Element {
-  const detail = task.match ?? task.requests[0]?.summary ?? task.failure?.message;
+  const detail = task.match ?? task.requests[0]?.summary ?? task.failure?.message ?? progressOf(task).at(-1);
   return (
     <li>
       <a
@@ -63,7 +66,8 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
     };
   }, [search]);
 
-  const [tasks, names] = [found ?? data?.tasks ?? [], Object.keys(FILTERS) as Filter[]];
+  const groups: InboxGroup<TaskSummary>[] = found ? [{ tasks: found }] : groupInbox(data?.tasks ?? []);
+  const [tasks, names] = [groups.flatMap((it) => it.tasks), Object.keys(FILTERS) as Filter[]];
   const index = tasks.findIndex(({ id }) => id === current);
   const select = (at: number) => () => tasks[at] && go(`/task/${tasks[at].id}`);
   useKeys({
@@ -106,11 +110,16 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
         />
       )}
       <div class="list">
-        <ul>
-          {tasks.map((task) => (
-            <Row key={task.id} task={task} isOpen={task.id === current} />
-          ))}
-        </ul>
+        {groups.map(({ title, tasks }, at) => (
+          <div key={title ?? at} class={title && "group"}>
+            {title && <h2>{title}</h2>}
+            <ul>
+              {tasks.map((task) => (
+                <Row key={task.id} task={task} isOpen={task.id === current} />
+              ))}
+            </ul>
+          </div>
+        ))}
         {data && tasks.length === 0 && (
           <Empty title={found ? "No task matches" : "Nothing here"}>
             {!found && <p>Tasks that need you will show first.</p>}
