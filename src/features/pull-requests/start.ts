@@ -9,7 +9,7 @@ import { createTaskFrom, readExisting, remotesHere } from "./existing.js";
 import { syncPullRequest } from "./sync.js";
 
 /** Refuses now what would stop the pull request later, when the person has gone. */
-async function _requireDestination(
+export async function requireDestination(
   context: ActionContext,
   { inPlace, base }: Pick<NewTask, "inPlace" | "base">,
 ): Promise<void> {
