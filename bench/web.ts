@@ -7,6 +7,8 @@ import { openStore } from "../src/store/store.js";
 import { addScriptAgent } from "../test/support/files.js";
 import { fillStore, medians, withSite } from "./measure.js";
 
+const KEYS = 30;
+
 /** The last task has a run of `events` messages and a diff of `lines` lines. */
 function withPages({ tasks, events, lines }, use) {
   return withSite(undefined, async ({ env, json, startHub }) => {
@@ -47,10 +49,27 @@ async function load(browser, { origin, token, id }, route, selector) {
   return { ms, kilobytes };
 }
 
+/** From a key in a comment box to the end of the work that it causes, layout included. */
+async function keystroke(browser, { origin, token, id }) {
+  const page = await browser.newPage();
+  await page.addInitScript((it) => localStorage.setItem("token", JSON.stringify(it)), token);
+  await page.goto(`${origin}/#/task/${id}/changes`);
+  await page.getByRole("button", { name: "Comment on line 3", exact: true }).click();
+  await page.getByLabel("Comment on a.js:3").focus();
+  const started = performance.now();
+  for (let key = 0; key < KEYS; key++) {
+    await page.keyboard.press("a");
+    await page.evaluate(() => document.body.offsetHeight);
+  }
+  const ms = (performance.now() - started) / KEYS;
+  await page.close();
+  return ms;
+}
+
 const PAGES = [
   ["the inbox with 10,000 tasks", "10 tasks", "/", ".inbox li"],
   ["a run of 100,000 events", "100 events", "/task/ID", ".activity strong"],
-  ["a diff of 20,000 lines", "100 lines", "/task/ID/changes", ".diff-row"],
+  ["a diff of 35,000 lines", "100 lines", "/task/ID/changes", ".diff-row"],
 ];
 
 export async function web() {
@@ -64,6 +83,8 @@ export async function web() {
       );
       rows.push({ name: `Web: ${name}`, value, against, base, target: 2 });
     }
+    const [base, value] = await medians(5, ...[small, large].map((site) => () => keystroke(browser, site)));
+    rows.push({ name: "Web: a key in a comment, among 35,000 lines", value, against: "100 lines", base, target: 2 });
     const { kilobytes } = await load(browser, small, "/", ".inbox li");
     return [
       ...rows,
@@ -78,6 +99,6 @@ export async function web() {
     ];
   }
   return withPages({ tasks: 10, events: 100, lines: 100 }, (small) =>
-    withPages({ tasks: 10_000, events: 100_000, lines: 20_000 }, (large) => compare(small, large)),
+    withPages({ tasks: 10_000, events: 100_000, lines: 35_000 }, (large) => compare(small, large)),
   ).finally(() => browser.close());
 }

@@ -24,7 +24,12 @@ export const call = z.object({
   ),
 });
 
-export const question = z.object({ text, options: z.array(text) });
+export const question = z.object({
+  text,
+  options: z.array(text),
+  descriptions: z.optional(z.array(text)),
+  multiple: z.optional(flag),
+});
 export const usage = z.object({
   inputTokens: count,
   cachedTokens: count,

@@ -11,6 +11,8 @@ export interface Call {
   input: unknown;
   /** A registered repository's name or path. */
   repo?: string;
+  /** It must not start after this time, by the hub's clock. */
+  deadline?: number;
 }
 
 export type Answer = { status: 200; result: unknown } | { status: 400 | 404 | 409 | 500; error: string };
@@ -36,7 +38,7 @@ export type FromPhone =
   { type: "hello"; name: string; after?: number } | { type: "ping" } | { type: "call"; number: number; call: Call };
 
 export type ToPhone =
-  | { type: "welcome"; seq: number }
+  | { type: "welcome"; seq: number; now: number }
   | { type: "revoked" }
   | { type: "pong" }
   | { type: "answer"; number: number; answer: Answer }

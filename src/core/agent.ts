@@ -151,6 +151,10 @@ export interface Question {
   text: string;
   /** Suggested answers. Free text is always possible. */
   options: string[];
+  /** One for each option. */
+  descriptions?: string[];
+  /** Several options can be chosen. The answer joins them with commas. */
+  multiple?: boolean;
 }
 
 export interface Steer {

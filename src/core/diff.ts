@@ -3,6 +3,8 @@ export interface DiffLine {
   text: string;
   before?: number;
   after?: number;
+  /** The changed line ends with a carriage return, which `text` leaves out. */
+  crlf?: true;
 }
 
 /** Starts the header line that Baton puts in place of a file's hunks. */
@@ -12,8 +14,9 @@ export const OMITTED_MARK = "Content left out: ";
 export function diffLines(diff: string): DiffLine[] {
   const lines: DiffLine[] = [];
   let [before, after, inHeader] = [0, 0, false];
-  for (const line of diff.replace(/\n$/, "").split(/\r?\n/)) {
-    const text = line.slice(1);
+  for (const whole of diff.replace(/\n$/, "").split("\n")) {
+    const line = whole.replace(/\r$/, "");
+    const [text, ending] = [line.slice(1), line !== whole && ({ crlf: true } as const)];
     if (line.startsWith("diff --git ")) {
       inHeader = true;
       const names = line.slice("diff --git ".length);
@@ -27,8 +30,8 @@ export function diffLines(diff: string): DiffLine[] {
         (lines.findLast(({ kind }) => kind === "file") as DiffLine).text = line.slice("rename to ".length);
       if (/^(new|deleted|rename from|old mode|Binary)/.test(line) || line.startsWith(OMITTED_MARK))
         lines.push({ kind: "remark", text: line });
-    } else if (line.startsWith("+")) lines.push({ kind: "added", text, after: after++ });
-    else if (line.startsWith("-")) lines.push({ kind: "removed", text, before: before++ });
+    } else if (line.startsWith("+")) lines.push({ kind: "added", text, after: after++, ...ending });
+    else if (line.startsWith("-")) lines.push({ kind: "removed", text, before: before++, ...ending });
     else if (line.startsWith(" ")) lines.push({ kind: "same", text, before: before++, after: after++ });
     else if (line) lines.push({ kind: "remark", text: line });
   }

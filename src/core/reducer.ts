@@ -124,7 +124,7 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
         inputs: task.inputs.map((it, index) => (index === event.index ? { ...it, deliveredTo: event.run } : it)),
       };
     case "request.opened":
-      return { requests: [...task.requests, event.request] };
+      return { requests: [...task.requests, { ...event.request, openedAt: at }] };
     case "request.answered":
       return { requests: without(event.id), ...answered(task, event.id, event.answer) };
     case "request.withdrawn":

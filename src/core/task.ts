@@ -169,7 +169,7 @@ export interface RequestKinds {
 
 export type RequestDetail = { [Kind in keyof RequestKinds]: { kind: Kind } & RequestKinds[Kind] }[keyof RequestKinds];
 
-export type Request = { id: string; run: number; summary: string } & RequestDetail;
+export type Request = { id: string; run: number; summary: string; openedAt?: number } & RequestDetail;
 
 export type Answer = { type: "allow" } | { type: "reject"; reason?: string } | { type: "answer"; text: string };
 

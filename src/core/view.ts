@@ -1,4 +1,4 @@
-import type { Guard, Payment, Usage } from "./agent.js";
+import type { Guard, Payment, Question, Usage } from "./agent.js";
 import { type CheckStatus, checkStatusOf, checksFor } from "./checks.js";
 import { commitMessageOf } from "./commit-message.js";
 import type { Failure } from "./failure.js";
@@ -35,7 +35,7 @@ export interface RequestViews {
     confined: boolean;
     localOnly: boolean;
   };
-  decision: { options: string[] };
+  decision: Omit<Question, "text">;
 }
 
 /** A request to go one of two ways, which words can also answer. */
@@ -50,7 +50,7 @@ export interface ChoiceView {
 export type RequestViewDetail = {
   [Kind in keyof RequestViews]: { kind: Kind } & RequestViews[Kind];
 }[keyof RequestViews];
-export type RequestView = { id: string; run: number; summary: string } & RequestViewDetail;
+export type RequestView = { id: string; run: number; summary: string; openedAt?: string } & RequestViewDetail;
 
 export interface RunView {
   number: number;
@@ -241,12 +241,21 @@ function viewRun(run: Run, workerPid: number | undefined): RunView {
 }
 
 function viewRequest(task: Task, request: Request): RequestView {
-  const { id, kind, run, summary } = request;
-  return { id, summary, run, ...(requestHandler(kind)?.view(task, request) ?? viewOwnRequest(request)) };
+  const { id, kind, run, summary, openedAt } = request;
+  return {
+    id,
+    summary,
+    run,
+    ...(openedAt && { openedAt: iso(openedAt) }),
+    ...(requestHandler(kind)?.view(task, request) ?? viewOwnRequest(request)),
+  };
 }
 
 function viewOwnRequest(request: Request): RequestViewDetail {
-  if (request.kind === "decision") return { kind: "decision", options: request.question.options };
+  if (request.kind === "decision") {
+    const { text: _, ...choices } = request.question;
+    return { kind: "decision", ...choices };
+  }
   const { call, reason, rule, confined, localOnly = false } = request as Extract<Request, { kind: "permission" }>;
   return { kind: "permission", tool: call.tool, operations: call.operations, reason, rule, confined, localOnly };
 }

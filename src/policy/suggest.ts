@@ -50,6 +50,8 @@ function draftsFor(operation: Operation, context: PolicyContext): Draft[] {
   }
 }
 
+const MAX_TRIED_RULES = 20;
+
 /** The fewest and narrowest rules under which the call would pass. Undefined if no rule can let it. */
 export function rulesAllowing(call: ToolCall, context: PolicyContext): Rule[] | undefined {
   const passesWith = (rules: Rule[]): boolean =>
@@ -60,6 +62,8 @@ export function rulesAllowing(call: ToolCall, context: PolicyContext): Rule[] | 
     .map((draft): Rule => ({ ...draft, decision: "allow", source: "saved" }));
   if (!passesWith(drafts)) return undefined;
   return drafts.reduce((kept, draft) => {
+    // Each try decides the whole call again. A rule for one path is narrow as it is.
+    if (drafts.length > MAX_TRIED_RULES && draft.kind !== "command") return kept;
     const others = kept.filter((rule) => rule !== draft);
     return draft.kind !== "host" && passesWith(others) ? others : kept;
   }, drafts);

@@ -1,9 +1,9 @@
 import type { Operation } from "../core/operation.js";
 import type { RequestView } from "../core/view.js";
 
-/** `code` is shown exactly as it is, never as Markdown. */
+/** `code` and `text` are shown exactly as they are, never as Markdown. */
 export type CardPart =
-  | { kind: "code" | "markdown" | "remark"; text: string }
+  | { kind: "code" | "text" | "markdown" | "remark"; text: string }
   | { kind: "option" | "check"; text: string }
   | { kind: "write"; operation: Extract<Operation, { type: "write" }> };
 
@@ -16,28 +16,36 @@ export interface RequestCard {
 }
 
 export function requestCard(request: RequestView): RequestCard {
-  const summary: CardPart = { kind: "markdown", text: request.summary };
+  const summary: CardPart = { kind: "text", text: request.summary };
   switch (request.kind) {
     case "permission": {
       const { operations, reason, confined } = request;
       const writes = operations.flatMap((it): CardPart[] =>
         it.type === "write" ? [{ kind: "write", operation: it }] : [],
       );
-      const isCommand = operations.some(({ type }) => type === "command");
+      const commands = operations.flatMap((it) => (it.type === "command" ? it.command : []));
+      // A summary is cut short, and the end of a command can be what matters.
+      const isWhole = commands.every((command) => request.summary.includes(command));
       const where = confined ? " It will run in the sandbox." : " It will run with no sandbox.";
       return {
         title: "Permission",
         parts: [
-          { kind: "code", text: request.summary },
+          { kind: "code", text: isWhole ? request.summary : commands.map((it) => `Run: ${it}`).join("\n") },
           ...writes,
-          { kind: "remark", text: reason + (isCommand ? where : "") },
+          { kind: "remark", text: reason + (commands.length > 0 ? where : "") },
         ],
         prompt: "Allow?  y yes · a always · n no, or type why not",
       };
     }
     case "decision": {
-      const options = request.options.map((text): CardPart => ({ kind: "option", text }));
-      return { title: "Question", parts: [summary, ...options], prompt: "Type your answer" };
+      const options = request.options.map(
+        (label, at): CardPart => ({
+          kind: "option",
+          text: [label, request.descriptions?.[at]].filter(Boolean).join(": "),
+        }),
+      );
+      const several: CardPart[] = request.multiple ? [{ kind: "remark", text: "You can choose several." }] : [];
+      return { title: "Question", parts: [summary, ...several, ...options], prompt: "Type your answer" };
     }
     case "spec": {
       const { text, checks, missingSections } = request.revision;

@@ -47,6 +47,8 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
       return { kind: "request", author, text: event.question.text };
     case "message.sent":
       return { kind: "said", author, text: event.text };
+    case "task.attached":
+      return byPerson("person", `attached ${escapeInvisible(event.attachments.map(({ name }) => name).join(", "))}`);
     case "note.added":
       return { kind: "note", author, text: event.text };
     case "run.started":

@@ -123,7 +123,7 @@ test.for(Object.keys(ROUTES))(
     expect(await page.getByRole("button", { name: "Accept" }).isDisabled()).toBe(true);
     await page.inspect("offline");
     await world.startHub();
-    await page.push("Accept");
+    await page.accept();
     await page.sees("Accepted as");
     expect(await world.open()).toMatchObject({ mode: "ask", notes: [{ text: "SECRET-NOTE" }] });
     expect((await world.json("audit", 1)).at(-1).actor).toMatchObject({ kind: "remote", surface: "phone" });
@@ -150,8 +150,8 @@ async function dial(page, credentials) {
       if (message) socket.emit(message.type, heard.push(message) && message);
       else channel.send({ type: "hello", name: "Test" });
     });
-  const call = async (name, input, id) =>
-    channel.send({ type: "call", number: 1, call: { id, name, input, repo: "app" } }) ??
+  const call = async (name, input, deadline) =>
+    channel.send({ type: "call", number: 1, call: { name, input, repo: "app", deadline } }) ??
     (await once(socket, "answer"))[0].answer;
   return Promise.race([
     once(socket, "welcome").then(() => ({
@@ -183,6 +183,11 @@ test("a code works once and expires, a wrong one does not use it up, and --repla
     expect(await first.call(name, input)).toMatchObject({
       error: expect.stringMatching(/person at th(e|is) computer/),
     });
+
+  expect(await first.call("allow", { task: 1 }, Date.now() - 1)).toMatchObject({
+    error: expect.stringMatching(/too late/),
+  });
+  expect((await world.open()).state).toBe("needs_you");
 
   const expired = await pairHere(world);
   world.withDatabase((db) =>
@@ -231,12 +236,13 @@ test("a subscribed phone gets an encrypted push, a refused one is named, and sta
   await expect.poll(async () => (await world.baton("doctor")).stdout).toContain("not delivered: HTTP 403 BadJwtToken");
 });
 
-test("over HTTPS the app opens again while the computer is away", async () => {
+test("over HTTPS the app opens again while the computer is away, and wipes itself if it was revoked meanwhile", async () => {
   const world = await waitingTask();
   const { cert, key } = selfSigned();
   const offer = await pairHere(world, "--cert", cert, "--key", key);
   const page = await openPage(offer.page, PHONE, { expected: /WebSocket|net::ERR/ });
   await page.evaluate(() => navigator.serviceWorker.ready.then(() => undefined));
+  await page.getByLabel("A name for this device").fill("Work phone");
   await page.getByLabel("Code").fill(offer.code);
   await page.push("Pair");
   await page.sees("SECRET-TITLE");
@@ -244,6 +250,15 @@ test("over HTTPS the app opens again while the computer is away", async () => {
   await page.reload();
   await page.sees("cannot be reached");
   expect(await page.locator("body").innerText()).toContain("SECRET-TITLE");
+
+  await page.goto("about:blank");
+  const [device] = await world.json("devices");
+  expect(device.name).toBe("Work phone");
+  await world.json("devices", "revoke", device.id);
+  await world.startHub();
+  await page.goto(offer.page);
+  await page.sees("Pair this phone");
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain("SECRET");
 });
 
 test("the relay limits rooms and frames, and only the secret's holder hosts a room", async () => {

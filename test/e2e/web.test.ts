@@ -48,6 +48,7 @@ test.for([DESKTOP, PHONE])(
     await page.tab("changes");
     await page.push("Comment on line 3");
     await page.getByLabel("Comment on src/retry.js:3").fill("Make it five");
+    await page.push("Add comment");
     await page.locator(".token-keyword").first().waitFor();
     await page.inspect("changes");
     await page.push("Split");
@@ -63,7 +64,7 @@ test.for([DESKTOP, PHONE])(
       await page.sees(text);
       await page.inspect(tab);
     }
-    await page.push("Accept");
+    await page.accept();
     await page.sees(/Accepted as \w+ on main/);
     expect(git(world.repo, "show", "main:src/retry.js")).toContain("<= 5");
     await page.evaluate(() => location.assign("#/agents"));
@@ -178,12 +179,12 @@ test("Accept names the files whose diff was shown, and Revert takes it back", as
   writeFiles(workspace, { "late.txt": "unseen\n" });
   await world.open();
   await page.sees("Not checked");
-  await page.push("Accept");
+  await page.accept();
   await page.sees("have changed since you saw them (late.txt)");
   await page.inspect("stale");
   await page.tab("changes");
   await page.sees("unseen");
-  await page.push("Accept");
+  await page.push("Commit to main");
   await page.sees(/Accepted as \w+ on main/);
   await page.inspect("accepted");
   await page.push("Revert");

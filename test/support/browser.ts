@@ -16,19 +16,29 @@ export async function openPage(url, viewport = DESKTOP, { expected = /^$/, ...op
     executablePath: which.sync("chromium"),
     args: ["--ignore-certificate-errors"],
   });
-  const page = await browser.newPage({ viewport, ...options });
+  const context = await browser.newContext({ viewport, ...options });
   const errors = [];
-  page.setDefaultTimeout(Number(process.env.POLL_MS ?? 30_000));
-  page
+  context.setDefaultTimeout(Number(process.env.POLL_MS ?? 30_000));
+  context
     .on("console", (message) => message.type() === "error" && errors.push(message.text()))
-    .on("pageerror", (error) => errors.push(error.message));
+    .on("weberror", (failure) => errors.push(failure.error().message));
   onTestFinished(async () => {
     await browser.close();
     expect(errors.filter((error) => !expected.test(error))).toEqual([]);
   });
+  return openTab(context, url, viewport);
+}
+
+async function openTab(context, url, viewport) {
+  const page = await context.newPage();
   await page.goto(url);
   return Object.assign(page, {
+    duplicate: () => openTab(context, page.url(), viewport),
     push: (name) => page.getByRole("button", { name, exact: true }).last().click(),
+    async accept() {
+      await page.push("Accept");
+      await page.push("Commit to main");
+    },
     tab: (name) => page.getByRole("link", { name, exact: true }).click(),
     sees: (text) => page.getByText(text).filter({ visible: true }).first().waitFor(),
     /** In light and dark: nothing serious for axe, and nothing wider than the screen. */

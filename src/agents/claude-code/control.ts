@@ -8,7 +8,8 @@ import { isOwnFile, toolCallOf } from "./tools.js";
 
 interface AskedQuestion {
   question: string;
-  options?: { label: string }[];
+  options?: { label: string; description?: string }[];
+  multiSelect?: boolean;
 }
 
 /** Answers Claude Code's control requests: the PreToolUse hook, its own permission prompts, and its questions. */
@@ -50,8 +51,15 @@ export function controlResponder(
   async function answerQuestions(input: ToolInput, withdrawn: AbortSignal): Promise<object> {
     const answers: Record<string, string> = {};
     try {
-      for (const { question, options = [] } of input.questions as AskedQuestion[]) {
-        answers[question] = await host.ask({ text: question, options: options.map(({ label }) => label) }, withdrawn);
+      for (const { question, options = [], multiSelect } of input.questions as AskedQuestion[]) {
+        const descriptions = options.map(({ description = "" }) => description);
+        const asked = {
+          text: question,
+          options: options.map(({ label }) => label),
+          descriptions,
+          multiple: multiSelect,
+        };
+        answers[question] = await host.ask(asked, withdrawn);
       }
       return { behavior: "allow", updatedInput: { ...input, answers } };
     } catch (error) {

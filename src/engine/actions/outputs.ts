@@ -89,10 +89,10 @@ const requestView = named<RequestView>("RequestView", () => {
   const operations = z.array(z.looseObject({ type: z.enum(["read", "write", "command", "fetch", "tool"]) }));
   const kinds = {
     permission: { tool: string, operations, reason: string, rule: string, confined: boolean, localOnly: boolean },
-    decision: { options: strings },
+    decision: { options: strings, descriptions: z.optional(strings), multiple: z.optional(boolean) },
     ...ofFlows("requests"),
   };
-  const common = { id: string, run: number, summary: string };
+  const common = { id: string, run: number, summary: string, openedAt: z.optional(string) };
   return z.union(Object.entries(kinds).map(([kind, own]) => z.object({ kind: z.literal(kind), ...common, ...own })));
 });
 

@@ -1,19 +1,11 @@
 import { copyFileSync, mkdirSync } from "node:fs";
-import { basename, extname, join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import type { Attachment } from "../../core/agent.js";
 import { UsageError } from "../../core/errors.js";
+import { imageTypeOf } from "../../core/images.js";
 import { statOf } from "../../system/paths.js";
 
 const MAX_BYTES = 20 * 1024 * 1024;
-
-/** The image formats that every vision model takes. */
-const IMAGE_TYPES = new Map([
-  [".png", "image/png"],
-  [".jpg", "image/jpeg"],
-  [".jpeg", "image/jpeg"],
-  [".gif", "image/gif"],
-  [".webp", "image/webp"],
-]);
 
 export function inspectAttachment(cwd: string, given: string): Attachment {
   const path = resolve(cwd, given);
@@ -21,7 +13,7 @@ export function inspectAttachment(cwd: string, given: string): Attachment {
   if (!stats?.isFile())
     throw new UsageError(`Can't attach ${given}: ${stats ? "it is not a file" : "there is no such file"}.`);
   if (stats.size > MAX_BYTES) throw new UsageError(`Can't attach ${given}: it is over the limit of 20 MB.`);
-  return { name: basename(path), path, imageType: IMAGE_TYPES.get(extname(path).toLowerCase()) };
+  return { name: basename(path), path, imageType: imageTypeOf(path) };
 }
 
 /** Copies them, so that every run gets the files as they were when the task was made. */

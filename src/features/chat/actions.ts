@@ -8,7 +8,7 @@ import { isBusy, stateOf, titleOf } from "../../core/task.js";
 import { ANYONE, actualFolder, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration, listProjectFiles } from "../../engine/actions/current-project.js";
 import { choices, mode, taskId, text } from "../../engine/actions/fields.js";
-import { number, string, stringOrNull, strings, taskView } from "../../engine/actions/outputs.js";
+import { number, string, stringOrNull, strings, taskView, taskWith } from "../../engine/actions/outputs.js";
 import { currentView, watchUntil } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
@@ -165,14 +165,16 @@ export const addFiles = defineAction({
   name: "add-files",
   summary: "Add files to a task, for its next run",
   input: z.object({ task: taskId, attachments: z.array(text) }),
-  output: taskView,
+  output: taskWith({ stored: strings }),
   access: PEOPLE,
   run({ task: id, attachments }, context) {
     const sources = attachments.map((path) => inspectAttachment(actualFolder(context), path));
     const folder = join(context.app.home.tasks, String(id));
-    return updateOpenTask(context, id, (task) => [
+    const view = updateOpenTask(context, id, (task) => [
       { type: "task.attached", attachments: storeAttachments(sources, folder, task.attachments.length) },
     ]);
+    const all = context.app.store.tasks.get(id).attachments;
+    return { ...view, stored: all.slice(all.length - sources.length).map(({ path }) => path) };
   },
 });
 

@@ -1,7 +1,5 @@
 import * as z from "zod/mini";
-import { Refusal, UsageError } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
-import type { Run, Task } from "../../core/task.js";
 import type { Repository } from "../../core/workspace.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentRepository, headOf, inPlace } from "../../engine/actions/current-project.js";
@@ -9,19 +7,14 @@ import { flag, runNumber, taskId, text } from "../../engine/actions/fields.js";
 import { fileStat, string, stringOrNull } from "../../engine/actions/outputs.js";
 import { pathsFromRoot } from "../../engine/actions/paths.js";
 import { detectManualEdits } from "../../engine/files/manual-edits.js";
-import { changeOf, gitWorkspaceOf } from "../../engine/files/snapshots.js";
+import { gitWorkspaceOf } from "../../engine/files/snapshots.js";
 import { renderDiff } from "../../text/diff.js";
 import type { Paint } from "../../text/format.js";
 import { diffStat, diffText } from "../../workspace/changes.js";
 import { currentTree } from "../../workspace/files.js";
 import { streamPatch } from "../../workspace/patch.js";
 import { recordShown } from "../accept/shown-tree.js";
-import { noSuchRun } from "../tasks/actions/queries.js";
-
-interface Ends {
-  from: string;
-  to: string;
-}
+import { type Ends, endsOf } from "./ends.js";
 
 const change = z.object({
   files: z.array(fileStat),
@@ -40,31 +33,6 @@ const ofTask = z.object({
   since: flag("--since <run>", "only what changed after this run", z.optional(runNumber)),
   paths,
 });
-
-function runOf(task: Task, number: number): Run {
-  const run = task.runs[number - 1];
-  if (!run) throw noSuchRun(task.id, number);
-  if (task.collected && task.ending?.how === "accepted") {
-    throw new Refusal(`gc has dropped the checkpoints of single runs. For the whole change: baton diff ${task.id}`);
-  }
-  return run;
-}
-
-async function endsOfRun(task: Task, number: number): Promise<Ends | undefined> {
-  const run = runOf(task, number);
-  const to = run.after?.tree ?? (run.outcome === null ? (await changeOf(task))?.to : undefined);
-  return run.before && to ? { from: run.before.tree, to } : undefined;
-}
-
-async function endsSince(task: Task, number: number): Promise<Ends | undefined> {
-  if (number === 0) return changeOf(task);
-  if (runOf(task, number).outcome === null)
-    throw new Refusal(`Run ${number} has not ended. To see its change so far: baton diff ${task.id} --run ${number}`);
-  // A run that only talks has no checkpoint of its own.
-  const from = task.runs.slice(0, number).findLast(({ after }) => after)?.after?.tree;
-  const whole = await changeOf(task);
-  return whole && { from: from ?? whole.from, to: whole.to };
-}
 
 async function describe(
   context: ActionContext,
@@ -88,12 +56,11 @@ async function describe(
 
 async function describeTask(input: z.output<typeof ofTask>, context: ActionContext, raw: boolean): Promise<Diff> {
   const { run, since } = input;
-  if (run !== undefined && since !== undefined) throw new UsageError("Give either --run or --since, not both.");
   await detectManualEdits(context, input.task);
   const task = context.app.store.tasks.get(input.task);
   const { repository, path } = gitWorkspaceOf(task);
   const paths = pathsFromRoot(input.paths ?? [], [path, repository.root], context);
-  const ends = await (run === undefined ? endsSince(task, since ?? 0) : endsOfRun(task, run));
+  const ends = await endsOf(task, input);
   if (!ends) return { files: [], diff: "", tree: null };
   const result = await describe(context, repository, { ...ends, paths, raw });
   if (run === undefined && !since && paths.length === 0) recordShown(context, task, ends.to);

@@ -1,5 +1,5 @@
 import { defineFeature } from "../../engine/feature.js";
 
 export default defineFeature({
-  actions: [() => import("./actions.js")],
+  actions: [() => import("./actions.js"), () => import("./files.js")],
 });

@@ -79,7 +79,13 @@ export const addRepository = defineAction({
   access: LOCAL_ONLY,
   command: { usage: "repo add [path]" },
   async run(input, { app, actor, signal, cwd }) {
-    const folder = outsideWorktrees(app, resolve(cwd, input.path));
+    const folder = outsideWorktrees(
+      app,
+      resolve(
+        cwd,
+        input.path.replace(/^~(?=\/|$)/, () => app.env.HOME ?? "~"),
+      ),
+    );
     const repository = statOf(folder)?.isDirectory() ? await findRepository(folder) : undefined;
     if (!repository) throw new Refusal(`${folder} is no git repository. To make one: baton repo init ${input.path}`);
     const mended = await adoptMovedTasks({ app, actor, signal }, repository);

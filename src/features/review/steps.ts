@@ -24,6 +24,7 @@ import { checkoutOf, git } from "../../workspace/git.js";
 import { ensureWorktree } from "../../workspace/worktree.js";
 import { excerpt } from "../race/judge.js";
 import { nameOf } from "../stats/statistics.js";
+import { findingsAsComments } from "./comments.js";
 import type { Review, ReviewFinding } from "./flow.js";
 
 const SHAPE = `End with only this JSON. With nothing to report, the list is empty:
@@ -145,9 +146,11 @@ export async function review(whole: StepContext, configuration: Configuration): 
     };
     const text = `A review found these faults, and Baton has reproduced them:\n${blocking.map(describeFinding).join("\n")}`;
     const facts: TaskEvent[] = blocking.length > 0 ? [{ type: "fact.recorded", text }] : [];
+    const comments = await findingsAsComments(task, review, workspace.repository, { from: base, to: files.tree });
     return (it) => [
       ...ending(it, null),
       ...recorded(review),
+      ...comments,
       ...facts,
       ...(outcome === "sent-back" ? [queue({ role: "repair" })] : reply(it)),
     ];

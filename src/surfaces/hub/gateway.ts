@@ -43,8 +43,9 @@ async function sayOnce(context: ActionContext, input: unknown): Promise<SayResul
   return { task: place.task, repo: place.cwd, choices: place.choices, ...shown };
 }
 
-async function perform(hub: ActionContext, { name, input, repo }: Call): Promise<Answer> {
+async function perform(hub: ActionContext, { name, input, repo, deadline = Infinity }: Call): Promise<Answer> {
   try {
+    if (Date.now() > deadline) throw new Refusal("That reached the computer too late, so it was not done.");
     const served = SERVED.find((it) => it.name === name);
     if (name !== "say" && !served) return { status: 404, error: `There is no action "${name}".` };
     if (!repo && served?.needsRepository) throw new UsageError("Name a registered repository with repo.");

@@ -25,7 +25,7 @@ export const strictHeaders = secureHeaders({
       // The cipher library is WebAssembly.
       scriptSrc: [...OWN, "'wasm-unsafe-eval'"],
       styleSrc: OWN,
-      imgSrc: OWN,
+      imgSrc: [...OWN, "data:"],
       connectSrc: OWN,
       manifestSrc: OWN,
       workerSrc: OWN,

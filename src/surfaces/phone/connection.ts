@@ -19,7 +19,13 @@ const fromPhone = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("call"),
     number: z.int(),
-    call: z.object({ id: z.optional(z.string()), name: z.string(), input: z.unknown(), repo: z.optional(z.string()) }),
+    call: z.object({
+      id: z.optional(z.string()),
+      name: z.string(),
+      input: z.unknown(),
+      repo: z.optional(z.string()),
+      deadline: z.optional(z.number()),
+    }),
   }),
 ]);
 
@@ -56,7 +62,7 @@ export function servePhone(hub: ActionContext, keys: KeyPair, socket: WebSocket)
       if (!isAdmitted()) return;
       closed.signal.addEventListener("abort", app.store.db.changes.listen(isAdmitted));
       const seq = message.after ?? app.store.log.lastSeq();
-      void send({ type: "welcome", seq });
+      void send({ type: "welcome", seq, now: Date.now() });
       await feed(app, seq, async (page) => isAdmitted() && send({ type: "events", page }), closed.signal);
     } else if (!device || !isAdmitted()) return;
     else if (message.type === "call") {

@@ -11,6 +11,8 @@ import { servePhone } from "./connection.js";
 import { pushAlert } from "./push.js";
 import { dialOut, listen } from "./routes.js";
 
+const RETRY_MS = 10_000;
+
 /** Keeps the listener and the line to the relay as `baton pair` last set them. */
 export async function servePhones(service: ServiceContext): Promise<void> {
   const { context, report } = service;
@@ -32,7 +34,12 @@ export async function servePhones(service: ServiceContext): Promise<void> {
         // Neither true nor false says that the attempt has failed.
         if (access?.isOpen === false && routes() === current)
           app.store.collection(PHONE_ACCESS).set(ONLY, { ...access, isOpen: problem ? undefined : true });
-        await db.changes.until(() => routes() !== current || phoneAccess(app)?.isOpen === false, signal);
+        const isChanged = (): boolean => routes() !== current || phoneAccess(app)?.isOpen === false;
+        // The address may come back, as when a laptop rejoins its network.
+        const retry = problem ? [AbortSignal.timeout(RETRY_MS)] : [];
+        await db.changes.until(isChanged, AbortSignal.any([signal, ...retry])).catch((error) => {
+          if (!retry[0]?.aborted || signal.aborted) throw error;
+        });
       } while (routes() === current && !problem);
       closing.abort();
     }

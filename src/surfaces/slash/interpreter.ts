@@ -108,8 +108,13 @@ async function sendText(call: SlashCall, { attachments = [], shown }: Extras): P
   const { place, text } = call;
   const current = place.task === undefined ? undefined : await call.invoke("open", { task: place.task });
   if (!current || current.state === "done") return startTask(call, { attachments });
-  if (attachments.length > 0) await call.invoke("add-files", { task: current.id, attachments });
   const { action, input, confirmation, isNews } = meaningOf(current, text, shown);
+  if (attachments.length > 0) {
+    const { stored } = await call.invoke("add-files", { task: current.id, attachments });
+    // A run under way hears only these words, so they say where the files are.
+    if (action === "steer" || action === "answer")
+      input[action === "steer" ? "message" : "answer"] = `${text}\n\nAttached: ${stored.join(", ")}`;
+  }
   await call.invoke(action, input as never);
   return { text: confirmation, news: isNews ? confirmation : "" };
 }
@@ -150,6 +155,9 @@ export async function say(context: ActionContext, place: ChatState, line: string
       return { action, result, render: (paint) => render(result, paint) } as ActionResult;
     },
   };
+  // Plain text sees to its own, since it may start a task.
+  if (slash && extras.attachments?.length && place.task !== undefined)
+    await call.invoke("add-files", { task: place.task, attachments: extras.attachments });
   const reply = await (known ? known.run(call) : slash ? runUnknown(call, slash.name) : sendText(call, extras));
   return typeof reply === "string" ? { text: reply } : reply;
 }

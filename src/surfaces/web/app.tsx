@@ -4,7 +4,7 @@ import { Agents } from "./agents.js";
 import { isPhone, useStatus } from "./hub.js";
 import { Inbox } from "./inbox.js";
 import { NewTask } from "./new-task.js";
-import { ago, Empty, Problem } from "./parts.js";
+import { ago, CurrentTask, Empty, Problem, useKept } from "./parts.js";
 import { recall } from "./storage.js";
 import { TaskPage } from "./task/page.js";
 
@@ -12,14 +12,23 @@ const KEYS = {
   "j k, g G": "Move; first and last",
   "J K": "Scroll the task",
   "f, /": "Filter; search",
-  Enter: "The primary action",
-  x: "Its alternative",
+  a: "Go to the task's request or next action",
+  "Enter, x": "There: the primary action; its alternative",
+  "] [": "Next and previous file of a change",
+  ". ,": "Next and previous changed lines",
+  v: "Mark the file as viewed",
   "d, t": "Changes; activity",
   "c, p": "Notes; runs and the next agent",
   n: "New task",
 };
 
+const PAIRING_PROBLEMS: Record<string, string> = {
+  refused: "Your computer did not take that code. It may be mistyped, used or expired.",
+  unreachable: "Your computer cannot be reached. Is it awake, and on this network?",
+};
+
 function SignIn(): JSX.Element {
+  const [name, setName] = useKept("device name", "");
   const [code, setCode] = useState("");
   if (!isPhone)
     return (
@@ -42,15 +51,17 @@ function SignIn(): JSX.Element {
         <p>
           Run <code>baton pair</code> on your computer. Scan its QR code, or type its code here.
         </p>
-        <Problem
-          text={
-            recall("pairing failed")
-              ? "That code did not work. It may be mistyped, used or expired, or this device was revoked."
-              : undefined
-          }
+        <Problem text={PAIRING_PROBLEMS[recall<string>("pairing failed") ?? ""]} />
+        <input
+          aria-label="A name for this device"
+          placeholder="A name for this device"
+          maxLength={30}
+          value={name}
+          onInput={(event) => setName(event.currentTarget.value)}
         />
         <input
           aria-label="Code"
+          placeholder="Code"
           class="mono"
           autocapitalize="characters"
           autocomplete="off"
@@ -107,12 +118,15 @@ export function App(): JSX.Element {
   useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
   if (status === "signed-out") return <SignIn />;
   const path = hash.split("/").slice(1);
+  const current = path[0] === "task" ? Number(path[1]) : undefined;
   return (
     <>
       {status === "offline" && <Offline />}
       <div class={`app ${path[0] ? "in-page" : "in-inbox"}`}>
-        <Inbox current={path[0] === "task" ? Number(path[1]) : undefined} />
-        <main>{pageAt(path)}</main>
+        <Inbox current={current} />
+        <main>
+          <CurrentTask.Provider value={current}>{pageAt(path)}</CurrentTask.Provider>
+        </main>
       </div>
     </>
   );

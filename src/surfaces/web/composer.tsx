@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { SayResult } from "../../channel/messages.js";
-import { act, useQuery } from "./hub.js";
+import { act, say, useQuery } from "./hub.js";
 import { folderName, Problem, useAttempt, useKept } from "./parts.js";
+import { recall } from "./storage.js";
 
 const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
 const SUGGESTIONS = 6;
@@ -40,6 +41,32 @@ function Suggestions({
   );
 }
 
+/** The lines of /help, which are "/name ARGUMENTS: what it does". */
+function Commands({ typed, onPick }: { typed: string; onPick(name: string): void }): JSX.Element {
+  const [help, setHelp] = useState("");
+  useEffect(
+    () =>
+      void say({ text: "/help" }).then(
+        ({ text = "" }) => setHelp(text),
+        () => undefined,
+      ),
+    [],
+  );
+  const lines = help.split("\n").filter((line) => line.startsWith(`/${typed.toLowerCase()}`));
+  const nameOf = (line: string): string => line.slice(1).replace(/[ :].*/, "");
+  // Enter sends a name that is complete.
+  const offered = lines.some((line) => nameOf(line) === typed) ? [] : lines.slice(0, SUGGESTIONS);
+  return (
+    <div class="suggestions commands">
+      {offered.map((line) => (
+        <button key={line} type="button" onClick={() => onPick(nameOf(line))}>
+          {line}
+        </button>
+      ))}
+    </div>
+  );
+}
+
 interface ComposerProps {
   draftKey: string;
   repo?: string;
@@ -57,12 +84,18 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
   const [caret, setCaret] = useState(0);
   const [attempt, form] = [useAttempt(), useRef<HTMLFormElement>(null)];
   const tag = /(?:^|\s)@(\S*)$/.exec(text.slice(0, caret))?.[1];
+  const command = /^\/([\w-]*)$/.exec(text)?.[1];
 
   function complete(path: string): void {
     setText(
       `${text.slice(0, caret - (tag?.length ?? 0))}${path.includes(" ") ? `"${path}"` : path} ${text.slice(caret)}`,
     );
     setCaret(0);
+    form.current?.querySelector("textarea")?.focus();
+  }
+
+  function completeCommand(name: string): void {
+    setText(`/${name} `);
     form.current?.querySelector("textarea")?.focus();
   }
 
@@ -74,8 +107,10 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
     if (attempt.blocked || !text.trim()) return;
     void attempt.run(async () => {
       await onSend(text, files);
-      setText("");
-      setFiles([]);
+      // What was typed or attached meanwhile stays.
+      const now = recall<string>(draftKey) ?? text;
+      setText(now.startsWith(text) ? now.slice(text.length).trimStart() : now);
+      setFiles((recall<string[]>(`${draftKey} files`) ?? []).filter((it) => !files.includes(it)));
     });
   }
 
@@ -106,6 +141,7 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
         }}
       />
       {tag !== undefined && <Suggestions repo={repo} typed={tag} onPick={complete} />}
+      {command !== undefined && <Commands typed={command} onPick={completeCommand} />}
       {files.length > 0 && (
         <div class="suggestions attached">
           {files.map((path) => (

@@ -5,6 +5,8 @@ import { keep, recall } from "./storage.js";
 import { type Listener, pause, RECONNECT_MS, type Status, type Transport } from "./transport/transport.js";
 
 const RETRIES = 15;
+/** Shorter than the retries take, so that a command which is given up on can no longer start. */
+const DEADLINE_MS = 10_000;
 const REFRESH_MS = 60;
 
 export const isPhone = document.documentElement.dataset.place === "phone";
@@ -14,9 +16,11 @@ let transport: Transport;
 let status: Status = "connecting";
 
 export function connect(open: (listener: Listener) => Transport): void {
+  // A page that is closed while online is told of nothing, and its view is as old as that moment.
+  addEventListener("visibilitychange", () => status === "online" && keep("heard at", Date.now()));
   transport = open({
     status(next) {
-      if (status === "online" || next === "online") keep("heard at", Date.now());
+      if (next !== "signed-out" && (status === "online" || next === "online")) keep("heard at", Date.now());
       status = next;
       for (const listener of [...listeners]) listener.status?.(next);
     },
@@ -49,12 +53,13 @@ function unwrap<Result>(answer: Answer): Result {
 async function send<Result>(call: Call): Promise<Result> {
   if (status !== "online") throw new Error("Baton cannot be reached, so nothing was sent.");
   const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const deadline = Date.now() + DEADLINE_MS;
   for (let attempt = 0; attempt < RETRIES; attempt++) {
-    const answer = await transport.call({ ...call, id }).catch(() => undefined);
+    const answer = await transport.call({ ...call, id, deadline }).catch(() => undefined);
     if (answer) return unwrap(answer);
     await pause(RECONNECT_MS);
   }
-  throw new Error("The connection was lost, so that may or may not have happened.");
+  throw new Error("The connection was lost, so that may or may not have happened. It will not start later.");
 }
 
 export const act = <Name extends ActionName>(
@@ -101,7 +106,7 @@ export function useQuery<Name extends ActionName>(
         const answer = await transport.call({ name, input, repo }).catch(() => undefined);
         if (isGone || !answer) break;
         setState(answer.status === 200 ? { key, data: answer.result as ResultOf<Name> } : { key, error: answer.error });
-        if (isPhone && answer.status === 200 && name !== "diff") keep(key, answer.result);
+        if (isPhone && answer.status === 200 && !/^(diff|changed-file)$/.test(name)) keep(key, answer.result);
       }
       isLoading = false;
     }

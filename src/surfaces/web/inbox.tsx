@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { withNode } from "../../core/format.js";
 import type { TaskState } from "../../core/task.js";
 import type { TaskSummary } from "../../core/view.js";
 import { groupInbox, type InboxGroup } from "../../presenters/inbox.js";
 import { progressOf } from "../../presenters/progress.js";
 import { NotifyButton, useAlerts } from "./alerts.js";
-import { changes, look, useQuery } from "./hub.js";
+import { changes, look, useQuery, useStatus } from "./hub.js";
 import { ago, Empty, folderName, go, Segments, StateBadge, useKeys } from "./parts.js";
 
 const FILTERS = {
@@ -25,13 +25,11 @@ const TYPING_MS = 150;
 
 function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen: boolean }): JSX.Element {
   const detail = task.match ?? task.requests[0]?.summary ?? task.failure?.message ?? progressOf(task).at(-1);
+  const link = useRef<HTMLAnchorElement>(null);
+  useEffect(() => void (isOpen && link.current?.scrollIntoView({ block: "nearest" })), [isOpen]);
   return (
     <li>
-      <a
-        href={`#/task/${task.id}`}
-        aria-current={isOpen ? "page" : undefined}
-        ref={(link) => void (isOpen && link?.scrollIntoView({ block: "nearest" }))}
-      >
+      <a href={`#/task/${task.id}`} aria-current={isOpen ? "page" : undefined} ref={link}>
         <span class="title">{task.title}</span>
         {detail && detail !== task.title && <span class="detail">{detail.slice(0, 200)}</span>}
         <span class="facts">
@@ -49,7 +47,7 @@ function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen:
 export function Inbox({ current }: { current?: number }): JSX.Element {
   const [filter, setFilter] = useState<Filter>("All");
   const [[limit, setLimit], [search, setSearch]] = [useState(PAGE), useState("")];
-  const [found, setFound] = useState<TaskSummary[]>();
+  const [[found, setFound], isOnline] = [useState<TaskSummary[]>(), useStatus() === "online"];
   const { data } = useQuery("inbox", { states: FILTERS[filter], limit }, { staleOn: changes() });
   const countOf = (name: Filter): number =>
     FILTERS[name].reduce((sum: number, state) => sum + (data?.counts[state] ?? 0), 0);
@@ -64,7 +62,7 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
       isCurrent = false;
       clearTimeout(timer);
     };
-  }, [search]);
+  }, [search, isOnline]);
 
   const groups: InboxGroup<TaskSummary>[] = found ? [{ tasks: found }] : groupInbox(data?.tasks ?? []);
   const [tasks, names] = [groups.flatMap((it) => it.tasks), Object.keys(FILTERS) as Filter[]];
@@ -121,7 +119,7 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
           </div>
         ))}
         {data && tasks.length === 0 && (
-          <Empty title={found ? "No task matches" : "Nothing here"}>
+          <Empty title={!found ? "Nothing here" : isOnline ? "No task matches" : "Search needs a connection"}>
             {!found && <p>Tasks that need you will show first.</p>}
           </Empty>
         )}

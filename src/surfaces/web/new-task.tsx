@@ -90,6 +90,8 @@ export function NewTask(): JSX.Element {
     <Key extends keyof typeof BLANK>(key: Key) =>
     (value: (typeof BLANK)[Key]) =>
       setForm({ ...form, [key]: value });
+  // A mode or a check that suits one repository may be wrong, or unsafe, in the next.
+  const setRepo = (repo: string): void => setForm({ ...form, repo, mode: "", check: "" });
   const { data: repositories } = useQuery("repos", { added: form.repo } as never, {
     staleOn: (it) => changes()(it) && it.type === "task.created",
   });
@@ -105,7 +107,10 @@ export function NewTask(): JSX.Element {
   async function start(text: string, attachments: string[]): Promise<void> {
     if (/^\/[a-z-]+(\s|$)/i.test(text)) {
       const result = await say({ text, choices: { agent: form.agent, model: form.model || undefined, mode } }, repo);
-      return result.task ? go(`/task/${result.task}`) : setReply(result);
+      if (result.task) return go(`/task/${result.task}`);
+      const { choices } = result;
+      setForm({ ...form, agent: choices.agent ?? "auto", model: choices.model ?? "", mode: choices.mode ?? "" });
+      return setReply(result);
     }
     if (form.kind !== "task" && attachments.length > 0)
       throw new Error("Only a task takes attachments. Name a file of the repository with @.");
@@ -143,7 +148,7 @@ export function NewTask(): JSX.Element {
       </a>
       <h1>What do you want done?</h1>
       {agents && ready.length === 0 && <FirstRun agents={agents} />}
-      {(repositories?.length === 0 || form.repo === "+") && <AddRepository onAdded={set("repo")} />}
+      {(repositories?.length === 0 || form.repo === "+") && <AddRepository onAdded={setRepo} />}
       <Segments
         label="Kind"
         value={form.kind}
@@ -170,7 +175,7 @@ export function NewTask(): JSX.Element {
           <Choice
             label="Repository"
             value={repo ?? ""}
-            onChange={set("repo")}
+            onChange={setRepo}
             options={[
               ...(repositories ?? []).map(({ name }): [string, string] => [name, name]),
               ...(isPhone ? [] : [["+", "Add another…"] as [string, string]]),

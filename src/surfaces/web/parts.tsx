@@ -1,12 +1,14 @@
-import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { type ComponentChildren, createContext, type JSX } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { describeBase, describeCheck } from "../../core/checks.js";
 import { messageOf } from "../../core/errors.js";
 import { duration } from "../../core/format.js";
 import type { TaskState } from "../../core/task.js";
 import type { CheckResult } from "../../core/workspace.js";
+import { MISPRESS_MS } from "../../presenters/next-actions.js";
+import { withButtons } from "../../presenters/remedies.js";
 import { useStatus } from "./hub.js";
-import { keep, recall } from "./storage.js";
+import { keep, recall, watch } from "./storage.js";
 
 export const go = (path: string): void => location.assign(`#${path}`);
 export const folderName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
@@ -16,12 +18,17 @@ export const StateBadge = ({ state }: { state: TaskState }): JSX.Element => (
   <span class={`state ${state}`}>{state.replace("_", " ")}</span>
 );
 
-export const Problem = ({ text }: { text?: string }): JSX.Element | null =>
-  text ? (
+/** The task whose page this is. */
+export const CurrentTask = createContext<number | undefined>(undefined);
+
+export function Problem({ text }: { text?: string }): JSX.Element | null {
+  const task = useContext(CurrentTask);
+  return text ? (
     <p class="notice bad" role="alert">
-      {text}
+      {task ? withButtons(text, task) : text}
     </p>
   ) : null;
+}
 
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }): JSX.Element {
   return (
@@ -29,6 +36,22 @@ export function Empty({ title, children }: { title: string; children?: Component
       <h2>{title}</h2>
       {children}
     </div>
+  );
+}
+
+/** What a program printed, in its colours. */
+export function Output({ text }: { text: string }): JSX.Element {
+  const parser = useModule(async () => (text.includes("\x1b") ? import("anser") : undefined), text);
+  const pieces = parser?.default.ansiToJson(text.trim(), { use_classes: true, remove_empty: true });
+  return (
+    <pre>
+      {pieces?.map(({ content, fg }, at) => (
+        <span key={at} class={fg?.replace("bright-", "")}>
+          {content}
+        </span>
+      )) ??
+        (text.trim() || "It printed nothing.")}
+    </pre>
   );
 }
 
@@ -45,7 +68,7 @@ export function Checks({ checks }: { checks: CheckResult[] }): JSX.Element {
               · {[duration(check.durationMs), describeBase(check)].filter(Boolean).join(" · ")}
             </span>
           </summary>
-          <pre>{check.output.trim() || "It printed nothing."}</pre>
+          <Output text={check.output} />
         </details>
       ))}
     </>
@@ -99,16 +122,28 @@ export function Segments<Value extends string>({
   );
 }
 
-/** State that survives a reload. */
+/** State that survives a reload, and is the same in every tab. */
 export function useKept<Value>(key: string, initial: Value): [Value, (value: Value) => void] {
-  const [value, setValue] = useState<Value>(() => recall(key) ?? initial);
+  const stored = (): Value => recall(key) ?? initial;
+  const [state, setState] = useState(() => ({ key, value: stored() }));
+  useEffect(() => watch(key, () => setState({ key, value: stored() })), [key]);
   return [
-    value,
-    (next) => {
-      keep(key, next);
-      setValue(next);
+    state.key === key ? state.value : stored(),
+    (value) => {
+      keep(key, value);
+      setState({ key, value });
     },
   ];
+}
+
+/** Whether `version` has been on the screen for long enough that a press is meant for it. */
+export function useIsSeen(version: string): boolean {
+  const [seen, setSeen] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setSeen(version), MISPRESS_MS);
+    return () => clearTimeout(timer);
+  }, [version]);
+  return seen === version;
 }
 
 export interface Attempt {
@@ -130,19 +165,17 @@ export function useAttempt(): Attempt {
 }
 
 /** A module that loads only once something needs it. */
-export function useModule<Module>(load: () => Promise<Module>): Module | undefined {
+export function useModule<Module>(load: () => Promise<Module>, version?: unknown): Module | undefined {
   const [module, setModule] = useState<Module>();
-  useEffect(() => void load().then(setModule, () => undefined), []);
+  useEffect(() => void load().then(setModule, () => undefined), [version]);
   return module;
 }
 
-/** Single keys, while the person is not typing. Enter stays with a focused control. */
+/** Single keys, while the person is not typing. None of them may decide anything. */
 export function useKeys(keys: Record<string, (() => unknown) | undefined>): void {
   useEffect(() => {
     function onKey(event: KeyboardEvent): void {
-      const isTaken = (event.target as Element).closest(
-        event.key === "Enter" ? "input,textarea,select,button,summary,a:not([aria-current])" : "input,textarea,select",
-      );
+      const isTaken = (event.target as Element).closest("input:not([type=checkbox]),textarea,select");
       const action = Object.hasOwn(keys, event.key) && keys[event.key];
       if (
         !action ||
@@ -150,7 +183,7 @@ export function useKeys(keys: Record<string, (() => unknown) | undefined>): void
         event.metaKey ||
         event.ctrlKey ||
         event.altKey ||
-        (event.repeat && !/^[jk]$/i.test(event.key))
+        (event.repeat && !/^[jk.,[\]]$/i.test(event.key))
       )
         return;
       event.preventDefault();

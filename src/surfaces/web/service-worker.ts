@@ -19,7 +19,8 @@ async function fetchOrRecall(request: Request): Promise<Response> {
   try {
     const response = await fetch(request);
     if (response.ok) await cache.put(request, response.clone());
-    return response;
+    // A proxy answers for a computer that is away.
+    return (response.status >= 502 && (await cache.match(request))) || response;
   } catch {
     return (await cache.match(request)) ?? Response.error();
   }

@@ -5,13 +5,14 @@ import { escapeInvisible } from "../../../core/format.js";
 import { REGISTRY_RULE } from "../../../core/hosts.js";
 import { answerRequest, pickRequest } from "../../../core/lifecycle.js";
 import { describeRule, type Rule } from "../../../core/rule.js";
-import { type Answer, activeRun, type Task } from "../../../core/task.js";
+import { type Answer, activeRun, type Request, type Task } from "../../../core/task.js";
 import type { TaskView } from "../../../core/view.js";
-import { type ActionContext, defineAction, PEOPLE } from "../../../engine/actions/action.js";
+import { type ActionContext, defineAction, LOCAL_ONLY, PEOPLE } from "../../../engine/actions/action.js";
 import { flag, taskId, text, toggle } from "../../../engine/actions/fields.js";
 import { rule, taskView, taskWith } from "../../../engine/actions/outputs.js";
 import { currentView } from "../../../engine/actions/task-queries.js";
 import { confirmation } from "../../../engine/actions/task-updates.js";
+import type { App } from "../../../engine/app.js";
 import { stopTask } from "../../../engine/worker/stop.js";
 
 const target = z.object({
@@ -22,6 +23,15 @@ const target = z.object({
 function reply(context: ActionContext, { task: id, request }: z.output<typeof target>, answer: Answer): TaskView {
   context.app.store.tasks.update(id, context.actor, (task) => answerRequest(task, pickRequest(task, request), answer));
   return currentView(context, id);
+}
+
+const registryHosts = (request: Request): string[] =>
+  request.kind === "permission" && request.rule === REGISTRY_RULE ? (request.hosts ?? []) : [];
+
+async function rulesToSave(app: App, task: Task, request: Request): Promise<Rule[]> {
+  const hosts = registryHosts(request);
+  if (hosts.length > 0) return hosts.map((pattern) => ({ kind: "host", pattern, decision: "allow", source: "saved" }));
+  return (await import("../../../engine/gate/saved-rules.js")).rulesForRequest(app, task, request);
 }
 
 export const allow = defineAction({
@@ -43,15 +53,12 @@ export const allow = defineAction({
       throw new Refusal("This needs your presence: only the person at the computer can approve it.");
     }
     const named = { task: task.id, request: request.id };
-    const registry = request.kind === "permission" && request.rule === REGISTRY_RULE ? (request.hosts ?? []) : [];
-    if (!input.always && registry.length === 0) return { ...reply(context, named, { type: "allow" }), savedRules: [] };
+    if (!input.always && registryHosts(request).length === 0)
+      return { ...reply(context, named, { type: "allow" }), savedRules: [] };
     if (input.always && context.actor.kind !== "local")
       throw new Refusal("Only the person at the computer can save a rule.");
-    const { changeSavedRules, rulesForRequest } = await import("../../../engine/gate/saved-rules.js");
-    const savedRules =
-      registry.length > 0
-        ? registry.map((pattern): Rule => ({ kind: "host", pattern, decision: "allow", source: "saved" }))
-        : await rulesForRequest(context.app, task, request);
+    const { changeSavedRules } = await import("../../../engine/gate/saved-rules.js");
+    const savedRules = await rulesToSave(context.app, task, request);
     db.write(() => {
       tasks.update(task.id, context.actor, (it) => answerRequest(it, pickRequest(it, request.id), { type: "allow" }));
       changeSavedRules(context, task.repo, { add: savedRules });
@@ -63,6 +70,19 @@ export const allow = defineAction({
       ...task.savedRules.map((it) => `Saved: ${escapeInvisible(describeRule(it))}`),
       confirmation("Allowed.")(task, paint),
     ].join("\n"),
+});
+
+export const requestRules = defineAction({
+  name: "request-rules",
+  summary: "The rules that allowing a request always would save",
+  input: target,
+  output: z.array(rule),
+  access: LOCAL_ONLY,
+  readOnly: true,
+  run(input, { app }) {
+    const task = app.store.tasks.get(input.task);
+    return rulesToSave(app, task, pickRequest(task, input.request));
+  },
 });
 
 export const reject = defineAction({

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import * as z from "zod/mini";
 import { TASK_STATES, type Task } from "../../../core/task.js";
 import { summarize } from "../../../core/view.js";
@@ -8,6 +9,7 @@ import { isInside } from "../../../system/paths.js";
 import { columns, oneLine, stateLabel } from "../../../text/format.js";
 
 const MAX_RESULTS = 200;
+const MAX_WORDS = 8;
 const AROUND = 40;
 
 function textsOf({ request, inputs, runs, spec, requests, failure }: Task): (string | null | undefined)[] {
@@ -27,23 +29,25 @@ function textsOf({ request, inputs, runs, spec, requests, failure }: Task): (str
 
 export const search = defineAction({
   name: "search",
-  summary: "Find tasks by their number or any of their text",
+  summary: "Find tasks by their number, or by words of their text or their repository's name",
   input: z.object({ text, folder: z.optional(z.string()) }),
   output: z.array(z.intersection(taskSummary, z.object({ match: string }))),
   access: ANYONE,
   command: { usage: "search <text>", help: { group: "Many repositories", example: 'baton search "retry"' } },
   readOnly: true,
   run({ text, folder }, { app }) {
-    const wanted = text.trim().toLowerCase();
-    const said = app.store.log.saying(text.trim());
+    const phrase = text.trim().toLowerCase();
+    const words = [...new Set(phrase.split(/\s+/))].slice(0, MAX_WORDS);
+    const said = words.map((word) => app.store.log.saying(word));
     const found = app.store.tasks.inStates(TASK_STATES).flatMap((task) => {
-      const holder = [...textsOf(task), said.get(task.id)].find((it) => it?.toLowerCase().includes(wanted));
-      const isNamed = wanted.replace("#", "") === String(task.id);
-      return (holder || isNamed) && (!folder || isInside(folder, task.repo))
-        ? { task, holder: holder ?? task.title }
-        : [];
+      if (folder && !isInside(folder, task.repo)) return [];
+      const texts = [...textsOf(task), ...said.map((it) => it.get(task.id)), basename(task.repo)];
+      const holding = (wanted: string) => texts.find((it) => it?.toLowerCase().includes(wanted));
+      const wanted = holding(phrase) ? phrase : (words[0] as string);
+      const isNamed = phrase.replace("#", "") === String(task.id);
+      return words.every(holding) || isNamed ? { task, wanted, holder: holding(wanted) ?? task.title } : [];
     });
-    return found.slice(0, MAX_RESULTS).map(({ task, holder }) => {
+    return found.slice(0, MAX_RESULTS).map(({ task, wanted, holder }) => {
       // Redacted before it is cut, since part of a secret would not be recognised.
       const shown = app.secrets.redact(holder);
       const at = shown.toLowerCase().indexOf(wanted);

@@ -1,4 +1,4 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren, JSX, RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Pushed } from "../../../channel/messages.js";
 import { diffOfWrite } from "../../../core/diff.js";
@@ -126,20 +126,30 @@ function useTranscript(task: number): { events: LoggedEvent[]; drafts: Draft[]; 
   };
 }
 
+/** Keeps the end in view as the content or the pane changes size, until the person scrolls up. */
+function useFollowEnd(list: RefObject<HTMLElement>): void {
+  useLayoutEffect(() => {
+    const pane = list.current?.closest(".pane") as HTMLElement;
+    let [isFollowing, top] = [true, 0];
+    pane.onscroll = () => {
+      const distance = pane.scrollHeight - pane.scrollTop - pane.clientHeight;
+      isFollowing = pane.scrollTop < top ? distance < 2 : isFollowing || distance < NEAR_END_PX;
+      top = pane.scrollTop;
+    };
+    const observer = new ResizeObserver(() => isFollowing && pane.scrollTo(0, pane.scrollHeight));
+    for (const element of [pane, list.current as HTMLElement]) observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+}
+
 export function Activity({ task }: { task: TaskView }): JSX.Element {
   const { events, drafts, loadEarlier } = useTranscript(task.id);
   const entries = events.map(entryOf);
   const results = new Map(
     entries.flatMap((it) => (it?.kind === "result" ? [[`${it.run} ${it.id}`, it] as const] : [])),
   );
-  const [list, height] = [useRef<HTMLDivElement>(null), useRef(0)];
-  // It follows the end, unless the person has scrolled away from it.
-  useLayoutEffect(() => {
-    const pane = list.current?.closest(".pane");
-    if (!pane) return;
-    if (height.current - pane.scrollTop - pane.clientHeight < NEAR_END_PX) pane.scrollTop = pane.scrollHeight;
-    height.current = pane.scrollHeight;
-  });
+  const list = useRef<HTMLDivElement>(null);
+  useFollowEnd(list);
   return (
     <div class="activity" ref={list}>
       {loadEarlier && (

@@ -6,7 +6,7 @@ import { REVIEW_OUTCOMES } from "../../../features/review/flow.js";
 import { Diff } from "../diff.js";
 import { act, changes, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
-import { Checks, go, Problem, useAttempt } from "../parts.js";
+import { Checks, go, Problem, useAttempt, useKept } from "../parts.js";
 import { timeOf } from "./records.js";
 
 function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["candidates"][number] }): JSX.Element {
@@ -61,6 +61,12 @@ export function Race({ task }: { task: TaskView }): JSX.Element {
 
 export function Debate({ task }: { task: TaskView }): JSX.Element {
   const attempt = useAttempt();
+  const [specTask, setSpecTask] = useKept<number | null>(`spec of ${task.id} ${task.runs.length}`, null);
+  async function toSpec(): Promise<void> {
+    const id = specTask ?? (await act("spec-from-debate", { task: task.id })).id;
+    setSpecTask(id);
+    go(`/task/${id}`);
+  }
   const { questions = [], next } = task.debate ?? {};
   const bubble = (key: unknown, kind: string, label: string, text: string): JSX.Element => (
     <div key={key} class={`said ${kind}`}>
@@ -81,14 +87,8 @@ export function Debate({ task }: { task: TaskView }): JSX.Element {
       <Problem text={attempt.error} />
       {!next && (
         <div class="buttons">
-          <button
-            type="button"
-            disabled={attempt.blocked}
-            onClick={() =>
-              attempt.run(async () => go(`/task/${(await act("spec-from-debate", { task: task.id })).id}`))
-            }
-          >
-            Turn the recap into a spec
+          <button type="button" disabled={attempt.blocked} onClick={() => attempt.run(toSpec)}>
+            {specTask ? `Open its spec, task ${specTask}` : "Turn the recap into a spec"}
           </button>
         </div>
       )}

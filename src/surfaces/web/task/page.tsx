@@ -6,17 +6,22 @@ import { landedCommit } from "../../../core/lifecycle.js";
 import { MODES } from "../../../core/mode.js";
 import type { TaskView } from "../../../core/view.js";
 import { Composer, SlashReply } from "../composer.js";
-import { act, changes, say, useQuery } from "../hub.js";
-import { folderName, go, Problem, StateBadge, useAttempt, useKeys } from "../parts.js";
+import { act, changes, isPhone, say, useQuery, useStatus } from "../hub.js";
+import { folderName, go, Problem, StateBadge, useAttempt, useKeys, useModule } from "../parts.js";
 import { Activity } from "./activity.js";
-import { Changes } from "./changes.js";
 import { Debate, Race, Reviews } from "./opinions.js";
 import { Notes, Receipt, Runs, Spec } from "./records.js";
 import { Decision } from "./requests.js";
+import { WorkspaceLinks } from "./workspace.js";
 
 interface TabProps {
   task: TaskView;
   onShown(tree: string): void;
+}
+
+function Changes(props: TabProps): JSX.Element {
+  const review = useModule(() => import("../review/page.js"), useStatus());
+  return review ? <review.Changes {...props} /> : <p class="muted">Loading…</p>;
 }
 
 function tabsOf(task: TaskView): Record<string, (props: TabProps) => JSX.Element> {
@@ -124,6 +129,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
               ))}
             </select>
           )}
+          {!ending && !isPhone && !task.answersOnly && <WorkspaceLinks task={task} attempt={attempt} />}
         </div>
         <Problem text={attempt.error} />
         <nav class="tabs" aria-label="Parts of the task">
@@ -138,7 +144,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
         <Tab task={task} onShown={setShownTree} />
       </section>
       <footer>
-        <Decision task={task} shownTree={shownTree} />
+        <Decision key={`${task.state} ${task.requests[0]?.id}`} task={task} tab={current} shownTree={shownTree} />
         {reply && (
           <SlashReply
             reply={reply}

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { describeCost, describeProtection, duration, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
@@ -14,13 +14,17 @@ const Brief = ({ task, run }: { task: number; run: number }): JSX.Element => (
   <pre>{useQuery("open-run", { task, run }).data?.brief ?? "…"}</pre>
 );
 
-function Run({ task, run }: { task: number; run: RunView }): JSX.Element {
+export const specDraftKey = (task: number, revision?: number | null): string => `spec ${task} ${revision}`;
+
+function Run({ task, run, children }: { task: number; run: RunView; children: ComponentChildren }): JSX.Element {
   const [showsBrief, setShowsBrief] = useState(false);
   return (
     <article class="card">
       <h2>
         Run {run.number} · {withNode(run.agent, run.node)}{" "}
-        <span class={run.failure ? "bad" : "muted"}>{run.failure?.kind ?? run.outcome ?? "running"}</span>
+        <span class={run.failure && run.failure.kind !== "stopped" ? "bad" : "muted"}>
+          {run.failure?.kind ?? run.outcome ?? "running"}
+        </span>
       </h2>
       <p class="muted">
         {[
@@ -42,6 +46,7 @@ function Run({ task, run }: { task: number; run: RunView }): JSX.Element {
         <summary>The brief that it was sent</summary>
         {showsBrief && <Brief task={task} run={run.number} />}
       </details>
+      {children}
     </article>
   );
 }
@@ -51,8 +56,22 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
   const options = agents
     .filter(({ available }) => available)
     .map((it): [string, string] => [it.id, `${it.id} (${describeProtection(it)})`]);
+  const [hasRewound, setRewound] = useState(false);
+  const isAtRest = !task.ending && task.runs.every(({ outcome }) => outcome);
+  const rewind = (label: string, run: number | "undo"): JSX.Element => (
+    <div class="buttons">
+      <button
+        type="button"
+        disabled={attempt.blocked}
+        onClick={() => attempt.run(() => act("rewind", { task: task.id, run }).then(() => setRewound(run !== "undo")))}
+      >
+        {label}
+      </button>
+    </div>
+  );
   return (
     <>
+      {isAtRest && hasRewound && rewind("Undo the rewind", "undo")}
       {!task.ending && (
         <Choice
           label="The next run's agent"
@@ -63,7 +82,9 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
       )}
       <Problem text={attempt.error} />
       {task.runs.toReversed().map((run) => (
-        <Run key={run.number} task={task.id} run={run} />
+        <Run key={run.number} task={task.id} run={run}>
+          {isAtRest && run.tree && run.tree !== task.tree && rewind("Rewind to this run", run.number)}
+        </Run>
       ))}
     </>
   );
@@ -106,7 +127,7 @@ function Revision({ task, number, isLatest }: { task: TaskView; number: number; 
     useQuery("spec", input, { staleOn: changes(task.id) }).data,
     useQuery("diff-spec", input).data,
   ];
-  const [[draft, setDraft], attempt] = [useKept<string | null>(`spec ${task.id} ${number}`, null), useAttempt()];
+  const [[draft, setDraft], attempt] = [useKept<string | null>(specDraftKey(task.id, number), null), useAttempt()];
   const [view, setView] = useState<"text" | "changes">("text");
   const save = (): Promise<void> =>
     act("edit-spec", { task: task.id, text: draft, basedOn: number }).then(() => setDraft(null));

@@ -1,165 +1,132 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { diffOfWrite } from "../../../core/diff.js";
-import { escapeInvisible } from "../../../core/format.js";
-import { type TaskView, whyUnchecked } from "../../../core/view.js";
-import { describeWorker } from "../../../features/handoff/flow.js";
-import { actionsFor, actionsKey, MISPRESS_MS, type NextAction } from "../../../presenters/next-actions.js";
-import { progressOf } from "../../../presenters/progress.js";
-import { ADDS_CHECK, type CardPart, requestCard } from "../../../presenters/request-card.js";
-import { Diff } from "../diff.js";
+import { useRef, useState } from "preact/hooks";
+import type { TaskView } from "../../../core/view.js";
+import { actionsFor, actionsKey, type NextAction } from "../../../presenters/next-actions.js";
+import { requestCard } from "../../../presenters/request-card.js";
 import { act, isPhone } from "../hub.js";
-import { Markdown } from "../markdown.js";
-import { Checks, Problem, useAttempt, useKeys } from "../parts.js";
-import { CommitMessage } from "./commit-message.js";
+import { ago, Problem, useAttempt, useIsSeen, useKept, useKeys } from "../parts.js";
+import { AcceptForm } from "./accept.js";
+import { Evidence } from "./evidence.js";
+import { specDraftKey } from "./records.js";
+import { AlwaysForm, EndMarker, Options, Part } from "./request-parts.js";
 
-function useIsSeen(version: string): boolean {
-  const [seen, setSeen] = useState<string>();
-  useEffect(() => {
-    const timer = setTimeout(() => setSeen(version), MISPRESS_MS);
-    return () => clearTimeout(timer);
-  }, [version]);
-  return seen === version;
-}
-
-function Part({ part, workspace }: { part: CardPart; workspace: string }): JSX.Element | null {
-  switch (part.kind) {
-    case "code":
-      return <pre class="command">{escapeInvisible(part.text)}</pre>;
-    case "markdown":
-      return <Markdown text={part.text} />;
-    case "write":
-      return <Diff diff={diffOfWrite(part.operation, workspace)} />;
-    case "check":
-      return (
-        <p class="muted">
-          {ADDS_CHECK} <code>{escapeInvisible(part.text)}</code>
-        </p>
-      );
-    case "remark":
-      return <p class="muted">{part.text}</p>;
-    case "option":
-      // Each is a button.
-      return null;
-  }
-}
-
-/** What the task needs from the person, with its primary action and the alternative. It stays in view. */
-export function Decision({ task, shownTree }: { task: TaskView; shownTree?: string }): JSX.Element | null {
+/** What the task needs from the person, with its primary action and the alternative. Give each request its own. */
+export function Decision({
+  task,
+  tab,
+  shownTree,
+}: {
+  task: TaskView;
+  tab: string;
+  shownTree?: string;
+}): JSX.Element | null {
   const [request] = task.requests;
   const card = request && requestCard(request);
+  // The spec tab shows the same text.
+  const parts = card?.parts.filter(({ kind }) => !(tab === "spec" && request?.kind === "spec" && kind === "markdown"));
   const offered = { ...task, tree: shownTree ?? task.tree };
   const [primary, alternative] = actionsFor(offered);
-  const attempt = useAttempt();
+  const [attempt, section] = [useAttempt(), useRef<HTMLElement>(null)];
   const blocked = !useIsSeen(actionsKey(offered)) || attempt.blocked;
-  const [asking, setAsking] = useState<{ next: NextAction; text: string }>();
-  const target = { task: task.id, request: request?.id };
+  const [form, setForm] = useState<NextAction | "accept" | "always">();
+  const [text, setText] = useKept(`reply ${task.id} ${request?.id ?? ""}`, "");
+  const [chosen, setChosen] = useState<string[]>([]);
+  const [isRead, setRead] = useState(request?.kind !== "permission");
+  const [specDraft] = useKept<string | null>(specDraftKey(task.id, task.spec?.revision), null);
+  const whyNotYet =
+    (!isRead && "Scroll to the end of the request to allow it.") ||
+    (request?.kind === "spec" && specDraft !== null && "Save or cancel your edit of the spec first.");
 
-  function make(next: NextAction | undefined, text?: string): void {
-    if (!next || blocked) return;
-    if (next.asks && text === undefined) setAsking({ next, text: "" });
-    else
-      void attempt.run(() =>
-        act(next.action, { ...next.input, ...(next.asks && { [next.asks.field]: text }) } as never).then(() =>
-          setAsking(undefined),
-        ),
-      );
+  function perform({ action, input, asks }: NextAction, said: string): void {
+    void attempt.run(async () => {
+      await act(action, { ...input, ...(asks && said.trim() && { [asks.field]: said }) } as never);
+      if (asks) setText("");
+      setForm(undefined);
+    });
   }
-  useKeys({ Enter: () => make(primary), x: () => make(alternative) });
+  function choose(next: NextAction | undefined): void {
+    if (!next || blocked || (next === primary && whyNotYet)) return;
+    if (next.action === "accept") setForm("accept");
+    else if (next.asks && chosen.length === 0) setForm(next);
+    else perform(next, chosen.join(", "));
+  }
+  useKeys({ a: () => section.current?.focus() });
   if (!alternative) return null;
 
-  const button = (label: string, onClick: () => unknown, kind = ""): JSX.Element => (
-    <button key={label} type="button" class={kind} disabled={blocked} onClick={onClick}>
+  /** Only while the card itself has the focus, so that no stray key decides. */
+  function onKeyDown(event: KeyboardEvent): void {
+    const { key, target, repeat, metaKey, ctrlKey, altKey } = event;
+    if (target !== section.current || form || repeat || metaKey || ctrlKey || altKey || !/^(Enter|x)$/.test(key))
+      return;
+    event.preventDefault();
+    choose(key === "x" ? alternative : primary);
+  }
+  const button = (label: string, onClick: () => unknown, kind = "", isOff = false): JSX.Element => (
+    <button key={label} type="button" class={kind} disabled={blocked || isOff} onClick={onClick}>
       {label}
     </button>
   );
+  const close = (): void => setForm(undefined);
   const withReason = {
     ...alternative,
     label: "Refuse with this reason",
     asks: { field: "reason", prompt: "Why not?" },
   } as const;
-  const { conflicts = [], leaks = [], hook, checks = task.state === "ready" ? task.checks : [] } = task.obstacle ?? {};
-  const unchecked = whyUnchecked(task);
+
+  const replyForm = (next: NextAction): JSX.Element => (
+    <>
+      <textarea
+        aria-label={next.asks?.prompt}
+        placeholder={next.asks?.prompt}
+        rows={3}
+        value={text}
+        readOnly={attempt.isBusy}
+        ref={(box) => void (text || box?.focus())}
+        onInput={(event) => setText(event.currentTarget.value)}
+      />
+      <div class="buttons">
+        {button(next.label, () => perform(next, text), "primary", !text.trim() && task.comments.pending === 0)}
+        {button("Cancel", close)}
+      </div>
+    </>
+  );
+  const isPermission = request?.kind === "permission";
+  const buttons = (
+    <div class="buttons">
+      {primary && button(isPermission ? "Allow once" : primary.label, () => choose(primary), "primary", !!whyNotYet)}
+      {isPermission && !isPhone && button("Always…", () => setForm("always"), "", !isRead)}
+      {button(alternative.label, () => choose(alternative))}
+      {chosen.length > 0 && button("Write another answer…", () => setForm(primary), "quiet")}
+      {alternative.action === "reject" && button("Say why not…", () => setForm(withReason), "quiet")}
+      {task.state === "ready" &&
+        alternative.action !== "close" &&
+        button("Close", () => attempt.run(() => act("close", { task: task.id })), "quiet")}
+      {whyNotYet && <span class="muted">{whyNotYet}</span>}
+    </div>
+  );
+
   return (
-    <section class={`decision ${task.state}`} aria-label="What to do">
-      <div class="evidence" tabIndex={request ? 0 : undefined}>
-        {card && (
+    <section class={`decision ${task.state}`} aria-label="What to do" ref={section} tabIndex={-1} onKeyDown={onKeyDown}>
+      <div class="evidence" tabIndex={0}>
+        {request && (
           <h2>
-            {card.title}
+            {card?.title}
             {task.requests.length > 1 && ` · 1 of ${task.requests.length}`}
+            {request.openedAt && <span class="muted">asked {ago(request.openedAt)} ago</span>}
           </h2>
         )}
-        {card?.parts.map((part, index) => (
-          <Part key={`${request?.id} ${index}`} part={part} workspace={task.workspace} />
+        {parts?.map((part, index) => (
+          <Part key={index} part={part} workspace={task.workspace} />
         ))}
-        {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
-        {task.failure && <p class="keep-lines">{task.failure.message}</p>}
-        {task.wakeAt && (
-          <p>
-            It waits for {task.awaits}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
-          </p>
-        )}
-        {progressOf(task).map((line) => (
-          <p key={line}>{line}</p>
-        ))}
-        {conflicts.length > 0 && <p class="bad">The last accept met conflicts in {conflicts.join(", ")}.</p>}
-        {leaks.map(({ path, line, kind }) => (
-          <p key={path + line} class="bad">
-            A secret ({kind}) at {path}:{line} blocks it.
-          </p>
-        ))}
-        {hook && (
-          <details class="fold" open>
-            <summary>
-              <span class="bad">The {hook.hook} hook refused it</span>
-            </summary>
-            <pre>{hook.output.trim() || "It printed nothing."}</pre>
-          </details>
-        )}
-        <Checks checks={checks} />
-        {checks.length === 0 && unchecked && <p class="muted">Not checked: {unchecked}.</p>}
-        {task.state === "ready" && task.commitMessage && <CommitMessage task={task.id} message={task.commitMessage} />}
-        {task.checkEdits.length > 0 && (
-          <p class="warning">It edits tests or check settings: {task.checkEdits.join(", ")}</p>
-        )}
-        {task.warnings.map((warning) => (
-          <p key={warning} class="warning">
-            {warning}
-          </p>
-        ))}
-        <Problem text={attempt.error} />
+        {request?.kind === "decision" && <Options request={request} chosen={chosen} onChosen={setChosen} />}
+        {isPermission && <EndMarker onReached={() => setRead(true)} />}
+        <Evidence task={task} />
       </div>
-      {asking && (
-        <textarea
-          aria-label={asking.next.asks?.prompt}
-          placeholder={asking.next.asks?.prompt}
-          rows={3}
-          value={asking.text}
-          ref={(box) => void (asking.text || box?.focus())}
-          onInput={(event) => setAsking({ ...asking, text: event.currentTarget.value })}
-        />
-      )}
-      <div class="buttons">
-        {asking
-          ? [
-              button(asking.next.label, () => make(asking.next, asking.text), "primary"),
-              button("Cancel", () => setAsking(undefined)),
-            ]
-          : [
-              request?.kind === "decision" &&
-                request.options.map((answer) => button(answer, () => make(primary, answer))),
-              primary &&
-                button(request?.kind === "permission" ? "Allow once" : primary.label, () => make(primary), "primary"),
-              request?.kind === "permission" &&
-                !isPhone &&
-                button("Always", () => attempt.run(() => act("allow", { ...target, always: true }))),
-              button(alternative.label, () => make(alternative)),
-              alternative.action === "reject" && button("Say why not…", () => make(withReason), "quiet"),
-              task.state === "ready" &&
-                alternative.action !== "close" &&
-                button("Close", () => attempt.run(() => act("close", { task: task.id })), "quiet"),
-            ]}
-      </div>
+      <Problem text={attempt.error} />
+      {form === "accept" && <AcceptForm task={task} tree={offered.tree ?? undefined} onEnd={close} />}
+      {form === "always" && request && <AlwaysForm task={task.id} request={request.id} onEnd={close} />}
+      {typeof form === "object" && replyForm(form)}
+      {!form && buttons}
     </section>
   );
 }

@@ -22,17 +22,24 @@ export function overChannel(listener: Listener): Transport {
   let credentials: Credentials | undefined = code ? { keys: newKeyPair(), codeKey: keyOfCode(code) } : recall("device");
   const pending = new Map<number, { resolve(answer: Answer): void; reject(error: Error): void }>();
   let [calls, after]: [number, number | undefined] = [0, undefined];
+  /** How far the computer's clock is ahead. A slow welcome only makes deadlines earlier. */
+  let clockOffset = 0;
+  let wasReached = false;
   let send: ((message: FromPhone) => void) | undefined;
 
   function handle(message: ToPhone, channel: SecureChannel): void {
     if (message.type === "welcome") {
       credentials = { keys: channel.credentials.keys, remoteKey: channel.remoteKey };
       keep("device", credentials);
+      clockOffset = message.now - Date.now();
       [after, send] = [message.seq, (it) => channel.send(it)];
       listener.status("online");
     } else if (message.type === "revoked") {
       credentials = undefined;
+      // The way to the computer is no secret, and pairing again by typing needs it.
+      const relay = recall("address");
       localStorage.clear();
+      keep("address", relay);
     } else if (message.type === "answer") {
       pending.get(message.number)?.resolve(message.answer);
       pending.delete(message.number);
@@ -61,7 +68,10 @@ export function overChannel(listener: Listener): Transport {
         () => (Date.now() - heardAt > SILENCE_MS ? hangUp() : send?.({ type: "ping" })),
         PING_MS,
       );
-      socket.onopen = () => channel.open();
+      socket.onopen = () => {
+        wasReached = true;
+        channel.open();
+      };
       socket.onclose = hangUp;
       socket.onmessage = ({ data }) => {
         const wasShaking = !channel.remoteKey;
@@ -72,7 +82,7 @@ export function overChannel(listener: Listener): Transport {
           return; // Altered or replayed. If the true frame is lost with it, the silence ends this connection.
         }
         heardAt = Date.now();
-        const name = /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0] ?? "Browser";
+        const name = recall<string>("device name") || /iPhone|iPad|Android/.exec(navigator.userAgent)?.[0] || "Browser";
         if (wasShaking && channel.remoteKey) channel.send({ type: "hello", name, after } satisfies FromPhone);
         if (message) handle(message as ToPhone, channel);
       };
@@ -89,7 +99,7 @@ export function overChannel(listener: Listener): Transport {
       if (credentials) listener.status("offline");
       if (credentials) await pause(2 * RECONNECT_MS);
     }
-    keep("pairing failed", code ? true : undefined);
+    keep("pairing failed", code ? (wasReached ? "refused" : "unreachable") : undefined);
     listener.status("signed-out");
   }
   void stayConnected();
@@ -99,7 +109,11 @@ export function overChannel(listener: Listener): Transport {
       new Promise((resolve, reject) => {
         if (!send) throw new Error("The computer cannot be reached");
         pending.set(++calls, { resolve, reject });
-        send({ type: "call", number: calls, call });
+        send({
+          type: "call",
+          number: calls,
+          call: { ...call, deadline: call.deadline && call.deadline + clockOffset },
+        });
       }),
   };
 }

@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import type { Pushed } from "../../../channel/messages.js";
 import { keep, recall } from "../storage.js";
+import { shareBetweenTabs } from "./tabs.js";
 import { type Listener, pause, RECONNECT_MS, type Transport, takeFragment } from "./transport.js";
 
 export function overHttp(listener: Listener): Transport {
@@ -9,36 +10,39 @@ export function overHttp(listener: Listener): Transport {
   const authorization = `Bearer ${token}`;
   let lastId = "";
 
-  async function listen(): Promise<"signed-out" | "offline"> {
+  async function listen(all: Listener): Promise<"signed-out" | "offline"> {
     const response = await fetch("/api/events", { headers: { authorization, "last-event-id": lastId } });
     if (response.status === 401) return "signed-out";
     const reader = (response.body as ReadableStream<Uint8Array<ArrayBuffer>>)
       .pipeThrough(new TextDecoderStream())
       .getReader();
     lastId = response.headers.get("last-event-id") ?? lastId;
-    listener.status("online");
+    all.status("online");
     const page: Pushed[] = [];
-    const parser = createParser({
-      onEvent({ id, data }) {
-        lastId = id ?? lastId;
-        page.push(JSON.parse(data));
-      },
-    });
+    const parser = createParser({ onEvent: ({ data }) => page.push(JSON.parse(data)) });
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       parser.feed(chunk.value);
-      listener.pushed(page.splice(0));
+      all.pushed(page.splice(0));
     }
     return "offline";
   }
 
-  async function stayConnected(): Promise<void> {
+  async function stayConnected(all: Listener): Promise<void> {
     for (let status = "offline"; status === "offline"; await pause(RECONNECT_MS)) {
-      const ending = token ? await listen().catch(() => "offline" as const) : "signed-out";
-      listener.status(ending);
+      const ending = token ? await listen(all).catch(() => "offline" as const) : "signed-out";
+      all.status(ending);
       status = ending;
     }
   }
-  void stayConnected();
+  const own: Listener = {
+    status: listener.status,
+    pushed(page) {
+      // Where this tab would resume, should it take over.
+      lastId = String(page.findLast((it) => "seq" in it)?.seq ?? lastId);
+      listener.pushed(page);
+    },
+  };
+  shareBetweenTabs(`events ${token}`, own, stayConnected);
 
   return {
     async call({ id, name, input, repo }) {

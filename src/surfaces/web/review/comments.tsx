@@ -1,0 +1,119 @@
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { escapeInvisible } from "../../../core/format.js";
+import type { TaskView } from "../../../core/view.js";
+import type { CommentView } from "../../../features/comments/actions.js";
+import { type CommentPlace, describePlace } from "../../../features/comments/flow.js";
+import { act } from "../hub.js";
+import { Problem, useAttempt, useKept } from "../parts.js";
+
+const STATUSES: Record<CommentView["status"], string> = {
+  pending: "Not sent yet",
+  held: "Not for the agent, unless you send it",
+  sent: "Sent",
+  dismissed: "Dismissed",
+};
+
+/** A comment that is being written, on the files as they were in `tree`. */
+export interface Draft {
+  place: CommentPlace;
+  tree: string;
+}
+
+export function CommentCard({
+  task,
+  comment: { id, author, text, status, place, code, outdated, reply, heldBecause },
+  isAtItsLine,
+}: {
+  /** Undefined once the task has ended. */
+  task?: number;
+  comment: CommentView;
+  isAtItsLine?: boolean;
+}): JSX.Element {
+  const attempt = useAttempt();
+  const mark = (label: string, next: "pending" | "dismissed"): JSX.Element => (
+    <button
+      type="button"
+      disabled={attempt.blocked}
+      onClick={() => attempt.run(() => act("mark-comments", { task: task as number, ids: [id], status: next }))}
+    >
+      {label}
+    </button>
+  );
+  const where = place && (!isAtItsLine || place.endLine) && escapeInvisible(describePlace(place));
+  return (
+    <article class="comment" aria-label={`Comment ${id}`}>
+      <div class="toolbar">
+        <strong>{author}</strong>
+        <span class="muted">{[where, outdated && "Outdated", STATUSES[status]].filter(Boolean).join(" · ")}</span>
+        <span class="grow" />
+        {task && (status === "held" || status === "dismissed") && mark("Send with the next run", "pending")}
+        {task && (status === "held" || status === "pending") && mark("Dismiss", "dismissed")}
+      </div>
+      {!isAtItsLine && code && <pre>{escapeInvisible(code)}</pre>}
+      <p class={`keep-lines ${status === "dismissed" ? "muted" : ""}`}>{text}</p>
+      {heldBecause && <p class="muted">{heldBecause}</p>}
+      {reply && (
+        <p class={reply.kind === "disagree" ? "warning" : "muted"}>
+          The agent{reply.kind === "disagree" && " disagrees"}: {reply.text}
+        </p>
+      )}
+      <Problem text={attempt.error} />
+    </article>
+  );
+}
+
+/** Its text is its own state, so that a keystroke redraws nothing else. */
+export function CommentBox({
+  task: { id: task, workspace },
+  draft,
+  onEnd,
+}: {
+  task: TaskView;
+  draft: Draft;
+  onEnd(): void;
+}): JSX.Element {
+  const [text, setText] = useKept(`comment text ${task}`, "");
+  const [attempt, box] = [useAttempt(), useRef<HTMLTextAreaElement>(null)];
+  const { place, tree } = draft;
+  useEffect(() => box.current?.focus({ preventScroll: true }), [place.line, place.endLine]);
+
+  function end(): void {
+    setText("");
+    onEnd();
+  }
+  function save(event: Event): void {
+    event.preventDefault();
+    if (attempt.blocked || !text.trim()) return;
+    const where = describePlace({ ...place, side: "new" });
+    const input = { task, place: `${workspace}/${where}`, text, tree, removed: place.side === "old" };
+    void attempt.run(() => act("comment", input).then(end));
+  }
+  return (
+    <form class="comment" onSubmit={save}>
+      <textarea
+        ref={box}
+        aria-label={`Comment on ${describePlace(place)}`}
+        placeholder="What should change here?"
+        rows={3}
+        value={text}
+        readOnly={attempt.isBusy}
+        onInput={(event) => setText(event.currentTarget.value)}
+        onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && save(event)}
+      />
+      <Problem text={attempt.error} />
+      <div class="toolbar">
+        <button type="submit" class="primary" disabled={attempt.blocked || !text.trim()}>
+          Add comment
+        </button>
+        <button type="button" onClick={end}>
+          Discard
+        </button>
+        <span class="muted">
+          {escapeInvisible(describePlace(place))}
+          {place.line && !place.endLine ? " · press another line's number for a range" : ""}
+        </span>
+      </div>
+    </form>
+  );
+}

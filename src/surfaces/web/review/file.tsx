@@ -1,0 +1,187 @@
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { DiffLine } from "../../../core/diff.js";
+import { escapeInvisible, plural } from "../../../core/format.js";
+import { imageTypeOf } from "../../../core/images.js";
+import type { TaskView } from "../../../core/view.js";
+import type { CommentView } from "../../../features/comments/actions.js";
+import type { CommentPlace } from "../../../features/comments/flow.js";
+import { look, useQuery } from "../hub.js";
+import { Problem, useAttempt } from "../parts.js";
+import { CommentBox, CommentCard, type Draft } from "./comments.js";
+import { type ChangedFile, gapAbove, isGenerated, linesAbove } from "./files.js";
+import { type LineOptions, Lines } from "./lines.js";
+import { WhenVisible } from "./visible.js";
+
+const CONTEXT_LINES = 3;
+const IMAGE_PX = 200;
+
+type Side = CommentPlace["side"];
+
+/** What the files of one diff share. */
+export interface Review {
+  task: TaskView;
+  /** Which of the task's diffs it is. */
+  range: { task: number; run?: number; since?: number };
+  tree: string;
+  isSplit: boolean;
+  isOpen: boolean;
+  /** The sides whose line numbers are those of the whole change, which comments count by. */
+  sides: Side[];
+  draft: Draft | null;
+  setDraft(draft: Draft | null): void;
+}
+
+const sideOf = ({ kind }: DiffLine): Side => (kind === "removed" ? "old" : "new");
+const numberOf = ({ after, before }: DiffLine): number => after ?? before ?? 0;
+const keyOf = (line: DiffLine): string => `${sideOf(line)} ${numberOf(line)}`;
+const lastLineOf = ({ side, line, endLine }: CommentPlace): string => `${side} ${endLine ?? line}`;
+
+export const anchorOf = ({ path }: ChangedFile): string => `file ${path}`;
+
+export const Counts = ({ file: { isBinary, added, removed } }: { file: ChangedFile }): JSX.Element =>
+  isBinary ? (
+    <span class="muted counts">binary</span>
+  ) : (
+    <span class="counts">
+      {added > 0 && <span class="good">+{added}</span>} {removed > 0 && <span class="bad">−{removed}</span>}
+    </span>
+  );
+
+function Picture({ review, path, side }: { review: Review; path: string; side: Side }): JSX.Element {
+  const { data, error } = useQuery("changed-file", { ...review.range, path, side });
+  const caption = side === "old" ? "Before" : "After";
+  return (
+    <figure>
+      <figcaption class="muted">{error ?? caption}</figcaption>
+      {data?.image && <img src={data.image} alt={`${caption}: ${path}`} />}
+    </figure>
+  );
+}
+
+/** A press on a second line of the same file makes a range. */
+function placeAfterPress(path: string, pressed: DiffLine, earlier?: CommentPlace): CommentPlace {
+  const [side, number] = [sideOf(pressed), numberOf(pressed)];
+  const first = earlier?.side === side && earlier.endLine === null ? (earlier.line ?? number) : number;
+  return { path, side, line: Math.min(first, number), endLine: first === number ? null : Math.max(first, number) };
+}
+
+interface FileProps {
+  review: Review;
+  file: ChangedFile;
+  comments: CommentView[];
+  isViewed: boolean;
+  onViewed(isViewed: boolean): void;
+}
+
+export function FileReview({ review, file, comments, isViewed, onViewed }: FileProps): JSX.Element {
+  const { range, tree, sides, isOpen, setDraft } = review;
+  const { path, oldPath, status, hunks } = file;
+  const draft = review.draft?.place.path === path ? review.draft : undefined;
+  const [unfolded, setUnfolded] = useState<boolean>();
+  const isUnfolded = unfolded ?? (draft !== undefined || !(isViewed || isGenerated(file)));
+  const [[context, setContext], attempt] = [useState<Record<number, DiffLine[]>>({}), useAttempt()];
+  const hasNotes = comments.length > 0 || draft !== undefined;
+  const shownLines = useMemo(
+    () => new Set(hasNotes ? [...hunks.flatMap((it) => it.lines), ...Object.values(context).flat()].map(keyOf) : []),
+    [hunks, context, hasNotes],
+  );
+  const hasLine = (place: CommentPlace | null): place is CommentPlace =>
+    place !== null && sides.includes(place.side) && shownLines.has(lastLineOf(place));
+  const isInline = ({ place, outdated }: CommentView): boolean => !outdated && hasLine(place);
+  const isDraftInline = draft?.tree === tree && hasLine(draft.place);
+
+  const card = (comment: CommentView): JSX.Element => (
+    <CommentCard
+      key={comment.id}
+      task={isOpen ? range.task : undefined}
+      comment={comment}
+      isAtItsLine={isInline(comment)}
+    />
+  );
+  const box = draft && <CommentBox key="box" task={review.task} draft={draft} onEnd={() => setDraft(null)} />;
+  const options: LineOptions = {
+    language: path.split(".").at(-1),
+    isSplit: review.isSplit && status !== "added" && status !== "deleted",
+    isSelected(it) {
+      const { side, line, endLine } = (isDraftInline && draft.place) || {};
+      return side === sideOf(it) && numberOf(it) >= (line ?? 0) && numberOf(it) <= (endLine ?? line ?? 0);
+    },
+    commentOn: (line) =>
+      isOpen && sides.includes(sideOf(line))
+        ? () => setDraft({ tree, place: placeAfterPress(path, line, isDraftInline ? draft.place : undefined) })
+        : undefined,
+    below: (line) => [
+      comments.filter((it) => isInline(it) && lastLineOf(it.place as CommentPlace) === keyOf(line)).map(card),
+      isDraftInline && lastLineOf(draft.place) === keyOf(line) && box,
+    ],
+  };
+
+  async function expand(index: number): Promise<void> {
+    const { text } = await look("changed-file", { ...range, path, side: "new" });
+    setContext({ ...context, [index]: linesAbove(file, index, text ?? "") });
+  }
+  function gap(index: number, label: string): JSX.Element {
+    const lines = context[index];
+    return lines ? (
+      <Lines lines={lines} options={options} />
+    ) : (
+      <button type="button" class="gap" disabled={attempt.blocked} onClick={() => attempt.run(() => expand(index))}>
+        {label} <span class="muted">{escapeInvisible(hunks[index]?.heading ?? "")}</span>
+      </button>
+    );
+  }
+  const mayGoOn =
+    hunks.at(-1)?.lines.at(-CONTEXT_LINES)?.kind === "same" && hunks.at(-1)?.lines.at(-1)?.kind === "same";
+  const pictures = (): JSX.Element => (
+    <div class="pictures">
+      {status !== "added" && <Picture review={review} path={oldPath} side="old" />}
+      {status !== "deleted" && <Picture review={review} path={path} side="new" />}
+    </div>
+  );
+
+  return (
+    <section class="file" id={anchorOf(file)} data-path={path}>
+      <div class="file-name">
+        <button type="button" class="name" aria-expanded={isUnfolded} onClick={() => setUnfolded(!isUnfolded)}>
+          {escapeInvisible(status === "renamed" ? `${oldPath} → ${path}` : path)}
+        </button>
+        <span class="muted">{isGenerated(file) ? "generated" : status !== "modified" && status}</span>
+        <Counts file={file} />
+        <label>
+          <input
+            type="checkbox"
+            checked={isViewed}
+            onChange={() => {
+              setUnfolded(undefined);
+              onViewed(!isViewed);
+            }}
+          />{" "}
+          Viewed
+        </label>
+      </div>
+      {isUnfolded && (
+        <>
+          {file.remarks.map((remark) => (
+            <div key={remark} class="line remark">
+              {remark}
+            </div>
+          ))}
+          {comments.filter((it) => !isInline(it)).map(card)}
+          {!isDraftInline && box}
+          <Problem text={attempt.error} />
+          {file.isBinary && imageTypeOf(path) && <WhenVisible estimate={IMAGE_PX} draw={pictures} />}
+          {hunks.map(({ lines }, index) => (
+            <div key={index}>
+              {gapAbove(file, index) > 0 && gap(index, `Show ${plural(gapAbove(file, index), "unchanged line")}`)}
+              <div class="change">
+                <Lines lines={lines} options={options} />
+              </div>
+            </div>
+          ))}
+          {mayGoOn && gap(hunks.length, "Show the rest of the file")}
+        </>
+      )}
+    </section>
+  );
+}

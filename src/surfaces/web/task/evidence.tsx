@@ -1,0 +1,52 @@
+import type { JSX } from "preact";
+import { escapeInvisible } from "../../../core/format.js";
+import { type TaskView, whyUnchecked } from "../../../core/view.js";
+import { describeWorker } from "../../../features/handoff/flow.js";
+import { progressOf } from "../../../presenters/progress.js";
+import { Checks, Output } from "../parts.js";
+
+/** Where the task stands, and what is in its way. */
+export function Evidence({ task }: { task: TaskView }): JSX.Element {
+  const { conflicts = [], leaks = [], hook, checks = task.state === "ready" ? task.checks : [] } = task.obstacle ?? {};
+  const unchecked = whyUnchecked(task);
+  return (
+    <>
+      {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
+      {task.failure && <p class="keep-lines">{task.failure.message}</p>}
+      {task.wakeAt && (
+        <p>
+          It waits for {task.awaits}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
+        </p>
+      )}
+      {progressOf(task).map((line) => (
+        <p key={line}>{line}</p>
+      ))}
+      {conflicts.length > 0 && (
+        <p class="bad">The last accept met conflicts in {escapeInvisible(conflicts.join(", "))}.</p>
+      )}
+      {leaks.map(({ path, line, kind }) => (
+        <p key={path + line} class="bad">
+          A secret ({kind}) at {path}:{line} blocks it.
+        </p>
+      ))}
+      {hook && (
+        <details class="fold" open>
+          <summary>
+            <span class="bad">The {hook.hook} hook refused it</span>
+          </summary>
+          <Output text={hook.output} />
+        </details>
+      )}
+      <Checks checks={checks} />
+      {checks.length === 0 && unchecked && <p class="muted">Not checked: {unchecked}.</p>}
+      {task.checkEdits.length > 0 && (
+        <p class="warning">It edits tests or check settings: {task.checkEdits.join(", ")}</p>
+      )}
+      {task.warnings.map((warning) => (
+        <p key={warning} class="warning">
+          {warning}
+        </p>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,85 @@
+import { expect, test } from "vitest";
+import { describeRule } from "../../src/core/rule.js";
+import { DESKTOP, openPage, PHONE } from "../support/browser.js";
+import { ask, say, shell, tool } from "../support/model/replies.js";
+import { createWorld } from "../support/world.js";
+
+async function openTask(world, viewport, path = "#/task/1") {
+  const page = await openPage((await world.startHub()).url, viewport);
+  await page.evaluate((it) => location.assign(it), path);
+  return page;
+}
+
+test("a question is shown verbatim, with its descriptions, and takes several answers", async () => {
+  const world = await createWorld();
+  const question = "Which of src/*.js and lib/*.js use $TMPDIR or $HOME in __init__?";
+  const options = ["src", "lib", "test"].map((label) => ({ label, description: `All of ${label}` }));
+  world.model.script(
+    tool("AskUserQuestion", { questions: [{ question, header: "Folders", options, multiSelect: true }] }),
+    say("Done."),
+  );
+  await world.json("new", "Look", "--agent", "claude", "--wait");
+  const page = await openTask(world, PHONE);
+  await page.sees(question);
+  await page.sees(/asked \w+ ago/);
+  await page.getByLabel("All of src").check();
+  await page.getByLabel("All of test").check();
+  await page.inspect("question");
+  await page.push("Answer and continue");
+  await page.sees("answered r1: src, test");
+});
+
+test("Allow waits until the whole command was in view, and Always shows its rule first", async () => {
+  const world = await createWorld({ agents: [] });
+  const names = Array.from({ length: 150 }, (_, at) => `file${at}`).join(" ");
+  world.model.script(shell(`touch ${names}`), say("Done."));
+  await world.json("new", "Touch", "--mode", "ask", "--wait");
+  const page = await openTask(world, PHONE);
+  await expect.poll(() => page.getByRole("button", { name: "Refuse" }).isEnabled()).toBe(true);
+  expect(await page.getByRole("button", { name: "Allow once" }).isDisabled()).toBe(true);
+  expect(await page.locator(".evidence .command").textContent()).toBe(`Run: touch ${names}`);
+  await page.inspect("long-command");
+  await page.locator(".evidence").evaluate((it) => it.scrollTo(0, it.scrollHeight));
+  await page.push("Always…");
+  const shown = await page.locator(".decision > .command").textContent();
+  expect((await world.open()).state).toBe("needs_you");
+  await page.push("Save the rule and allow");
+  await page.sees("Done.");
+  const saved = (await world.json("rules")).filter(({ source }) => source === "saved");
+  expect(saved.map(describeRule).join("\n")).toBe(shown);
+});
+
+test("a file that goes with an answer reaches the waiting agent, and shows in the transcript", async () => {
+  const world = await createWorld({ agents: [] });
+  world.model.script(ask("Which design?", []), say("Got it."));
+  await world.json("new", "Design", "--wait");
+  const page = await openTask(world, DESKTOP);
+  await page
+    .getByLabel("Attach a file")
+    .setInputFiles({ name: "a.txt", mimeType: "text/plain", buffer: Buffer.from("A") });
+  await page.sees("a.txt ×");
+  await page.getByLabel("Message the agent").fill("This one");
+  await page.push("Send");
+  await page.sees("Got it.");
+  await page.sees(/attached \S*a.txt/);
+  expect(world.model.requests.at(-1).text).toMatch(/This one\s+Attached: \S+a.txt/);
+});
+
+test("slash choices apply to the New form, search takes several words, and check output keeps its colours", async () => {
+  const world = await createWorld({ agents: [] });
+  await world.scripted("echo a > a.txt", "--check", String.raw`printf '\033[31mred\033[0m plain'`);
+  const page = await openTask(world, DESKTOP, "#/new");
+  await page.getByLabel("Describe the work").fill("/mod");
+  await page.getByRole("button", { name: /^\/mode / }).click();
+  await page.keyboard.type("observe");
+  await page.push("Start");
+  await expect.poll(() => page.getByRole("combobox", { name: "Mode" }).inputValue()).toBe("observe");
+  expect(await world.json("search", "files REPO change")).toMatchObject([{ id: 1 }]);
+  expect(await world.json("search", "files absent")).toEqual([]);
+  await page.evaluate(() => location.assign("#/task/1/runs"));
+  await expect.poll(() => page.locator(".ansi-red").first().textContent()).toBe("red");
+
+  await page.evaluate(() => localStorage.setItem("comments 1", '[{"place":"a.txt:1","code":"a","text":"Why?"}]'));
+  await page.reload();
+  expect(await page.getByLabel("Message the agent").inputValue()).toBe("a.txt:1\n> a\nWhy?");
+});
