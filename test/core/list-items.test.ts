@@ -18,6 +18,32 @@ test.for([
   expect(read(text)).toEqual(["One two", "Three <0", "Four done"]);
 });
 
+test.for([
+  ["Frontend:\n- a\n- b\nBackend:\n\t- c\n**UI**\n4. d", ["a", "b", "c", "d"]],
+  ["# TODO\n\n    - a\n      - b\n    - c", ["a", "b <0", "c"]],
+  ["- Backend:\n  - a\n  - b\n- **UI**\n  - c\n- d", ["a", "b", "c", "d"]],
+  [
+    "- Fix this, and\nthese too:\n  - a\n    -v and --force\n    2.5 times",
+    ["Fix this, and these too:", "a -v and --force 2.5 times <0"],
+  ],
+  ["-a\n-b\n\n1.c\n2 - d", ["a", "b", "c", "d"]],
+  ["---\n- a\n---\n- b", ["a", "b"]],
+  ["1. a\n1. b (after 1)\n1. c (after 2)", ["a", "b <0", "c <1"]],
+  ["- [x] a\n  - a note\n  - [ ] b", ["a done", "a note <0 done", "b <0"]],
+  ["## Done ✓\n### May\n- a\n- [ ] b\n## Done when\n- c", ["a done", "b", "c"]],
+  ["1. [✓] a\n2. ✅ b\n3. [-] c\n4. [] d", ["a done", "b done", "c done", "d"]],
+  [
+    "- ~~a~~ (see #3)\n- DONE: b\n- c ✅\n- ~~d~~ e\n- Done is grey",
+    ["~~a~~ (see #3) done", "DONE: b done", "c ✅ done", "~~d~~ e", "Done is grey"],
+  ],
+])("%j gives only the work that is meant", ([text, items]) => {
+  expect(read(text)).toEqual(items);
+});
+
+test("an item knows its headings and labels", () => {
+  expect(readItems("# Old\n# App\n**Web:**\n- Forms:\n  - a")[0].heading).toBe("App > Web > Forms");
+});
+
 test("an item keeps its code and links, and names others by their numbers", () => {
   const text =
     "## API\n1. [Fix](http://x/1) `a  b`\n\n   ```\n   - x\n   ```\n2. Two (after 3)\n3. ~~Three~~\n4. Four (After 1 and 2)";

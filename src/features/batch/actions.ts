@@ -20,7 +20,7 @@ const STATUSES = {
   created: "new",
   planned: "would start",
   existing: "has a task already",
-  done: "ticked, so left out",
+  done: "done, so left out",
 };
 const understood = z.object({
   /** Null if it has no task. */

@@ -1,13 +1,13 @@
-import { Lexer, type Token, type Tokens } from "marked";
+import { Lexer, type MarkedToken, type Tokens } from "marked";
 import { UsageError } from "../../core/errors.js";
 
 const MAX_ITEMS = 500;
 
 export interface Item {
   text: string;
-  /** The heading that it stands under. */
+  /** The headings that it stands under. */
   heading: string | null;
-  /** It is ticked or struck through. */
+  /** It is ticked, struck through or marked as done, or it has no box and stands under something that is. */
   isDone: boolean;
   /** The position of the item that it is nested in. */
   parent: number | null;
@@ -17,26 +17,45 @@ export interface Item {
 
 const AFTER = /[ \t]*\((?:after|depends on):? +((?:#?\d+(?:, *| and |, and )?)+)\)/i;
 
+const ITEM = /^\s*(?:[-*+]|\d+[.)])\s/;
+/** Such as "Backend:" or "**Backend**", which people write in place of a heading. */
+const LABEL = /^(?:\*\*[^*]+\*\*:?|\p{Lu}.{0,60}:)\s*$/u;
+const DONE_HEADING = /^[^\p{L}]*(?:done|completed?|finished|shipped|won['’]?t (?:do|fix))[^\p{L}]*$/iu;
+const DONE_TEXT = /^~~.*~~(?:\s*\(.*\))?$|^DONE\b|(?:[✅✓✔]\uFE0F?|\([Dd]one\))$/su;
+
+function mendMarker(line: string): string {
+  return line
+    .replace(/^(\s*)(?:[•◦▪▫‣●○·]\s*|(?:[–—]|\(?[a-z]\)|[a-z]\.|\(\d+\))\s+)/, "$1- ")
+    .replace(/^-(?=\p{L})|(?<=^\s+)-(?=\p{Lu}\p{Ll})/u, "- ")
+    .replace(/^(\s*\d+)(?:[.)](?=\p{L})| [-–] )/u, "$1. ")
+    .replace(/^(\s*)(?:[-*+]\s*)?(?=[☐☑☒✅✓✔]|\[ ?[xX✓✔-]? ?\](?!\())/, "$1- ")
+    .replace(/^(\s*(?:-|\d+[.)]) +)(?:☐|\[ ?\](?!\())\s*/, "$1[ ] ")
+    .replace(/^(\s*(?:-|\d+[.)]) +)(?:[☑☒✅✓✔]\uFE0F?|\[ ?[xX✓✔-] ?\](?!\())\s*/, "$1[x] ");
+}
+
+const indentOf = (line: string): number => line.search(/\S/);
+
 /** Rewrites the ways in which people write lists that Markdown does not know. */
 function asMarkdown(text: string): string {
   const lines = text
     .replace(/^\uFEFF/, "")
-    .replace(/^---\r?\n[\s\S]*?\n---\r?\n/, "")
+    .replace(/^---\r?\n[\w-]+:[\s\S]*?\n---\r?\n/, "")
     .replaceAll("\u00a0", " ")
     .split(/\r\n?|\n/);
-  const margin = lines.reduce(
-    (least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least),
-    Number.POSITIVE_INFINITY,
-  );
+  const margin = lines.reduce((least, line) => (line.trim() ? Math.min(least, indentOf(line)) : least), Infinity);
   let isCode = false;
-  const mended = lines.map((whole) => {
-    const line = whole.slice(margin);
-    if (/^\s*(```|~~~)/.test(line)) isCode = !isCode;
-    if (isCode) return line;
-    return line
-      .replace(/^(\s*)(?:[•◦▪▫‣●○·]\s*|(?:[–—]|\(?[a-z]\)|[a-z]\.|\(\d+\))\s+)/, "$1- ")
-      .replace(/^(\s*)(?:[-*+]\s*)?(?:☐|\[ ?\](?!\())\s*/, "$1- [ ] ")
-      .replace(/^(\s*)(?:[-*+]\s*)?(?:[☑☒✅]\uFE0F?|\[ ?[xX✓-] ?\](?!\())\s*/, "$1- [x] ");
+  /** How far the list under the last heading is indented. Markdown would take four spaces for code. */
+  let listMargin: number | undefined;
+  const mended = lines.map((whole, at) => {
+    if (/^\s*(```|~~~)/.test(whole)) isCode = !isCode;
+    const line = isCode ? whole.slice(margin) : mendMarker(whole.slice(margin));
+    if (!isCode && ITEM.test(line)) listMargin ??= indentOf(line);
+    else if (!isCode && (/^#+\s/.test(line) || LABEL.test(line))) {
+      listMargin = undefined;
+      const next = lines.find((it, index) => index > at && it.trim()) ?? "";
+      if (!line.startsWith("#") && ITEM.test(mendMarker(next))) return `###### ${line}`;
+    }
+    return line.slice(Math.min(listMargin ?? 0, Math.max(indentOf(line), 0)));
   });
   return mended.join("\n");
 }
@@ -63,38 +82,64 @@ function requireNoCycle(items: Item[]): void {
   for (const at of items.keys()) visit(at, []);
 }
 
+/** Where a list stands. */
+interface Place {
+  headings: string[];
+  parent: number | null;
+  /** It is under a finished item, or a heading such as "Done". */
+  isDone: boolean;
+}
+
+const TOP: Place = { headings: [], parent: null, isDone: false };
+
+function under(place: Place, heading: string): Place {
+  const name = heading.replace(/^\*\*|[*:\s]+$/g, "");
+  return { ...place, headings: [...place.headings, name], isDone: place.isDone || DONE_HEADING.test(name) };
+}
+
 /** The items of every list in the text, in order. */
 export function readItems(text: string): Item[] {
   const items: Item[] = [];
-  /** By the number that is written before it, under each heading. */
+  /** By the number that it is shown with, under each heading. */
   const numbered = new Map<string, number>();
-  let [heading, outer]: [string | null, { indent: number; at: number }[]] = [null, []];
+  let outer: { indent: number; at: number }[] = [];
 
-  function readList(list: Tokens.List, parent: number | null): void {
-    for (const token of list.items) {
-      // Markdown wants three spaces under "1.", and people write two.
-      const indent = token.raw.search(/\S/);
-      if (parent === null) outer = outer.filter((it) => it.indent + 2 <= indent);
-      const [own, within, at] = [textOf(token), parent ?? outer.at(-1)?.at ?? null, items.length];
-      if (at === MAX_ITEMS) throw new UsageError(`The list has over ${MAX_ITEMS} items. Split it.`);
-      if (own)
-        items.push({
-          text: own,
-          heading,
-          isDone: token.checked === true || /^~~.*~~$/s.test(own),
-          parent: within,
-          after: [],
-        });
-      if (own && parent === null) outer.push({ indent, at });
-      const number = /^\s*(\d+)/.exec(token.raw)?.[1];
-      if (own && number && within === null) numbered.set(`${heading} ${number}`, at);
-      for (const inner of token.tokens) if (inner.type === "list") readList(inner as Tokens.List, own ? at : within);
+  function readItem(token: Tokens.ListItem, number: number | undefined, place: Place): void {
+    const own = textOf(token);
+    const lists = token.tokens.filter((it): it is Tokens.List => it.type === "list");
+    // A task made of a mere label would change nothing, and hold up all that is under it.
+    const isLabel = lists.length > 0 && number === undefined && LABEL.test(own) && own.split(" ").length <= 2;
+    if (!own || (isLabel && !token.task)) {
+      for (const list of lists) readList(list, own ? under(place, own) : place);
+      return;
     }
+    if (items.length === MAX_ITEMS) throw new UsageError(`The list has over ${MAX_ITEMS} items. Split it.`);
+    // Markdown wants three spaces under "1.", and people write two.
+    const [at, indent] = [items.length, indentOf(token.raw)];
+    if (place.parent === null) outer = outer.filter((it) => it.indent + 2 <= indent);
+    const parent = place.parent ?? outer.at(-1)?.at ?? null;
+    if (place.parent === null) outer.push({ indent, at });
+
+    const isUnderDone = parent === null ? place.isDone : (items[parent] as Item).isDone;
+    const isDone = DONE_TEXT.test(own) || (token.task ? token.checked === true : isUnderDone);
+    const heading = place.headings.join(" > ") || null;
+    items.push({ text: own, heading, isDone, parent, after: [] });
+    if (number !== undefined && parent === null) numbered.set(`${heading} ${number}`, at);
+    for (const list of lists) readList(list, { ...place, parent: at });
   }
-  for (const token of Lexer.lex(asMarkdown(text)) as Token[]) {
-    if (token.type === "list") readList(token as Tokens.List, null);
+
+  function readList({ items: tokens, ordered }: Tokens.List, place: Place): void {
+    const written = tokens.map(({ raw }) => Number.parseInt(raw, 10));
+    // Markdown counts on by itself where each item is written "1.".
+    const numbers = new Set(written).size === 1 ? written.map((first, at) => first + at) : written;
+    for (const [at, token] of tokens.entries()) readItem(token, ordered ? numbers[at] : undefined, place);
+  }
+
+  let headings: Tokens.Heading[] = [];
+  for (const token of Lexer.lex(asMarkdown(text)) as MarkedToken[]) {
+    if (token.type === "heading") headings = [...headings.filter(({ depth }) => depth < token.depth), token];
+    if (token.type === "list") readList(token, headings.map(({ text }) => text).reduce(under, TOP));
     else if (token.type !== "space") outer = [];
-    if (token.type === "heading") heading = token.text;
   }
 
   for (const item of items) {
