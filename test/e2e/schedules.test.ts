@@ -10,7 +10,8 @@ test("a schedule fires once for what it missed, never beside its last task, and 
   world.scriptAgent(`[ ! -e ${folder}/work ] || echo "$GREETING" > new.txt`);
   await world.startHub();
   await json("serve", "--stop");
-  expect((await baton("schedule", "add", "at noon", "Tidy")).stderr).toContain("is no cron expression");
+  for (const cron of ["at noon", "every day at 9:30 2099"])
+    expect((await baton("schedule", "add", cron, "Tidy")).stderr).toContain("is no cron expression");
   expect((await baton("schedule", "add", "@daily", "Tidy", "--timezone", "Mars/Base")).stderr).toContain(
     "is no time zone",
   );

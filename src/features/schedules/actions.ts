@@ -100,6 +100,8 @@ export const add = defineAction({
     const timing = { cron: cron.trim(), timezone: timezoneNamed(zone) };
     const nextAt = nextFiring(timing);
     if (nextAt === null) throw new UsageError(`"${cron}" names no time that is still to come.`);
+    if (timing.cron.split(/\s+/).length > 5)
+      context.warn(`"${cron}" has over five fields, so the first is read as seconds.`);
     // Otherwise it would work on whichever branch happened to be checked out that night.
     const repository = given.inPlace ? undefined : await findRepository(cwd);
     const base = given.base ?? (repository && (await describeHead(repository)).branch) ?? undefined;

@@ -12,6 +12,8 @@ import { SCHEDULES, type Schedule } from "./storage.js";
 /** Counted from now, so however many firings were missed, only one is made up. Null if there is no other. */
 export function nextFiring({ cron, timezone }: Pick<Schedule, "cron" | "timezone">, now = new Date()): number | null {
   try {
+    // The library reads anything with a colon as one date, however loosely.
+    if (cron.includes(":")) throw new Error("its fields are minute, hour, day, month and weekday.");
     return new Cron(cron, { timezone }).nextRun(now)?.getTime() ?? null;
   } catch (error) {
     const cause = messageOf(error).replace(/^Cron\w+: /, "");

@@ -24,7 +24,8 @@ declare module "../../core/view.js" {
 
 /** Once the person has spoken to it, they are waiting for its answer. */
 function isUneventful({ runs, checkpoint, inputs, warnings, subtasks }: Task): boolean {
-  const isUnchanged = checkpoint?.tree === runs.find(({ before }) => before)?.before?.tree && !warnings["left-out"];
+  const hasWorkElsewhere = warnings["left-out"] || warnings["agent-git"];
+  const isUnchanged = checkpoint?.tree === runs.find(({ before }) => before)?.before?.tree && !hasWorkElsewhere;
   return checkpoint !== null && isUnchanged && subtasks.length === 0 && !inputs.some(({ type }) => type === "message");
 }
 
