@@ -30,6 +30,8 @@ export interface Feature {
   catchUp?(app: App): void | Promise<void>;
   /** Wakes the tasks that wait for this one. It runs in the transaction of every change to a task, so it must be quick. */
   onTaskChange?(store: Store, before: Task, after: Task): void;
+  /** Mends its storage for a task that a restore has brought back, and that the backup knew nothing of. */
+  onTaskRecovered?(store: Store, task: Task): void;
   /** Whether something of its own waits that only the hub can wake, and with which settings file. */
   needsHub?(app: App): { configFile?: string } | undefined;
   crashRecovery?(): Promise<CrashRecovery>;

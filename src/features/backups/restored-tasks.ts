@@ -61,6 +61,7 @@ function catchUp({ app, actor }: CommandContext, latest: Task, known: Task | und
   // The built-in agent's conversation was in the database, so its next run is briefed afresh.
   const runs = latest.runs.map((run) => (run.agent === "builtin" ? { ...run, conversation: null } : run));
   tasks.reinstate({ ...latest, runs }, actor);
+  if (!known) for (const feature of Object.values(app.features)) feature.onTaskRecovered?.(app.store, latest);
   edits.clear(latest.id);
   for (const run of runs) {
     drafts.take(latest.id, run.number);

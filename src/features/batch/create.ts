@@ -51,7 +51,13 @@ export async function prepareBatch(command: CommandContext, plan: BatchPlan): Pr
     const item = items[at] as Item;
     const above = [item.heading, items[item.parent ?? -1]?.text.split("\n")[0]].filter(Boolean).join(" > ");
     const text = paragraphs(item.text, above && `This is one item of a list, under: ${above}`, background);
-    const events = () => [{ type: "batch.joined" as const, batch: { id, name: batch.name } }];
+    const events = () => [
+      {
+        type: "batch.joined" as const,
+        batch: { id, name: batch.name },
+        item: { source: batch.source, key: keys[at] as string },
+      },
+    ];
     prepared.set(
       at,
       await prepareOneOfMany(

@@ -7,5 +7,11 @@ export default defineFeature({
   flow: batchFlow,
   storage,
   onTaskChange: announceIfAtRest,
+  onTaskRecovered(store, { id, repo, batch, batchItem }) {
+    if (!batch || !batchItem) return;
+    const batches = store.collection(storage.BATCHES);
+    const tasks = { ...batches.get(batch.id)?.tasks, [batchItem.key]: id };
+    batches.set(batch.id, { repo, name: batch.name, source: batchItem.source, tasks });
+  },
   actions: [() => import("./actions.js")],
 });

@@ -7,16 +7,23 @@ export interface BatchName {
   name: string;
 }
 
+/** The list that a task came from, and the key of its item there. A restore rebuilds the batch from these. */
+interface BatchItem {
+  source?: string;
+  key: string;
+}
+
 declare module "../../core/task.js" {
   interface Task {
     batch: BatchName | null;
+    batchItem?: BatchItem;
     /** Of its whole batch, on the task that was the last to come to rest. */
     digest: Alert | null;
   }
 }
 declare module "../../core/events.js" {
   interface FlowEvents {
-    "batch.joined": { batch: BatchName };
+    "batch.joined": { batch: BatchName; item: BatchItem };
     "batch.rested": { digest: Alert };
   }
 }
@@ -29,7 +36,7 @@ declare module "../../core/view.js" {
 export const batchFlow: Flow = {
   initial: { batch: null, digest: null },
   apply: {
-    "batch.joined": (_task, { batch }) => ({ batch }),
+    "batch.joined": (_task, { batch, item }) => ({ batch, batchItem: item }),
     "batch.rested": (_task, { digest }) => ({ digest }),
     "slot.taken": ({ digest }) => (digest ? { digest: null } : {}),
     "pr.changed": ({ digest }, { change }) => (digest && (change.review || change.problem) ? { digest: null } : {}),

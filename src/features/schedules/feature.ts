@@ -13,6 +13,10 @@ export default defineFeature({
     for (const [id, { nextAt }] of app.store.collection(SCHEDULES).entries())
       if (nextAt !== null && nextAt <= Date.now()) await (await import("./fire.js")).fireIfDue(app, Number(id));
   },
+  onTaskRecovered(store, { id, schedule }) {
+    const known = schedule && store.collection(SCHEDULES).get(schedule);
+    if (known) store.collection(SCHEDULES).set(schedule, { ...known, lastTask: Math.max(id, known.lastTask ?? 0) });
+  },
   needsHub: ({ store }) =>
     store
       .collection(SCHEDULES)
