@@ -166,6 +166,8 @@ export function refuseIfDone(task: Task): void {
 /** Refuses unless the task is at rest, with its files in nobody's hands. */
 export function refuseIfRunning(task: Task): void {
   if (!task.next && !activeRun(task) && !isBusyExternally(task)) return;
+  if (task.next?.isHeld)
+    throw new TaskRefusal(task.id, `waits for other tasks, and has not started. See: baton open ${task.id}`);
   throw new TaskRefusal(
     task.id,
     `is still at work. Wait for it (baton wait ${task.id}) or stop it (baton stop ${task.id}) first.`,

@@ -9,7 +9,7 @@ const CHECK_SETTINGS = new RegExp(
   [
     String.raw`^\.(baton/config\.json|github/workflows/|gitlab-ci\.yml|ci/)`,
     String.raw`(^|/)(vitest|jest|playwright|eslint|karma)\.conf[^/]*$`,
-    String.raw`(^|/)(\.eslint[^/]*|\.mocharc[^/]*|biome\.jsonc?|tsconfig[^/]*\.json|\.golangci\.[^/]*|\.rspec)$`,
+    String.raw`(^|/)(\.eslint[^/]*|\.(mocha|nyc|c8|coverage)rc[^/]*|biome\.jsonc?|tsconfig[^/]*\.json|\.golangci\.[^/]*|\.rspec)$`,
     String.raw`(^|/)(conftest\.py|pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|ruff\.toml|mypy\.ini|Makefile|justfile)$`,
   ].join("|"),
 );

@@ -5,10 +5,13 @@ import { renamedTo, retarget } from "../../workspace/target.js";
 import type { Journal } from "../worker/journal.js";
 
 /** A task follows its target branch through `git branch -m`. */
-export async function followRename(journal: Journal): Promise<void> {
-  const { workspace, createdAt } = journal.task();
+export async function followRename(
+  journal: Pick<Journal, "task" | "append">,
+  since = journal.task().createdAt,
+): Promise<void> {
+  const { workspace } = journal.task();
   if (workspace.kind !== "worktree" || !workspace.target) return;
-  const target = await renamedTo(workspace.repository, workspace.target, createdAt);
+  const target = await renamedTo(workspace.repository, workspace.target, since);
   if (!target) return;
   journal.append(
     { type: "workspace.changed", change: { target } },

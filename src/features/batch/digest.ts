@@ -4,6 +4,8 @@ import { costOf, sumCosts } from "../../core/reducer.js";
 import { stateOf, type Task, type TaskState } from "../../core/task.js";
 import type { Alert } from "../../core/view.js";
 import type { Store } from "../../store/store.js";
+import { hasLanded } from "../order/flow.js";
+import { currentEvidence } from "../queue/flow.js";
 import { BATCHES } from "./storage.js";
 
 const REASON_CHARS = 200;
@@ -18,9 +20,9 @@ export interface Digest {
 }
 
 function whyWaiting(task: Task): string {
-  const { requests, failure, warnings, autoLand, order, pullRequest, next } = task;
+  const { requests, failure, warnings, order, pullRequest, next } = task;
   const state = stateOf(task);
-  const objections = autoLand?.evidence?.objections.join(" ");
+  const objections = currentEvidence(task)?.objections.join(" ");
   const reason =
     requests[0]?.summary ??
     failure?.message ??
@@ -40,7 +42,7 @@ export function digestOf(store: Store, batch: number): Digest | undefined {
   const tasks = Object.values(ids)
     .sort((a, b) => a - b)
     .flatMap((id) => store.tasks.find(id) ?? []);
-  const landed = tasks.flatMap(({ id, title, ending, autoLand }) => {
+  const landed = tasks.filter(hasLanded).flatMap(({ id, title, ending, autoLand }) => {
     const provesNothing = autoLand?.evidence?.newTests?.withoutChange === "passed";
     const remark = provesNothing ? "Its new tests pass without the change too." : null;
     return ending?.how === "accepted" ? { id, title, commit: ending.commit ?? null, remark } : [];
@@ -50,7 +52,7 @@ export function digestOf(store: Store, batch: number): Digest | undefined {
     waiting: tasks.flatMap((it) =>
       it.ending ? [] : { id: it.id, title: it.title, state: stateOf(it), reason: whyWaiting(it) },
     ),
-    closed: tasks.flatMap(({ id, ending }) => (ending?.how === "closed" ? id : [])),
+    closed: tasks.flatMap((it) => (it.ending && !hasLanded(it) ? it.id : [])),
   };
 }
 

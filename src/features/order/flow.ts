@@ -1,7 +1,7 @@
 import { TaskRefusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import type { Flow } from "../../core/flow.js";
-import { queue, requireYesOrNo, STOPPED } from "../../core/lifecycle.js";
+import { queue, requireYesOrNo, STOPPED, withdraw } from "../../core/lifecycle.js";
 import type { Step, Task } from "../../core/task.js";
 import type { ChoiceView } from "../../core/view.js";
 
@@ -94,10 +94,11 @@ export const orderFlow: Flow = {
   whenIdle: ({ order }) => (order?.restack ? [queue({ role: "restack" })] : undefined),
   requests: {
     dependency: {
-      answer(task, { dependency }, answer) {
+      answer(task, { id, dependency }, answer) {
         requireYesOrNo(task, answer);
         if (answer.type === "allow") return goOnWithout(task.order as Order, dependency, task.requests.length === 1);
         return [
+          ...task.requests.filter((it) => it.id !== id).map(withdraw),
           {
             type: "task.failed",
             failure: { ...STOPPED, message: `It was stopped, since task ${dependency} did not land.` },

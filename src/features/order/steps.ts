@@ -1,7 +1,7 @@
 import { commitMessageOf } from "../../core/commit-message.js";
 import type { TaskEvent } from "../../core/events.js";
 import { listFiles } from "../../core/format.js";
-import { queue } from "../../core/lifecycle.js";
+import { hasUnreadInput, queue } from "../../core/lifecycle.js";
 import { leadRun, type Step, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { mergeIntoWorkspace } from "../../engine/files/merge-in.js";
@@ -36,14 +36,17 @@ function describeResult(task: Task): string {
 /** Puts the task on the files that its dependencies have left, and tells it what they did. */
 export async function start(ctx: StepContext): Promise<StepResult> {
   const { app, journal } = ctx;
-  await followRename(journal);
+  const order = journal.task().order as Order;
+  // A stacked task has the branch's name from the one below, so it may be older than the task itself.
+  await followRename(journal, order.on ? app.store.tasks.find(order.on)?.createdAt : undefined);
   const task = journal.task();
   const { workspace } = task;
-  const order = task.order as Order;
   const waitingFor = blockersOf(app.store, order);
   if (waitingFor.length > 0) return () => [changeOrder({ waitingFor }), queue(startStep({ waitingFor }))];
 
-  const earlier = [...new Set([...order.after, ...(order.on ? [order.on] : [])])].map((id) => app.store.tasks.get(id));
+  const earlier = [...new Set([...order.after, ...(order.on ? [order.on] : [])])].flatMap(
+    (id) => app.store.tasks.find(id) ?? [],
+  );
   const base = earlier.find((it) => it.id === order.on && !hasLanded(it));
   const events: TaskEvent[] = [];
   if (workspace.kind === "worktree") {
@@ -89,6 +92,7 @@ export async function restack(ctx: StepContext): Promise<StepResult> {
   if (!other || (on !== null && !followed)) return () => [changeOrder({ restack: null }), DONE];
 
   await ensureFiles(journal);
+  await followRename(journal);
   if (on === null) await retargetPullRequest(ctx, other);
   const task = journal.task();
   const change =
@@ -109,7 +113,7 @@ export async function restack(ctx: StepContext): Promise<StepResult> {
   if (journal.task().conflicts.length > 0) return (it) => [settled(it), queue({ role: "repair" })];
   try {
     await checkOwnFiles((await prepareAcceptance(ctx, { unattended: true })).acceptance);
-    return (it) => [settled(it), DONE];
+    return (it) => [settled(it), hasUnreadInput(it) ? queue({ role: "work" }) : DONE];
   } catch (error) {
     if (!(error instanceof Blocked)) throw error;
     return (it) => [settled(it), { type: "accept.blocked", obstacle: error.obstacle }, queue({ role: "repair" })];

@@ -15,9 +15,9 @@ export function resultOf(task: Task): string | undefined {
 export function blockersOf({ tasks }: Store, { after, on }: Pick<Order, "after" | "on">): number[] {
   const isMet = (id: number): boolean => {
     const task = tasks.find(id);
-    return (
-      task !== undefined && (hasLanded(task) || (id === on && !after.includes(id) && resultOf(task) !== undefined))
-    );
+    // It has been purged, and can never land.
+    if (!task) return true;
+    return hasLanded(task) || (id === on && !after.includes(id) && resultOf(task) !== undefined);
   };
   return [...new Set(on === null ? after : [...after, on])].filter((id) => !isMet(id));
 }
@@ -38,7 +38,7 @@ function reconsider(store: Store, task: Task): TaskEvent[] {
   const needed = order.first ? waitingFor.flatMap((id) => store.tasks.find(id) ?? []) : base ? [base] : [];
   const lost = needed.filter((it) => it.ending && !hasLanded(it));
   const asked = requests.filter((it) => it.kind === "dependency");
-  const settled = asked.filter(({ dependency }) => !lost.some(({ id }) => id === dependency));
+  const settled = asked.filter(({ dependency: id }) => store.tasks.find(id) && !lost.some((it) => it.id === id));
   // A question would be withdrawn when the run ends, so it waits until then.
   const mayAsk = !task.failure && !activeRun(task) && (!next || next.isHeld);
   const unasked = mayAsk ? lost.filter(({ id }) => !asked.some(({ dependency }) => dependency === id)) : [];

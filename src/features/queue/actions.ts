@@ -9,6 +9,7 @@ import { flag, noVerify, taskId, timeout, toggle, treeId } from "../../engine/ac
 import { boolean, describeFlowOutput, numberOrNull, string, strings, taskView } from "../../engine/actions/outputs.js";
 import { currentView, watchFor } from "../../engine/actions/task-queries.js";
 import { detectManualEdits } from "../../engine/files/manual-edits.js";
+import { followRename } from "../../engine/files/target.js";
 import { columns, plain, stateLabel } from "../../text/format.js";
 import { requireAcceptable, waitForUpkeep } from "../accept/accept.js";
 import { lastShownTree } from "../accept/shown-tree.js";
@@ -46,6 +47,20 @@ function inLandingOrder({ app }: ActionContext, ids: number[]): number[] {
   return [...new Set(ids.flatMap(withBelow))];
 }
 
+/** Tasks share a queue by their branch's name, so that must be current, as must their files. */
+async function refresh(context: ActionContext, id: number): Promise<void> {
+  const { tasks } = context.app.store;
+  await waitForUpkeep(context, id);
+  await detectManualEdits(context, id);
+  await followRename({
+    task: () => tasks.get(id),
+    append: (...events) => tasks.append(id, context.actor, events),
+  }).catch((error) => {
+    // Its repository has gone, which its own turn reports without holding up the rest.
+    if (!(error instanceof Refusal)) throw error;
+  });
+}
+
 function enqueue({ app, actor }: ActionContext, id: number, options: { tree?: string; noVerify?: boolean }): void {
   const { tasks } = app.store;
   tasks.update(id, actor, (task) => {
@@ -71,6 +86,11 @@ function describeOutcome({ ending, target, queueRank }: TaskView): string {
     : "had nothing to land";
 }
 
+function describeRefusal({ id, obstacle }: TaskView, reason: string): string {
+  if (reason.startsWith(`Task ${id} `)) return reason;
+  return `Task ${id}: ${reason}${obstacle ? `\n  To have its agent put that right: baton rerun ${id}` : ""}`;
+}
+
 export const acceptMany = defineAction({
   name: "accept-many",
   summary: "Land several tasks in order, each checked on top of those before it",
@@ -90,7 +110,7 @@ export const acceptMany = defineAction({
     const { db, tasks } = context.app.store;
     if (named.length === 0 && !ready) throw new UsageError("Name the tasks to land, or give --ready.");
     const ids = inLandingOrder(context, [...named, ...(ready ? await readyHere(context) : [])]);
-    for (const id of ids) await waitForUpkeep(context, id).then(() => detectManualEdits(context, id));
+    for (const id of ids) await refresh(context, id);
     const refusals = new Map<number, string>();
     db.write(() => {
       for (const id of ids) {
@@ -116,7 +136,7 @@ export const acceptMany = defineAction({
     outcomes
       .map(({ task, reason }) =>
         reason
-          ? `${paint("red", "✗")} Task ${task.id}: ${plain(reason)}`
+          ? `${paint("red", "✗")} ${describeRefusal(task, plain(reason))}`
           : `${paint("green", "✓")} Task ${task.id} ${describeOutcome(task)}`,
       )
       .join("\n") || "No task is ready here.",
@@ -136,11 +156,9 @@ export const waitForMany = defineAction({
     function isBlocked(id: number, known = new Map<number, boolean>()): boolean {
       const { next, order } = tasks.get(id);
       const needsPerson = (it: number): boolean => ["ready", "failed", "needs_you"].includes(stateOf(tasks.get(it)));
-      if (!known.has(id))
-        known.set(
-          id,
-          next?.isHeld === true && (order?.waitingFor ?? []).some((it) => needsPerson(it) || isBlocked(it, known)),
-        );
+      const awaited = next?.isHeld && order ? order.waitingFor.filter((it) => tasks.find(it)) : [];
+      const holdsUp = (it: number): boolean => needsPerson(it) || isBlocked(it, known);
+      if (!known.has(id)) known.set(id, awaited.some(holdsUp));
       return known.get(id) as boolean;
     }
     await watchFor(context, () => ids.every((id) => !isBusy(stateOf(tasks.get(id))) || isBlocked(id)), timeout);

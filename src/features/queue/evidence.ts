@@ -1,8 +1,9 @@
 import { listFiles } from "../../core/format.js";
-import type { Snapshot, Task, WarningTopic } from "../../core/task.js";
+import type { Snapshot, WarningTopic } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { runChecks } from "../../engine/checks/checks.js";
 import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
+import { checkEditsIn } from "../../engine/files/snapshots.js";
 import { listChanges } from "../../workspace/changes.js";
 import { treeOf } from "../../workspace/merge.js";
 import { isTestFile } from "../../workspace/test-files.js";
@@ -22,8 +23,11 @@ const BLOCKING_WARNINGS: WarningTopic[] = [
   "review",
 ];
 
-function objectionsTo(task: Task, { checks }: Acceptance): string[] {
-  const { checkEdits, warnings, reviewer } = task;
+export async function objectionsTo({ ctx, checks, files }: Acceptance): Promise<string[]> {
+  const task = ctx.journal.task();
+  const { warnings, reviewer } = task;
+  // The task's own list leaves out the project's checks after a merge, a rewind or an edit by hand.
+  const checkEdits = await checkEditsIn(task, files as Snapshot, checks);
   return [
     checks.length === 0 && "No check is set, so nothing tests it.",
     checkEdits.length > 0 && `It edits existing tests or check settings: ${listFiles(checkEdits, 5)}.`,
@@ -68,6 +72,6 @@ export async function gatherEvidence(acceptance: Acceptance, worktree: Worktree,
   if (tree === (await treeOf(worktree.repository, worktree.base)))
     return { tree, objections: ["It changes nothing."], newTests: null };
   await checkOwnFiles(acceptance);
-  const objections = objectionsTo(acceptance.ctx.journal.task(), acceptance);
+  const objections = await objectionsTo(acceptance);
   return { tree, objections, newTests: await tryNewTests(acceptance, worktree, files) };
 }

@@ -1,7 +1,9 @@
 import type { TaskEvent } from "../../core/events.js";
+import type { Failure } from "../../core/failure.js";
 import type { Flow } from "../../core/flow.js";
 import { continuation, queue } from "../../core/lifecycle.js";
-import { isOwnRun, type Task } from "../../core/task.js";
+import type { Participant } from "../../core/participant.js";
+import { isIdle, isOwnRun, type Task } from "../../core/task.js";
 
 /** What the change's own tests do without the rest of it. `unknown`: the checks fail there with no new test, too. */
 export const TEST_VERDICTS = ["failed", "passed", "unknown"] as const;
@@ -20,6 +22,8 @@ export interface AutoLand {
   /** How often the queue has sent it back to its agent. */
   rounds: number;
   evidence: Evidence | null;
+  /** Who reviews each new version of the change. */
+  reviewer?: Participant;
 }
 
 declare module "../../core/task.js" {
@@ -35,7 +39,8 @@ declare module "../../core/task.js" {
     land: true;
   }
   interface Step {
-    landing?: { tree?: string; noVerify?: boolean; isAuto?: boolean };
+    /** `failure` is the one that the task had as it joined the queue, and has again if it does not land. */
+    landing?: { tree?: string; noVerify?: boolean; isAuto?: boolean; failure?: Failure };
   }
 }
 declare module "../../core/events.js" {
@@ -59,10 +64,18 @@ const MAX_RESUMES = 3;
 
 export const changeAutoLand = (change: Partial<AutoLand>): TaskEvent => ({ type: "auto-land.changed", change });
 
+/** It is at rest only until the task below it has landed. */
+export const landsAfterBelow = (task: Task): boolean => Boolean(task.autoLand && task.order?.on) && isIdle(task);
+
 const withAutoLand = ({ autoLand }: Task, change: Partial<AutoLand>): Partial<Task> =>
   autoLand ? { autoLand: { ...autoLand, ...change } } : {};
 
-function currentEvidence({ autoLand, checkpoint }: Task): Omit<Evidence, "tree"> | null {
+/** Drops the reason why it last left the queue. */
+function withoutLandingWarning({ warnings: { landing, ...warnings } }: Task): Partial<Task> {
+  return landing ? { warnings } : {};
+}
+
+export function currentEvidence({ autoLand, checkpoint }: Task): Omit<Evidence, "tree"> | null {
   const { tree, ...evidence } = autoLand?.evidence ?? {};
   return tree && tree === checkpoint?.tree ? (evidence as Omit<Evidence, "tree">) : null;
 }
@@ -77,10 +90,15 @@ export const queueFlow: Flow = {
     "landing.expected": (_task, { commit, tree }) => ({ expected: { commit, tree } }),
     "task.resumed": ({ resumed }) => ({ resumed: resumed + 1 }),
     "step.queued": ({ expected }) => (expected ? { expected: null } : {}),
+    "review.recorded": (task) => (task.reviewer ? withAutoLand(task, { reviewer: task.reviewer }) : {}),
+    "run.started": ({ reviewer, autoLand }, { role }) =>
+      role === "work" && !reviewer && autoLand?.reviewer ? { reviewer: autoLand.reviewer } : {},
     "run.ended": (task, { run }) => {
       const ended = task.runs[run - 1];
-      return ended && isOwnRun(task, ended) ? withAutoLand(task, { isDue: true }) : {};
+      if (!ended || !isOwnRun(task, ended)) return {};
+      return { ...withoutLandingWarning(task), ...withAutoLand(task, { isDue: true }) };
     },
+    "task.ended": withoutLandingWarning,
     "workspace.merged": (task) => withAutoLand(task, { isDue: true }),
     "message.sent": (task) => withAutoLand(task, { rounds: 0 }),
     // Whoever takes a landing back does not want it made again.

@@ -9,7 +9,7 @@ import { acceptWithoutCommit } from "../accept/accept.js";
 import { Blocked } from "../accept/blocked.js";
 import { cleanUpWorkspace } from "../accept/cleanup.js";
 import { prepareAcceptance } from "../accept/prepare.js";
-import { gatherEvidence } from "./evidence.js";
+import { gatherEvidence, objectionsTo } from "./evidence.js";
 import { changeAutoLand } from "./flow.js";
 import { landInTurn } from "./land.js";
 import { joinQueue, SlotNeeded } from "./turn.js";
@@ -25,7 +25,9 @@ function turnAway(task: Task, error: Refusal, isAuto: boolean, { settings }: Con
   const tries = isAuto && rounds > 0 ? `, although it went back to its agent ${plural(rounds, "time")}` : "";
   const text = `It did not land${tries}. ${error.message.split("\n")[0]}`;
   const settled = task.autoLand ? [changeAutoLand({ isDue: false })] : [];
-  return [...blocked, ...settled, { type: "task.warned", topic: "landing", text }, DONE];
+  const failure = task.next?.landing?.failure;
+  const end: TaskEvent = failure ? { type: "task.failed", failure } : DONE;
+  return [...blocked, ...settled, { type: "task.warned", topic: "landing", text }, end];
 }
 
 /** Decides whether a `--land` task may join the queue. */
@@ -49,9 +51,12 @@ export async function weigh(ctx: StepContext, configuration: Configuration): Pro
 
 export async function land(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
   const step = ctx.journal.task().next as Step;
-  const { isAuto = false, ...options } = step.landing ?? {};
+  const { isAuto = false, tree, noVerify } = step.landing ?? {};
   try {
-    const { acceptance, change } = await prepareAcceptance(ctx, { ...options, unattended: true });
+    const { acceptance, change } = await prepareAcceptance(ctx, { tree, noVerify, unattended: true });
+    // The settings may have changed while it waited for its turn.
+    const objections = isAuto ? await objectionsTo(acceptance) : [];
+    if (objections.length > 0) throw new Refusal(objections.join(" "));
     await (change ? landInTurn(acceptance, change) : acceptWithoutCommit(acceptance));
   } catch (error) {
     if (error instanceof SlotNeeded) return () => [queue(step), { type: "slot.released" }];

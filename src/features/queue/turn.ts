@@ -9,7 +9,9 @@ import { treeOf } from "../../workspace/merge.js";
 import { targetOf } from "../../workspace/target.js";
 
 /** Puts the task at the end of its branch's queue. Slots go to those at the front, so it gives up any that it has. */
-export function joinQueue({ store }: App, { id, workspace, hasSlot }: Task, landing: Step["landing"]): TaskEvent[] {
+export function joinQueue({ store }: App, task: Task, options: Step["landing"]): TaskEvent[] {
+  const { id, workspace, hasSlot, failure } = task;
+  const landing = { ...options, ...(failure && { failure }) };
   const lane = workspace.kind === "worktree" ? `${workspace.repository.commonDir} ${workspace.target}` : `task ${id}`;
   return [
     { type: "task.warned", topic: "landing", text: null },

@@ -7,6 +7,7 @@ import type { Worktree } from "../../core/workspace.js";
 import { runChecks } from "../../engine/checks/checks.js";
 import { failureOfChecks } from "../../engine/checks/failures.js";
 import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
+import { followRename } from "../../engine/files/target.js";
 import { openSandbox } from "../../engine/sandbox/sandbox.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { treeOf } from "../../workspace/merge.js";
@@ -108,6 +109,7 @@ async function finish(ctx: StepContext, { settings }: Configuration): Promise<St
 }
 
 export async function split(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  await followRename(ctx.journal);
   // The step was queued as ordinary work when the spec was approved.
   const task = ctx.journal.update(({ next }) => (next?.role === "split" ? [] : [queue({ role: "split" })]));
   if (task.subtasks.length === 0) return startSubtasks(ctx);

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { findAgent, knownAgents } from "../../../agents/registry.js";
 import type { Environment } from "../../../core/agent.js";
 import { Refusal } from "../../../core/errors.js";
-import { continuation, queue, refuseIfDone, refuseIfRunning, withdraw } from "../../../core/lifecycle.js";
+import { continuation, queue, refuseIfDone, refuseIfRunning, STOPPED, withdraw } from "../../../core/lifecycle.js";
 import { MODE_SUMMARIES } from "../../../core/mode.js";
 import { activeRun, isBusyExternally, leadRun, type RunOptions, stateOf, type Task } from "../../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
@@ -18,6 +18,7 @@ import { preparePendingComments } from "../../comments/current.js";
 import { askFollowUp } from "../../debate/actions.js";
 import { stopPreview } from "../../preview/process.js";
 import { changePullRequest } from "../../pull-requests/flow.js";
+import { landsAfterBelow } from "../../queue/flow.js";
 import { lacksRequiredSpec } from "../../specs/flow.js";
 import { openSubtasks } from "../../split/flow.js";
 
@@ -124,6 +125,12 @@ function stopAutoMerge({ app, actor }: ActionContext, id: number): boolean {
   return true;
 }
 
+function stopAutoLand({ app, actor }: ActionContext, id: number): boolean {
+  if (!landsAfterBelow(app.store.tasks.get(id))) return false;
+  app.store.tasks.append(id, actor, [{ type: "task.failed", failure: STOPPED }]);
+  return true;
+}
+
 export const stop = defineAction({
   name: "stop",
   summary: "Stop a task's work, its preview and its auto-merge, keeping its files",
@@ -137,6 +144,7 @@ export const stop = defineAction({
     const stopped = [
       ...(await stopSubtasks(context, task)),
       await stopTask(context, task),
+      stopAutoLand(context, task),
       await stopPreview(context.app, task),
       stopAutoMerge(context, task),
     ];
