@@ -27,6 +27,7 @@ test.for([
     ["Fix this, and these too:", "a -v and --force 2.5 times <0"],
   ],
   ["-a\n-b\n\n1.c\n2 - d", ["a", "b", "c", "d"]],
+  ["\x1b[32m- [ ] Show a ✅\x1b[0m", ["Show a ✅"]],
   ["---\n- a\n---\n- b", ["a", "b"]],
   ["1. a\n1. b (after 1)\n1. c (after 2)", ["a", "b <0", "c <1"]],
   ["- [x] a\n  - a note\n  - [ ] b", ["a done", "a note <0 done", "b <0"]],

@@ -11,6 +11,7 @@ export function keysOf(items: Item[]): string[] {
   const counts = new Map<string, number>();
   return items.map(({ text }) => {
     const words = text
+      .normalize()
       .toLowerCase()
       .replace(/[\s*_`~]+/g, " ")
       .replace(/^ |[ .]+$/g, "");

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { Lexer, type MarkedToken, type Tokens } from "marked";
 import { UsageError } from "../../core/errors.js";
 
@@ -7,7 +8,7 @@ export interface Item {
   text: string;
   /** The headings that it stands under. */
   heading: string | null;
-  /** It is ticked, struck through or marked as done, or it has no box and stands under something that is. */
+  /** It is ticked or struck through. With no box, it may also say so, or stand under something that is done. */
   isDone: boolean;
   /** The position of the item that it is nested in. */
   parent: number | null;
@@ -21,7 +22,8 @@ const ITEM = /^\s*(?:[-*+]|\d+[.)])\s/;
 /** Such as "Backend:" or "**Backend**", which people write in place of a heading. */
 const LABEL = /^(?:\*\*[^*]+\*\*:?|\p{Lu}.{0,60}:)\s*$/u;
 const DONE_HEADING = /^[^\p{L}]*(?:done|completed?|finished|shipped|won['’]?t (?:do|fix))[^\p{L}]*$/iu;
-const DONE_TEXT = /^~~.*~~(?:\s*\(.*\))?$|^DONE\b|(?:[✅✓✔]\uFE0F?|\([Dd]one\))$/su;
+const STRUCK = /^~~.*~~(?:\s*\(.*\))?$/s;
+const DONE_TEXT = /^DONE\b|(?:[✅✓✔]\uFE0F?|\([Dd]one\))$/u;
 
 function mendMarker(line: string): string {
   return line
@@ -37,7 +39,7 @@ const indentOf = (line: string): number => line.search(/\S/);
 
 /** Rewrites the ways in which people write lists that Markdown does not know. */
 function asMarkdown(text: string): string {
-  const lines = text
+  const lines = stripVTControlCharacters(text)
     .replace(/^\uFEFF/, "")
     .replace(/^---\r?\n[\w-]+:[\s\S]*?\n---\r?\n/, "")
     .replaceAll("\u00a0", " ")
@@ -121,7 +123,7 @@ export function readItems(text: string): Item[] {
     if (place.parent === null) outer.push({ indent, at });
 
     const isUnderDone = parent === null ? place.isDone : (items[parent] as Item).isDone;
-    const isDone = DONE_TEXT.test(own) || (token.task ? token.checked === true : isUnderDone);
+    const isDone = STRUCK.test(own) || (token.task ? token.checked === true : isUnderDone || DONE_TEXT.test(own));
     const heading = place.headings.join(" > ") || null;
     items.push({ text: own, heading, isDone, parent, after: [] });
     if (number !== undefined && parent === null) numbered.set(`${heading} ${number}`, at);
