@@ -56,8 +56,10 @@ test("checks run ahead in parallel, a stop takes a task out, and a commit by the
 
   await call("stop", { task: 2 });
   commitFiles(repo, { "second.txt": "" }, "Mine too");
+  writeFiles((await call("open", { task: 3 })).workspace, { "z.txt": "too late" });
   writeFiles(folder, { go: "" });
   await settle(1, 3);
+  await expect.poll(async () => (await call("open", { task: 3 })).warnings.join()).toContain("without those edits");
   expect(log()).toEqual(["Mine", "Mine too", "Task 1", "Task 3"]);
   expect(read("saw-3", folder)).toBe("a.txt\nfirst.txt\nsecond.txt\nx.txt\nz.txt\n");
 });

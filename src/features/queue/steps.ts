@@ -63,6 +63,11 @@ export async function land(ctx: StepContext, configuration: Configuration): Prom
     if (!(error instanceof Refusal)) throw error;
     return (task) => turnAway(task, error, isAuto, configuration);
   }
+  const landed = ctx.journal.task().checkpoint;
   await cleanUpWorkspace(ctx);
-  return () => [];
+  return ({ checkpoint }) => {
+    if (!checkpoint || checkpoint.tree === landed?.tree) return [];
+    const text = `Its files were edited while it was in the queue, and it landed without those edits. They are kept in ${checkpoint.ref}.`;
+    return [{ type: "task.warned", topic: "landing", text }];
+  };
 }

@@ -95,11 +95,15 @@ async function finish(ctx: StepContext, { settings }: Configuration): Promise<St
       runChecks(ctx, settings, checks, { workspace: await checkOut(tree, base), tree, sandbox }),
     );
     const failure = failureOfChecks(task, results);
+    const advice = `Land what is missing with a new task, then check again: baton rerun ${task.id}`;
     if (failure)
       return () => [
         {
           type: "task.failed",
-          failure: { ...failure, message: `Its subtasks have ended, but the spec is not met. ${failure.message}` },
+          failure: {
+            ...failure,
+            message: `Its subtasks have ended, but the spec is not met. ${failure.message}\n${advice}`,
+          },
         },
       ];
   }
