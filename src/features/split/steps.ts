@@ -7,6 +7,7 @@ import type { Worktree } from "../../core/workspace.js";
 import { runChecks } from "../../engine/checks/checks.js";
 import { failureOfChecks } from "../../engine/checks/failures.js";
 import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
+import { followRename } from "../../engine/files/target.js";
 import { openSandbox } from "../../engine/sandbox/sandbox.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { treeOf } from "../../workspace/merge.js";
@@ -94,11 +95,15 @@ async function finish(ctx: StepContext, { settings }: Configuration): Promise<St
       runChecks(ctx, settings, checks, { workspace: await checkOut(tree, base), tree, sandbox }),
     );
     const failure = failureOfChecks(task, results);
+    const advice = `Land what is missing with a new task, then check again: baton rerun ${task.id}`;
     if (failure)
       return () => [
         {
           type: "task.failed",
-          failure: { ...failure, message: `Its subtasks have ended, but the spec is not met. ${failure.message}` },
+          failure: {
+            ...failure,
+            message: `Its subtasks have ended, but the spec is not met. ${failure.message}\n${advice}`,
+          },
         },
       ];
   }
@@ -108,6 +113,7 @@ async function finish(ctx: StepContext, { settings }: Configuration): Promise<St
 }
 
 export async function split(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  await followRename(ctx.journal);
   // The step was queued as ordinary work when the spec was approved.
   const task = ctx.journal.update(({ next }) => (next?.role === "split" ? [] : [queue({ role: "split" })]));
   if (task.subtasks.length === 0) return startSubtasks(ctx);
