@@ -45,7 +45,7 @@ test("Allow waits until the whole command was in view, and Always shows its rule
   expect((await world.open()).state).toBe("needs_you");
   await page.push("Save the rule and allow");
   await page.sees("Done.");
-  const saved = (await world.json("rules")).filter(({ source }) => source === "saved");
+  const saved = (await world.json("policy")).rules.filter(({ source }) => source === "saved");
   expect(saved.map(describeRule).join("\n")).toBe(shown);
 });
 
