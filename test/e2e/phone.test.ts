@@ -2,6 +2,7 @@ import { createECDH, hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import ece from "http_ece";
@@ -23,8 +24,8 @@ async function listening(server) {
 }
 
 /** Records all that passes. After the handshake it sends each frame altered, then as it was, then again. */
-function meddler(target, record) {
-  const server = createServer(async ({ url }, response) => {
+function meddler(target, record, server = createServer()) {
+  server.on("request", async ({ url }, response) => {
     record.push(Buffer.from(url));
     const reply = await fetch(target + url).catch(() => Response.error());
     response
@@ -259,6 +260,39 @@ test("over HTTPS the app opens again while the computer is away, and wipes itsel
   await page.goto(offer.page);
   await page.sees("Pair this phone");
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain("SECRET");
+});
+
+test("behind an HTTPS proxy, a 502 leaves the last view and the draft, and a sleeping computer runs nothing late", async () => {
+  const world = await waitingTask();
+  const { page: target, code } = await pairHere(world);
+  const { cert, key } = selfSigned();
+  const secure = createSecureServer({ cert: readFileSync(cert), key: readFileSync(key) });
+  const proxy = (await meddler(target.slice(0, -1), [], secure)).replace("http", "https");
+  const page = await openPage(`${proxy}/#pair=${code}`, PHONE, { expected: /WebSocket|502|net::ERR/ });
+  await page.getByText("SECRET-TITLE").click();
+  await page.evaluate(() => navigator.serviceWorker.ready.then(() => undefined));
+  await page.reload();
+  await page.getByLabel("Message the agent").fill("Half a thought");
+  await expect.poll(() => page.getByRole("button", { name: "Allow once" }).isEnabled()).toBe(true);
+
+  const { pid } = await (await fetch(`${(await world.startHub()).origin}/health`)).json();
+  process.kill(pid, "SIGSTOP");
+  try {
+    await page.push("Allow once");
+    await page.getByText("It will not start later").waitFor({ timeout: 90_000 });
+  } finally {
+    process.kill(pid, "SIGCONT");
+  }
+  await expect.poll(() => page.getByRole("button", { name: "Allow once" }).isEnabled()).toBe(true);
+  expect((await world.open()).state).toBe("needs_you");
+
+  await world.json("serve", "--stop");
+  await page.reload();
+  await page.sees(/This view is \d+s old/);
+  expect(await page.getByLabel("Message the agent").inputValue()).toBe("Half a thought");
+  await page.getByText("‹ Inbox").click();
+  await page.getByLabel("Search").fill("secret");
+  await page.sees("Search needs a connection");
 });
 
 test("the relay limits rooms and frames, and only the secret's holder hosts a room", async () => {

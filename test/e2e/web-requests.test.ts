@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { describeRule } from "../../src/core/rule.js";
 import { DESKTOP, openPage, PHONE } from "../support/browser.js";
+import { createRepository } from "../support/files.js";
 import { ask, say, shell, tool } from "../support/model/replies.js";
 import { createWorld } from "../support/world.js";
 
@@ -74,6 +76,12 @@ test("slash choices apply to the New form, search takes several words, and check
   await page.keyboard.type("observe");
   await page.push("Start");
   await expect.poll(() => page.getByRole("combobox", { name: "Mode" }).inputValue()).toBe("observe");
+  await page.getByRole("combobox", { name: "Repository" }).selectOption("Add another…");
+  const other = createRepository(join(world.env.HOME, "other"));
+  await page.getByLabel("The folder of a git repository").fill("~/other");
+  await page.push("Add repository");
+  await expect.poll(async () => (await world.json("repo", "list")).map(({ path }) => path)).toContain(other);
+  expect(await page.getByRole("combobox", { name: "Mode" }).inputValue()).toBe("");
   expect(await world.json("search", "files REPO change")).toMatchObject([{ id: 1 }]);
   expect(await world.json("search", "files absent")).toEqual([]);
   await page.evaluate(() => location.assign("#/task/1/runs"));

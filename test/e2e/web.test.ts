@@ -148,11 +148,15 @@ test("a debate shows formulas, a race its candidates, and a spec is edited and a
   await page.sees("By builtin");
   await page.push("Edit");
   await page.getByLabel("The spec").fill("## Goal\nA binary heap");
+  await page.sees("Save or cancel your edit of the spec first");
+  expect(await page.getByRole("button", { name: "Approve" }).isDisabled()).toBe(true);
   await page.push("Save as a new revision");
   await page.sees("Revision 2");
   await page.inspect("spec");
   await page.push("Approve");
   await expect.poll(async () => (await world.open(3)).spec.approved).toBe(2);
+  await page.goto(`${origin}/#/task/1`);
+  await page.push("Open its spec, task 3");
 });
 
 test("a first run says what to set up and offers the demo, within 150 KB", async () => {

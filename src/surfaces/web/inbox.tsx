@@ -33,7 +33,7 @@ function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen:
         <span class="title">{task.title}</span>
         {detail && detail !== task.title && <span class="detail">{detail.slice(0, 200)}</span>}
         <span class="facts">
-          <StateBadge state={task.state} />
+          <StateBadge task={task} />
           <span class="grow">
             #{task.id} · {folderName(task.repo)} · {task.kind === "debate" ? "debate" : withNode(task.agent, task.node)}
           </span>

@@ -3,7 +3,7 @@ import { useContext, useEffect, useState } from "preact/hooks";
 import { describeBase, describeCheck } from "../../core/checks.js";
 import { messageOf } from "../../core/errors.js";
 import { duration } from "../../core/format.js";
-import type { TaskState } from "../../core/task.js";
+import type { TaskSummary } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
 import { MISPRESS_MS } from "../../presenters/next-actions.js";
 import { withButtons } from "../../presenters/remedies.js";
@@ -14,9 +14,10 @@ export const go = (path: string): void => location.assign(`#${path}`);
 export const folderName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 export const ago = (iso: string | number): string => duration(Date.now() - new Date(iso).getTime());
 
-export const StateBadge = ({ state }: { state: TaskState }): JSX.Element => (
-  <span class={`state ${state}`}>{state.replace("_", " ")}</span>
-);
+export function StateBadge({ task: { state, failure } }: { task: TaskSummary }): JSX.Element {
+  const name = state === "failed" && failure?.kind === "stopped" ? "stopped" : state;
+  return <span class={`state ${name}`}>{name.replace("_", " ")}</span>;
+}
 
 /** The task whose page this is. */
 export const CurrentTask = createContext<number | undefined>(undefined);

@@ -33,7 +33,7 @@ export function Lines({ lines, options }: { lines: DiffLine[]; options: LineOpti
         </div>
       );
     const [partner, onComment] = [partners.get(line), commentOn(line)];
-    const label = `Comment on ${line.kind === "removed" ? "old " : ""}line ${line.after ?? number}`;
+    const label = `Comment on ${line.kind === "removed" || (isSplit && side === 0) ? "old " : ""}line ${number}`;
     return (
       <div key={side} class={`line ${line.kind} ${isSelected(line) ? "selected" : ""}`}>
         {onComment ? (

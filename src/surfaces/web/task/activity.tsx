@@ -90,7 +90,11 @@ function draw(
 
 /** The task's latest events, then each new one, with none missed or shown twice in between. */
 function useTranscript(task: number): { events: LoggedEvent[]; drafts: Draft[]; loadEarlier?(): void } {
-  const { data } = useQuery("events", { task });
+  // Every so often the latest page is fetched again, and takes the place of the live events that it holds.
+  const heard = useRef({ count: 0, keepsAll: false });
+  const isDue = (it: Pushed): boolean =>
+    it.task === task && !heard.current.keepsAll && ++heard.current.count % MAX_LIVE_EVENTS === 0;
+  const { data } = useQuery("events", { task }, { staleOn: isDue });
   const [live, setLive] = useState<Pushed[]>([]);
   const [earlier, setEarlier] = useState<{ events: LoggedEvent[]; hasEarlier: boolean }>();
   useEffect(
@@ -103,6 +107,8 @@ function useTranscript(task: number): { events: LoggedEvent[]; drafts: Draft[]; 
   );
 
   const [stored, last] = [data?.events ?? [], data?.events.at(-1)?.seq ?? 0];
+  heard.current.keepsAll = earlier !== undefined;
+  useEffect(() => setLive((all) => all.slice(all.findLastIndex((it) => "seq" in it && it.seq <= last) + 1)), [last]);
   let drafts: Draft[] = data?.drafts ?? [];
   for (const pushed of live) {
     if (pushed.type === "draft") drafts = drafts.some(({ id }) => id === pushed.id) ? drafts : [...drafts, pushed];

@@ -86,7 +86,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
         </a>
         <h1>{task.title}</h1>
         <div class="facts">
-          <StateBadge state={task.state} />
+          <StateBadge task={task} />
           <span>
             #{id} · {folderName(task.repo)} · {task.debate?.agents.join(" vs ") ?? withNode(task.agent, task.node)} ·{" "}
             {dollars(task.costUsd)}
