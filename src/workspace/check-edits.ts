@@ -14,6 +14,8 @@ const CHECK_SETTINGS = new RegExp(
   ].join("|"),
 );
 const MANIFEST = /(^|\/)package\.json$/;
+/** What a script runs, unlike the source files that it hands to a linter or compiler. */
+const PROGRAM = /(?:^|[;&|])\s*(?:\w+=\S*\s+)*(?:(?:sh|bash|node|tsx|python3?)\s+(?:-\S+\s+)*)?([^\s;&|]+)/g;
 const DEFINES_A_TEST =
   /^\+.*(\b(it|test|describe|specify)[ (.]|\b(def|func|fn|function|void) +[Tt]est|#\[\w*:*test|@Test|\b(assert|expect))/m;
 /** Added lines that can turn off the tests around them. */
@@ -27,10 +29,9 @@ export async function checkEdits(
   to: string,
   checks: string[],
 ): Promise<string[]> {
-  const named = new Set(checks.flatMap((check) => check.split(/[\s;&|"'=]+/)).map((word) => word.replace(/^\.\//, "")));
   const changes = await fileChanges(repository, from, to);
   if (changes.length === 0) return [];
-  const hooks = await findGitHooks(repository);
+  const [hooks, named] = await Promise.all([findGitHooks(repository), wordsReached(repository, from, checks)]);
   const toRead = changes.filter(({ path, status }) => status !== "A" && (isTestFile(path) || MANIFEST.test(path)));
   const tooLargeToRead = new Set(
     (await withSizes(repository, toRead)).filter(isTooLargeToCompare).map((it) => it.path),
@@ -50,6 +51,32 @@ export async function checkEdits(
   return edits;
 }
 
+const wordsOf = (command: string): string[] => command.split(/[\s;&|"'=]+/).map((word) => word.replace(/^\.\//, ""));
+
+/** The words of the checks, and the programs of the package scripts that they run. */
+async function wordsReached(repository: Repository, tree: string, checks: string[]): Promise<Set<string>> {
+  const words = new Set(checks.flatMap(wordsOf));
+  if (!["npm", "pnpm", "yarn", "bun"].some((it) => words.has(it))) return words;
+  const { stdout } = await tryGit(repository, ["cat-file", "blob", `${tree}:package.json`]);
+  const scripts = new Map(Object.entries(parseManifest(stdout)?.scripts ?? {}));
+  const [names, programs] = [new Set(words), [] as string[]];
+  // A set's loop also visits what is added during it.
+  for (const name of names) {
+    const script = [`pre${name}`, name, `post${name}`].map((it) => scripts.get(it) ?? "").join(";");
+    for (const word of wordsOf(script)) names.add(word);
+    programs.push(...[...script.matchAll(PROGRAM)].flatMap(([, program = ""]) => wordsOf(program)));
+  }
+  return new Set([...words, ...programs]);
+}
+
+function parseManifest(text: string): Record<string, object> | undefined {
+  try {
+    return JSON.parse(text.trimStart());
+  } catch {
+    return undefined;
+  }
+}
+
 async function onlyAddsTests(repository: Repository, { status, before, after }: Change): Promise<boolean> {
   if (status !== "M") return false;
   const options = ["--no-ext-diff", "--no-textconv", "--no-color", "--unified=0"];
@@ -60,12 +87,8 @@ async function onlyAddsTests(repository: Repository, { status, before, after }: 
 
 async function scriptsIn(repository: Repository, blob: string): Promise<string> {
   const { stdout } = await tryGit(repository, ["cat-file", "blob", blob]);
-  try {
-    const manifest = JSON.parse(stdout);
-    return JSON.stringify(
-      ["scripts", "jest", "mocha", "lint-staged", "commitlint", "husky"].map((key) => manifest[key]),
-    );
-  } catch {
-    return stdout; // Missing or broken, so any difference counts.
-  }
+  const manifest = parseManifest(stdout);
+  // If it is missing or broken, any difference counts.
+  if (!manifest) return stdout;
+  return JSON.stringify(["scripts", "jest", "mocha", "lint-staged", "commitlint", "husky"].map((key) => manifest[key]));
 }

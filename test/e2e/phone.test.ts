@@ -136,6 +136,12 @@ test.for(Object.keys(ROUTES))(
     await page.sees("Pair this phone");
     expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain("SECRET");
     await page.inspect("pair");
+    if (route === "directly") return;
+    const { relay } = Object.fromEntries(new URLSearchParams(new URL(link).hash.slice(1)));
+    const again = await world.json("pair", "--relay", relay, "--client", new URL("/", link).href);
+    await page.getByLabel("Code").fill(again.code);
+    await page.push("Pair");
+    await page.getByRole("link", { name: "New task" }).waitFor();
   },
 );
 
@@ -293,6 +299,21 @@ test("behind an HTTPS proxy, a 502 leaves the last view and the draft, and a sle
   await page.getByText("‹ Inbox").click();
   await page.getByLabel("Search").fill("secret");
   await page.sees("Search needs a connection");
+});
+
+test("a listener whose port was taken tries again, and a failed pairing names its cause", async () => {
+  const world = await waitingTask();
+  const offer = await pairHere(world);
+  const page = await openPage(offer.page, PHONE, { expected: /WebSocket|net::ERR/ });
+  await page.getByLabel("Code").fill("WRONG");
+  await page.push("Pair");
+  await page.sees("did not take that code");
+  await world.json("serve", "--stop");
+  const squatter = createServer().listen(world.phonePort, "127.0.0.1");
+  await world.startHub();
+  await expect.poll(async () => (await world.baton("doctor")).stdout).toContain("EADDRINUSE");
+  squatter.close();
+  await expect.poll(() => fetch(offer.page).then(({ ok }) => ok)).toBe(true);
 });
 
 test("the relay limits rooms and frames, and only the secret's holder hosts a room", async () => {
