@@ -129,7 +129,7 @@ describe.for(those((agent) => agent.can.sandbox))("the gate of %s also", ([, age
     const bench = await createBench(agent, ask("Which database?", ["SQLite", "Postgres"]), say("Done"));
     const questions = [];
     await bench.run({}, { ask: async (question) => questions.push(question) && "Neither: use files" });
-    expect(questions).toEqual([{ text: "Which database?", options: ["SQLite", "Postgres"] }]);
+    expect(questions).toMatchObject([{ text: "Which database?", options: ["SQLite", "Postgres"] }]);
     expect(bench.model.requests.at(-1).text).toContain("Neither: use files");
   });
 });

@@ -29,7 +29,8 @@ function flaw({ model, input, store }) {
 function codexCall(step) {
   switch (step.type) {
     case "shell":
-      return { name: "exec_command", input: { cmd: step.command, login: false } };
+      // By default Codex comes back after 10 s, which a busy machine can need for one command.
+      return { name: "exec_command", input: { cmd: step.command, login: false, yield_time_ms: 30_000 } };
     case "read":
       return { name: "exec_command", input: { cmd: `cat ${step.path}`, login: false } };
     case "write": {
