@@ -38,6 +38,9 @@ export function diffLines(diff: string): DiffLine[] {
   return lines;
 }
 
+/** A diff file by file. */
+export const patchesIn = (diff: string): string[] => diff.split(/(?<=\n)(?=diff --git )/).filter(Boolean);
+
 export function diffOfWrite({ path, diff = "" }: { path: string; diff?: string }, workspace: string): string {
   const name = path.replace(`${workspace}/`, "");
   return `diff --git a/${name} b/${name}\n${diff}`;

@@ -39,6 +39,18 @@ export async function comparisons(
   return found;
 }
 
+/** The comparison that holds `path`, which may be a submodule's, and the path within it. */
+export async function comparisonAt(
+  repository: Repository,
+  { from, to }: { from: string; to: string },
+  path: string,
+): Promise<Comparison & { path: string }> {
+  const found = (await comparisons(repository, from, to)).findLast(({ prefix }) =>
+    path.startsWith(prefix),
+  ) as Comparison;
+  return { ...found, path: path.slice(found.prefix.length) };
+}
+
 /** Lists something for each file, with a submodule's files in place of the submodule. */
 async function perFile<Compared extends Comparison, File extends { path: string }>(
   compared: Compared[],
@@ -94,7 +106,9 @@ export type Part = Comparison & SplitChange & { paths: string[] };
 
 function patchArguments({ from, to, prefix, paths }: Omit<Part, "large">, ...options: string[]): string[] {
   const prefixes = [`--src-prefix=a/${prefix}`, `--dst-prefix=b/${prefix}`];
-  return ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", ...prefixes, ...options, from, to, "--", ...paths];
+  // An empty line that had lost its mark would not be counted.
+  const settings = ["-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false"];
+  return [...settings, "diff-tree", "-r", "-p", ...prefixes, ...options, from, to, "--", ...paths];
 }
 
 /** Git's patch for each file that is not large, as bytes. */

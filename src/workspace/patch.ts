@@ -1,4 +1,4 @@
-import { diffLines, OMITTED_MARK } from "../core/diff.js";
+import { diffLines, OMITTED_MARK, patchesIn } from "../core/diff.js";
 import type { Secrets } from "../core/secrets.js";
 import type { Repository } from "../core/workspace.js";
 import { type Part, partsOf, patchesOf } from "./changes.js";
@@ -49,6 +49,14 @@ function redactFile(patch: string, { secrets, onRedacted }: Redaction): string {
   else result += content;
   if (result !== patch) onRedacted(pathIn(header));
   return result;
+}
+
+/** Redacts a diff that is for reading. Its lines keep their numbers, since comments count by them. */
+export function redactDiff(diff: string, secrets: Secrets): string {
+  const redaction = { secrets, onRedacted: () => undefined };
+  return patchesIn(diff)
+    .map((patch) => redactFile(patch, redaction))
+    .join("");
 }
 
 async function holdsSecret(repository: Repository, blob: string, secrets: Secrets): Promise<boolean> {

@@ -1,5 +1,6 @@
 import { diffArrays } from "diff";
 import type { Repository } from "../../core/workspace.js";
+import { comparisonAt } from "../../workspace/changes.js";
 import { gitOutput, resolveRevision, tryGit } from "../../workspace/git.js";
 import { STREAMED_BYTES } from "../../workspace/git-settings.js";
 import type { Anchor, Comment, CommentPlace } from "./flow.js";
@@ -13,8 +14,15 @@ export interface Ends {
   to: string;
 }
 
-const objectAt = (repository: Repository, ends: Ends, { path, side }: CommentPlace): Promise<string | undefined> =>
-  resolveRevision(repository, `${side === "old" ? ends.from : ends.to}:${path}`);
+/** The file at a place, and the repository that has it, which may be a submodule's. */
+async function objectAt(
+  outermost: Repository,
+  ends: Ends,
+  place: CommentPlace,
+): Promise<{ repository: Repository; object?: string }> {
+  const { repository, from, to, path } = await comparisonAt(outermost, ends, place.path);
+  return { repository, object: await resolveRevision(repository, `${place.side === "old" ? from : to}:${path}`) };
+}
 
 /** Undefined for a folder, a submodule or a file that is too large to compare. */
 async function linesOf(repository: Repository, object: string): Promise<string[] | undefined> {
@@ -25,9 +33,9 @@ async function linesOf(repository: Repository, object: string): Promise<string[]
 }
 
 /** Undefined if there is no such file or line. */
-export async function anchorAt(repository: Repository, ends: Ends, place: CommentPlace): Promise<Anchor | undefined> {
+export async function anchorAt(outermost: Repository, ends: Ends, place: CommentPlace): Promise<Anchor | undefined> {
   const { line, endLine } = place;
-  const object = await objectAt(repository, ends, place);
+  const { repository, object } = await objectAt(outermost, ends, place);
   if (!object || line === null) return object ? { object, code: "" } : undefined;
   const lines = await linesOf(repository, object);
   if (!lines || (endLine ?? line) > lines.length) return undefined;
@@ -48,13 +56,13 @@ export function followLines(before: string[], after: string[], first: number, la
 
 /** The comment at the place where its code is now. It is outdated if that has gone. */
 export async function locate(
-  repository: Repository,
+  outermost: Repository,
   ends: Ends,
   comment: Comment,
 ): Promise<Comment & { outdated: boolean }> {
   const { place, anchor } = comment;
   if (!place || !anchor) return { ...comment, outdated: place !== null };
-  const object = await objectAt(repository, ends, place);
+  const { repository, object } = await objectAt(outermost, ends, place);
   if (!object || object === anchor.object || place.line === null) return { ...comment, outdated: !object };
   const [before = [], after = []] = await Promise.all([anchor.object, object].map((it) => linesOf(repository, it)));
   const line = followLines(before, after, place.line, place.endLine ?? place.line);

@@ -12,7 +12,7 @@ import { renderDiff } from "../../text/diff.js";
 import type { Paint } from "../../text/format.js";
 import { diffStat, diffText } from "../../workspace/changes.js";
 import { currentTree } from "../../workspace/files.js";
-import { streamPatch } from "../../workspace/patch.js";
+import { redactDiff, streamPatch } from "../../workspace/patch.js";
 import { recordShown } from "../accept/shown-tree.js";
 import { type Ends, endsOf } from "./ends.js";
 
@@ -51,7 +51,7 @@ async function describe(
     const names = app.secrets.redact(listFiles([...redacted]));
     if (names) warn(`Secrets are redacted. For the exact patch add --raw. This one is not exact for ${names}.`);
   }
-  return { files, diff, tree: to };
+  return { files, diff: raw ? diff : redactDiff(diff, app.secrets), tree: to };
 }
 
 async function describeTask(input: z.output<typeof ofTask>, context: ActionContext, raw: boolean): Promise<Diff> {

@@ -7,7 +7,7 @@ import { defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { runNumber, taskId } from "../../engine/actions/fields.js";
 import { stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { gitWorkspaceOf } from "../../engine/files/snapshots.js";
-import { diffStat } from "../../workspace/changes.js";
+import { comparisonAt, diffStat } from "../../workspace/changes.js";
 import { startGit, tryGit } from "../../workspace/git.js";
 import { endsOf } from "./ends.js";
 
@@ -42,10 +42,11 @@ export const changedFile = defineAction({
   readOnly: true,
   async run({ task: id, path, side, ...range }, { app }) {
     const task = app.store.tasks.get(id);
-    const [{ repository }, ends] = [gitWorkspaceOf(task), await endsOf(task, range)];
+    const ends = await endsOf(task, range);
     const missing = new Refusal(`The files of task ${id} have no ${path}.`);
     if (!ends) throw missing;
-    const object = `${side === "old" ? ends.from : ends.to}:${path}`;
+    const { repository, from, to, path: inner } = await comparisonAt(gitWorkspaceOf(task).repository, ends, path);
+    const object = `${side === "old" ? from : to}:${inner}`;
     const { code, stdout: size } = await tryGit(repository, ["cat-file", "-s", object]);
     if (code !== 0) throw missing;
     if (Number(size) > MAX_FILE_BYTES)
@@ -55,6 +56,6 @@ export const changedFile = defineAction({
     // Text under an image's name stays text, so that its secrets are redacted.
     return type && bytes.includes(0)
       ? { text: null, image: `data:${type};base64,${bytes.toString("base64")}` }
-      : { text: bytes.toString(), image: null };
+      : { text: app.secrets.redactLines(bytes.toString()), image: null };
   },
 });
