@@ -1,5 +1,5 @@
-import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import type { JSX, RefObject } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { escapeInvisible } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
@@ -18,6 +18,8 @@ const STATUSES: Record<CommentView["status"], string> = {
 export interface Draft {
   place: CommentPlace;
   tree: string;
+  /** Its file's version then. While that stays, so do the lines. */
+  version: string;
 }
 
 export function CommentCard({
@@ -67,18 +69,32 @@ export function CommentCard({
 export function CommentBox({
   task: { id: task, workspace },
   draft,
+  wantsFocus,
   onEnd,
 }: {
   task: TaskView;
   draft: Draft;
+  /** The box is also drawn when it scrolls into view or another tab opens it, and must not take the keys then. */
+  wantsFocus: RefObject<boolean>;
   onEnd(): void;
 }): JSX.Element {
   const [text, setText] = useKept(`comment text ${task}`, "");
   const [attempt, box] = [useAttempt(), useRef<HTMLTextAreaElement>(null)];
   const { place, tree } = draft;
-  useEffect(() => box.current?.focus({ preventScroll: true }), [place.line, place.endLine]);
+  useLayoutEffect(() => {
+    if (wantsFocus.current) box.current?.focus();
+    wantsFocus.current = false;
+  }, [draft]);
+  useLayoutEffect(() => {
+    const element = box.current;
+    // When its file changes the box moves, and the typing goes on there.
+    return () => {
+      wantsFocus.current ||= document.activeElement === element;
+    };
+  }, []);
 
   function end(): void {
+    box.current?.blur();
     setText("");
     onEnd();
   }

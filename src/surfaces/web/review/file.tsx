@@ -1,5 +1,5 @@
-import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import type { JSX, RefObject } from "preact";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type { DiffLine } from "../../../core/diff.js";
 import { escapeInvisible, plural } from "../../../core/format.js";
 import { imageTypeOf } from "../../../core/images.js";
@@ -9,7 +9,7 @@ import type { CommentPlace } from "../../../features/comments/flow.js";
 import { look, useQuery } from "../hub.js";
 import { Problem, useAttempt } from "../parts.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
-import { type ChangedFile, gapAbove, isGenerated, linesAbove } from "./files.js";
+import { type ChangedFile, gapAbove, hasPath, isGenerated, linesAbove } from "./files.js";
 import { type LineOptions, Lines } from "./lines.js";
 import { WhenVisible } from "./visible.js";
 
@@ -30,6 +30,7 @@ export interface Review {
   sides: Side[];
   draft: Draft | null;
   setDraft(draft: Draft | null): void;
+  boxWantsFocus: RefObject<boolean>;
 }
 
 const sideOf = ({ kind }: DiffLine): Side => (kind === "removed" ? "old" : "new");
@@ -38,6 +39,12 @@ const keyOf = (line: DiffLine): string => `${sideOf(line)} ${numberOf(line)}`;
 const lastLineOf = ({ side, line, endLine }: CommentPlace): string => `${side} ${endLine ?? line}`;
 
 export const anchorOf = ({ path }: ChangedFile): string => `file ${path}`;
+
+/** Keys go on from the file that has the focus, since the last ones cannot be scrolled to the top. */
+export function goToFile(element: Element | null | undefined): void {
+  element?.querySelector<HTMLElement>(".name")?.focus({ preventScroll: true });
+  element?.scrollIntoView();
+}
 
 export const Counts = ({ file: { isBinary, added, removed } }: { file: ChangedFile }): JSX.Element =>
   isBinary ? (
@@ -60,8 +67,9 @@ function Picture({ review, path, side }: { review: Review; path: string; side: S
 }
 
 /** A press on a second line of the same file makes a range. */
-function placeAfterPress(path: string, pressed: DiffLine, earlier?: CommentPlace): CommentPlace {
+function placeAfterPress(file: ChangedFile, pressed: DiffLine, earlier?: CommentPlace): CommentPlace {
   const [side, number] = [sideOf(pressed), numberOf(pressed)];
+  const path = side === "old" ? file.oldPath : file.path;
   const first = earlier?.side === side && earlier.endLine === null ? (earlier.line ?? number) : number;
   return { path, side, line: Math.min(first, number), endLine: first === number ? null : Math.max(first, number) };
 }
@@ -75,9 +83,10 @@ interface FileProps {
 }
 
 export function FileReview({ review, file, comments, isViewed, onViewed }: FileProps): JSX.Element {
-  const { range, tree, sides, isOpen, setDraft } = review;
-  const { path, oldPath, status, hunks } = file;
-  const draft = review.draft?.place.path === path ? review.draft : undefined;
+  const { range, tree, sides, isOpen, setDraft, boxWantsFocus } = review;
+  const { path, oldPath, status, hunks, version } = file;
+  const draft = review.draft && hasPath(file, review.draft.place.path) ? review.draft : undefined;
+  const section = useRef<HTMLElement>(null);
   const [unfolded, setUnfolded] = useState<boolean>();
   const isUnfolded = unfolded ?? (draft !== undefined || !(isViewed || isGenerated(file)));
   const [[context, setContext], attempt] = [useState<Record<number, DiffLine[]>>({}), useAttempt()];
@@ -89,7 +98,7 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
   const hasLine = (place: CommentPlace | null): place is CommentPlace =>
     place !== null && sides.includes(place.side) && shownLines.has(lastLineOf(place));
   const isInline = ({ place, outdated }: CommentView): boolean => !outdated && hasLine(place);
-  const isDraftInline = draft?.tree === tree && hasLine(draft.place);
+  const isDraftInline = draft?.version === version && hasLine(draft.place);
 
   const card = (comment: CommentView): JSX.Element => (
     <CommentCard
@@ -99,7 +108,9 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
       isAtItsLine={isInline(comment)}
     />
   );
-  const box = draft && <CommentBox key="box" task={review.task} draft={draft} onEnd={() => setDraft(null)} />;
+  const box = draft && (
+    <CommentBox key="box" task={review.task} draft={draft} wantsFocus={boxWantsFocus} onEnd={() => setDraft(null)} />
+  );
   const options: LineOptions = {
     language: path.split(".").at(-1),
     isSplit: review.isSplit && status !== "added" && status !== "deleted",
@@ -109,7 +120,7 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
     },
     commentOn: (line) =>
       isOpen && sides.includes(sideOf(line))
-        ? () => setDraft({ tree, place: placeAfterPress(path, line, isDraftInline ? draft.place : undefined) })
+        ? () => setDraft({ tree, version, place: placeAfterPress(file, line, isDraftInline ? draft.place : undefined) })
         : undefined,
     below: (line) => [
       comments.filter((it) => isInline(it) && lastLineOf(it.place as CommentPlace) === keyOf(line)).map(card),
@@ -140,10 +151,18 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
     </div>
   );
 
+  /** Folding a long file from its middle would otherwise skip the files after it. */
+  function fold(next: boolean | undefined): void {
+    setUnfolded(next);
+    const [element, pane] = [section.current, section.current?.closest(".pane")];
+    if (element && pane && element.getBoundingClientRect().top < pane.getBoundingClientRect().top)
+      element.scrollIntoView();
+  }
+
   return (
-    <section class="file" id={anchorOf(file)} data-path={path}>
+    <section class="file" ref={section} id={anchorOf(file)} data-path={path}>
       <div class="file-name">
-        <button type="button" class="name" aria-expanded={isUnfolded} onClick={() => setUnfolded(!isUnfolded)}>
+        <button type="button" class="name" aria-expanded={isUnfolded} onClick={() => fold(!isUnfolded)}>
           {escapeInvisible(status === "renamed" ? `${oldPath} → ${path}` : path)}
         </button>
         <span class="muted">{isGenerated(file) ? "generated" : status !== "modified" && status}</span>
@@ -153,7 +172,7 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
             type="checkbox"
             checked={isViewed}
             onChange={() => {
-              setUnfolded(undefined);
+              fold(undefined);
               onViewed(!isViewed);
             }}
           />{" "}

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Pushed } from "../../../channel/messages.js";
 import { plural } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
@@ -7,8 +7,8 @@ import type { CommentView } from "../../../features/comments/actions.js";
 import { act, useQuery } from "../hub.js";
 import { Empty, Problem, Segments, useAttempt, useKept, useKeys } from "../parts.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
-import { FileReview, type Review } from "./file.js";
-import { type ChangedFile, filesOf } from "./files.js";
+import { FileReview, goToFile, type Review } from "./file.js";
+import { type ChangedFile, filesOf, hasPath } from "./files.js";
 import { FileTree, inTreeOrder } from "./tree.js";
 
 /** Rounding can leave an element this far from where it was scrolled to. */
@@ -31,6 +31,32 @@ const previous = (selector: string) => () =>
   offsetsOf(selector)
     .findLast(([, offset]) => offset < -SLACK_PX)?.[0]
     .scrollIntoView();
+
+/** The file with the focus while its start is in view, and else the one at the top. Before the first it is -1. */
+function currentFile(): { files: HTMLElement[]; at: number; isPastItsStart: boolean } {
+  const [offsets, height] = [offsetsOf(".review .file"), document.querySelector(".pane")?.clientHeight ?? 0];
+  const at = offsets.findLastIndex(
+    ([it, offset]) => offset <= SLACK_PX || (offset < height && it.contains(document.activeElement)),
+  );
+  return { files: offsets.map(([it]) => it), at, isPastItsStart: (offsets[at]?.[1] ?? 0) < -SLACK_PX };
+}
+
+function nextFile(): void {
+  const { files, at } = currentFile();
+  goToFile(files[at + 1]);
+}
+
+function previousFile(): void {
+  const { files, at, isPastItsStart } = currentFile();
+  goToFile(files[isPastItsStart ? at : at - 1]);
+}
+
+function toggleViewed(): void {
+  const { files, at } = currentFile();
+  const file = files[Math.max(at, 0)];
+  file?.querySelector<HTMLElement>("[type=checkbox]")?.click();
+  goToFile(file);
+}
 
 /** The last run whose change this browser showed before the present ones. */
 function useLastReviewed({ id, runs }: TaskView, isShown: boolean): number | undefined {
@@ -55,33 +81,44 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
   );
   const files = useMemo(() => inTreeOrder(filesOf(data?.diff ?? "")), [data?.diff]);
   useEffect(() => void (data?.tree && !scope.run && onShown(data.tree)), [data]);
-  const lastReviewed = useLastReviewed(task, data !== undefined);
+  const lastShown = useLastReviewed(task, data !== undefined);
+  // A run that ends meanwhile leaves the choice as it is.
+  const lastReviewed = scope.since ?? lastShown;
   const [layout, setLayout] = useKept<"unified" | "split">("layout", "unified");
   const [viewed, setViewed] = useKept<string[]>(`viewed ${id}`, []);
-  const [draft, setDraft] = useKept<Draft | null>(`comment ${id}`, null);
+  const [draft, keepDraft] = useKept<Draft | null>(`comment ${id}`, null);
+  const boxWantsFocus = useRef(false);
+  function setDraft(next: Draft | null): void {
+    boxWantsFocus.current = next !== null;
+    keepDraft(next);
+  }
   const attempt = useAttempt();
 
   const markOf = ({ path, version }: ChangedFile): string => `${version} ${path}`;
   const isViewed = (file: ChangedFile): boolean => viewed.includes(markOf(file));
   const markViewed = (file: ChangedFile, isOn: boolean): void =>
     setViewed([...viewed.filter((it) => it !== markOf(file)), ...(isOn ? [markOf(file)] : [])]);
-  function toggleTopFile(): void {
-    const shown = offsetsOf(".review .file");
-    const [element] = shown.findLast(([, offset]) => offset <= SLACK_PX) ?? shown[0] ?? [];
-    element?.querySelector<HTMLElement>("[type=checkbox]")?.click();
-    element?.scrollIntoView();
-  }
   useKeys({
-    ...{ "]": next(".review .file"), "[": previous(".review .file") },
-    ...{ ".": next(".review .change"), ",": previous(".review .change"), v: toggleTopFile },
+    ...{ "]": nextFile, "[": previousFile },
+    ...{ ".": next(".review .change"), ",": previous(".review .change"), v: toggleViewed },
   });
 
-  const commentsOn = ({ path }: ChangedFile): CommentView[] => comments.filter(({ place }) => place?.path === path);
-  const isListed = (path?: string): boolean => files.some((file) => file.path === path);
+  const commentsOn = (file: ChangedFile): CommentView[] => comments.filter(({ place }) => hasPath(file, place?.path));
+  const isListed = (path?: string): boolean => files.some((file) => hasPath(file, path));
   const pending = comments.filter(({ status }) => status === "pending").length;
   const isOpen = !task.ending;
   const sides: Review["sides"] = scope.run ? [] : scope.since ? ["new"] : ["old", "new"];
-  const review = { task, range, tree: data?.tree ?? "", isSplit: layout === "split", isOpen, sides, draft, setDraft };
+  const review = {
+    task,
+    range,
+    tree: data?.tree ?? "",
+    isSplit: layout === "split",
+    isOpen,
+    sides,
+    draft,
+    setDraft,
+    boxWantsFocus,
+  };
   const changingRuns = task.runs.filter(({ changedFiles }) => changedFiles.length > 0);
 
   return (
@@ -134,7 +171,7 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
                 <CommentCard key={comment.id} task={isOpen ? id : undefined} comment={comment} />
               ))}
             {draft && !isListed(draft.place.path) && (
-              <CommentBox task={task} draft={draft} onEnd={() => setDraft(null)} />
+              <CommentBox task={task} draft={draft} wantsFocus={boxWantsFocus} onEnd={() => setDraft(null)} />
             )}
             {files.length === 0 && (
               <Empty title="No changes yet">

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { escapeInvisible, plural } from "../../../core/format.js";
 import { folderName } from "../parts.js";
-import { anchorOf, Counts } from "./file.js";
+import { anchorOf, Counts, goToFile } from "./file.js";
 import type { ChangedFile } from "./files.js";
 
 interface TreeProps {
@@ -20,13 +20,13 @@ export function FileTree({ files, isViewed, commentsOn }: TreeProps): JSX.Elemen
   return (
     <nav class="tree" aria-label="Changed files">
       {files.map((file, at) => (
-        <div key={anchorOf(file) + file.status}>
+        <div key={anchorOf(file)}>
           {folderOf(file) !== folderOf(files[at - 1]) && <div class="folder">{escapeInvisible(folderOf(file))}</div>}
           <button
             type="button"
             class={`${folderOf(file) ? "nested" : ""} ${isViewed(file) ? "muted" : ""}`}
             title={`${file.path}: ${file.status}`}
-            onClick={() => document.getElementById(anchorOf(file))?.scrollIntoView()}
+            onClick={() => goToFile(document.getElementById(anchorOf(file)))}
           >
             <span class={`status ${file.status}`}>{isViewed(file) ? "✓" : file.status[0]?.toUpperCase()}</span>
             <span class="grow">{escapeInvisible(folderName(file.path))}</span>
