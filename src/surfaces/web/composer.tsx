@@ -99,8 +99,13 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
     form.current?.querySelector("textarea")?.focus();
   }
 
+  const filesNow = (): string[] => recall(`${draftKey} files`) ?? [];
   const attach = (chosen: FileList | null | undefined): unknown =>
-    chosen?.length && attempt.run(async () => setFiles([...files, ...(await Promise.all([...chosen].map(upload)))]));
+    chosen?.length &&
+    attempt.run(async () => {
+      const added = await Promise.all([...chosen].map(upload));
+      setFiles([...filesNow(), ...added]);
+    });
 
   function submit(event: Event): void {
     event.preventDefault();
@@ -110,7 +115,7 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
       // What was typed or attached meanwhile stays.
       const now = recall<string>(draftKey) ?? text;
       setText(now.startsWith(text) ? now.slice(text.length).trimStart() : now);
-      setFiles((recall<string[]>(`${draftKey} files`) ?? []).filter((it) => !files.includes(it)));
+      setFiles(filesNow().filter((it) => !files.includes(it)));
     });
   }
 
@@ -159,7 +164,11 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
           type="file"
           multiple
           aria-label="Attach a file"
-          onChange={(event) => attach(event.currentTarget.files)}
+          onChange={({ currentTarget }) => {
+            attach(currentTarget.files);
+            // Or choosing the same file again would be no change.
+            currentTarget.value = "";
+          }}
         />
       </label>
       <button type="submit" class={rows > 1 ? "primary" : ""} disabled={attempt.blocked || !text.trim()}>

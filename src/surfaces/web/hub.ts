@@ -86,13 +86,15 @@ interface QueryOptions {
   repo?: string;
   /** Which events make the result stale. */
   staleOn?(pushed: Pushed): boolean;
+  /** For what another program can change, with no event. */
+  staleOnReturn?: boolean;
 }
 
 /** An action's result, kept current. A phone also remembers it, to stay readable while the computer is away. */
 export function useQuery<Name extends ActionName>(
   name: Name,
   input: InputOf<Name>,
-  { repo, staleOn }: QueryOptions = {},
+  { repo, staleOn, staleOnReturn }: QueryOptions = {},
 ): { data?: ResultOf<Name>; error?: string } {
   const key = `view ${JSON.stringify([name, input, repo])}`;
   const [state, setState] = useState<{ key: string; data?: ResultOf<Name>; error?: string }>();
@@ -112,8 +114,10 @@ export function useQuery<Name extends ActionName>(
     }
     void load();
     const stop = listen({ status: load, pushed: (page) => staleOn && page.some(staleOn) && load() });
+    if (staleOnReturn) addEventListener("focus", load);
     return () => {
       isGone = true;
+      removeEventListener("focus", load);
       stop();
     };
   }, [key]);

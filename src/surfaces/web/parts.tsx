@@ -155,13 +155,15 @@ export interface Attempt {
 }
 
 export function useAttempt(): Attempt {
-  const [state, setState] = useState<{ isBusy: boolean; error?: string }>({ isBusy: false });
-  const blocked = useStatus() !== "online" || state.isBusy;
+  // Several can be under way, as when an image is pasted during a send.
+  const [{ running, error }, setState] = useState<{ running: number; error?: string }>({ running: 0 });
+  const blocked = useStatus() !== "online" || running > 0;
   async function run(work: () => Promise<unknown>): Promise<void> {
-    setState({ isBusy: true });
-    setState({ isBusy: false, error: await work().then(() => undefined, messageOf) });
+    setState((it) => ({ running: it.running + 1 }));
+    const failure = await work().then(() => undefined, messageOf);
+    setState((it) => ({ running: it.running - 1, error: failure ?? it.error }));
   }
-  return { ...state, blocked, run };
+  return { isBusy: running > 0, error, blocked, run };
 }
 
 /** A module that loads only once something needs it. */
@@ -177,12 +179,13 @@ export function useKeys(keys: Record<string, (() => unknown) | undefined>): void
     function onKey(event: KeyboardEvent): void {
       const isTaken = (event.target as Element).closest("input:not([type=checkbox]),textarea,select");
       const action = Object.hasOwn(keys, event.key) && keys[event.key];
+      // Many keyboards have the brackets only with Option or AltGr, which Windows reports as Ctrl+Alt.
+      const isTyped = event.altKey && /^[[\]]$/.test(event.key);
       if (
         !action ||
         isTaken ||
         event.metaKey ||
-        event.ctrlKey ||
-        event.altKey ||
+        ((event.ctrlKey || event.altKey) && !isTyped) ||
         (event.repeat && !/^[jk.,[\]]$/i.test(event.key))
       )
         return;

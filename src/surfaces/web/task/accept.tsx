@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { escapeInvisible, plural } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
-import { act, useQuery } from "../hub.js";
+import { act, changes, useQuery } from "../hub.js";
 import { Problem, useAttempt, useIsSeen, useKept } from "../parts.js";
 
 interface AcceptProps {
@@ -17,11 +17,13 @@ export function AcceptForm({ task, tree, onEnd }: AcceptProps): JSX.Element {
   const { id, target, commitMessage, comments, inPlace } = task;
   const [draft, setDraft] = useKept<string | null>(`commit message ${id}`, null);
   const [leftOut, setLeftOut] = useState<string[]>([]);
-  const paths = useQuery("changed-paths", { task: id }).data ?? [];
+  const { data, error } = useQuery("changed-paths", { task: id }, { staleOn: changes(id) });
+  const [paths, [firstTree]] = [data ?? [], useState(tree)];
   const attempt = useAttempt();
   const included = paths.filter((path) => !leftOut.includes(path));
   const isPart = included.length < paths.length;
-  const blocked = !useIsSeen("") || attempt.blocked || draft?.trim() === "" || (isPart && included.length === 0);
+  const isSeen = useIsSeen(JSON.stringify([tree, data])) && (inPlace || data !== undefined);
+  const blocked = !isSeen || attempt.blocked || draft?.trim() === "" || (isPart && included.length === 0);
   const message = draft ?? undefined;
 
   const button = (label: string, work: () => Promise<unknown>, kind = ""): JSX.Element => (
@@ -89,7 +91,8 @@ export function AcceptForm({ task, tree, onEnd }: AcceptProps): JSX.Element {
       {comments.pending > 0 && (
         <p class="warning">The agent has not been sent {plural(comments.pending, "comment")}.</p>
       )}
-      <Problem text={attempt.error} />
+      {tree !== firstTree && <p class="warning">The files changed after you pressed Accept.</p>}
+      <Problem text={attempt.error ?? (inPlace ? undefined : error)} />
       <div class="buttons">
         {button(inPlace ? "Keep the changes" : `Commit to ${target ?? "the branch"}`, commit, "primary")}
         {!inPlace && !isPart && button("Open a pull request", () => act("pr", { task: id, tree, message }))}

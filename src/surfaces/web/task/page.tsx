@@ -39,7 +39,7 @@ function tabsOf(task: TaskView): Record<string, (props: TabProps) => JSX.Element
 }
 
 export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element {
-  const { data: task, error } = useQuery("open", { task: id }, { staleOn: changes(id) });
+  const { data: task, error } = useQuery("open", { task: id }, { staleOn: changes(id), staleOnReturn: true });
   const [reply, setReply] = useState<SayResult>();
   // Accept names the files whose diff was last on the page, so the engine refuses any that came after.
   const [shownTree, setShownTree] = useState<string>();

@@ -56,14 +56,19 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
   const options = agents
     .filter(({ available }) => available)
     .map((it): [string, string] => [it.id, `${it.id} (${describeProtection(it)})`]);
-  const [hasRewound, setRewound] = useState(false);
+  // The undo is offered until the next run.
+  const [rewoundAt, setRewoundAt] = useKept<number | null>(`rewound ${task.id}`, null);
   const isAtRest = !task.ending && task.runs.every(({ outcome }) => outcome);
   const rewind = (label: string, run: number | "undo"): JSX.Element => (
     <div class="buttons">
       <button
         type="button"
         disabled={attempt.blocked}
-        onClick={() => attempt.run(() => act("rewind", { task: task.id, run }).then(() => setRewound(run !== "undo")))}
+        onClick={() =>
+          attempt.run(() =>
+            act("rewind", { task: task.id, run }).then(() => setRewoundAt(run === "undo" ? null : task.runs.length)),
+          )
+        }
       >
         {label}
       </button>
@@ -71,7 +76,7 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
   );
   return (
     <>
-      {isAtRest && hasRewound && rewind("Undo the rewind", "undo")}
+      {isAtRest && rewoundAt === task.runs.length && rewind("Undo the rewind", "undo")}
       {!task.ending && (
         <Choice
           label="The next run's agent"

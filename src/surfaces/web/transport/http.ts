@@ -6,13 +6,13 @@ import { type Listener, pause, RECONNECT_MS, type Transport, takeFragment } from
 
 export function overHttp(listener: Listener): Transport {
   const token = takeFragment().get("token") ?? recall<string>("token");
-  keep("token", token);
   const authorization = `Bearer ${token}`;
   let lastId = "";
 
   async function listen(all: Listener): Promise<"signed-out" | "offline"> {
     const response = await fetch("/api/events", { headers: { authorization, "last-event-id": lastId } });
     if (response.status === 401) return "signed-out";
+    if (!response.ok) return "offline";
     const reader = (response.body as ReadableStream<Uint8Array<ArrayBuffer>>)
       .pipeThrough(new TextDecoderStream())
       .getReader();
@@ -35,7 +35,11 @@ export function overHttp(listener: Listener): Transport {
     }
   }
   const own: Listener = {
-    status: listener.status,
+    status(status) {
+      // Only one that works, or an old link would sign the other tabs out.
+      if (status === "online") keep("token", token);
+      listener.status(status);
+    },
     pushed(page) {
       // Where this tab would resume, should it take over.
       lastId = String(page.findLast((it) => "seq" in it)?.seq ?? lastId);
