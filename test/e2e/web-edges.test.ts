@@ -111,7 +111,7 @@ test("Accept lists the files as they are now, and a rewind can be undone after a
   await expect.poll(() => git(world.repo, "show", "--format=", "--name-only")).toBe("a.txt\nlate.txt");
 });
 
-test("an old link signs no other tab out, and a slow upload loses no other", async () => {
+test("an old link signs no tab out, a slow upload loses no other, and a waiting task offers no folder", async () => {
   const world = await createWorld({ agents: [] });
   const { page } = await openChanges(world, "echo a > a.txt", { expected: /401/ });
   const other = await page.context().newPage();
@@ -135,4 +135,9 @@ test("an old link signs no other tab out, and a slow upload loses no other", asy
   expect(await page.getByRole("button", { name: "Send", exact: true }).isEnabled()).toBe(false);
   slow.open();
   await expect.poll(() => page.locator(".attached button").count()).toBe(2);
+
+  await world.json("new", "Later", "--agent", "script", "--after", 1);
+  await page.evaluate(() => location.assign("#/task/2/changes"));
+  await page.sees("No changes yet");
+  expect(await page.getByText("Open in VS Code").count()).toBe(0);
 });

@@ -4,8 +4,10 @@ import { act } from "../hub.js";
 import type { Attempt } from "../parts.js";
 
 /** Ways to try the change on this computer. */
-export function WorkspaceLinks({ task, attempt }: { task: TaskView; attempt: Attempt }): JSX.Element {
+export function WorkspaceLinks({ task, attempt }: { task: TaskView; attempt: Attempt }): JSX.Element | null {
   const { id, workspace, state } = task;
+  // Its folder is made when it starts.
+  if (state === "queued" && task.runs.length === 0) return null;
   async function preview(): Promise<void> {
     const { url } = await act("preview", { task: id });
     if (!url) throw new Error("The dev server runs, but has opened no port yet.");
