@@ -108,5 +108,5 @@ test("twenty items land overnight on two agents, through kills, and exactly the 
 
   await json("accept", 5);
   expect((await world.baton("wait", 5, 6)).code).toBe(0);
-  expect((await world.baton("accept", 5, 6)).stdout).toMatch(/✗ Task 5: .*already accepted.*\n✗ Task 6/);
+  expect((await world.baton("accept", 5, 6)).stdout).toMatch(/✗ Task 5 is already accepted.*\n✗ Task 6/);
 });

@@ -81,7 +81,7 @@ test("foreign text stays text, keys work, and a restart of the hub misses nothin
   world.model.script(write("<b>x.txt", "<i>y</i>\n"), say(hostile), say("Saw the picture."));
   await world.json("new", `Do ${hostile}`, "--wait");
   const page = await openPage((await world.startHub()).url, DESKTOP, { expected: /net::ERR/ });
-  await page.sees("ready");
+  await page.locator(".inbox li").waitFor();
   await page.keyboard.press("j");
   await page.sees("Run 1");
   await page.keyboard.press("d");

@@ -38,7 +38,7 @@ test.for([
 
 test("a permission's card has the exact command, and says where it will run", () => {
   const request = { kind: "permission", summary: "Run: rm *_a_*", reason: "It deletes.", confined: false };
-  expect(requestCard({ ...request, operations: [{ type: "command" }] }).parts).toEqual([
+  expect(requestCard({ ...request, operations: [{ type: "command", command: "rm *_a_*" }] }).parts).toEqual([
     { kind: "code", text: "Run: rm *_a_*" },
     { kind: "remark", text: "It deletes. It will run with no sandbox." },
   ]);

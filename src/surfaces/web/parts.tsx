@@ -1,5 +1,5 @@
 import { type ComponentChildren, createContext, type JSX } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { describeBase, describeCheck } from "../../core/checks.js";
 import { messageOf } from "../../core/errors.js";
 import { duration } from "../../core/format.js";
@@ -176,7 +176,8 @@ export function useModule<Module>(load: () => Promise<Module>, version?: unknown
 
 /** Single keys, while the person is not typing. None of them may decide anything. */
 export function useKeys(keys: Record<string, (() => unknown) | undefined>): void {
-  useEffect(() => {
+  // At once, so that a key acts on what is on the screen.
+  useLayoutEffect(() => {
     function onKey(event: KeyboardEvent): void {
       const isTaken = (event.target as Element).closest("input:not([type=checkbox]),textarea,select");
       const action = Object.hasOwn(keys, event.key) && keys[event.key];
