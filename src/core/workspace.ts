@@ -94,3 +94,9 @@ export interface Leak {
 
 /** The line itself is never stored or shown. */
 export type FoundLeak = Leak & { text: string };
+
+/** The trees at the two ends of a change. */
+export interface Ends {
+  from: string;
+  to: string;
+}

@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import type { Repository } from "../../core/workspace.js";
+import type { Ends, Repository } from "../../core/workspace.js";
 import { comparisonAt } from "../../workspace/changes.js";
 import { gitOutput, resolveRevision, tryGit } from "../../workspace/git.js";
 import { STREAMED_BYTES } from "../../workspace/git-settings.js";
@@ -7,12 +7,6 @@ import type { Anchor, Comment, CommentPlace } from "./flow.js";
 
 const QUOTED_CHARS = 2000;
 const DIFF_TIMEOUT_MS = 1000;
-
-/** The two ends of a change. */
-export interface Ends {
-  from: string;
-  to: string;
-}
 
 /** The file at a place, and the repository that has it, which may be a submodule's. */
 async function objectAt(

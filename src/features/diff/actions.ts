@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { listFiles } from "../../core/format.js";
-import type { Repository } from "../../core/workspace.js";
+import type { Ends, Repository } from "../../core/workspace.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentRepository, headOf, inPlace } from "../../engine/actions/current-project.js";
 import { flag, runNumber, taskId, text } from "../../engine/actions/fields.js";
@@ -14,7 +14,7 @@ import { diffStat, diffText } from "../../workspace/changes.js";
 import { currentTree } from "../../workspace/files.js";
 import { redactDiff, streamPatch } from "../../workspace/patch.js";
 import { recordShown } from "../accept/shown-tree.js";
-import { type Ends, endsOf } from "./ends.js";
+import { endsOf } from "./ends.js";
 
 const change = z.object({
   files: z.array(fileStat),

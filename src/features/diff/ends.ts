@@ -1,12 +1,8 @@
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { Run, Task } from "../../core/task.js";
+import type { Ends } from "../../core/workspace.js";
 import { changeOf } from "../../engine/files/snapshots.js";
 import { noSuchRun } from "../tasks/actions/queries.js";
-
-export interface Ends {
-  from: string;
-  to: string;
-}
 
 function runOf(task: Task, number: number): Run {
   const run = task.runs[number - 1];

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import type { TaskEvent } from "../../core/events.js";
 import type { Task } from "../../core/task.js";
-import type { Repository } from "../../core/workspace.js";
+import type { Ends, Repository } from "../../core/workspace.js";
 import { changedFiles } from "../../workspace/changes.js";
-import { anchorAt, type Ends } from "../comments/anchors.js";
+import { anchorAt } from "../comments/anchors.js";
 import type { NewComment } from "../comments/flow.js";
 import type { Review, ReviewFinding } from "./flow.js";
 
