@@ -1,22 +1,11 @@
 import type { TaskSummary } from "../core/view.js";
 import { isMergeable } from "../features/pull-requests/state.js";
+import type { NextActionName } from "../features/tasks/next-actions.js";
 
 /** One of the two things to do about a task. With `asks`, it needs text from the person, which goes in `field`. */
 export interface NextAction {
   label: string;
-  action:
-    | "allow"
-    | "reject"
-    | "answer"
-    | "accept"
-    | "rerun"
-    | "close"
-    | "stop"
-    | "pr"
-    | "pr-sync"
-    | "pr-ready"
-    | "pr-merge"
-    | "accept-many";
+  action: NextActionName;
   input: {
     task: number;
     request?: string;

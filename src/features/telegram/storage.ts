@@ -1,22 +1,11 @@
 import { defineCollection, perInstallation, perTask } from "../../store/collections.js";
 import type { ChatState } from "../chat/storage.js";
+import type { NextActionName } from "../tasks/next-actions.js";
 
 /** What a button does: a call that is tied to one request or one result, or a line as if it were typed. */
 export type ButtonAction =
   | {
-      action:
-        | "allow"
-        | "reject"
-        | "answer"
-        | "accept"
-        | "rerun"
-        | "close"
-        | "stop"
-        | "pr"
-        | "pr-sync"
-        | "pr-ready"
-        | "pr-merge"
-        | "accept-many";
+      action: NextActionName;
       input: { task: number } & Record<string, unknown>;
       runs?: number;
     }
