@@ -11,11 +11,18 @@ const texts = z.array(text);
 /** A timer takes no more than 24 days. */
 const seconds = z.number().check(z.positive(), z.maximum(2_000_000));
 
-/** An optional key. The description reaches editors through the JSON Schema. */
+/** An optional key. The description reaches editors through the JSON Schema, and docs/settings.md through `npm run docs`. */
 function key<Schema extends z.ZodMiniType>(schema: Schema, description: string): z.ZodMiniOptional<Schema> {
   const optional = z.optional(schema);
   z.globalRegistry.add(optional, { description });
   return optional;
+}
+
+/** The same for a key that must be there. */
+function required<Schema extends z.ZodMiniType>(schema: Schema, description: string): Schema {
+  const copy = z.clone(schema);
+  z.globalRegistry.add(copy, { description });
+  return copy;
 }
 
 function group<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
@@ -27,13 +34,13 @@ const decision = z.enum(DECISIONS);
 const rule = z
   .strictObject({
     command: key(text, "A command, in which * stands for any text"),
-    read: key(text, "A glob of files"),
-    write: key(text, "A glob of files"),
+    read: key(text, "A glob of files that are read"),
+    write: key(text, "A glob of files that are written"),
     fetch: key(text, "A host on the web"),
-    ssh: key(text, "A host. To allow it lets read-only commands run there"),
+    ssh: key(text, "An SSH host. Allowing it lets read-only commands run there"),
     tool: key(text, "A tool's name"),
     host: key(text, "A host, or localhost:PORT, for the sandbox to reach"),
-    decision,
+    decision: required(decision, "What happens on a match"),
     outside: key(z.boolean(), "Whether an allowed command may leave the sandbox"),
   })
   .check(
@@ -51,36 +58,36 @@ const address = text.check(z.regex(/^https?:\/\/./, "must start with http:// or 
 const strings = z.record(z.string(), z.string());
 
 const provider = z.strictObject({
-  baseUrl: address,
+  baseUrl: required(address, "The address of its API"),
   apiKeyEnv: key(text.check(z.regex(/_(KEY|TOKEN)$/, "must end in _KEY or _TOKEN")), "The variable that holds its key"),
 });
 
 const WITH_ACCOUNTS = ["claude-code", "claude", "codex"];
 
 const account = z.strictObject({
-  agent: key(z.enum(WITH_ACCOUNTS), "Whose account it is. Not needed where the name is the agent's own"),
+  agent: key(z.enum(WITH_ACCOUNTS), "The agent that uses the account. Not needed if the account is named after it"),
   configDir: key(text.check(z.regex(/^~?\//, "must start with / or ~/")), "The folder of its sign-in and settings"),
-  billing: key(z.enum(PAYMENTS), "What it must use. By default the agent chooses"),
+  billing: key(z.enum(PAYMENTS), "How its runs must be paid for. By default the agent chooses"),
 });
 
 export type Account = z.output<typeof account>;
 
 const modelDetails = z.strictObject({
-  contextWindow: key(z.int().check(z.minimum(2048)), "In tokens"),
-  inputPrice: key(dollars, "For a million tokens"),
-  outputPrice: key(dollars, "For a million tokens"),
+  contextWindow: key(z.int().check(z.minimum(2048)), "The size of the context window, in tokens"),
+  inputPrice: key(dollars, "Dollars per million input tokens"),
+  outputPrice: key(dollars, "Dollars per million output tokens"),
 });
 
 const mcpFields = {
   type: key(z.string(), "sse, for a server that speaks only the older protocol"),
   command: key(text, "A program that speaks MCP on stdio"),
-  args: z.optional(z.array(z.string())),
-  env: z.optional(strings),
+  args: key(z.array(z.string()), "The program's arguments"),
+  env: key(strings, "Variables to add to the program's environment"),
   url: key(
     text.check(z.regex(/^(https?:\/\/.|\$\{)/, "must start with http:// or https://")),
     "A server that speaks MCP over HTTP",
   ),
-  headers: z.optional(strings),
+  headers: key(strings, "Headers to send with each request"),
 };
 const hasOneTransport = z.refine<{ command?: string; url?: string }>(
   (it) => !it.command !== !it.url,
@@ -93,6 +100,19 @@ export const mcpFile = z.object({ mcpServers: z.optional(z.record(z.string(), z.
 export const mcpFileEntry = z.object({ ...mcpFields, disabled: z.optional(z.boolean()) }).check(hasOneTransport);
 
 export type McpServer = z.output<typeof mcpServer>;
+
+/** They run code or loosen policy, so a project's take effect only once they are trusted. */
+export const NEEDS_TRUST = [
+  "checks",
+  "setup",
+  "dev",
+  "mode",
+  "sandbox",
+  "models",
+  "mcpServers",
+  "hooks",
+  "pullRequests",
+] as const;
 
 /** They say where keys and work are sent, so a project cannot set them. */
 export const USER_ONLY = [
@@ -118,31 +138,34 @@ export const settingsFile = z.strictObject({
   dev: key(text, "The command that baton preview runs, such as npm run dev"),
   dependencies: group({
     copy: key(z.boolean(), "Whether a worktree gets the ignored dependency and build folders of your checkout"),
-    maxMegabytes: key(z.number().check(z.positive()), "The size past which such a folder is left out"),
+    maxMegabytes: key(z.number().check(z.positive()), "The largest such folder that is copied"),
   }),
-  repairRounds: key(z.int().check(z.minimum(0)), "How often failed checks go back to the agent"),
+  repairRounds: key(z.int().check(z.minimum(0)), "How many times failed checks go back to the agent"),
   landRounds: key(
     z.int().check(z.minimum(0)),
-    "How often a --land task that the landing queue turned away goes back to its agent",
+    "How many times a --land task goes back to its agent after a conflict or failed check in the landing queue",
   ),
-  maxParallel: key(z.int().check(z.minimum(1)), "How many tasks may work at once"),
-  mode: key(z.enum(MODES), "The mode of new tasks"),
+  maxParallel: key(
+    z.int().check(z.minimum(1)),
+    "How many tasks may work at once. Yours limits all repositories together, and a project's limits that project",
+  ),
+  mode: key(z.enum(MODES), "The mode of new tasks. By default active in a worktree, and ask in place"),
   rules: key(z.array(rule), "What to allow, ask about or deny. The strictest match wins"),
-  permissions: key(z.record(text, decision), "The same, by a tool's name"),
-  requireSpec: key(z.boolean(), "Whether every writing task needs an approved spec"),
+  permissions: key(z.record(text, decision), "What to allow, ask about or deny, by tool name"),
+  requireSpec: key(z.boolean(), "Whether a task needs an approved spec before it may change files"),
   sandbox: group({
-    enabled: key(z.boolean(), "Whether commands are confined where that is possible"),
-    checks: key(z.boolean(), "Whether checks are confined too"),
-    setup: key(z.boolean(), "Whether the setup is confined too"),
-    share: key(texts, "Credential files that confined commands may read, such as .env or ~/.npmrc"),
-    showCheckout: key(z.boolean(), "Whether confined commands and checks can read your main checkout"),
-    allowedHosts: key(texts, "The hosts that a confined command may reach. localhost:PORT works for any TCP client"),
+    enabled: key(z.boolean(), "Whether an agent's commands run in the sandbox, where one is available"),
+    checks: key(z.boolean(), "Whether checks run in the sandbox"),
+    setup: key(z.boolean(), "Whether the setup command runs in the sandbox"),
+    share: key(texts, "Credential files that sandboxed commands may read, such as .env or ~/.npmrc"),
+    showCheckout: key(z.boolean(), "Whether sandboxed commands and checks can read your main checkout"),
+    allowedHosts: key(texts, "The hosts that a sandboxed command may reach. localhost:PORT works for any TCP client"),
     writable: key(
       z.array(text.check(z.regex(/^~?\//, "must start with / or ~/"))),
-      "Further folders that it may write",
+      "More folders that a sandboxed command may write to",
     ),
   }),
-  notifications: key(z.boolean(), "Whether the desktop hears when a task needs you, fails or is ready"),
+  notifications: key(z.boolean(), "Whether to show a desktop notification when a task needs you, fails or is ready"),
   routing: group({
     default: key(text, "The agent of new tasks"),
     prefer: key(texts, "The agents that auto tries first"),
@@ -158,30 +181,48 @@ export const settingsFile = z.strictObject({
       ),
       z.refine((all) => !("auto" in all), "auto cannot name an account"),
     ),
-    "The agents' accounts, each usable as an agent",
+    "Accounts of Claude Code and Codex. Each name can be given to --agent",
   ),
   models: group({
-    default: key(modelName, "The built-in agent's model"),
+    default: key(
+      modelName,
+      "The built-in agent's model, as provider:model. By default that of the first provider with a key",
+    ),
     fallback: key(z.array(modelName), "The models to try next, in order"),
-    reading: key(modelName, "For sub-agents that only read"),
-    editing: key(modelName, "For sub-agents that edit"),
-    building: key(modelName, "For sub-agents that build something larger"),
-    details: key(z.record(modelName, modelDetails), "What Baton's own table lacks or has wrong"),
+    reading: key(modelName, "The model for sub-agents that only read"),
+    editing: key(modelName, "The model for sub-agents that edit"),
+    building: key(modelName, "The model for sub-agents that build something larger"),
+    details: key(
+      z.record(modelName, modelDetails),
+      "Additions and corrections to Baton's table of models, by provider:model",
+    ),
     retrySeconds: key(seconds, "The longest wait for a provider that says when to retry"),
   }),
   providers: key(z.record(text.check(z.regex(/^[\w-]+$/)), provider), "OpenAI-compatible services, by name"),
-  costLimits: key(z.record(text, dollars), "Dollars per calendar month, by provider"),
-  toolTiers: key(z.record(text, z.enum(TOOL_TIERS)), "How many tools a model gets. * stands for any text"),
-  maxSteps: key(z.int().check(z.minimum(1)), "The built-in agent's rounds of tool calls in one run"),
-  changelogFeeds: key(z.record(text, address), "Where each agent's release notes are read"),
-  webSearchUrl: key(address, "The search page. The query is added as q"),
+  costLimits: key(
+    z.record(text, dollars),
+    "Dollars per calendar month, by provider. A project can lower your limit but not raise it",
+  ),
+  toolTiers: key(
+    z.record(text, z.enum(TOOL_TIERS)),
+    "The set of tools that a model gets, by model name, in which * stands for any text. By default it depends on the model's size",
+  ),
+  maxSteps: key(z.int().check(z.minimum(1)), "The most rounds of tool calls that the built-in agent makes in one run"),
+  changelogFeeds: key(z.record(text, address), "The address of each agent's release notes, in place of the usual one"),
+  webSearchUrl: key(address, "The built-in agent's search page. The query is added as q"),
   mcpServers: key(z.record(text, mcpServer), "MCP servers for the built-in agent"),
   hooks: key(z.partialRecord(z.enum(HOOK_EVENTS), z.union([text, texts])), "Commands to run, by event"),
   remote: group({ allowFullAccess: key(z.boolean(), "Whether a phone or Telegram may choose full-access") }),
-  relay: group({ url: key(address, "Your relay"), client: key(address, "Where you host the phone app") }),
+  relay: group({
+    url: key(address, "The address of your relay"),
+    client: key(address, "Where you host the phone app"),
+  }),
   telegram: group({
-    allowedUserIds: key(z.array(z.int()), "The only people whom the bot answers"),
-    allowedChatIds: key(z.array(z.int()), "If set, the only chats in which it does"),
+    allowedUserIds: key(
+      z.array(z.int()),
+      "The only people whom the bot answers. The hub reads the telegram settings when it starts",
+    ),
+    allowedChatIds: key(z.array(z.int()), "If set, the only chats in which the bot answers"),
     apiRoot: key(address, "The Bot API's address"),
   }),
   jira: group({
@@ -191,8 +232,11 @@ export const settingsFile = z.strictObject({
   forges: key(
     z.array(
       z.strictObject({
-        type: z.pipe(text.check(z.toLowerCase()), z.enum(FORGE_TYPES)),
-        url: address.check(z.refine((it) => URL.canParse(it) && !new URL(it).username, "must be a plain web address")),
+        type: required(z.pipe(text.check(z.toLowerCase()), z.enum(FORGE_TYPES)), `One of ${FORGE_TYPES.join(", ")}`),
+        url: required(
+          address.check(z.refine((it) => URL.canParse(it) && !new URL(it).username, "must be a plain web address")),
+          "Its web address",
+        ),
         tokenEnv: key(
           text.check(z.regex(/^\w*(TOKEN|KEY)$/, "must be a variable's name that ends in TOKEN or KEY")),
           "The variable that holds its token",
@@ -205,11 +249,11 @@ export const settingsFile = z.strictObject({
   pullRequests: group({
     fixRounds: key(
       z.int().check(z.minimum(0)),
-      "How often CI, comments and conflicts go to the agent before it needs you",
+      "How many times failed CI, comments and conflicts go to the agent before the task needs you",
     ),
     pollSeconds: key(
       z.number().check(z.minimum(0), z.maximum(86_400)),
-      "How often the hub reads a pull request. With 0, only baton pr ID sync does",
+      "The time between the hub's reads of a pull request. With 0, only baton pr ID sync does",
     ),
     trustedBots: key(texts, "The accounts without write access whose comments go to the agent"),
   }),
@@ -225,7 +269,7 @@ export const settingsFile = z.strictObject({
   }),
   skills: group({ disabled: key(texts, "The skills to leave out") }),
   timeouts: group({
-    runSeconds: key(seconds, "The longest that an agent may work in one run"),
+    runSeconds: key(seconds, "The longest that an agent may work in one run, not counting time spent waiting for you"),
     idleSeconds: key(seconds, "The longest that an agent may be silent"),
     outageSeconds: key(seconds, "How long a run waits for its model service to come back"),
     checkSeconds: key(seconds, "The longest that a check or the setup may take"),

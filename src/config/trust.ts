@@ -7,14 +7,11 @@ import { type Manifest, readManifests } from "./manifests.js";
 import { type Pack, readPacks } from "./packs.js";
 import { rulesOf } from "./rules.js";
 import { readScripts } from "./scripts.js";
-import { type SettingsFile, settingsFile, USER_ONLY } from "./settings.js";
+import { NEEDS_TRUST, type SettingsFile, settingsFile, USER_ONLY } from "./settings.js";
 
 /** The parts of a project's settings that run code or loosen policy. Only a trusted copy of them is ever used. */
 export interface TrustSnapshot {
-  settings: Pick<
-    SettingsFile,
-    "checks" | "setup" | "dev" | "mode" | "sandbox" | "models" | "mcpServers" | "hooks" | "pullRequests"
-  >;
+  settings: Pick<SettingsFile, (typeof NEEDS_TRUST)[number]>;
   /** Those that allow. */
   rules: Rule[];
   agentFiles: AgentFiles;
@@ -49,7 +46,8 @@ export type AgentFileNames = Record<"names" | "settingsFiles" | "instructionFile
 
 export function readProject(root: string, agentFacts: AgentFileNames): Project {
   const file = readJsonFile(join(root, ".baton", "config.json"), settingsFile) ?? {};
-  const { checks, setup, dev, mode, sandbox, models, mcpServers, hooks, pullRequests, ...harmless } = file;
+  const harmless = { ...file };
+  for (const key of NEEDS_TRUST) delete harmless[key];
   const { manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts.names);
   const packs = readPacks(join(root, ".baton"));
   const rules = rulesOf(file, "project");
@@ -61,7 +59,7 @@ export function readProject(root: string, agentFacts: AgentFileNames): Project {
     harmless,
     tighteningRules: rules.filter(({ decision }) => decision !== "allow"),
     guarded: {
-      settings: { checks, setup, dev, mode, sandbox, models, mcpServers, hooks, pullRequests },
+      settings: Object.fromEntries(NEEDS_TRUST.map((key) => [key, file[key]])),
       rules: rules.filter(({ decision }) => decision === "allow"),
       agentFiles: readAgentFiles(root, agentFacts.settingsFiles),
       manifests,

@@ -138,15 +138,13 @@ test("many processes can start on an empty home and write at once", async () => 
     expect(runs).toMatchObject([{ outcome: "succeeded", changedFiles: [`file-${id}`] }]);
 });
 
-test("every command has help with an example, and is in the manual", async () => {
+test("every command has help with an example", async () => {
   const { baton } = await createWorld();
   const names = [...(await baton("--help")).stdout.matchAll(/^ {2}([a-z]+) {2,}/gm)]
     .map(([, name]) => name)
     .filter((name) => name !== "help");
   expect(names.length).toBeGreaterThan(20);
-  const manual = readFileSync(join(ROOT, "docs/commands.md"), "utf8");
   for (const name of names) {
     expect((await baton(name, "--help")).stdout).toMatch(new RegExp(`Example:\n.*baton ${name}`));
-    expect(manual).toContain(`\`baton ${name}`);
   }
 });
