@@ -2,6 +2,7 @@ import { AGENT_FACTS } from "../agents/facts.js";
 import { proposeChecks } from "../config/init.js";
 import { type Configuration, loadConfiguration } from "../config/load.js";
 import { isSameCheck } from "../core/checks.js";
+import { UsageError } from "../core/errors.js";
 import type { TaskEvent } from "../core/events.js";
 import { flows } from "../core/flow.js";
 import type { Scheduling, Task } from "../core/task.js";
@@ -30,6 +31,24 @@ export function configurationFor(
   if (hasForeignCode) return forForeignCode(configuration);
   const snapshot = assignment && store.collection(POLICY_SNAPSHOTS).get(assignment);
   return snapshot ? underSnapshot(configuration, snapshot) : configuration;
+}
+
+/** A settings file that is half-way through an edit must not end work that is under way. */
+export function liveConfiguration(app: App, task: () => Task, notice: (text: string) => void): () => Configuration {
+  let lastGood: Configuration | undefined;
+  let reported: string | undefined;
+  return () => {
+    try {
+      lastGood = configurationFor(app, task());
+      reported = undefined;
+    } catch (error) {
+      if (!lastGood || !(error instanceof UsageError)) throw error;
+      if (error.message !== reported)
+        notice(`The settings have a mistake, so the earlier ones stay in force. ${error.message}`);
+      reported = error.message;
+    }
+    return lastGood;
+  };
 }
 
 /** Trust was given to the repository's own code. A stranger's gets no secrets, and never leaves the sandbox unasked. */

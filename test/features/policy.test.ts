@@ -92,3 +92,24 @@ test("Claude Code's rules are offered, shown, and saved only on request", async 
   expect((await call("check-policy", { write: "db/1.sql" })).decision).toBe("ask");
   expect((await call("import-rules")).rules).toEqual([]);
 });
+
+test("a run keeps its rules while the settings file has a mistake, and takes the new ones once it is mended", async () => {
+  const denying = (pattern) => ({ rules: [{ decision: "deny", command: pattern }] });
+  const { agent, env, settings, call, callAndWait } = await createApp({ settings: denying("touch a") });
+  agent.script(
+    () => {
+      writeFiles(env.BATON_HOME, { "config.json": '{"policy": ' });
+      return [shell("touch a"), shell("touch b")];
+    },
+    () => {
+      settings(denying("touch c"));
+      return [shell("touch c"), shell("touch a"), say("Done.")];
+    },
+  );
+  expect(await callAndWait("new", { request: "Go" })).toMatchObject({ runs: [{ changedFiles: ["a", "b"] }] });
+  expect(agent.heard.map((text) => text.includes("touch"))).toEqual([true, false, true, false]);
+  const { events } = await call("events", { task: 1 });
+  expect(events.filter(({ text }) => text?.includes("have a mistake"))).toMatchObject([
+    { text: expect.stringContaining("config.json:1") },
+  ]);
+});

@@ -9,7 +9,6 @@ import { missingRegistries } from "../../policy/commands.js";
 import { isInside, statOf } from "../../system/paths.js";
 import { unaccountedFiles } from "../../workspace/inventory.js";
 import { runProjectCommand, type Supervisor } from "../checks/project-command.js";
-import { configurationFor } from "../configuration.js";
 import { policyContextOf } from "../gate/policy-context.js";
 import { takeReply, waitForPerson } from "../run/requests.js";
 import { openSandbox, type Sandbox } from "../sandbox/sandbox.js";
@@ -50,7 +49,7 @@ async function setupSandbox(ctx: StepContext, settings: Settings): Promise<Sandb
 async function askForRegistries(ctx: StepContext, run: number, command: string): Promise<void> {
   const { app, journal, signal } = ctx;
   const task = journal.task();
-  const context = policyContextOf(app, task, run, configurationFor(app, task), { confinable: true, secrets: [] });
+  const context = policyContextOf(app, task, run, ctx.configuration(), { confinable: true, secrets: [] });
   const operation = { type: "command", command, cwd: task.workspace.path } as const;
   const hosts = missingRegistries(operation, { ...context, mode: "active" });
   if (hosts.length === 0) return;

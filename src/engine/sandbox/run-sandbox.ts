@@ -19,7 +19,6 @@ import { HAS_NAMESPACES } from "../../system/sandbox/confinement.js";
 import type { SandboxSession } from "../../system/sandbox/session.js";
 import type { AgentGit } from "../../workspace/agent-git.js";
 import { checkoutNamedIn, hiddenCheckoutHint, taskVariables } from "../checks/project-command.js";
-import { configurationFor } from "../configuration.js";
 import { type Protection, policyContextOf } from "../gate/policy-context.js";
 import type { StepContext } from "../worker/step-context.js";
 import { agentGitFor, gitWrapperVariables, withAgentGit } from "./agent-git.js";
@@ -74,7 +73,7 @@ export class RunSandbox {
   /** Read afresh for every call, so that a new mode or a tighter rule applies at once. */
   policyContext(confinable = false): PolicyContext {
     const task = this.ctx.journal.task();
-    return this.#policyContextOf(task, configurationFor(this.ctx.app, task), confinable);
+    return this.#policyContextOf(task, this.ctx.configuration(), confinable);
   }
 
   #policyContextOf(task: Task, configuration: Configuration, confinable: boolean): PolicyContext {
@@ -122,7 +121,7 @@ export class RunSandbox {
     await this.#git?.updateFromWorktree();
     const task = ctx.journal.task();
     const { workspace, folder } = task;
-    const configuration = configurationFor(ctx.app, task);
+    const configuration = ctx.configuration();
     const policyContext = this.#policyContextOf(task, configuration, true);
     const { confinement: usual, variables } = sandbox.plan(workspace, taskVariables(ctx.env, workspace, folder));
     const checkouts = sandbox.hiddenCheckouts(workspace);

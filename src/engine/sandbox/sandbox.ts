@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { AGENT_FACTS } from "../../agents/facts.js";
+import type { Configuration } from "../../config/load.js";
 import { registryHosts } from "../../config/registries.js";
 import type { Settings } from "../../config/settings.js";
 import { type Environment, hasPrefix } from "../../core/agent.js";
@@ -9,6 +10,7 @@ import { isSecretName } from "../../core/credentials.js";
 import type { PublishedPort } from "../../core/hosts.js";
 import type { Task } from "../../core/task.js";
 import type { Workspace } from "../../core/workspace.js";
+import type { HostPolicy } from "../../policy/hosts.js";
 import { realFolder } from "../../system/paths.js";
 import type { Starter } from "../../system/program.js";
 import type { Confinement } from "../../system/sandbox/confinement.js";
@@ -16,7 +18,6 @@ import { type SandboxFault, trySandbox } from "../../system/sandbox/trial.js";
 import { type Listing, listWorkspace } from "../../workspace/listing.js";
 import type { App } from "../app.js";
 import type { ProjectCommand } from "../checks/project-command.js";
-import { configurationFor } from "../configuration.js";
 import type { StepContext } from "../worker/step-context.js";
 import { baseConfinement, checkoutsOf, extend, sandboxFolder, sharedFiles } from "./confinement.js";
 import { type NetworkOwner, SandboxNetwork } from "./network.js";
@@ -61,21 +62,20 @@ export async function sandboxFault({ sandbox }: Settings, env: Environment): Pro
 export const whyNoSandbox = async (settings: Settings, env: Environment): Promise<string | undefined> =>
   (await sandboxFault(settings, env))?.text;
 
-export function hostPolicyOf(app: App, task: Parameters<typeof configurationFor>[1] & Pick<Task, "approved">) {
-  const { rules, settings } = configurationFor(app, task);
-  return { rules, allowedHosts: settings.sandbox.allowedHosts, approved: task.approved };
+export function hostPolicyOf({ rules, settings }: Configuration, approved: Task["approved"]): HostPolicy {
+  return { rules, allowedHosts: settings.sandbox.allowedHosts, approved };
 }
 
 /** `trial` is the result of `whyNoSandbox`, if that was begun earlier. */
 export function openSandbox(
-  { app, env, journal, signal }: StepContext,
+  { app, env, journal, signal, configuration }: StepContext,
   settings: Settings,
   trial?: Promise<string | undefined>,
 ): Promise<Sandbox> {
   const { id, repo, workspace, folder } = journal.task();
   const owner: SandboxOwner = {
     ...{ app, env, id, repo, workspace, folder },
-    hostPolicy: () => hostPolicyOf(app, journal.task()),
+    hostPolicy: () => hostPolicyOf(configuration(), journal.task().approved),
     notice: (text) => signal.aborted || journal.append({ type: "trace.notice", text }),
     warnBlocked: (text) => signal.aborted || journal.append({ type: "task.warned", topic: "blocked-hosts", text }),
   };

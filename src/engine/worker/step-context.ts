@@ -1,9 +1,11 @@
+import type { Configuration } from "../../config/load.js";
 import type { Environment } from "../../core/agent.js";
 import type { TaskEvent } from "../../core/events.js";
 import { RunFailure } from "../../core/failure.js";
 import { STOPPED } from "../../core/lifecycle.js";
 import type { Task } from "../../core/task.js";
 import { type App, logError, TASK_VARIABLE } from "../app.js";
+import { liveConfiguration } from "../configuration.js";
 import { taskEnvironment } from "../environment/task-environment.js";
 import type { Journal } from "./journal.js";
 
@@ -15,6 +17,8 @@ export interface StepContext {
   journal: Journal;
   /** The task's own, for agents, checks, hooks and setup. */
   env: Environment;
+  /** The settings as they are now. While a file has a mistake, the last good ones. */
+  configuration(): Configuration;
   /** Aborts when the work must end now, with the reason. */
   signal: AbortSignal;
   abort(reason: unknown): void;
@@ -48,7 +52,10 @@ export async function withStepContext<T>(
     const { id } = journal.task();
     const own = taskEnvironment(app, id);
     const env = { ...own, [TASK_VARIABLE]: String(id) };
-    return await work({ app: { ...app, env: own }, journal, env, signal, abort });
+    const configuration = liveConfiguration(app, journal.task, (text) =>
+      journal.append({ type: "trace.notice", text }),
+    );
+    return await work({ app: { ...app, env: own }, journal, env, configuration, signal, abort });
   } finally {
     clearInterval(processScan);
     abort(new Error("The step is over"));

@@ -4,7 +4,6 @@ import { failWork, STOPPED } from "../../core/lifecycle.js";
 import { isPrimaryRun } from "../../core/task.js";
 import type { Claim } from "../../store/claims.js";
 import type { App } from "../app.js";
-import { configurationFor } from "../configuration.js";
 import { failureOf } from "../errors.js";
 import { loadStep } from "../feature.js";
 import { runAssignedStep } from "../run/assigned.js";
@@ -38,7 +37,7 @@ async function takeStep(ctx: StepContext): Promise<StepResult> {
   schedule(ctx.app);
   const step = await ctx.journal.until((task) => (task.hasSlot && task.next) || undefined, ctx.signal);
   const task = ctx.journal.task();
-  const configuration = configurationFor(ctx.app, task);
+  const configuration = ctx.configuration();
   if (task.assignment) return runAssignedStep(ctx, configuration);
   const spent = returnedRuns(task).length === 0 && !traitsOf(step.role).noAgent && budgetFailure(ctx.app, task);
   if (spent) throw new RunFailure(spent);

@@ -3,6 +3,7 @@ import type { Settings } from "../../config/settings.js";
 import { Refusal } from "../../core/errors.js";
 import type { InPlace, Repository, Worktree } from "../../core/workspace.js";
 import { runProjectCommand } from "../../engine/checks/project-command.js";
+import { configurationFor } from "../../engine/configuration.js";
 import { sandboxFolder } from "../../engine/sandbox/confinement.js";
 import { hostPolicyOf, type Sandbox, sandboxFor } from "../../engine/sandbox/sandbox.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
@@ -45,7 +46,7 @@ export async function commitThroughHooks(
     await placeEntries(checkoutOf(scratch), entries, maxMegabytes, supervisor);
     const repo = main.root;
     const hostPolicy = () => ({
-      ...hostPolicyOf(app, { repo, approved: [] }),
+      ...hostPolicyOf(configurationFor(app, { repo }), []),
       allowedHosts: settings.sandbox.allowedHosts,
     });
     const owner = {

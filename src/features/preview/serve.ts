@@ -2,7 +2,7 @@ import { BATON } from "../../core/events.js";
 import type { PublishedPort } from "../../core/hosts.js";
 import { type App, TASK_VARIABLE } from "../../engine/app.js";
 import { taskVariables } from "../../engine/checks/project-command.js";
-import { configurationFor } from "../../engine/configuration.js";
+import { liveConfiguration } from "../../engine/configuration.js";
 import { taskEnvironment } from "../../engine/environment/task-environment.js";
 import { explainError } from "../../engine/errors.js";
 import { hostPolicyOf, sandboxFor } from "../../engine/sandbox/sandbox.js";
@@ -22,9 +22,10 @@ async function runDevCommand(app: App, id: number, command: string, signal: Abor
   const { repo, workspace, folder } = task;
   const env = { BROWSER: "none", ...taskEnvironment(app, id), [TASK_VARIABLE]: String(id) };
   const notice = (text: string): unknown => tasks.append(id, BATON, [{ type: "trace.notice", text }]);
-  const hostPolicy = () => hostPolicyOf(app, tasks.get(id));
+  const configuration = liveConfiguration(app, () => tasks.get(id), notice);
+  const hostPolicy = () => hostPolicyOf(configuration(), tasks.get(id).approved);
   const owner = { app, env, id, repo, workspace, folder, hostPolicy, notice, warnBlocked: () => undefined };
-  const sandbox = await sandboxFor(owner, configurationFor(app, task).settings);
+  const sandbox = await sandboxFor(owner, configuration().settings);
 
   const publish = (ports: PublishedPort[]): void => recordPorts(app, id, ports);
   const variables = taskVariables(env, workspace);

@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
 import type { Task } from "../../core/task.js";
-import { configurationFor } from "../../engine/configuration.js";
 import { setUpWorktree } from "../../engine/files/prepare.js";
 import { ensureFiles, hasFiles } from "../../engine/files/snapshots.js";
 import { withRecovery } from "../../engine/worker/recovery.js";
@@ -28,7 +27,7 @@ async function makeReady(ctx: StepContext, warn: Warn): Promise<void> {
   await ensureFiles(ctx.journal);
   if (!isNew) return;
   try {
-    await setUpWorktree(ctx, configurationFor(ctx.app, task).settings);
+    await setUpWorktree(ctx, ctx.configuration().settings);
   } catch (error) {
     // The person may be coming in to find out why it fails.
     if (!(error instanceof RunFailure) || error.failure.kind !== "setup") throw error;
