@@ -1,13 +1,27 @@
 import * as z from "zod/mini";
 import type { Agent, AgentEvent, Host, Job, Outcome } from "../core/agent.js";
-import { call, checklist, count, failure, flag, maybeText, question, text, typed, usage } from "./formats.js";
+import {
+  call,
+  checklist,
+  contextUse,
+  count,
+  failure,
+  flag,
+  maybeText,
+  question,
+  text,
+  typed,
+  usage,
+} from "./formats.js";
 
 const EVENTS: Partial<Record<AgentEvent["type"], z.ZodMiniType>> = {
   conversation: z.object({ id: text }),
   delta: z.object({ text }),
   message: z.object({ text, subagent: maybeText }),
   "tool.started": z.object({ call }),
-  "tool.finished": z.object({ id: text, ok: flag, output: text }),
+  "tool.output": z.object({ id: text, tail: text }),
+  "tool.finished": z.object({ id: text, ok: flag, output: text, found: maybeText }),
+  context: z.object({ use: contextUse }),
   usage: z.object({ usage }),
   windows: z.object({ windows: z.array(z.object({ name: text, usedPercent: count, resetsAt: z.nullable(count) })) }),
   checklist: z.object({ items: checklist }),

@@ -12,6 +12,8 @@ export const call = z.object({
   id: text,
   tool: text,
   subagent: maybeText,
+  subagentTitle: maybeText,
+  title: maybeText,
   confinable: z.optional(flag),
   operations: z.array(
     z.discriminatedUnion("type", [
@@ -46,3 +48,4 @@ export const failure = z.object({
 export const checklist = z.array(
   z.object({ title: text, status: z.enum(["pending", "in_progress", "done", "failed"]) }),
 );
+export const contextUse = z.object({ model: text, window: count, parts: z.record(text, count) });

@@ -129,7 +129,10 @@ export type AgentEvent =
   | { type: "delta"; text: string }
   | { type: "message"; text: string; subagent?: string }
   | { type: "tool.started"; call: ToolCall }
-  | { type: "tool.finished"; id: string; ok: boolean; output: string }
+  /** The end of all that a running command has printed so far. */
+  | { type: "tool.output"; id: string; tail: string }
+  /** `found` counts what a read or a search found, as in "3 files". */
+  | { type: "tool.finished"; id: string; ok: boolean; output: string; found?: string }
   /** `model` is `provider:model`, where Baton itself called the provider. */
   | { type: "usage"; usage: Usage; model?: string }
   /** Sent before any usage, by an agent that can tell. */

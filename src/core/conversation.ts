@@ -61,9 +61,11 @@ export function tokensOf(message: Message): number {
 export interface ContextUse {
   model: string;
   window: number;
-  /** Estimated tokens, by part. */
-  parts: Record<"system" | "tools" | "user" | "assistant" | "results", number>;
+  /** Tokens, by part. An agent that cannot tell the parts gives one, `total`. */
+  parts: Record<string, number>;
 }
+
+export const tokensUsed = ({ parts }: ContextUse): number => Object.values(parts).reduce((sum, it) => sum + it, 0);
 
 export interface ChecklistItem {
   id: string;
@@ -71,3 +73,5 @@ export interface ChecklistItem {
   status: "pending" | "in_progress" | "done" | "failed";
   depends_on?: string[];
 }
+
+export const CHECKLIST_TITLE = "Update the checklist";

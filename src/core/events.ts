@@ -120,7 +120,7 @@ export type StateEvent =
 export type TraceEvent =
   | { type: "trace.message"; run: number; text: string; subagent?: string }
   | { type: "trace.tool"; run: number; call: ToolCall; summary: string }
-  | { type: "trace.result"; run: number; id: string; ok: boolean; output: string }
+  | { type: "trace.result"; run: number; id: string; ok: boolean; output: string; found?: string }
   | ({ type: "trace.verdict"; run: number; id: string; summary: string; confined: boolean } & PolicyDecision)
   | { type: "trace.command"; run?: number; purpose: "setup" | "check" | "base" | "hook"; command: string }
   | { type: "trace.checked"; tree: string | null; check: CheckResult }

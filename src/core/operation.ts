@@ -19,6 +19,10 @@ export interface ToolCall {
   input?: unknown;
   /** Set when a sub-agent made the call. */
   subagent?: string;
+  /** What that sub-agent is for, where `subagent` is only an id. */
+  subagentTitle?: string;
+  /** For the transcript, where the operations say too little, as of a search. It is never what a person approves. */
+  title?: string;
   /** Empty for the agent's own bookkeeping, such as its checklist. */
   operations: Operation[];
   /** The adapter will run the command that the verdict gives in place of this call's own. */
@@ -45,14 +49,20 @@ export function approvalKey(operation: Operation): string | undefined {
   return operation.type === "tool" && /^(mcp|web|skill)/i.test(operation.name) ? `tool ${operation.name}` : undefined;
 }
 
+export const shortPath = (path: string, workspace: string): string =>
+  path.startsWith(`${workspace}/`) ? path.slice(workspace.length + 1) : path;
+
+export function searchTitle(finds: "text" | "files", pattern: string, path: string, workspace: string): string {
+  const place = path === workspace ? "" : ` in ${shortPath(path, workspace)}`;
+  return `${finds === "text" ? "Search" : "Find files"}: ${pattern}${place}`;
+}
+
 export function describeOperation(operation: Operation, workspace: string): string {
-  const shorten = (path: string): string =>
-    path.startsWith(`${workspace}/`) ? path.slice(workspace.length + 1) : path;
   switch (operation.type) {
     case "read":
-      return `Read: ${shorten(operation.path)}`;
+      return `Read: ${shortPath(operation.path, workspace)}`;
     case "write":
-      return `Write: ${shorten(operation.path)}`;
+      return `Write: ${shortPath(operation.path, workspace)}`;
     case "command":
       return leavesSandbox(operation)
         ? `Run outside the sandbox: ${operation.command.replace(new RegExp(`^\\s*${OUTSIDE_MARK}\n`), "")}`

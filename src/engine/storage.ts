@@ -35,6 +35,8 @@ export const USAGE_WINDOWS = perInstallation<UsageWindow[]>("windows");
 /** On a node, by assignment: the policy that came with the run. */
 export const POLICY_SNAPSHOTS = perInstallation<PolicySnapshot>("snapshot");
 
+/** By call: the last lines of the commands that are running now. */
+export const COMMAND_OUTPUT = perTask<Record<string, string>>("command-output");
 /** The process that is showing a task. */
 export const VIEWERS = perTask<ProcessId>("on-screen");
 /** By folder: what was last sent from a composer there. */

@@ -23,15 +23,18 @@ export type TranscriptEntry =
   | { kind: "run" | "draft"; text: string }
   | { kind: "message"; text: string; subagent?: string }
   | { kind: "tool"; run: number; call: ToolCall; summary: string }
-  | { kind: "result"; run: number; id: string; ok: boolean; output: string }
+  | { kind: "result"; run: number; id: string; ok: boolean; output: string; found?: string }
   | { kind: "checklist"; items: ChecklistItem[] }
   | { kind: "check"; check: CheckResult };
 
 const line = (topic: Topic, tone: Line["tone"], text: string): Line => ({ kind: "line", topic, tone, text });
 
-function describeAnswer(id: string, answer: Answer): string {
-  if (answer.type === "answer") return `answered ${id}: ${answer.text}`;
-  return answer.type === "allow" ? `allowed ${id}` : `rejected ${id}${answer.reason ? `: ${answer.reason}` : ""}`;
+function describeAnswer(summary: string, answer: Answer): string {
+  if (answer.type === "answer") return `answered: ${answer.text}`;
+  const subject = escapeInvisible(summary);
+  return answer.type === "allow"
+    ? `allowed: ${subject}`
+    : `rejected: ${subject}${answer.reason ? ` (${answer.reason})` : ""}`;
 }
 
 /** Undefined for the events that are only bookkeeping. */
@@ -58,7 +61,7 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
     case "trace.tool":
       return { kind: "tool", run: event.run, call: event.call, summary: event.summary };
     case "trace.result":
-      return { kind: "result", run: event.run, id: event.id, ok: event.ok, output: event.output };
+      return { kind: "result", run: event.run, id: event.id, ok: event.ok, output: event.output, found: event.found };
     case "trace.checklist":
       return { kind: "checklist", items: event.items };
     case "run.checked":
@@ -105,9 +108,9 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
     case "request.opened":
       return line("request", "warning", `? ${event.request.id}  ${escapeInvisible(event.request.summary)}`);
     case "request.withdrawn":
-      return line("request", "muted", `${event.id} was withdrawn`);
+      return line("request", "muted", `No longer asked: ${escapeInvisible(event.summary)}`);
     case "request.answered":
-      return byPerson("person", describeAnswer(event.id, event.answer));
+      return byPerson("person", describeAnswer(event.summary, event.answer));
     case "handoff.changed":
       return event.change.progress ? byPerson("person", `reported: ${event.change.progress}`) : undefined;
     case "task.reopened":

@@ -65,11 +65,12 @@ async function waitForExit(child: ChildProcessWithoutNullStreams): Promise<Exit>
 }
 
 /** Collects the end of what the streams print, in bounded memory. */
-export function keepTail(streams: Readable[], maxChars: number): () => string {
+export function keepTail(streams: Readable[], maxChars: number, onOutput?: (tail: string) => void): () => string {
   let tail = "";
   for (const stream of streams) {
     stream.setEncoding("utf8").on("data", (text: string) => {
       tail = (tail + text).slice(-maxChars);
+      onOutput?.(tail);
     });
   }
   return () => tail;

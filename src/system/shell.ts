@@ -9,6 +9,7 @@ export interface ShellOptions extends ProgramOptions {
   track(pid: number): void;
   input?: string;
   start?: Starter;
+  onOutput?(tail: string): void;
 }
 
 export interface ShellResult {
@@ -33,7 +34,7 @@ export async function runShell(command: string | string[], options: ShellOptions
   options.track(pid);
   const family = new ProcessFamily();
   family.add(pid);
-  const output = keepTail([child.stdout, child.stderr], options.outputChars);
+  const output = keepTail([child.stdout, child.stderr], options.outputChars, options.onOutput);
   child.stdin.end(options.input);
 
   let cutShort = (): void => undefined;

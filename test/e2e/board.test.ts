@@ -47,7 +47,7 @@ test.for([
   await pressWhen(board, "Enter Answer and continue", "Enter");
   await board.send("English", "Enter Accept");
   board.press("t");
-  await board.sees("answered r3: English");
+  await board.sees("answered: English");
   board.press("c");
   await board.send("No new files", "Noted.");
   await pressWhen(board, "x Send back", "x");

@@ -28,7 +28,7 @@ test("a question is shown verbatim, with its descriptions, and takes several ans
   await page.getByLabel("All of test").check();
   await page.inspect("question");
   await page.push("Answer and continue");
-  await page.sees("answered r1: src, test");
+  await page.sees("answered: src, test");
 });
 
 test("Allow waits until the whole command was in view, and Always shows its rule first", async () => {

@@ -47,7 +47,9 @@ test("a permission's card has the exact command, and says where it will run", ()
 test("the transcript names who acted, and leaves out bookkeeping", () => {
   const actor = { kind: "remote", name: "phone" };
   const answer = { type: "reject", reason: "Not now" };
-  expect(entryOf({ type: "request.answered", id: "r1", answer, actor }).text).toBe("phone rejected r1: Not now");
+  expect(entryOf({ type: "request.answered", id: "r1", summary: "Run: ls", answer, actor }).text).toBe(
+    "phone rejected: Run: ls (Not now)",
+  );
   expect(entryOf({ type: "slot.taken", actor })).toBeUndefined();
 });
 

@@ -26,6 +26,8 @@ export class Calls {
   update(update: ToolCallUpdate): void {
     const { toolCallId: id, status } = update;
     this.#learn(update);
+    if (status === "in_progress" && this.#announced.has(id) && update.content)
+      this.host.emit({ type: "tool.output", id, tail: outputOf(update) });
     if (status !== "completed" && status !== "failed") return;
     this.#announce(id);
     this.host.emit({ type: "tool.finished", id, ok: status === "completed", output: outputOf(update) });
@@ -76,6 +78,7 @@ export class Calls {
       id,
       tool: known.kind ?? "unknown",
       input: known.rawInput,
+      title: (known.kind === "search" && known.title && `Search: ${known.title}`) || undefined,
       operations: this.#operations(id) ?? asGenericCall(known),
       standingAnswer: permissions === "interactive" ? undefined : permissions,
     };

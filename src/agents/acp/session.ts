@@ -202,6 +202,10 @@ class Session {
         break;
       }
       case "usage_update": {
+        if (update.size > 0) {
+          const use = { model: this.job.model ?? "", window: update.size, parts: { total: update.used } };
+          this.host.emit({ type: "context", use });
+        }
         const costUsd = update.cost?.currency === "USD" ? update.cost.amount - this.#costUsd : 0;
         if (costUsd <= 0) break;
         this.#costUsd += costUsd;

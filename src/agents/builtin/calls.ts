@@ -39,12 +39,21 @@ function shorten(text: string, limit: number): string {
   ).toString();
 }
 
+/** A call that could not be planned has no operations to name its file. */
+function titleOfFailed({ name, input }: CallPart): string {
+  const { path, pattern, url } = input as Record<string, unknown>;
+  const subject = pattern ?? path ?? url;
+  return typeof subject === "string" ? `${name}: ${subject}` : name;
+}
+
 async function runCall(attempt: Attempt, context: ToolContext): Promise<Message> {
   const { host, subagent } = context;
   const { id, name, input } = attempt.part;
   let isAnnounced = false;
+  let plan: Plan | undefined;
   const announce = (operations: Operation[]) => {
-    const call = { id, tool: name, input, subagent, operations, confinable: true };
+    const title = plan ? plan.title : titleOfFailed(attempt.part);
+    const call = { id, tool: name, input, subagent, title, operations, confinable: true };
     if (!isAnnounced) host.emit({ type: "tool.started", call });
     isAnnounced = true;
     return call;
@@ -59,8 +68,8 @@ async function runCall(attempt: Attempt, context: ToolContext): Promise<Message>
   let [ok, output, instructions] = [true, "", ""];
   try {
     if ("mistake" in attempt) throw new Error(attempt.mistake);
-    const plan = await attempt.tool.plan(input as never, context);
-    output = await plan.run(await pass(plan.operations), pass);
+    plan = await attempt.tool.plan(input as never, context);
+    output = await plan.run(await pass(plan.operations), pass, (tail) => host.emit({ type: "tool.output", id, tail }));
     const documents = plan.operations.flatMap((it) => ("path" in it ? context.instructions.forFile(it.path) : []));
     instructions = documents
       .map(({ name, text }) => `\n\nThe project's instructions for this file:\n${quoted(name, text)}`)
@@ -71,7 +80,7 @@ async function runCall(attempt: Attempt, context: ToolContext): Promise<Message>
     [ok, output] = [false, messageOf(error)];
   }
   const text = shorten(output, context.resultChars());
-  host.emit({ type: "tool.finished", id, ok, output: text });
+  host.emit({ type: "tool.finished", id, ok, output: text, found: ok ? plan?.found?.(output) : undefined });
   return { role: "tool", id, name, ok, text: text + instructions };
 }
 

@@ -1,6 +1,7 @@
 import { normalize } from "node:path";
 import { type Host, type Job, startFolder, type Verdict } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
+import type { ToolCall } from "../../core/operation.js";
 import { inSandboxTemp } from "../../system/sandbox/temp.js";
 import type { UntrustedProject } from "./project.js";
 import type { ControlRequest, ToolInput, ToolUse } from "./protocol.js";
@@ -12,11 +13,18 @@ interface AskedQuestion {
   multiSelect?: boolean;
 }
 
+interface ControlOptions {
+  project: UntrustedProject | undefined;
+  /** A call is about to be put to the gate. */
+  onCall(call: ToolCall): void;
+  onPlan(text: string): void;
+}
+
 /** Answers Claude Code's control requests: the PreToolUse hook, its own permission prompts, and its questions. */
 export function controlResponder(
   job: Job,
   host: Host,
-  { project, onPlan }: { project: UntrustedProject | undefined; onPlan(text: string): void },
+  { project, onCall, onPlan }: ControlOptions,
 ): (request: ControlRequest, withdrawn: AbortSignal) => Promise<object> {
   const allowed = new Map<string, Verdict>();
 
@@ -38,7 +46,7 @@ export function controlResponder(
         ...made,
         operations: made.operations.filter((it) => !("path" in it && isOwnFile(it.path, job.env))),
       };
-      host.emit({ type: "tool.started", call });
+      onCall(call);
       const verdict = await host.authorize(call, withdrawn);
       if (verdict.type === "allow") allowed.set(call.id, verdict);
       return verdict;

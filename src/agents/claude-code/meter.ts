@@ -36,6 +36,7 @@ export class Meter {
   #timer: NodeJS.Timeout | undefined;
   #total: number;
   #estimated = 0;
+  #context: { model: string; total: number } | undefined;
 
   constructor({ resume, budgetUsd }: Job, host: Host) {
     this.#host = host;
@@ -66,7 +67,21 @@ export class Meter {
       this.#host.emit({ type: "usage", usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd } });
   }
 
-  settle({ usage, total_cost_usd: total = 0 }: Result): void {
+  /** The latest reply of the main agent tells how much of the window is in use. */
+  noteContext({ model, usage }: { model: string; usage?: Counts }): void {
+    if (usage) this.#context = { model, total: tokensOf(usage).inputTokens + usage.output_tokens };
+  }
+
+  #reportContext(models: Result["modelUsage"] = {}): void {
+    if (!this.#context) return;
+    const { model, total } = this.#context;
+    // A long-context model is listed with a suffix, as in "[1m]".
+    const window = Object.entries(models).find(([name]) => name.startsWith(model))?.[1].contextWindow;
+    if (window) this.#host.emit({ type: "context", use: { model, window, parts: { total } } });
+  }
+
+  settle({ usage, modelUsage, total_cost_usd: total = 0 }: Result): void {
+    this.#reportContext(modelUsage);
     if (!usage || usage.input_tokens + usage.output_tokens === 0) return;
     this.#unpriced.length = 0;
     // A conversation that was killed starts counting from nothing again.

@@ -5,7 +5,17 @@ export type ToolInput = Record<string, unknown>;
 export type Block =
   | { type: "text"; text: string }
   | { type: "tool_result"; tool_use_id: string; content?: string | Block[]; is_error?: boolean }
-  | { type: "tool_use" | "thinking" | "image" };
+  | { type: "tool_use"; id: string; name: string; input: ToolInput }
+  | { type: "thinking" | "image" };
+
+/** What its tools return beside the text for the model. Each fills its own fields. */
+export interface ToolResult {
+  file?: { numLines?: number };
+  mode?: string;
+  numLines?: number;
+  numFiles?: number;
+  task?: { id: string };
+}
 
 export interface ToolUse {
   tool_name: string;
@@ -36,6 +46,7 @@ export interface Result {
   terminal_reason?: string;
   /** For the whole conversation, across turns and resumes. */
   total_cost_usd?: number;
+  modelUsage?: Record<string, { contextWindow?: number }>;
   /** For this turn. */
   usage?: {
     input_tokens: number;
@@ -58,14 +69,20 @@ export type Message =
   | Result
   | Retry
   | { type: "system"; subtype: "init"; session_id: string; apiKeySource?: string }
-  | { type: "system"; subtype: "task_started" | "task_notification"; task_id: string; task_type?: string }
+  | {
+      type: "system";
+      subtype: "task_started" | "task_notification";
+      task_id: string;
+      task_type?: string;
+      description?: string;
+    }
   | {
       type: "assistant";
       message: { id: string; model: string; content: Block[]; usage?: Result["usage"] };
       parent_tool_use_id: string | null;
       error?: string;
     }
-  | { type: "user"; message: { content: string | Block[] } }
+  | { type: "user"; message: { content: string | Block[] }; tool_use_result?: ToolResult | null }
   | { type: "stream_event"; event: { delta?: { text?: string } }; parent_tool_use_id: string | null }
   | { type: "command_lifecycle"; command_uuid: string; state: string }
   | {

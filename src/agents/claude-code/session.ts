@@ -7,6 +7,7 @@ import { describeRetry, failureOfRetry, NO_CONVERSATION, outcomeOfResult, type T
 import { Meter, paymentOf } from "./meter.js";
 import type { UntrustedProject } from "./project.js";
 import { type ControlRequest, type Message, type Result, textOf } from "./protocol.js";
+import { ToolResults } from "./tool-results.js";
 
 /** A hook that times out blocks its call, and a person may take days. This is the longest that a timer takes. */
 const HOOK_TIMEOUT_SECONDS = 2_000_000;
@@ -24,6 +25,8 @@ export class Session {
   readonly #backgroundTasks = new Map<string, string | undefined>();
   #trouble: Trouble = { waitedMs: 0 };
   readonly #meter: Meter;
+  readonly #results: ToolResults;
+  readonly #subagentTitles = new Map<string, string | undefined>();
   #conversation: string | undefined;
   #outcome: Outcome | undefined;
   #plan: string | undefined;
@@ -37,12 +40,18 @@ export class Session {
     this.#host = host;
     this.#respond = controlResponder(job, host, {
       project,
+      onCall: (call) => {
+        this.#results.noteAnnounced(call.id);
+        const subagentTitle = call.subagent && this.#subagentTitles.get(call.subagent);
+        host.emit({ type: "tool.started", call: { ...call, subagentTitle } });
+      },
       onPlan: (text) => {
         this.#plan = text;
       },
     });
     this.#wasPlanning = job.resume?.isPlanning;
     this.#meter = new Meter(job, host);
+    this.#results = new ToolResults(host, job.workspace);
   }
 
   async run(): Promise<Outcome> {
@@ -122,21 +131,16 @@ export class Session {
         break;
       case "assistant": {
         this.#trouble = { ...this.#trouble, error: message.error, waitedMs: 0 };
+        this.#results.noteCalls(message.message.content, message.parent_tool_use_id ?? undefined);
+        if (!message.parent_tool_use_id && !message.error) this.#meter.noteContext(message.message);
         const text = textOf(message.message.content);
         if (text && !message.error)
           host.emit({ type: "message", text, subagent: message.parent_tool_use_id ?? undefined });
         break;
       }
       case "user":
-        for (const block of Array.isArray(message.message.content) ? message.message.content : []) {
-          if (block.type !== "tool_result") continue;
-          host.emit({
-            type: "tool.finished",
-            id: block.tool_use_id,
-            ok: !block.is_error,
-            output: textOf(block.content),
-          });
-        }
+        if (Array.isArray(message.message.content))
+          this.#results.report(message.message.content, message.tool_use_result ?? undefined);
         break;
       case "command_lifecycle":
         if (message.state !== "started" || this.#outcome) break;
@@ -178,6 +182,7 @@ export class Session {
         this.#host.emit({ type: "payment", payment: paymentOf(message.apiKeySource, this.#job.env) });
         break;
       case "task_started":
+        this.#subagentTitles.set(message.task_id, message.description);
         this.#backgroundTasks.set(message.task_id, message.task_type);
         break;
       case "task_notification":

@@ -1,11 +1,13 @@
 import { lstatSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { Environment } from "../../core/agent.js";
+import { CHECKLIST_TITLE } from "../../core/conversation.js";
 import { isCredentialPath } from "../../core/credentials.js";
-import type { Operation, ToolCall } from "../../core/operation.js";
+import { plural } from "../../core/format.js";
+import { type Operation, searchTitle, type ToolCall } from "../../core/operation.js";
 import { isInside } from "../../system/paths.js";
 import { plannedDiff } from "../file-diff.js";
-import type { ToolInput, ToolUse } from "./protocol.js";
+import type { ToolInput, ToolResult, ToolUse } from "./protocol.js";
 
 /** They would move the work out of Baton's workspace, or go on after the run has ended. */
 export const WITHHELD_TOOLS = [
@@ -39,13 +41,52 @@ function applyEdit(before: string, { old_string, new_string, replace_all }: Tool
   return replace_all ? before.replaceAll(from, () => to) : before.replace(from, () => to);
 }
 
+function pathOf(input: ToolInput, cwd: string, home: string): string {
+  const given = String(input.file_path ?? input.notebook_path ?? input.path ?? ".");
+  return resolve(cwd, given.trim().replace(/^~(?=\/|$)/, home));
+}
+
+function titleOf(
+  { tool_name: name, tool_input: input, cwd }: ToolUse,
+  home: string,
+  workspace: string,
+): string | undefined {
+  switch (name) {
+    case "Grep":
+    case "Glob":
+      return searchTitle(
+        name === "Grep" ? "text" : "files",
+        String(input.pattern),
+        pathOf(input, cwd, home),
+        workspace,
+      );
+    case "Agent":
+    case "Task":
+      return `Delegate: ${input.description}`;
+    case "Skill":
+      return `Skill: ${input.skill}`;
+    case "TodoWrite":
+    case "TaskCreate":
+    case "TaskUpdate":
+      return CHECKLIST_TITLE;
+    default:
+      return undefined;
+  }
+}
+
+/** From the structured result of Read, Grep or Glob. */
+export function foundIn({ file, mode, numLines, numFiles }: ToolResult = {}): string | undefined {
+  const lines = mode === "content" ? numLines : file?.numLines;
+  if (lines !== undefined) return plural(lines, "line");
+  return numFiles === undefined ? undefined : plural(numFiles, "file");
+}
+
 function operationsOf(
   { tool_name: name, tool_input: input, cwd }: ToolUse,
   home: string,
   workspace: string,
 ): Operation[] {
-  const given = String(input.file_path ?? input.notebook_path ?? input.path ?? ".");
-  const path = resolve(cwd, given.trim().replace(/^~(?=\/|$)/, home));
+  const path = pathOf(input, cwd, home);
   switch (name) {
     case "Read":
     case "Glob":
@@ -92,6 +133,7 @@ export function toolCallOf(use: ToolUse, home: string, workspace = use.cwd): Too
     tool: use.tool_name,
     input: use.tool_input,
     subagent: use.agent_id,
+    title: titleOf(use, home, workspace),
     confinable: true,
     operations: operationsOf(use, home, workspace),
   };

@@ -30,6 +30,17 @@ export interface Tokens {
   totalTokens: number;
 }
 
+export interface TokenUsage {
+  total: Tokens;
+  last: Tokens;
+  modelContextWindow?: number | null;
+}
+
+export interface PlanStep {
+  step: string;
+  status: "pending" | "inProgress" | "completed";
+}
+
 export interface LimitWindow {
   usedPercent: number;
   windowDurationMins: number | null;
@@ -41,7 +52,9 @@ type Call<Method, Params> = { method: Method; params: Params & { threadId?: stri
 export type Notification =
   | Call<"item/started" | "item/completed", { item: Item }>
   | Call<"item/agentMessage/delta", { delta: string }>
-  | Call<"thread/tokenUsage/updated", { turnId: string; tokenUsage: { total: Tokens; last: Tokens } }>
+  | Call<"thread/tokenUsage/updated", { turnId: string; tokenUsage: TokenUsage }>
+  | Call<"item/commandExecution/outputDelta", { itemId: string; delta: string }>
+  | Call<"turn/plan/updated", { plan: PlanStep[] }>
   | Call<"account/rateLimits/updated", { rateLimits: { primary: LimitWindow | null; secondary: LimitWindow | null } }>
   | Call<"error", { error: TurnError; willRetry: boolean }>
   | Call<"serverRequest/resolved", { requestId: number }>

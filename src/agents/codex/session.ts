@@ -8,10 +8,12 @@ import { RETRY_BUDGET_MS } from "../service-errors.js";
 import { answerRequest } from "./approvals.js";
 import type { CommandHook } from "./command-hook.js";
 import { failureOf } from "./failures.js";
-import type { Item, Message, Notification, ServerRequest, Tokens, TurnError } from "./protocol.js";
+import type { Item, Message, Notification, ServerRequest, TokenUsage, TurnError } from "./protocol.js";
 import { greet, openRpc, type Rpc, RpcError } from "./rpc.js";
 import { threadSettings } from "./thread.js";
-import { operationsOf, outputOf } from "./tools.js";
+import { checklistOf, operationsOf, outputOf } from "./tools.js";
+
+const OUTPUT_TAIL_CHARS = 8000;
 
 /** One `codex app-server` process, from the prompt to the outcome. */
 export class Session {
@@ -21,6 +23,7 @@ export class Session {
   readonly #host: Host;
   readonly #rpc: Rpc;
   readonly #calls = new Map<string, ToolCall>();
+  readonly #outputs = new Map<string, string>();
   readonly #openRequests = new Map<number, AbortController>();
   readonly #unreadSteers = new Map<string, Steer>();
   /** By thread. Codex repeats its last count now and then, and a repeat is no new use. */
@@ -159,6 +162,16 @@ export class Session {
       case "item/agentMessage/delta":
         if (!subagent) host.emit({ type: "delta", text: message.params.delta });
         break;
+      case "item/commandExecution/outputDelta": {
+        const { itemId: id, delta } = message.params;
+        const tail = ((this.#outputs.get(id) ?? "") + delta).slice(-OUTPUT_TAIL_CHARS);
+        this.#outputs.set(id, tail);
+        host.emit({ type: "tool.output", id, tail });
+        break;
+      }
+      case "turn/plan/updated":
+        if (!subagent) host.emit({ type: "checklist", items: checklistOf(message.params.plan) });
+        break;
       case "thread/tokenUsage/updated":
         if (subagent || message.params.turnId === this.#turnId) this.#onUsage(threadId, message.params.tokenUsage);
         break;
@@ -210,6 +223,7 @@ export class Session {
       if (!subagent) this.#finalText = item.text;
       this.#host.emit({ type: "message", text: item.text, subagent });
     } else if (this.#calls.delete(item.id)) {
+      this.#outputs.delete(item.id);
       this.#host.emit({
         type: "tool.finished",
         id: item.id,
@@ -219,9 +233,14 @@ export class Session {
     }
   }
 
-  #onUsage(thread: string | undefined, { total, last }: { total: Tokens; last: Tokens }): void {
+  #onUsage(thread: string | undefined, { total, last, modelContextWindow: window }: TokenUsage): void {
     if (this.#totalTokens.get(thread) === total.totalTokens) return;
     this.#totalTokens.set(thread, total.totalTokens);
+    if (window && thread === this.#thread.id)
+      this.#host.emit({
+        type: "context",
+        use: { model: this.#thread.model, window, parts: { total: last.totalTokens } },
+      });
     const tokens = {
       inputTokens: last.inputTokens,
       cachedTokens: last.cachedInputTokens,

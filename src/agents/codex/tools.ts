@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { parse } from "unbash";
+import type { ChecklistItem } from "../../core/conversation.js";
 import type { Operation } from "../../core/operation.js";
 import { plannedDiff } from "../file-diff.js";
-import type { FileChange, Item } from "./protocol.js";
+import type { FileChange, Item, PlanStep } from "./protocol.js";
 
 const SYSTEM_SHELL = /^(\/usr(\/local)?|\/opt\/homebrew)?\/bin\/(ba|z|da)?sh$/;
 
@@ -54,3 +55,8 @@ export function outputOf(item: Item): string {
   if (item.type === "commandExecution") return item.aggregatedOutput ?? item.status ?? "";
   return item.type === "mcpToolCall" ? JSON.stringify(item.error ?? item.result) : (item.status ?? "");
 }
+
+const STATUSES = { pending: "pending", inProgress: "in_progress", completed: "done" } as const;
+
+export const checklistOf = (plan: PlanStep[]): ChecklistItem[] =>
+  plan.map(({ step, status }, index) => ({ id: String(index + 1), title: step, status: STATUSES[status] }));

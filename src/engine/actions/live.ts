@@ -1,7 +1,7 @@
 import { OPEN_STATES, TASK_STATES } from "../../core/task.js";
 import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core/view.js";
 import { thisProcess } from "../../system/process-table.js";
-import { TYPED_HISTORY, VIEWERS } from "../storage.js";
+import { COMMAND_OUTPUT, TYPED_HISTORY, VIEWERS } from "../storage.js";
 import type { ActionContext } from "./action.js";
 import type { Cursor } from "./follow.js";
 import { watchUntil } from "./task-queries.js";
@@ -18,6 +18,11 @@ export async function watchChanges(context: ActionContext, look: () => void): Pr
 export function findTaskView({ app }: ActionContext, id: number): TaskView | undefined {
   const task = app.store.tasks.find(id);
   return task && app.secrets.redact(viewTask(task, app.store.claims.of(id)?.owner.pid));
+}
+
+/** By call: the last lines of the task's running commands. */
+export function commandOutput({ app }: ActionContext, task: number): Record<string, string> {
+  return app.store.collection(COMMAND_OUTPUT).get(task) ?? {};
 }
 
 export function cursorBack({ app }: ActionContext, task: number, events: number): Cursor {

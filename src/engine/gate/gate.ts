@@ -28,7 +28,13 @@ export interface Gate {
   finished(callId: string): void;
 }
 
-export function openGate(ctx: StepContext, run: number, sandbox: RunSandbox, fire: RunHook): Gate {
+export function openGate(
+  ctx: StepContext,
+  run: number,
+  sandbox: RunSandbox,
+  fire: RunHook,
+  onOutput: (callId: string, tail: string) => void = () => undefined,
+): Gate {
   const { journal } = ctx;
   const grantsInUse = new Map<string, Grant>();
   let hasKeptIgnored = false;
@@ -72,7 +78,8 @@ export function openGate(ctx: StepContext, run: number, sandbox: RunSandbox, fir
     }
     const operation = call.operations.find((it) => it.type === "command");
     if (!operation || !call.confinable) return { type: "allow" };
-    if (confined) return { type: "allow", command: await sandbox.standInFor(operation) };
+    if (confined)
+      return { type: "allow", command: await sandbox.standInFor(operation, (tail) => onOutput(call.id, tail)) };
     const variables = Object.entries(taskVariables(ctx.env, workspace, folder)).filter(([name]) => name !== "PWD");
     const exports = shellLine(["export", ...variables.map((variable) => variable.join("="))]);
     return variables.length > 0 ? { type: "allow", command: `${exports}\n${operation.command}` } : { type: "allow" };

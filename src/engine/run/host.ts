@@ -13,6 +13,7 @@ import { USAGE_WINDOWS } from "../storage.js";
 import type { StepContext } from "../worker/step-context.js";
 import { budgetFailure } from "./budget.js";
 import type { RunHook } from "./hooks.js";
+import { LiveOutput } from "./live-output.js";
 import { askPerson } from "./requests.js";
 
 const DRAFT_BATCH_MS = 100;
@@ -28,7 +29,8 @@ export function openHost(
 ): Host & { close(): void } {
   const { journal } = ctx;
   const workspace = journal.task().workspace.path;
-  const gate = openGate(ctx, run, sandbox, fire);
+  const liveOutput = new LiveOutput(ctx);
+  const gate = openGate(ctx, run, sandbox, fire, (id, tail) => recording(() => liveOutput.show(id, tail)));
   const { conversations, edits, spending } = ctx.app.store;
   const {
     id: task,
@@ -76,12 +78,16 @@ export function openHost(
       case "tool.started": {
         const { input: _, ...call } = event.call;
         openCalls.set(call.id, event.call);
-        journal.append({ type: "trace.tool", run, call, summary: describeCall(call, workspace) });
+        journal.append({ type: "trace.tool", run, call, summary: call.title ?? describeCall(call, workspace) });
         break;
       }
+      case "tool.output":
+        liveOutput.show(event.id, event.tail);
+        break;
       case "tool.finished": {
-        const [{ id, ok }, output] = [event, event.output.slice(-TOOL_OUTPUT_CHARS)];
-        journal.append({ type: "trace.result", run, id, ok, output });
+        const [{ id, ok, found }, output] = [event, event.output.slice(-TOOL_OUTPUT_CHARS)];
+        journal.append({ type: "trace.result", run, id, ok, output, found });
+        liveOutput.finish(id);
         gate.finished(id);
         const { tool, input, operations, subagent } = openCalls.get(id) ?? {};
         openCalls.delete(id);
@@ -145,6 +151,7 @@ export function openHost(
     close() {
       clearTimeout(flushTimer);
       recording(() => flushDraft(draft.length));
+      liveOutput.close();
       closed = true;
     },
   };

@@ -207,12 +207,13 @@ export class RunSandbox {
   }
 
   /** The line that the agent's own shell runs in place of a confined command. */
-  async standInFor({ command, cwd }: CommandOperation): Promise<string> {
+  async standInFor({ command, cwd }: CommandOperation, onOutput: (tail: string) => void): Promise<string> {
     this.#relay ??= this.#startRelay();
     let isRestarted = false;
     return (await this.#relay).standInFor({
       command,
       cwd,
+      onOutput,
       prepare: (env) =>
         this.#inTurn(async () => {
           const plan = await this.#plan();

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import {
   call,
   checklist,
+  contextUse,
   count,
   failure,
   flag,
@@ -69,7 +70,8 @@ export const reportedEvent = z.discriminatedUnion("type", [
   typed("grant.ended", { request: text, summary: text, how: z.literal("finished") }),
   typed("trace.message", { text, subagent: maybeText }),
   typed("trace.tool", { call, summary: text }),
-  typed("trace.result", { id: text, ok: flag, output: text }),
+  typed("trace.result", { id: text, ok: flag, output: text, found: maybeText }),
+  typed("trace.context", { use: contextUse }),
   typed("trace.verdict", { ...asked, ...ruling, decision: z.enum(DECISIONS) }),
   typed("trace.command", { purpose: z.enum(["setup", "check", "base"]), command: text }),
   typed("trace.checklist", { items: checklist }),

@@ -35,6 +35,7 @@ export interface RelayedCommand {
   /** Called just before it starts, perhaps twice, with the environment of the agent's shell. */
   prepare(env: NodeJS.ProcessEnv): Promise<{ session: SandboxSession; env: NodeJS.ProcessEnv }>;
   onStart(session: SandboxSession): void;
+  onOutput(tail: string): void;
   /** Returns what to add to the output. The agent does not hear of the end before this has settled. */
   finish(code: number, outputTail: string): Promise<string>;
 }
@@ -109,7 +110,7 @@ export async function startCommandRelay(
       return KILLED;
     }
     command.onStart(runner.session);
-    const { code, tail } = await runner.run(command.command, client);
+    const { code, tail } = await runner.run(command.command, client, command.onOutput);
     // It may have changed what the next command's sandbox must lock or hide.
     dropHeadStart();
     client.write(await command.finish(code, tail));

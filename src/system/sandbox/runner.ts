@@ -46,11 +46,15 @@ export class Runner {
   }
 
   /** The command reads from the client and prints to it, and is ended if the client goes away. */
-  async run(command: string, client: Socket): Promise<{ code: number; tail: string }> {
+  async run(
+    command: string,
+    client: Socket,
+    onOutput: (tail: string) => void,
+  ): Promise<{ code: number; tail: string }> {
     const inside = this.#socket;
     inside.write(`${JSON.stringify(command)}\n`);
     client.on("close", this.cancel).pipe(inside, { end: false });
-    const result = await copyUntilMark(inside, client, Buffer.from(`\0${this.#mark}`));
+    const result = await copyUntilMark(inside, client, Buffer.from(`\0${this.#mark}`), onOutput);
     client.off("close", this.cancel).unpipe(inside).resume();
     return result;
   }
@@ -59,11 +63,17 @@ export class Runner {
 }
 
 /** What comes after the mark is from background processes. It is read and dropped, so that they never block. */
-function copyUntilMark(from: Socket, to: Socket, mark: Buffer): Promise<{ code: number; tail: string }> {
+function copyUntilMark(
+  from: Socket,
+  to: Socket,
+  mark: Buffer,
+  onOutput: (tail: string) => void,
+): Promise<{ code: number; tail: string }> {
   let [held, tail] = [Buffer.alloc(0), Buffer.alloc(0)];
   return new Promise((resolve) => {
     function pass(bytes: Buffer): void {
       tail = Buffer.concat([tail, bytes]).subarray(-TAIL_BYTES);
+      onOutput(tail.toString());
       if (to.write(bytes)) return;
       from.pause();
       to.once("drain", () => from.resume());

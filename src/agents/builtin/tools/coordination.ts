@@ -1,4 +1,5 @@
-import type { ChecklistItem } from "../../../core/conversation.js";
+import { CHECKLIST_TITLE, type ChecklistItem } from "../../../core/conversation.js";
+import { plural } from "../../../core/format.js";
 import { fields, list, type SubagentTask, type Tool, text } from "./tool.js";
 
 const MAX_SUBAGENTS = 5;
@@ -10,6 +11,7 @@ export const askUser: Tool<{ question: string; options?: string[] }> = {
   mainOnly: true,
   plan: ({ question, options = [] }, { host }) => ({
     operations: [],
+    title: `Ask: ${question}`,
     run: () => host.ask({ text: question, options }, host.signal),
   }),
 };
@@ -45,6 +47,7 @@ export const taskList: Tool<{ items: ChecklistItem[] }> = {
     checkDependencies(items);
     return {
       operations: [],
+      title: CHECKLIST_TITLE,
       run() {
         host.emit({ type: "checklist", items });
         return `${items.filter(({ status }) => status === "done").length} of ${items.length} are done.`;
@@ -73,6 +76,7 @@ export const spawnAgents: Tool<{ agents: SubagentTask[] }> = {
       throw new Error(`Give between 1 and ${MAX_SUBAGENTS} tasks.`);
     return {
       operations: [],
+      title: `Delegate to ${plural(agents.length, "sub-agent")}`,
       async run() {
         const reports = await Promise.all(agents.map(delegate));
         return reports.map((report, index) => `## Sub-agent ${index + 1}\n${report}`).join("\n\n");

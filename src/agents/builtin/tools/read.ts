@@ -2,10 +2,11 @@ import { createReadStream, existsSync, readdirSync, readFileSync, statSync } fro
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { isCredentialPath } from "../../../core/credentials.js";
+import { plural } from "../../../core/format.js";
 import { readLines } from "../../../system/lines.js";
 import { isInside } from "../../../system/paths.js";
 import { listFiles } from "./search.js";
-import { fields, integer, locate, shorten, type Tool, type ToolContext, text } from "./tool.js";
+import { countLines, fields, integer, locate, shorten, type Tool, type ToolContext, text } from "./tool.js";
 
 const LINE_CHARS = 2000;
 const MAX_LINE_BYTES = 1024 * 1024;
@@ -66,6 +67,7 @@ export const readFile: Tool<{ path: string; line_start?: number; line_end?: numb
     const remark = path === asked ? "" : `${given} does not exist. This is ${shorten(path, context)}:\n`;
     return {
       operations: [{ type: "read", path }],
+      found: (output) => plural(countLines(output, /^\d+\t/), "line"),
       run: async () => remark + (await numberedLines(path, line_start, line_end, context.resultChars() - 500)),
     };
   },
@@ -78,10 +80,13 @@ export const listDirectory: Tool<{ path?: string }> = {
   readOnly: true,
   plan({ path: given }, context) {
     const path = locate(given, context);
+    let names: string[] = [];
     return {
       operations: [{ type: "read", path }],
+      title: `List: ${shorten(path, context) || "."}`,
+      found: () => plural(names.length, "item"),
       run() {
-        const names = readdirSync(path, { withFileTypes: true })
+        names = readdirSync(path, { withFileTypes: true })
           .map((it) => it.name + (it.isDirectory() ? "/" : ""))
           .sort();
         const more = names.length > MAX_ENTRIES ? `\n[and ${names.length - MAX_ENTRIES} more]` : "";

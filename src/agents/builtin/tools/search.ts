@@ -1,15 +1,18 @@
 import { realpathSync } from "node:fs";
 import { relative } from "node:path";
 import picomatch from "picomatch";
+import { plural } from "../../../core/format.js";
+import { searchTitle } from "../../../core/operation.js";
 import { isInside } from "../../../system/paths.js";
 import { ripgrep } from "./ripgrep.js";
-import { fields, flag, integer, locate, type Plan, type Tool, type ToolContext, text } from "./tool.js";
+import { countLines, fields, flag, integer, locate, type Plan, type Tool, type ToolContext, text } from "./tool.js";
 
 const MAX_LINES = 200;
 const MAX_FILES = 200_000;
+const MORE = "\n[There are more. Narrow the search.]";
 
 function report({ lines, more }: { lines: string[]; more: boolean }): string {
-  return (lines.join("\n") || "Nothing matches.") + (more ? "\n[There are more. Narrow the search.]" : "");
+  return (lines.join("\n") || "Nothing matches.") + (more ? MORE : "");
 }
 
 interface Search {
@@ -31,6 +34,8 @@ function planSearch({ pattern, path: given, include }: Search, options: string[]
   return {
     // Inside the workspace the results are filtered, so only elsewhere could it reach credentials.
     operations: [{ type: "read", path, recursive: !isInside(path, context.job.workspace) || undefined }],
+    title: searchTitle("text", pattern, path, context.job.workspace),
+    found: (output) => `${plural(countLines(output, /:\d+:/), "line")}${output.endsWith(MORE) ? " or more" : ""}`,
     run: async () =>
       report(
         await ripgrep(
@@ -82,10 +87,13 @@ export const glob: Tool<{ pattern: string; path?: string }> = {
   plan({ pattern, path: given }, context) {
     const path = locate(given, context);
     const matches = picomatch(pattern.includes("/") ? pattern.replace(/^\.\//, "") : `**/${pattern}`, { dot: true });
+    let found: string[] = [];
     return {
       operations: [{ type: "read", path }],
+      title: searchTitle("files", pattern, path, context.job.workspace),
+      found: () => plural(found.length, "file"),
       async run() {
-        const found = (await listFiles(path, context)).filter((file) => matches(relative(path, locate(file, context))));
+        found = (await listFiles(path, context)).filter((file) => matches(relative(path, locate(file, context))));
         return report({ lines: found.slice(0, MAX_LINES), more: found.length > MAX_LINES });
       },
     };

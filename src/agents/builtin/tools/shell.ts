@@ -34,7 +34,7 @@ function planCommand(command: string, context: ToolContext, seconds = DEFAULT_SE
   const { job, host } = context;
   return {
     operations: [{ type: "command", command, cwd: startFolder(job) }],
-    async run(confined) {
+    async run(confined, _pass, onOutput) {
       const shell = which.sync("bash", { path: job.env.PATH, nothrow: true }) ?? "/bin/sh";
       const [limit, outputChars] = [
         Math.min(Math.max(seconds, 1), MAX_SECONDS),
@@ -48,6 +48,7 @@ function planCommand(command: string, context: ToolContext, seconds = DEFAULT_SE
         track: host.track,
         timeoutMs: limit * 1000,
         outputChars,
+        onOutput,
       };
       const { output, exit } = await runShell([shell, "-c", confined ?? command], options);
       const shown = output.length === outputChars ? `[only the end is shown]\n${Buffer.from(output)}` : output;

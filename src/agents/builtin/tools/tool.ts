@@ -31,10 +31,15 @@ export interface ToolContext {
 /** What a call would do, and then the doing. Nothing may happen before `run`, which follows the gate's yes. */
 export interface Plan {
   operations: Operation[];
+  /** See `ToolCall`. */
+  title?: string;
+  /** Counts what the output holds, as in "3 files". */
+  found?(output: string): string;
   /** `command` is the line that the gate gave. `pass` puts further operations to it, and throws on a no. */
   run(
     command: string | undefined,
     pass: (operations: Operation[]) => Promise<string | undefined>,
+    onOutput: (tail: string) => void,
   ): Promise<string> | string;
 }
 
@@ -71,3 +76,6 @@ export function shorten(path: string, { job }: ToolContext): string {
 export function isOffLimits(path: string, { job }: ToolContext): boolean {
   return isCredentialPath(path) || (job.unreadable ?? []).some((hidden) => isInside(path, hidden));
 }
+
+export const countLines = (output: string, pattern: RegExp): number =>
+  output.split("\n").filter((line) => pattern.test(line)).length;
