@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { filesOf, gapAbove, linesAbove } from "../../src/surfaces/web/review/files.js";
+import { filesOf, gapAbove, linesAbove } from "../../src/presenters/changed-files.js";
 import { partnersOf, sideBySide } from "../../src/surfaces/web/review/rows.js";
 
 const patch = (path, ...lines) => `diff --git a/${path} b/${path}\n${lines.join("\n")}\n`;

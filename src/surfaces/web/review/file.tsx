@@ -6,10 +6,10 @@ import { imageTypeOf } from "../../../core/images.js";
 import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
 import type { CommentPlace } from "../../../features/comments/flow.js";
+import { type ChangedFile, gapAbove, hasPath, isGenerated, linesAbove } from "../../../presenters/changed-files.js";
 import { look, useQuery } from "../hub.js";
 import { Problem, useAttempt } from "../parts.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
-import { type ChangedFile, gapAbove, hasPath, isGenerated, linesAbove } from "./files.js";
 import { type LineOptions, Lines } from "./lines.js";
 import { WhenVisible } from "./visible.js";
 

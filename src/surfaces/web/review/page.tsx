@@ -4,11 +4,11 @@ import type { Pushed } from "../../../channel/messages.js";
 import { plural } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
+import { type ChangedFile, filesOf, hasPath } from "../../../presenters/changed-files.js";
 import { act, useQuery } from "../hub.js";
 import { Empty, Problem, Segments, useAttempt, useKept, useKeys } from "../parts.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
 import { FileReview, goToFile, type Review } from "./file.js";
-import { type ChangedFile, filesOf, hasPath } from "./files.js";
 import { FileTree, inTreeOrder } from "./tree.js";
 
 /** Rounding can leave an element this far from where it was scrolled to. */

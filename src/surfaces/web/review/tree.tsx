@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { escapeInvisible, plural } from "../../../core/format.js";
+import type { ChangedFile } from "../../../presenters/changed-files.js";
 import { folderName } from "../parts.js";
 import { anchorOf, Counts, goToFile } from "./file.js";
-import type { ChangedFile } from "./files.js";
 
 interface TreeProps {
   files: ChangedFile[];

@@ -1,5 +1,5 @@
 import { parsePatch } from "diff";
-import { type DiffLine, diffLines, OMITTED_MARK, patchesIn } from "../../../core/diff.js";
+import { type DiffLine, diffLines, OMITTED_MARK, patchesIn } from "../core/diff.js";
 
 export interface Hunk {
   /** Its first line on each side, or the line that follows it where it has none. */
