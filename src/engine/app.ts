@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
 import type { Agent, Environment } from "../core/agent.js";
 import type { Actor } from "../core/events.js";
@@ -11,6 +12,7 @@ import { openStore, type Store } from "../store/store.js";
 import { readTaskRecords } from "../store/task-records.js";
 import { type HomePaths, homePaths } from "../system/paths.js";
 import { ancestors, type ProcessId, sameProcess } from "../system/process-table.js";
+import { withSourceLines } from "../system/source-lines.js";
 import { collectionsOf, type Features, flowsOf } from "./feature.js";
 
 /** One user's Baton: the home folder, the store in it, and the environment. */
@@ -103,10 +105,8 @@ export function logFile(home: HomePaths, name = "baton"): string {
 export function logError(home: HomePaths, error: unknown): string {
   try {
     const file = logFile(home);
-    appendFileSync(
-      file,
-      `${new Date().toISOString()} [${process.pid}] ${new Secrets(process.env).redact(inspect(error))}\n`,
-    );
+    const details = withSourceLines(inspect(error), fileURLToPath(new URL(".", import.meta.url)));
+    appendFileSync(file, `${new Date().toISOString()} [${process.pid}] ${new Secrets(process.env).redact(details)}\n`);
     return `The details are in ${file}`;
   } catch {
     return `The details could not be written to ${home.logs}`;

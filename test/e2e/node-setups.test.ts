@@ -41,7 +41,6 @@ function olderBaton() {
   const dist = join(scratchFolder(), "dist");
   cpSync(join(ROOT, "dist"), dist, { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(dist, "node_modules"));
-  // Its length differs, or V8 would take the stored bytecode for this source.
   for (const file of readdirSync(dist).flatMap((name) => (name.endsWith(".js") ? join(dist, name) : [])))
     writeFileSync(file, readFileSync(file, "utf8").replace(`version:"${manifest.version}"`, 'version:"0.0.0-old"'));
   return join(dist, "cli.js");
