@@ -162,6 +162,8 @@ export interface Question {
 
 export interface Steer {
   text: string;
+  /** The images that the person sent with it. */
+  attachments: Attachment[];
   /** Call once the agent has taken the text. Otherwise the runner carries it into another run. */
   delivered(): void;
 }

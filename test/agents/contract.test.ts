@@ -178,16 +178,20 @@ describe.for(those((agent) => agent.can.steer))("steering %s", ([, agent]) => {
   test.for([
     ["a tool call", shell("true")],
     ["its last words", say("Finished, I think.")],
-  ])("reaches the model when sent just before %s", async ([, reply]) => {
+  ])("reaches the model, with its image, when sent just before %s", async ([, reply]) => {
     const [held, delivered] = [latch(), latch()];
     const bench = await createBench(agent, () => held.opened.then(() => reply), say("Tabs it is."));
     const running = bench.run();
     await expect.poll(() => bench.model.requests.length).toBe(1);
-    await bench.steer({ text: "/use tabs", delivered: delivered.open });
+    const path = join(bench.folder, "dot.png");
+    writeFileSync(path, PIXEL, "base64");
+    const attachments = [{ name: "dot.png", path, imageType: "image/png" }];
+    await bench.steer({ text: "/use tabs", attachments, delivered: delivered.open });
     held.open();
     expect(await running).toEqual({ type: "finished", text: "Tabs it is." });
     await delivered.opened;
     expect(bench.model.requests.at(-1).text).toContain("/use tabs");
+    expect(bench.model.requests.at(-1).messages.flatMap(({ images = [] }) => images)).toHaveLength(1);
   });
 });
 
@@ -240,6 +244,13 @@ describe.for(those((agent) => agent.kind === "acp"))("the model service of %s, o
     const bench = await createBench(agent, fail(error, { retryAfter: 0.01 }), context);
     context.expect(await bench.run()).toMatchObject({ type: "failed", failure: { kind } });
   });
+});
+
+test("Codex passes on its options' descriptions, with a model whose question tool has them", async () => {
+  const bench = await createBench(codex, ask("Which database?", ["SQLite", "Postgres"]), say("Done"));
+  const questions = [];
+  await bench.run({ model: MODELS.codex }, { ask: async (question) => questions.push(question) && "SQLite" });
+  expect(questions).toMatchObject([{ descriptions: ["About SQLite", "About Postgres"] }]);
 });
 
 test("Gemini takes a model and images, reports its usage, and cannot cat a credential file unasked", async () => {

@@ -1,6 +1,7 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createApp } from "../support/app.js";
-import { git } from "../support/files.js";
+import { git, writeFiles } from "../support/files.js";
 import { ask, failWith, hang, listen, say, shell, write } from "../support/scripted-agent.js";
 
 test("a request becomes a checked change in a worktree, and lands as one commit", async () => {
@@ -65,6 +66,27 @@ test("steering reaches a working agent, and a note reaches every later run", asy
   const { runs } = await callAndWait("rerun", { task: 1, agent: "beta", message: "Once more" });
   expect(runs[1]).toMatchObject({ agent: "beta", continuity: "briefed" });
   for (const text of ["Paint", "Keep the API", "Once more"]) expect(beta.jobs[0].prompt).toContain(text);
+});
+
+test("an image reaches a working agent once, with the message or the answer that it came with", async () => {
+  const { agent, call, folder, type, wait } = await createApp();
+  writeFiles(folder, { "a.png": "A", "b.png": "B", "c.txt": "C" });
+  const files = (...names) => ({ attachments: names.map((name) => join(folder, name)) });
+  async function takeTwo(_job, { steering, ask, signal }) {
+    const next = async () => (await steering[Symbol.asyncIterator]().next()).value;
+    const first = await next();
+    first.delivered();
+    await ask({ text: "Which?", options: [] }, signal);
+    return say([first, await next()].map(({ attachments }) => attachments.map(({ name }) => name)).join(" then "));
+  }
+  agent.script(takeTwo);
+  await call("new", { request: "Paint" });
+  await expect.poll(() => agent.jobs).toHaveLength(1);
+  await type("/open 1");
+  await type("Like this", files("a.png", "c.txt"));
+  expect((await wait()).state).toBe("needs_you");
+  await type("That one", files("b.png"));
+  expect((await wait()).runs).toMatchObject([{ result: "a.png then b.png" }]);
 });
 
 test("stop keeps the files, and rerun goes on from them", async () => {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { ProjectDocument } from "../../config/documents.js";
 import { ProjectInstructions } from "../../config/instructions.js";
 import type { Configuration } from "../../config/load.js";
-import { type Host, type Job, type Outcome, type Steer, startFolder } from "../../core/agent.js";
+import { type Attachment, type Host, type Job, type Outcome, type Steer, startFolder } from "../../core/agent.js";
 import { messageOf, Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
 import { titleOf } from "../../core/task.js";
@@ -61,10 +61,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
   host.emit({ type: "conversation", id: history.id });
   if (chain.model.provider.key) host.emit({ type: "payment", payment: "key" });
   const facts = history.messages.length === 0 ? `${await projectFacts(job, warn)}\n\n` : "";
-  const images = job.attachments.flatMap(({ path, imageType: type }) =>
-    type ? { type, data: readFileSync(path, "base64") } : [],
-  );
-  history.add({ role: "user", text: facts + job.prompt, images });
+  history.add({ role: "user", text: facts + job.prompt, images: imagesIn(job.attachments) });
 
   const extensions = await openExtensions(configuration, {
     cwd: workspace,
@@ -147,6 +144,10 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
   }
 }
 
+function imagesIn(attachments: Attachment[]): { type: string; data: string }[] {
+  return attachments.flatMap(({ path, imageType: type }) => (type ? { type, data: readFileSync(path, "base64") } : []));
+}
+
 function listenForSteering(host: Host, history: History): () => boolean {
   const unread: Steer[] = [];
   void (async () => {
@@ -154,8 +155,8 @@ function listenForSteering(host: Host, history: History): () => boolean {
   })();
   return () => {
     const taken = unread.splice(0);
-    for (const { text, delivered } of taken) {
-      history.add({ role: "user", text: `The person says:\n${text}` });
+    for (const { text, attachments, delivered } of taken) {
+      history.add({ role: "user", text: `The person says:\n${text}`, images: imagesIn(attachments) });
       delivered();
     }
     return taken.length > 0;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { Host, Job, Outcome, Steer } from "../../core/agent.js";
+import type { Attachment, Host, Job, Outcome, Steer } from "../../core/agent.js";
 import { type Channel, crashOf } from "../channel.js";
 import { controlResponder } from "./control.js";
 import { describeRetry, failureOfRetry, NO_CONVERSATION, outcomeOfResult, type Trouble } from "./failures.js";
@@ -13,6 +13,11 @@ import { ToolResults } from "./tool-results.js";
 const HOOK_TIMEOUT_SECONDS = 2_000_000;
 /** How long a background command, perhaps a server, may keep a finished turn open. */
 const BACKGROUND_GRACE_MS = 60_000;
+
+const imageBlocks = (attachments: Attachment[]): object[] =>
+  attachments.flatMap(({ path, imageType: media_type }) =>
+    media_type ? { type: "image", source: { type: "base64", media_type, data: readFileSync(path, "base64") } } : [],
+  );
 
 /** One Claude Code process, from the prompt to the outcome. */
 export class Session {
@@ -62,7 +67,7 @@ export class Session {
       subtype: "initialize",
       hooks: { PreToolUse: [{ hookCallbackIds: ["gate"], timeout: HOOK_TIMEOUT_SECONDS }] },
     });
-    this.#say([{ type: "text", text: this.#job.prompt }, ...this.#images()]);
+    this.#say([{ type: "text", text: this.#job.prompt }, ...imageBlocks(this.#job.attachments)]);
     this.#host.signal.addEventListener("abort", () => this.#control({ subtype: "interrupt" }));
     void this.#forwardSteering();
 
@@ -76,12 +81,6 @@ export class Session {
   async #outcomeOfExit(): Promise<Outcome> {
     const failure = await crashOf("Claude Code", this.#channel.program);
     return failure.message.includes(NO_CONVERSATION) ? { type: "conversation-lost" } : { type: "failed", failure };
-  }
-
-  #images(): object[] {
-    return this.#job.attachments.flatMap(({ path, imageType: media_type }) =>
-      media_type ? { type: "image", source: { type: "base64", media_type, data: readFileSync(path, "base64") } } : [],
-    );
   }
 
   #control(request: object): void {
@@ -101,8 +100,8 @@ export class Session {
   async #forwardSteering(): Promise<void> {
     for await (const steer of this.#host.steering) {
       // The lead-in also keeps a message that starts with a slash from being run as a command.
-      if (!this.#outcome)
-        this.#unreadSteers.set(this.#say([{ type: "text", text: `The person says:\n${steer.text}` }]), steer);
+      const blocks = [{ type: "text", text: `The person says:\n${steer.text}` }, ...imageBlocks(steer.attachments)];
+      if (!this.#outcome) this.#unreadSteers.set(this.#say(blocks), steer);
     }
   }
 

@@ -77,9 +77,9 @@ export async function answerRequest(
     case "item/tool/requestUserInput": {
       const answers: Record<string, { answers: string[] }> = {};
       for (const { id, question, options } of request.params.questions) {
-        answers[id] = {
-          answers: [await host.ask({ text: question, options: options?.map(({ label }) => label) ?? [] }, withdrawn)],
-        };
+        const labels = options?.map(({ label }) => label) ?? [];
+        const descriptions = options?.map(({ description }) => description);
+        answers[id] = { answers: [await host.ask({ text: question, options: labels, descriptions }, withdrawn)] };
       }
       return { answers };
     }

@@ -69,7 +69,7 @@ export type ServerRequest = { id: number } & (
   | Call<"item/fileChange/requestApproval", { itemId: string }>
   | Call<
       "item/tool/requestUserInput",
-      { questions: { id: string; question: string; options: { label: string }[] | null }[] }
+      { questions: { id: string; question: string; options: { label: string; description: string }[] | null }[] }
     >
   | Call<"item/permissions/requestApproval", { itemId: string; permissions: object }>
   | Call<"mcpServer/elicitation/request", { serverName: string; message?: string }>

@@ -1,5 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { type Host, type Job, type Outcome, type Question, type Steer, startFolder } from "../../core/agent.js";
+import {
+  type Attachment,
+  type Host,
+  type Job,
+  type Outcome,
+  type Question,
+  type Steer,
+  startFolder,
+} from "../../core/agent.js";
 import type { Failure } from "../../core/failure.js";
 import type { ToolCall } from "../../core/operation.js";
 import { estimateCost } from "../../models/prices.js";
@@ -14,6 +22,11 @@ import { threadSettings } from "./thread.js";
 import { checklistOf, operationsOf, outputOf } from "./tools.js";
 
 const OUTPUT_TAIL_CHARS = 8000;
+
+const userInput = (text: string, attachments: Attachment[]): object[] => [
+  { type: "text", text },
+  ...attachments.filter(({ imageType }) => imageType).map(({ path }) => ({ type: "localImage", path })),
+];
 
 /** One `codex app-server` process, from the prompt to the outcome. */
 export class Session {
@@ -84,11 +97,9 @@ export class Session {
     this.#host.emit({ type: "conversation", id: this.#thread.id });
     await this.#reportPayment();
 
-    const images = attachments.filter(({ imageType }) => imageType).map(({ path }) => ({ type: "localImage", path }));
-    const input = [{ type: "text", text: prompt }, ...images];
     await this.#rpc.call("turn/start", {
       threadId: this.#thread.id,
-      input,
+      input: userInput(prompt, attachments),
       effort: effort === "max" ? "xhigh" : effort,
     });
   }
@@ -113,16 +124,16 @@ export class Session {
     for await (const steer of this.#host.steering) {
       const id = randomUUID();
       this.#unreadSteers.set(id, steer);
-      await this.#tell(`The person says:\n${steer.text}`, id);
+      await this.#tell(`The person says:\n${steer.text}`, steer.attachments, id);
     }
   }
 
-  async #tell(text: string, clientUserMessageId?: string): Promise<void> {
+  async #tell(text: string, attachments: Attachment[] = [], clientUserMessageId?: string): Promise<void> {
     const params = {
       threadId: this.#thread.id,
       expectedTurnId: this.#turnId,
       clientUserMessageId,
-      input: [{ type: "text", text }],
+      input: userInput(text, attachments),
     };
     // It fails only when the turn has just ended. A person's message then stays undelivered, for the next run.
     await this.#rpc.call("turn/steer", params).catch(() => undefined);

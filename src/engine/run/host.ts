@@ -1,11 +1,9 @@
-import type { AgentEvent, Host, Steer } from "../../core/agent.js";
+import type { AgentEvent, Host } from "../../core/agent.js";
 import { RunFailure } from "../../core/failure.js";
-import { traitsOf } from "../../core/flow.js";
-import { undelivered } from "../../core/lifecycle.js";
 import type { ToolCall } from "../../core/operation.js";
 import { describeCall } from "../../core/operation.js";
 import { settledLength } from "../../core/secrets.js";
-import type { Run, Task } from "../../core/task.js";
+import type { Run } from "../../core/task.js";
 import { isPrimaryRun } from "../../core/task.js";
 import { openGate } from "../gate/gate.js";
 import type { RunSandbox } from "../sandbox/run-sandbox.js";
@@ -15,6 +13,7 @@ import { budgetFailure } from "./budget.js";
 import type { RunHook } from "./hooks.js";
 import { LiveOutput } from "./live-output.js";
 import { askPerson } from "./requests.js";
+import { steering } from "./steering.js";
 
 const DRAFT_BATCH_MS = 100;
 const TOOL_OUTPUT_CHARS = 16_000;
@@ -155,25 +154,4 @@ export function openHost(
       closed = true;
     },
   };
-}
-
-async function* steering(ctx: StepContext, run: number, markDelivered: (index: number) => void): AsyncGenerator<Steer> {
-  let offered = -1;
-  const nextMessage = (task: Task): { text: string; index: number } | undefined => {
-    // The person speaks to whoever writes the change, not to its judge or reviewer.
-    if (traitsOf(task.runs[run - 1]?.role).isolated) return undefined;
-    for (const { input, index } of undelivered(task, task.runs[run - 1] as Run)) {
-      if (input.type === "message" && index > offered) return { text: input.text, index };
-    }
-    return undefined;
-  };
-  try {
-    for (;;) {
-      const { text, index } = await ctx.journal.until(nextMessage, ctx.signal);
-      offered = index;
-      yield { text, delivered: () => markDelivered(index) };
-    }
-  } catch (error) {
-    ctx.abort(error);
-  }
 }

@@ -41,7 +41,7 @@ function installedInOrder(configuration: Configuration, env: Environment): [Rout
     .filter((agent) => !agent.whyUnavailable(env))
     .map((agent) => ({
       agent,
-      reason: `the first available agent in ${preferred.includes(agent) ? "routing.prefer" : "the default order"}`,
+      reason: `it is the first available agent in ${preferred.includes(agent) ? "routing.prefer" : "the default order"}`,
     }));
   if (first) return [first, ...others];
   const advice = agents.map((agent) => `\n  ${agent.displayName}: ${agent.whyUnavailable(env)}`);

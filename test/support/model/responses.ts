@@ -38,7 +38,7 @@ function codexCall(step) {
       return { name: "apply_patch", input: `*** Begin Patch\n*** Add File: ${step.path}\n${lines}\n*** End Patch\n` };
     }
     case "ask": {
-      const options = step.options.map((label) => ({ label, description: label }));
+      const options = step.options.map((label) => ({ label, description: `About ${label}` }));
       return {
         name: "request_user_input",
         input: { questions: [{ id: "choice", header: "Choice", question: step.question, options }] },
