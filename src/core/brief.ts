@@ -5,7 +5,7 @@ import { flows, traitsOf } from "./flow.js";
 import { HOST_MARK } from "./hosts.js";
 import { OUTSIDE_MARK } from "./operation.js";
 import type { Continuity, Input, Run, Task } from "./task.js";
-import { isOwnRun, modeOf } from "./task.js";
+import { isOwnRun, lastCompaction, modeOf } from "./task.js";
 import type { Check } from "./workspace.js";
 
 /** About 6,000 tokens. It bounds what Baton adds; what a person wrote is never cut. */
@@ -48,10 +48,12 @@ export function composeBrief(sources: BriefSources): Brief {
   // A run that failed may never have taken in its brief, so only a finished one proves what was heard.
   const heard = own.findLast((other) => other.result !== null);
 
+  const compacted = lastCompaction(task)?.number ?? 0;
+  const summarized = earlier.findLast((other) => other.number < compacted && other.result !== null);
   const inputs = task.inputs
-    .slice(heard?.briefed.inputs ?? 0)
+    .filter((input, index) => !isSummarized(input, index, summarized) && index >= (heard?.briefed.inputs ?? 0))
     .filter((input) => !own.some((other) => other.number === input.deliveredTo));
-  const missed = earlier.filter((other) => other.number > (heard?.number ?? 0));
+  const missed = earlier.filter((other) => other.number > (heard?.number ?? compacted));
   const history = fitHistory(historyItems(sources, earlier.at(-1), missed, !heard), sources.historyFile);
 
   const parts = flows().map((flow) => flow.brief?.(task, run, earlier.at(-1)) ?? {});
@@ -74,6 +76,15 @@ export function composeBrief(sources: BriefSources): Brief {
     whole: !heard,
     overflow: history.overflow,
   };
+}
+
+/** A note binds every later run, so it is kept word for word. */
+function isSummarized(
+  { type, deliveredTo = Number.POSITIVE_INFINITY }: Input,
+  index: number,
+  last: Run | undefined,
+): boolean {
+  return last !== undefined && type !== "note" && (index < last.briefed.inputs || deliveredTo <= last.number);
 }
 
 export function section(title: string, ...paragraphs: string[]): string {

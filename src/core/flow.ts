@@ -16,6 +16,8 @@ export interface RoleTraits {
   isolated?: boolean;
   /** It runs no command, so its worktree needs no setup. */
   skipsSetup?: boolean;
+  /** Its result is a summary, which from then on stands for the conversation before it. */
+  compacts?: boolean;
   /** It starts no agent. The budget does not stop it, and it is simply done again if its worker dies. */
   noAgent?: boolean;
   /** How later briefs describe a finished run, in place of its result. */

@@ -5,6 +5,8 @@ export const HOOK_EVENTS = [
   "post-response",
   "session-start",
   "session-end",
+  "chat-start",
+  "chat-end",
 ] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
 

@@ -308,6 +308,12 @@ export function leadRun(task: Task): Run | undefined {
   return task.runs.findLast((run) => isOwnRun(task, run));
 }
 
+export const lastCompaction = ({ runs }: Task): Run | undefined =>
+  runs.findLast(({ role, outcome }) => traitsOf(role).compacts && outcome === "succeeded");
+
+/** The runs that no summary stands for yet. */
+export const runsSinceCompaction = (task: Task): Run[] => task.runs.slice(lastCompaction(task)?.number ?? 0);
+
 export function modeFor(role: Role | undefined, { choices, workspace }: Pick<Task, "choices" | "workspace">): Mode {
   const { readOnly, throwaway } = traitsOf(role);
   if (readOnly) return "observe";

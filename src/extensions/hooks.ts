@@ -10,7 +10,8 @@ const OUTPUT_CHARS = 4000;
 export interface HookResult {
   /** Why the tool call or the commit must not go ahead. */
   objection?: string;
-  problems: string[];
+  /** What the hooks printed, and how any failed. */
+  notices: string[];
 }
 
 async function runHook(
@@ -27,7 +28,7 @@ async function runHook(
     });
     if (exit === "timeout")
       return { code: null, text: `it took over ${runtime.timeoutMs / 1000} s (timeouts.extensionSeconds)` };
-    return { code: exit.code, text: output.trim() || `it ${describeExit(exit)}` };
+    return { code: exit.code, text: output.trim() || (exit.code === 0 ? "" : `it ${describeExit(exit)}`) };
   } catch (error) {
     runtime.signal.throwIfAborted();
     return {
@@ -48,13 +49,14 @@ export async function runHooks(
   details: object,
   runtime: ExtensionRuntime,
 ): Promise<HookResult> {
-  const problems: string[] = [];
+  const notices: string[] = [];
   for (const hook of hooks.filter((it) => it.event === event)) {
     const { code, text } = await runHook(hook, `${JSON.stringify({ event, ...details })}\n`, runtime);
+    if (code === 0 && text) notices.push(`The ${event} hook says: ${text}`);
     if (code === 0) continue;
     if (objects(event, code))
-      return { objection: `The ${event} hook "${hook.command}" blocked this: ${text}`, problems };
-    problems.push(`The ${event} hook "${hook.command}" failed: ${text}`);
+      return { objection: `The ${event} hook "${hook.command}" blocked this: ${text}`, notices };
+    notices.push(`The ${event} hook "${hook.command}" failed: ${text}`);
   }
-  return { problems };
+  return { notices };
 }

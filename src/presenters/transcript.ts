@@ -124,6 +124,8 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
       return event.actor.kind === "baton" ? undefined : byPerson("control", "put the files back");
     case "task.configured":
       return event.choices?.mode && byPerson("control", `set the mode to ${event.choices.mode}`);
+    case "command.ran":
+      return byPerson("control", `ran ${escapeInvisible(event.command)} (exit code ${event.exitCode})`);
     case "stop.requested":
       return byPerson("control", "asked to stop");
     case "task.ended":

@@ -4,7 +4,7 @@ import type { Operation } from "../../core/operation.js";
 import { toolName } from "../../extensions/extension.js";
 import { quoted } from "./context.js";
 import { conform, correctName, parseArguments } from "./repair.js";
-import type { Plan, Tool, ToolContext } from "./tools/tool.js";
+import { type Plan, type Tool, type ToolContext, ToolFailure } from "./tools/tool.js";
 
 /** A call as corrected, which is what the history keeps and the gate judges. */
 export type Attempt = { part: CallPart } & ({ tool: Tool } | { mistake: string });
@@ -78,6 +78,7 @@ async function runCall(attempt: Attempt, context: ToolContext): Promise<Message>
     host.signal.throwIfAborted();
     announce([]);
     [ok, output] = [false, messageOf(error)];
+    if (error instanceof ToolFailure && error.hint) instructions = `\nHint: ${error.hint}`;
   }
   const text = shorten(output, context.resultChars());
   host.emit({ type: "tool.finished", id, ok, output: text, found: ok ? plan?.found?.(output) : undefined });

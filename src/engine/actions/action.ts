@@ -13,6 +13,8 @@ export interface ActionContext extends CommandContext {
   warn(text: string): void;
   /** Takes a change as a patch for `git apply`, of any size. The result's `diff` is then empty. */
   writePatch?(patch: AsyncIterable<Buffer>): Promise<void>;
+  /** Hears the end of what a command that the action runs has printed so far. */
+  onOutput?(tail: string): void;
   /** Called as soon as a task that this process hosts exists. */
   onHosting?(task: TaskView): void;
 }

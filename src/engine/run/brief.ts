@@ -19,7 +19,7 @@ async function changedSoFar(task: Task): Promise<string[]> {
   return changedFiles(workspace.repository, from, checkpoint.tree);
 }
 
-export function documentsFor(app: App, { repo, assignment }: Task): ProjectDocument[] {
+export function documentsFor(app: App, { repo, assignment }: Pick<Task, "repo" | "assignment">): ProjectDocument[] {
   if (assignment) return app.store.collection(POLICY_SNAPSHOTS).get(assignment)?.documents ?? [];
   const memory = Object.entries(app.store.collection(FACTS).get(repo) ?? {});
   const facts = memory.map(([key, value]) => `- ${key}: ${value}`).join("\n");

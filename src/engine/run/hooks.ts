@@ -23,8 +23,8 @@ export function openHooks(
 
   return (event, details) => {
     const fired = earlier.then(async () => {
-      const { objection, problems } = await runHooks(hooks, event, { ...common, ...details }, runtime);
-      for (const text of problems) journal.append({ type: "trace.notice", run, text });
+      const { objection, notices } = await runHooks(hooks, event, { ...common, ...details }, runtime);
+      for (const text of notices) journal.append({ type: "trace.notice", run, text });
       return objection;
     });
     earlier = fired.catch(() => undefined);

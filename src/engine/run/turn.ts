@@ -8,7 +8,7 @@ import { splitCommitMessage } from "../../core/commit-message.js";
 import { RunFailure } from "../../core/failure.js";
 import { listPriceOf } from "../../core/reducer.js";
 import type { Run, Task } from "../../core/task.js";
-import { isPrimaryRun, modeOf, workingFolder } from "../../core/task.js";
+import { isPrimaryRun, lastCompaction, modeOf, runsSinceCompaction, workingFolder } from "../../core/task.js";
 import type { Check } from "../../core/workspace.js";
 import { decide } from "../../policy/decide.js";
 import { checkoutOf } from "../../workspace/git.js";
@@ -151,11 +151,12 @@ function keepLastWords({ app, journal }: StepContext, run: number): void {
 }
 
 function conversationOf({ agent, run: number, script }: Turn, task: Task): Job["resume"] {
-  const earlier = isPrimaryRun(task.runs[number - 1] as Run) ? task.runs.filter(isPrimaryRun) : [];
+  const earlier = isPrimaryRun(task.runs[number - 1] as Run) ? runsSinceCompaction(task).filter(isPrimaryRun) : [];
   const id = script
     ? script.conversation
     : earlier.findLast((run) => run.agent === agent.id && run.conversation)?.conversation;
-  if (!id && !script && task.inherited?.agent === agent.id) return { ...task.inherited, costUsd: 0 };
+  if (!id && !script && !lastCompaction(task) && task.inherited?.agent === agent.id)
+    return { ...task.inherited, costUsd: 0 };
   if (!id || !agent.can.resume) return undefined;
   return resuming(task, id);
 }

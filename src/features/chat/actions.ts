@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { readProjectDocuments } from "../../config/documents.js";
 import { EFFORTS } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
 import { defaultMode } from "../../core/mode.js";
@@ -8,7 +7,7 @@ import { isBusy, stateOf, titleOf } from "../../core/task.js";
 import { ANYONE, actualFolder, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration, listProjectFiles } from "../../engine/actions/current-project.js";
 import { choices, mode, taskId, text } from "../../engine/actions/fields.js";
-import { number, string, stringOrNull, strings, taskView, taskWith } from "../../engine/actions/outputs.js";
+import { string, stringOrNull, strings, taskView, taskWith } from "../../engine/actions/outputs.js";
 import { currentView, watchUntil } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
@@ -66,46 +65,6 @@ export const rename = defineAction({
     ]);
     return currentView(context, task);
   },
-});
-
-export const insight = defineAction({
-  name: "insight",
-  summary: "The agent's checklist and its use of the context window, where it reports them",
-  input: z.object({ task: taskId, clearChecklist: z.optional(z.boolean()) }),
-  output: z.object({
-    checklist: z.nullable(
-      z.array(
-        z.object({
-          id: string,
-          title: string,
-          status: z.enum(["pending", "in_progress", "done", "failed"]),
-          depends_on: z.optional(strings),
-        }),
-      ),
-    ),
-    context: z.nullable(z.object({ model: string, window: number, parts: z.record(string, number) })),
-  }),
-  access: PEOPLE,
-  run({ task, clearChecklist }, { app, actor }) {
-    const { log, tasks } = app.store;
-    const { runs } = tasks.get(task);
-    if (clearChecklist) tasks.append(task, actor, [{ type: "trace.checklist", run: runs.length, items: [] }]);
-    const context = log.latest(task, "trace.context");
-    return {
-      checklist: log.latest(task, "trace.checklist")?.items ?? null,
-      context: context?.run === runs.length ? context.use : null,
-    };
-  },
-});
-
-export const projectContext = defineAction({
-  name: "project-context",
-  summary: "The project documents that every brief holds",
-  input: z.object({}),
-  output: z.array(z.object({ name: string, text: string })),
-  access: ANYONE,
-  readOnly: true,
-  run: async (_input, context) => readProjectDocuments((await currentConfiguration(context)).root),
 });
 
 export const paths = defineAction({

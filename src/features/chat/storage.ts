@@ -1,4 +1,5 @@
 import { defineCollection } from "../../store/collections.js";
+import type { CommandRun } from "./flow.js";
 
 /** Where a person is in a conversation with Baton. The surface keeps it, and commands change it. */
 export interface ChatState {
@@ -7,6 +8,8 @@ export interface ChatState {
   task?: number;
   /** For the next new task. */
   choices: { agent?: string; model?: string | null; effort?: string; mode?: string };
+  /** What the person has run with `!` while there was no task. The next one is told. */
+  commandsRun?: CommandRun[];
   /** New tasks are chats, in place. */
   chat?: boolean;
   /** In a Telegram forum group: the topic in which the person last wrote. */

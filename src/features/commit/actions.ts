@@ -92,13 +92,13 @@ export const commit = defineAction({
       currentRepository(context),
       currentExtensions(context),
     ]);
-    const { objection, problems } = await runHooks(
+    const { objection, notices } = await runHooks(
       configuration.hooks,
       "pre-commit",
       { workspace: repository.root, message },
       runtime,
     );
-    problems.forEach(warn);
+    notices.forEach(warn);
     if (objection) throw new Refusal(objection);
     if (await git(repository, ["ls-files", "--unmerged"]))
       throw new Refusal("Some files have unresolved conflicts. See: git status");

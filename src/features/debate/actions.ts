@@ -1,13 +1,22 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Configuration } from "../../config/load.js";
+import type { Environment } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import { queue } from "../../core/lifecycle.js";
 import { labelOf, type Participant } from "../../core/participant.js";
 import { activeRun, type Task } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
-import { type ActionContext, ANYONE, defineAction, PEOPLE, PEOPLE_AND_MCP } from "../../engine/actions/action.js";
+import {
+  type ActionContext,
+  ANYONE,
+  defineAction,
+  LOCAL_ONLY,
+  PEOPLE,
+  PEOPLE_AND_MCP,
+} from "../../engine/actions/action.js";
+import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { choices, flag, optionalText, positiveInt, taskId, text, toggle } from "../../engine/actions/fields.js";
 import {
   boolean,
@@ -26,7 +35,8 @@ import { isInside } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
 import { createTask } from "../tasks/create.js";
 import { readMentionedFiles } from "./mentioned-files.js";
-import { type Debate, debateMarkdown, viewDebate } from "./turns.js";
+import { saveTranscript } from "./transcript-file.js";
+import { type Debate, debateMarkdown, nextTurn, viewDebate } from "./turns.js";
 
 const MAX_ROUNDS = 20;
 
@@ -42,6 +52,12 @@ const terms = z.object({
   budget: choices.budget,
 });
 
+const agents = flag(
+  "--agents <a,b>",
+  "each an agent, agent:model or provider:model; claude-code,codex by default",
+  z._default(z.array(text).check(z.length(2, "must be exactly two")), ["claude-code", "codex"]),
+);
+
 const debateId = flag("--task <id>", "the debate to go on with, export or draft a spec from", taskId);
 
 describeFlowOutput(() => {
@@ -54,6 +70,13 @@ describeFlowOutput(() => {
   return { view: { debate: z.nullable(z.object({ agents: strings, questions: z.array(question), next })) } };
 });
 
+function seatOf(name: string, seats: Participant[], configuration: Configuration, env: Environment): number {
+  const opener = labelOf(participantNamed(name, configuration, env));
+  const seat = seats.findIndex((it) => labelOf(it) === opener || it.agent === opener);
+  if (seat === -1) throw new UsageError(`The one who opens must be ${seats.map(labelOf).join(" or ")}.`);
+  return seat;
+}
+
 function asking(
   { app }: ActionContext,
   configuration: Configuration,
@@ -62,11 +85,7 @@ function asking(
   input: z.output<typeof terms>,
 ): TaskEvent {
   const last = questions.at(-1);
-  const opener = input.first && labelOf(participantNamed(input.first, configuration, app.env));
-  const first = opener
-    ? seats.findIndex((seat) => labelOf(seat) === opener || seat.agent === opener)
-    : (last?.first ?? 0);
-  if (first === -1) throw new UsageError(`The one who opens must be ${seats.map(labelOf).join(" or ")}.`);
+  const first = input.first ? seatOf(input.first, seats, configuration, app.env) : (last?.first ?? 0);
   const sent = questions.flatMap(({ files }) => files);
   const files = readMentionedFiles(app, configuration, cwd, input.question).filter(
     (file) => !sent.some(({ path, text }) => path === file.path && text === file.text),
@@ -86,15 +105,13 @@ function debateOf({ id, debate }: Task): Debate {
   return debate;
 }
 
+const isGoing = (task: Task): boolean => Boolean(task.next || activeRun(task)) || task.requests.length > 0;
+
 export const debate = defineAction({
   name: "debate",
   summary: "Have two agents debate a question, read-only. @path sends a file",
   input: z.extend(terms, {
-    agents: flag(
-      "--agents <a,b>",
-      "each an agent, agent:model or provider:model; claude-code,codex by default",
-      z._default(z.array(text).check(z.length(2, "must be exactly two")), ["claude-code", "codex"]),
-    ),
+    agents,
   }),
   output: taskView,
   access: PEOPLE_AND_MCP,
@@ -132,11 +149,10 @@ export function askFollowUp(context: ActionContext, id: number, input: z.output<
   const { app, cwd } = context;
   return updateOpenTask(context, id, (task) => {
     const folder = isInside(cwd, task.repo) ? cwd : task.repo;
-    const isGoing = task.next || activeRun(task) || task.requests.length > 0;
     return [
       ...(input.budget ? [{ type: "task.configured" as const, choices: { budget: input.budget } }] : []),
       asking(context, configurationFor(app, task), folder, debateOf(task), input),
-      ...(isGoing ? [] : [queue({ role: "debate" })]),
+      ...(isGoing(task) ? [] : [queue({ role: "debate" })]),
     ];
   });
 }
@@ -164,6 +180,51 @@ export const transcript = defineAction({
     return { markdown: debateMarkdown(viewDebate(debateOf(task), task.runs)) };
   },
   text: ({ markdown }) => plain(markdown),
+});
+
+export const saveDebate = defineAction({
+  name: "save-debate",
+  summary: "Bring a debate's Markdown file up to date, and return its path",
+  input: z.object({ task: taskId }),
+  output: z.object({ file: string }),
+  access: LOCAL_ONLY,
+  run(input, { app }) {
+    const task = app.store.tasks.get(input.task);
+    return { file: saveTranscript(app, task.id, debateOf(task), task.runs) };
+  },
+});
+
+export const checkDebate = defineAction({
+  name: "check-debate",
+  summary: "Check the settings of a debate's next question, and return its two participants",
+  input: z.extend(z.omit(terms, { question: true }), { task: z.optional(taskId), agents }),
+  output: z.object({ agents: strings }),
+  access: PEOPLE,
+  readOnly: true,
+  async run(input, context) {
+    const { env, store } = context.app;
+    const configuration = await currentConfiguration(context);
+    const seats = input.task
+      ? debateOf(store.tasks.get(input.task)).seats
+      : input.agents.map((name) => participantNamed(name, configuration, env));
+    if (input.first) seatOf(input.first, seats, configuration, env);
+    return { agents: seats.map(labelOf) };
+  },
+});
+
+export const dropQuestions = defineAction({
+  name: "drop-questions",
+  summary: "Forget a debate's queued questions, and one that was interrupted",
+  input: z.object({ task: taskId }),
+  output: taskView,
+  access: PEOPLE,
+  run: ({ task: id }, context) =>
+    updateOpenTask(context, id, (task) => {
+      const next = nextTurn({ debate: debateOf(task), runs: task.runs });
+      const isLast = next?.question === debateOf(task).questions.length - 1;
+      if (!next || (isLast && isGoing(task))) throw new Refusal("No question is waiting.");
+      return [{ type: "debate.dropped", isGoing: isGoing(task) }];
+    }),
 });
 
 export const specFromDebate = defineAction({

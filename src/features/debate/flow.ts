@@ -1,6 +1,6 @@
 import type { Flow } from "../../core/flow.js";
 import type { Participant } from "../../core/participant.js";
-import { type Debate, type DebateQuestion, type DebateView, viewDebate } from "./turns.js";
+import { type Debate, type DebateQuestion, type DebateView, viewDebate, withoutQueued } from "./turns.js";
 
 declare module "../../core/task.js" {
   interface Task {
@@ -21,6 +21,7 @@ declare module "../../core/task.js" {
 declare module "../../core/events.js" {
   interface FlowEvents {
     "debate.asked": { seats: Participant[]; question: DebateQuestion };
+    "debate.dropped": { isGoing: boolean };
   }
 }
 declare module "../../core/view.js" {
@@ -38,6 +39,7 @@ export const debateFlow: Flow = {
     "debate.asked": ({ debate }, { seats, question }) => ({
       debate: { seats, questions: [...(debate?.questions ?? []), question] },
     }),
+    "debate.dropped": ({ debate, runs }, { isGoing }) => ({ debate: debate && withoutQueued(debate, runs, isGoing) }),
   },
   nextStep: () => ({ role: "debate" }),
   view: ({ debate, runs }) => ({ debate: debate && viewDebate(debate, runs) }),

@@ -6,6 +6,7 @@ import type { Run } from "../../core/task.js";
 import { prepareRun, recordParticipantRun } from "../../engine/run/start.js";
 import { takeTurn } from "../../engine/run/turn.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+import { saveTranscript } from "./transcript-file.js";
 import { debatePrompt, lastTurnOf, nextTurn } from "./turns.js";
 
 /** One turn of a debate, or its recap. */
@@ -25,6 +26,10 @@ async function takeDebateTurn(ctx: StepContext, configuration: Configuration): P
     script: { conversation, prompt: (resumed) => debatePrompt(debate, runs, next, resumed) },
   });
   if (!text.trim()) throw new RunFailure({ kind: "crashed", message: `${turn.agent.displayName} said nothing.` });
+  const spoken = ctx.journal
+    .task()
+    .runs.map((run): Run => (run.number === turn.run ? { ...run, outcome: "succeeded" } : run));
+  saveTranscript(ctx.app, ctx.journal.task().id, debate, spoken);
 
   return (task) => {
     const isOver = role === "recap" && task.debate?.questions.length === question + 1;

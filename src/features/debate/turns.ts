@@ -12,6 +12,8 @@ export interface DebateQuestion {
   /** The seat that opens. */
   first: number;
   blind: boolean;
+  /** The person gave it up before its recap. */
+  isDropped?: boolean;
 }
 
 export interface Debate {
@@ -33,9 +35,9 @@ const said = (runs: Run[], question?: number): Run[] =>
 
 /** Derived from the turns that have succeeded, so one that failed is simply next again. */
 export function nextTurn({ debate, runs }: Pick<Task, "debate" | "runs">): DebateTurn | undefined {
-  for (const [question, { rounds, first }] of debate?.questions.entries() ?? []) {
+  for (const [question, { rounds, first, isDropped }] of debate?.questions.entries() ?? []) {
     const done = said(runs, question).length;
-    if (done > 2 * rounds) continue;
+    if (done > 2 * rounds || isDropped) continue;
     return {
       role: done < 2 * rounds ? "debate" : "recap",
       question,
@@ -44,6 +46,15 @@ export function nextTurn({ debate, runs }: Pick<Task, "debate" | "runs">): Debat
     };
   }
   return undefined;
+}
+
+/** Forgets the queued questions. The current one goes on if the debate does, and is otherwise given up. */
+export function withoutQueued(debate: Debate, runs: Run[], isGoing: boolean): Debate {
+  const next = nextTurn({ debate, runs });
+  if (!next) return debate;
+  const current = debate.questions[next.question] as DebateQuestion;
+  const kept = { ...current, isDropped: !isGoing };
+  return { ...debate, questions: [...debate.questions.slice(0, next.question), kept] };
 }
 
 function putQuestion({ text, files }: DebateQuestion): string {
@@ -82,19 +93,19 @@ export function debatePrompt(
   }
   const [own, other] = [lastTurnOf(runs, seat), lastTurnOf(runs, 1 - seat)];
   const isBlind = asked.blind && round === 1;
+  // Whoever opens a follow-up answers it, and does not go back to the last question.
+  const hasOpponent = other?.question === question && !isBlind;
   const heard = isBlind ? runs.filter((run) => run.question !== question) : runs;
   if (own && !resumed)
     return [
       ROLE,
       ...exchange(debate, heard, question, (it) => (it === seat ? "you" : "the other engineer")),
-      other && !isBlind ? CHALLENGE : "",
+      hasOpponent ? CHALLENGE : "",
     ].join("\n\n");
   return [
     own ? "" : ROLE,
     round === 1 ? putQuestion(asked) : "",
-    other && !isBlind
-      ? `The other engineer's latest answer:\n\n<answer>\n${other.result}\n</answer>\n\n${CHALLENGE}`
-      : "",
+    hasOpponent ? `The other engineer's latest answer:\n\n<answer>\n${other.result}\n</answer>\n\n${CHALLENGE}` : "",
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -102,7 +113,7 @@ export function debatePrompt(
 
 export interface DebateView {
   agents: string[];
-  questions: (Omit<DebateQuestion, "files"> & {
+  questions: (Omit<DebateQuestion, "files" | "isDropped"> & {
     files: string[];
     turns: { run: number; agent: string; seat: number; round: number; text: string }[];
     recap: string | null;
@@ -114,7 +125,7 @@ export interface DebateView {
 export function viewDebate(debate: Debate, runs: Run[]): DebateView {
   const agents = debate.seats.map((seat: Participant) => labelOf(seat));
   const next = nextTurn({ debate, runs });
-  const questions = debate.questions.map(({ files, ...question }, index) => ({
+  const questions = debate.questions.map(({ files, isDropped: _, ...question }, index) => ({
     ...question,
     files: files.map(({ path }) => path),
     turns: said(runs, index)

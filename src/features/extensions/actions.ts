@@ -148,7 +148,7 @@ export const servers = defineAction({
       problem
         ? paint("red", plain(problem))
         : enabled
-          ? paint("green", plural(tools.length, "tool"))
+          ? `${paint("green", plural(tools.length, "tool"))} ${plain(tools.join(", "))}`
           : paint("dim", "disconnected"),
     ]);
     return columns(rows) || "No MCP servers. They go under mcpServers in the settings.";

@@ -31,7 +31,7 @@ export function shellEnvironment(app: App, task: Task): Environment {
   return atTerminal({ ...env, ...taskVariables(env, task.workspace, task.folder) }, app.env);
 }
 
-async function enter(context: ActionContext, id: number): Promise<Task> {
+export async function enterWorkspace(context: ActionContext, id: number): Promise<Task> {
   const task = await prepareForShell(context, id, context.warn);
   forgetShown(context.app, task);
   // A run may have deleted the subfolder.
@@ -47,7 +47,7 @@ async function runThere(
   argvFor: (folder: string) => string[],
   { withCallersPath = false } = {},
 ): Promise<z.output<typeof visited>> {
-  const task = await enter(context, id);
+  const task = await enterWorkspace(context, id);
   if (activeRun(task)) context.warn(`An agent is at work in these files. To stop it: baton stop ${id}`);
   const [path, own] = [workingFolder(task), shellEnvironment(context.app, task)];
   const env = withCallersPath ? { ...own, ...joinedPath(own, context.app.env) } : own;
@@ -69,7 +69,7 @@ export const path = defineAction({
   access: LOCAL_ONLY,
   command: { usage: "path <task>", help: { group: "Work in a task's folder", example: 'cd "$(baton path 4)"' } },
   needsOwnProcess: true,
-  run: async ({ task }, context) => ({ task, path: workingFolder(await enter(context, task)) }),
+  run: async ({ task }, context) => ({ task, path: workingFolder(await enterWorkspace(context, task)) }),
   text: ({ path }) => path,
 });
 

@@ -26,6 +26,7 @@ import {
   string,
 } from "../../engine/actions/outputs.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
+import { commandRun } from "../chat/fields.js";
 import { openingAfter, type Wanted } from "../order/create.js";
 import { changePublishing } from "../pull-requests/flow.js";
 import { changeAutoLand } from "../queue/flow.js";
@@ -72,6 +73,8 @@ export const newTaskInput = z.extend(taskOptions, {
   from: flag("--from <issue>", "start from jira:KEY-1 or github:12, or go on with pr:12", optionalText),
   ...orderOptions,
   chat: toggle,
+  /** What the person ran from the chat before its first message. */
+  commandsRun: z.optional(z.array(commandRun)),
 });
 export type NewTaskInput = z.output<typeof newTaskInput>;
 
@@ -120,7 +123,12 @@ export async function resolveOptions(
       throw new UsageError(
         `--${land ? "land" : "split"} needs a branch to land on, in a git repository with a commit.`,
       );
-    return [...(pr ? [changePublishing({ whenChecked: true, draft })] : []), ...(land ? [changeAutoLand({})] : [])];
+    const ran = (input.commandsRun ?? []).map((run): TaskEvent => ({ type: "command.ran", ...run }));
+    return [
+      ...ran,
+      ...(pr ? [changePublishing({ whenChecked: true, draft })] : []),
+      ...(land ? [changeAutoLand({})] : []),
+    ];
   }
   return {
     ...{ ...input, cwd, configFile, node, events },

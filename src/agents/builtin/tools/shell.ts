@@ -4,7 +4,7 @@ import { withoutSecrets } from "../../../core/credentials.js";
 import { OUTSIDE_MARK } from "../../../core/operation.js";
 import { describeExit } from "../../../system/program.js";
 import { runShell, shellLine } from "../../../system/shell.js";
-import { fields, flag, integer, type Plan, type Tool, type ToolContext, text } from "./tool.js";
+import { fields, flag, integer, type Plan, type Tool, type ToolContext, ToolFailure, text } from "./tool.js";
 
 const [DEFAULT_SECONDS, MAX_SECONDS] = [120, 600];
 
@@ -56,7 +56,7 @@ function planCommand(command: string, context: ToolContext, seconds = DEFAULT_SE
         throw new Error(`${shown}\nIt was ended after ${limit} s. It may have been waiting for input, or be a server.`);
       if (exit.code === 0) return shown;
       const hint = HINTS.find(([sign]) => sign.test(output))?.[1];
-      throw new Error(`${shown}\nIt ${describeExit(exit)}.${hint ? `\nHint: ${hint}` : ""}`.trim());
+      throw new ToolFailure(`${shown.trimEnd()}\nIt ${describeExit(exit)}.`.trim(), hint);
     },
   };
 }

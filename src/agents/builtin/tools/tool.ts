@@ -43,6 +43,16 @@ export interface Plan {
   ): Promise<string> | string;
 }
 
+/** The hint is for the model alone. In the transcript it would hide the error itself. */
+export class ToolFailure extends Error {
+  constructor(
+    message: string,
+    readonly hint: string | undefined,
+  ) {
+    super(message);
+  }
+}
+
 export interface Tool<Input = never> {
   name: string;
   description: string;

@@ -1,0 +1,117 @@
+import * as z from "zod/mini";
+import { AGENT_FACTS } from "../../agents/facts.js";
+import { findDefinition } from "../../agents/registry.js";
+import { readProjectDocuments } from "../../config/documents.js";
+import { ProjectInstructions } from "../../config/instructions.js";
+import { describeCheck } from "../../core/checks.js";
+import { plural } from "../../core/format.js";
+import { lastCompaction, leadRun, runsSinceCompaction, type Task, workingFolder } from "../../core/task.js";
+import { ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
+import { currentConfiguration } from "../../engine/actions/current-project.js";
+import { optionalText, taskId } from "../../engine/actions/fields.js";
+import { number, numberOrNull, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
+import { checksOf, configurationFor } from "../../engine/configuration.js";
+import { documentsFor } from "../../engine/run/brief.js";
+import { indent, paragraphs, plain } from "../../text/format.js";
+
+const document = z.object({ name: string, text: string });
+
+/** Whether what a run reported of its context window holds for the conversation that goes on now. */
+function isCurrent(task: Task, run: number): boolean {
+  const runs = runsSinceCompaction(task);
+  return runs.some(({ number, agent }) => number === run && agent === runs.at(-1)?.agent);
+}
+
+export const insight = defineAction({
+  name: "insight",
+  summary: "The agent's checklist and its use of the context window, where it reports them",
+  input: z.object({ task: taskId, clearChecklist: z.optional(z.boolean()) }),
+  output: z.object({
+    checklist: z.nullable(
+      z.array(
+        z.object({
+          id: string,
+          title: string,
+          status: z.enum(["pending", "in_progress", "done", "failed"]),
+          depends_on: z.optional(strings),
+        }),
+      ),
+    ),
+    context: z.nullable(z.object({ model: string, window: number, parts: z.record(string, number) })),
+  }),
+  access: PEOPLE,
+  run({ task, clearChecklist }, { app, actor }) {
+    const { log, tasks } = app.store;
+    const stored = tasks.get(task);
+    const { runs } = stored;
+    if (clearChecklist) tasks.append(task, actor, [{ type: "trace.checklist", run: runs.length, items: [] }]);
+    const context = log.latest(task, "trace.context");
+    return {
+      checklist: log.latest(task, "trace.checklist")?.items ?? null,
+      context: context && isCurrent(stored, context.run) ? context.use : null,
+    };
+  },
+});
+
+export const projectContext = defineAction({
+  name: "project-context",
+  summary: "The project documents that every brief holds",
+  input: z.object({}),
+  output: z.array(document),
+  access: ANYONE,
+  readOnly: true,
+  run: async (_input, context) => readProjectDocuments((await currentConfiguration(context)).root),
+});
+
+export const sentContext = defineAction({
+  name: "sent-context",
+  summary: "All that a task's agent is given besides the person's messages. With no task, what a new one would get",
+  input: z.object({ task: z.optional(taskId), agent: optionalText }),
+  output: z.object({
+    documents: z.array(document),
+    instructionFiles: z.array(z.object({ name: string, lines: number })),
+    checks: strings,
+    notes: strings,
+    attachments: strings,
+    summary: stringOrNull,
+    lastRun: numberOrNull,
+  }),
+  access: PEOPLE,
+  readOnly: true,
+  async run({ task: id, agent }, context) {
+    const { app, warn } = context;
+    const task = id === undefined ? undefined : app.store.tasks.get(id);
+    const configuration = task ? configurationFor(app, task) : await currentConfiguration(context);
+    const chosen = task?.choices.agent === "auto" ? leadRun(task)?.agent : (task?.choices.agent ?? agent);
+    const fileNames = findDefinition(chosen ?? "")?.instructionFiles ?? AGENT_FACTS.instructionFiles;
+    const instructions = new ProjectInstructions({ root: task?.workspace.path ?? configuration.root, fileNames, warn });
+    return {
+      documents: documentsFor(app, task ?? { repo: configuration.root }),
+      instructionFiles: instructions
+        .atStart(task ? workingFolder(task) : context.cwd)
+        .map(({ name, text }) => ({ name, lines: text.split("\n").length })),
+      checks: task ? checksOf(task, configuration).map(describeCheck) : configuration.settings.checks,
+      notes: task?.inputs.flatMap((input) => (input.type === "note" ? input.text : [])) ?? [],
+      attachments: task?.attachments.map(({ name }) => name) ?? [],
+      summary: (task && lastCompaction(task)?.result) ?? null,
+      lastRun: (task && leadRun(task)?.number) ?? null,
+    };
+  },
+  text({ documents, instructionFiles, checks, notes, attachments, summary, lastRun }, paint) {
+    const part = (title: string, lines: string[]): string | false =>
+      lines.length > 0 && `${paint("bold", plain(title))}\n${indent(plain(lines.join("\n")))}`;
+    return paragraphs(
+      "The agent is told how to work under Baton: where it is, its mode, and what the sandbox allows.",
+      part(
+        "Instruction files",
+        instructionFiles.map(({ name, lines }) => `${name} (${plural(lines, "line")})`),
+      ),
+      ...documents.map(({ name, text }) => part(name, [text])),
+      part("Checks", checks),
+      part("Your notes", notes),
+      part("Attached files", attachments),
+      part("Summary of the earlier conversation", summary ? [summary] : []),
+      lastRun !== null && paint("dim", `The exact text of the latest turn: /open --run ${lastRun}`),
+    );
+  },
+});
