@@ -19,6 +19,7 @@ const byHand =
     cargo: "cargo",
     cc: "build-essential",
     zsh: "zsh",
+    less: "less",
     fish: "fish",
     "nats-server": "nats-server",
     ...(process.platform === "linux" && LINUX_PROGRAMS),

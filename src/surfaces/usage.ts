@@ -1,4 +1,5 @@
 import { UsageError } from "../core/errors.js";
+import { nearest } from "../core/spelling.js";
 import type { CommandShape, Flag } from "../engine/actions/action.js";
 import { CATALOG, type CatalogEntry } from "../features/catalog.js";
 
@@ -32,6 +33,12 @@ export type GivenFlags = Record<string, string | string[] | true>;
 export type Input = Record<string, unknown>;
 
 const WAIT_FLAG: Flag = { spec: "--wait", help: "return when the task needs you, fails or is ready" };
+export const YOLO_FLAG: Flag = {
+  spec: "--yolo",
+  help: "the same as --mode full-access",
+  field: "mode",
+  value: "full-access",
+};
 
 export const longName = ({ spec }: Flag): string => /--[\w-]+/.exec(spec)?.[0] as string;
 export const placeholderOf = ({ spec }: Flag): string | undefined => /<(.*)>/.exec(spec)?.[1];
@@ -57,7 +64,9 @@ export const commandName = ({ command }: Typeable): string => [command.usage].fl
 
 export function formsOf(entry: Typeable): Form[] {
   const { usage, startsTask, flags: extra = [] } = entry.command;
-  const own = [...(entry.flags ?? []), ...extra, ...(startsTask ? [WAIT_FLAG] : [])];
+  const own = [...(entry.flags ?? []), ...extra];
+  if (startsTask && own.some(({ field }) => field === "mode")) own.push(YOLO_FLAG);
+  if (startsTask) own.push(WAIT_FLAG);
   return [usage].flat().map((line) => {
     const [command = "", ...parts] = line.split(" ");
     const selectors = parts.filter((it) => it.startsWith("--"));
@@ -107,7 +116,17 @@ export function selectForm(forms: Form[], args: string[], given: GivenFlags): Fo
       ? forms
       : forms.filter((it) => fits(it, forms, args, given)).sort((a, b) => weight(b) - weight(a));
   if (form) return form;
-  throw new UsageError(`That is none of these:\n${forms.map((it) => `  ${describeForm(it)}`).join("\n")}`);
+  const list = forms.map((it) => `  ${describeForm(it)}`).join("\n");
+  const meant = mistypedVerb(forms, args);
+  throw new UsageError(`That is none of these:\n${list}${meant ? `\nDid you mean "${meant}"?` : ""}`);
+}
+
+function mistypedVerb(forms: Form[], args: string[]): string | undefined {
+  for (const [at, arg] of args.entries()) {
+    const verbs = forms.flatMap(({ words }) => (words[at] && !words[at].field ? words[at].text : []));
+    if (verbs.length > 0 && !/^#?\d+$/.test(arg)) return verbs.includes(arg) ? undefined : nearest(arg, verbs);
+  }
+  return undefined;
 }
 
 export const describeForm = ({ command, words, selectors }: Form): string =>
@@ -130,6 +149,8 @@ export function inputFromFlags(form: Form, given: GivenFlags): Input {
   const input: Input = {};
   for (const flag of form.flags.filter((it) => longName(it) in given)) {
     const [name, field] = [longName(flag), fieldOf(flag)];
+    if (flag.value !== undefined && (input[field] ?? flag.value) !== flag.value)
+      throw new UsageError(`${name} contradicts --${field} ${input[field]}. Leave one out.`);
     if (placeholderOf(flag)) input[field] ??= convert(form, field, given[name]);
     // --no-fork clears `fork`, and --no-verify sets `noVerify`.
     else input[field] = flag.value ?? name !== `--no-${field}`;

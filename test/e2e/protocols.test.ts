@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
 import { expect, onTestFinished, test } from "vitest";
-import which from "which";
 import { pinnedProgram, ROOT } from "../support/environment.js";
 import { writeFiles } from "../support/files.js";
 import { hang, say, tool, write } from "../support/model/replies.js";
@@ -110,17 +109,4 @@ test("a typed script drives a task through the library", async () => {
     { cwd, stdio: "inherit" },
   );
   expect((await world.start(["use.mjs"], { program: "node", cwd })).stdout).toBe("accepted 400\n");
-});
-
-test.for([
-  ["bash", 'eval "$(baton completion bash)"; COMP_WORDS=(baton accept --fo) COMP_CWORD=2; _baton; echo $COMPREPLY'],
-  [
-    "zsh",
-    'compdef() :; compadd() { print -l -- $@ | grep -e ^$PREFIX }; eval "$(baton completion zsh)"; words=(baton accept) CURRENT=3 PREFIX=--fo; _baton',
-  ],
-  ["fish", 'baton completion fish | source; complete -C "baton accept --fo"'],
-])("%s completes flags", async ([shell, script]) => {
-  const world = await createWorld({ agents: [] });
-  symlinkSync(CLI, join(world.env.PATH, "baton"));
-  expect((await world.start(["-c", script], { program: which.sync(shell) })).stdout).toMatch(/^--force\b/);
 });

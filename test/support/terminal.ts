@@ -41,11 +41,11 @@ function stableScreen(capture, folder, more = []) {
   return `${capture.split("\n").map(stable).join("\n").trimEnd()}\n`;
 }
 
-/** Runs `baton` in a tmux of its own. With SCREENS set to a folder, `keep` saves captures there. */
-export function openTerminal(world, args, { columns = 80, rows = 24, env = {} } = {}) {
-  const [program, socket] = [which.sync("tmux"), join(world.folder, `tmux-${++serial}`)];
+/** Runs `baton`, or another `program`, in a tmux of its own. With SCREENS set to a folder, `keep` saves captures there. */
+export function openTerminal(world, args, { columns = 80, rows = 24, env = {}, program = CLI } = {}) {
+  const [tmuxPath, socket] = [which.sync("tmux"), join(world.folder, `tmux-${++serial}`)];
   const tmux = (...words) =>
-    execFileSync(program, ["-u", "-f", "/dev/null", "-S", socket, ...words.map(String)], {
+    execFileSync(tmuxPath, ["-u", "-f", "/dev/null", "-S", socket, ...words.map(String)], {
       cwd: world.repo,
       env: { ...world.env, LANG: "C.UTF-8", ...env },
       encoding: "utf8",
@@ -59,7 +59,7 @@ export function openTerminal(world, args, { columns = 80, rows = 24, env = {} } 
     rows,
     "sh",
     "-c",
-    `${shellLine([CLI, ...args.map(String)])}; echo "EXIT $?"; read line; echo "READ $line"; sleep 600`,
+    `${shellLine([program, ...args.map(String)])}; echo "EXIT $?"; read line; echo "READ $line"; sleep 600`,
   );
   onTestFinished(() => void tmux("kill-server"));
 

@@ -27,7 +27,7 @@ export const PEOPLE_AND_MCP: readonly Audience[] = ["local", "remote", "mcp"];
 export const PEOPLE: readonly Audience[] = ["local", "remote"];
 export const LOCAL_ONLY: readonly Audience[] = ["local"];
 
-/** The headings of `baton --help`, in order. */
+/** The headings of `baton help --all`, in order. */
 export const COMMAND_GROUPS = [
   "Start work",
   "Screens",

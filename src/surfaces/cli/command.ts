@@ -1,4 +1,3 @@
-import type { Command } from "commander";
 import type { TaskState } from "../../core/task.js";
 import type { ActionName } from "../../features/registry.js";
 import type { Form, GivenFlags, Input, Typeable } from "../usage.js";
@@ -22,7 +21,6 @@ export interface Invocation {
   /** The arguments as they were typed, with an implied id filled in. */
   args: string[];
   flags: GivenFlags;
-  program: Command;
 }
 
 /** Runs a command. It may return an exit code. */

@@ -1,49 +1,51 @@
-import type { Command } from "commander";
 import { UsageError } from "../../core/errors.js";
-import { shellLine } from "../../system/shell.js";
 
-const flagsOf = (command: Command): string[] => command.options.flatMap(({ long }) => long ?? []);
+// Each script asks `baton __complete WORD…` for lines of a value, a tab and a description (see candidates.ts).
+// If that fails, the word is a path or free text, and the shell offers files.
 
-const arms = (program: Command, then: (flags: string) => string): string =>
-  program.commands
-    .map((it) => `    ${it.name()}) ${then([...flagsOf(it), ...flagsOf(program), "--help"].join(" "))} ;;`)
-    .join("\n");
-
-const SHELLS: Record<string, (program: Command, names: string) => string> = {
-  bash: (program, names) => `_baton() {
-  local words=
-  case "\${COMP_WORDS[1]}" in
-${arms(program, (flags) => `words="${flags}"`)}
-  esac
-  if [ "$COMP_CWORD" = 1 ]; then words="${names}"; elif [[ "\${COMP_WORDS[COMP_CWORD]}" != -* ]]; then words=; fi
-  COMPREPLY=($(compgen -W "$words" -- "\${COMP_WORDS[COMP_CWORD]}"))
+const BASH = String.raw`_baton() {
+  local output line lines=()
+  COMPREPLY=()
+  output=$("$1" __complete "@{COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null) || return 0
+  compopt +o default 2>/dev/null
+  while IFS= read -r line; do [[ $line ]] && lines+=("$line"); done <<<"$output"
+  for line in "@{lines[@]}"; do
+    # Bash has no descriptions, so they join the values only while it lists several.
+    if (( @{#lines[@]} > 1 )) && [[ $COMP_TYPE =~ ^(33|63|64)$ && $line == *$'\t'?* ]]; then
+      printf -v line '%-14s  %s' "@{line%%$'\t'*}" "@{line#*$'\t'}"
+      COMPREPLY+=("@{line:0:@{COLUMNS:-80}-1}")
+    else
+      COMPREPLY+=("@{line%%$'\t'*}")
+    fi
+  done
 }
-complete -o default -F _baton baton`,
+complete -o default -F _baton baton`;
 
-  zsh: (program, names) => `#compdef baton
+const ZSH = String.raw`#compdef baton
 _baton() {
-  if (( CURRENT == 2 )); then compadd -- ${names}; return; fi
-  if [[ $PREFIX != -* ]]; then _files; return; fi
-  case $words[2] in
-${arms(program, (flags) => `compadd -- ${flags}`)}
-  esac
+  local output line
+  local -a candidates
+  output=$(@{(Q)words[1]} __complete "@{(@Q)words[2,CURRENT-1]}" "$PREFIX" 2>/dev/null) || { _files; return }
+  for line in @{(f)output}; do
+    candidates+=("@{@{@{line//\\/\\\\}//:/\\:}/$'\t'/:}")
+  done
+  _describe -V baton candidates
 }
-compdef _baton baton`,
+if [[ $funcstack[1] == _baton ]]; then _baton "$@"; else compdef _baton baton; fi`;
 
-  fish: (program) =>
-    program.commands
-      .flatMap((it) => [
-        ["-f", "-n", "__fish_use_subcommand", "-a", it.name(), "-d", it.description()],
-        ...[...it.options, ...program.options].flatMap(({ long, description }) =>
-          long ? [["-n", `__fish_seen_subcommand_from ${it.name()}`, "-l", long.slice(2), "-d", description]] : [],
-        ),
-      ])
-      .map((words) => shellLine(["complete", "-c", "baton", ...words]))
-      .join("\n"),
-};
+const FISH = `function __baton_complete
+    set -l words (commandline -opc)
+    set -l current (commandline -ct)
+    $words[1] __complete $words[2..] "$current" 2>/dev/null; or __fish_complete_path "$current"
+end
+complete -c baton -e
+complete -c baton -f -k -a '(__baton_complete)'`;
 
-export function completionScript(program: Command, shell: string): string {
-  const write = Object.hasOwn(SHELLS, shell) && SHELLS[shell];
-  if (!write) throw new UsageError("Name the shell: bash, zsh or fish.");
-  return write(program, program.commands.map((it) => it.name()).join(" "));
+const SCRIPTS = new Map(Object.entries({ bash: BASH, zsh: ZSH, fish: FISH }));
+
+export function completionScript(shell: string): string {
+  const script = SCRIPTS.get(shell);
+  if (!script) throw new UsageError("Name the shell: bash, zsh or fish.");
+  // A template cannot hold the shells' own "${", so the scripts spell it "@{".
+  return script.replaceAll("@{", () => "${");
 }

@@ -3,8 +3,9 @@ import { UsageError } from "../../core/errors.js";
 import { explainError } from "../../engine/errors.js";
 import { homePaths } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
+import { commandIn, standardArguments } from "./arguments.js";
 import { EXIT } from "./command.js";
-import { buildProgram, withDefaultCommand } from "./program.js";
+import { buildProgram } from "./program.js";
 
 // A reader that has gone, such as `head`, is no reason to abandon work in progress.
 for (const stream of [process.stdout, process.stderr]) {
@@ -13,15 +14,25 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-const args = withDefaultCommand(process.argv.slice(2));
-const program = buildProgram(args);
-program.parseAsync(args, { from: "user" }).catch((error) => {
+const typed = process.argv.slice(2);
+
+async function main(): Promise<unknown> {
+  if (typed[0] === "__complete") return (await import("./candidates.js")).printCandidates(typed.slice(1));
+  const args = standardArguments(typed);
+  const [program, name = ""] = [buildProgram(args), commandIn(args)];
+  const isKnown = program.commands.some((it) => it.name() === name || it.aliases().includes(name));
+  if (!isKnown) throw (await import("./suggestions.js")).unknownCommand(program, name);
+  return program.parseAsync(args, { from: "user" });
+}
+
+main().catch((error) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
   } else {
     const message = explainError(homePaths(process.env), error);
     process.stderr.write(`${plain(message)}\n`);
-    if (program.opts().json) process.stdout.write(`${JSON.stringify({ error: message })}\n`);
+    const options = typed.includes("--") ? typed.slice(0, typed.indexOf("--")) : typed;
+    if (options.includes("--json")) process.stdout.write(`${JSON.stringify({ error: message })}\n`);
     process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;
   }
 });

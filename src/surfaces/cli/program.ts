@@ -19,11 +19,20 @@ import {
   TYPEABLE_ACTIONS,
   type Typeable,
 } from "../usage.js";
+import { commandIn } from "./arguments.js";
 import { EXIT, type SurfaceCommand } from "./command.js";
 import { SURFACE_COMMANDS } from "./commands/index.js";
 import { list } from "./commands/list.js";
 import { allowMissingId, takesTaskId, withTaskId } from "./implied-id.js";
 import { type GlobalOptions, openSession, textArgument } from "./session.js";
+
+const COMMANDS: Typeable[] = [...TYPEABLE_ACTIONS, ...SURFACE_COMMANDS];
+
+/** Those of its main action come first. */
+export function formsOfCommand(name: string): Form[] {
+  const entries = COMMANDS.filter((it) => commandName(it) === name);
+  return entries.sort((a, b) => Number(!a.command.help) - Number(!b.command.help)).flatMap(formsOf);
+}
 
 /** The arguments of all of a command's forms together, as commander spells them. */
 function parametersOf(forms: Form[]): string[] {
@@ -68,13 +77,14 @@ async function run(program: Command, command: Command, forms: Form[]): Promise<v
       : entry.name === "list"
         ? list
         : (await import("./commands/handlers.js")).handlerFor(entry.name);
-  process.exitCode = (await handler(session, input, { form, args, flags: given, program })) ?? EXIT.success;
+  process.exitCode = (await handler(session, input, { form, args, flags: given })) ?? EXIT.success;
   // Workers take the daily backup. This is for a day on which none runs, and spares the commands that must be quick.
   if (!withoutStore && !["list", "new"].includes(command.name()))
     backUpIfDue(session.context.app, { onlyIfQuick: true });
 }
 
-function register(program: Command, main: Typeable, forms: Form[]): void {
+function register(program: Command, main: Typeable): void {
+  const forms = formsOfCommand(commandName(main));
   const { help, aliases = [] } = main.command;
   const parameters = parametersOf(forms);
   const command = program
@@ -93,6 +103,17 @@ function register(program: Command, main: Typeable, forms: Form[]): void {
   command.addHelpText("after", `\nExample:\n  ${help?.example}`).action(() => run(program, command, forms));
 }
 
+/** It opens no store, so it works whatever state that is in. */
+function registerHelp(program: Command): void {
+  program
+    .command("help [command]")
+    .description("Show the everyday commands, or one command's options")
+    .helpGroup("Set up:")
+    .option("-a, --all", "list every command")
+    .addHelpText("after", "\nExample:\n  baton help --all")
+    .action(async (name, { all = false }) => (await import("./help.js")).printHelp(program, name, all));
+}
+
 /** Setting up every command is a twentieth of a short command's time, so if `args` names one, only that is set up. */
 export function buildProgram(args: string[]): Command {
   const program = new Command("baton")
@@ -104,36 +125,21 @@ export function buildProgram(args: string[]): Command {
     .option("--repo <name>", "act in this registered repository")
     .option("--config <file>", "use this file in place of your own settings")
     .option("--json", "print one JSON value (JSON lines when following)")
-    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .option("--no-pager", "print a long diff or log without the pager")
+    .helpCommand(false)
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (it) => [it.name(), ...it.aliases()].join(", ") })
     .showHelpAfterError("Add --help for usage and an example.")
-    .addHelpText("after", '\nExample:\n  baton new "fix the retry bug" --check "npm test"')
     .hook("preSubcommand", (_program, command) => allowMissingId(command))
     .exitOverride();
-  const all: Typeable[] = [...TYPEABLE_ACTIONS, ...SURFACE_COMMANDS];
-  const mains = all.filter(({ command }) => command.help);
+  const mains = COMMANDS.filter(({ command }) => command.help);
   const name = commandIn(args) ?? "";
-  const named = mains.find(
-    (it) => name !== "completion" && [commandName(it), ...(it.command.aliases ?? [])].includes(name),
-  );
-  for (const main of named ? [named] : mains.sort(inHelpOrder)) {
-    const others = all.filter((it) => it !== main && commandName(it) === commandName(main));
-    register(program, main, [main, ...others].flatMap(formsOf));
-  }
+  const named = mains.find((it) => [commandName(it), ...(it.command.aliases ?? [])].includes(name));
+  for (const main of named ? [named] : mains.sort(inHelpOrder)) register(program, main);
+  if (!named) registerHelp(program);
   return program;
 }
 
 function inHelpOrder(a: Typeable, b: Typeable): number {
   const groupOf = ({ command }: Typeable): number => COMMAND_GROUPS.indexOf(command.help?.group ?? "Set up");
   return groupOf(a) - groupOf(b) || commandName(a).localeCompare(commandName(b));
-}
-
-function commandIn(args: string[]): string | undefined {
-  const takesValue = (flag: string | undefined): boolean => flag === "-C" || flag === "--repo" || flag === "--config";
-  return args.find((arg, index) => !arg.startsWith("-") && !takesValue(args[index - 1]));
-}
-
-/** With no command, `baton` lists. Commander's own default command would swallow a mistyped one. */
-export function withDefaultCommand(args: string[]): string[] {
-  const isWhole = commandIn(args) !== undefined || args.some((arg) => ["-h", "--help"].includes(arg));
-  return isWhole ? args : ["list", ...args];
 }

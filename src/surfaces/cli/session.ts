@@ -20,6 +20,8 @@ export interface GlobalOptions {
   repo?: string;
   config?: string;
   json?: boolean;
+  /** False with --no-pager. */
+  pager?: boolean;
 }
 
 /** One use of the command line: who is calling, from where, and how to speak to them. */
@@ -38,6 +40,8 @@ export interface Session {
   print<Name extends ActionName>(name: Name, input: Input): Promise<ResultOf<Name>>;
   /** Prints data to stdout: as JSON, or as `render` has it. */
   show<T>(value: T, render: (value: T, paint: Paint) => string): void;
+  /** Prints text to stdout, through the pager if it is long. */
+  page(text: string): Promise<void>;
   /** Prints a message to stderr. */
   say(message: (paint: Paint) => string): void;
   /** From now on Ctrl+C winds the work down in order, where it would have ended the process. */
@@ -107,6 +111,7 @@ export function openSession(options: GlobalOptions, runsWithoutStore = false): S
       return result;
     },
     show,
+    page: async (text) => (await import("./pager.js")).printPaged(text, options),
     say,
     catchInterrupts() {
       for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])

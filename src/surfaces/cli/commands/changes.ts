@@ -76,8 +76,8 @@ export const changeHandlers: Handlers = {
       : invoke(raw ? "patch" : "diff", { task, run, since, paths }, context));
     if (session.json) return session.show(change, () => "");
     if (change.files.length === 0) return session.say(() => "No changes.");
-    if (stat) session.show(change.files, renderStat);
-    else if (!isPiped) session.show(change.diff, renderDiff);
+    if (stat) await session.page(`${renderStat(change.files, session.paint)}\n`);
+    else if (!isPiped) await session.page(`${renderDiff(change.diff, session.paint)}\n`);
     if (!raw && change.diff.includes(REDACTED_MARK))
       session.context.warn("Secrets are redacted. For the exact patch add --raw.");
     if (isHere) return;

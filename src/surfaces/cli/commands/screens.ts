@@ -2,7 +2,7 @@ import { UsageError } from "../../../core/errors.js";
 import { CATALOG } from "../../../features/catalog.js";
 import type { ChatState } from "../../../features/chat/storage.js";
 import type { DebateSettings } from "../../terminal/debate-room.js";
-import { fieldOf } from "../../usage.js";
+import { fieldOf, YOLO_FLAG } from "../../usage.js";
 import type { SurfaceCommand } from "../command.js";
 import type { Session } from "../session.js";
 
@@ -26,10 +26,7 @@ export const screenCommands: SurfaceCommand[] = [
     command: {
       usage: "chat [task]",
       help: { group: "Screens", example: "baton chat --agent builtin" },
-      flags: [
-        ...CHOICE_FLAGS,
-        { spec: "--yolo", help: "the same as --mode full-access", field: "mode", value: "full-access" },
-      ],
+      flags: [...CHOICE_FLAGS, YOLO_FLAG],
     },
     async run(session, { task: id, ...choices }) {
       const place: ChatState = { cwd: session.context.cwd, choices, chat: true };

@@ -126,8 +126,8 @@ export const serverCommands: SurfaceCommand[] = [
     name: "completion",
     summary: "Print completions for bash, zsh or fish",
     command: { usage: "completion [shell]", help: { group: "Set up", example: 'eval "$(baton completion bash)"' } },
-    async run(session, { shell = basename(process.env.SHELL ?? "") }, { program }) {
-      const script = (await import("../completion.js")).completionScript(program, String(shell));
+    async run(session, { shell = basename(process.env.SHELL ?? "") }) {
+      const script = (await import("../completion.js")).completionScript(String(shell));
       session.show({ script }, () => script);
     },
   },

@@ -118,11 +118,11 @@ export const printLog: Handler = async (session, input) => {
   const render = logRenderer(session.paint);
   const collected: Update[] = [];
   await follow(session.context, { task, cursor: { event: 0, draft: 0 }, live }, (update) => {
-    if (session.json && !live) collected.push(update);
+    if (!live) collected.push(update);
     else process.stdout.write(session.json ? `${JSON.stringify(update)}\n` : render(update));
   });
-  if (session.json && !live) session.show(collected, () => "");
-  if (session.json || !live) return;
+  if (!live) return session.json ? session.show(collected, () => "") : session.page(collected.map(render).join(""));
+  if (session.json) return;
   const finished = await session.invoke("open", { task });
   session.say((paint) => renderNext(finished, paint));
 };

@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { standardArguments } from "../../src/surfaces/cli/arguments.js";
+import { candidatesFor } from "../../src/surfaces/cli/candidates.js";
+import { overview } from "../../src/surfaces/cli/help.js";
+import { buildProgram, formsOfCommand } from "../../src/surfaces/cli/program.js";
+import { unknownCommand } from "../../src/surfaces/cli/suggestions.js";
+import { inputFrom, selectForm } from "../../src/surfaces/usage.js";
+import { unpainted } from "../../src/text/format.js";
+
+const program = buildProgram([]);
+
+test("the overview fits one screen, names only real commands, and shows the aliases", () => {
+  const lines = overview(program, unpainted).split("\n");
+  expect(lines.length).toBeLessThanOrEqual(45);
+  expect(lines.filter((line) => line.length > 80)).toEqual([]);
+  const named = lines.flatMap((line) => /^ {2}(\w+)/.exec(line)?.[1] ?? []);
+  expect(program.commands.map((it) => it.name())).toEqual(expect.arrayContaining(named));
+  expect(lines.join("\n")).toMatch(/list .*status\)[\s\S]*open .*\(show\)[\s\S]*accept .*\(merge\)/);
+});
+
+test.for([
+  ["acept", "accept"],
+  ["lsit", "list"],
+  ["stauts", "status"],
+  ["LIST", "list"],
+  ["sched", "schedule"],
+  ["logs", "log"],
+  ["cancel", "stop"],
+  ["aprove", "allow"],
+  ["version", "--version"],
+  ["#4", "open 4"],
+  ["fix the user's bug", "new 'fix the user'\\''s bug'"],
+])("for %s, the suggestion is %s", ([typed, meant]) => {
+  expect(unknownCommand(program, typed).message).toBe(`There is no command "${typed}". Did you mean: baton ${meant}`);
+});
+
+test("a word like no command gets no guess, and a mistyped verb gets one", () => {
+  expect(unknownCommand(program, "xylophone").message).toContain("baton help --all");
+  expect(() => selectForm(formsOfCommand("repo"), ["lst"], {})).toThrow('Did you mean "list"?');
+  expect(() => selectForm(formsOfCommand("spec"), ["4", "aprove"], {})).toThrow('Did you mean "approve"?');
+});
+
+test.for([
+  ["", "list"],
+  ["-C list --json", "list -C list --json"],
+  ["-h", "help"],
+  ["--help --all", "help --all"],
+  ["-yolo", "chat --yolo"],
+  ["-C dir -yolo run x", "-C dir run --yolo x"],
+  ["new x -yolo", "new x --yolo"],
+  ["exec 1 -- tool -yolo", "exec 1 -- tool -yolo"],
+])("%j is read as %j", ([typed, read]) => {
+  expect(standardArguments(typed.split(" ").filter(Boolean)).join(" ")).toBe(read);
+});
+
+test("--yolo is full access, and never overrules a mode that was named", () => {
+  const [form] = formsOfCommand("run");
+  expect(inputFrom(form, ["x"], { "--yolo": true })).toEqual({ request: "x", mode: "full-access" });
+  expect(() => inputFrom(form, ["x"], { "--yolo": true, "--mode": "ask" })).toThrow("--yolo contradicts --mode ask");
+});
+
+test.for([
+  ["acc", ["accept"]],
+  ["-C dir help sto", ["stop"]],
+  ["merge 1 --fo", ["--force"]],
+  ["new x --mode a", ["ask", "active"]],
+  ["new --agent cod", ["codex"]],
+  ["spec 4 d", ["diff", "draft"]],
+  ["repo --json pu", ["purge"]],
+  ["doctor ", []],
+  ["import ", undefined],
+  ["diff 4 -- ", undefined],
+  ["new --attach ", undefined],
+])("%j completes to %j without opening the store", ([line, values]) => {
+  const candidates = candidatesFor(line.split(" "), () => expect.unreachable());
+  expect(candidates?.map(([value]) => value).sort()).toEqual(values?.toSorted());
+});
