@@ -21,11 +21,16 @@ export function run(command, args, options = {}) {
   process.exit(status ?? 1);
 }
 
-export function installPackages(folder = ".", command = ["ci"]) {
-  const prefix = join(root, folder);
-  const stamp = join(prefix, "node_modules", ".baton-installed");
+/** The file that marks a folder's packages as installed, and what it must hold. */
+export function installStamp(prefix) {
   const lock = readFileSync(join(prefix, "package-lock.json"));
   const wanted = createHash("sha256").update(lock).update(process.versions.modules).digest("hex");
+  return { stamp: join(prefix, "node_modules", ".baton-installed"), wanted };
+}
+
+export function installPackages(folder = ".", command = ["ci"]) {
+  const prefix = join(root, folder);
+  const { stamp, wanted } = installStamp(prefix);
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
   console.error(`Installing the packages of ${prefix}. It may take a few minutes.`);
   run("npm", [...command, "--include=dev", "--no-audit", "--no-fund"], { cwd: prefix });

@@ -1,6 +1,7 @@
-import { copyFileSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { installStamp } from "../../scripts/setup.js";
 import { ROOT } from "../support/environment.js";
 import { git, writeFiles } from "../support/files.js";
 import { copyOfCheckout } from "../support/installing.js";
@@ -64,10 +65,11 @@ async function follow(world, blocks, folder: string): Promise<void> {
 function cloneOfBaton(folder: string): string {
   const clone = copyOfCheckout(folder);
   mkdirSync(join(clone, "node_modules"));
-  for (const entry of readdirSync(join(ROOT, "node_modules"), { withFileTypes: true })) {
-    const place = entry.isFile() ? copyFileSync : symlinkSync;
-    place(join(ROOT, "node_modules", entry.name), join(clone, "node_modules", entry.name));
-  }
+  const packages = readdirSync(join(ROOT, "node_modules")).filter((name) => !name.startsWith("."));
+  for (const name of [".bin", ...packages])
+    symlinkSync(join(ROOT, "node_modules", name), join(clone, "node_modules", name));
+  const { stamp, wanted } = installStamp(clone);
+  writeFileSync(stamp, wanted);
   return clone;
 }
 
