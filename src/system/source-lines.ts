@@ -20,13 +20,16 @@ function readMap(program: string, digest: string): SourceMap | undefined {
   }
 }
 
-/** `program` is the folder of the bundle. A position that has no map is left as it is. */
+/**
+ * `program` is the folder of the bundle. A position that has no map is left as it is. The prefix stays, and tells Baton's
+ * frames from any that an error's message quotes.
+ */
 export function withSourceLines(text: string, program: string): string {
   const maps = new Map<string, SourceMap | undefined>();
   return text.replace(POSITION, (position, digest: string, line: string, column: string) => {
     if (!maps.has(digest)) maps.set(digest, readMap(program, digest));
     const entry = maps.get(digest)?.findEntry(Number(line) - 1, Number(column) - 1);
     if (!entry || !("originalSource" in entry) || !entry.originalSource) return position;
-    return `${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
+    return `baton:${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
   });
 }

@@ -100,7 +100,7 @@ test("where the installation can't hold it privately, the bytecode is in Baton's
 
 /** The lines of the source that the frames of a stack trace name. */
 function linesNamedIn(trace) {
-  return [...trace.matchAll(/[ (](src\/\S+\.ts):(\d+):\d+/g)].map(([, file, line]) => {
+  return [...trace.matchAll(/baton:(src\/\S+\.ts):(\d+):\d+/g)].map(([, file, line]) => {
     return `${file} ${readFileSync(join(ROOT, file), "utf8").split("\n")[line - 1].trim()}`;
   });
 }

@@ -4,6 +4,7 @@ export default defineFeature({
   actions: [
     () => import("./actions/demo.js"),
     () => import("./actions/doctor.js"),
+    () => import("./actions/report.js"),
     () => import("./actions/init.js"),
     () => import("./actions/migrate.js"),
     () => import("./actions/settings.js"),
