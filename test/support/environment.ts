@@ -9,7 +9,7 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** All that a test's PATH holds besides the pinned agents, so that an agent on this machine can never be found. */
 const SYSTEM_PROGRAMS =
   `sh bash env git npm cat ls cp mv rm mkdir touch echo printf sleep true false test grep sed head tail wc
-  dirname basename readlink uname id ln mktemp chmod setsid tee tr sort find which bwrap socat rg`.split(/\s+/);
+  dirname basename readlink uname id ln mktemp chmod setsid tee tr sort find which bwrap socat rg openssl`.split(/\s+/);
 
 export function pinnedProgram(name) {
   const found = which.sync(name, { path: join(ROOT, "test/programs/node_modules/.bin"), nothrow: true });

@@ -7,16 +7,18 @@ import { Refusal, UsageError } from "../../core/errors.js";
 import type { Participant } from "../../core/participant.js";
 import { type ActionContext, defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
-import { flag, optionalText, positiveInt, text } from "../../engine/actions/fields.js";
+import { flag, optionalText, positiveInt, text, toggle } from "../../engine/actions/fields.js";
 import { boolean, number, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { parseParticipant } from "../../engine/run/routing.js";
 import { privateAddress } from "../../system/private-address.js";
 import { columns } from "../../text/format.js";
 import { endHub, port } from "../hub/actions.js";
-import { admitNode, newPassword, ownBroker, saveBroker, stopBroker } from "./broker.js";
+import { addressOf, admitNode, newPassword, ownBroker, saveBroker, stopBroker } from "./broker.js";
+import { encryptsByDefault, makeCertificate, staysOnThisMachine } from "./certificate.js";
 import { retryOnReload } from "./connection.js";
 import { Fleet, nodesFor, versionMismatch } from "./fleet.js";
 import { NODE_NAME, permissionsOf, toNode } from "./protocol.js";
+import type { Broker } from "./storage.js";
 
 const name = flag(
   "--name <name>",
@@ -75,7 +77,7 @@ export const listNodes = defineAction({
     usage: ["node", "node list"],
     help: {
       group: "Other tools and machines",
-      example: "baton node join nats://big:PASSWORD@192.168.1.7:4222 --name big --slots 4",
+      example: "baton node invite big",
       summary: "Run tasks on other machines: server, invite NAME, join URL, list or drain NAME",
     },
   },
@@ -98,6 +100,21 @@ export const listNodes = defineAction({
     ) || "No node is connected.",
 });
 
+async function chooseEncryption(
+  { app, cwd }: ActionContext,
+  { cert, key, ca = cert, tls, plain }: { cert?: string; key?: string; ca?: string; tls?: boolean; plain?: boolean },
+  host: string,
+  earlier: Broker | undefined,
+): Promise<Pick<Broker, "tls" | "selfSigned">> {
+  if (!cert !== !key) throw new UsageError("--cert and --key go together.");
+  if (plain && (tls || cert)) throw new UsageError("--plain can't go with --tls or --cert.");
+  if (plain) return {};
+  if (cert && key && ca) return { tls: { cert: resolve(cwd, cert), key: resolve(cwd, key), ca: resolve(cwd, ca) } };
+  if (earlier?.tls && !tls) return { tls: earlier.tls };
+  if (!tls && !encryptsByDefault(host, earlier)) return {};
+  return { selfSigned: earlier?.selfSigned ?? (await makeCertificate(app)) };
+}
+
 export const startServer = defineAction({
   name: "start-node-server",
   summary: "Start a NATS server for the nodes, in the background",
@@ -107,36 +124,41 @@ export const startServer = defineAction({
     cert: flag("--cert <file>", "server: use TLS with this certificate", optionalText),
     key: flag("--key <file>", "server: and this key", optionalText),
     ca,
+    tls: flag("--tls", "server: encrypt with a certificate that Baton makes; the default off loopback", toggle),
+    plain: flag("--plain", "server: do not encrypt", toggle),
   }),
   output: z.object({ address: string, port: number, tls: boolean }),
   access: LOCAL_ONLY,
   command: { usage: "node server" },
   needsOwnProcess: true,
-  async run({ address, port, cert, key, ca = cert }, context) {
-    const { app, cwd } = context;
+  async run(input, context) {
+    const [{ address, port }, { app }] = [input, context];
     if ((await currentConfiguration(context)).settings.nodes.url)
       throw new Refusal("nodes.url names a server already.");
-    if (!cert !== !key) throw new UsageError("--cert and --key go together.");
     const earlier = ownBroker(app);
     const host = address ?? earlier?.host ?? privateAddress(networkInterfaces());
     if (!host) throw new Refusal("This computer is on no private network. Name its address with --address.");
-    const tls =
-      cert && key && ca ? { cert: resolve(cwd, cert), key: resolve(cwd, key), ca: resolve(cwd, ca) } : earlier?.tls;
+    const { tls, selfSigned } = await chooseEncryption(context, input, host, earlier);
     const broker = {
       host,
       port: port ?? earlier?.port ?? 4222,
       tls,
+      selfSigned,
       passwords: earlier?.passwords ?? { hub: newPassword() },
     };
     // A hub would go on calling the old address.
-    if (earlier && (earlier.host !== broker.host || earlier.port !== broker.port || earlier.tls !== tls))
+    if (earlier && (addressOf(earlier, "hub").url !== addressOf(broker, "hub").url || earlier.tls !== tls))
       await endHub(app);
     await stopBroker(app);
     saveBroker(app, broker);
-    if (!tls) context.warn("Without --cert and --key, your code and its passwords cross the network in the clear.");
-    return withFleet(context, async () => ({ address: host, port: broker.port, tls: tls !== undefined }));
+    const isEncrypted = Boolean(tls ?? selfSigned);
+    if (!isEncrypted && !staysOnThisMachine(host))
+      context.warn("Your code and the nodes' passwords cross the network in the clear. To encrypt them, add --tls.");
+    if (earlier && earlier.selfSigned !== selfSigned) context.warn("The address has changed. Invite each node again.");
+    return withFleet(context, async () => ({ address: host, port: broker.port, tls: isEncrypted }));
   },
-  text: ({ address, port }) => `The server is on ${address}:${port}. Next: baton node invite NAME`,
+  text: ({ address, port, tls }) =>
+    `The server is on ${address}:${port}${tls ? ", with TLS" : ""}. Next: baton node invite NAME`,
 });
 
 export const stopServer = defineAction({

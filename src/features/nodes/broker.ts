@@ -10,9 +10,10 @@ import { type App, logFile } from "../../engine/app.js";
 import { ONLY } from "../../store/collections.js";
 import { ProcessFamily, sendSignal } from "../../system/process-family.js";
 import { findProcess, isAlive } from "../../system/process-table.js";
+import { encodeCertificate } from "./certificate.js";
 import { type Address, connectToBroker } from "./connection.js";
 import { permissionsOf } from "./protocol.js";
-import { BROKER, type Broker } from "./storage.js";
+import { BROKER, type Broker, type KeyPair } from "./storage.js";
 
 const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1 };
 
@@ -20,11 +21,21 @@ export const ownBroker = ({ store }: App): Broker | undefined => store.collectio
 
 export const newPassword = (): string => `p${randomBytes(24).toString("hex")}`;
 
-export function addressOf({ host, port, tls, passwords }: Broker, user: string): Address {
-  return { url: `${tls ? "tls" : "nats"}://${user}:${passwords[user]}@${host}:${port}`, ca: tls?.ca };
+export function addressOf({ host, port, tls, selfSigned, passwords }: Broker, user: string): Address {
+  const server = `${user}:${passwords[user]}@${host}:${port}`;
+  if (selfSigned) return { url: `tls://${server}/${encodeCertificate(selfSigned.cert)}` };
+  return { url: `${tls ? "tls" : "nats"}://${server}`, ca: tls?.ca };
 }
 
-function writeSettings({ home }: App, { host, port, tls, passwords }: Broker): string {
+function writeKeyPair({ home }: App, { cert, key }: KeyPair): { cert: string; key: string } {
+  const file = join(home.private, "nats.pem");
+  writeFileSync(file, cert + key, { mode: 0o600 });
+  return { cert: file, key: file };
+}
+
+function writeSettings(app: App, broker: Broker): string {
+  const [{ home }, { host, port, selfSigned, passwords }] = [app, broker];
+  const tls = selfSigned ? writeKeyPair(app, selfSigned) : broker.tls;
   const users = Object.entries(passwords).map(([user, password]) => ({
     user,
     password,

@@ -1,12 +1,14 @@
 import { hash } from "node:crypto";
 import { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
+import type { ConnectionOptions } from "node:tls";
 import { type JetStreamClient, type JsMsg, jetstream } from "@nats-io/jetstream";
 import { type ObjectStore, Objm, setSha256Backend } from "@nats-io/obj";
 import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
 import retry from "p-retry";
 import { readTextFile } from "../../config/text-file.js";
 import { messageOf, Refusal } from "../../core/errors.js";
+import { decodeCertificate } from "./certificate.js";
 import { bucketOf, inboxOf, STREAM, toNode } from "./protocol.js";
 
 const INLINE_BYTES = 256 * 1024;
@@ -38,6 +40,16 @@ function contentOf(file: string): string {
   return `${text}\n`;
 }
 
+type TlsOptions = { ca?: string } & Pick<ConnectionOptions, "checkServerIdentity">;
+
+function tlsOptions({ protocol, pathname }: URL, ca?: string): TlsOptions | undefined {
+  // An invitation's certificate is the only one that is trusted, so the name in it tells nothing more.
+  if (protocol === "tls:" && pathname.length > 1)
+    return { ca: decodeCertificate(pathname.slice(1)), checkServerIdentity: () => undefined };
+  if (ca) return { ca: contentOf(ca) };
+  return protocol === "tls:" ? {} : undefined;
+}
+
 export async function connectToBroker({ url, credentials, ca }: Address, user: string): Promise<NatsConnection> {
   const servers = url.split(",").map((it) => (URL.canParse(it) ? new URL(it) : undefined));
   const [first] = servers;
@@ -50,12 +62,17 @@ export async function connectToBroker({ url, credentials, ca }: Address, user: s
       : pass
         ? { user: name, pass }
         : { token: name || undefined }),
-    tls: ca ? { ca: contentOf(ca) } : first.protocol === "tls:" ? {} : undefined,
+    tls: tlsOptions(first, ca),
     inboxPrefix: inboxOf(user),
     ...{ maxReconnectAttempts: -1, reconnectTimeWait: RETRY_MS, pingInterval: PING_MS, timeout: TIMEOUT_MS },
   };
   return connect(options).catch((error) => {
     if (/parse credentials/.test(messageOf(error))) throw new Refusal(`${credentials} is not a NATS .creds file.`);
+    if (/certificate|signature/i.test(messageOf(error)))
+      throw new Refusal(
+        `The certificate of the NATS server at ${first.host} is not trusted: ${messageOf(error)}. ` +
+          "Use the address from a new baton node invite, or give --ca.",
+      );
     const fault = /authoriz|authentic/i.test(messageOf(error)) ? "refused the credentials" : "cannot be reached";
     throw new Refusal(`The NATS server at ${first.host} ${fault}: ${messageOf(error)}`);
   });

@@ -1,11 +1,20 @@
 import { defineCollection, perInstallation } from "../../store/collections.js";
 import type { ProcessId } from "../../system/process-table.js";
 
+/** In PEM. */
+export interface KeyPair {
+  cert: string;
+  key: string;
+}
+
 /** The NATS server that `baton node server` runs. */
 export interface Broker {
   host: string;
   port: number;
+  /** The user's own files. */
   tls?: { cert: string; key: string; ca: string };
+  /** Otherwise, what Baton made. It is here so that a backup has it. */
+  selfSigned?: KeyPair;
   passwords: Record<string, string>;
   process?: ProcessId;
 }
