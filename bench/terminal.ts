@@ -85,6 +85,41 @@ async function keypress(site, args, keys, tasks, events) {
   return ms * 1000;
 }
 
+const SETTLE_MS = 200;
+const FRAME_END = "[^]*\\?2026l";
+
+/** A key's ordinary time, and that of each key that opens something, in turn on one board. `first` is each one's first use. */
+async function opening(site) {
+  const more = { BATON_HOME: join(site.folder, "opening") };
+  fillOpenTasks(more.BATON_HOME, 100);
+  const terminal = onTerminal(site, [...BATON, "tui"], more);
+  await terminal.until(/Baton/);
+  await delay(1500);
+  async function press(key, shown) {
+    await terminal.until(/(?:)/);
+    const started = performance.now();
+    terminal.type(key);
+    await terminal.until(new RegExp(shown + FRAME_END));
+    return (performance.now() - started) * 1000;
+  }
+  const open = (key, shown) => async () => {
+    const time = await press(key, shown);
+    await press("\x03", "Tasks");
+    // What it goes on to fill in must not count against the next key.
+    await delay(SETTLE_MS);
+    return time;
+  };
+  let presses = 0;
+  const move = async () => press("jk"[presses++ % 2], "of 100").finally(() => delay(SETTLE_MS));
+  const measures = [move, open("a", "Accept task"), open("p", "next agent[^]*codex")];
+  const first = [];
+  for (const measure of measures) first.push(await measure());
+  await delay(10_000);
+  const usual = await medians(41, ...measures);
+  await terminal.family.end();
+  return { first, usual };
+}
+
 export const terminal = () =>
   withSite(undefined, async (site) => {
     const [pi, piEnv] = piCommand(site);
@@ -101,6 +136,10 @@ export const terminal = () =>
       base: await keypress(site, args, keys, ...small),
       value: await keypress(site, args, keys, ...large),
     });
+    const { first, usual } = await opening(site);
+    const opens = (name, times, index) => ({
+      ...{ name, value: times[index], against: "a key", base: times[0], target: 2, unit: "µs" },
+    });
     return [
       { name: "The chat accepts typing", value: chat, against: "node -e 0", base: node, target: 7 },
       ...["pi", "Gemini CLI"].map((against, index) => ({
@@ -111,6 +150,9 @@ export const terminal = () =>
         target: 1,
       })),
       await repaint("A key on the board, with 10,000 tasks", ["tui"], "jk", [100], [10_000]),
+      opens("The board's agent picker opens, with the names", usual, 2),
+      opens("The same, the first time", first, 2),
+      opens("The board's accept opens", usual, 1),
       await repaint("A key in a chat of 10,000 lines", ["chat", "1"], "a\x7f", [1, 100], [1, 10_000]),
     ];
   });

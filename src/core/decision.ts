@@ -14,3 +14,11 @@ export function decisionIn(answer: string): string | undefined {
   if (question === undefined || question.startsWith(PLACEHOLDER) || question.endsWith("\n```")) return undefined;
   return question;
 }
+
+const NO_DECISION = /(?:^|\n)## Needs human decision\s+REQUIRED: no\s*$/;
+
+/** The answer as a person reads it. Its question, if it has one, is shown as a request. */
+export function withoutDecision(answer: string): string {
+  if (decisionIn(answer) === undefined) return answer.replace(NO_DECISION, "").trimEnd();
+  return answer.slice(0, answer.lastIndexOf("## Needs human decision")).trimEnd();
+}

@@ -22,3 +22,9 @@ export function groupInbox<Task extends TaskSummary>(tasks: Task[]): InboxGroup<
   named.get("queue")?.tasks.sort((a, b) => (a.queueRank ?? 0) - (b.queueRank ?? 0));
   return groups;
 }
+
+/** A chat or a debate that is only waiting for someone to say more. A chat with a worktree still has a change to land. */
+export function isIdleConversation({ kind, state, failure, inPlace }: TaskSummary): boolean {
+  const isAtRest = state === "ready" || (state === "failed" && failure?.kind === "stopped");
+  return isAtRest && (kind === "debate" || (kind === "chat" && inPlace));
+}

@@ -59,7 +59,7 @@ export function openTerminal(world, args, { columns = 80, rows = 24, env = {}, p
     rows,
     "sh",
     "-c",
-    `${shellLine([program, ...args.map(String)])}; echo "EXIT $?"; read line; echo "READ $line"; sleep 600`,
+    `trap : INT; ${shellLine([program, ...args.map(String)])}; echo "EXIT $?"; read line; echo "READ $line"; sleep 600`,
   );
   onTestFinished(() => void tmux("kill-server"));
 

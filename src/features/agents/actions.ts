@@ -33,6 +33,16 @@ export const agents = defineAction({
   text: renderAgents,
 });
 
+export const agentNames = defineAction({
+  name: "agent-names",
+  summary: "List the agents' names, without starting any to see whether it is ready",
+  input: z.object({}),
+  output: z.array(string),
+  access: ANYONE,
+  readOnly: true,
+  run: async (_input, context) => knownAgents(await currentConfiguration(context)).map(({ id }) => id),
+});
+
 async function unseenReleases({ app }: ActionContext, agent: string, feed: string): Promise<Release[]> {
   const response = await fetchFor(app.env)(feed, {
     signal: AbortSignal.timeout(FEED_MS),

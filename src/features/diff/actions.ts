@@ -32,6 +32,8 @@ const ofTask = z.object({
   run: flag("--run <n>", "only what this run changed", z.optional(runNumber)),
   since: flag("--since <run>", "only what changed after this run", z.optional(runNumber)),
   paths,
+  /** The person is shown only the names of the files, so accept must not take these as the ones that they saw. */
+  unseen: z.optional(z.boolean()),
 });
 
 async function describe(
@@ -55,7 +57,7 @@ async function describe(
 }
 
 async function describeTask(input: z.output<typeof ofTask>, context: ActionContext, raw: boolean): Promise<Diff> {
-  const { run, since } = input;
+  const { run, since, unseen } = input;
   await detectManualEdits(context, input.task);
   const task = context.app.store.tasks.get(input.task);
   const { repository, path } = gitWorkspaceOf(task);
@@ -63,7 +65,7 @@ async function describeTask(input: z.output<typeof ofTask>, context: ActionConte
   const ends = await endsOf(task, input);
   if (!ends) return { files: [], diff: "", tree: null };
   const result = await describe(context, repository, { ...ends, paths, raw });
-  if (run === undefined && !since && paths.length === 0) recordShown(context, task, ends.to);
+  if (run === undefined && !since && paths.length === 0 && !unseen) recordShown(context, task, ends.to);
   return result;
 }
 

@@ -1,4 +1,5 @@
 import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import which from "which";
 import * as z from "zod/mini";
 import type { Environment } from "../../core/agent.js";
@@ -101,7 +102,8 @@ export const exec = defineAction({
 export const edit = defineAction({
   name: "edit",
   summary: "Open a task's folder in your editor",
-  input: visit,
+  /** `file` is opened in place of the folder. It is relative to the repository's root. */
+  input: z.extend(visit, { file: z.optional(z.string()) }),
   output: visited,
   access: LOCAL_ONLY,
   command: { usage: "edit <task>", help: { group: "Work in a task's folder", example: "baton edit 4" } },
@@ -111,7 +113,8 @@ export const edit = defineAction({
     const editor = VISUAL || EDITOR || (which.sync("code", { path: PATH, nothrow: true }) && "code");
     if (!editor)
       throw new UsageError(`No editor is set. Set $VISUAL or $EDITOR, or open this: baton path ${input.task}`);
-    const argvFor = (folder: string): string[] => ["/bin/sh", "-c", `${editor} "$1"`, "sh", folder];
+    const file = input.file && join(context.app.store.tasks.get(input.task).workspace.path, input.file);
+    const argvFor = (folder: string): string[] => ["/bin/sh", "-c", `${editor} "$1"`, "sh", file || folder];
     return runThere(context, input, argvFor, { withCallersPath: true });
   },
 });

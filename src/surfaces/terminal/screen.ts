@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import {
   CURSOR_MARKER,
   isKeyRelease,
@@ -46,6 +47,8 @@ export class Screen {
   #shown: string[] = [];
   #printed: string[] = [];
   #isDue = false;
+  /** Gives the terminal back, and takes it again. Set while a view is shown. */
+  #session: { leave(): void; enter(): void } | undefined;
 
   constructor(readonly alternate: boolean) {}
 
@@ -60,10 +63,11 @@ export class Screen {
     const restore = (): void => {
       if (!this.#view) return;
       this.#view = undefined;
+      // First, since each of a terminal's two screens has its own keyboard mode.
+      terminal.stop();
       terminal.write(
         `\x1b[0m${this.alternate ? "\x1b[?1049l" : `${moveTo(terminal.rows - this.#shown.length)}\x1b[J`}\x1b[?25h`,
       );
-      terminal.stop();
     };
     const onResize = (): void => {
       if (size === `${terminal.columns} ${terminal.rows}`) return;
@@ -72,20 +76,48 @@ export class Screen {
       this.#printed = view.reprint?.(this.width, terminal.rows) ?? [];
       this.requestRender();
     };
-    process.on("exit", restore);
-    this.#view = view;
-    terminal.write(`${this.alternate ? "\x1b[?1049h" : "\n".repeat(terminal.rows - 1)}\x1b[?25l`);
-    this.#shown = Array(terminal.rows).fill("\0");
-    terminal.start((key) => {
-      if (!isKeyRelease(key)) view.press(key);
+    const enter = (): void => {
+      this.#view = view;
+      terminal.write(`${this.alternate ? "\x1b[?1049h" : "\n".repeat(terminal.rows - 1)}\x1b[?25l`);
+      this.#shown = Array(terminal.rows).fill("\0");
+      terminal.start((key) => {
+        if (!isKeyRelease(key)) view.press(key);
+        this.requestRender();
+      }, onResize);
       this.requestRender();
-    }, onResize);
-    this.requestRender();
+    };
+    process.on("exit", restore);
+    this.#session = { leave: restore, enter };
+    enter();
     try {
       await session();
       this.#draw();
     } finally {
+      this.#session = undefined;
       restore();
+    }
+  }
+
+  get isSuspended(): boolean {
+    return this.#session !== undefined && !this.#view;
+  }
+
+  /** Lends the terminal to another program, such as a shell, for as long as `visit` lasts. */
+  async suspend<T>(visit: () => Promise<T>): Promise<T> {
+    // Ctrl+C is a signal again meanwhile. It is meant for that program, and must not end this one.
+    const onInterrupt = process.rawListeners("SIGINT") as NodeJS.SignalsListener[];
+    const ignore = (): void => undefined;
+    process.on("SIGINT", ignore);
+    for (const listener of onInterrupt) process.off("SIGINT", listener);
+    this.#session?.leave();
+    try {
+      return await visit();
+    } finally {
+      this.#session?.enter();
+      // The signal that ended the program may not have been handled here yet.
+      await nextTurn();
+      for (const listener of onInterrupt) process.on("SIGINT", listener);
+      process.off("SIGINT", ignore);
     }
   }
 

@@ -91,7 +91,7 @@ function obstacleOf({ obstacle }: TaskView, paint: Paint): string {
   return titled("The last accept was blocked", [...conflicts, ...checks, ...leaks, ...hook].join("\n"), paint);
 }
 
-function needs(task: TaskView, paint: Paint): string {
+export function renderNeeds(task: TaskView, paint: Paint): string {
   return paragraphs(
     renderWarnings(task, paint),
     ...task.requests.map((request) => renderRequest(request, paint)),
@@ -115,7 +115,7 @@ const checkList = (checks: CheckResult[], paint: Paint): string =>
   titled("Checks", checks.map((check) => renderCheck(check, paint)).join("\n"), paint);
 
 /** For the files as they are now, which need not be those of the last run. */
-function currentChecks(task: TaskView, paint: Paint): string {
+export function currentChecks(task: TaskView, paint: Paint): string {
   const unchecked = whyUnchecked(task);
   return unchecked ? titled("Checks", `not checked: ${unchecked}`, paint) : checkList(task.checks, paint);
 }
@@ -146,7 +146,7 @@ export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true 
   const last = withOutcome && task.requests.length === 0 ? task.runs[(task.leadRun ?? 0) - 1] : undefined;
   return paragraphs(
     headline(task, paint),
-    needs(task, paint),
+    renderNeeds(task, paint),
     outcome(last, paint),
     last && currentChecks(task, paint),
     renderOpinions(task, paint),
@@ -178,7 +178,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
   const notes = task.notes.map(({ text, fromAgent }) => `- ${plain(text)}${fromAgent ? " (from an agent)" : ""}`);
   return paragraphs(
     headline(task, paint),
-    needs(task, paint),
+    renderNeeds(task, paint),
     task.request.trim() !== task.title && titled("Request", plain(task.request), paint),
     titled(
       "Subtasks",

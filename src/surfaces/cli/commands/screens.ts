@@ -56,8 +56,8 @@ export const screenCommands: SurfaceCommand[] = [
     async run(session, { light }) {
       if (!session.interactive) throw new UsageError("The board needs a terminal. In a script, use: baton list");
       const [{ Board }, { forLightGround }] = await Promise.all([
-        import("../../terminal/board.js"),
-        import("../../terminal/board-view.js"),
+        import("../../terminal/board/board.js"),
+        import("../../terminal/board/drawing.js"),
       ]);
       session.catchInterrupts();
       await new Board(session.context, light ? forLightGround(session.paint) : session.paint).run();

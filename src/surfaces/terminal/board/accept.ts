@@ -1,0 +1,109 @@
+import { join } from "node:path";
+import { describeFiles } from "../../../core/commit-message.js";
+import { Refusal } from "../../../core/errors.js";
+import { plural } from "../../../core/format.js";
+import { landedCommit } from "../../../core/lifecycle.js";
+import { explainError } from "../../../engine/errors.js";
+import { renderAccepted } from "../../../features/accept/text.js";
+import { invoke } from "../../../features/registry.js";
+import { filesOf } from "../../../presenters/changed-files.js";
+import { plain } from "../../../text/format.js";
+import { describeLanding, type Landing } from "./accept-summary.js";
+import type { Interaction } from "./interaction.js";
+import { type Choice, Notice } from "./notice.js";
+import { Prompt } from "./prompt.js";
+
+interface Acceptance {
+  task: number;
+  leftOut: Set<string>;
+  /** The files whose diff the person last saw, if they have looked. */
+  seenTree: string | null;
+  onEnded(): void;
+}
+
+async function readLanding({ context }: Interaction, { task: id, leftOut, seenTree }: Acceptance): Promise<Landing> {
+  const before = await invoke("open", { task: id }, context);
+  // A folder that is not in git has no diff.
+  const { diff, tree } = before.tree ? await invoke("diff", { task: id }, context) : { diff: "", tree: null };
+  const task = tree === before.tree ? before : await invoke("open", { task: id }, context);
+  const files = filesOf(diff);
+  const included = files.filter(({ path }) => !leftOut.has(path));
+  if (files.length > 0 && included.length === 0)
+    throw new Refusal("Every file is left out. Put one back with Space, or close the task with X.");
+  const isPart = included.length < files.length;
+  const message = isPart ? describeFiles(included.map(({ path }) => path)) : task.commitMessage;
+  return {
+    ...{ task, tree, included, leftOut: files.filter(({ path }) => leftOut.has(path)) },
+    message: files.length > 0 ? message : null,
+    hasChanged: seenTree !== null && seenTree !== tree,
+  };
+}
+
+/** It names the tree, the paths and the message that were shown, so nothing else can land. */
+async function land({ context }: Interaction, landing: Landing, acceptance: Acceptance): Promise<string> {
+  const { task, tree, included, leftOut, message } = landing;
+  const names = new Set(included.flatMap(({ path, oldPath }) => [path, oldPath]));
+  const paths = leftOut.length > 0 ? [...names].map((path) => join(task.workspace, path)) : undefined;
+  const input = { task: task.id, tree: tree ?? undefined, message: message ?? undefined, paths };
+  const result = await invoke("accept", input, context);
+  acceptance.leftOut.clear();
+  if (result.part) {
+    const { files, commit, branch } = result.part;
+    return `Task ${task.id}: accepted ${plural(files.length, "file")} as ${commit.slice(0, 10)} on ${branch}. It keeps the rest.`;
+  }
+  acceptance.onEnded();
+  return `Task ${task.id}: ${renderAccepted(result)} Press u to ${landedCommit(result) ? "revert" : "reopen"} it.`;
+}
+
+function show(ui: Interaction, notice: Notice, landing: Landing, acceptance: Acceptance): void {
+  const { task, tree, message, leftOut } = landing;
+  const isWhole = leftOut.length === 0;
+  async function setMessage(edited: string): Promise<undefined> {
+    if (isWhole) await invoke("message", { task: task.id, message: edited }, ui.context);
+    show(ui, notice, { ...landing, message: edited }, acceptance);
+  }
+  async function openPullRequest(): Promise<string> {
+    const { pullRequest } = await invoke("pr", { task: task.id, tree, message }, ui.context);
+    return `Task ${task.id}: ${pullRequest?.url ?? "its pull request is on its way."}`;
+  }
+  const choices: (Choice | false)[] = [
+    {
+      key: "y",
+      label: "Accept",
+      run: () => void ui.attempt(`Accepting task ${task.id}…`, () => land(ui, landing, acceptance)),
+    },
+    message !== null && {
+      key: "e",
+      label: "edit the message",
+      isHarmless: true,
+      run: () =>
+        ui.open(new Prompt(ui, { title: `Commit message of task ${task.id}`, text: message, submit: setMessage })),
+    },
+    message !== null &&
+      isWhole && {
+        key: "p",
+        label: "open a pull request instead",
+        run: () => void ui.attempt(`Pushing task ${task.id}…`, openPullRequest),
+      },
+  ];
+  notice.fill(
+    describeLanding(landing, ui.paint),
+    choices.filter((it) => it !== false),
+  );
+}
+
+/** Opens at once, and shows what would land as soon as the files have been read. */
+export function offerAccept(ui: Interaction, acceptance: Acceptance): void {
+  const notice = new Notice(ui, `Accept task ${acceptance.task}`);
+  ui.open(notice);
+  // Reading starts git, which would hold up the first drawing.
+  ui.screen.requestRender();
+  setImmediate(async () => {
+    try {
+      show(ui, notice, await readLanding(ui, acceptance), acceptance);
+    } catch (error) {
+      notice.fill(ui.paint("red", plain(explainError(ui.context.app.home, error))));
+    }
+    ui.changed();
+  });
+}

@@ -1,0 +1,83 @@
+import { splitCommitMessage } from "../../../core/commit-message.js";
+import { withoutDecision } from "../../../core/decision.js";
+import { isBusy } from "../../../core/task.js";
+import type { TaskSummary } from "../../../core/view.js";
+import type { ActionContext } from "../../../engine/actions/action.js";
+import { type Cursor, readUpdates, type Update } from "../../../engine/actions/follow.js";
+import { cursorBack, findTaskView } from "../../../engine/actions/live.js";
+import { entryOf } from "../../../presenters/transcript.js";
+import { type Paint, plain } from "../../../text/format.js";
+import { renderEntry } from "../../text/log.js";
+import { markdownLines } from "../markdown.js";
+import { wrap } from "../screen.js";
+import { type Block, Transcript, textBlock } from "../transcript.js";
+import type { Content, Size } from "./drawing.js";
+import { Scroller } from "./scroller.js";
+
+const REPLAYED_EVENTS = 400;
+const KEPT_LINES = 2000;
+
+/** The blocks that an agent writes for Baton are shown as a question and a commit message, in the overview. */
+function forPeople(update: Update): Update {
+  if (update.type !== "trace.message") return update;
+  return { ...update, text: splitCommitMessage(withoutDecision(update.text)).result };
+}
+
+/** What a task has done and is doing, as the chat would show it. */
+export class Activity {
+  readonly scroller = new Scroller(true);
+  readonly #transcript: Transcript;
+  readonly #cursor: Cursor;
+  #blocks: Block[] = [];
+  #laidOut = { width: 0, blocks: 0, lines: [] as string[] };
+  toolCalls = 0;
+
+  constructor(
+    readonly context: ActionContext,
+    readonly task: number,
+    readonly paint: Paint,
+  ) {
+    this.#transcript = new Transcript(paint);
+    this.#cursor = cursorBack(context, task, REPLAYED_EVENTS);
+  }
+
+  catchUp(): void {
+    const updates = [...readUpdates(this.context, this.task, this.#cursor)];
+    const view = updates.length > 0 && findTaskView(this.context, this.task);
+    if (!view) return;
+    for (const update of updates) {
+      if (update.type === "trace.result") this.toolCalls++;
+      // The chat draws an open request itself, and so leaves it out of the transcript.
+      const request = update.type === "request.opened" && entryOf(update);
+      if (request) this.#blocks.push(textBlock(renderEntry(request, this.paint)));
+      this.#blocks.push(...this.#transcript.take(forPeople(update), view));
+    }
+  }
+
+  draw(task: TaskSummary, { width, height }: Size): Content {
+    const room = width - 2;
+    const lines = [...this.#finishedLines(room), ...(isBusy(task.state) ? this.#liveLines(task, room) : [])];
+    return this.scroller.show(`Task ${task.id}: activity`, lines[0] === "" ? lines.slice(1) : lines, height);
+  }
+
+  #finishedLines(width: number): string[] {
+    const done = this.#laidOut.width === width ? this.#laidOut : { blocks: 0, lines: [] };
+    const added = this.#blocks.slice(done.blocks).flatMap((block) => block(width));
+    this.#blocks = this.#blocks.slice(-KEPT_LINES);
+    this.#laidOut = { width, blocks: this.#blocks.length, lines: [...done.lines, ...added].slice(-KEPT_LINES) };
+    return this.#laidOut.lines;
+  }
+
+  #liveLines({ state, awaits }: TaskSummary, width: number): string[] {
+    const { paint } = this;
+    const { draft } = this.#transcript;
+    const waiting = awaits ? `Waiting for ${awaits}` : state === "queued" && "Queued";
+    const doing = waiting || this.#transcript.activity().doing || "Working";
+    return [
+      ...(draft ? ["", ...markdownLines(draft, width, paint)] : []),
+      ...this.#transcript.progress(width),
+      "",
+      ...wrap(paint("cyan", `● ${plain(doing)}`), width),
+    ];
+  }
+}

@@ -1,0 +1,107 @@
+import { matchesKey } from "@earendil-works/pi-tui";
+import { escapeInvisible } from "../../../core/format.js";
+import { invoke } from "../../../features/registry.js";
+import { plain } from "../../../text/format.js";
+import { Composer } from "../composer.js";
+import { clip } from "../screen.js";
+import { clamp, type Hint, type Size, selectionMark } from "./drawing.js";
+import type { Dialog, Interaction } from "./interaction.js";
+
+interface PromptOptions {
+  title: string;
+  /** Returns what to tell the person. */
+  submit(text: string): Promise<string | undefined>;
+  text?: string;
+  /** Answers that an arrow or a number picks. */
+  options?: string[];
+  mayBeEmpty?: boolean;
+  /** What Alt+Enter replaces the text with. */
+  expand?(text: string): Promise<string>;
+}
+
+/** Asks for text. What was typed is lost neither to Esc nor to a refusal. */
+export class Prompt implements Dialog {
+  readonly #composer: Composer;
+  #option = -1;
+
+  constructor(
+    readonly ui: Interaction,
+    readonly settings: PromptOptions,
+  ) {
+    this.#composer = new Composer(ui.screen, ui.paint, (text) => void this.#submit(text), {
+      commands: () => [],
+      paths: () => invoke("paths", {}, ui.context).catch(() => []),
+    });
+    this.#composer.text = ui.drafts.get(settings.title) ?? settings.text ?? "";
+    ui.drafts.delete(settings.title);
+  }
+
+  get takesEscape(): boolean {
+    return this.#composer.isCompleting;
+  }
+
+  hints(): Hint[] {
+    const { options = [], expand } = this.settings;
+    const hints: (Hint | false)[] = [
+      ["Enter", "Confirm"],
+      options.length > 0 && ["↑↓", "pick, or type"],
+      ["Shift+Enter", "new line"],
+      expand !== undefined && ["Alt+Enter", "expand to a brief"],
+      ["Esc", "Cancel"],
+    ];
+    return hints.filter((it) => it !== false);
+  }
+
+  render({ width, height }: Size): string[] {
+    const { paint } = this.ui;
+    const { title, options = [] } = this.settings;
+    const isEmpty = this.#composer.text === "";
+    const rows = options.map((option, index) => {
+      const mark = selectionMark(isEmpty && index === this.#option, paint);
+      return `${mark}${paint("dim", String(index + 1))} ${escapeInvisible(option).replaceAll("\n", " ")}`;
+    });
+    const above = [` ${paint("bold", plain(title))}`, ...rows].map((line) => clip(line, width));
+    return [...above, ...this.#composer.render(width)].slice(-height);
+  }
+
+  press(key: string): void {
+    const { options = [], expand } = this.settings;
+    const step = Number(matchesKey(key, "down")) - Number(matchesKey(key, "up"));
+    if (step !== 0 && options.length > 0 && this.#composer.text === "")
+      this.#option = clamp(this.#option + step, 0, options.length - 1);
+    else if (expand && matchesKey(key, "alt+enter")) this.#expand(expand);
+    else this.#composer.press(key);
+  }
+
+  onCancel(): void {
+    if (this.#composer.text) this.ui.drafts.set(this.settings.title, this.#composer.text);
+  }
+
+  /** "2" and "1, 3" name options, unless that is how an option reads. */
+  #answerFor(typed: string): string {
+    const { options = [] } = this.settings;
+    if (typed === "") return options[this.#option] ?? "";
+    const picked = typed.split(/[ ,]+/).map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1] : undefined));
+    return picked.includes(undefined) || options.includes(typed) ? typed : picked.join(", ");
+  }
+
+  async #submit(typed: string): Promise<void> {
+    const { ui, settings } = this;
+    const text = this.#answerFor(typed);
+    if (!text && !settings.mayBeEmpty) return;
+    ui.close();
+    if (await ui.attempt("", () => settings.submit(text), { holdsKeys: true })) return;
+    this.#composer.text = typed;
+    ui.open(this);
+  }
+
+  #expand(expand: (text: string) => Promise<string>): void {
+    const composer = this.#composer;
+    const { text } = composer;
+    void this.ui.attempt("An agent is expanding it…", async () => {
+      const brief = await expand(text);
+      composer.text = composer.text === text ? brief : `${composer.text}\n\n${brief}`;
+      return "Edit the brief, then press Enter.";
+    });
+  }
+}

@@ -1,0 +1,169 @@
+import { plural } from "../../../core/format.js";
+import { landedCommit } from "../../../core/lifecycle.js";
+import { isBusy } from "../../../core/task.js";
+import type { TaskSummary } from "../../../core/view.js";
+import { findTaskView } from "../../../engine/actions/live.js";
+import { renderEnding } from "../../../features/accept/text.js";
+import { describePullRequest } from "../../../features/pull-requests/text.js";
+import { invoke } from "../../../features/registry.js";
+import type { NextAction } from "../../../presenters/next-actions.js";
+import { plain } from "../../../text/format.js";
+import { offerAccept } from "./accept.js";
+import { AgentChoices } from "./agent-choices.js";
+import type { Interaction } from "./interaction.js";
+import { Notice } from "./notice.js";
+import { Picker } from "./picker.js";
+import { Prompt } from "./prompt.js";
+import type { Selection } from "./selection.js";
+
+/** These change a branch or end a task, so they are confirmed first. */
+const CONFIRMED: NextAction["action"][] = ["accept", "accept-many", "close", "pr", "pr-merge"];
+
+/** Whether its key does it, with nothing opened first. */
+export const actsAtOnce = ({ action, asks }: NextAction): boolean => !asks && !CONFIRMED.includes(action);
+
+/** What the keys do to a task. */
+export class TaskCommands {
+  readonly agents: AgentChoices;
+  readonly #leftOut = new Map<number, Set<string>>();
+  /** The tasks that were accepted or closed here, oldest first. */
+  #ended: number[] = [];
+
+  constructor(
+    readonly ui: Interaction,
+    readonly select: (id: number) => void,
+  ) {
+    this.agents = new AgentChoices(ui);
+  }
+
+  get canUndo(): boolean {
+    return this.#ended.length > 0;
+  }
+
+  /** The paths that the task's next accept leaves out. */
+  leftOut(task: number): Set<string> {
+    const paths = this.#leftOut.get(task) ?? new Set();
+    this.#leftOut.set(task, paths);
+    return paths;
+  }
+
+  perform(next: NextAction, selection: Selection): void {
+    const { task } = selection;
+    const act = (): void => void this.ui.attempt(`Task ${task.id}: ${next.label}…`, () => this.#invoke(next));
+    if (next.asks) this.#ask(next, next.asks, task);
+    else if (actsAtOnce(next)) act();
+    else if (next.action === "accept") this.accept(selection);
+    else if (next.action === "close") this.close(task);
+    else {
+      const subtasks = task.subtasks.filter(({ id }) => next.input.tasks?.includes(id));
+      const details = [...describePullRequest(task), ...subtasks.map(({ id, title }) => `${id} ${title}`)];
+      this.#confirm(next.label, task, details.join("\n"), act);
+    }
+  }
+
+  accept({ task: { id, state, requests }, review }: Selection): void {
+    if (state !== "ready" && state !== "failed") {
+      const why = isBusy(state) ? "is still at work" : requests.length > 0 ? "waits for your answer" : "is not ready";
+      this.ui.open(new Notice(this.ui, `Accept task ${id}`).fill(`It ${why}, so there is nothing to accept.`));
+      return;
+    }
+    const onEnded = (): void => void this.#ended.push(id);
+    offerAccept(this.ui, { task: id, leftOut: this.leftOut(id), seenTree: review.seenTree, onEnded });
+  }
+
+  close(task: TaskSummary): void {
+    const { id, inPlace, state, subtasks } = task;
+    const effects = [
+      isBusy(state) && "Its agent is stopped.",
+      inPlace ? "The files stay as they are." : "Nothing lands, and its work is kept.",
+      subtasks.length > 0 && "Its open subtasks are closed too.",
+    ];
+    const close = async (): Promise<string> => {
+      await invoke("close", { task: id }, this.ui.context);
+      this.#ended.push(id);
+      return `Task ${id} is closed. Press u to reopen it.`;
+    };
+    this.#confirm("Close", task, effects.filter(Boolean).join(" "), () =>
+      this.ui.attempt(`Closing task ${id}…`, close),
+    );
+  }
+
+  /** Brings back the selected task if it has ended, as one found by a search may have, and else the last to end here. */
+  undo(selected: TaskSummary | undefined): void {
+    const { ui } = this;
+    const id = selected?.state === "done" ? selected.id : this.#ended.at(-1);
+    const task = id === undefined ? undefined : findTaskView(ui.context, id);
+    const forget = (): void => {
+      this.#ended = this.#ended.filter((it) => it !== id);
+    };
+    if (!task?.ending) {
+      forget();
+      ui.tell("There is nothing to undo. To bring back an older task, find it with / and press u.");
+      return;
+    }
+    const commit = landedCommit(task);
+    const bringBack = async (): Promise<string> => {
+      const result = await invoke(commit ? "revert" : "reopen", { task: task.id }, ui.context);
+      forget();
+      this.select(task.id);
+      const reverted = "revertedBy" in result && result.revertedBy;
+      return `Task ${task.id} is open again.${reverted ? ` ${reverted.slice(0, 10)} reverts it on ${task.target}.` : ""}`;
+    };
+    const run = (): unknown => ui.attempt(`Bringing task ${task.id} back…`, bringBack, { holdsKeys: true });
+    const reverting = `A new commit on ${task.target} takes back ${commit?.slice(0, 10)}, and the task opens again.`;
+    this.#confirm(commit ? "Revert" : "Reopen", task, commit ? reverting : "It opens again, with its files.", run);
+  }
+
+  start(): void {
+    const { context } = this.ui;
+    const submit = async (request: string): Promise<string> => {
+      const { id, warnings } = await invoke("new", { request }, context);
+      this.select(id);
+      for (const warning of warnings) context.warn(warning);
+      return `Task ${id} started.`;
+    };
+    const expand = async (text: string): Promise<string> => (await invoke("expand", { text }, context)).brief;
+    this.ui.open(new Prompt(this.ui, { title: "New task", submit, expand }));
+  }
+
+  note({ id: task }: TaskSummary): void {
+    const submit = (note: string): Promise<string> =>
+      invoke("note", { task, note }, this.ui.context).then(() => "Noted.");
+    this.ui.open(new Prompt(this.ui, { title: `Note for task ${task}`, submit }));
+  }
+
+  pickAgent({ id: task }: TaskSummary): void {
+    const { ui } = this;
+    const choose = async (agent: string): Promise<string> => {
+      await invoke("choose", { task, agent }, ui.context);
+      return `The next run of task ${task} uses ${agent}.`;
+    };
+    const onPick = (agent: string): void => void ui.attempt("", () => choose(agent), { holdsKeys: true });
+    ui.open(new Picker(ui, `The next agent of task ${task}`, this.agents, onPick));
+    void this.agents.refresh();
+  }
+
+  #ask(next: NextAction, { field, prompt }: NonNullable<NextAction["asks"]>, task: TaskSummary): void {
+    const [request] = task.requests;
+    const comments = next.action === "rerun" ? task.comments.pending : 0;
+    const sending = comments > 0 ? ` Enter alone sends ${plural(comments, "comment")}.` : "";
+    const dialog = new Prompt(this.ui, {
+      title: `Task ${task.id}: ${prompt}${sending}`,
+      options: request?.kind === "decision" ? request.options : [],
+      mayBeEmpty: comments > 0,
+      submit: (text) => this.#invoke(next, { [field]: text || undefined }),
+    });
+    this.ui.open(dialog);
+  }
+
+  #confirm(label: string, { id, title }: TaskSummary, effect: string, run: () => unknown): void {
+    const text = `${this.ui.paint("bold", plain(title))}\n${plain(effect)}`;
+    this.ui.open(new Notice(this.ui, `Task ${id}: ${label}?`).fill(text, [{ key: "y", label, run }]));
+  }
+
+  async #invoke({ label, action, input }: NextAction, more = {}): Promise<string> {
+    const result = await invoke(action, { ...input, ...more } as never, this.ui.context);
+    if (!Array.isArray(result)) return `Task ${input.task}: ${renderEnding(result) || `${label.toLowerCase()}, done.`}`;
+    return result.map(({ task, reason }) => reason ?? `Task ${task.id} is in the landing queue.`).join("\n");
+  }
+}

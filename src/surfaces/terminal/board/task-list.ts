@@ -1,0 +1,116 @@
+import type { TaskSummary } from "../../../core/view.js";
+import { groupInbox, isIdleConversation } from "../../../presenters/inbox.js";
+import { oneLine, type Paint } from "../../../text/format.js";
+import { clip } from "../screen.js";
+import { type Content, clamp, type Size } from "./drawing.js";
+import { type ListedTask, taskRows } from "./task-rows.js";
+
+const FILTERS = ["all", "needs_you", "failed", "ready", "working", "in_review", "idle"] as const;
+type Filter = (typeof FILTERS)[number];
+
+function passes(task: TaskSummary, filter: Filter, isSearching: boolean): boolean {
+  if (isIdleConversation(task)) return filter === "idle" || (filter === "all" && isSearching);
+  return filter === "all" || task.state === filter || (filter === "working" && task.state === "queued");
+}
+
+/** The tasks that pass the filter and the search, and which of them is selected. */
+export class TaskList {
+  #open: TaskSummary[] = [];
+  #filter: Filter = "all";
+  #search: { text: string; found: TaskSummary[] } | undefined;
+  #listed: ListedTask[] = [];
+  #counts = new Map<Filter, number>();
+  #index = 0;
+  #top = 0;
+
+  constructor(readonly paint: Paint) {}
+
+  get selected(): TaskSummary | undefined {
+    return this.#listed[this.#index]?.task;
+  }
+
+  /** What to say when nothing is listed. */
+  get whyEmpty(): string {
+    if (this.#search || this.#filter !== "all") return "No task matches. Esc shows them all.";
+    return `No open tasks. Press n to start one${this.#counts.get("idle") ? ", or Tab for idle chats" : ""}.`;
+  }
+
+  update(open: TaskSummary[]): void {
+    if (open === this.#open) return;
+    this.#open = open;
+    this.#relist();
+  }
+
+  move(steps: number): void {
+    this.#index = clamp(this.#index + steps, 0, this.#listed.length - 1);
+  }
+
+  nextFilter(step: 1 | -1): void {
+    const filters = this.#offered();
+    this.#filter = filters.at((filters.indexOf(this.#filter) + step) % filters.length) as Filter;
+    this.#relist();
+  }
+
+  search(text: string, found: TaskSummary[]): void {
+    this.#search = { text, found };
+    this.#filter = "all";
+    this.#relist();
+  }
+
+  /** Drops the filter and the search. With an `id`, it selects that task. */
+  reset(id?: number): void {
+    const task = this.#open.find((it) => it.id === id);
+    this.#search = undefined;
+    this.#filter = task && isIdleConversation(task) ? "idle" : "all";
+    this.#relist(id);
+  }
+
+  header(width: number): string {
+    const { paint } = this;
+    const tabs = this.#offered().map((filter) => {
+      const label = `${filter.replace("_", " ")} ${this.#counts.get(filter) ?? 0}`;
+      return filter === this.#filter ? paint(["bold", "inverse"], `[${label}]`) : paint("dim", ` ${label} `);
+    });
+    const search = this.#search ? `  /${oneLine(this.#search.text, 30)}` : "";
+    return clip(`${paint("bold", " Baton")} ${tabs.join("")}${search}`, width);
+  }
+
+  draw({ width, height }: Size): Content {
+    const listed = this.#listed;
+    const hasHeading = (index: number): boolean =>
+      listed[index]?.group !== undefined && (index === this.#top || listed[index].isFirst);
+    const rowsThrough = (last: number): number => {
+      let rows = 0;
+      for (let index = this.#top; index <= last; index++) rows += hasHeading(index) ? 3 : 2;
+      return rows;
+    };
+    const fitting = Math.floor(height / 2);
+    this.#top = clamp(Math.min(this.#top, listed.length - Math.floor(height / 3)), this.#index - fitting, this.#index);
+    this.#top = Math.max(0, this.#top);
+    while (this.#top < this.#index && rowsThrough(this.#index) > height) this.#top++;
+    const lines = listed.slice(this.#top, this.#top + fitting + 1).flatMap((entry, offset) => {
+      const index = this.#top + offset;
+      return taskRows(entry, { isSelected: index === this.#index, hasHeading: hasHeading(index), width }, this.paint);
+    });
+    return { title: "Tasks", lines, position: listed.length > 0 ? `${this.#index + 1} of ${listed.length}` : "" };
+  }
+
+  #offered(): Filter[] {
+    return FILTERS.filter((it) => it === "all" || it === this.#filter || this.#counts.get(it));
+  }
+
+  /** The selection stays with its task, wherever that moves. */
+  #relist(id = this.selected?.id): void {
+    const current = (found: TaskSummary): TaskSummary =>
+      this.#open.find((it) => it.id === found.id) ?? { ...found, state: "done", requests: [] };
+    const source = this.#search?.found.map(current) ?? this.#open;
+    const passing = (filter: Filter): TaskSummary[] =>
+      source.filter((task) => passes(task, filter, this.#search !== undefined));
+    this.#counts = new Map(FILTERS.map((filter) => [filter, passing(filter).length]));
+    this.#listed = groupInbox(passing(this.#filter)).flatMap(({ title, tasks }) =>
+      tasks.map((task, index) => ({ task, group: title, isFirst: index === 0 })),
+    );
+    const index = this.#listed.findIndex(({ task }) => task.id === id);
+    this.#index = clamp(index === -1 ? this.#index : index, 0, this.#listed.length - 1);
+  }
+}
