@@ -35,7 +35,9 @@ export function describeLanding(landing: Landing, paint: Paint): string {
     some.map((file) => `${statusMark(file, paint)} ${visiblePath(file.path)}  ${lineCounts(file, paint)}`).join("\n");
   const branch = paint(["bold", "cyan"], plain(task.target ?? "no branch"));
   const commit =
-    included.length > 0 ? `One commit of ${plural(included.length, "file")} goes on ${branch}.` : "There is nothing to land, so the task just ends.";
+    included.length > 0
+      ? `One commit of ${plural(included.length, "file")} goes on ${branch}.`
+      : "There is nothing to land, so the task just ends.";
   const warnings = [
     hasChanged && "The files have changed since you looked at the diff.",
     pending + held > 0 && `The agent has not been sent ${plural(pending + held, "comment")}.`,
