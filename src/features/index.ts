@@ -18,6 +18,7 @@ export { default as extensions } from "./extensions/feature.js";
 export { default as handoff } from "./handoff/feature.js";
 export { default as hub } from "./hub/feature.js";
 export { default as memory } from "./memory/feature.js";
+export { default as moveIn } from "./move-in/feature.js";
 export { default as nodes } from "./nodes/feature.js";
 export { default as order } from "./order/feature.js";
 export { default as packs } from "./packs/feature.js";

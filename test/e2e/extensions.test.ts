@@ -215,10 +215,11 @@ test("init imports .nex and .work once, overwriting nothing and trusting nothing
   expect(JSON.parse(world.read(".baton/config.json"))).toMatchObject({ ...settings, routing: { prefer: ["codex"] } });
   expect(world.read(".baton/rules.md")).toBe("No new dependencies");
   expect((await json("list", "--all")).map(({ title, state }) => `${title} ${state}`)).toEqual([
+    "Old plan needs_you",
+    "good ready",
     "Old task done",
-    "Plan: Old plan done",
-    "Old question done",
   ]);
+  expect((await baton("import", ".nex")).stdout).toContain("Nothing new to import.");
   expect((await baton("log", 1)).stdout).toContain("Old answer");
   expect(await json("memory")).toEqual([{ key: "lang", value: "TypeScript" }]);
   expect(await json("hooks")).toEqual([]);

@@ -40,12 +40,6 @@ test("skills and MCP servers are switched off for a repository, and hooks are li
   expect(await call("hooks")).toEqual([{ event: "session-start", command: "true" }]);
 });
 
-test("another tool's memory is imported", async () => {
-  const { call } = await createApp({ files: { ".nex/memory/style.md": "---\nkind: note\n---\nUse tabs\n" } });
-  expect((await call("move-in")).imported).toHaveLength(1);
-  expect(await call("memory")).toEqual([{ key: "style", value: "Use tabs" }]);
-});
-
 test("with no hub, phone, bot or node, their actions say so", async () => {
   const { call, refusal, read, env } = await createApp();
   expect([await call("stop-hub"), await call("stop-node-server"), await call("unpair"), await call("devices")]).toEqual(

@@ -77,6 +77,12 @@ export function confirmAgent(
   return undefined;
 }
 
+/** What `routing.default` names, for a task that runs later. Whether that agent can run is found out then. */
+export function defaultAgent(configuration: Configuration): string {
+  const name = configuration.settings.routing.default;
+  return name.toLowerCase() === "auto" ? "auto" : (findAgent(knownAgents(configuration), name)?.id ?? name);
+}
+
 /** An agent whose calls Baton cannot see may work only in a worktree, or with the person's full trust. */
 export function mayWork(agent: Pick<Agent, "guard">, mode: Mode, workspace: Pick<Workspace, "kind">): boolean {
   return agent.guard !== "none" || mode === "full-access" || workspace.kind === "worktree";

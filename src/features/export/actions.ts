@@ -8,8 +8,11 @@ import { actualFolder, defineAction, LOCAL_ONLY } from "../../engine/actions/act
 import { currentRepository } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
 import { number } from "../../engine/actions/outputs.js";
+import { statOf } from "../../system/paths.js";
+import { importableFolderOf } from "../move-in/folders.js";
+import { type ImportReport, importReport, renderImportReport } from "../move-in/report.js";
 import { registerRepository } from "../repos/registry.js";
-import { archive } from "./format.js";
+import { type Archive, archive } from "./format.js";
 import { prepareDataImport } from "./repository-data.js";
 import { exportTasks, importTasks } from "./transfer.js";
 
@@ -33,23 +36,43 @@ export const exportRepository = defineAction({
   run: async (_input, context) => exportTasks(context.app, await currentRepository(context)),
 });
 
+function readArchive(path: string): Archive {
+  try {
+    const contents = readJsonFile(path, archive, DATA_MEGABYTES);
+    if (contents) return contents;
+  } catch (error) {
+    const folder = importableFolderOf(path);
+    throw folder
+      ? new UsageError(`${path} is not an exported file. Import its whole folder: baton import ${folder}`)
+      : error;
+  }
+  throw new UsageError(`There is no file ${path}.`);
+}
+
 export const importRepository = defineAction({
   name: "import",
-  summary: "Add the tasks of an exported file to this repository",
+  summary: "Add the tasks of an exported file, or of a .nex or .work folder, to this repository",
   input: z.object({ file: text }),
-  output: z.object({ tasks: z.array(number), alreadyThere: number }),
+  output: z.extend(z.partial(importReport), { tasks: z.array(number), alreadyThere: number }),
   access: LOCAL_ONLY,
   command: { usage: "import <file>", help: { group: "Many repositories", example: "baton import tasks.json" } },
   async run({ file }, context) {
+    const path = resolve(actualFolder(context), file);
+    if (statOf(path)?.isDirectory()) {
+      const report = await (await import("../move-in/actions.js")).importFolders(context, path);
+      return { ...report, tasks: report.added.map(({ id }) => id) };
+    }
     const repository = await currentRepository(context);
-    const contents = readJsonFile(resolve(actualFolder(context), file), archive, DATA_MEGABYTES);
-    if (!contents) throw new UsageError(`There is no file ${file}.`);
+    const contents = readArchive(path);
     const importData = await prepareDataImport(context.app, repository.root, contents.data ?? {});
     const tasks = await importTasks(context, repository, contents);
     for (const notice of context.app.store.db.write(importData)) context.warn(notice);
     registerRepository(context.app, repository.root);
     return { tasks, alreadyThere: contents.tasks.length - tasks.length };
   },
-  text: ({ tasks, alreadyThere }) =>
-    `Imported ${plural(tasks.length, "task")}${alreadyThere ? `; ${alreadyThere} were already here` : ""}.`,
+  text(result, paint) {
+    const { tasks, alreadyThere, added } = result;
+    if (added) return renderImportReport(result as ImportReport, paint);
+    return `Imported ${plural(tasks.length, "task")}${alreadyThere ? `; ${alreadyThere} were already here` : ""}.`;
+  },
 });

@@ -4,6 +4,7 @@ import { type Run, type Snapshot, stateOf, type Task } from "../../core/task.js"
 import type { Repository, Workspace } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor, schedulingOf } from "../../engine/configuration.js";
+import { defaultAgent } from "../../engine/run/routing.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { realFolder } from "../../system/paths.js";
 import { planWorktree } from "../../workspace/branches.js";
@@ -93,7 +94,8 @@ export async function importTasks(
   if (bundle && fresh.length > 0) await unpackBundle(repository, Buffer.from(bundle, "base64"));
   const places: Awaited<ReturnType<typeof restoreWork>>[] = [];
   for (const task of fresh) places.push(await restoreWork(app, repository, task));
-  const scheduling = schedulingOf(configurationFor(app, { repo }));
+  const configuration = configurationFor(app, { repo });
+  const scheduling = schedulingOf(configuration);
 
   return db.write(() => {
     app.store
@@ -102,7 +104,7 @@ export async function importTasks(
     return fresh.map(({ title, request, checks, inputs, spec, runs, failure, ending, messages }, index) => {
       const { workspace, checkpoint } = places[index] as (typeof places)[number];
       const origin = { kind: "change" as const, title, request, repo, workspace, checks, attachments: [] };
-      const choices = { agent: "auto", mode: checkpoint ? ("active" as const) : ("ask" as const) };
+      const choices = { agent: defaultAgent(configuration), mode: checkpoint ? ("active" as const) : ("ask" as const) };
       const { id } = tasks.create(() => ({ type: "task.created", origin, choices, scheduling }), actor);
       const warning = !ending && checks.length > 0 ? `It was imported with these checks: ${checks.join("; ")}` : null;
       tasks.append(id, actor, [

@@ -9,7 +9,7 @@ import { columns, plain } from "../../text/format.js";
 
 type Memory = Record<string, string>;
 
-export async function changeMemory(context: ActionContext, change: (memory: Memory) => Memory): Promise<Memory> {
+async function changeMemory(context: ActionContext, change: (memory: Memory) => Memory): Promise<Memory> {
   const repo = await projectRoot(context);
   const { db } = context.app.store;
   return db.write(() => {

@@ -6,7 +6,6 @@ export default defineFeature({
     () => import("./actions/doctor.js"),
     () => import("./actions/report.js"),
     () => import("./actions/init.js"),
-    () => import("./actions/migrate.js"),
     () => import("./actions/settings.js"),
   ],
 });

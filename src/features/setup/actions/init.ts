@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { join } from "node:path";
+import { basename } from "node:path";
 import * as z from "zod/mini";
 import { AGENT_FACTS } from "../../../agents/facts.js";
 import { initProject } from "../../../config/init.js";
@@ -10,9 +10,9 @@ import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../../e
 import { currentConfiguration, projectRoot } from "../../../engine/actions/current-project.js";
 import { string, stringOrNull, strings } from "../../../engine/actions/outputs.js";
 import { TRUSTED } from "../../../engine/storage.js";
-import { statOf } from "../../../system/paths.js";
 import { columns, indent, paragraphs } from "../../../text/format.js";
 import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
+import { importableFolders } from "../../move-in/folders.js";
 import { offerImport } from "../../policy/importable.js";
 
 const trustItems = z.array(
@@ -73,7 +73,7 @@ export const init = defineAction({
       context.warn("Some of the project's settings are not trusted. See: baton trust");
     offerImport(context, configuration);
     const agents = await reportAgents(context.app, configuration);
-    const importable = [".nex", ".work"].filter((name) => statOf(join(root, name))?.isDirectory());
+    const importable = importableFolders(root).map((path) => basename(path));
     return {
       written,
       kept,

@@ -16,7 +16,7 @@ export const projectHandlers: Handlers = {
     const moved = isWanted ? await session.invoke("move-in", {}) : undefined;
     if (found && !moved) session.say(() => `To import ${found}: baton init --import`);
     const render = await rendererOf("move-in");
-    session.show({ ...result, ...moved }, (_, paint) => (moved ? render(moved, paint) : ""));
+    session.show({ ...result, ...moved }, (_, paint) => (moved ? `\n${render(moved, paint)}` : ""));
   },
 
   async trust(session, { yes }) {

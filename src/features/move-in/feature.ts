@@ -1,0 +1,3 @@
+import { defineFeature } from "../../engine/feature.js";
+
+export default defineFeature({ actions: [() => import("./actions.js")] });
