@@ -69,3 +69,40 @@ export function requestCard(request: RequestView): RequestCard {
 
 /** What stands before a `check` part. */
 export const ADDS_CHECK = "Approving adds the check";
+
+export interface Choice {
+  label: string;
+  /** The same answer in words, for `meaningOf`. */
+  reply: string;
+}
+
+/** The answers that a request offers, where they are picked from a list, and what typing does instead. */
+export function choicesFor(request: RequestView): { question: string; choices: Choice[]; typing?: string } {
+  const yesOrNo = (yes: string, no: string): [Choice, Choice] => [
+    { label: yes, reply: "y" },
+    { label: no, reply: "n" },
+  ];
+  switch (request.kind) {
+    case "permission": {
+      const [yes, no] = yesOrNo("Yes", "No");
+      return { question: "Allow?", choices: [yes, { label: "Always", reply: "always" }, no], typing: "why not" };
+    }
+    case "decision": {
+      const choices = request.options.map((reply, at) => ({
+        label: [reply, request.descriptions?.[at]].filter(Boolean).join(": "),
+        reply,
+      }));
+      return { question: choices.length > 0 ? "Which?" : "Type your answer", choices, typing: "your own answer" };
+    }
+    case "spec":
+      return { question: "Approve?", choices: yesOrNo("Yes, start the work", "No"), typing: "what to change" };
+    case "handoff":
+      return { question: "Approve?", choices: yesOrNo("Yes", "No") };
+    default:
+      return {
+        question: request.title,
+        choices: yesOrNo(request.allowLabel, request.rejectLabel),
+        typing: "an answer",
+      };
+  }
+}

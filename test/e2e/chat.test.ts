@@ -2,9 +2,9 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git, writeFiles } from "../support/files.js";
-import { hang, read, say, shell, tool, write } from "../support/model/replies.js";
+import { ask, delegate, hang, read, say, shell, tool, write } from "../support/model/replies.js";
 import { openTerminal } from "../support/terminal.js";
-import { CLI, createWorld, latch } from "../support/world.js";
+import { CLI, createWorld, latch, present } from "../support/world.js";
 
 const FILES = {
   "src/retry.js": "// How often to try\nexport const attempts = 1;\nexport const delay = 100;\n",
@@ -20,34 +20,131 @@ async function chatting(args = [], options = {}, files = FILES) {
   return { ...world, ...terminal };
 }
 
+const ARMED = /❯ 1\. /;
+
 test.for([
   [80, 24],
-  [160, 50],
-])("a chat at %ix%i goes through an approved edit and an undo", async ([columns, rows]) => {
-  const chat = await chatting([], { columns, rows });
+  [200, 50],
+])(
+  "a chat at %ix%i goes through a search, a failing command, an approved edit and an undo",
+  async ([columns, rows]) => {
+    const chat = await chatting([], { columns, rows });
+    chat.model.script(
+      [
+        say("I will look first."),
+        tool("grep", { pattern: "attempts", path: "src" }),
+        tool("glob", { pattern: "*.md" }),
+      ],
+      [read("src/retry.js"), shell("cat src/retry.test.js")],
+      tool("edit_file", { path: "src/retry.js", old_text: "tries", new_text: "x" }),
+      tool("edit_file", { path: "src/retry.js", old_text: "= 1;", new_text: "= 3;" }),
+      say(REPORT),
+    );
+    chat.type("Raise the attempts in @s");
+    await chat.sees("→ src/");
+    chat.press("Tab");
+    await chat.sees("→ src/retry.js");
+    chat.press("Tab");
+    await chat.send("please", ARMED);
+    expect(chat.model.requests[0].text).toContain("in @src/retry.js please");
+    expect(chat.all()).toMatch(/✓ Search: attempts in src · 1 line\n.*✓ Find files: \*.md · 1 file\n/);
+    expect(chat.all()).toMatch(
+      /✗ Run: cat src\/retry.test.js\n +│ cat: .*No such file.*\n.*code 1\.\n +✗ edit_file: src\/retry.js/,
+    );
+    await chat.matches(`chat-request-${columns}`);
+    chat.press("y");
+    await chat.sees(/\/diff +\/undo/);
+    await chat.matches(`chat-${columns}`, [[/\d+% context/g, "N% context"]]);
+
+    chat.press("C-o");
+    await chat.sees("Ctrl+O closes");
+    chat.press("g");
+    await chat.sees(/Search: attempts in src · 1 line\n +│ src\/retry.js:2:export const attempts = 1;/);
+    chat.press("C-o");
+    await chat.sees(/\/diff +\/undo\n\n─/);
+    await chat.send("/undo", "Undid the edit");
+    expect(chat.read("src/retry.js")).toContain("= 1;");
+    await chat.send("/exit", "EXIT 0");
+    await chat.send("restored", "READ restored");
+  },
+);
+
+test.for(["claude-code", "codex", "builtin"])(
+  "with %s a command's output shows as it runs, the clock moves, and Esc interrupts",
+  async (agent) => {
+    const chat = await chatting(["--agent", agent, "--mode", "active"], { columns: 120 });
+    chat.model.script(say("Ready."), shell("seq 11 30; sleep 600"), say("Summary of it all."), say("Fresh."));
+    await chat.send("MARMALADE", /Ready\.[\s\S]*── 1 step/);
+    await chat.sees(new RegExp(`active · ${agent} · \\S+ · \\d+% context · \\$0\\.\\d+`));
+    await chat.send("Count the PEARS", /│ 29\n +│ 30\n/);
+    await chat.sees(/Run: seq 11 30; sleep 600 +[1-9]\d*s · step 1.* Esc interrupts/);
+    chat.press("Escape");
+    await chat.sees("Interrupted.");
+
+    chat.model.script(say("Summary of it all."), say("Fresh."));
+    await chat.send("/compact keep the figures", "Compacted.");
+    expect(chat.model.requests.at(-1).text).toMatch(/PEARS[\s\S]*keep the figures/);
+    await chat.send("Go on", "Fresh.");
+    expect(chat.model.requests.at(-1).text).toMatch(/Summary of it all[\s\S]*Go on/);
+    expect(chat.model.requests.at(-1).text).not.toContain("PEARS");
+  },
+);
+
+test("Claude Code's searches, failed edits, steps and sub-agents show, and a number picks an option", async () => {
+  const chat = await chatting(["--agent", "claude-code", "--mode", "active"], { columns: 100, rows: 40 });
+  const held = latch();
+  const file = join(chat.repo, "src/retry.js");
   chat.model.script(
-    [say("I will look first."), read("src/retry.js")],
-    tool("edit_file", { path: "src/retry.js", old_text: "= 1;", new_text: "= 3;" }),
-    say(REPORT),
+    tool("TaskCreate", { subject: "Find the limit", description: "In src" }),
+    [tool("TaskUpdate", { taskId: "1", status: "in_progress" }), read("src/retry.js")],
+    tool("Edit", { file_path: file, old_string: "tries", new_string: "x" }),
+    delegate("Read the notes"),
+    read("my notes.md"),
+    () => held.opened.then(() => say("They say NOTES.")),
+    ask("How many?", ["/exit", "Five"]),
+    say("Five it is."),
   );
-  chat.type("Raise the attempts in @s");
-  await chat.sees("→ src/");
-  chat.press("Tab");
-  await chat.sees("→ src/retry.js");
-  chat.press("Tab");
-  await chat.send("please", /2 - export const attempts = 1;\n +2 \+ export const attempts = 3;[\s\S]*Allow\?/);
-  chat.keep(`chat-question-${columns}`);
-  expect(chat.model.requests[0].text).toContain("in @src/retry.js please");
-  await chat.send("y", /3 steps · 2 tools · 1 file · \d+s · \$0.0076 +\/diff +\/undo/);
-  expect(chat.all()).toMatch(/✓ Read: src\/retry.js[\s\S]*\$t_1 \+ t_2\$[\s\S]*│ Before │ After │/);
-  chat.keep(`chat-${columns}`);
-  expect(chat.screen().trimEnd().split("\n").at(-1)).toMatch(
-    /ask repo · task 1 · builtin \(guard: full\) · anthropic:/,
+  await chat.send("Look", /◐ Find the limit\n +↳ .+ · 1 tool · Read: my notes.md/);
+  chat.keep("chat-claude");
+  expect(chat.all()).toMatch(
+    /✓ Read: src\/retry.js · \d lines\n +✗ Edit: src\/retry.js\n +│ String to replace not found/,
   );
-  await chat.send("/undo", "Undid the edit");
-  expect(chat.read("src/retry.js")).toContain("= 1;");
-  await chat.send("/exit", "EXIT 0");
-  await chat.send("restored", "READ restored");
+  held.open();
+  await chat.sees(/❯ 1\. \/exit.*\n +2\. Five/);
+  chat.press("2");
+  await chat.sees("Five it is.");
+  expect(chat.toolResults().at(-1)).toContain("Five");
+});
+
+test("keys change the mode, pick from a list ahead of it, and refuse with a reason; ! and hooks are heard", async () => {
+  const world = await createWorld({ agents: [], files: FILES });
+  world.settings({ hooks: { "chat-start": "echo hello", "chat-end": "echo goodbye", "session-start": "echo again" } });
+  const chat = { ...world, ...openTerminal(world, ["chat", "--agent", "builtin"], { rows: 60 }) };
+  await chat.sees("The chat-start hook says: hello");
+  chat.press("BTab");
+  await chat.sees(/active · builtin/);
+  chat.press("/", "m", "o", "d", "e", "Enter", "Down", "Enter");
+  await chat.sees(/ask · builtin/);
+
+  await chat.send("!echo FIRST; sleep 600", /│ FIRST\n.*Esc interrupts/);
+  chat.press("Escape");
+  await chat.sees("interrupted");
+  await chat.send("!cat 'my notes.md'; exit 3", /exit code 3\n +│ NOTES/);
+  chat.model.script(write("a.txt", "a"), write("b.txt", "b"), say("Done."), say("## Goal\nTHE PLAN"));
+  await chat.send("Write them", ARMED);
+  expect(chat.model.requests[0].text).toMatch(/exited with code 3[\s\S]*NOTES/);
+  await chat.send("another name", /b.txt[\s\S]*❯ 1\. /);
+  expect(chat.toolResults()).toEqual([expect.stringContaining("another name")]);
+  chat.press("Down", "Enter");
+  await chat.sees(/Done\.[\s\S]*── /);
+  expect([present(chat.repo, "a.txt", "b.txt"), (await chat.json("policy")).rules.length]).toEqual([["b.txt"], 1]);
+
+  await chat.send("/plan More", /Approve\?\n❯ 1\. /);
+  expect(chat.all().match(/THE PLAN/g)).toHaveLength(1);
+  await chat.send("/exit", /goodbye[\s\S]*EXIT 0/);
+  expect(chat.all().match(/hook says: \w+/g)).toEqual(
+    ["hello", "again", "again", "goodbye"].map((it) => `hook says: ${it}`),
+  );
 });
 
 test("the composer stays usable: a paste is a chip, a message steers, and Ctrl+C cancels, then leaves", async () => {
@@ -60,18 +157,18 @@ test("the composer stays usable: a paste is a chip, a message steers, and Ctrl+C
   chat.tmux("paste-buffer", "-p");
   await chat.sees("[pasted #1, 2 lines]");
   expect(await chat.json("list")).toEqual([]);
-  await chat.send(" go", /◐ Look around\n. Thinking +\d+s · 1250 tokens/);
+  await chat.send(" go", /◐ Look around\n. Thinking +\d+s · step 1 · 1250 tokens/);
   expect(chat.model.requests[0].text).toContain("first line\n\tsecond line");
   await chat.send("use tabs", "❯ use tabs");
   held.open();
   await expect.poll(() => chat.model.requests.at(-1).text).toContain("use tabs");
   chat.press("C-c");
-  await chat.sees("Cancelled.");
+  await chat.sees("Interrupted.");
   chat.press("C-c", "C-c");
   await chat.sees("baton chat 1");
 
   const again = openTerminal(chat, ["chat", 1]);
-  await again.sees("Cancelled.");
+  await again.sees("Interrupted.");
   again.press("Up");
   await again.sees(/─\n use tabs/);
   await chat.json("note", 1, "From elsewhere");
@@ -134,7 +231,7 @@ test("every slash command does its job", async () => {
     ["/tokens", /About \d+ of \d+ tokens.*tools \d+/],
     ["/tasks", "[done] Write it"],
     ["/tasks clear", "empty"],
-    ["/costs", "By provider"],
+    ["/costs", "By run"],
     ["/diff", "1 + a"],
     ["/undo", "Undid"],
     ["/history", "undone"],
@@ -180,21 +277,35 @@ test("a debate has a tagged file, a queued message, bubbles and raw streams", as
   const debate = openTerminal(world, ["debate"], { columns: 100, rows: 40 });
   await debate.sees("two agents");
   await debate.send(":help", ":rounds N");
+  await debate.send(":rounds 50", "at most 20");
+  await debate.send(":first bogus", 'no agent "bogus"');
   await debate.send(":rounds 1", "gets 1 round");
   await debate.send(":first codex", "codex opens");
   debate.type("Queue or list? @my");
   await debate.sees("→ my notes.md");
   debate.press("Tab", "Enter");
   await debate.sees("codex is speaking, round 1");
-  await debate.send("And at scale?", "1 queued");
+  await debate.send("Never mind this", "Queued: Never mind this");
+  await debate.send(":drop", "Dropped.");
+  await debate.send("And at scale?", "Queued: And at scale?");
+  expect(debate.all()).not.toContain("❯ And at scale?");
   held.open();
   await debate.sees(/Second recap[\s\S]*Ask a follow-up/);
   expect(world.model.requests[0].text).toContain("NOTES");
-  expect(debate.all()).toMatch(/╭─ codex ─+╮\n│ Use a queue: \$O\(1\)\$\. +│[\s\S]*╭─ claude-code[\s\S]*╭─ Recap/);
-  debate.keep("debate");
+  expect(debate.all()).toMatch(
+    /╭─ codex · round 1 of 1 ─+╮\n│ Use a queue: \$O\(1\)\$\. +│[\s\S]*╭─ claude-code[\s\S]*╭─ Recap[\s\S]*❯ And at scale/,
+  );
+  await debate.matches("debate", [[/\$\d+\.\d+/g, "$N"]]);
   await debate.send(":last", /Second recap[\s\S]*Second recap/);
   await debate.send(":attach", /claude-code +│ codex\nA list is simpler\. +│ Use a queue/);
-  await debate.send(":quit", "EXIT 0");
+
+  world.model.script(hang());
+  await debate.send("Third?", "codex is speaking");
+  await debate.send("Fourth?", "Queued: Fourth?");
+  debate.press("C-c");
+  await debate.sees(/Unfinished: Third\?\n +Queued: Fourth\?/);
+  await debate.send(":quit", /The transcript is in[\s\S]*EXIT 0/);
+  expect(world.read("tasks/1/debate.md", world.env.BATON_HOME)).toContain("## Recap\n\nSecond recap.");
 });
 
 test("wide characters, escape codes, NO_COLOR and resizing garble nothing", async () => {

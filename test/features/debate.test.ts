@@ -51,3 +51,17 @@ test("a file that must not or cannot be sent is refused by name, and no task is 
     expect(await refusal("debate", { question: `See @${path}.`, agents: ["alpha", "alpha"] })).toContain(cause);
   expect(await call("list")).toEqual([]);
 });
+
+test("whoever opens a follow-up answers it, and a dropped question is never asked", async () => {
+  const { agent, addAgent, call, callAndWait, refusal } = await createApp();
+  const beta = addAgent("beta");
+  for (const side of [agent, beta]) side.always(say(`By ${side.id}`));
+  await callAndWait("debate", { question: "One?", agents: ["alpha", "beta"], rounds: 1 });
+  beta.script(failWith("crashed"));
+  await callAndWait("follow-up", { task: 1, question: "Two?", first: "beta" });
+  expect(beta.jobs.at(-1).prompt).toBe("# Question\n\nTwo?");
+  await call("drop-questions", { task: 1 });
+  const { debate } = await callAndWait("follow-up", { task: 1, question: "Three?" });
+  expect(debate.questions.map(({ turns }) => turns.length)).toEqual([2, 0, 2]);
+  expect(await refusal("drop-questions", { task: 1 })).toBe("No question is waiting.");
+});

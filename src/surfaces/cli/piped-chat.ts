@@ -13,6 +13,10 @@ export async function pipedChat(session: Session, place: ChatState): Promise<num
   const [render, cursor] = [logRenderer(paint), { event: 0, draft: 0 }];
   const print = (value: object, text: () => string): unknown =>
     process.stdout.write(json ? `${JSON.stringify(value)}\n` : text());
+  async function runHooks(event: "chat-start" | "chat-end"): Promise<void> {
+    for (const notice of await session.invoke("chat-hooks", { event, task: place.task })) context.warn(notice);
+  }
+  await runHooks("chat-start");
   for await (const line of createInterface({ input: process.stdin })) {
     if (line.trim() === "/exit") break;
     if (!line.trim()) continue;
@@ -21,6 +25,7 @@ export async function pipedChat(session: Session, place: ChatState): Promise<num
     if (place.task !== undefined)
       await follow(context, { task: place.task, cursor, live: true }, (update) => print(update, () => render(update)));
   }
+  await runHooks("chat-end");
   return place.task === undefined
     ? EXIT.success
     : EXIT_FOR_STATE[(await session.invoke("open", { task: place.task })).state];

@@ -3,7 +3,7 @@ import { UsageError } from "../../core/errors.js";
 import { describeProtection } from "../../core/format.js";
 import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
 import type { InputOf } from "../../features/registry.js";
-import { command, firstWord, pick, type Reply, type SlashCall, type SlashCommand } from "./command.js";
+import { command, firstWord, pick, picker, type Reply, type SlashCall, type SlashCommand } from "./command.js";
 
 const AUTO_LEVELS: Record<string, Mode> = { interactive: "ask", "semi-auto": "active", autonomous: "full-access" };
 
@@ -49,7 +49,7 @@ async function pickModel(call: SlashCall): Promise<Reply | string> {
 }
 
 export const CHOICE_COMMANDS: SlashCommand[] = [
-  command("repos", "Pick a repository", async (call) => {
+  picker("repos", "Pick a repository", async (call) => {
     const repositories = await call.invoke("repos", {});
     return repositories.length > 0
       ? pick(
@@ -66,7 +66,7 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
     if (call.text) Object.assign(call.place, { cwd: path, task: undefined });
     return `The repository is ${name ?? path}.`;
   }),
-  command("agent [ID]", "Show or set the agent", async (call) => {
+  picker("agent [ID]", "Show or set the agent", async (call) => {
     if (call.text) return choose(call, { agent: call.text }, call.text);
     const ready = (await call.invoke("agents", {})).filter(({ available }) => available);
     return pick(`Agent (now ${(await current(call)).agent})`, [
@@ -74,20 +74,20 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
       ...ready.map((it): [string, string] => [`${it.id} (${describeProtection(it)})`, `/agent ${it.id}`]),
     ]);
   }),
-  command("model [PROVIDER:MODEL]", "Pick a model", (call) =>
+  picker("model [PROVIDER:MODEL]", "Pick a model", (call) =>
     call.text ? choose(call, { model: call.text }, call.text) : pickModel(call),
   ),
-  command("effort [LEVEL]", "Show or set the reasoning effort", async (call) =>
+  picker("effort [LEVEL]", "Show or set the reasoning effort", async (call) =>
     call.text
       ? choose(call, { effort: call.text }, `${call.text} effort`)
       : pick(`Effort (now ${(await current(call)).effort ?? "the default"})`, options("effort", EFFORTS)),
   ),
-  command("mode [MODE]", "Show or set the mode", async (call) =>
+  picker("mode [MODE]", "Show or set the mode", async (call) =>
     call.text
       ? setMode(call, call.text)
       : pick(`Mode (now ${(await current(call)).mode ?? "the default"})`, options("mode", MODES)),
   ),
-  command("auto [LEVEL]", "The mode as interactive, semi-auto or autonomous", async (call) =>
+  picker("auto [LEVEL]", "The mode as interactive, semi-auto or autonomous", async (call) =>
     Object.hasOwn(AUTO_LEVELS, call.text)
       ? setMode(call, AUTO_LEVELS[call.text] as Mode)
       : pick("Autonomy", options("auto", Object.keys(AUTO_LEVELS))),

@@ -11,9 +11,13 @@ export type ActionResult = { [Name in ActionName]: { action: Name; result: Resul
 /** Each surface presents these in its own way. A result that also has `text` is shown as that. */
 export type Reply =
   /** `news`: the part of `text` that is worth showing beside the task's own transcript. */
-  | { text: string; news?: string }
-  | ActionResult
-  | { pick: { title: string; options: { label: string; line: string }[] } };
+  { text: string; news?: string } | ActionResult | { pick: Offer };
+
+/** Each option stands for a line that the person could have typed. */
+export interface Offer {
+  title: string;
+  options: { label: string; line: string }[];
+}
 
 export interface SlashCall {
   /** All that follows the command's name and its flags. */
@@ -34,6 +38,8 @@ export interface SlashCommand {
   flagsOf?: string;
   /** Its flags may also follow its first word, as in /spec approve --revision 2. */
   leadingWord?: boolean;
+  /** With no argument it replies with a list to pick from. */
+  picks?: boolean;
   run(call: SlashCall): Promise<Reply | string>;
 }
 
@@ -58,4 +64,9 @@ export function firstWord(text: string): [string, string] {
 
 export const pick = (title: string, options: [label: string, line: string][]): Reply => ({
   pick: { title, options: options.map(([label, line]) => ({ label, line })) },
+});
+
+export const picker = (usage: string, summary: string, run: SlashCommand["run"]): SlashCommand => ({
+  ...command(usage, summary, run),
+  picks: true,
 });

@@ -79,8 +79,10 @@ function commandsOf(definition: Typeable): SlashCommand[] {
 }
 
 export const SLASH_COMMANDS: SlashCommand[] = [
-  command("help", "These commands", async () =>
-    SLASH_COMMANDS.map(({ usage, summary }) => `/${usage}: ${summary}`).join("\n"),
+  command("help", "These commands", async ({ invoke }) =>
+    [...SLASH_COMMANDS, ...(await projectCommands(invoke))]
+      .map(({ usage, summary }) => `/${usage}: ${summary}`)
+      .join("\n"),
   ),
   ...TASK_COMMANDS,
   ...TYPEABLE_ACTIONS.flatMap(commandsOf),
@@ -89,11 +91,22 @@ export const SLASH_COMMANDS: SlashCommand[] = [
   ...TOOL_COMMANDS,
 ];
 
-export const nameOf = ({ usage }: SlashCommand): string => firstWord(usage)[0];
+export const nameOf = ({ usage }: Pick<SlashCommand, "usage">): string => firstWord(usage)[0];
+
+/** A cloned repository must not change what /reject does, so where Baton has the name, the project's takes this prefix. */
+const PROJECT_PREFIX = "project:";
+
+/** The project's own commands, as they are typed. */
+export async function projectCommands(invoke: SlashCall["invoke"]): Promise<Pick<SlashCommand, "usage" | "summary">[]> {
+  return (await invoke("project-commands", {})).map(({ name, argumentHint, description }) => {
+    const isTaken = name === "exit" || SLASH_COMMANDS.some((it) => nameOf(it) === name);
+    return { usage: `${isTaken ? PROJECT_PREFIX : ""}${name} ${argumentHint}`.trim(), summary: description };
+  });
+}
 
 /** Undefined for plain text, which includes a path such as /etc/hosts. Telegram adds the bot's name and has no dashes. */
 export function parseSlash(line: string): { name: string; text: string } | undefined {
-  const [, name, text = ""] = /^\s*\/([a-z][\w-]*)(?:@\w+)?(?:\s+([\s\S]*))?$/i.exec(line) ?? [];
+  const [, name, text = ""] = /^\s*\/([a-z][\w:-]*)(?:@\w+)?(?:\s+([\s\S]*))?$/i.exec(line) ?? [];
   return name ? { name: name.toLowerCase().replaceAll("_", "-"), text: text.trim() } : undefined;
 }
 
@@ -119,11 +132,19 @@ async function sendText(call: SlashCall, { attachments = [], shown }: Extras): P
   return { text: confirmation, news: isNews ? confirmation : "" };
 }
 
-async function runUnknown(call: SlashCall, name: string): Promise<string> {
+async function runUnknown(call: SlashCall, name: string, { attachments }: Extras): Promise<Reply | string> {
   const skills = await call.invoke("skills", {});
   if (skills.some(({ commands }) => commands.some((it) => it.name === name)))
     return (await call.invoke("skill-command", { name, text: call.text })).output;
-  const guess = nearest(name, SLASH_COMMANDS.map(nameOf));
+  const own = (await call.invoke("project-commands", {})).map((it) => it.name);
+  const inSubfolder = own.filter((it) => it.endsWith(`:${name}`));
+  const found =
+    own.find((it) => it === name || PROJECT_PREFIX + it === name) ?? (inSubfolder.length === 1 && inSubfolder[0]);
+  if (found) {
+    const { prompt } = await call.invoke("expand-command", { name: found, text: call.text });
+    return sendText({ ...call, text: prompt }, call.place.task === undefined ? { attachments } : {});
+  }
+  const guess = inSubfolder[0] ?? nearest(name, [...SLASH_COMMANDS.map(nameOf), ...own]);
   throw new UsageError(`There is no /${name}. ${guess ? `Did you mean /${guess}?` : "See /help."}`);
 }
 
@@ -158,6 +179,6 @@ export async function say(context: ActionContext, place: ChatState, line: string
   // Plain text sees to its own, since it may start a task.
   if (slash && extras.attachments?.length && place.task !== undefined)
     await call.invoke("add-files", { task: place.task, attachments: extras.attachments });
-  const reply = await (known ? known.run(call) : slash ? runUnknown(call, slash.name) : sendText(call, extras));
+  const reply = await (known ? known.run(call) : slash ? runUnknown(call, slash.name, extras) : sendText(call, extras));
   return typeof reply === "string" ? { text: reply } : reply;
 }

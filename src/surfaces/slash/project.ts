@@ -1,4 +1,6 @@
+import { tokensUsed } from "../../core/conversation.js";
 import { UsageError } from "../../core/errors.js";
+import { paragraphs } from "../../text/format.js";
 import { inputFrom, selectForm } from "../usage.js";
 import { command, firstWord, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
 import { formsNamed } from "./flags.js";
@@ -15,14 +17,42 @@ function switching(call: SlashCall, on: string, off: string): { name?: string; e
 const commit = async (call: SlashCall, message: string): Promise<string> =>
   `Committed ${(await call.invoke("commit", { message })).commit.slice(0, 10)}.`;
 
-function policy(call: SlashCall): Promise<Reply> {
+/** The mode of the current task, or else of the one that the next message would start. */
+async function currentMode(call: SlashCall): Promise<string> {
+  const { task, choices, chat } = call.place;
+  const current = task === undefined ? undefined : await call.invoke("open", { task });
+  if (current && current.state !== "done") return current.mode;
+  return choices.mode ?? (await call.invoke("usual-mode", { inPlace: chat })).mode;
+}
+
+async function costs(call: SlashCall): Promise<Reply | string> {
+  const { task, chat } = call.place;
+  if (call.text === "reset") return call.invoke("reset-costs", {}).then(() => "The sums start from now.");
+  if (call.text && call.text !== "all") throw new UsageError("After /costs comes all or reset.");
+  if (call.text || "--days" in call.flags) return call.show("costs", {});
+  return task === undefined && chat
+    ? "This chat has cost nothing yet. For all tasks: /costs all"
+    : call.show("costs", { task });
+}
+
+async function servers(call: SlashCall): Promise<Reply> {
+  if (call.text) await call.invoke("switch-server", switching(call, "connect", "disconnect"));
+  const { task, choices } = call.place;
+  const agent = task === undefined ? choices.agent : (await call.invoke("open", { task })).agent;
+  const shown = await call.show("mcp-servers", {});
+  if (agent === "builtin") return shown;
+  const remark = `These servers are for the built-in agent. ${agent && agent !== "auto" ? agent : "Any other"} uses those in its own settings.`;
+  return { ...shown, render: (paint) => paragraphs(shown.render(paint), paint("dim", remark)) };
+}
+
+async function policy(call: SlashCall): Promise<Reply> {
   const forms = formsNamed("policy");
   const args = call.text ? [call.text] : [];
   const form =
     Object.keys(call.flags).length > 0 && forms.some(({ words }) => words[0]?.text === call.text)
       ? selectForm(forms, args, call.flags)
       : undefined;
-  const input = { mode: call.place.choices.mode, ...(form && inputFrom(form, args, call.flags)) };
+  const input = { mode: await currentMode(call), ...(form && inputFrom(form, args, call.flags)) };
   return call.show((form?.entry.name ?? "policy") as "policy", input);
 }
 
@@ -40,10 +70,10 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
   }),
   command("tokens", "The context window's use, by part", async (call) => {
     const { context } = await call.invoke("insight", { task: taskOf(call) });
-    if (!context) return unsupported(call, "its context window. Only the built-in agent does, after each turn");
-    const total = Object.values(context.parts).reduce((sum, tokens) => sum + tokens);
+    if (!context) return unsupported(call, "its context window for this conversation");
     const parts = Object.entries(context.parts).map(([part, tokens]) => `${part} ${tokens}`);
-    return `About ${total} of ${context.window} tokens on ${context.model}: ${parts.join(", ")}.`;
+    const model = context.model && ` on ${context.model}`;
+    return `About ${tokensUsed(context)} of ${context.window} tokens${model}${parts.length > 1 ? `: ${parts.join(", ")}` : ""}.`;
   }),
   command("tasks [clear]", "The agent's own checklist", async (call) => {
     const { checklist } = await call.invoke("insight", { task: taskOf(call), clearChecklist: call.text === "clear" });
@@ -53,24 +83,13 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
       "The checklist is empty."
     );
   }),
-  command("context", "The project context that is sent", async (call) => {
-    const documents = await call.invoke("project-context", {});
-    return (
-      documents.map(({ name, text }) => `${name}\n${text}`).join("\n\n") ||
-      "No document in .baton/ says anything yet. Agents also read AGENTS.md or CLAUDE.md."
-    );
-  }),
-  command("costs [reset]", "Tokens and dollars", (call) =>
-    call.text === "reset"
-      ? call.invoke("reset-costs", {}).then(() => "The sums start from now.")
-      : call.show("costs", {}),
+  command("context", "What the agent is given besides your messages", (call) =>
+    call.show("sent-context", { task: call.place.task, agent: call.place.choices.agent }),
   ),
+  command("costs [all|reset]", "Tokens and dollars of this task, or of all", costs),
   command("policy [check]", "The mode, rules and sandbox; or what they would decide", policy, { leadingWord: true }),
   command("permissions", "The same as /policy", policy),
-  command("mcp [connect|disconnect]", "The MCP servers", async (call) => {
-    if (call.text) await call.invoke("switch-server", switching(call, "connect", "disconnect"));
-    return call.show("mcp-servers", {});
-  }),
+  command("mcp [connect|disconnect]", "The MCP servers and their tools", servers),
   command("skills [enable|disable NAME]", "The skills", async (call) => {
     if (call.text) await call.invoke("switch-skill", { name: undefined, ...switching(call, "enable", "disable") });
     return call.show("skills", {});

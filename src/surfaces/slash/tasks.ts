@@ -6,7 +6,7 @@ import { renderStat } from "../../text/diff.js";
 import { type Paint, unpainted } from "../../text/format.js";
 import { renderRun } from "../text/task.js";
 import { numberArgument, selectForm } from "../usage.js";
-import { command, firstWord, pick, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
+import { command, firstWord, pick, picker, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
 import { formsNamed } from "./flags.js";
 
 const PICKS = 20;
@@ -24,18 +24,19 @@ function started(call: SlashCall, task: TaskView): Reply {
 }
 
 export async function startTask(call: SlashCall, more: object = {}): Promise<Reply> {
-  const { choices, chat } = call.place;
-  return started(
-    call,
-    await call.invoke("new", {
-      request: call.text,
-      ...choices,
-      model: choices.model ?? undefined,
-      chat,
-      inPlace: chat,
-      ...more,
-    }),
-  );
+  const { choices, chat, commandsRun } = call.place;
+  const model = choices.model ?? undefined;
+  const task = await call.invoke("new", {
+    request: call.text,
+    ...choices,
+    model,
+    chat,
+    inPlace: chat,
+    commandsRun,
+    ...more,
+  });
+  call.place.commandsRun = undefined;
+  return started(call, task);
 }
 
 /** `r7` names a request. Otherwise it is the one that is open. */
@@ -148,7 +149,7 @@ export const TASK_COMMANDS: SlashCommand[] = [
   command("new TEXT", "Start a task in its own worktree", (call) =>
     startTask(call, { chat: undefined, inPlace: false }),
   ),
-  command("list", "Open tasks", async (call) => offer("Open tasks", await call.invoke("list", {}), "No open tasks.")),
+  picker("list", "Open tasks", async (call) => offer("Open tasks", await call.invoke("list", {}), "No open tasks.")),
   command(
     "open ID",
     "Make a task the current one",
@@ -162,7 +163,7 @@ export const TASK_COMMANDS: SlashCommand[] = [
     },
     { leadingWord: true },
   ),
-  command("pending", "Open requests", async (call) => {
+  picker("pending", "Open requests", async (call) => {
     const waiting = await call.invoke("list", { state: "needs_you" });
     return offer(
       "Waiting for you",
@@ -207,7 +208,7 @@ export const TASK_COMMANDS: SlashCommand[] = [
     const verb = { "": "show", status: "show", approve: "approve" }[call.text.toLowerCase()];
     return typeof verb === "string" ? spec(call, verb, "") : spec(call, "draft", call.text);
   }),
-  command("plans", "This repository's specs", async (call) => {
+  picker("plans", "This repository's specs", async (call) => {
     const tasks = await call.invoke("list", { all: true, folder: call.place.cwd });
     return offer(
       "Specs",
@@ -251,9 +252,7 @@ export const TASK_COMMANDS: SlashCommand[] = [
       `No chat is named "${call.text}". See /sessions.`,
     ),
   ),
-  command("sessions", "This repository's chats", async (call) =>
-    offer("Chats", await chats(call), "No chat here yet."),
-  ),
+  picker("sessions", "This repository's chats", async (call) => offer("Chats", await chats(call), "No chat here yet.")),
   command("resume", "Open the latest chat", async (call) =>
     opened(
       call,
@@ -262,7 +261,11 @@ export const TASK_COMMANDS: SlashCommand[] = [
     ),
   ),
   command("clear", "Start a new conversation", async ({ place }) => {
-    place.task = undefined;
+    [place.task, place.commandsRun] = [undefined, undefined];
     return "Your next message starts a new conversation.";
+  }),
+  command("compact [FOCUS]", "Replace the conversation by a summary, to free the context window", async (call) => {
+    await call.invoke("compact", { task: taskOf(call), focus: call.text || undefined });
+    return { text: "The agent is summing up the conversation.", news: "" };
   }),
 ];

@@ -2,6 +2,9 @@ import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui";
 import { replaceFormulas } from "../../presenters/formulas.js";
 import { type Paint, plain } from "../../text/format.js";
 
+/** Marks the lines that are left out. `plain` has removed it from the text itself. */
+const FENCE = "\x01";
+
 let highlighter: typeof import("./highlight.js") | undefined;
 
 /** It is large, so it loads after the first screen is up. */
@@ -17,7 +20,7 @@ export function markdownLines(text: string, width: number, paint: Paint): string
     linkUrl: as("dim"),
     code: (piece) => paint(/^\$.+\$$/.test(piece) ? "magenta" : "cyan", piece),
     codeBlock: (piece) => piece,
-    codeBlockBorder: as("dim"),
+    codeBlockBorder: () => FENCE,
     quote: as("italic"),
     quoteBorder: as("dim"),
     hr: as("dim"),
@@ -29,5 +32,6 @@ export function markdownLines(text: string, width: number, paint: Paint): string
     highlightCode: (code, language = "") => (highlighter?.highlight(code, language, paint) ?? code).split("\n"),
   };
   const source = replaceFormulas(plain(text), (formula) => `\`${formula.replaceAll("\n", " ")}\``);
-  return new Markdown(source, 0, 0, theme).render(width).map((line) => line.trimEnd());
+  const lines = new Markdown(source, 0, 0, theme).render(width);
+  return lines.filter((line) => !line.includes(FENCE)).map((line) => line.trimEnd());
 }

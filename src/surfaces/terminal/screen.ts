@@ -11,6 +11,7 @@ import {
 const MIN_WIDTH = 12;
 const [BEGIN_FRAME, END_FRAME] = ["\x1b[?2026h\x1b[?7l", "\x1b[?7h\x1b[?2026l"];
 const moveTo = (row: number, column = 0): string => `\x1b[${row + 1};${column + 1}H`;
+const written = (line: string): string => `\x1b[2K${line.replace(CURSOR_MARKER, "")}\x1b[0m`;
 const untab = (text: string): string => text.replaceAll("\t", "   ");
 
 export const clip = (line: string, width: number, pad = false): string =>
@@ -47,6 +48,7 @@ export class Screen {
   #shown: string[] = [];
   #printed: string[] = [];
   #isDue = false;
+  #cover: View | undefined;
   /** Gives the terminal back, and takes it again. Set while a view is shown. */
   #session: { leave(): void; enter(): void } | undefined;
 
@@ -62,6 +64,7 @@ export class Screen {
     let size = `${terminal.columns} ${terminal.rows}`;
     const restore = (): void => {
       if (!this.#view) return;
+      this.cover(undefined);
       this.#view = undefined;
       // First, since each of a terminal's two screens has its own keyboard mode.
       terminal.stop();
@@ -81,7 +84,7 @@ export class Screen {
       terminal.write(`${this.alternate ? "\x1b[?1049h" : "\n".repeat(terminal.rows - 1)}\x1b[?25l`);
       this.#shown = Array(terminal.rows).fill("\0");
       terminal.start((key) => {
-        if (!isKeyRelease(key)) view.press(key);
+        if (!isKeyRelease(key)) (this.#cover ?? view).press(key);
         this.requestRender();
       }, onResize);
       this.requestRender();
@@ -121,6 +124,13 @@ export class Screen {
     }
   }
 
+  /** Shows another view on the terminal's second screen, until it is called with none. What is printed meanwhile waits. */
+  cover(view: View | undefined): void {
+    if (Boolean(view) !== Boolean(this.#cover)) this.terminal.write(view ? "\x1b[?1049h" : "\x1b[?1049l");
+    this.#cover = view;
+    this.requestRender();
+  }
+
   print(lines: string[]): void {
     this.#printed = this.#printed.concat(lines);
     this.requestRender();
@@ -135,6 +145,11 @@ export class Screen {
     this.#isDue = false;
     if (!this.#view) return;
     const { rows } = this.terminal;
+    if (this.#cover) {
+      const lines = this.#cover.render(this.width, rows).map((line, row) => moveTo(row) + written(line));
+      this.terminal.write(BEGIN_FRAME + lines.join("") + END_FRAME);
+      return;
+    }
     const [before, printed] = [this.#shown, this.#printed.splice(0)];
     const live = this.#view.render(this.width, rows).slice(-rows);
     // Blank lines above keep the view at the bottom when it shrinks.
@@ -144,7 +159,6 @@ export class Screen {
       cursorRow === -1
         ? ""
         : moveTo(rows - lines.length + cursorRow, visibleWidth(lines[cursorRow]?.split(CURSOR_MARKER)[0] ?? ""));
-    const written = (line: string): string => `\x1b[2K${line.replace(CURSOR_MARKER, "")}\x1b[0m`;
     const top = rows - before.length;
     const frame =
       printed.length === 0 && lines.length === before.length

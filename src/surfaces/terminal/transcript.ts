@@ -1,86 +1,104 @@
-import { visibleWidth } from "@earendil-works/pi-tui";
-import type { ChecklistItem } from "../../core/conversation.js";
-import { CHECKLIST_MARKS, dollars, duration, plural } from "../../core/format.js";
+import { splitCommitMessage } from "../../core/commit-message.js";
+import { CHECKLIST_TITLE, type ChecklistItem } from "../../core/conversation.js";
+import { withoutDecision } from "../../core/decision.js";
+import { CHECKLIST_MARKS, plural } from "../../core/format.js";
 import type { ToolCall } from "../../core/operation.js";
 import type { TaskView } from "../../core/view.js";
 import type { Update } from "../../engine/actions/follow.js";
-import { entryOf, StreamedText, type Topic, type TranscriptEntry } from "../../presenters/transcript.js";
-import { renderNumberedDiff } from "../../text/diff.js";
-import { indent, lastLines, oneLine, type Paint, plain } from "../../text/format.js";
+import { entryOf, type Topic, type TranscriptEntry } from "../../presenters/transcript.js";
+import { indent, oneLine, type Paint } from "../../text/format.js";
 import { renderEntry } from "../text/log.js";
+import { type Block, personBlock, textBlock } from "./blocks.js";
+import { DebateTranscript } from "./debate-transcript.js";
 import { markdownLines } from "./markdown.js";
-import { clip, wrap } from "./screen.js";
+import { clip } from "./screen.js";
+import { outputTail, toolBlock } from "./tool-block.js";
+import { TurnTotals } from "./turn-totals.js";
 
-/** Something printed, which can be laid out again at another width. */
-export type Block = (width: number) => string[];
-
-export const textBlock =
-  (text: string): Block =>
-  (width) =>
-    wrap(text, width);
-
-export const PARTICIPANT_COLOURS = ["magenta", "cyan"] as const;
-const EDIT_LINES = 24;
 const DRAFT_CHARS = 6000;
-/** The chat says these in its own way. */
+const LIVE_OUTPUT_LINES = 5;
+/** The screens say these in their own way. */
 const HIDDEN_TOPICS: Topic[] = ["detail", "request", "control", "failure"];
 
-export function bubble(title: string, text: string, colour: Parameters<Paint>[0], paint: Paint): Block {
-  return (width) => {
-    const heading = clip(` ${plain(title)} `, width - 4);
-    const side = paint(colour, "│");
-    return [
-      "",
-      paint(colour, `╭─${heading}${"─".repeat(Math.max(0, width - 3 - visibleWidth(heading)))}╮`),
-      ...markdownLines(text, width - 4, paint).map((line) => `${side} ${clip(line, width - 4, true)} ${side}`),
-      paint(colour, `╰${"─".repeat(width - 2)}╯`),
-    ];
-  };
-}
+type Entry<Kind> = Extract<TranscriptEntry, { kind: Kind }>;
 
 /** Turns one task's updates into blocks to print, and keeps what is still in progress. */
 export class Transcript {
   draft = "";
+  /** The agent's latest message, as it wrote it. */
+  lastMessage = "";
   checklist: ChecklistItem[] = [];
-  /** By seat, all that each side of a debate has streamed. */
-  readonly streams = ["", ""];
+  readonly debate: DebateTranscript;
   readonly #running = new Map<string, { call: ToolCall; summary: string }>();
   readonly #asked = new Set<string>();
-  readonly #subagents = new Map<string, string>();
-  #turn = {
-    startedAt: performance.now(),
-    steps: 0,
-    tools: 0,
-    tokens: 0,
-    costUsd: null as number | null,
-    files: new Set<string>(),
-  };
+  readonly #subagents = new Map<string, { title: string; calls: number; doing: string }>();
+  #check: string | undefined;
+  #turn = new TurnTotals(Date.now());
   #isAtRest = true;
-  readonly #streamed = new StreamedText();
 
-  constructor(readonly paint: Paint) {}
+  constructor(readonly paint: Paint) {
+    this.debate = new DebateTranscript(paint);
+  }
 
   take(update: Update, task: TaskView): Block[] {
+    this.#track(update);
+    const spoken = task.debate && this.debate.take(update, task);
+    if (spoken) return spoken;
+    const entry = entryOf(update);
+    return entry ? this.#blocksFor(entry, task) : [];
+  }
+
+  /** What is going on now: the checklist, each sub-agent, and the end of what each running command has printed. */
+  progress(width: number, outputs: Record<string, string> = {}): string[] {
     const { paint } = this;
-    this.#tally(update, task);
-    const fromPerson = (text: string): Block[] => [
-      (width) => [
-        "",
-        ...wrap(plain(text), width - 2).map(
-          (line, index) => `${paint("cyan", index === 0 ? "❯" : " ")} ${paint("bold", line)}`,
-        ),
-      ],
-    ];
-    if (update.type === "run.reported" && task.debate) return [this.speech(task, update.run, update.result)];
+    const steps = this.checklist.map(({ status, title }) =>
+      paint(status === "in_progress" ? "bold" : "dim", `  ${CHECKLIST_MARKS[status]} ${oneLine(title, width)}`),
+    );
+    const subagents = [...this.#subagents.values()].map(({ title, calls, doing }) =>
+      paint(
+        "dim",
+        `  ↳ ${oneLine(title, Math.floor(width / 3))} · ${plural(calls, "tool")} · ${oneLine(doing, width)}`,
+      ),
+    );
+    const printing = [...this.#running].flatMap(([id, { summary }]) =>
+      outputs[id]
+        ? [`  … ${oneLine(summary, width)}`, ...outputTail(outputs[id], LIVE_OUTPUT_LINES, width, paint)]
+        : [],
+    );
+    return [...printing, ...steps, ...subagents].map((line) => clip(line, width));
+  }
+
+  activity(): { doing: string | undefined; figures: string } {
+    const doing = this.#check ?? [...this.#running.values()].findLast(({ call }) => !call.subagent)?.summary;
+    return { doing: doing && oneLine(doing, 200), figures: this.#turn.soFar(Date.now()) };
+  }
+
+  /** Once for each stretch of work. */
+  closingSummary({ updatedAt }: TaskView): { text: string; changedFiles: boolean } | undefined {
+    if (this.#isAtRest) return undefined;
+    this.#isAtRest = true;
+    return { text: this.#turn.atEnd(Date.parse(updatedAt)), changedFiles: this.#turn.files.size > 0 };
+  }
+
+  #track(update: Update): void {
+    if (update.type === "step.queued" && (this.#isAtRest || update.actor.kind !== "baton")) {
+      this.#turn = new TurnTotals(update.at);
+      this.#isAtRest = false;
+      if (this.checklist.every(({ status }) => status === "done")) this.checklist = [];
+    }
+    this.#turn.add(update, this.#running.size > 0);
     if (update.type === "request.opened" && update.request.kind === "permission")
       this.#asked.add(update.request.call.id);
-    if (update.type === "run.ended") {
-      this.draft = "";
-      this.#running.clear();
-      this.#subagents.clear();
-    }
-    const entry = entryOf(update);
-    if (!entry) return [];
+    if (update.type === "trace.command") this.#check = `Running ${update.command}`;
+    else if (update.type !== "trace.notice") this.#check = undefined;
+    if (update.type !== "run.ended") return;
+    this.draft = "";
+    this.#running.clear();
+    this.#subagents.clear();
+  }
+
+  #blocksFor(entry: TranscriptEntry, task: TaskView): Block[] {
+    const { paint } = this;
     switch (entry.kind) {
       case "run":
         return [];
@@ -88,16 +106,12 @@ export class Transcript {
         this.draft = (this.draft + entry.text).slice(-DRAFT_CHARS);
         return [];
       case "request":
-        return task.debate && update.type === "task.created" ? [] : fromPerson(entry.text);
       case "said":
-        return fromPerson(entry.text);
+        return [personBlock(entry.text, paint)];
       case "message":
-        if (entry.subagent) this.#subagents.delete(entry.subagent);
-        else this.draft = "";
-        return entry.subagent || task.debate ? [] : [(width) => ["", ...markdownLines(entry.text, width, paint)]];
+        return entry.subagent ? [] : this.#say(entry.text, task);
       case "tool":
-        this.#running.set(entry.call.id, entry);
-        if (entry.call.subagent) this.#subagents.set(entry.call.subagent, entry.summary);
+        this.#start(entry);
         return [];
       case "result":
         return this.#finish(entry);
@@ -111,84 +125,30 @@ export class Transcript {
     }
   }
 
-  speech({ runs, debate }: TaskView, run: number, text: string): Block {
-    const { role, seat = 0 } = runs[run - 1] ?? {};
-    return role === "recap"
-      ? bubble("Recap", text, "yellow", this.paint)
-      : bubble(debate?.agents[seat ?? 0] ?? "", text, PARTICIPANT_COLOURS[seat ?? 0] ?? "cyan", this.paint);
+  #say(message: string, task: TaskView): Block[] {
+    [this.draft, this.lastMessage] = ["", message];
+    const text = withoutDecision(task.inPlace ? message : splitCommitMessage(message).result);
+    return text && !task.debate ? [(width) => ["", ...markdownLines(text, width, this.paint)]] : [];
   }
 
-  /** What is going on now: the checklist, and a line for each sub-agent. */
-  progress(width: number): string[] {
-    const { paint } = this;
-    return [
-      ...this.checklist.map(({ status, title }) =>
-        paint(status === "in_progress" ? "bold" : "dim", `  ${CHECKLIST_MARKS[status]} ${oneLine(title, width)}`),
-      ),
-      ...[...this.#subagents].map(([name, summary]) => paint("dim", `  ↳ ${oneLine(`${name}: ${summary}`, width)}`)),
-    ].map((line) => clip(line, width));
+  #start({ call, summary }: Entry<"tool">): void {
+    this.#running.set(call.id, { call, summary });
+    if (!call.subagent) return;
+    const calls = (this.#subagents.get(call.subagent)?.calls ?? 0) + 1;
+    this.#subagents.set(call.subagent, { title: call.subagentTitle ?? call.subagent, calls, doing: summary });
   }
 
-  activity(): { doing: string | undefined; figures: string } {
-    const doing = [...this.#running.values()].findLast(({ call }) => !call.subagent)?.summary;
-    return {
-      doing: doing && oneLine(doing, 200),
-      figures: `${duration(performance.now() - this.#turn.startedAt)} · ${this.#turn.tokens} tokens`,
-    };
-  }
-
-  /** Once for each stretch of work. */
-  closingSummary({ updatedAt }: TaskView): { text: string; changedFiles: boolean } | undefined {
-    if (this.#isAtRest) return undefined;
-    this.#isAtRest = true;
-    const { steps, tools, files, startedAt, costUsd } = this.#turn;
-    const parts = [
-      plural(steps, "step"),
-      plural(tools, "tool"),
-      plural(files.size, "file"),
-      duration(Date.parse(updatedAt) - startedAt),
-      dollars(costUsd),
-    ];
-    return { text: parts.join(" · "), changedFiles: files.size > 0 };
-  }
-
-  #tally(update: Update, task: TaskView): void {
-    if (update.type === "step.queued" && (this.#isAtRest || update.actor.kind !== "baton")) {
-      this.#turn = { startedAt: update.at, steps: 0, tools: 0, tokens: 0, costUsd: null, files: new Set() };
-      this.#isAtRest = false;
-    }
-    const turn = this.#turn;
-    if (update.type === "trace.tool") turn.tools++;
-    // A step is one reply of the model: a batch of calls, or its last words.
-    if ((update.type === "trace.tool" && this.#running.size === 0) || update.type === "run.reported") turn.steps++;
-    if (update.type === "run.changed") for (const file of update.changedFiles) turn.files.add(file);
-    if (update.type === "run.usage") {
-      turn.tokens += update.usage.inputTokens + update.usage.outputTokens;
-      if (update.usage.costUsd !== null) turn.costUsd = (turn.costUsd ?? 0) + update.usage.costUsd;
-    }
-    const seat = "run" in update ? task.runs[(update.run ?? 0) - 1]?.seat : undefined;
-    if (task.debate && typeof seat === "number")
-      this.streams[seat] = (this.streams[seat] + this.#raw(update)).slice(-DRAFT_CHARS);
-  }
-
-  #raw(update: Update): string {
-    if (update.type === "draft") return this.#streamed.add(update.text);
-    if (update.type === "trace.message") return `${this.#streamed.finish(update.text) ?? update.text}\n\n`;
-    return update.type === "trace.tool" ? `[${update.summary}]\n` : "";
-  }
-
-  #finish({ id, ok, output }: Extract<TranscriptEntry, { kind: "result" }>): Block[] {
-    const { paint } = this;
-    const { call, summary } = this.#running.get(id) ?? {};
+  #finish({ id, ...result }: Entry<"result">): Block[] {
+    const { call, summary = "" } = this.#running.get(id) ?? {};
     this.#running.delete(id);
-    if (!call || call.subagent) return [];
-    const line: Block = (width) => [
-      clip(`  ${ok ? paint("green", "✓") : paint("red", "✗")} ${paint("dim", oneLine(summary ?? "", width))}`, width),
-    ];
-    if (!ok) return [line, textBlock(paint("dim", indent(lastLines(output, 3).slice(-400), "    ")))];
-    const diffs = this.#asked.has(id)
-      ? []
-      : call.operations.flatMap((it) => (it.type === "write" && it.diff ? it.diff : []));
-    return [line, ...diffs.map((diff) => textBlock(renderNumberedDiff(diff, paint, EDIT_LINES)))];
+    if (!call || (call.title === CHECKLIST_TITLE && result.ok)) return [];
+    if (this.#running.size === 0 && !call.subagent) this.#subagents.clear();
+    const block = toolBlock(
+      { ...result, summary, operations: call.operations, wasAsked: this.#asked.has(id) },
+      this.paint,
+    );
+    // What a sub-agent changes is always shown. The rest of its work is there when expanded.
+    const isFolded = call.subagent && !call.operations.some(({ type }) => type === "write");
+    return [isFolded ? (width, isExpanded) => (isExpanded ? block(width, true) : []) : block];
   }
 }

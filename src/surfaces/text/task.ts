@@ -19,8 +19,13 @@ function titled(title: string, body: string | undefined | null, paint: Paint): s
   return body ? `${paint("bold", title)}\n${indent(body)}` : "";
 }
 
-export function renderRequest(request: RequestView, paint: Paint, showDiff = renderDiff): string {
-  const { title, parts } = requestCard(request);
+export function renderRequest(
+  request: RequestView,
+  paint: Paint,
+  showDiff = renderDiff,
+  card = requestCard(request),
+): string {
+  const { title, parts } = card;
   const lines = parts.flatMap((part, index) => {
     if (part.kind === "write") return part.operation.diff ? showDiff(part.operation.diff, paint) : [];
     const text = escapeInvisible(part.text);

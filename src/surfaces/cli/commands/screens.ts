@@ -1,16 +1,17 @@
 import { UsageError } from "../../../core/errors.js";
 import { CATALOG } from "../../../features/catalog.js";
 import type { ChatState } from "../../../features/chat/storage.js";
-import type { DebateSettings } from "../../terminal/debate-room.js";
+import { plain } from "../../../text/format.js";
+import type { DebateSettings } from "../../terminal/chat/debate-room.js";
 import { fieldOf, YOLO_FLAG } from "../../usage.js";
 import type { SurfaceCommand } from "../command.js";
 import type { Session } from "../session.js";
 
 export async function openChat(session: Session, place: ChatState, debate?: DebateSettings): Promise<undefined> {
-  const { Chat } = await import("../../terminal/chat.js");
+  const { Chat } = await import("../../terminal/chat/chat.js");
   session.catchInterrupts();
-  const task = await new Chat(session.context, place, session.paint, debate).run();
-  if (task !== undefined) session.say((paint) => paint("dim", `Any work goes on. To come back: baton chat ${task}`));
+  for (const line of await new Chat(session.context, place, session.paint, debate).run())
+    session.say((paint) => paint("dim", plain(line)));
 }
 
 /** The flags with which `new` chooses an agent, a model, an effort and a mode. */

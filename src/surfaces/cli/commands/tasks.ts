@@ -5,7 +5,7 @@ import { follow, type Update } from "../../../engine/actions/follow.js";
 import { invoke } from "../../../features/registry.js";
 import { SPEC_SECTIONS } from "../../../features/specs/document.js";
 import { progressOf } from "../../../presenters/progress.js";
-import type { DebateSettings } from "../../terminal/debate-room.js";
+import type { DebateSettings } from "../../terminal/chat/debate-room.js";
 import { logRenderer } from "../../text/log.js";
 import { rendererOf } from "../../text/reply.js";
 import { renderNext, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
@@ -36,6 +36,7 @@ const debate: Handler = async (session, input, { form, flags }) => {
     return reportStart(session, await session.invoke(form.entry.name as "debate", input), input);
   if (!session.interactive) throw new UsageError("Give a question. Without one, a debate needs a terminal.");
   const { rounds, first, blind, budget } = input;
+  if (rounds || first || "--agents" in flags) await session.invoke("check-debate", input);
   const place = { cwd: session.context.cwd, task: task as number | undefined, choices: {}, chat: true };
   return openChat(session, place, { rounds, first, blind, budget, agents } as DebateSettings);
 };

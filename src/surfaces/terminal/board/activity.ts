@@ -8,9 +8,10 @@ import { cursorBack, findTaskView } from "../../../engine/actions/live.js";
 import { entryOf } from "../../../presenters/transcript.js";
 import { type Paint, plain } from "../../../text/format.js";
 import { renderEntry } from "../../text/log.js";
+import { type Block, textBlock } from "../blocks.js";
 import { markdownLines } from "../markdown.js";
 import { wrap } from "../screen.js";
-import { type Block, Transcript, textBlock } from "../transcript.js";
+import { Transcript } from "../transcript.js";
 import type { Content, Size } from "./drawing.js";
 import { Scroller } from "./scroller.js";
 

@@ -1,0 +1,66 @@
+import { describeRule, type Rule } from "../../../core/rule.js";
+import type { RequestView } from "../../../core/view.js";
+import { type Choice, choicesFor } from "../../../presenters/request-card.js";
+import { type Paint, plain } from "../../../text/format.js";
+import { clip } from "../screen.js";
+import { Menu } from "./menu.js";
+
+/** Asks for the answer to one request. */
+export class RequestPrompt {
+  /** False for a moment after it appears, since a key pressed then was meant for what was there before. */
+  isArmed = false;
+  /** The person has chosen to answer in words. */
+  isTyping = false;
+  readonly #menu: Menu;
+  readonly #offer: ReturnType<typeof choicesFor>;
+
+  constructor(
+    readonly request: RequestView,
+    onAnswer: (reply: string) => void,
+  ) {
+    this.#offer = choicesFor(request);
+    const { choices } = this.#offer;
+    const hasLetter = ({ reply }: Choice): boolean => request.kind !== "decision" && reply.length === 1;
+    this.#menu = new Menu(
+      choices.map((choice) => ({ label: choice.label, key: hasLetter(choice) ? choice.reply : undefined })),
+      (picked) => {
+        this.isArmed = false;
+        onAnswer(picked.map((index) => choices[index]?.reply).join(", "));
+      },
+      request.kind === "decision" && request.multiple,
+    );
+  }
+
+  get hasChoices(): boolean {
+    return this.#offer.choices.length > 0;
+  }
+
+  /** Completes the label of "Always" with what it would save. Undefined if no narrow rule can. */
+  showRules(rules: Rule[] | undefined): void {
+    const item = this.#menu.items[this.#offer.choices.findIndex(({ reply }) => reply === "always")];
+    const saves = rules ? `, saving: ${rules.map(describeRule).join("; ")}` : " (not possible for this call)";
+    if (item) item.label = `Always${saves}`;
+  }
+
+  /** A number that is typed out stands for its choice, unless it is itself one of the answers. */
+  replyFor(typed: string): string {
+    const { choices } = this.#offer;
+    const isNumber = /^\d+$/.test(typed.trim()) && !choices.some(({ reply }) => reply === typed.trim());
+    return (isNumber && choices[Number(typed) - 1]?.reply) || typed;
+  }
+
+  press(key: string): boolean {
+    return this.isArmed && this.#menu.press(key);
+  }
+
+  render(width: number, hasFocus: boolean, paint: Paint): string[] {
+    const heading = clip(paint(["bold", "yellow"], plain(this.#offer.question)), width);
+    return [heading, ...this.#menu.render(width, paint, hasFocus && this.isArmed)];
+  }
+
+  get hint(): string {
+    const { typing } = this.#offer;
+    const picking = this.#menu.multiple ? "Space ticks · Enter sends" : "A number or Enter picks";
+    return typing ? `${picking} · Tab to type ${typing}` : picking;
+  }
+}

@@ -1,0 +1,124 @@
+import type { ContextUse } from "../../../core/conversation.js";
+import { escapeInvisible } from "../../../core/format.js";
+import { isBusy } from "../../../core/task.js";
+import type { RequestView, TaskView } from "../../../core/view.js";
+import type { ActionContext } from "../../../engine/actions/action.js";
+import { type Cursor, readUpdates, type Update } from "../../../engine/actions/follow.js";
+import { commandOutput, cursorBack, findTaskView, markOnScreen } from "../../../engine/actions/live.js";
+import { renderEnding } from "../../../features/accept/text.js";
+import { actionsFor, type NextAction } from "../../../presenters/next-actions.js";
+import { requestCard } from "../../../presenters/request-card.js";
+import { renderNumberedDiff } from "../../../text/diff.js";
+import { type Paint, plain } from "../../../text/format.js";
+import { renderOpinions } from "../../text/opinions.js";
+import { renderRequest } from "../../text/task.js";
+import { type Block, textBlock } from "../blocks.js";
+import { markdownLines } from "../markdown.js";
+import { Transcript } from "../transcript.js";
+
+const REPLAYED_EVENTS = 400;
+
+const SLASH_NAMES: Partial<Record<NextAction["action"], string>> = {
+  accept: "/diff  /accept",
+  rerun: "/continue  /agent",
+};
+
+function likelyNext(task: TaskView, changedFiles: boolean): string {
+  const [primary] = actionsFor(task);
+  if (!primary || task.failure?.kind === "stopped") return "";
+  if (task.kind === "debate" && primary.asks) return "Ask a follow-up, or :spec";
+  // In place the files are already the person's, so what is left is to commit them.
+  if (primary.action === "accept" && task.inPlace) return changedFiles ? "/diff  /undo  /commit" : "";
+  return SLASH_NAMES[primary.action] ?? "";
+}
+
+/** A chat's hold on one task: it reads what has happened, from any surface, and says what to print. */
+export class TaskFollower {
+  readonly transcript: Transcript;
+  readonly #cursor: Cursor;
+  #shownRequest: string | undefined;
+  task: TaskView | undefined;
+  /** By call: the end of what its running commands have printed. */
+  outputs: Record<string, string> = {};
+  /** How much of the context window the conversation takes, if the agent says. */
+  contextUse: ContextUse | undefined;
+
+  constructor(
+    readonly context: ActionContext,
+    readonly id: number,
+    readonly paint: Paint,
+  ) {
+    this.transcript = new Transcript(paint);
+    this.#cursor = cursorBack(context, id, REPLAYED_EVENTS);
+    markOnScreen(context, id, true);
+  }
+
+  /** An agent is at work, although it may be waiting for an answer. */
+  get isRunning(): boolean {
+    return this.isBusy || this.task?.runs.some(({ outcome }) => outcome === null) === true;
+  }
+
+  get isBusy(): boolean {
+    return this.task !== undefined && isBusy(this.task.state);
+  }
+
+  /** Undefined if nothing has happened. */
+  catchUp(): Block[] | undefined {
+    const { context, paint, transcript } = this;
+    // One snapshot, so that the task's state matches the last of its events.
+    const [updates, task] = context.app.store.db.read(() => {
+      const read = [...readUpdates(context, this.id, this.#cursor)];
+      return [read, read.length > 0 ? findTaskView(context, this.id) : undefined] as const;
+    });
+    this.outputs = this.isBusy ? commandOutput(context, this.id) : {};
+    if (!task) return undefined;
+    const wasOpen = this.task?.state !== "done";
+    this.task = task;
+    const blocks = updates.flatMap((update) => transcript.take(update, task));
+    for (const update of updates) this.#noteContext(update, task);
+    // One at a time, so that the card above the prompt is always the one that is being answered.
+    const [request] = task.requests;
+    if (request && request.id !== this.#shownRequest) blocks.push(...this.#card(request));
+    this.#shownRequest = request?.id;
+    if (task.state === "done" && wasOpen) blocks.push(textBlock(paint("dim", renderEnding(task))));
+    const summary = ["ready", "failed", "in_review"].includes(task.state) && transcript.closingSummary(task);
+    if (!summary) return blocks;
+    const failure =
+      task.failure &&
+      (task.failure.kind === "stopped" ? paint("yellow", "Interrupted.") : paint("red", plain(task.failure.message)));
+    const closing = [
+      renderOpinions({ ...task, debate: null }, paint),
+      failure,
+      paint("dim", `── ${summary.text}   ${likelyNext(task, summary.changedFiles)}`.trim()),
+    ];
+    return [...blocks, textBlock(`\n${closing.filter(Boolean).join("\n")}`)];
+  }
+
+  #noteContext(update: Update, { runs }: TaskView): void {
+    if (update.type === "trace.context") this.contextUse = update.use;
+    const isCompacted = update.type === "run.ended" && !update.failure && runs[update.run - 1]?.role === "compact";
+    const isAnotherAgent = update.type === "run.started" && update.agent !== runs[update.run - 2]?.agent;
+    if (isCompacted || isAnotherAgent) this.contextUse = undefined;
+  }
+
+  /** The prompt shows the options, and a spec that the agent has just written is not printed again. */
+  #card(request: RequestView): Block[] {
+    const { paint, transcript } = this;
+    const card = requestCard(request);
+    const parts = card.parts.filter(({ kind }) => kind !== "option" && kind !== "markdown");
+    const documents = card.parts.flatMap((part) =>
+      part.kind === "markdown" && part.text !== transcript.lastMessage.trim() ? escapeInvisible(part.text) : [],
+    );
+    return [
+      ...documents.map(
+        (text): Block =>
+          (width) => ["", ...markdownLines(text, width, paint)],
+      ),
+      textBlock(`\n${renderRequest(request, paint, renderNumberedDiff, { ...card, parts })}`),
+    ];
+  }
+
+  leave(): void {
+    markOnScreen(this.context, this.id, false);
+  }
+}
