@@ -1,19 +1,22 @@
 import { isMap, isNode, isScalar, parseDocument } from "yaml";
 
 const PARTS = /^(?:---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$))?([\s\S]*)$/;
+/** People write "description: Use when: …" and "argument-hint: [a] [b]". To YAML the next keys would belong to these. */
+const UNQUOTED = /(?<=^[\w-]+: +)(?:[^\s"'{[|>].*: .*|\[.*\] +[^\s#].*)$(?!\n[ \t])/gm;
 
 /** A Markdown file's YAML front matter, with its keys in lower case, and the rest of the file. */
 export function splitFrontMatter(text: string): { fields: Record<string, string | undefined>; body: string } {
-  const [, head = "", body = ""] = PARTS.exec(text) ?? [];
+  const [, written = "", body = ""] = PARTS.exec(text) ?? [];
+  const head = written.replace(UNQUOTED, (value) => JSON.stringify(value.trim()));
   const { contents } = parseDocument(head, { schema: "failsafe" });
   const fields = (isMap(contents) ? contents.items : []).flatMap(({ key, value }) => {
-    // People write "description: Use when: …", which YAML takes for a map. It is kept as they wrote it.
-    const written = isScalar(value)
+    // A list or a map is kept as it was written.
+    const source = isScalar(value)
       ? String(value.value)
       : isNode(value)
         ? head.slice(value.range[0], value.range[1])
         : "";
-    return [[String(key).toLowerCase(), written.replace(/\s+/g, " ").trim()]];
+    return [[String(key).toLowerCase(), source.replace(/\s+/g, " ").trim()]];
   });
   return { fields: Object.fromEntries(fields), body };
 }

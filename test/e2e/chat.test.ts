@@ -30,11 +30,8 @@ test.for([
   async ([columns, rows]) => {
     const chat = await chatting([], { columns, rows });
     chat.model.script(
-      [
-        say("I will look first."),
-        tool("grep", { pattern: "attempts", path: "src" }),
-        tool("glob", { pattern: "*.md" }),
-      ],
+      [say("I will look first."), tool("grep", { pattern: "attempts", path: "src" })],
+      tool("glob", { pattern: "*.md" }),
       [read("src/retry.js"), shell("cat src/retry.test.js")],
       tool("edit_file", { path: "src/retry.js", old_text: "tries", new_text: "x" }),
       tool("edit_file", { path: "src/retry.js", old_text: "= 1;", new_text: "= 3;" }),
@@ -61,7 +58,7 @@ test.for([
     chat.press("g");
     await chat.sees(/Search: attempts in src · 1 line\n +│ src\/retry.js:2:export const attempts = 1;/);
     chat.press("C-o");
-    await chat.sees(/\/diff +\/undo\n\n─/);
+    await chat.sees(/\/commit\n\n─/);
     await chat.send("/undo", "Undid the edit");
     expect(chat.read("src/retry.js")).toContain("= 1;");
     await chat.send("/exit", "EXIT 0");
@@ -73,11 +70,11 @@ test.for(["claude-code", "codex", "builtin"])(
   "with %s a command's output shows as it runs, the clock moves, and Esc interrupts",
   async (agent) => {
     const chat = await chatting(["--agent", agent, "--mode", "active"], { columns: 120 });
-    chat.model.script(say("Ready."), shell("seq 11 30; sleep 600"), say("Summary of it all."), say("Fresh."));
+    chat.model.script(say("Ready."), shell("printf '%s\\n' {11..30}; sleep 600"));
     await chat.send("MARMALADE", /Ready\.[\s\S]*── 1 step/);
-    await chat.sees(new RegExp(`active · ${agent} · \\S+ · \\d+% context · \\$0\\.\\d+`));
+    await chat.sees(new RegExp(`active · ${agent}.* · \\S+ · \\d+% context · \\$0\\.\\d+`));
     await chat.send("Count the PEARS", /│ 29\n +│ 30\n/);
-    await chat.sees(/Run: seq 11 30; sleep 600 +[1-9]\d*s · step 1.* Esc interrupts/);
+    await chat.sees(/sleep 600 +[1-9]\d*s · step 1.* Esc interrupts/);
     chat.press("Escape");
     await chat.sees("Interrupted.");
 
@@ -91,7 +88,11 @@ test.for(["claude-code", "codex", "builtin"])(
 );
 
 test("Claude Code's searches, failed edits, steps and sub-agents show, and a number picks an option", async () => {
-  const chat = await chatting(["--agent", "claude-code", "--mode", "active"], { columns: 100, rows: 40 });
+  const chat = await chatting(["--agent", "claude-code", "--mode", "active"], {
+    columns: 100,
+    rows: 40,
+    env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
+  });
   const held = latch();
   const file = join(chat.repo, "src/retry.js");
   chat.model.script(

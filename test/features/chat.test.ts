@@ -67,7 +67,7 @@ test("a chat is renamed, given files and another agent, and a few words are expa
 test("a project's commands take their arguments, on any agent, and never replace Baton's own", async () => {
   const files = {
     ".claude/commands/Fix_Issue.md":
-      "\ufeff---\r\ndescription: Fix it: fast\r\nargument-hint: [number]\r\n---\r\nFix $1 as $2\r\n",
+      "\ufeff---\r\ndescription: Fix it: fast\r\nargument-hint: [number] [kind]\r\n---\r\nFix $1 as $2\r\n",
     ".claude/commands/web/test.md": "Test the site",
     ".claude/commands/review.md": "Theirs",
     ".baton/commands/review.md": "Review $ARGUMENTS",
@@ -84,7 +84,7 @@ test("a project's commands take their arguments, on any agent, and never replace
       expect.stringContaining(it),
     ),
   );
-  expect(await type("/help")).toMatch(/\/fix-issue \[number\]: Fix it: fast\n\/project:review: Review/);
+  expect(await type("/help")).toMatch(/\/fix-issue \[number\] \[kind\]: Fix it: fast\n\/project:review: Review/);
   await expect(type("/empty")).rejects.toThrow(".baton/commands/empty.md has no prompt");
   await expect(type("/fix-isue")).rejects.toThrow("Did you mean /fix-issue?");
 });

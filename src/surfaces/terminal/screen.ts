@@ -152,8 +152,8 @@ export class Screen {
     }
     const [before, printed] = [this.#shown, this.#printed.splice(0)];
     const live = this.#view.render(this.width, rows).slice(-rows);
-    // Blank lines above keep the view at the bottom when it shrinks.
-    const lines = [...Array<string>(Math.max(0, before.length - printed.length - live.length)).fill(""), ...live];
+    // The view follows what is printed, and blank lines fill the rest of the screen.
+    const lines = [...live, ...Array<string>(Math.max(0, before.length - printed.length - live.length)).fill("")];
     const cursorRow = lines.findIndex((line) => line.includes(CURSOR_MARKER));
     const cursor =
       cursorRow === -1

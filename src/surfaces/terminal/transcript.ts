@@ -30,6 +30,7 @@ export class Transcript {
   checklist: ChecklistItem[] = [];
   readonly debate: DebateTranscript;
   readonly #running = new Map<string, { call: ToolCall; summary: string }>();
+  /** The permission requests, and their calls. */
   readonly #asked = new Set<string>();
   readonly #subagents = new Map<string, { title: string; calls: number; doing: string }>();
   #check: string | undefined;
@@ -44,6 +45,8 @@ export class Transcript {
     this.#track(update);
     const spoken = task.debate && this.debate.take(update, task);
     if (spoken) return spoken;
+    // The call's own line follows, and says how it went.
+    if (update.type === "request.answered" && update.actor.kind === "local" && this.#asked.has(update.id)) return [];
     const entry = entryOf(update);
     return entry ? this.#blocksFor(entry, task) : [];
   }
@@ -88,7 +91,7 @@ export class Transcript {
     }
     this.#turn.add(update, this.#running.size > 0);
     if (update.type === "request.opened" && update.request.kind === "permission")
-      this.#asked.add(update.request.call.id);
+      this.#asked.add(update.request.id).add(update.request.call.id);
     if (update.type === "trace.command") this.#check = `Running ${update.command}`;
     else if (update.type !== "trace.notice") this.#check = undefined;
     if (update.type !== "run.ended") return;

@@ -1,4 +1,4 @@
-import { describeRule, type Rule } from "../../../core/rule.js";
+import type { Rule } from "../../../core/rule.js";
 import type { RequestView } from "../../../core/view.js";
 import { type Choice, choicesFor } from "../../../presenters/request-card.js";
 import { type Paint, plain } from "../../../text/format.js";
@@ -38,7 +38,9 @@ export class RequestPrompt {
   /** Completes the label of "Always" with what it would save. Undefined if no narrow rule can. */
   showRules(rules: Rule[] | undefined): void {
     const item = this.#menu.items[this.#offer.choices.findIndex(({ reply }) => reply === "always")];
-    const saves = rules ? `, saving: ${rules.map(describeRule).join("; ")}` : " (not possible for this call)";
+    const saves = rules
+      ? ` allow in this repository: ${rules.map(({ kind, pattern, outside }) => `${kind} ${pattern}${outside ? " outside the sandbox" : ""}`).join("; ")}`
+      : " (not possible for this call)";
     if (item) item.label = `Always${saves}`;
   }
 
