@@ -49,7 +49,9 @@ export function composeBrief(sources: BriefSources): Brief {
   const heard = own.findLast((other) => other.result !== null);
 
   const compacted = lastCompaction(task)?.number ?? 0;
-  const summarized = earlier.findLast((other) => other.number < compacted && other.result !== null);
+  const summarized = earlier.findLast(
+    ({ number, result, failure }) => number < compacted && (result !== null || failure?.kind === "stopped"),
+  );
   const inputs = task.inputs
     .filter((input, index) => !isSummarized(input, index, summarized) && index >= (heard?.briefed.inputs ?? 0))
     .filter((input) => !own.some((other) => other.number === input.deliveredTo));

@@ -296,7 +296,15 @@ test("a debate has a tagged file, a queued message, bubbles and raw streams", as
   expect(debate.all()).toMatch(
     /╭─ codex · round 1 of 1 ─+╮\n│ Use a queue: \$O\(1\)\$\. +│[\s\S]*╭─ claude-code[\s\S]*╭─ Recap[\s\S]*❯ And at scale/,
   );
-  await debate.matches("debate", [[/\$\d+\.\d+/g, "$N"]]);
+  debate.keep("debate");
+  for (const [columns, rows] of [
+    [80, 24],
+    [200, 50],
+  ]) {
+    debate.tmux("resize-window", "-x", columns, "-y", rows);
+    await debate.sees(new RegExp(`╰─{${columns - 2}}╯\n\n── 6 steps[\\s\\S]*task 1`));
+    await debate.matches(`debate-${columns}`, [[/\$\d+\.\d+/g, "$N"]]);
+  }
   await debate.send(":last", /Second recap[\s\S]*Second recap/);
   await debate.send(":attach", /claude-code +│ codex\nA list is simpler\. +│ Use a queue/);
 
