@@ -4,6 +4,7 @@ import { buildProgram } from "../../src/surfaces/cli/program.js";
 import {
   commandName,
   describeForm,
+  type Form,
   flagsOf,
   formsOf,
   longName,
@@ -22,13 +23,19 @@ that \`-\` reads the text from stdin. [Using the command line](command-line.md) 
 
 const mainCommandsOf = (group: string): Typeable[] => ALL.filter(({ command }) => command.help?.group === group);
 
+/** A flag that picks the form is shown with its value, as in "open <id> --run <n>". */
+function usageOf(form: Form): string {
+  const selectors = form.selectors.map((name) => form.flags.find((flag) => longName(flag) === name)?.spec ?? name);
+  return `baton ${describeForm({ ...form, selectors })}`;
+}
+
 function section(main: Typeable): string[] {
   const name = commandName(main);
   const { help, aliases = [] } = main.command;
   const entries = [main, ...ALL.filter((it) => it !== main && commandName(it) === name)];
   const forms = entries.flatMap(formsOf);
   const usages = entries.map((entry) => {
-    const spellings = formsOf(entry).map((form) => code(`baton ${describeForm(form)}`));
+    const spellings = formsOf(entry).map((form) => code(usageOf(form)));
     const summary = (entries.length === 1 && help?.summary) || entry.summary;
     return `- ${spellings.join(" or ")}: ${plain(summary)}.`;
   });

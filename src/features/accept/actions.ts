@@ -20,7 +20,7 @@ import { renderAccepted, renderEnding } from "./text.js";
 
 export const accept = defineAction({
   name: "accept",
-  summary: "Land the change as one commit, or take a handoff that is on offer",
+  summary: "Land the change as one commit, or accept a handoff",
   input: z.object({
     task: taskId,
     message: flag(

@@ -81,7 +81,7 @@ export const adoptable = defineAction({
 
 export const adopt = defineAction({
   name: "adopt",
-  summary: "Make a task that continues such a conversation, in place",
+  summary: "Continue a Claude Code or Codex conversation as a task, in place",
   input: z.object({
     conversation: text,
     request: z._default(text, "Carry on from where this conversation stopped."),

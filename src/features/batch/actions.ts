@@ -56,7 +56,7 @@ export const batch = defineAction({
     /** Names the list, so that its items are known again. It is not read. */
     file: optionalText,
     ...orderOptions,
-    dryRun: flag("--dry-run", "only show what the list was understood as", toggle),
+    dryRun: flag("--dry-run", "show how the list was read, and start nothing", toggle),
   }),
   output: understood,
   access: PEOPLE_AND_MCP,

@@ -73,7 +73,7 @@ export const comment = defineAction({
     task: taskId,
     place: text,
     text,
-    removed: flag("--removed", "the line is one of the file before the change", toggle),
+    removed: flag("--removed", "the line number refers to the file before the change", toggle),
     /** The files that the person saw, if they may have changed since. */
     tree: z.optional(z.string().check(z.regex(/^[0-9a-f]{40,64}$/, "must be a tree's id"))),
   }),

@@ -84,7 +84,7 @@ export const costs = defineAction({
 
 export const resetCosts = defineAction({
   name: "reset-costs",
-  summary: "Start the sums afresh. Limits still count the whole month",
+  summary: "Reset the totals. Cost limits still count the whole month",
   input: z.object({}),
   output: z.object({ since: string }),
   access: LOCAL_ONLY,

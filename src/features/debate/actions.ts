@@ -47,7 +47,7 @@ const terms = z.object({
     "turns for each; 2 by default",
     z.optional(positiveInt.check(z.maximum(MAX_ROUNDS, `must be at most ${MAX_ROUNDS}`))),
   ),
-  first: flag("--first <agent>", "who opens", optionalText),
+  first: flag("--first <agent>", "the agent that speaks first", optionalText),
   blind: flag("--blind", "both answer independently first", toggle),
   budget: choices.budget,
 });

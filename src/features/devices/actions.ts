@@ -36,7 +36,7 @@ export const pair = defineAction({
     address: flag("--address <ip>", "listen here; the private network's address by default", optionalText),
     port: flag("--port <n>", `${PHONE_PORT} by default`, port),
     cert: flag("--cert <file>", "serve HTTPS with this certificate", optionalText),
-    key: flag("--key <file>", "and this key", optionalText),
+    key: flag("--key <file>", "the certificate's private key", optionalText),
     replace: flag("--replace", "revoke the other devices once this one has paired", z._default(z.boolean(), false)),
   }),
   output: z.object({ code: string, link: string, page: string, expiresAt: string }),

@@ -122,7 +122,7 @@ export const startServer = defineAction({
     address: flag("--address <host>", "server: listen here; the private network's address by default", optionalText),
     port: flag("--port <n>", "server: 4222 by default", port),
     cert: flag("--cert <file>", "server: use TLS with this certificate", optionalText),
-    key: flag("--key <file>", "server: and this key", optionalText),
+    key: flag("--key <file>", "server: the certificate's private key", optionalText),
     ca,
     tls: flag("--tls", "server: encrypt with a certificate that Baton makes; the default off loopback", toggle),
     plain: flag("--plain", "server: do not encrypt", toggle),
@@ -215,7 +215,7 @@ export const drain = defineAction({
 
 export const join = defineAction({
   name: "join-as-node",
-  summary: "Work as a node in this process",
+  summary: "Make this machine a node, in the foreground",
   input: z.object({
     url: text.check(z.trim()),
     name,

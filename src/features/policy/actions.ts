@@ -37,7 +37,7 @@ function subjectOf(input: Partial<Record<Rule["kind"], string>>): Pick<Rule, "ki
 
 export const showPolicy = defineAction({
   name: "policy",
-  summary: "Show the mode, the rules and the sandbox that hold here",
+  summary: "Show the mode, rules and sandbox that apply here",
   input: z.object({ mode: choices.mode }),
   output: z.object({
     mode,

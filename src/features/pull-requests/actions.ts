@@ -107,7 +107,7 @@ export const open = defineAction({
 
 export const sync = defineAction({
   name: "pr-sync",
-  summary: "Read the forge now, and start whatever follows from it",
+  summary: "Look for new CI results and comments now, and act on them",
   input: z.object({ task: taskId }),
   output: taskView,
   access: PEOPLE,
@@ -126,7 +126,7 @@ export const sync = defineAction({
 
 export const ready = defineAction({
   name: "pr-ready",
-  summary: "End the draft",
+  summary: "Mark a draft pull request as ready for review",
   input: z.object({ task: taskId }),
   output: taskView,
   access: PEOPLE,
@@ -153,7 +153,7 @@ function requireMergeable(task: Task, { head, state }: PullRequest, seen: string
 
 export const merge = defineAction({
   name: "pr-merge",
-  summary: "Merge the head that Baton knows",
+  summary: "Merge the pull request, unless someone has pushed since Baton last read it",
   input: z.object({
     task: taskId,
     auto: flag("--auto", "merge it once CI, review and the forge's protection allow", toggle),

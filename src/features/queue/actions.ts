@@ -93,7 +93,7 @@ function describeRefusal({ id, obstacle }: TaskView, reason: string): string {
 
 export const acceptMany = defineAction({
   name: "accept-many",
-  summary: "Land several tasks in order, each checked on top of those before it",
+  summary: "Land all ready tasks, or several named ones, each checked on top of those before it",
   input: z.object({
     tasks: z._default(z.array(taskId), []),
     ready: flag("--ready", "land every ready task of this repository", toggle),

@@ -151,7 +151,7 @@ export const run = defineAction({
 
 export const pause = defineAction({
   name: "pause-schedule",
-  summary: "Pause a schedule, or let it go on",
+  summary: "Pause or resume a schedule",
   input: z.extend(one, { paused: z._default(z.boolean(), true) }),
   output: scheduleView,
   access: PEOPLE,

@@ -64,7 +64,7 @@ async function runThere(
 
 export const path = defineAction({
   name: "path",
-  summary: "Print the folder that a task works in, made ready if need be",
+  summary: "Print a task's folder, creating it if it is missing",
   input: z.object({ task: taskId }),
   output: z.object({ task: number, path: string }),
   access: LOCAL_ONLY,
@@ -76,7 +76,7 @@ export const path = defineAction({
 
 export const shell = defineAction({
   name: "shell",
-  summary: "Open your shell there, with the task's environment",
+  summary: "Open your shell in a task's folder, with its environment",
   input: visit,
   output: visited,
   access: LOCAL_ONLY,
@@ -87,7 +87,7 @@ export const shell = defineAction({
 
 export const exec = defineAction({
   name: "exec",
-  summary: "Run one command there, with the task's environment; the exit code is the command's",
+  summary: "Run a command in a task's folder, and exit with its code",
   input: z.extend(visit, { command: z.array(z.string()).check(z.refine(([program]) => Boolean(program), "is empty")) }),
   output: visited,
   access: LOCAL_ONLY,

@@ -54,7 +54,7 @@ export const taskOptions = z.object({
   spec: flag("--spec", "draft a spec first, and wait for your approval", toggle),
   split: flag("--split", "draft a spec that lists subtasks; approving it creates them", toggle),
   review: flag("--review <agent>", "have this agent review the change once its checks pass", optionalText),
-  land: flag("--land", "accept it with nobody asked, if the evidence is good", toggle),
+  land: flag("--land", "accept it automatically if its checks pass and nothing needs review", toggle),
   pr: flag("--pr", "open a pull request as soon as the checks pass", toggle),
   draft: flag("--draft", "with --pr, open it as a draft", toggle),
   node,
@@ -65,7 +65,7 @@ export type TaskOptions = z.output<typeof taskOptions>;
 
 export const orderOptions = {
   after: flag("--after <id>", "start when this task has landed (repeatable)", z.optional(taskIds)),
-  on: flag("--on <id>", "start from this task's result, and follow it", z.optional(taskId)),
+  on: flag("--on <id>", "stack it on this task: start from its result, and land after it", z.optional(taskId)),
 };
 
 export const newTaskInput = z.extend(taskOptions, {

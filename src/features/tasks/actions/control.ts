@@ -160,7 +160,7 @@ const rerunning = z.object({
   message: z.optional(text),
   ...choices,
   node,
-  refreshEnv: flag("--refresh-env", "replace the task's environment with the caller's", toggle),
+  refreshEnv: flag("--refresh-env", "replace the task's environment variables with your current ones", toggle),
 });
 
 /** The agent of the next run, once it is known that it can run where the task is to be. */

@@ -40,7 +40,7 @@ export const start = defineAction({
 
 export const run = defineAction({
   name: "run",
-  summary: "Do a task here and now, in place, printing as it goes",
+  summary: "Run a task in the foreground, in this checkout",
   input: z.extend(z.omit(newTaskInput, { land: true, split: true, pr: true, draft: true, after: true, on: true }), {
     attended: z._default(z.boolean(), false),
   }),
