@@ -11,7 +11,7 @@ import { shellLine } from "../src/system/shell.js";
 import { pinnedProgram } from "../test/support/environment.js";
 import { CREATED } from "../test/support/tasks.js";
 import { piCommand } from "./builtin.js";
-import { BARE_NODE, BATON, medians, withSite } from "./measure.js";
+import { BARE_NODE, BATON, median, medians, withSite } from "./measure.js";
 
 /** Starts a program on a pseudo-terminal, which util-linux's script provides. */
 function onTerminal({ env, repo }, argv, more = {}) {
@@ -88,11 +88,9 @@ async function keypress(site, args, keys, tasks, events) {
 const SETTLE_MS = 200;
 const FRAME_END = "[^]*\\?2026l";
 
-/** A key's ordinary time, and that of each key that opens something, in turn on one board. `first` is each one's first use. */
-async function opening(site) {
-  const more = { BATON_HOME: join(site.folder, "opening") };
-  fillOpenTasks(more.BATON_HOME, 100);
-  const terminal = onTerminal(site, [...BATON, "tui"], more);
+/** Times a key that moves, the one for accept and the one for the agent picker, each until it has been drawn. */
+async function openBoard(site, home) {
+  const terminal = onTerminal(site, [...BATON, "tui"], { BATON_HOME: home });
   await terminal.until(/Baton/);
   await delay(1500);
   async function press(key, shown) {
@@ -100,24 +98,39 @@ async function opening(site) {
     const started = performance.now();
     terminal.type(key);
     await terminal.until(new RegExp(shown + FRAME_END));
-    return (performance.now() - started) * 1000;
-  }
-  const open = (key, shown) => async () => {
-    const time = await press(key, shown);
-    await press("\x03", "Tasks");
+    const time = (performance.now() - started) * 1000;
     // What it goes on to fill in must not count against the next key.
     await delay(SETTLE_MS);
     return time;
-  };
+  }
+  const open = (key, shown) => () => press(key, shown).finally(() => press("\x03", "Tasks"));
   let presses = 0;
-  const move = async () => press("jk"[presses++ % 2], "of 100").finally(() => delay(SETTLE_MS));
-  const measures = [move, open("a", "Accept task"), open("p", "next agent[^]*codex")];
-  const first = [];
-  for (const measure of measures) first.push(await measure());
-  await delay(10_000);
-  const usual = await medians(41, ...measures);
-  await terminal.family.end();
-  return { first, usual };
+  const move = () => press("jk"[presses++ % 2], "of 100");
+  return { family: terminal.family, keys: [move, open("a", "Accept task"), open("p", "next agent[^]*codex")] };
+}
+
+async function opening(site) {
+  const home = join(site.folder, "opening");
+  fillOpenTasks(home, 100);
+  const firsts = [];
+  for (let round = 0; round < 5; round++) {
+    const { family, keys } = await openBoard(site, home);
+    const times = [];
+    for (const key of keys) times.push(await key());
+    firsts.push(times);
+    await family.end();
+  }
+  const { family, keys } = await openBoard(site, home);
+  const usual = await medians(41, ...keys);
+  await family.end();
+  const first = keys.map((_, index) => median(firsts.map((times) => times[index])));
+  const row = (name, times, index, against) => ({ name, value: times[index], against, base: times[0] });
+  return [
+    row("The board's agent picker opens, with their names", usual, 2, "a key"),
+    row("The same, the first time", first, 2, "the first key"),
+    row("The board's accept opens", usual, 1, "a key"),
+    row("The same, the first time", first, 1, "the first key"),
+  ].map((it) => ({ ...it, target: 2, unit: "µs" }));
 }
 
 export const terminal = () =>
@@ -136,10 +149,6 @@ export const terminal = () =>
       base: await keypress(site, args, keys, ...small),
       value: await keypress(site, args, keys, ...large),
     });
-    const { first, usual } = await opening(site);
-    const opens = (name, times, index) => ({
-      ...{ name, value: times[index], against: "a key", base: times[0], target: 2, unit: "µs" },
-    });
     return [
       { name: "The chat accepts typing", value: chat, against: "node -e 0", base: node, target: 7 },
       ...["pi", "Gemini CLI"].map((against, index) => ({
@@ -150,9 +159,7 @@ export const terminal = () =>
         target: 1,
       })),
       await repaint("A key on the board, with 10,000 tasks", ["tui"], "jk", [100], [10_000]),
-      opens("The board's agent picker opens, with the names", usual, 2),
-      opens("The same, the first time", first, 2),
-      opens("The board's accept opens", usual, 1),
+      ...(await opening(site)),
       await repaint("A key in a chat of 10,000 lines", ["chat", "1"], "a\x7f", [1, 100], [1, 10_000]),
     ];
   });

@@ -1,5 +1,5 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
-import { escapeInvisible } from "../../../core/format.js";
+import { escapeInvisible, plural } from "../../../core/format.js";
 import type { ChangedFile } from "../../../presenters/changed-files.js";
 import type { Paint } from "../../../text/format.js";
 import { type Content, clamp, type Size, selectionMark, spread } from "./drawing.js";
@@ -58,6 +58,6 @@ export function drawFiles(
     return spread(left, right, width);
   };
   const top = clamp(review.index - Math.floor(height / 2), 0, files.length - height);
-  const position = `${review.index + 1} of ${files.length}`;
+  const position = hasFocus ? `${review.index + 1} of ${files.length}` : plural(files.length, "file");
   return { title, lines: files.slice(top, top + height).map(row), position };
 }

@@ -119,9 +119,9 @@ export class Review {
     return { files: filesOf(diff), tree, comments, progress, since };
   }
 
-  /** The selection stays with its file. */
+  /** Once the person has a place in the change, the selection stays with its file. */
   #take(change: Change): void {
-    const index = change.files.findIndex(({ path }) => path === this.file?.path);
+    const index = this.seenTree ? change.files.findIndex(({ path }) => path === this.file?.path) : -1;
     this.change = change;
     this.problem = undefined;
     this.move(index === -1 ? 0 : index - this.#index);
