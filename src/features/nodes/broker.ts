@@ -16,6 +16,8 @@ import { permissionsOf } from "./protocol.js";
 import { BROKER, type Broker, type KeyPair } from "./storage.js";
 
 const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1 };
+/** The server's own two seconds are too few for a node that is busy with its runs. */
+const HANDSHAKE_SECONDS = 30;
 
 export const ownBroker = ({ store }: App): Broker | undefined => store.collection(BROKER).get(ONLY);
 
@@ -42,8 +44,8 @@ function writeSettings(app: App, broker: Broker): string {
     permissions: user === "hub" ? undefined : permissionsOf(user),
   }));
   const settings = {
-    ...{ host, port, authorization: { users }, jetstream: { store_dir: join(home.private, "nats") } },
-    tls: tls && { cert_file: tls.cert, key_file: tls.key },
+    ...{ host, port, authorization: { users, timeout: HANDSHAKE_SECONDS }, jetstream: { store_dir: join(home.private, "nats") } },
+    tls: tls && { cert_file: tls.cert, key_file: tls.key, timeout: HANDSHAKE_SECONDS },
   };
   const file = join(home.private, "nats.conf");
   writeFileSync(file, JSON.stringify(settings, null, 2), { mode: 0o600 });
