@@ -14,7 +14,8 @@ import { findProcess } from "../system/process-table.js";
 /** How many of each kind are kept. A copy whose audit trail is broken is `unverified`, so it never displaces a good one. */
 const KEPT = { daily: 5, migration: 2, unverified: 2, manual: Number.POSITIVE_INFINITY };
 const NAME = /^(\d{4}-\d\d-\d\dT\d\d)(\d\d)(\d\d\.\d{3}Z)-(daily|migration|unverified|manual)\.db$/;
-const DRAFT = /^draft-(\d+)$/;
+/** With the journal that SQLite leaves beside it when it is killed. */
+const DRAFT = /^draft-(\d+)(-journal)?$/;
 const LONGEST_BACKUP_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 
