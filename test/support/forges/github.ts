@@ -87,6 +87,7 @@ export async function startGitHub(folder, whenFinished = onTestFinished) {
     return { body: wrap(page.items), headers: page.headers };
   }
   function whyNotMergeable(pull, sha) {
+    if (pull.state !== "open") return "Pull Request is not mergeable";
     if (sha !== hosting.head(pull)) return "Head branch was modified. Review and try the merge again.";
     if (!hosting.mergedTree(pull)) return "Merge conflict: the pull request could not be merged.";
     return hosting.isBlocked(pull) ? "Required status check is expected." : undefined;
