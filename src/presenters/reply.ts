@@ -10,6 +10,9 @@ export interface Meaning {
   isNews?: boolean;
 }
 
+/** These ask for no change to a spec, so they must not have it drafted again. */
+const APPROVAL = /^(yes,? please|yep|ok(ay)?|approved?|lgtm|looks good|go( ahead)?|👍)$/u;
+
 /**
  * `shown` is the request that was on the screen as the person typed. Without it no words grant a permission, since
  * they may have been meant for an earlier one.
@@ -28,7 +31,7 @@ export function meaningOf({ id: task, state, requests }: TaskSummary, typed: str
 
   const word = typed.trim().toLowerCase().replace(/[.!]$/, "");
   const always = request.kind === "permission" && ["a", "always"].includes(word);
-  if (always || ["y", "yes"].includes(word))
+  if (always || ["y", "yes"].includes(word) || (request.kind === "spec" && APPROVAL.test(word)))
     return { action: "allow", input: { ...target, always }, confirmation: "Approved." };
   const reject: Meaning = { action: "reject", input: target, confirmation: "Rejected." };
   if (["n", "no"].includes(word)) return reject;

@@ -56,7 +56,10 @@ export function requestCard(request: RequestView): RequestCard {
       return { title: "Spec to approve", parts, prompt: "Approve?  y yes · n no, or type what to change" };
     }
     case "handoff": {
-      const parts: CardPart[] = request.details ? [summary, { kind: "markdown", text: request.details }] : [summary];
+      // Work that is described in one line is in the summary already.
+      const [first, ...others] = request.details.split("\n\n");
+      const text = request.summary.endsWith(`: ${first}`) ? others.join("\n\n") : request.details;
+      const parts: CardPart[] = text ? [summary, { kind: "markdown", text }] : [summary];
       return { title: "Handoff", parts, prompt: "Approve?  y yes · n no" };
     }
     default: {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { writeFiles } from "../support/files.js";
 import { say, write } from "../support/model/replies.js";
 import { withBot } from "../support/telegram.js";
 import { createWorld } from "../support/world.js";
@@ -64,6 +65,31 @@ test("desk to Telegram: the work is taken while the worker is busy, and goes on 
   await telegram.hears(/Task 1 is ready/);
   expect(world.model.requests[0].text).toMatch(/Handed over by desk[\s\S]*Remaining:\n- Eviction[\s\S]*Small/);
   expect(world.read("cache.txt")).toBe("evicts\n");
+});
+
+test("one command offers the desk's work to Telegram, where a button takes it", async () => {
+  const { world, telegram } = await withBot({ agents: [] });
+  writeFiles(world.repo, { "__init__.py": "half done\n" });
+  world.model.script(say("Eviction is in."));
+  expect(await world.baton("handoff", "--done", "The interface")).toMatchObject({ code: 2, stdout: "" });
+  const { stdout } = await world.baton("handoff", "Add a cache", "--done", "Get, set", "--remaining", "Eviction");
+  expect(stdout).toContain("Task 1 is on offer, and goes to Telegram.");
+  const offer = await telegram.hears(/Take over from the desk: Add a cache/);
+  expect(offer.text).toMatch(/Done:\s+• Get, set\s+Remaining:\s+• Eviction\s+Uncommitted: __init__.py/);
+  telegram.press(offer, "Take it over");
+  await telegram.hears(/Task 1 is ready\nEviction is in/);
+});
+
+test("an outside worker's handoff goes to the default agent", async () => {
+  const world = await withHub();
+  world.scriptAgent("echo Carried on");
+  world.settings({ routing: { default: "script" } });
+  const worker = await outsideWorker(world);
+  await worker.report(1, "completed", "Done");
+  await worker.offer();
+  await world.json("mode", 1, "full-access");
+  await world.json("accept", 1);
+  expect((await world.wait()).runs).toMatchObject([{ agent: "script", outcome: "succeeded" }]);
 });
 
 test("bad input makes no task, and a duplicate no second one", async () => {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commitFiles, writeFiles } from "../support/files.js";
 import { ask, say, write } from "../support/model/replies.js";
-import { BOT_TOKEN, startTelegram, withBot } from "../support/telegram.js";
+import { BOT_TOKEN, startTelegram, withBot, withTags } from "../support/telegram.js";
 import { CLI, createWorld } from "../support/world.js";
 
 test("a user goes from /repo through a spec and a permission button to /accept, on Codex", async () => {
@@ -24,6 +24,7 @@ test("a user goes from /repo through a spec and a permission button to /accept, 
 
   await expect.poll(() => telegram.messages.some(({ buttons }) => buttons[0]?.text === "Allow")).toBe(true);
   const permission = structuredClone(telegram.messages.find(({ buttons }) => buttons[0]?.text === "Allow"));
+  expect(permission.text).toBe("Task 1 needs you\nWrite: a.txt\nAll of it is in the file above.");
   telegram.press(permission, "Allow", 666);
   telegram.say("/approve", undefined, { user: 666 });
   await telegram.say("/status", /waiting for you/);
@@ -120,4 +121,63 @@ test("a message that was not delivered is named, a topic is kept to, and a slow 
   const accepted = await telegram.hears(/Accepted/);
   expect(accepted).toMatchObject({ topic: 5 });
   await telegram.say("/status", /Change the files/, { reply_to_message: accepted });
+});
+
+test("/start, /status, a spec and a result read well, and yes approves the spec", async () => {
+  const { world, telegram } = await withBot({ agents: [] });
+  const result = "## Result\nIt is **done**.\n\n| File | Lines |\n|---|---|\n| a.txt | 1 |";
+  world.model.script(
+    say("## Outcome\nA *first* idea"),
+    say("## Outcome\nAdd `a.txt`"),
+    write("a.txt", "a\n"),
+    say(result),
+  );
+  const start = await telegram.say("/start", /First, pick a repository/);
+  expect(start.text.match(/^\//gm).length).toBeLessThan(10);
+  telegram.press(start, "app");
+  await telegram.hears(/The repository is app/);
+  await telegram.say("/status", /^Repository: app\nMode: active\n\nThere is no current task/);
+
+  const first = await telegram.say("/plan Add a", /first idea/);
+  expect(withTags(first)).toContain("<bold>Outcome</bold>\n\nA <italic>first</italic> idea");
+  await telegram.say("Name the file", /Add a.txt/);
+  await telegram.say("yes", /no longer open, and task 1 has a newer one/, { reply_to_message: first });
+  expect(withTags(await telegram.say("/spec", /^Revision 2/))).toContain("Add <code>a.txt</code>");
+  const ready = await telegram.say("Yes", /Task 1 is ready/);
+  expect(withTags(ready)).toContain(
+    "<bold>Result</bold>\n\nIt is <bold>done</bold>.\n\n<pre>File   Lines\na.txt  1</pre>",
+  );
+  expect((await world.open()).runs.map(({ role }) => role)).toEqual(["plan", "plan", "work"]);
+
+  await telegram.say("/status", /^Repository: app\nMode: active\nAgent: builtin\n\nTask 1 is ready: Add a/);
+  await telegram.say("/abort", /^Task 1 was not running.$/);
+  expect((await telegram.say("/details", /Run 3 · builtin/)).text).not.toMatch(/##|\*\*|\|/);
+  await telegram.say("/accept --ready", /Task 1 has landed\nAccepted: \w+ is on main/);
+  expect(telegram.messages.filter(({ text }) => text.includes("Accepted"))).toHaveLength(1);
+});
+
+test("an action's request and its result are each posted once", async () => {
+  const action = (name, approval) => ({
+    description: name,
+    risk: "low",
+    mutates: true,
+    approval,
+    input: { type: "object" },
+    rollback: "Nothing to undo.",
+    backend: { run: ["sh", "-c", `echo result of ${name}`] },
+  });
+  const pack = {
+    id: "mine",
+    actions: { free: action("free", "auto-allowed"), ask: action("ask", "approve-each-write") },
+  };
+  const { world, telegram } = await withBot({ agents: [] });
+  writeFiles(world.env.BATON_HOME, { "packs/mine.json": JSON.stringify(pack) });
+  await telegram.say("/repo app", /repository is app/);
+  await telegram.say("/act mine.free", /Task 1 is done\nresult of free/);
+  const request = await telegram.say("/act mine.ask", /Task 2 needs you/);
+  await telegram.say("/status", /Task 2 is waiting for you/);
+  await telegram.say("yes", /Task 2 is done\nresult of ask/, { reply_to_message: request });
+  await telegram.say("/list", /No open tasks/);
+  const count = (pattern) => telegram.messages.filter(({ text }) => pattern.test(text)).length;
+  expect([/^result of free/m, /Permission r\d/, /^result of ask/m].map(count)).toEqual([1, 1, 1]);
 });

@@ -116,6 +116,10 @@ test("all that is left out is named, and a bad file stops nothing else", async (
     ".nex/skills/a.md": "A skill",
     ".nex/config.json": JSON.stringify({ theme: "dark", mcpServers: { hub: { command: "hub", env: { TOKEN: key } } } }),
     ".nex/memory/user/style.md": "Use spaces",
+    ".nex/sessions/odd.json": nexSession("odd", [
+      { role: " User", content: "Hello" },
+      { role: "critic", content: "No" },
+    ]),
     ".nex/sessions/half.json": '{"messages": [',
     ".work/tasks/001-retry/events.jsonl": '{"type":"run.started"}\n{"type":',
     ".work/tasks/004-odd/task.json": workTask("Odd", "paused"),
@@ -129,6 +133,7 @@ test("all that is left out is named, and a bad file stops nothing else", async (
     '.nex/memory/user/style.md: another fact is already remembered as "style".',
     expect.stringMatching(/^.nex\/sessions\/half.json:1: This is not valid JSON/),
     ".nex/sessions/login_bug.json: its images. Its text is imported.",
+    '.nex/sessions/odd.json: its messages with the unknown role "critic".',
     ".nex/brain/: Baton has no equivalent.",
     ".nex/servers.json: Baton has no equivalent.",
     ".work/rules.md: .baton/rules.md is already there, and differs.",
@@ -137,7 +142,7 @@ test("all that is left out is named, and a bad file stops nothing else", async (
     ".work/tasks/001-retry/events.jsonl:2: this line is not JSON.",
     expect.stringMatching(/^.work\/tasks\/004-odd\/task.json:3: "status": expected one of/),
   ]);
-  expect(added).toHaveLength(8);
+  expect(added).toHaveLength(9);
   expect(await call("memory")).toEqual([{ key: "style", value: "Use tabs" }]);
   expect(read(".baton/rules.md")).toBe("Mine");
   expect(JSON.parse(read(".baton/config.json"))).toEqual({

@@ -8,29 +8,61 @@ import { createWorld } from "./world.js";
 export const BOT_TOKEN = "123456:dummy-bot-token";
 export const ME = 7;
 
-/** The text as Telegram would show it. Throws what Telegram would say of bad markup. */
-function parseHtml(html) {
-  const open = [];
-  const text = html.replace(/<(\/?)(b|i|pre|code)>|&(lt|gt|amp|quot);|[<>&]/g, (match, closes, tag, entity) => {
-    if (entity) return { lt: "<", gt: ">", amp: "&", quot: '"' }[entity];
-    if (!tag || (closes ? open.pop() !== tag : !open.push(tag))) throw new Error(`can't parse entities: ${match}`);
-    return "";
-  });
-  if (open.length > 0) throw new Error("can't parse entities: can't find end tag");
-  return text;
+const STYLES = ["bold", "italic", "underline", "strikethrough", "spoiler"];
+const CODE = ["code", "pre"];
+
+/** The Bot API's rules for an entity that lies within another. */
+function mayContain(outer, inner) {
+  if (CODE.includes(outer)) return false;
+  if (outer === "blockquote") return inner !== "blockquote";
+  return STYLES.includes(outer) ? !CODE.includes(inner) : STYLES.includes(inner);
 }
 
-function checked({ text, parse_mode, reply_markup }) {
-  const shown = parse_mode === "HTML" ? parseHtml(text) : text;
+/** Throws for whatever Telegram would refuse, or would silently drop. */
+export function checkText(text, entities = []) {
+  if (!text.trim() || text.length > 4096 || !text.isWellFormed()) throw new Error("message is too long or empty");
+  if (entities.length > 100) throw new Error("entities after the 100th are ignored");
+  if (entities.map(({ url = "" }) => url).join("").length > 9000) throw new Error("ENTITIES_TOO_LONG");
+  for (const [index, { type, offset, length, url }] of entities.entries()) {
+    const end = offset + length;
+    if (![...STYLES, ...CODE, "blockquote", "text_link"].includes(type)) throw new Error(`unsupported entity ${type}`);
+    if (offset < 0 || length < 1 || end > text.length || !text.slice(offset, end).isWellFormed())
+      throw new Error("ENTITY_BOUNDS_INVALID");
+    if (type === "text_link" && !/^https?:\/\/[^/@]+\.[a-z]/.test(url))
+      throw new Error(`entity URL '${url}' is invalid`);
+    for (const other of entities.slice(0, index)) {
+      const otherEnd = other.offset + other.length;
+      if (otherEnd <= offset || end <= other.offset) continue;
+      const isInside = other.offset <= offset && end <= otherEnd && mayContain(other.type, type);
+      const isAround = offset <= other.offset && otherEnd <= end && mayContain(type, other.type);
+      if (!isInside && !isAround) throw new Error(`${type} and ${other.type} cannot overlap like that`);
+    }
+  }
+}
+
+/** A message with its entities written in as tags, for a test to read. */
+export function withTags({ text, entities = [] }) {
+  let tagged = "";
+  for (let at = 0; at <= text.length; at++) {
+    const closing = entities.filter(({ offset, length }) => offset + length === at).reverse();
+    const opening = entities.filter(({ offset }) => offset === at);
+    tagged += closing.map(({ type }) => `</${type}>`).join("");
+    tagged += opening.map(({ type, url, language }) => `<${[type, url ?? language].join(" ").trim()}>`).join("");
+    tagged += text.charAt(at);
+  }
+  return tagged;
+}
+
+function checked({ text, entities, parse_mode, reply_markup }) {
+  if (parse_mode) throw new Error("this fake reads entities, and no markup");
+  if (text !== undefined) checkText(text, entities);
   const buttons = reply_markup?.inline_keyboard.flat() ?? [];
-  if (text !== undefined && (!shown.trim() || shown.length > 4096 || !shown.isWellFormed()))
-    throw new Error("message is too long or empty");
   if (buttons.some((it) => !it.text || !it.callback_data || Buffer.byteLength(it.callback_data) > 64))
     throw new Error("BUTTON_DATA_INVALID");
-  return { ...(text !== undefined && { text: shown }), buttons };
+  return { ...(text !== undefined && { text, entities: entities ?? [] }), buttons };
 }
 
-/** A Bot API on loopback with the real one's long polling and its limits on length, markup and buttons. */
+/** A Bot API on loopback with the real one's long polling and its limits on length, entities and buttons. */
 export async function startTelegram() {
   const [messages, updates, problems, arrivals] = [[], [], [], new EventEmitter().setMaxListeners(0)];
   const fake = { messages, failures: [], files: {} };
@@ -85,6 +117,8 @@ export async function startTelegram() {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.close().closeAllConnections();
+    const file = `telegram-${expect.getState().currentTestName.replace(/\W+/g, "-")}.txt`;
+    if (process.env.SCREENS) writeFiles(process.env.SCREENS, { [file]: messages.map(withTags).join("\n────\n") });
     // A hub that is killed between an edit and its record of it makes that edit again.
     expect(problems.filter((it) => !(fake.hubIsKilled && it.includes("not modified")))).toEqual([]);
   });
@@ -129,11 +163,11 @@ export async function startTelegram() {
   });
 }
 
-export async function withBot(options) {
+export async function withBot(options = {}) {
   const telegram = await startTelegram();
   const world = await createWorld({
     ...options,
-    settings: { ...options?.settings, telegram: { allowedUserIds: [ME], apiRoot: telegram.apiRoot } },
+    settings: { ...options.settings, telegram: { allowedUserIds: [ME], apiRoot: telegram.apiRoot } },
   });
   writeFiles(world.env.BATON_HOME, { ".env": `TELEGRAM_BOT_TOKEN=${BOT_TOKEN}` });
   await world.json("repo", "add", "--name", "app");

@@ -49,6 +49,21 @@ async function findOne(context: ActionContext, start: string): Promise<Adoptable
   throw new Refusal(`${fault} an id that starts with "${start}". See: baton adopt`);
 }
 
+/** By the start of its id, or `last` for the newest. It refuses one that cannot be continued. */
+export async function findConversation(context: ActionContext, wanted: string): Promise<Adoptable> {
+  const found = wanted.toLowerCase() === "last" ? (await findAdoptable(context))[0] : await findOne(context, wanted);
+  if (!found) throw new Refusal("No conversation began here outside Baton.");
+  refuseIfDamaged(found);
+  return found;
+}
+
+function refuseIfDamaged({ damaged, agent }: Adoptable): void {
+  if (damaged)
+    throw new Refusal(
+      `Its transcript ends in a half-written entry, so no task was made. Continue it once in ${agent}.`,
+    );
+}
+
 export const adoptable = defineAction({
   name: "adoptable",
   summary: "List the conversations that began in this repository outside Baton",
@@ -106,12 +121,8 @@ export const adopt = defineAction({
       await delay(LOOK_AGAIN_MS, undefined, { signal });
       found = await findOne(context, found.id);
     }
-    const { agent, id, title, live, damaged } = found;
-    if (damaged) {
-      throw new Refusal(
-        `Its transcript ends in a half-written entry, so no task was made. Continue it once in ${agent}.`,
-      );
-    }
+    refuseIfDamaged(found);
+    const { agent, id, title, live } = found;
     const options = { ...others, text: request, title, agent, cwd, configFile, inPlace: true };
     const { task } = await createTask(context, { ...options, inherited: { agent, id, fork: live } });
     return { ...currentView(context, task.id), forked: live };

@@ -16,7 +16,14 @@ export const openHandoffs = defineAction({
   input: z.object({}),
   output: z.object({ url: string, token: string }),
   access: LOCAL_ONLY,
-  command: { usage: "handoff", help: { group: "Other tools and machines", example: "baton handoff --json" } },
+  command: {
+    usage: "handoff",
+    help: {
+      group: "Other tools and machines",
+      example: 'baton handoff "Add a cache" --done "The interface" --remaining "Eviction"',
+      summary: "Offer the work here to your phone or Telegram; alone, print the address for outside workers",
+    },
+  },
   needsOwnProcess: true,
   unredacted: true,
   run: async (_input, context) => ({

@@ -6,6 +6,6 @@ import * as storage from "./storage.js";
 export default defineFeature({
   flow: handoffFlow,
   catchUp: expireLeases,
-  actions: [() => import("./actions.js")],
+  actions: [() => import("./actions.js"), () => import("./offer.js")],
   storage,
 });

@@ -1,5 +1,6 @@
 import { section } from "../../core/brief.js";
 import type { Flow } from "../../core/flow.js";
+import { listFiles } from "../../core/format.js";
 import { queue, requireYesOrNo, withdraw } from "../../core/lifecycle.js";
 
 export interface Bundle {
@@ -10,6 +11,8 @@ export interface Bundle {
   remaining: string[];
   questions: string[];
   risks: string[];
+  /** Those that were uncommitted when it was offered. */
+  files?: string[];
   conversation?: { agent: string; id: string };
 }
 
@@ -23,11 +26,12 @@ export interface Handoff {
   taken: boolean;
 }
 
-export function describeBundle({ spec, done, remaining, questions, risks }: Bundle): string {
+export function describeBundle({ spec, done, remaining, questions, risks, files = [] }: Bundle): string {
   const lists = Object.entries({ Done: done, Remaining: remaining, "Open questions": questions, Risks: risks })
     .filter(([, items]) => items.length > 0)
     .map(([title, items]) => `${title}:\n${items.map((item) => `- ${item}`).join("\n")}`);
-  return [spec.trim(), ...lists].join("\n\n");
+  const uncommitted = files.length > 0 ? [`Uncommitted: ${listFiles(files.map((file) => `\`${file}\``))}`] : [];
+  return [spec.trim(), ...lists, ...uncommitted].join("\n\n");
 }
 
 export function describeWorker({ worker, status, progress, taken }: Handoff): string {
@@ -36,7 +40,7 @@ export function describeWorker({ worker, status, progress, taken }: Handoff): st
     completed: "has finished",
     expired: "let its lease expire, and may or may not still be at work",
   }[status];
-  return `${worker} ${standing}.${progress ? ` It last said: ${progress}` : ""}`;
+  return `${worker.replace(/^the /, "The ")} ${standing}.${progress ? ` It last said: ${progress}` : ""}`;
 }
 
 declare module "../../core/task.js" {
@@ -63,6 +67,7 @@ declare module "../../core/view.js" {
   }
 }
 
+const CARRY_ON = "What is done is in the files already. Carry on from there.";
 const NEW_HANDOFF: Handoff = { worker: "", status: "busy", progress: null, bundle: null, taken: false };
 
 export const handoffFlow: Flow = {
@@ -88,6 +93,8 @@ export const handoffFlow: Flow = {
   outsideWorker: ({ handoff, runs, next }) =>
     handoff && runs.length === 0 && !next ? { name: handoff.worker, isBusy: handoff.status === "busy" } : undefined,
   brief: ({ handoff }) =>
-    handoff?.bundle ? { background: section(`Handed over by ${handoff.worker}`, describeBundle(handoff.bundle)) } : {},
+    handoff?.bundle
+      ? { background: section(`Handed over by ${handoff.worker}`, describeBundle(handoff.bundle), CARRY_ON) }
+      : {},
   summary: ({ handoff }) => ({ handoff }),
 };

@@ -3,15 +3,16 @@ import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { BATON, type TaskEvent } from "../../core/events.js";
 import { queue } from "../../core/lifecycle.js";
-import { isExternal, type RequestDetail, type Task, titleOf } from "../../core/task.js";
+import { isExternal, type RequestDetail, type Task } from "../../core/task.js";
 import { type Action, type ActionContext, ANYONE, defineAction } from "../../engine/actions/action.js";
 import { text, textList } from "../../engine/actions/fields.js";
 import { boolean, number, numberOrNull, string, stringOrNull } from "../../engine/actions/outputs.js";
 import { configurationFor } from "../../engine/configuration.js";
-import { confirmAgent } from "../../engine/run/routing.js";
+import { confirmAgent, defaultAgent } from "../../engine/run/routing.js";
 import { repositoryNamed } from "../repos/registry.js";
 import { prepareTask } from "../tasks/create.js";
 import { withdrawApprovals } from "./leases.js";
+import { offerEvents } from "./offer.js";
 import { BUNDLE_TASKS, LEASES, type Lease } from "./storage.js";
 
 export const MAX_HANDOFF_BYTES = 256 * 1024;
@@ -78,7 +79,10 @@ async function withTask<T>(
   const create = await prepareTask(context, {
     ...{ text: `Carry on the work that ${worker} began.`, title, cwd: repo, configFile: context.configFile },
     inPlace: true,
-    opening: () => [{ type: "handoff.changed", change: { worker, status: "busy" } }],
+    opening: (_task, configuration) => [
+      { type: "task.configured", choices: { agent: defaultAgent(configuration) } },
+      { type: "handoff.changed", change: { worker, status: "busy" } },
+    ],
   });
   return db.write(() => {
     const binding = held(context, id);
@@ -207,11 +211,7 @@ const handOver = defineAction({
               { type: "conversation.inherited", conversation: { agent: agent.id, id: conversation.id, fork: true } },
             ]
           : [];
-        const offer = opening(context, `Take over from ${worker}: ${titleOf(bundle.spec)}`, {
-          kind: "handoff",
-          about: "offer",
-        });
-        return [{ type: "handoff.changed", change: { bundle } }, ...inherit, offer];
+        return [...inherit, ...offerEvents(app, worker, bundle)];
       });
       app.store.collection(BUNDLE_TASKS).set(digest, task);
       return { ...renew(context, id, { ...binding, task }), duplicate: false };

@@ -4,8 +4,13 @@ import { runningHub, spawnHub } from "../../engine/hub-process.js";
 import { ONLY } from "../../store/collections.js";
 import { PHONE_ACCESS } from "../devices/storage.js";
 
+/** Where the person can be reached away from the desk. */
+export function remoteChannels(app: App, { telegram }: Settings): string[] {
+  const hasPhone = app.store.collection(PHONE_ACCESS).get(ONLY) !== undefined;
+  return [...(hasPhone ? ["your phone"] : []), ...(telegram.allowedUserIds.length > 0 ? ["Telegram"] : [])];
+}
+
 /** A phone or Telegram hears of a task only through the hub. */
-export function startHubIfNeeded(app: App, { telegram }: Settings, configFile?: string): void {
-  const isNeeded = telegram.allowedUserIds.length > 0 || app.store.collection(PHONE_ACCESS).get(ONLY) !== undefined;
-  if (isNeeded && !runningHub(app)) spawnHub(app, undefined, configFile);
+export function startHubIfNeeded(app: App, settings: Settings, configFile?: string): void {
+  if (remoteChannels(app, settings).length > 0 && !runningHub(app)) spawnHub(app, undefined, configFile);
 }

@@ -10,6 +10,7 @@ import type { SourceFolder } from "./source-folder.js";
 
 // The .nex/ folder of nex-code.
 
+const SPEAKERS = ["user", "assistant", "tool"] as const;
 const AUTOSAVE = "_autosave";
 /** It nudges its model with messages in the person's role. */
 const NUDGE = /^\s*\[(SYSTEM|FRAMEWORK)\b/;
@@ -17,7 +18,7 @@ const NUDGE = /^\s*\[(SYSTEM|FRAMEWORK)\b/;
 const anything = z.record(z.string(), z.unknown());
 
 const message = z.object({
-  role: z.string(),
+  role: z.string().check(z.trim(), z.toLowerCase()),
   content: maybe(z.union([z.string(), z.array(z.object({ text: maybeText }))])),
   tool_calls: maybe(z.array(z.object({ function: maybe(z.object({ name: z.string(), arguments: z.unknown() })) }))),
 });
@@ -36,7 +37,7 @@ const plan = z.object({
   task: z.string(),
   status: maybeText,
   createdAt: maybeTime,
-  steps: maybe(z.array(z.union([z.string(), step]))),
+  steps: maybe(z.array(z.union([z.string(), step], "expected a step with a description"))),
 });
 
 function messagesOf({ role, content = "", tool_calls = [] }: z.output<typeof message>): OldMessage[] {
@@ -45,7 +46,7 @@ function messagesOf({ role, content = "", tool_calls = [] }: z.output<typeof mes
     const input = typeof call?.arguments === "string" ? call.arguments : JSON.stringify(call?.arguments ?? {});
     return call ? [{ role: "tool", text: `${call.name} ${input}` }] : [];
   });
-  const speaker = (["user", "assistant", "tool"] as const).find((it) => it === role.toLowerCase());
+  const speaker = SPEAKERS.find((it) => it === role);
   const isSaid = speaker && text && !(speaker === "user" && NUDGE.test(text));
   return isSaid ? [{ role: speaker, text }, ...calls] : calls;
 }
@@ -57,6 +58,8 @@ function readSession(source: SourceFolder, file: string): OldTask {
   if (!request) throw new UsageError("it has no message of yours.");
   if (messages.some(({ content }) => Array.isArray(content) && content.some((part) => part.text === undefined)))
     source.skip(file, "its images. Its text is imported.");
+  for (const role of new Set(messages.map((it) => it.role)))
+    if (![...SPEAKERS, "system"].includes(role)) source.skip(file, `its messages with the unknown role "${role}".`);
   const result = conversation.findLast(({ role }) => role === "assistant")?.text;
   return {
     source: source.nameOf(file),
@@ -103,7 +106,7 @@ function readWrittenPlan(source: SourceFolder, file: string): OldTask {
   const opening = new Lexer()
     .lex(text)
     .find((it): it is Tokens.Heading => it.type === "paragraph" || (it.type === "heading" && it.depth === 1));
-  return { source: source.nameOf(file), kind: "plan", request: opening?.text ?? parse(file).name, plan: text };
+  return { source: source.nameOf(file), kind: "plan", request: opening?.text.trim() ?? parse(file).name, plan: text };
 }
 
 function copySettings(source: SourceFolder, project: ProjectFiles): void {

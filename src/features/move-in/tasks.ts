@@ -7,6 +7,7 @@ import type { Repository, Workspace } from "../../core/workspace.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { schedulingOf } from "../../engine/configuration.js";
 import { defaultAgent } from "../../engine/run/routing.js";
+import { plain } from "../../text/format.js";
 import { IMPORTED } from "../repos/storage.js";
 import { reviseSpec } from "../specs/flow.js";
 import { conversationEvents, saveConversation } from "./conversation.js";
@@ -36,7 +37,7 @@ function creation(
     ? { kind: "in-place", path: repo, repository, key }
     : { kind: "folder", path: repo };
   const chat = old.kind === "chat" || undefined;
-  const title = titleOf(app.secrets.redact(old.title?.trim() || old.request));
+  const title = titleOf(plain(app.secrets.redact(old.title?.trim() || old.request)));
   return {
     type: "task.created",
     origin: {

@@ -12,6 +12,7 @@ const EVERYDAY: Record<string, [usage: string, summary: string][]> = {
     ["new TEXT", "Start a task in the background, in its own worktree"],
     ["run TEXT", "Do a task here and now, printing as it goes"],
     ["batch FILE", "Start a task for each item of a Markdown list"],
+    ["handoff TEXT", "Offer your unfinished work to your phone or Telegram"],
     ["chat", "Talk with an agent in this folder"],
   ],
   Look: [

@@ -25,6 +25,8 @@ export interface SlashCall {
   /** `invoke` and `show` add these to the input of the command's actions. */
   flags: GivenFlags;
   place: ChatState;
+  /** The surface announces every request and result by itself, so a reply must not repeat them. */
+  isNotified?: boolean;
   invoke<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>>;
   /** Invokes an action, and replies with its result. */
   show<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ActionResult>;

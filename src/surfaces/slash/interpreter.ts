@@ -110,7 +110,7 @@ export function parseSlash(line: string): { name: string; text: string } | undef
   return name ? { name: name.toLowerCase().replaceAll("_", "-"), text: text.trim() } : undefined;
 }
 
-interface Extras {
+interface Extras extends Pick<SlashCall, "isNotified"> {
   attachments?: string[];
   /** The request that was on the screen as the line was typed. */
   shown?: RequestView;
@@ -167,6 +167,7 @@ export async function say(context: ActionContext, place: ChatState, line: string
     text,
     flags,
     place,
+    isNotified: extras.isNotified,
     invoke: (name, input) => invoke(name, withFlags(name, input), { ...context, cwd: place.cwd }),
     async show(action, input) {
       const result = await call.invoke(action, input);

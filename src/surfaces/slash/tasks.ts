@@ -142,8 +142,11 @@ function opened(call: SlashCall, task: TaskSummary | undefined, otherwise: strin
   return `Task ${task.id} is ${task.state.replace("_", " ").replace("needs you", "waiting for you")}: ${task.title}`;
 }
 
-const stop = (call: SlashCall): Promise<string> =>
-  call.invoke("stop", { task: taskOf(call) }).then(() => "Stopped. The files are kept.");
+async function stop(call: SlashCall): Promise<Reply | string> {
+  const { id, wasRunning } = await call.invoke("stop", { task: taskOf(call) });
+  // The action has warned of the same.
+  return wasRunning ? "Stopped. The files are kept." : { text: `Task ${id} was not running.`, news: "" };
+}
 
 export const TASK_COMMANDS: SlashCommand[] = [
   command("new TEXT", "Start a task in its own worktree", (call) =>

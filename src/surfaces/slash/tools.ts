@@ -1,4 +1,5 @@
 import { UsageError } from "../../core/errors.js";
+import { isBusy } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
 import { describeBundle, describeWorker } from "../../features/handoff/flow.js";
 import { command, firstWord, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
@@ -9,9 +10,9 @@ const QUICK_SECONDS = 10;
 /** A quick action answers at once. One that asks or takes long becomes the current task. */
 async function acted(call: SlashCall, started: TaskView): Promise<Reply | string> {
   const { id, state, runs } = await call.invoke("wait", { task: started.id, timeout: QUICK_SECONDS });
-  if (state === "done") return runs.at(-1)?.result || "Done.";
-  call.place.task = id;
-  return call.show("open", { task: id });
+  if (state !== "done") call.place.task = id;
+  if (call.isNotified) return isBusy(state) ? `Task ${id} is at work. Its result will follow.` : "";
+  return state === "done" ? runs.at(-1)?.result || "Done." : call.show("open", { task: id });
 }
 
 export const TOOL_COMMANDS: SlashCommand[] = [

@@ -3,36 +3,23 @@ import { autoRetry } from "@grammyjs/auto-retry";
 import type { Message } from "grammy/types";
 import { Bot, GrammyError, type Context as Update } from "grammy/web";
 import { messageOf, Refusal } from "../../core/errors.js";
-import type { TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
-import { findTaskView } from "../../engine/actions/live.js";
 import { explainError } from "../../engine/errors.js";
-import { renderAccepted } from "../../features/accept/text.js";
-import { invoke } from "../../features/registry.js";
 import { saveUpload } from "../../features/tasks/actions/inbox.js";
-import type { ButtonAction } from "../../features/telegram/storage.js";
 import { fetchFor } from "../../system/network.js";
-import { unpainted } from "../../text/format.js";
 import { notifyOnChanges } from "../hub/notifications.js";
 import type { ServiceContext } from "../hub/service.js";
-import { parseSlash, say } from "../slash/interpreter.js";
-import { rendererOf } from "../text/reply.js";
-import { deliver, type Outgoing } from "./format.js";
+import { MENU } from "./commands.js";
+import { type Answer, Conversation } from "./conversation.js";
+import { deliver } from "./delivery.js";
 import { BotMemory } from "./memory.js";
-import { isPermanent, report } from "./notifications.js";
+import { isPermanent, Notifier } from "./notifications.js";
+import { join } from "./rich-text.js";
 
 const STALE_SECONDS = 300;
 const MAX_FILE_BYTES = 10 * 1024 * 1024;
 const IN_ORDER_MS = 3000;
 const RESTART_MS = 10_000;
-const MENU = {
-  list: "Open tasks",
-  pending: "What waits for you",
-  repos: "Pick a repository",
-  status: "The current task",
-  diff: "Its change",
-  help: "All commands",
-};
 
 function explain(error: unknown): string {
   const code = error instanceof GrammyError ? error.error_code : undefined;
@@ -51,6 +38,8 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
   const bot = new Bot(token, { client: { apiRoot, fetch: send, baseFetchConfig: { duplex: "half" } as object } });
   bot.api.config.use(autoRetry({ rethrowHttpErrors: true, rethrowInternalServerErrors: true }) as never);
 
+  const notifier = new Notifier(hub, bot.api, memory);
+
   async function download(context: ActionContext, { photo, document }: Message): Promise<string[]> {
     const file = document ?? photo?.at(-1);
     if (!file) return [];
@@ -63,64 +52,24 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     return [saveUpload(context, document?.file_name ?? "photo.jpg", new Uint8Array(await response.arrayBuffer()))];
   }
 
-  async function converse(
-    context: ActionContext,
-    chat: number,
-    line: string,
-    task: number | undefined,
-    attachments?: string[],
-  ): Promise<Outgoing> {
-    const place = memory.place(chat);
-    const before = JSON.stringify(place);
-    if (task !== undefined) Object.assign(place, { task, cwd: app.store.tasks.get(task).repo });
-    const reply = await say(context, place, parseSlash(line)?.name === "start" ? "/help" : line, { attachments });
-    // After a slow action, the chat may have moved on.
-    if (JSON.stringify(place) !== before) memory.keepPlace(chat, place);
-    if ("text" in reply) return { body: reply.text, task: place.task };
-    if ("pick" in reply)
-      return {
-        body: reply.pick.title,
-        buttons: reply.pick.options.map(({ label, line }) => [memory.button(label, { line })]),
-      };
-    const current = place.task === undefined ? undefined : findTaskView(context, place.task);
-    const canAccept = reply.action === "diff" && current?.state === "ready";
-    return {
-      body: reply.render(unpainted),
-      task: place.task,
-      buttons: canAccept ? [[memory.acceptButton(current.id, reply.result.tree)]] : undefined,
-      fixed: reply.action !== "accept",
-      fileName: reply.action === "diff" ? "change.diff" : undefined,
-    };
-  }
-
-  async function obey(
-    context: ActionContext,
-    chat: number,
-    press: ButtonAction | undefined,
-  ): Promise<Outgoing | undefined> {
-    if (!press) return undefined;
-    if ("line" in press) return converse(context, chat, press.line, press.task);
-    const { action, input, runs } = press;
-    if (runs !== undefined && app.store.tasks.get(input.task).runs.length !== runs)
-      throw new Refusal(`Task ${input.task} has run again since that message, so nothing was done.`);
-    const result = await invoke(action, input as never, context);
-    if (action.startsWith("pr")) return { body: (await rendererOf(action))(result, unpainted) };
-    return action === "accept" ? { body: renderAccepted(result as TaskView) } : undefined;
-  }
-
-  async function hear(context: ActionContext, message: Message, quoted: number | undefined): Promise<Outgoing> {
-    const { chat, date, text, caption } = message;
+  async function hear(conversation: Conversation, message: Message, task: number | undefined): Promise<Answer> {
+    const { date, text, caption } = message;
     if (Date.now() / 1000 - date > STALE_SECONDS)
       return { body: "Baton was away when you sent that, so it did nothing. Send it again if you still mean it." };
-    const attachments = await download(context, message);
+    const attachments = await download(conversation.context, message);
     const line = text ?? caption ?? (attachments.length > 0 ? "See the attached file." : undefined);
     if (!line) return { body: "Baton takes text, photos and documents." };
-    return converse(context, chat.id, line, quoted, attachments);
+    return conversation.hear(line, { task, attachments, quoted: message.reply_to_message?.message_id });
   }
 
   async function answer({ update, from, chat, message, callbackQuery }: Update): Promise<void> {
     if (!from || !chat || !memory.isFirstSight(update.update_id)) return;
-    const context: ActionContext = { ...hub, actor: { kind: "remote", name: `user ${from.id}`, surface: "telegram" } };
+    const warnings = new Set<string>();
+    const context: ActionContext = {
+      ...hub,
+      actor: { kind: "remote", name: `user ${from.id}`, surface: "telegram" },
+      warn: (text) => warnings.add(app.secrets.redact(text)),
+    };
     if (!allowedUserIds.includes(from.id) || (allowedChatIds.length > 0 && !allowedChatIds.includes(chat.id))) {
       return app.store.log.record(
         { type: "access.refused", action: `a ${message ? "message" : "button"} in Telegram chat ${chat.id}` },
@@ -137,15 +86,18 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     // By the end of a slow action, another task may be the current one.
     const atStart =
       (press && ("line" in press ? press.task : press.input.task)) ?? quoted ?? memory.place(chat.id).task;
-    const outgoing = await (message ? hear(context, message, quoted) : obey(context, chat.id, press)).catch(
-      (error): Outgoing => ({ body: app.secrets.redact(explainError(app.home, error)) }),
+    const conversation = new Conversation(context, memory, chat.id);
+    const answering = message ? hear(conversation, message, quoted) : press && conversation.press(press);
+    const reply = await answering?.catch(
+      (error): Answer => ({ body: app.secrets.redact(explainError(app.home, error)) }),
     );
-    if (!outgoing) return;
-    const [messages, task] = [
-      await deliver(bot.api, chat.id, { ...outgoing, topic }),
-      "task" in outgoing ? outgoing.task : atStart,
-    ];
+    if (!reply) return;
+    const unsaid = [...warnings].filter((it) => !join([reply.body]).text.includes(it));
+    const body = join([reply.body, ...unsaid.map((it) => `! ${it}`)], "\n\n");
+    const messages = await deliver(bot.api, chat.id, { ...reply, body, topic });
+    const task = "task" in reply ? reply.task : atStart;
     if (task !== undefined) memory.keepSubject(chat.id, messages, task);
+    for (const id of reply.queued ?? []) await notifier.report(chat.id, id, { awaitsLanding: true });
   }
   // Messages are taken in order, but a slow one, such as an accept with its checks, goes on beside the next.
   bot.use((update: Update) => {
@@ -167,7 +119,7 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
   const tell = async (task: number): Promise<void> => {
     for (const chat of chats) {
       // One chat that has blocked the bot must not hold up the others. Its message is tried again at the next change.
-      await report(hub, bot.api, memory, chat, task).catch((error) => {
+      await notifier.report(chat, task).catch((error) => {
         if (!isPermanent(error)) throw error;
         service.report(
           `Task ${task}'s message to chat ${chat} was not delivered: ${error.description}. Write to the bot there.`,

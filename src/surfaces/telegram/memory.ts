@@ -11,7 +11,7 @@ import {
   SEEN_UPDATES,
 } from "../../features/telegram/storage.js";
 import { ONLY } from "../../store/collections.js";
-import type { Buttons } from "./format.js";
+import type { Buttons } from "./delivery.js";
 
 /** All that the bot must still know after a restart. */
 export class BotMemory {

@@ -1,17 +1,23 @@
 import { type Api, GrammyError } from "grammy/web";
-import { dollars, plural, withNode } from "../../core/format.js";
-import { type RequestView, type TaskView, whyUnchecked } from "../../core/view.js";
+import { isBusy } from "../../core/task.js";
+import type { RequestView, TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
+import { renderEnding } from "../../features/accept/text.js";
+import type { Posts } from "../../features/telegram/storage.js";
 import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { progressOf } from "../../presenters/progress.js";
-import { indent, paragraphs, unpainted } from "../../text/format.js";
-import { renderOpinions } from "../text/opinions.js";
+import { oneLine, plain, unpainted } from "../../text/format.js";
 import { renderRequest } from "../text/task.js";
-import { type Buttons, deliver, keyboard, type Outgoing } from "./format.js";
+import { type Buttons, deliver, keyboard, type Outgoing } from "./delivery.js";
 import type { BotMemory } from "./memory.js";
+import { codeBlock } from "./rich-text.js";
+import { outcomeText, requestText, runText } from "./task-text.js";
 
+const SUMMARY_CHARS = 200;
 const REMIND_MS = 30 * 60_000;
+/** Keys among a task's posts. The first marks that the chat has put the task in the landing queue. */
+const [LANDING, ACT_RESULT] = ["landing", "result"];
 const ANSWERED = { allow: "Allowed", reject: "Rejected", answer: "Answered" };
 
 /** It changes when there is something new to say of a pull request. CI that has merely started is not. */
@@ -20,12 +26,16 @@ function reviewKey({ pullRequest }: TaskView): string {
   return ["in_review", head, ci === "none" ? "pending" : ci, review, conflicts, state, problem !== null].join(" ");
 }
 
-function statusOf({ id, title, runs, state }: TaskView, number: number): string {
-  const run = runs[number - 1];
-  const ending = run?.failure
-    ? `failed (${run.failure.kind})`
-    : (run?.outcome ?? (state === "needs_you" ? "waits for you" : "working"));
-  return `Task ${id}: ${title}\nRun ${number} · ${withNode(run?.agent ?? "", run?.node)} · ${run?.role} · ${ending}${run?.outcome ? ` · ${plural(run.changedFiles.length, "file")} · ${dollars(run.costUsd)}` : ""}`;
+/** A chat is watched in the terminal, and a batch has one digest in place of all that its tasks would say. */
+const isFollowed = ({ kind, batch }: TaskView): boolean => kind !== "chat" && !batch;
+
+/** Names the message that says what a task has come to, if it is due one. */
+export function outcomeKey(task: TaskView): string | undefined {
+  const { state, subtasks, failure, runs } = task;
+  if (!isFollowed(task)) return undefined;
+  if (state === "in_review") return reviewKey(task);
+  const isNews = (state === "ready" && subtasks.length === 0) || (state === "failed" && failure?.kind !== "stopped");
+  return isNews ? `${state} ${runs.length}` : undefined;
 }
 
 function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoing {
@@ -53,21 +63,25 @@ function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoi
         ];
   return {
     heading: `Task ${task} needs you`,
-    body: renderRequest(request, unpainted),
-    fixed: request.kind === "permission",
+    body: requestText(request),
+    overflow: {
+      name: "request.txt",
+      text: renderRequest(request, unpainted),
+      summary: oneLine(request.summary, SUMMARY_CHARS),
+    },
     buttons,
   };
 }
 
 function concluding(task: TaskView, memory: BotMemory): Outgoing {
-  const { id, state, runs, failure, debate, leadRun, warnings, checkEdits } = task;
+  const { id, state, runs, failure } = task;
   const [primary, alternative] = actionsFor(task) as [NextAction, NextAction];
   const button = ({ label, action, input }: NextAction) =>
     memory.button(label, { action, input, runs: action === "accept" ? undefined : runs.length });
   if (state === "failed")
     return {
       heading: `Task ${id} failed`,
-      body: failure?.message ?? "",
+      body: plain(failure?.message ?? ""),
       buttons: [[button(primary), button(alternative)]],
     };
   if (state === "in_review")
@@ -76,28 +90,26 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
       body: [...progressOf(task), task.pullRequest?.url].join("\n"),
       buttons: [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
     };
-  const lead = runs[(leadRun ?? 0) - 1];
-  const unchecked = whyUnchecked(task);
-  const checks = unchecked
-    ? `Not checked: ${unchecked}.`
-    : task.checks.map(({ command, passed }) => `${passed ? "✓" : "✗"} ${command}`).join("\n");
-  const edits = checkEdits.length > 0 && `! It edits tests or check settings:\n${indent(checkEdits.join("\n"))}`;
-  const body = debate
-    ? debate.questions.at(-1)?.recap
-    : paragraphs(
-        lead?.result,
-        ...progressOf(task),
-        checks,
-        task.commitMessage && `Commit message:\n${indent(task.commitMessage)}`,
-        renderOpinions(task, unpainted),
-        ...warnings.map((it) => `! ${it}`),
-        edits,
-      );
   return {
     heading: `Task ${id} is ready`,
-    body: body ?? "",
+    ...outcomeText(task),
     buttons: task.answersOnly ? undefined : [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
   };
+}
+
+function actResult({ id, runs }: TaskView): Outgoing {
+  const text = plain(runs.at(-1)?.result ?? "").trimEnd();
+  return {
+    heading: `Task ${id} is done`,
+    body: codeBlock(text),
+    overflow: { name: "result.txt", text, maxMessages: 1 },
+  };
+}
+
+function landingResult(task: TaskView): Outgoing {
+  const { id, ending, warnings } = task;
+  if (ending?.how === "accepted") return { heading: `Task ${id} has landed`, body: renderEnding(task) };
+  return { heading: `Task ${id} did not land`, body: plain(warnings.join("\n")) };
 }
 
 /** A message that is gone cannot be edited, which must not hold up the other notifications. */
@@ -108,75 +120,129 @@ function unlessPermanent(error: unknown): undefined {
 export const isPermanent = (error: unknown): error is GrammyError =>
   error instanceof GrammyError && [400, 403].includes(error.error_code);
 
-/** Brings a chat's messages about a task up to date. Doing it twice says nothing twice. */
-export async function report(
-  context: ActionContext,
-  api: Api,
-  memory: BotMemory,
-  chat: number,
-  id: number,
-): Promise<void> {
-  const task = findTaskView(context, id);
-  if (!task) return;
-  const posts = memory.posts(chat, id);
-  const keep = (key: string, post: (typeof posts)[string]): void =>
-    memory.keepPosts(chat, id, Object.assign(posts, { [key]: post }));
-  async function post(key: string, outgoing: Outgoing, more = {}): Promise<void> {
-    const messages = await deliver(api, chat, { ...outgoing, topic: memory.place(chat).topic });
-    memory.keepSubject(chat, messages, id);
-    keep(key, { message: messages.at(-1) ?? 0, text: outgoing.buttons ? "" : outgoing.body, at: Date.now(), ...more });
-  }
-  // A chat is watched in the terminal, so only what blocks it is worth a message.
-  const isFollowed = task.kind !== "chat" && (task.state !== "done" || Object.keys(posts).length > 0);
-  // A batch has one digest, in place of all that its tasks would say.
-  const { alert } = task;
-  if (alert && (task.batch || task.ending) && !posts[alert.title])
-    await post(alert.title, { body: `${alert.title}\n\n${alert.body}` }, { isClosed: true });
-  if (task.batch) return;
+/** Brings one chat's messages about one task up to date. Doing it twice says nothing twice. */
+class TaskMessages {
+  readonly #posts: Posts;
 
-  for (const { number, outcome } of isFollowed && task.schedule === null ? task.runs : []) {
-    const [key, text] = [`run ${number}`, statusOf(task, number)];
-    const earlier = posts[key];
-    if (!earlier && outcome === null) await post(key, { body: text });
-    if (!earlier || earlier.text === text) continue;
-    await api.editMessageText(chat, earlier.message, text).catch(unlessPermanent);
-    keep(key, { ...earlier, text });
+  constructor(
+    readonly notifier: Notifier,
+    readonly chat: number,
+    readonly task: TaskView,
+  ) {
+    this.#posts = notifier.memory.posts(chat, task.id);
   }
 
-  const ending =
-    ((task.state === "ready" && task.subtasks.length === 0) ||
-      (task.state === "failed" && task.failure?.kind !== "stopped")) &&
-    isFollowed
-      ? `${task.state} ${task.runs.length}`
-      : task.state === "in_review" && isFollowed
-        ? reviewKey(task)
-        : undefined;
-  const current = [...task.requests.map((request) => request.id), ending];
-  for (const [key, earlier] of Object.entries(posts).filter(
-    ([key, it]) => !key.startsWith("run ") && !it.isClosed && !current.includes(key),
-  )) {
-    const answer = context.app.store.log.answers(id).find((it) => it.id === key);
-    const label = answer
-      ? `${ANSWERED[answer.answer.type]} by ${answer.actor.name} (${answer.actor.surface})`
-      : task.ending
-        ? `The task was ${task.ending.how}`
-        : "No longer open";
-    await api
-      .editMessageReplyMarkup(chat, earlier.message, { reply_markup: keyboard([[[label, "-"]]]) })
-      .catch(unlessPermanent);
-    keep(key, { ...earlier, isClosed: true });
+  async update(awaitsLanding: boolean): Promise<void> {
+    const { task } = this;
+    const { alert, batch, ending } = task;
+    if (awaitsLanding) this.#keep(LANDING, { message: 0, text: "", at: Date.now(), isClosed: true });
+    if (alert && (batch || ending) && !this.#posts[alert.title])
+      await this.#post(alert.title, { body: `${alert.title}\n\n${alert.body}` }, { isClosed: true });
+    const outcome = outcomeKey(task);
+    if (!batch) {
+      await this.#updateRuns();
+      await this.#closeOutdated(outcome);
+      await this.#updateRequests();
+    }
+    if (this.#posts[LANDING] && !isBusy(task.state)) await this.#endLanding(outcome);
+    if (outcome && !this.#posts[outcome]) await this.#post(outcome, concluding(task, this.notifier.memory));
+    if (this.#owesActResult()) await this.#post(ACT_RESULT, actResult(task), { isClosed: true });
   }
-  for (const request of task.requests) {
-    const earlier = posts[request.id];
-    if (!earlier) await post(request.id, asking(task, request, memory));
-    else if (!earlier.wasRepeated && Date.now() - earlier.at > REMIND_MS) {
-      await api
-        .sendMessage(chat, `Task ${id} is still waiting for you.`, {
-          reply_parameters: { message_id: earlier.message },
-        })
-        .catch(unlessPermanent);
-      keep(request.id, { ...earlier, wasRepeated: true });
+
+  #keep(key: string, post: Posts[string] | undefined): void {
+    if (post) this.#posts[key] = post;
+    else delete this.#posts[key];
+    this.notifier.memory.keepPosts(this.chat, this.task.id, this.#posts);
+  }
+
+  async #post(key: string, outgoing: Outgoing, more: Partial<Posts[string]> = {}): Promise<void> {
+    const { api, memory } = this.notifier;
+    const messages = await deliver(api, this.chat, { ...outgoing, topic: memory.place(this.chat).topic });
+    memory.keepSubject(this.chat, messages, this.task.id);
+    this.#keep(key, { message: messages.at(-1) ?? 0, text: "", at: Date.now(), ...more });
+  }
+
+  /** Each run has one message, edited in place. An action is too brief for one. */
+  async #updateRuns(): Promise<void> {
+    const { task } = this;
+    if (!isFollowed(task) || task.kind === "act" || task.schedule !== null) return;
+    for (const { number, outcome } of task.runs) {
+      const [key, text] = [`run ${number}`, runText(task, number)];
+      const earlier = this.#posts[key];
+      if (!earlier && outcome === null) await this.#post(key, { body: text }, { text });
+      if (!earlier || earlier.text === text) continue;
+      await this.notifier.api.editMessageText(this.chat, earlier.message, text).catch(unlessPermanent);
+      this.#keep(key, { ...earlier, text });
     }
   }
-  if (ending && !posts[ending]) await post(ending, concluding(task, memory));
+
+  /** Buttons that no longer apply give way to a label that says why. */
+  async #closeOutdated(outcome: string | undefined): Promise<void> {
+    const { context, api } = this.notifier;
+    const { id, requests, ending } = this.task;
+    const current = [...requests.map((request) => request.id), outcome];
+    for (const [key, earlier] of Object.entries(this.#posts)) {
+      if (key.startsWith("run ") || earlier.isClosed || current.includes(key)) continue;
+      const answer = context.app.store.log.answers(id).find((it) => it.id === key);
+      const otherwise = ending ? `The task was ${ending.how}` : "No longer open";
+      const label = answer
+        ? `${ANSWERED[answer.answer.type]} by ${answer.actor.name} (${answer.actor.surface})`
+        : otherwise;
+      const reply_markup = keyboard([[[label, "-"]]]);
+      await api.editMessageReplyMarkup(this.chat, earlier.message, { reply_markup }).catch(unlessPermanent);
+      this.#keep(key, { ...earlier, isClosed: true });
+    }
+  }
+
+  async #updateRequests(): Promise<void> {
+    const { api, memory } = this.notifier;
+    for (const request of this.task.requests) {
+      const earlier = this.#posts[request.id];
+      if (!earlier) await this.#post(request.id, asking(this.task, request, memory));
+      else if (!earlier.wasRepeated && Date.now() - earlier.at > REMIND_MS) {
+        const quoting = { reply_parameters: { message_id: earlier.message } };
+        await api
+          .sendMessage(this.chat, `Task ${this.task.id} is still waiting for you.`, quoting)
+          .catch(unlessPermanent);
+        this.#keep(request.id, { ...earlier, wasRepeated: true });
+      }
+    }
+  }
+
+  /** Says how the landing queue dealt with the task, unless another message does. */
+  async #endLanding(outcome: string | undefined): Promise<void> {
+    const { alert, ending, state } = this.task;
+    const isSaid = (alert && ending) || state === "needs_you" || (outcome && !this.#posts[outcome]);
+    if (!isSaid) await this.#post(LANDING, landingResult(this.task), { isClosed: true });
+    this.#keep(LANDING, undefined);
+  }
+
+  /** An action that was begun and answered at the computer has shown its result there. */
+  #owesActResult(): boolean {
+    const { id, kind, ending } = this.task;
+    if (kind !== "act" || ending?.how !== "accepted" || this.#posts[ACT_RESULT]) return false;
+    return Object.keys(this.#posts).length > 0 || this.notifier.context.app.store.tasks.get(id).isRemote;
+  }
+}
+
+/** Tells chats of tasks, one at a time, so that two callers cannot both post the same thing. */
+export class Notifier {
+  #latest: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    readonly context: ActionContext,
+    readonly api: Api,
+    readonly memory: BotMemory,
+  ) {}
+
+  report(chat: number, id: number, { awaitsLanding = false } = {}): Promise<void> {
+    const update = async (): Promise<void> => {
+      const task = findTaskView(this.context, id);
+      if (task) await new TaskMessages(this, chat, task).update(awaitsLanding);
+    };
+    // Each failure is for its own caller to deal with.
+    const result = this.#latest.then(update, update);
+    this.#latest = result;
+    return result;
+  }
 }

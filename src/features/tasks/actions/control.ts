@@ -7,7 +7,7 @@ import { MODE_SUMMARIES } from "../../../core/mode.js";
 import { activeRun, isBusyExternally, leadRun, type RunOptions, stateOf, type Task } from "../../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
 import { choices, flag, mode, node, taskId, text, toggle } from "../../../engine/actions/fields.js";
-import { taskView } from "../../../engine/actions/outputs.js";
+import { taskView, taskWith } from "../../../engine/actions/outputs.js";
 import { currentView } from "../../../engine/actions/task-queries.js";
 import { confirmation, omitUndefined, updateIdleTask, updateOpenTask } from "../../../engine/actions/task-updates.js";
 import { configurationFor, schedulingOf, trustWarning } from "../../../engine/configuration.js";
@@ -135,7 +135,7 @@ export const stop = defineAction({
   name: "stop",
   summary: "Stop a task's work, its preview and its auto-merge, keeping its files",
   input: z.object({ task: taskId }),
-  output: taskView,
+  output: taskWith({ wasRunning: z.boolean() }),
   access: PEOPLE,
   command: { usage: "stop <task>", help: { group: "Answer and direct", example: "baton stop 4" } },
   async run({ task }, context) {
@@ -148,8 +148,9 @@ export const stop = defineAction({
       await stopPreview(context.app, task),
       stopAutoMerge(context, task),
     ];
-    if (!stopped.includes(true)) context.warn(`Task ${task} was not running.`);
-    return currentView(context, task);
+    const wasRunning = stopped.includes(true);
+    if (!wasRunning) context.warn(`Task ${task} was not running.`);
+    return { ...currentView(context, task), wasRunning };
   },
   text: ({ id, failure }) =>
     failure?.kind === "stopped" ? `Task ${id} is stopped. To carry on: baton rerun ${id}` : "",

@@ -1,4 +1,4 @@
-import { Refusal } from "../../../core/errors.js";
+import { Refusal, UsageError } from "../../../core/errors.js";
 import type { TaskView } from "../../../core/view.js";
 import { runningHub } from "../../../engine/hub-process.js";
 import { invoke } from "../../../features/registry.js";
@@ -36,7 +36,10 @@ export const toolHandlers: Handlers = {
     session.show(await session.invoke("attach", input), (it, paint) => renderStatus(it, paint, { withOutcome: false }));
   },
 
-  async "open-handoffs"(session) {
+  async "open-handoffs"(session, _input, { flags }) {
+    // With options, the person means to offer work. The hub's token is not what they asked for.
+    if (Object.keys(flags).length > 0)
+      throw new UsageError('Say what the work is: baton handoff "Add a cache" --done "…"');
     const mustAsk = session.interactive && !runningHub(session.context.app);
     if (mustAsk && !(await askYesOrNo(session, "Handoffs need the hub. Start it?")))
       throw new Refusal("The hub was not started.");
