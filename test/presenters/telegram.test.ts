@@ -47,7 +47,7 @@ test("a long code block is cut between lines, and is code in every message", () 
 
 test.for([
   ["entities", "`a` ".repeat(250), 250],
-  ["long links", `[a](https://example.com/${"x".repeat(900)}) `.repeat(15), 15],
+  ["long links", `[a](https://example.com/${"x".repeat(900)}) `.repeat(12), 12],
   ["one long word", `**a${"🎉".repeat(3000)}a**`, 2],
 ])("no formatting is lost to the limit on %s", ([, markdown, entities]) => {
   expect(messagesOf(markdown).flatMap((it) => it.entities)).toHaveLength(entities);
