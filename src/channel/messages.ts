@@ -34,6 +34,13 @@ export interface SayResult {
   pick?: { title: string; options: { label: string; line: string }[] };
 }
 
+export interface SlashEntry {
+  name: string;
+  /** Its name, then its arguments. */
+  usage: string;
+  summary: string;
+}
+
 export type FromPhone =
   { type: "hello"; name: string; after?: number } | { type: "ping" } | { type: "call"; number: number; call: Call };
 

@@ -1,3 +1,4 @@
+import type { Attachment } from "../core/agent.js";
 import type { ChecklistItem } from "../core/conversation.js";
 import { escapeInvisible, plural } from "../core/format.js";
 import type { ToolCall } from "../core/operation.js";
@@ -133,6 +134,12 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
     default:
       return undefined;
   }
+}
+
+/** The files that came with an event. */
+export function attachmentsOf(event: Update): Attachment[] {
+  if (event.type === "task.created") return event.origin.attachments;
+  return event.type === "task.attached" ? event.attachments : [];
 }
 
 /** For a surface that cannot take back what it has printed: a message is shown as it is written, and only once. */

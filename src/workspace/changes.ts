@@ -180,6 +180,18 @@ export async function diffStat(
   return perFile(await partsOf(repository, from, to, paths), countLines);
 }
 
+/** By new path, the old one of each file that the diff shows as renamed. */
+export async function renamedFiles(repository: Repository, from: string, to: string): Promise<Map<string, string>> {
+  const split = await splitOffLarge(repository, from, to);
+  const list = (similarity: string, ends: { from: string; to: string }): Promise<string[]> =>
+    gitList(repository, ["diff-tree", "-r", "-z", similarity, "--name-status", "--diff-filter=R", ends.from, ends.to]);
+  // Git would read large files to compare them, so those count only if they moved unedited.
+  const fields = [...(await list("-M", split)), ...(split.large.length > 0 ? await list("-M100%", { from, to }) : [])];
+  const renamed = new Map<string, string>();
+  for (let at = 0; at < fields.length; at += 3) renamed.set(fields[at + 2] as string, fields[at + 1] as string);
+  return renamed;
+}
+
 /** Makes in the files the change from one tree to another: all of it, or nothing if a later edit is in the way. */
 export async function applyChange(checkout: Repository, from: string, to: string): Promise<boolean> {
   const [, ...submodules] = await comparisons(checkout, from, to);

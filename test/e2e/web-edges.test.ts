@@ -11,14 +11,12 @@ async function openChanges(world, script, options) {
   const page = await openPage((await world.startHub()).url, undefined, options);
   await page.evaluate(() => location.assign("#/task/1/changes"));
   await page.locator(".diff-row").first().waitFor();
-  const file = (path) => page.locator(`.file[data-path=${JSON.stringify(path)}]`);
-  const pick = (name) => page.getByRole("navigation", { name: "Changed files" }).getByText(name).click();
   /** As when the person comes back from their editor. */
   async function editByHand(files) {
     writeFiles(task.workspace, files);
-    await page.evaluate(() => dispatchEvent(new Event("focus")));
+    await page.refocus();
   }
-  return { page, file, pick, editByHand };
+  return { page, file: page.file, pick: page.pick, editByHand };
 }
 
 test("a comment lands on the pressed line: past a secret, in a renamed file, a link and a submodule", async () => {
@@ -88,15 +86,18 @@ test("keys reach the last files, and a draft neither takes them nor loses them",
   await page.sees("Outdated");
 });
 
-test("Accept lists the files as they are now, and a rewind can be undone after a reload", async () => {
+test("Accept lists the files as they are now, Close has an undo, and so has a rewind after a reload", async () => {
   const world = await createWorld({ agents: [] });
   const { page, editByHand } = await openChanges(world, "echo a > a.txt");
   await page.push("Accept");
-  await page.getByText("1 file", { exact: true }).click();
+  await page.getByRole("checkbox", { name: "a.txt" }).waitFor();
   await editByHand({ "late.txt": "late\n" });
   await page.sees("The files changed after you pressed Accept.");
   await page.getByRole("checkbox", { name: "late.txt" }).waitFor();
   await page.push("Cancel");
+  await page.push("Close");
+  await page.push("Reopen");
+  await page.getByRole("button", { name: "Accept" }).waitFor();
 
   await page.tab("runs");
   await page.push("Rewind to this run");
@@ -107,6 +108,8 @@ test("Accept lists the files as they are now, and a rewind can be undone after a
   await page.tab("changes");
   await page.sees("0 of 2 files viewed");
   await page.push("Accept");
+  await expect.poll(() => page.getByRole("button", { name: "Add to the queue" }).isEnabled()).toBe(true);
+  expect(await page.getByText("Open a pull request").count()).toBe(0);
   await page.push("Add to the queue");
   await expect.poll(() => git(world.repo, "show", "--format=", "--name-only")).toBe("a.txt\nlate.txt");
 });

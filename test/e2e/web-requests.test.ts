@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { describeRule } from "../../src/core/rule.js";
-import { DESKTOP, openPage, PHONE } from "../support/browser.js";
+import { DESKTOP, openPage, PHONE, PIXEL } from "../support/browser.js";
 import { createRepository } from "../support/files.js";
 import { ask, say, shell, tool } from "../support/model/replies.js";
 import { createWorld } from "../support/world.js";
@@ -33,7 +33,7 @@ test("a question is shown verbatim, with its descriptions, and takes several ans
 
 test("Allow waits until the whole command was in view, and Always shows its rule first", async () => {
   const world = await createWorld({ agents: [] });
-  const names = Array.from({ length: 150 }, (_, at) => `file${at}`).join(" ");
+  const names = Array.from({ length: 12 }, (_, at) => `${"long-name-".repeat(9)}${at}`).join(" ");
   world.model.script(shell(`touch ${names}`), say("Done."));
   await world.json("new", "Touch", "--mode", "ask", "--wait");
   const page = await openTask(world, PHONE);
@@ -51,20 +51,21 @@ test("Allow waits until the whole command was in view, and Always shows its rule
   expect(saved.map(describeRule).join("\n")).toBe(shown);
 });
 
-test("a file that goes with an answer reaches the waiting agent, and shows in the transcript", async () => {
+test("a file and an image that go with an answer reach the waiting agent, and show in the transcript", async () => {
   const world = await createWorld({ agents: [] });
   world.model.script(ask("Which design?", []), say("Got it."));
   await world.json("new", "Design", "--wait");
   const page = await openTask(world, DESKTOP);
-  await page
-    .getByLabel("Attach a file")
-    .setInputFiles({ name: "a.txt", mimeType: "text/plain", buffer: Buffer.from("A") });
-  await page.sees("a.txt ×");
+  await page.attach("a.txt", Buffer.from("A"));
+  await page.attach("b.png");
   await page.getByLabel("Message the agent").fill("This one");
   await page.push("Send");
   await page.sees("Got it.");
   await page.sees(/attached \S*a.txt/);
-  expect(world.model.requests.at(-1).text).toMatch(/This one\s+Attached: \S+a.txt/);
+  await page.getByAltText("b.png").waitFor();
+  const { messages } = world.model.requests.at(-1);
+  expect(messages.map(({ text }) => text).join()).toMatch(/This one\s+Attached: \S+a.txt/);
+  expect(messages.flatMap(({ images = [] }) => images)).toEqual([PIXEL]);
 });
 
 test("slash choices apply to the New form, search takes several words, and check output keeps its colours", async () => {
@@ -76,14 +77,27 @@ test("slash choices apply to the New form, search takes several words, and check
   await page.keyboard.type("observe");
   await page.push("Start");
   await expect.poll(() => page.getByRole("combobox", { name: "Mode" }).inputValue()).toBe("observe");
+  for (const [line, role, name, value] of [
+    ["/agent builtin", "combobox", "Agent", "builtin"],
+    ["/model anthropic:claude-sonnet-4-6", "textbox", "Model", "anthropic:claude-sonnet-4-6"],
+  ]) {
+    await expect.poll(() => page.getByLabel("Describe the work").inputValue()).toBe("");
+    await page.getByLabel("Describe the work").fill(line);
+    await page.push("Start");
+    await expect.poll(() => page.getByRole(role, { name }).inputValue()).toBe(value);
+  }
+  await page.getByLabel("Check").fill("make test");
   await page.getByRole("combobox", { name: "Repository" }).selectOption("Add another…");
   const other = createRepository(join(world.env.HOME, "other"));
   await page.getByLabel("The folder of a git repository").fill("~/other");
   await page.push("Add repository");
   await expect.poll(async () => (await world.json("repo", "list")).map(({ path }) => path)).toContain(other);
   expect(await page.getByRole("combobox", { name: "Mode" }).inputValue()).toBe("");
-  expect(await world.json("search", "files REPO change")).toMatchObject([{ id: 1 }]);
-  expect(await world.json("search", "files absent")).toEqual([]);
+  expect(await page.getByLabel("Check").inputValue()).toBe("");
+  await page.getByLabel("Search").fill("files absent");
+  await page.sees("No task matches");
+  await page.getByLabel("Search").fill("files REPO change");
+  await page.getByRole("link", { name: /^Change the files/ }).waitFor();
   await page.evaluate(() => location.assign("#/task/1/runs"));
   await expect.poll(() => page.locator(".ansi-red").first().textContent()).toBe("red");
 

@@ -33,6 +33,7 @@ test.for([DESKTOP, PHONE])(
     await page.getByLabel("Describe the work").pressSequentially("Retry with backoff in @retr");
     await page.push("src/retry.js");
     await page.getByLabel("Check").fill("node src/retry.js");
+    await page.attach("sketch.png");
     await page.reload();
     expect(await page.getByLabel("Describe the work").inputValue()).toBe("Retry with backoff in @src/retry.js ");
     await page.getByLabel("Agent").selectOption("claude-code");
@@ -41,6 +42,7 @@ test.for([DESKTOP, PHONE])(
 
     await page.sees("which always asks");
     await expect.poll(() => page.title()).toBe("(1) Baton");
+    await expect.poll(() => page.getByAltText("sketch.png").evaluate((it) => it.naturalWidth)).toBe(1);
     await page.inspect("permission");
     await page.push("Allow once");
     await page.sees("waiting longer each time");
@@ -51,7 +53,7 @@ test.for([DESKTOP, PHONE])(
     await page.push("Add comment");
     await page.locator(".token-keyword").first().waitFor();
     await page.inspect("changes");
-    await page.push("Split");
+    if (viewport === DESKTOP) await page.push("Split");
     await page.push("Send 1 comment");
     await page.sees("attempt <= 5");
     expect(model.requests.at(-1).text).toMatch(/src\/retry.js:3\n>.*attempt <= 3.*\nMake it five/);
@@ -108,7 +110,7 @@ test("foreign text stays text, keys work, and a restart of the hub misses nothin
     element.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
   });
   await page.sees("shot.png");
-  await box.fill("Look at this");
+  await box.fill("/rerun Look at this");
   await box.press("Enter");
   await page.sees("Saw the picture.");
   expect(world.model.requests.at(-1).messages.at(-1).images).toEqual([btoa("PNG")]);
@@ -146,6 +148,7 @@ test("a debate shows formulas, a race its candidates, and a spec is edited and a
   await page.sees("Spec to approve");
   await page.tab("spec");
   await page.sees("By builtin");
+  await expect.poll(() => page.locator("main").getByText("A heap", { exact: true }).count()).toBe(1);
   await page.push("Edit");
   await page.getByLabel("The spec").fill("## Goal\nA binary heap");
   await page.sees("Save or cancel your edit of the spec first");
@@ -173,9 +176,9 @@ test("a first run says what to set up and offers the demo, within 150 KB", async
   await page.sees("now lowers the case");
 });
 
-test("Accept names the files whose diff was shown, and Revert takes it back", async () => {
+test("Accept names the files whose diff was shown, a failed check can be overruled, and Revert takes it back", async () => {
   const world = await createWorld({ files: FILES, agents: [] });
-  const { workspace } = await world.scripted("echo fresh > old/notes.txt", "--check", "true");
+  const { workspace } = await world.scripted("echo fresh > old/notes.txt", "--check", "test ! -e late.txt");
   const page = await openPage((await world.startHub()).url, DESKTOP, { expected: /409/ });
   await page.evaluate(() => location.assign("#/task/1/changes"));
   await page.sees("fresh");
@@ -185,10 +188,14 @@ test("Accept names the files whose diff was shown, and Revert takes it back", as
   await page.sees("Not checked");
   await page.accept();
   await page.sees("have changed since you saw them (late.txt)");
+  await page.sees("Look again: open Changes");
   await page.inspect("stale");
   await page.tab("changes");
   await page.sees("unseen");
   await page.push("Commit to main");
+  await page.sees("To accept it as it is: press Commit anyway");
+  await page.inspect("blocked");
+  await page.push("Commit anyway");
   await page.sees(/Accepted as \w+ on main/);
   await page.inspect("accepted");
   await page.push("Revert");

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { filesOf, gapAbove, linesAbove } from "../../src/presenters/changed-files.js";
-import { partnersOf, sideBySide } from "../../src/surfaces/web/review/rows.js";
+import { tokenize } from "../../src/presenters/highlight.js";
+import { partnersOf, sideBySide, wordsOf } from "../../src/surfaces/web/review/rows.js";
+import { highlightLines, withSyntax } from "../../src/surfaces/web/review/syntax.js";
 
 const patch = (path, ...lines) => `diff --git a/${path} b/${path}\n${lines.join("\n")}\n`;
 const edit = (path, ...lines) => patch(path, "index 1..2 100644", `--- a/${path}`, `+++ b/${path}`, ...lines);
@@ -41,4 +43,19 @@ test("the lines around hunks with no context have their numbers on both sides", 
 test("a last line with no newline stands beside the one that replaces it", () => {
   const { lines } = filesOf(edit("a", "@@ -1 +1 @@", "-a", "\\ No newline at end of file", "+b"))[0].hunks[0];
   expect(sideBySide(lines, partnersOf(lines))).toMatchObject([[{ text: "a" }, { text: "b" }], [{ kind: "remark" }]]);
+});
+
+test("syntax is read across lines and around changed words, and loses no text", () => {
+  const body = ["@@ -1,4 +1,4 @@", "  * @return {new}", "  */", '-let a = "x old y";', '+let a = "x new y";', " "];
+  const { lines } = filesOf(edit("a.js", ...body))[0].hunks[0];
+  const syntax = highlightLines(lines, (code) => tokenize(code, "js"));
+  const textOf = (pieces) => pieces.map(({ text }) => text).join("");
+  expect(lines.map((line) => textOf(syntax.get(line)))).toEqual(lines.map(({ text }) => text));
+  expect(syntax.get(lines[1])).toEqual([{ text: " */", scope: "comment" }]);
+  expect(withSyntax(wordsOf(lines[3], lines[2]), syntax.get(lines[3])).slice(-4)).toMatchObject([
+    { text: '"x ', scope: "string" },
+    { text: "new", isChanged: true },
+    { text: ' y"', scope: "string" },
+    { text: ";" },
+  ]);
 });

@@ -10,6 +10,9 @@ export const [DESKTOP, PHONE] = [
   { width: 360, height: 740 },
 ];
 
+/** A PNG of one pixel. */
+export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
 /** A page that fails its test on any console error. With SCREENS set to a folder, `inspect` saves pictures there. */
 export async function openPage(url, viewport = DESKTOP, { expected = /^$/, ...options } = {}) {
   const browser = await chromium.launch({
@@ -39,16 +42,33 @@ async function openTab(context, url, viewport) {
       await page.push("Accept");
       await page.push("Commit to main");
     },
+    /** The section of one file in Changes. */
+    file: (path) => page.locator(`.file[data-path=${JSON.stringify(path)}]`),
+    /** Goes to a file by the tree, which a phone must open first. */
+    async pick(name) {
+      if (viewport === PHONE) await page.getByRole("button", { name: /files? viewed/ }).click();
+      await page.getByRole("navigation", { name: "Changed files" }).getByText(name).click();
+    },
+    /** As when the person comes back from another window. */
+    refocus: () => page.evaluate(() => dispatchEvent(new Event("focus"))),
+    async attach(name, buffer = Buffer.from(PIXEL, "base64")) {
+      await page.getByLabel("Attach a file").setInputFiles({ name, mimeType: "application/octet-stream", buffer });
+      await page.sees(`${name} ×`);
+    },
     tab: (name) => page.getByRole("link", { name, exact: true }).click(),
     sees: (text) => page.getByText(text).filter({ visible: true }).first().waitFor(),
     /** In light and dark: nothing serious for axe, and nothing wider than the screen. */
     async inspect(name) {
-      await page.evaluate(axe.source);
+      if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
       for (const colorScheme of ["dark", "light"]) {
         await page.emulateMedia({ colorScheme });
         // Only the colours differ between the two.
         const rules = colorScheme === "dark" ? { runOnly: ["color-contrast"] } : {};
-        const { violations } = await page.evaluate((options) => globalThis.axe.run(options), rules);
+        // Describing and sending back each element that passes takes longer than checking it.
+        const violations = await page.evaluate(
+          async (options) => (await globalThis.axe.run({ ...options, resultTypes: ["violations"] })).violations,
+          rules,
+        );
         const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
         expect(serious.map(({ id, nodes }) => `${name}: ${id} ${nodes[0].html}`)).toEqual([]);
         if (!process.env.SCREENS) continue;

@@ -3,27 +3,34 @@ import * as z from "zod/mini";
 import { megabytes } from "../../core/diff.js";
 import { Refusal } from "../../core/errors.js";
 import { imageTypeOf } from "../../core/images.js";
+import { MAX_SHOWN_BYTES } from "../../core/limits.js";
 import { defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { runNumber, taskId } from "../../engine/actions/fields.js";
-import { stringOrNull, strings } from "../../engine/actions/outputs.js";
+import { string, stringOrNull } from "../../engine/actions/outputs.js";
 import { gitWorkspaceOf } from "../../engine/files/snapshots.js";
-import { comparisonAt, diffStat } from "../../workspace/changes.js";
+import { changedFiles, comparisonAt, renamedFiles } from "../../workspace/changes.js";
 import { startGit, tryGit } from "../../workspace/git.js";
 import { endsOf } from "./ends.js";
-
-const MAX_FILE_BYTES = 5_000_000;
 
 export const changedPaths = defineAction({
   name: "changed-paths",
   summary: "List the paths that a task's change touches",
   input: z.object({ task: taskId }),
-  output: strings,
+  /** A renamed file is one entry, which has `oldPath`. */
+  output: z.array(z.object({ path: string, oldPath: z.optional(string) })),
   access: PEOPLE,
   readOnly: true,
   async run({ task: id }, { app }) {
     const task = app.store.tasks.get(id);
     const ends = await endsOf(task, {});
-    return ends ? (await diffStat(gitWorkspaceOf(task).repository, ends.from, ends.to)).map(({ path }) => path) : [];
+    if (!ends) return [];
+    const { repository } = gitWorkspaceOf(task);
+    const [paths, renamed] = await Promise.all([
+      changedFiles(repository, ends.from, ends.to),
+      renamedFiles(repository, ends.from, ends.to),
+    ]);
+    const oldPaths = new Set(renamed.values());
+    return paths.filter((path) => !oldPaths.has(path)).map((path) => ({ path, oldPath: renamed.get(path) }));
   },
 });
 
@@ -49,8 +56,8 @@ export const changedFile = defineAction({
     const object = `${side === "old" ? from : to}:${inner}`;
     const { code, stdout: size } = await tryGit(repository, ["cat-file", "-s", object]);
     if (code !== 0) throw missing;
-    if (Number(size) > MAX_FILE_BYTES)
-      throw new Refusal(`${path} is over ${megabytes(MAX_FILE_BYTES)}, too large to show.`);
+    if (Number(size) > MAX_SHOWN_BYTES)
+      throw new Refusal(`${path} is over ${megabytes(MAX_SHOWN_BYTES)}, too large to show.`);
     const bytes = await buffer((await startGit(repository, ["cat-file", "blob", object])).stdout);
     const type = imageTypeOf(path);
     // Text under an image's name stays text, so that its secrets are redacted.

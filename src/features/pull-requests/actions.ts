@@ -19,6 +19,7 @@ import { currentView } from "../../engine/actions/task-queries.js";
 import { detectManualEdits } from "../../engine/files/manual-edits.js";
 import { ForgeError } from "../../forges/forge.js";
 import { type Paint, plain, stateLabel } from "../../text/format.js";
+import { listRemotes } from "../../workspace/remote.js";
 import { renderEnding } from "../accept/text.js";
 import { refuseIfStacked } from "../order/flow.js";
 import { rememberTokens, remotesFor } from "./connection.js";
@@ -193,4 +194,17 @@ export const merge = defineAction({
     throw new TaskRefusal(id, `was not merged. ${view.ending ? "Its pull request has been closed." : cause}`);
   },
   text: renderState,
+});
+
+export const remotes = defineAction({
+  name: "remotes",
+  summary: "List the git remotes to which a task could be pushed",
+  input: z.object({ task: taskId }),
+  output: z.array(string),
+  access: PEOPLE,
+  readOnly: true,
+  async run({ task }, { app }) {
+    const { workspace } = app.store.tasks.get(task);
+    return workspace.kind === "worktree" ? listRemotes(workspace.repository) : [];
+  },
 });

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Answer, Call, SayResult } from "../../channel/messages.js";
+import type { Answer, Call, SayResult, SlashEntry } from "../../channel/messages.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { number, string } from "../../engine/actions/outputs.js";
@@ -9,18 +9,18 @@ import type { ChatState } from "../../features/chat/storage.js";
 import { type ActionName, invoke } from "../../features/registry.js";
 import { repositoryNamed } from "../../features/repos/registry.js";
 import { unpainted } from "../../text/format.js";
-import { say } from "../slash/interpreter.js";
+import { nameOf, SLASH_COMMANDS, say } from "../slash/interpreter.js";
 
 export const SERVED = CATALOG.filter(({ needsOwnProcess }) => !needsOwnProcess);
 
-export const sayInput = z.object({
+const sayInput = z.object({
   text: z.string(),
   task: z.optional(z.int()),
   choices: z._default(z.partialRecord(z.enum(["agent", "model", "effort", "mode"]), z.nullish(z.string())), {}),
   attachments: z._default(z.array(z.string()), []),
 });
 
-export const sayOutput = z.object({
+const sayOutput = z.object({
   task: z.optional(number),
   repo: string,
   choices: z.record(string, z.nullish(string)),
@@ -43,16 +43,35 @@ async function sayOnce(context: ActionContext, input: unknown): Promise<SayResul
   return { task: place.task, repo: place.cwd, choices: place.choices, ...shown };
 }
 
+/** What the hub serves beside the actions. Slash commands belong to the surfaces, so no feature can. */
+export const SLASH_CALLS = [
+  {
+    name: "say",
+    summary: "Send text or a slash command, as the chat does",
+    input: sayInput,
+    output: sayOutput,
+    run: sayOnce,
+  },
+  {
+    name: "slash-commands",
+    summary: "List the slash commands",
+    input: z.object({}),
+    output: z.array(z.object({ name: string, usage: string, summary: string })),
+    run: (): SlashEntry[] => SLASH_COMMANDS.map((it) => ({ name: nameOf(it), usage: it.usage, summary: it.summary })),
+  },
+];
+
 async function perform(hub: ActionContext, { name, input, repo, deadline = Infinity }: Call): Promise<Answer> {
   try {
     if (Date.now() > deadline) throw new Refusal("That reached the computer too late, so it was not done.");
     const served = SERVED.find((it) => it.name === name);
-    if (name !== "say" && !served) return { status: 404, error: `There is no action "${name}".` };
+    const slashCall = SLASH_CALLS.find((it) => it.name === name);
+    if (!slashCall && !served) return { status: 404, error: `There is no action "${name}".` };
     if (!repo && served?.needsRepository) throw new UsageError("Name a registered repository with repo.");
     const context = repo ? { ...hub, cwd: repositoryNamed(hub.app, repo).path } : hub;
     return {
       status: 200,
-      result: await (name === "say" ? sayOnce(context, input) : invoke(name as ActionName, input as never, context)),
+      result: await (slashCall ? slashCall.run(context, input) : invoke(name as ActionName, input as never, context)),
     };
   } catch (error) {
     return {

@@ -5,7 +5,7 @@ import { loggedEvent, taskSummary, taskView } from "../../engine/actions/outputs
 import { CATALOG } from "../../features/catalog.js";
 import { WORKER_ACTIONS } from "../../features/handoff/worker-actions.js";
 import { type ActionName, loadAction } from "../../features/registry.js";
-import { SERVED, sayInput, sayOutput } from "./gateway.js";
+import { SERVED, SLASH_CALLS } from "./gateway.js";
 
 const parameter = (name: string, place: string, description: string) => ({
   name,
@@ -48,12 +48,6 @@ export async function openApiDocument(): Promise<object> {
   ): object => ({
     post: { operationId, summary, parameters, requestBody: { content: json(input) }, responses: responses(output) },
   });
-  const say = {
-    name: "say",
-    summary: "Send text or a slash command, as the chat does",
-    input: sayInput,
-    output: sayOutput,
-  };
   return {
     openapi: "3.1.0",
     info: { title: "Baton", version: manifest.version },
@@ -81,7 +75,7 @@ export async function openApiDocument(): Promise<object> {
       ]),
       ...Object.fromEntries(WORKER_ACTIONS.map((it) => [`/handoff/${it.name}`, post(`handoff-${it.name}`, it, [])])),
       ...Object.fromEntries(
-        [...actions, say].map((it) => [`/api/actions/${it.name}`, post(it.name, it, ACTION_PARAMETERS)]),
+        [...actions, ...SLASH_CALLS].map((it) => [`/api/actions/${it.name}`, post(it.name, it, ACTION_PARAMETERS)]),
       ),
     },
   };

@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { describeProtection, dollars } from "../../core/format.js";
+import { Problem } from "./attempt.js";
+import { useLoaded } from "./hooks.js";
 import { useQuery } from "./hub.js";
-import { Problem, useModule } from "./parts.js";
 
 const when = (iso: string | null): string =>
   iso ? new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "an unknown time";
@@ -12,7 +13,7 @@ export function Agents(): JSX.Element {
     useQuery("agents", {}, { staleOn }),
     useQuery("costs", {}, { staleOn }),
   ];
-  const chart = useModule(() => import("./chart.js"));
+  const chart = useLoaded(() => import("./chart.js"));
   return (
     <section class="pane narrow" tabIndex={0} aria-label="Agents and spend">
       <a class="back" href="#/">
@@ -30,26 +31,31 @@ export function Agents(): JSX.Element {
       {chart && costs && costs.days.length > 0 && <chart.SpendChart {...costs} />}
       <h1>Agents</h1>
       <Problem text={error} />
-      {agents.map(({ id, displayName, available, version, guard, confined, billing, advice, limit, windows }) => (
-        <article key={id} class="card">
-          <h2>
-            {displayName}{" "}
-            <span class={`state ${!available ? "done" : limit ? "needs_you" : "ready"}`}>
-              {!available ? "not ready" : limit ? "limited" : "ready"}
-            </span>
-          </h2>
-          <p class="muted">
-            {advice ?? [version, `billed by ${billing}`].filter(Boolean).join(" · ")} ·{" "}
-            {describeProtection({ guard, confined })}
-          </p>
-          {limit && <p>Its limit lifts at {when(limit.resetsAt)}.</p>}
-          {windows.map(({ name, usedPercent, resetsAt }) => (
-            <label key={name} class="toolbar">
-              <meter max={100} high={80} value={usedPercent} /> {name}: {usedPercent}% used, resets at {when(resetsAt)}
-            </label>
-          ))}
-        </article>
-      ))}
+      {agents
+        .toSorted((a, b) => Number(b.available) - Number(a.available))
+        .map(({ id, displayName, available, version, guard, confined, billing, advice, limit, windows }) => (
+          <article key={id} class="card">
+            <h2>
+              {displayName}{" "}
+              <span class={`state ${!available ? "done" : limit ? "needs_you" : "ready"}`}>
+                {!available ? "not ready" : limit ? "limited" : "ready"}
+              </span>
+            </h2>
+            <p class="muted">
+              {[version, available && `billed by ${billing}`, describeProtection({ guard, confined })]
+                .filter(Boolean)
+                .join(" · ")}
+            </p>
+            {advice && <p class="muted">{advice}</p>}
+            {limit && <p>Its limit lifts at {when(limit.resetsAt)}.</p>}
+            {windows.map(({ name, usedPercent, resetsAt }) => (
+              <label key={name} class="toolbar">
+                <meter max={100} high={80} value={usedPercent} /> {name}: {usedPercent}% used, resets at{" "}
+                {when(resetsAt)}
+              </label>
+            ))}
+          </article>
+        ))}
     </section>
   );
 }

@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Pushed } from "../../channel/messages.js";
+import { AttemptButton, useAttempt } from "./attempt.js";
+import { useKept } from "./hooks.js";
 import { act, isPhone, listen, look } from "./hub.js";
-import { go, useAttempt, useKept } from "./parts.js";
+import { go } from "./parts.js";
 
 const canNotify = isSecureContext && "Notification" in globalThis;
 
@@ -43,14 +45,8 @@ export function NotifyButton(): JSX.Element | null {
     return <span class="muted">For notifications, add this page to your Home Screen.</span>;
   if (!canNotify || isOn) return null;
   return (
-    <button
-      type="button"
-      class="quiet"
-      title={attempt.error}
-      disabled={attempt.blocked}
-      onClick={() => attempt.run(() => turnOn().then(() => setOn(true)))}
-    >
+    <AttemptButton attempt={attempt} kind="quiet" title={attempt.error} work={() => turnOn().then(() => setOn(true))}>
       {attempt.error ? "Not allowed" : "Notify me"}
-    </button>
+    </AttemptButton>
   );
 }

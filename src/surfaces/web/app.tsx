@@ -1,17 +1,19 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Agents } from "./agents.js";
+import { CurrentTask, Problem } from "./attempt.js";
+import { useKept } from "./hooks.js";
 import { isPhone, useStatus } from "./hub.js";
 import { Inbox } from "./inbox.js";
 import { NewTask } from "./new-task.js";
-import { ago, CurrentTask, Empty, Problem, useKept } from "./parts.js";
+import { ago, Empty } from "./parts.js";
 import { recall } from "./storage.js";
 import { TaskPage } from "./task/page.js";
 
 const KEYS = {
   "j k, g G": "Move; first and last",
   "J K": "Scroll the task",
-  "f, /": "Filter; search",
+  "f, /": "Filter the inbox; search it, or a change's files",
   a: "Go to the task's request or next action",
   "Enter, x": "There: the primary action; its alternative",
   "] [": "Next and previous file of a change",
@@ -122,7 +124,7 @@ export function App(): JSX.Element {
   return (
     <>
       {status === "offline" && <Offline />}
-      <div class={`app ${path[0] ? "in-page" : "in-inbox"}`}>
+      <div class={`app ${path[0] ? "in-page" : "in-inbox"} ${path[2] === "changes" ? "in-changes" : ""}`}>
         <Inbox current={current} />
         <main>
           <CurrentTask.Provider value={current}>{pageAt(path)}</CurrentTask.Provider>

@@ -1,8 +1,11 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useRef, useState } from "preact/hooks";
 import type { SayResult } from "../../channel/messages.js";
-import { act, say, useQuery } from "./hub.js";
-import { folderName, Problem, useAttempt, useKept } from "./parts.js";
+import { withButtons } from "../../presenters/remedies.js";
+import { CurrentTask, Problem, useAttempt } from "./attempt.js";
+import { useKept, useLoaded } from "./hooks.js";
+import { act, slashCommands, useQuery, useStatus } from "./hub.js";
+import { folderName } from "./parts.js";
 import { recall } from "./storage.js";
 
 const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
@@ -41,26 +44,16 @@ function Suggestions({
   );
 }
 
-/** The lines of /help, which are "/name ARGUMENTS: what it does". */
 function Commands({ typed, onPick }: { typed: string; onPick(name: string): void }): JSX.Element {
-  const [help, setHelp] = useState("");
-  useEffect(
-    () =>
-      void say({ text: "/help" }).then(
-        ({ text = "" }) => setHelp(text),
-        () => undefined,
-      ),
-    [],
-  );
-  const lines = help.split("\n").filter((line) => line.startsWith(`/${typed.toLowerCase()}`));
-  const nameOf = (line: string): string => line.slice(1).replace(/[ :].*/, "");
+  const commands = useLoaded(slashCommands, useStatus()) ?? [];
+  const matches = commands.filter(({ name }) => name.startsWith(typed.toLowerCase()));
   // Enter sends a name that is complete.
-  const offered = lines.some((line) => nameOf(line) === typed) ? [] : lines.slice(0, SUGGESTIONS);
+  const offered = matches.some(({ name }) => name === typed.toLowerCase()) ? [] : matches.slice(0, SUGGESTIONS);
   return (
     <div class="suggestions commands">
-      {offered.map((line) => (
-        <button key={line} type="button" onClick={() => onPick(nameOf(line))}>
-          {line}
+      {offered.map(({ name, usage, summary }) => (
+        <button key={name} type="button" onClick={() => onPick(name)}>
+          /{usage} <span class="muted">{summary}</span>
         </button>
       ))}
     </div>
@@ -157,7 +150,7 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
         </div>
       )}
       {children}
-      <Problem text={attempt.error} />
+      <Problem text={attempt.error} onDismiss={attempt.dismiss} />
       <label class="attach" title="Attach a file">
         +
         <input
@@ -187,9 +180,10 @@ export function SlashReply({
   onPick(line: string): void;
   onClose(): void;
 }): JSX.Element {
+  const task = useContext(CurrentTask);
   return (
     <output class="reply">
-      <pre tabIndex={0}>{text ?? pick?.title}</pre>
+      <pre tabIndex={0}>{withButtons(text ?? pick?.title ?? "", task)}</pre>
       <div class="buttons">
         {pick?.options.map(({ label, line }) => (
           <button key={line} type="button" onClick={() => onPick(line)}>

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Answer, Call, Pushed, SayInput, SayResult } from "../../channel/messages.js";
+import type { Answer, Call, Pushed, SayInput, SayResult, SlashEntry } from "../../channel/messages.js";
 import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
 import { keep, recall } from "./storage.js";
 import { type Listener, pause, RECONNECT_MS, type Status, type Transport } from "./transport/transport.js";
@@ -8,6 +8,7 @@ const RETRIES = 15;
 /** Shorter than the retries take, so that a command which is given up on can no longer start. */
 const DEADLINE_MS = 10_000;
 const REFRESH_MS = 60;
+const TOO_LARGE_TO_KEEP: ActionName[] = ["diff", "changed-file", "attached-image"];
 
 export const isPhone = document.documentElement.dataset.place === "phone";
 
@@ -70,6 +71,9 @@ export const act = <Name extends ActionName>(
 
 export const say = (input: SayInput, repo?: string): Promise<SayResult> => send({ name: "say", input, repo });
 
+export const slashCommands = async (): Promise<SlashEntry[]> =>
+  unwrap(await transport.call({ name: "slash-commands", input: {} }));
+
 export const look = async <Name extends ActionName>(
   name: Name,
   input: InputOf<Name>,
@@ -88,13 +92,15 @@ interface QueryOptions {
   staleOn?(pushed: Pushed): boolean;
   /** For what another program can change, with no event. */
   staleOnReturn?: boolean;
+  /** For what this page changes, with no event: it is read again whenever this differs. */
+  version?: unknown;
 }
 
 /** An action's result, kept current. A phone also remembers it, to stay readable while the computer is away. */
 export function useQuery<Name extends ActionName>(
   name: Name,
   input: InputOf<Name>,
-  { repo, staleOn, staleOnReturn }: QueryOptions = {},
+  { repo, staleOn, staleOnReturn, version }: QueryOptions = {},
 ): { data?: ResultOf<Name>; error?: string } {
   const key = `view ${JSON.stringify([name, input, repo])}`;
   const [state, setState] = useState<{ key: string; data?: ResultOf<Name>; error?: string }>();
@@ -108,7 +114,7 @@ export function useQuery<Name extends ActionName>(
         const answer = await transport.call({ name, input, repo }).catch(() => undefined);
         if (isGone || !answer) break;
         setState(answer.status === 200 ? { key, data: answer.result as ResultOf<Name> } : { key, error: answer.error });
-        if (isPhone && answer.status === 200 && !/^(diff|changed-file)$/.test(name)) keep(key, answer.result);
+        if (isPhone && answer.status === 200 && !TOO_LARGE_TO_KEEP.includes(name)) keep(key, answer.result);
       }
       isLoading = false;
     }
@@ -120,6 +126,6 @@ export function useQuery<Name extends ActionName>(
       removeEventListener("focus", load);
       stop();
     };
-  }, [key]);
+  }, [key, version]);
   return state?.key === key ? state : { data: isPhone ? recall(key) : undefined };
 }

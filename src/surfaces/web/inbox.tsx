@@ -5,9 +5,11 @@ import type { TaskState } from "../../core/task.js";
 import type { TaskSummary } from "../../core/view.js";
 import { groupInbox, type InboxGroup } from "../../presenters/inbox.js";
 import { progressOf } from "../../presenters/progress.js";
+import { withButtons } from "../../presenters/remedies.js";
 import { NotifyButton, useAlerts } from "./alerts.js";
+import { useKeys } from "./hooks.js";
 import { changes, look, useQuery, useStatus } from "./hub.js";
-import { ago, Empty, folderName, go, Segments, StateBadge, useKeys } from "./parts.js";
+import { ago, Empty, folderName, go, Segments, StateBadge } from "./parts.js";
 
 const FILTERS = {
   All: ["needs_you", "failed", "ready", "working", "queued", "in_review"],
@@ -24,7 +26,11 @@ const PAGE = 50;
 const TYPING_MS = 150;
 
 function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen: boolean }): JSX.Element {
-  const detail = task.match ?? task.requests[0]?.summary ?? task.failure?.message ?? progressOf(task).at(-1);
+  const detail =
+    task.match ??
+    task.requests[0]?.summary ??
+    (task.failure && withButtons(task.failure.message, task.id)) ??
+    progressOf(task).at(-1);
   const link = useRef<HTMLAnchorElement>(null);
   useEffect(() => void (isOpen && link.current?.scrollIntoView({ block: "nearest" })), [isOpen]);
   return (
@@ -78,7 +84,7 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
       "?": () => go("/keys"),
     },
     f: () => setFilter(names[(names.indexOf(filter) + 1) % names.length] as Filter),
-    "/": () => document.querySelector<HTMLElement>("[type=search]")?.focus(),
+    "/": () => [...document.querySelectorAll<HTMLElement>("[type=search]")].find((it) => it.offsetParent)?.focus(),
   });
 
   return (

@@ -1,17 +1,11 @@
 import { render } from "preact";
 import { App } from "./app.js";
 import { connect, isPhone } from "./hub.js";
+import { followWidth } from "./layout.js";
 import { migrateComments } from "./storage.js";
 import { overHttp } from "./transport/http.js";
 
-const narrow = matchMedia("(max-width: 760px)");
-const layOut = (): unknown =>
-  document.documentElement.classList.toggle(
-    "mobile",
-    narrow.matches || new URLSearchParams(location.search).get("mobile") === "1",
-  );
-narrow.addEventListener("change", layOut);
-layOut();
+followWidth();
 
 // A link that signs in or pairs may be opened in a tab that is already showing the app.
 addEventListener("hashchange", () => /^#(token|pair|relay)=/.test(location.hash) && location.reload());

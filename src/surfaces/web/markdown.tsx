@@ -2,7 +2,7 @@ import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChildren, h, type JSX } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import { replaceFormulas } from "../../presenters/formulas.js";
-import { useModule } from "./parts.js";
+import { useLoaded } from "./hooks.js";
 
 // Foreign text becomes elements only through this file, and never passes through innerHTML.
 
@@ -10,7 +10,7 @@ const parser = new Marked({ gfm: true, breaks: true });
 const MAX_HIGHLIGHTED_CHARS = 20_000;
 
 export function Code({ code, language = "" }: { code: string; language?: string }): JSX.Element {
-  const highlighter = useModule(() => import("../../presenters/highlight.js"));
+  const highlighter = useLoaded(() => import("../../presenters/highlight.js"));
   const pieces = useMemo(
     () => (code.length < MAX_HIGHLIGHTED_CHARS && highlighter?.tokenize(code, language)) || [{ text: code }],
     [highlighter, code],
@@ -19,7 +19,7 @@ export function Code({ code, language = "" }: { code: string; language?: string 
 }
 
 function Formula({ source }: { source: string }): JSX.Element {
-  const [katex, element] = [useModule(() => import("katex")), useRef<HTMLSpanElement>(null)];
+  const [katex, element] = [useLoaded(() => import("katex")), useRef<HTMLSpanElement>(null)];
   useEffect(() => {
     const options = {
       output: "mathml",

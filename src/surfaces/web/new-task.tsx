@@ -4,9 +4,11 @@ import type { SayResult } from "../../channel/messages.js";
 import { describeProtection } from "../../core/format.js";
 import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
 import type { AgentReport } from "../../features/agents/reports.js";
+import { AttemptButton, Problem, useAttempt } from "./attempt.js";
 import { Composer, SlashReply } from "./composer.js";
+import { useKept } from "./hooks.js";
 import { act, changes, isPhone, say, useQuery } from "./hub.js";
-import { Choice, go, Problem, Segments, useAttempt, useKept } from "./parts.js";
+import { Choice, go, Segments } from "./parts.js";
 
 const BLANK = {
   kind: "task" as "task" | "debate" | "race",
@@ -37,14 +39,9 @@ function FirstRun({ agents }: { agents: AgentReport[] }): JSX.Element {
       </dl>
       <Problem text={attempt.error} />
       <div class="buttons">
-        <button
-          type="button"
-          class="primary"
-          disabled={attempt.blocked}
-          onClick={() => attempt.run(async () => go(`/task/${(await act("demo", {})).id}`))}
-        >
+        <AttemptButton attempt={attempt} kind="primary" work={async () => go(`/task/${(await act("demo", {})).id}`)}>
           Try the demo
-        </button>
+        </AttemptButton>
         <span class="muted">It needs no key. Its model is scripted.</span>
       </div>
     </section>
@@ -71,13 +68,13 @@ function AddRepository({ onAdded }: { onAdded(name: string): void }): JSX.Elemen
       </label>
       <Problem text={attempt.error} />
       <div class="buttons">
-        <button
-          type="button"
-          disabled={attempt.blocked || !path}
-          onClick={() => attempt.run(async () => onAdded((await act("add-repo", { path })).name))}
+        <AttemptButton
+          attempt={attempt}
+          disabled={!path}
+          work={async () => onAdded((await act("add-repo", { path })).name)}
         >
           Add repository
-        </button>
+        </AttemptButton>
       </div>
     </section>
   );
@@ -92,9 +89,14 @@ export function NewTask(): JSX.Element {
       setForm({ ...form, [key]: value });
   // A mode or a check that suits one repository may be wrong, or unsafe, in the next.
   const setRepo = (repo: string): void => setForm({ ...form, repo, mode: "", check: "" });
-  const { data: repositories } = useQuery("repos", { added: form.repo } as never, {
-    staleOn: (it) => changes()(it) && it.type === "task.created",
-  });
+  const { data: repositories } = useQuery(
+    "repos",
+    {},
+    {
+      version: form.repo,
+      staleOn: (it) => changes()(it) && it.type === "task.created",
+    },
+  );
   const repo = (repositories?.find(({ name }) => name === form.repo) ?? repositories?.[0])?.name;
   const { data: agents } = useQuery("agents", {}, { repo });
   const ready = agents?.filter(({ available }) => available) ?? [];

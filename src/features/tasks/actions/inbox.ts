@@ -1,12 +1,16 @@
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod/mini";
+import { megabytes } from "../../../core/diff.js";
+import { Refusal } from "../../../core/errors.js";
+import { MAX_SHOWN_BYTES } from "../../../core/limits.js";
 import { OPEN_STATES, TASK_STATES } from "../../../core/task.js";
 import { summarize } from "../../../core/view.js";
 import { uploadsOf } from "../../../engine/actions/access.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
 import { taskId, text } from "../../../engine/actions/fields.js";
 import { boolean, loggedEvent, number, string, taskSummary } from "../../../engine/actions/outputs.js";
+import { statOf } from "../../../system/paths.js";
 
 const EVENTS_PER_PAGE = 300;
 const UPLOAD_KEPT_MS = 86_400_000;
@@ -73,4 +77,21 @@ export const upload = defineAction({
   output: z.object({ path: string }),
   access: PEOPLE,
   run: ({ name, base64 }, context) => ({ path: saveUpload(context, name, Buffer.from(base64, "base64")) }),
+});
+
+export const attachedImage = defineAction({
+  name: "attached-image",
+  summary: "An image that was attached to a task, as a data URL",
+  /** `path` is the one that the task's events give. */
+  input: z.object({ task: taskId, path: text }),
+  output: z.object({ image: string }),
+  access: PEOPLE,
+  readOnly: true,
+  run({ task, path }, { app }) {
+    const type = app.store.tasks.get(task).attachments.find((it) => it.path === path)?.imageType;
+    const size = type && statOf(path)?.size;
+    if (!size) throw new Refusal(`Task ${task} has no such image.`);
+    if (size > MAX_SHOWN_BYTES) throw new Refusal(`It is over ${megabytes(MAX_SHOWN_BYTES)}, too large to show.`);
+    return { image: `data:${type};base64,${readFileSync(path, "base64")}` };
+  },
 });

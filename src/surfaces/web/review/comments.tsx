@@ -4,8 +4,9 @@ import { escapeInvisible } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
 import { type CommentPlace, describePlace } from "../../../features/comments/flow.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { useKept } from "../hooks.js";
 import { act } from "../hub.js";
-import { Problem, useAttempt, useKept } from "../parts.js";
 
 const STATUSES: Record<CommentView["status"], string> = {
   pending: "Not sent yet",
@@ -34,13 +35,12 @@ export function CommentCard({
 }): JSX.Element {
   const attempt = useAttempt();
   const mark = (label: string, next: "pending" | "dismissed"): JSX.Element => (
-    <button
-      type="button"
-      disabled={attempt.blocked}
-      onClick={() => attempt.run(() => act("mark-comments", { task: task as number, ids: [id], status: next }))}
+    <AttemptButton
+      attempt={attempt}
+      work={() => act("mark-comments", { task: task as number, ids: [id], status: next })}
     >
       {label}
-    </button>
+    </AttemptButton>
   );
   const where = place && (!isAtItsLine || place.endLine) && escapeInvisible(describePlace(place));
   return (

@@ -7,10 +7,11 @@ import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
 import type { CommentPlace } from "../../../features/comments/flow.js";
 import { type ChangedFile, gapAbove, hasPath, isGenerated, linesAbove } from "../../../presenters/changed-files.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { look, useQuery } from "../hub.js";
-import { Problem, useAttempt } from "../parts.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
 import { type LineOptions, Lines } from "./lines.js";
+import { anchorOf, offsetOf } from "./navigation.js";
 import { WhenVisible } from "./visible.js";
 
 const CONTEXT_LINES = 3;
@@ -38,15 +39,11 @@ const numberOf = ({ after, before }: DiffLine): number => after ?? before ?? 0;
 const keyOf = (line: DiffLine): string => `${sideOf(line)} ${numberOf(line)}`;
 const lastLineOf = ({ side, line, endLine }: CommentPlace): string => `${side} ${endLine ?? line}`;
 
-export const anchorOf = ({ path }: ChangedFile): string => `file ${path}`;
-
-/** Keys go on from the file that has the focus, since the last ones cannot be scrolled to the top. */
-export function goToFile(element: Element | null | undefined): void {
-  element?.querySelector<HTMLElement>(".name")?.focus({ preventScroll: true });
-  element?.scrollIntoView();
-}
-
-export const Counts = ({ file: { isBinary, added, removed } }: { file: ChangedFile }): JSX.Element =>
+export const Counts = ({
+  file: { isBinary, added, removed },
+}: {
+  file: Pick<ChangedFile, "isBinary" | "added" | "removed">;
+}): JSX.Element =>
   isBinary ? (
     <span class="muted counts">binary</span>
   ) : (
@@ -137,9 +134,9 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
     return lines ? (
       <Lines lines={lines} options={options} />
     ) : (
-      <button type="button" class="gap" disabled={attempt.blocked} onClick={() => attempt.run(() => expand(index))}>
+      <AttemptButton attempt={attempt} kind="gap" work={() => expand(index)}>
         {label} <span class="muted">{escapeInvisible(hunks[index]?.heading ?? "")}</span>
-      </button>
+      </AttemptButton>
     );
   }
   const mayGoOn =
@@ -154,9 +151,7 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
   /** Folding a long file from its middle would otherwise skip the files after it. */
   function fold(next: boolean | undefined): void {
     setUnfolded(next);
-    const [element, pane] = [section.current, section.current?.closest(".pane")];
-    if (element && pane && element.getBoundingClientRect().top < pane.getBoundingClientRect().top)
-      element.scrollIntoView();
+    if (section.current && offsetOf(section.current) < 0) section.current.scrollIntoView();
   }
 
   return (

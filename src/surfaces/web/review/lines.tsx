@@ -3,12 +3,13 @@ import { useMemo } from "preact/hooks";
 import type { DiffLine } from "../../../core/diff.js";
 import { escapeInvisible } from "../../../core/format.js";
 import { SIGNS } from "../diff.js";
-import { Code } from "../markdown.js";
+import { useLoaded } from "../hooks.js";
 import { partnersOf, sideBySide, wordsOf } from "./rows.js";
+import { highlightLines, withSyntax } from "./syntax.js";
 import { WhenVisible } from "./visible.js";
 
 const ROWS_IN_A_BLOCK = 50;
-const ROW_PX = 24;
+const ROW_PX = 21;
 
 export interface LineOptions {
   language?: string;
@@ -19,10 +20,21 @@ export interface LineOptions {
   below(line: DiffLine): ComponentChildren;
 }
 
-export function Lines({ lines, options }: { lines: DiffLine[]; options: LineOptions }): JSX.Element {
-  const { language, isSplit, isSelected, commentOn, below } = options;
-  const partners = useMemo(() => partnersOf(lines), [lines]);
-  const rows = useMemo(() => (isSplit ? sideBySide(lines, partners) : lines.map((it) => [it])), [lines, isSplit]);
+type Row = (DiffLine | undefined)[];
+
+interface BlockProps {
+  rows: Row[];
+  partners: Map<DiffLine, DiffLine>;
+  options: LineOptions;
+}
+
+function Block({ rows, partners, options }: BlockProps): JSX.Element {
+  const { language = "", isSplit, isSelected, commentOn, below } = options;
+  const highlighter = useLoaded(() => import("../../../presenters/highlight.js"));
+  const syntax = useMemo(() => {
+    const lines = [...new Set(rows.flat())].filter((line) => line !== undefined);
+    return highlighter && highlightLines(lines, (code) => highlighter.tokenize(code, language));
+  }, [highlighter, rows]);
 
   function cell(line: DiffLine | undefined, side: number): JSX.Element {
     const number = isSplit && side === 0 ? line?.before : (line?.after ?? line?.before);
@@ -45,12 +57,15 @@ export function Lines({ lines, options }: { lines: DiffLine[]; options: LineOpti
         )}
         <span class="sign">{SIGNS[line.kind]}</span>
         <span class="text">
-          {wordsOf(line, partner).map(({ text, isChanged }, at) =>
-            isChanged ? (
-              <mark key={at}>{escapeInvisible(text)}</mark>
-            ) : (
-              <Code key={at} code={escapeInvisible(text)} language={language} />
-            ),
+          {withSyntax(wordsOf(line, partner), syntax?.get(line) ?? [{ text: line.text }]).map(
+            ({ text, scope, isChanged }, at) =>
+              isChanged ? (
+                <mark key={at}>{escapeInvisible(text)}</mark>
+              ) : (
+                <span key={at} class={scope && `token-${scope}`}>
+                  {escapeInvisible(text)}
+                </span>
+              ),
           )}
           {line.crlf && partner && !partner.crlf && <mark title="A carriage return">␍</mark>}
         </span>
@@ -58,20 +73,32 @@ export function Lines({ lines, options }: { lines: DiffLine[]; options: LineOpti
     );
   }
 
-  const drawRow = (row: (DiffLine | undefined)[], at: number): JSX.Element => (
-    <div key={at}>
-      <div class="diff-row">{row.map(cell)}</div>
-      {[...new Set(row)].map((line) => line && below(line))}
-    </div>
-  );
-  const starts = Array.from({ length: Math.ceil(rows.length / ROWS_IN_A_BLOCK) }, (_, at) => at * ROWS_IN_A_BLOCK);
   return (
     <>
-      {starts.map((start) => (
+      {rows.map((row, at) => (
+        <div key={at}>
+          <div class="diff-row">{row.map(cell)}</div>
+          {[...new Set(row)].map((line) => line && below(line))}
+        </div>
+      ))}
+    </>
+  );
+}
+
+export function Lines({ lines, options }: { lines: DiffLine[]; options: LineOptions }): JSX.Element {
+  const partners = useMemo(() => partnersOf(lines), [lines]);
+  const blocks = useMemo(() => {
+    const rows = options.isSplit ? sideBySide(lines, partners) : lines.map((it) => [it]);
+    const length = Math.ceil(rows.length / ROWS_IN_A_BLOCK);
+    return Array.from({ length }, (_, at) => rows.slice(at * ROWS_IN_A_BLOCK, (at + 1) * ROWS_IN_A_BLOCK));
+  }, [lines, options.isSplit]);
+  return (
+    <>
+      {blocks.map((rows, at) => (
         <WhenVisible
-          key={start}
-          estimate={Math.min(ROWS_IN_A_BLOCK, rows.length - start) * ROW_PX}
-          draw={() => rows.slice(start, start + ROWS_IN_A_BLOCK).map(drawRow)}
+          key={at}
+          estimate={rows.length * ROW_PX}
+          draw={() => <Block rows={rows} partners={partners} options={options} />}
         />
       ))}
     </>

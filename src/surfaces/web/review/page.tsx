@@ -1,76 +1,68 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Pushed } from "../../../channel/messages.js";
 import { plural } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
 import { type ChangedFile, filesOf, hasPath } from "../../../presenters/changed-files.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { useKept, useKeys } from "../hooks.js";
 import { act, useQuery } from "../hub.js";
-import { Empty, Problem, Segments, useAttempt, useKept, useKeys } from "../parts.js";
+import { useIsMobile } from "../layout.js";
+import { Empty, Segments } from "../parts.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
-import { FileReview, goToFile, type Review } from "./file.js";
+import { Counts, FileReview, type Review } from "./file.js";
+import { REVIEW_KEYS } from "./navigation.js";
+import { markOf, useProgress } from "./progress.js";
 import { FileTree, inTreeOrder } from "./tree.js";
 
-/** Rounding can leave an element this far from where it was scrolled to. */
-const SLACK_PX = 2;
-
-/** Each element's distance from where scrolling to it would put it. */
-function offsetsOf(selector: string): [HTMLElement, number][] {
-  const top = document.querySelector(".pane")?.getBoundingClientRect().top ?? 0;
-  return [...document.querySelectorAll<HTMLElement>(selector)].map((it) => [
-    it,
-    it.getBoundingClientRect().top - top - Number.parseFloat(getComputedStyle(it).scrollMarginTop),
-  ]);
+/** Which of a task's changes are shown. With neither, all. */
+interface Scope {
+  run?: number;
+  since?: number;
 }
 
-const next = (selector: string) => () =>
-  offsetsOf(selector)
-    .find(([, offset]) => offset > SLACK_PX)?.[0]
-    .scrollIntoView();
-const previous = (selector: string) => () =>
-  offsetsOf(selector)
-    .findLast(([, offset]) => offset < -SLACK_PX)?.[0]
-    .scrollIntoView();
+interface ScopesProps {
+  task: TaskView;
+  since?: number;
+  scope: Scope;
+  onChange(scope: Scope): void;
+}
 
-/** The file with the focus while its start is in view, and else the one at the top. Before the first it is -1. */
-function currentFile(): { files: HTMLElement[]; at: number; isPastItsStart: boolean } {
-  const [offsets, height] = [offsetsOf(".review .file"), document.querySelector(".pane")?.clientHeight ?? 0];
-  const at = offsets.findLastIndex(
-    ([it, offset]) => offset <= SLACK_PX || (offset < height && it.contains(document.activeElement)),
+function Scopes({ task, since, scope, onChange }: ScopesProps): JSX.Element | null {
+  const runs = task.runs.filter(({ changedFiles }) => changedFiles.length > 0);
+  if (runs.length < 2) return null;
+  const option = (it: Scope, label: string): [string, string] => [JSON.stringify(it), label];
+  return (
+    <Segments
+      label="Which changes"
+      value={JSON.stringify(scope)}
+      onChange={(value) => onChange(JSON.parse(value))}
+      options={[
+        option({}, "All changes"),
+        ...(since ? [option({ since }, "Since my last review")] : []),
+        ...runs.map(({ number }) => option({ run: number }, `Run ${number}`)),
+      ]}
+    />
   );
-  return { files: offsets.map(([it]) => it), at, isPastItsStart: (offsets[at]?.[1] ?? 0) < -SLACK_PX };
 }
 
-function nextFile(): void {
-  const { files, at } = currentFile();
-  goToFile(files[at + 1]);
-}
-
-function previousFile(): void {
-  const { files, at, isPastItsStart } = currentFile();
-  goToFile(files[isPastItsStart ? at : at - 1]);
-}
-
-function toggleViewed(): void {
-  const { files, at } = currentFile();
-  const file = files[Math.max(at, 0)];
-  file?.querySelector<HTMLElement>("[type=checkbox]")?.click();
-  goToFile(file);
-}
-
-/** The last run whose change this browser showed before the present ones. */
-function useLastReviewed({ id, runs }: TaskView, isShown: boolean): number | undefined {
-  const [shown, setShown] = useKept<number[]>(`reviewed ${id}`, []);
-  const latest = runs.findLast(({ outcome, changedFiles }) => outcome && changedFiles.length > 0)?.number;
-  useEffect(() => {
-    if (isShown && latest && !shown.includes(latest)) setShown([...shown.slice(-1), latest]);
-  }, [isShown, latest]);
-  return shown.findLast((run) => run < (latest ?? 0));
+/** The comments on no file of this diff. They start folded once the person has nothing to decide about them. */
+function OtherComments({ task, comments }: { task?: number; comments: CommentView[] }): JSX.Element | null {
+  if (comments.length === 0) return null;
+  return (
+    <details class="fold" open={comments.some(({ status }) => status === "pending" || status === "held")}>
+      <summary class="muted">{plural(comments.length, "other comment")}</summary>
+      {comments.map((comment) => (
+        <CommentCard key={comment.id} task={task} comment={comment} />
+      ))}
+    </details>
+  );
 }
 
 export function Changes({ task, onShown }: { task: TaskView; onShown(tree: string): void }): JSX.Element {
   const { id } = task;
-  const [scope, setScope] = useState<{ run?: number; since?: number }>({});
+  const [scope, setScope] = useState<Scope>({});
   const range = { task: id, ...scope };
   const filesChanged = (it: Pushed): boolean => it.task === id && /^(run\.changed|workspace\.|fact\.)/.test(it.type);
   const { data, error } = useQuery("diff", range, { staleOn: filesChanged });
@@ -80,96 +72,97 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
     { staleOn: (it) => filesChanged(it) || (it.task === id && /^(comment\.|run\.reported)/.test(it.type)) },
   );
   const files = useMemo(() => inTreeOrder(filesOf(data?.diff ?? "")), [data?.diff]);
-  useEffect(() => void (data?.tree && !scope.run && onShown(data.tree)), [data]);
-  const lastShown = useLastReviewed(task, data !== undefined);
-  // A run that ends meanwhile leaves the choice as it is.
-  const lastReviewed = scope.since ?? lastShown;
+  const shownTree = scope.run ? undefined : data?.tree;
+  useEffect(() => void (shownTree && onShown(shownTree)), [data]);
+  const { isLoaded, since, isViewed, markViewed } = useProgress(task, shownTree);
   const [layout, setLayout] = useKept<"unified" | "split">("layout", "unified");
-  const [viewed, setViewed] = useKept<string[]>(`viewed ${id}`, []);
+  const isMobile = useIsMobile();
+  const [treeChoice, setTreeChoice] = useState<boolean>();
+  useLayoutEffect(() => setTreeChoice(undefined), [isMobile]);
+  const showsTree = files.length > 0 && (treeChoice ?? !isMobile);
   const [draft, keepDraft] = useKept<Draft | null>(`comment ${id}`, null);
   const boxWantsFocus = useRef(false);
   function setDraft(next: Draft | null): void {
     boxWantsFocus.current = next !== null;
     keepDraft(next);
   }
-  const attempt = useAttempt();
-
-  const markOf = ({ path, version }: ChangedFile): string => `${version} ${path}`;
-  const isViewed = (file: ChangedFile): boolean => viewed.includes(markOf(file));
-  const markViewed = (file: ChangedFile, isOn: boolean): void =>
-    setViewed([...viewed.filter((it) => it !== markOf(file)), ...(isOn ? [markOf(file)] : [])]);
-  useKeys({
-    ...{ "]": nextFile, "[": previousFile },
-    ...{ ".": next(".review .change"), ",": previous(".review .change"), v: toggleViewed },
-  });
+  const [sending, marking] = [useAttempt(), useAttempt()];
+  useKeys(REVIEW_KEYS);
 
   const commentsOn = (file: ChangedFile): CommentView[] => comments.filter(({ place }) => hasPath(file, place?.path));
   const isListed = (path?: string): boolean => files.some((file) => hasPath(file, path));
+  const total = (count: "added" | "removed"): number => files.reduce((sum, file) => sum + file[count], 0);
   const pending = comments.filter(({ status }) => status === "pending").length;
   const isOpen = !task.ending;
-  const sides: Review["sides"] = scope.run ? [] : scope.since ? ["new"] : ["old", "new"];
-  const review = {
+  const review: Review = {
     task,
     range,
     tree: data?.tree ?? "",
-    isSplit: layout === "split",
+    isSplit: layout === "split" && !isMobile,
     isOpen,
-    sides,
+    sides: scope.run ? [] : scope.since ? ["new"] : ["old", "new"],
     draft,
     setDraft,
     boxWantsFocus,
   };
-  const changingRuns = task.runs.filter(({ changedFiles }) => changedFiles.length > 0);
+  const isReady = data !== undefined && isLoaded;
 
   return (
     <>
-      <div class="toolbar">
-        <Segments
-          label="Which changes"
-          value={JSON.stringify(scope)}
-          onChange={(value) => setScope(JSON.parse(value))}
-          options={[
-            ["{}", "All changes"],
-            ...(lastReviewed ? [[JSON.stringify({ since: lastReviewed }), "Since my last review"]] : []),
-            ...(changingRuns.length > 1 ? changingRuns : []).map(({ number: run }) => [
-              JSON.stringify({ run }),
-              `Run ${run}`,
-            ]),
-          ].map(([value = "", label]) => [value, label])}
-        />
-        <span class="muted grow">
-          {data && `${files.filter(isViewed).length} of ${plural(files.length, "file")} viewed`}
-        </span>
-        <Segments
-          label="Layout"
-          value={layout}
-          onChange={setLayout}
-          options={[
-            ["unified", "Unified"],
-            ["split", "Split"],
-          ]}
-        />
-        {pending > 0 && ["ready", "failed", "in_review"].includes(task.state) && (
-          <button
-            type="button"
-            class="primary"
-            disabled={attempt.blocked}
-            onClick={() => attempt.run(() => act("rerun", { task: id }))}
-          >
-            Send {plural(pending, "comment")}
-          </button>
-        )}
+      <div class="review-bar">
+        {/* A run that ends meanwhile leaves the choice as it is. */}
+        <Scopes task={task} since={scope.since ?? since} scope={scope} onChange={setScope} />
+        <div class="toolbar">
+          {isReady && (
+            <button
+              type="button"
+              class="quiet files-button"
+              title="Show or hide the list of files"
+              aria-expanded={showsTree}
+              onClick={() => setTreeChoice(!showsTree)}
+            >
+              {files.filter(isViewed).length} of {plural(files.length, "file")} viewed
+            </button>
+          )}
+          <span class="grow">
+            <Counts file={{ isBinary: false, added: total("added"), removed: total("removed") }} />
+          </span>
+          {!isMobile && (
+            <Segments
+              label="Layout"
+              value={layout}
+              onChange={setLayout}
+              options={[
+                ["unified", "Unified"],
+                ["split", "Split"],
+              ]}
+            />
+          )}
+          {pending > 0 && ["ready", "failed", "in_review"].includes(task.state) && (
+            <AttemptButton attempt={sending} kind="primary" work={() => act("rerun", { task: id })}>
+              Send {plural(pending, "comment")}
+            </AttemptButton>
+          )}
+        </div>
+        <Problem text={sending.error} onDismiss={sending.dismiss} />
+        <Problem text={marking.error} onDismiss={marking.dismiss} />
       </div>
-      <Problem text={error ?? attempt.error} />
-      {data && (
+      <Problem text={error} />
+      {isReady && (
         <div class="review">
-          <FileTree files={files} isViewed={isViewed} commentsOn={(file) => commentsOn(file).length} />
+          {showsTree && (
+            <FileTree
+              files={files}
+              isViewed={isViewed}
+              commentsOn={(file) => commentsOn(file).length}
+              onPicked={() => isMobile && setTreeChoice(undefined)}
+            />
+          )}
           <div class="files">
-            {comments
-              .filter(({ place }) => !isListed(place?.path))
-              .map((comment) => (
-                <CommentCard key={comment.id} task={isOpen ? id : undefined} comment={comment} />
-              ))}
+            <OtherComments
+              task={isOpen ? id : undefined}
+              comments={comments.filter(({ place }) => !isListed(place?.path))}
+            />
             {draft && !isListed(draft.place.path) && (
               <CommentBox task={task} draft={draft} wantsFocus={boxWantsFocus} onEnd={() => setDraft(null)} />
             )}
@@ -185,7 +178,7 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
                 file={file}
                 comments={commentsOn(file)}
                 isViewed={isViewed(file)}
-                onViewed={(isOn) => markViewed(file, isOn)}
+                onViewed={(isOn) => marking.run(() => markViewed(file, isOn))}
               />
             ))}
           </div>

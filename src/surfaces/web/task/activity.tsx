@@ -1,22 +1,27 @@
 import type { ComponentChildren, JSX, RefObject } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Pushed } from "../../../channel/messages.js";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Attachment } from "../../../core/agent.js";
 import { diffOfWrite } from "../../../core/diff.js";
-import type { LoggedEvent } from "../../../core/events.js";
 import { CHECKLIST_MARKS, escapeInvisible } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
-import { entryOf, type Topic, type TranscriptEntry } from "../../../presenters/transcript.js";
+import { withButtons } from "../../../presenters/remedies.js";
+import { attachmentsOf, entryOf, type Topic, type TranscriptEntry } from "../../../presenters/transcript.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { listen, look, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
-import { Checks } from "../parts.js";
+import { Checks, Output } from "../parts.js";
+import { type LiveEvents, NO_EVENTS, withEarlierPage, withLatestPage, withPushed } from "./live-events.js";
 
-const MAX_LIVE_EVENTS = 1500;
 const NEAR_END_PX = 120;
 const HIDDEN_TOPICS: Topic[] = ["detail", "request", "progress"];
 
 type Of<Kind> = Extract<TranscriptEntry, { kind: Kind }>;
-type Draft = { id: number; run: number; text: string };
+
+interface AttachedProps {
+  task: number;
+  attachment: Attachment;
+}
 
 function ToolCall({
   call: { call, summary },
@@ -34,12 +39,21 @@ function ToolCall({
       <summary>
         <span class={result ? (result.ok ? "good" : "bad") : "muted"}>{result ? (result.ok ? "✓" : "✗") : "…"}</span>{" "}
         <code>{escapeInvisible(summary.slice(0, 300))}</code>
+        {result?.found && <span class="muted"> · {escapeInvisible(result.found)}</span>}
       </summary>
       {isOpen && <Diff diff={writes.map((it) => diffOfWrite(it, workspace)).join("\n")} />}
-      {isOpen && <pre>{result?.output || "No output."}</pre>}
+      {isOpen && <Output text={result?.output || "No output."} />}
     </details>
   );
 }
+
+function AttachedImage({ task, attachment: { name, path } }: AttachedProps): JSX.Element {
+  const { data } = useQuery("attached-image", { task, path });
+  return data ? <img src={data.image} alt={name} title={name} /> : <code>{escapeInvisible(name)}</code>;
+}
+
+const Attached = (props: AttachedProps): JSX.Element =>
+  props.attachment.imageType ? <AttachedImage {...props} /> : <code>{escapeInvisible(props.attachment.name)}</code>;
 
 const said = (label: string, text: string): JSX.Element => (
   <div class="said">
@@ -80,7 +94,9 @@ function draw(
     case "line":
       return (
         !HIDDEN_TOPICS.includes(entry.topic) && (
-          <p class={`aside ${entry.tone === "error" ? "bad" : ""}`}>{entry.text}</p>
+          <p class={`aside ${entry.tone === "error" ? "bad" : ""}`}>
+            {entry.tone === "person" ? entry.text : withButtons(entry.text, task.id)}
+          </p>
         )
       );
     default:
@@ -88,48 +104,28 @@ function draw(
   }
 }
 
-/** The task's latest events, then each new one, with none missed or shown twice in between. */
-function useTranscript(task: number): { events: LoggedEvent[]; drafts: Draft[]; loadEarlier?(): void } {
-  // Every so often the latest page is fetched again, and takes the place of the live events that it holds.
-  const heard = useRef({ count: 0, keepsAll: false });
-  const isDue = (it: Pushed): boolean =>
-    it.task === task && !heard.current.keepsAll && ++heard.current.count % MAX_LIVE_EVENTS === 0;
-  const { data } = useQuery("events", { task }, { staleOn: isDue });
-  const [live, setLive] = useState<Pushed[]>([]);
-  const [earlier, setEarlier] = useState<{ events: LoggedEvent[]; hasEarlier: boolean }>();
-  useEffect(
+function useLiveEvents(task: number): LiveEvents & { loadEarlier(): Promise<void> } {
+  const { data } = useQuery("events", { task });
+  const [held, setHeld] = useState(NO_EVENTS);
+  // A phone parses its remembered page anew for each render, so the page itself cannot be the dependency.
+  const version = `${data?.events.at(-1)?.seq} ${data?.drafts.length}`;
+  useLayoutEffect(() => data && setHeld((it) => withLatestPage(it, data)), [version]);
+  useLayoutEffect(
     () =>
       listen({
-        pushed: (page) =>
-          page.some((it) => it.task === task) && setLive((all) => [...all, ...page.filter((it) => it.task === task)]),
+        pushed(page) {
+          const own = page.filter((it) => it.task === task);
+          if (own.length > 0) setHeld((it) => withPushed(it, own));
+        },
       }),
     [],
   );
-
-  const [stored, last] = [data?.events ?? [], data?.events.at(-1)?.seq ?? 0];
-  heard.current.keepsAll = earlier !== undefined;
-  useEffect(() => setLive((all) => all.slice(all.findLastIndex((it) => "seq" in it && it.seq <= last) + 1)), [last]);
-  let drafts: Draft[] = data?.drafts ?? [];
-  for (const pushed of live) {
-    if (pushed.type === "draft") drafts = drafts.some(({ id }) => id === pushed.id) ? drafts : [...drafts, pushed];
-    else if ((pushed.type === "trace.message" && !pushed.subagent) || pushed.type === "run.ended")
-      drafts = drafts.filter(({ run }) => run !== pushed.run);
-  }
-  const all = [
-    ...(earlier?.events ?? []),
-    ...stored,
-    ...live.filter((it): it is LoggedEvent => it.type !== "draft" && it.seq > last),
-  ];
-  const events = earlier ? all : all.slice(-MAX_LIVE_EVENTS);
   async function loadEarlier(): Promise<void> {
-    const page = await look("events", { task, before: all[0]?.seq });
-    setEarlier({ hasEarlier: page.hasEarlier, events: [...page.events, ...(earlier?.events ?? [])] });
+    const before = held.events[0]?.seq;
+    const page = await look("events", { task, before });
+    setHeld((it) => withEarlierPage(it, page, before));
   }
-  return {
-    events,
-    drafts,
-    loadEarlier: (earlier ?? data)?.hasEarlier || events.length < all.length ? loadEarlier : undefined,
-  };
+  return { ...held, loadEarlier };
 }
 
 /** Keeps the end in view as the content or the pane changes size, until the person scrolls up. */
@@ -149,7 +145,8 @@ function useFollowEnd(list: RefObject<HTMLElement>): void {
 }
 
 export function Activity({ task }: { task: TaskView }): JSX.Element {
-  const { events, drafts, loadEarlier } = useTranscript(task.id);
+  const { events, drafts, hasEarlier, loadEarlier } = useLiveEvents(task.id);
+  const attempt = useAttempt();
   const entries = events.map(entryOf);
   const results = new Map(
     entries.flatMap((it) => (it?.kind === "result" ? [[`${it.run} ${it.id}`, it] as const] : [])),
@@ -158,14 +155,29 @@ export function Activity({ task }: { task: TaskView }): JSX.Element {
   useFollowEnd(list);
   return (
     <div class="activity" ref={list}>
-      {loadEarlier && (
-        <button type="button" class="more" onClick={loadEarlier}>
+      {hasEarlier && (
+        <AttemptButton attempt={attempt} kind="more" work={loadEarlier}>
           Show earlier
-        </button>
+        </AttemptButton>
       )}
+      <Problem text={attempt.error} />
       {events.flatMap((event, index) => {
+        const attachments = attachmentsOf(event);
         const content = draw(entries[index], results, task);
-        return content ? <div key={event.seq}>{content}</div> : [];
+        return content ? (
+          <div key={event.seq}>
+            {content}
+            {attachments.length > 0 && (
+              <div class="attachments">
+                {attachments.map((it) => (
+                  <Attached key={it.path} task={task.id} attachment={it} />
+                ))}
+              </div>
+            )}
+          </div>
+        ) : (
+          []
+        );
       })}
       {[...new Set(drafts.map(({ run }) => run))].map((run) => (
         <Markdown key={run} text={drafts.flatMap((it) => (it.run === run ? it.text : [])).join("")} />

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
-import { escapeInvisible } from "../../../core/format.js";
+import { escapeInvisible, listFiles } from "../../../core/format.js";
 import { type TaskView, whyUnchecked } from "../../../core/view.js";
 import { describeWorker } from "../../../features/handoff/flow.js";
 import { progressOf } from "../../../presenters/progress.js";
+import { withButtons } from "../../../presenters/remedies.js";
 import { Checks, Output } from "../parts.js";
 
 /** Where the task stands, and what is in its way. */
@@ -12,14 +13,14 @@ export function Evidence({ task }: { task: TaskView }): JSX.Element {
   return (
     <>
       {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
-      {task.failure && <p class="keep-lines">{task.failure.message}</p>}
+      {task.failure && <p class="keep-lines">{withButtons(task.failure.message, task.id)}</p>}
       {task.wakeAt && (
         <p>
           It waits for {task.awaits}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
         </p>
       )}
       {progressOf(task).map((line) => (
-        <p key={line}>{line}</p>
+        <p key={line}>{withButtons(line, task.id)}</p>
       ))}
       {conflicts.length > 0 && (
         <p class="bad">The last accept met conflicts in {escapeInvisible(conflicts.join(", "))}.</p>
@@ -40,11 +41,16 @@ export function Evidence({ task }: { task: TaskView }): JSX.Element {
       <Checks checks={checks} />
       {checks.length === 0 && unchecked && <p class="muted">Not checked: {unchecked}.</p>}
       {task.checkEdits.length > 0 && (
-        <p class="warning">It edits tests or check settings: {task.checkEdits.join(", ")}</p>
+        <details class="fold">
+          <summary class="warning">
+            It edits tests or check settings: {escapeInvisible(listFiles(task.checkEdits, 1))}
+          </summary>
+          <pre>{task.checkEdits.map(escapeInvisible).join("\n")}</pre>
+        </details>
       )}
       {task.warnings.map((warning) => (
         <p key={warning} class="warning">
-          {warning}
+          {withButtons(warning, task.id)}
         </p>
       ))}
     </>

@@ -3,10 +3,12 @@ import { dollars, escapeInvisible } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
 import type { RaceView } from "../../../features/race/flow.js";
 import { REVIEW_OUTCOMES } from "../../../features/review/flow.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
+import { useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
-import { Checks, go, Problem, useAttempt, useKept } from "../parts.js";
+import { Checks, go } from "../parts.js";
 import { timeOf } from "./records.js";
 
 function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["candidates"][number] }): JSX.Element {
@@ -34,15 +36,12 @@ function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["c
       <Problem text={attempt.error} />
       {run.outcome && !task.ending && (
         <div class="buttons">
-          <button
-            type="button"
-            disabled={attempt.blocked}
-            onClick={() =>
-              attempt.run(() => act("accept", { task: task.id, run: number, tree: run.tree ?? undefined }))
-            }
+          <AttemptButton
+            attempt={attempt}
+            work={() => act("accept", { task: task.id, run: number, tree: run.tree ?? undefined })}
           >
             Accept this one
-          </button>
+          </AttemptButton>
         </div>
       )}
     </article>
@@ -87,9 +86,9 @@ export function Debate({ task }: { task: TaskView }): JSX.Element {
       <Problem text={attempt.error} />
       {!next && (
         <div class="buttons">
-          <button type="button" disabled={attempt.blocked} onClick={() => attempt.run(toSpec)}>
+          <AttemptButton attempt={attempt} work={toSpec}>
             {specTask ? `Open its spec, task ${specTask}` : "Turn the recap into a spec"}
-          </button>
+          </AttemptButton>
         </div>
       )}
     </div>

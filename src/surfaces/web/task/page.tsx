@@ -1,13 +1,15 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { SayResult } from "../../../channel/messages.js";
 import { dollars, withNode } from "../../../core/format.js";
 import { landedCommit } from "../../../core/lifecycle.js";
 import { MODES } from "../../../core/mode.js";
 import type { TaskView } from "../../../core/view.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Composer, SlashReply } from "../composer.js";
+import { useKeys, useLoaded } from "../hooks.js";
 import { act, changes, isPhone, say, useQuery, useStatus } from "../hub.js";
-import { folderName, go, Problem, StateBadge, useAttempt, useKeys, useModule } from "../parts.js";
+import { folderName, go, StateBadge } from "../parts.js";
 import { Activity } from "./activity.js";
 import { Debate, Race, Reviews } from "./opinions.js";
 import { Notes, Receipt, Runs, Spec } from "./records.js";
@@ -20,7 +22,7 @@ interface TabProps {
 }
 
 function Changes(props: TabProps): JSX.Element {
-  const review = useModule(() => import("../review/page.js"), useStatus());
+  const review = useLoaded(() => import("../review/page.js"), useStatus());
   return review ? <review.Changes {...props} /> : <p class="muted">Loading…</p>;
 }
 
@@ -46,6 +48,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
   const isReady = task?.state === "ready";
   useEffect(() => () => setShownTree(undefined), [id, isReady, task?.runs.length]);
   const attempt = useAttempt();
+  useLayoutEffect(attempt.dismiss, [tab, task?.state]);
   const open = (name: string) => () => go(`/task/${id}/${name}`);
   const scroll = (top: number) => () => document.querySelector(".pane")?.scrollBy({ top });
   useKeys({
@@ -81,10 +84,12 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
   return (
     <div class="task">
       <header>
-        <a class="back" href="#/">
-          ‹ Inbox
-        </a>
-        <h1>{task.title}</h1>
+        <div class="heading-row">
+          <a class="back" href="#/">
+            ‹ Inbox
+          </a>
+          <h1>{task.title}</h1>
+        </div>
         <div class="facts">
           <StateBadge task={task} />
           <span>
@@ -107,13 +112,9 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
                 ? "Closed"
                 : `Accepted${ending.commit ? ` as ${ending.commit.slice(0, 8)} on ${task.target}` : ""}`}{" "}
               {task.kind !== "act" && (
-                <button
-                  type="button"
-                  disabled={attempt.blocked}
-                  onClick={() => attempt.run(() => act(undo, { task: id }))}
-                >
+                <AttemptButton attempt={attempt} work={() => act(undo, { task: id })}>
                   {undo === "revert" ? "Revert" : "Reopen"}
-                </button>
+                </AttemptButton>
               )}
             </span>
           ) : (
@@ -131,7 +132,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
           )}
           {!ending && !isPhone && !task.answersOnly && <WorkspaceLinks task={task} attempt={attempt} />}
         </div>
-        <Problem text={attempt.error} />
+        <Problem text={attempt.error} onDismiss={attempt.dismiss} />
         <nav class="tabs" aria-label="Parts of the task">
           {Object.keys(tabs).map((name) => (
             <a key={name} href={`#/task/${id}/${name}`} aria-current={name === current ? "page" : undefined}>

@@ -2,10 +2,13 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { describeCost, describeProtection, duration, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
+import { withButtons } from "../../../presenters/remedies.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
+import { useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
-import { Checks, Choice, Empty, Problem, Segments, useAttempt, useKept } from "../parts.js";
+import { Checks, Choice, Empty, Segments } from "../parts.js";
 
 export const timeOf = ({ startedAt, endedAt }: RunView): string =>
   duration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt));
@@ -40,7 +43,7 @@ function Run({ task, run, children }: { task: number; run: RunView; children: Co
           .join(" · ")}
       </p>
       <p class="muted">Chosen because {run.routing}.</p>
-      {run.failure && <p class="keep-lines">{run.failure.message}</p>}
+      {run.failure && <p class="keep-lines">{withButtons(run.failure.message, task)}</p>}
       <Checks checks={run.checks} />
       <details class="fold" onToggle={(event) => setShowsBrief(event.currentTarget.open)}>
         <summary>The brief that it was sent</summary>
@@ -61,17 +64,14 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
   const isAtRest = !task.ending && task.runs.every(({ outcome }) => outcome);
   const rewind = (label: string, run: number | "undo"): JSX.Element => (
     <div class="buttons">
-      <button
-        type="button"
-        disabled={attempt.blocked}
-        onClick={() =>
-          attempt.run(() =>
-            act("rewind", { task: task.id, run }).then(() => setRewoundAt(run === "undo" ? null : task.runs.length)),
-          )
+      <AttemptButton
+        attempt={attempt}
+        work={() =>
+          act("rewind", { task: task.id, run }).then(() => setRewoundAt(run === "undo" ? null : task.runs.length))
         }
       >
         {label}
-      </button>
+      </AttemptButton>
     </div>
   );
   return (
@@ -114,13 +114,13 @@ export function Notes({ task }: { task: TaskView }): JSX.Element {
       />
       <Problem text={attempt.error} />
       <div class="buttons">
-        <button
-          type="button"
-          disabled={attempt.blocked || !note.trim()}
-          onClick={() => attempt.run(() => act("note", { task: task.id, note }).then(() => setNote("")))}
+        <AttemptButton
+          attempt={attempt}
+          disabled={!note.trim()}
+          work={() => act("note", { task: task.id, note }).then(() => setNote(""))}
         >
           Add note
-        </button>
+        </AttemptButton>
       </div>
     </>
   );
@@ -163,19 +163,14 @@ function Revision({ task, number, isLatest }: { task: TaskView; number: number; 
           </button>
         )}
         {draft !== null && (
-          <button type="button" class="primary" disabled={attempt.blocked} onClick={() => attempt.run(save)}>
+          <AttemptButton attempt={attempt} kind="primary" work={save}>
             Save as a new revision
-          </button>
+          </AttemptButton>
         )}
         {isLatest && draft === null && !revision?.approved && task.requests.length === 0 && (
-          <button
-            type="button"
-            class="primary"
-            disabled={attempt.blocked}
-            onClick={() => attempt.run(() => act("approve-spec", input))}
-          >
+          <AttemptButton attempt={attempt} kind="primary" work={() => act("approve-spec", input)}>
             Approve
-          </button>
+          </AttemptButton>
         )}
       </div>
       <Problem text={attempt.error} />

@@ -5,10 +5,11 @@ import { escapeInvisible } from "../../../core/format.js";
 import { describeRule } from "../../../core/rule.js";
 import type { RequestView } from "../../../core/view.js";
 import { ADDS_CHECK, type CardPart } from "../../../presenters/request-card.js";
+import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
+import { useIsSeen } from "../hooks.js";
 import { act, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
-import { Problem, useAttempt, useIsSeen } from "../parts.js";
 
 export function Part({ part, workspace }: { part: CardPart; workspace: string }): JSX.Element | null {
   switch (part.kind) {
@@ -78,21 +79,21 @@ export function Options({
 /** The rules that "Always" would save, and the button that saves them. */
 export function AlwaysForm({ task, request, onEnd }: { task: number; request: string; onEnd(): void }): JSX.Element {
   const [{ data: rules, error }, attempt] = [useQuery("request-rules", { task, request }), useAttempt()];
-  const blocked = !useIsSeen(String(rules?.length)) || !rules || attempt.blocked;
+  const isSeen = useIsSeen(String(rules?.length));
   return (
     <>
       {rules && <p>This saves a rule for every task of the repository:</p>}
       {rules && <pre class="command">{escapeInvisible(rules.map(describeRule).join("\n"))}</pre>}
       <Problem text={error ?? attempt.error} />
       <div class="buttons">
-        <button
-          type="button"
-          class="primary"
-          disabled={blocked}
-          onClick={() => attempt.run(() => act("allow", { task, request, always: true }))}
+        <AttemptButton
+          attempt={attempt}
+          kind="primary"
+          disabled={!isSeen || !rules}
+          work={() => act("allow", { task, request, always: true })}
         >
           Save the rule and allow
-        </button>
+        </AttemptButton>
         <button type="button" onClick={onEnd}>
           Cancel
         </button>

@@ -1,10 +1,13 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { plural } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
 import { actionsFor, actionsKey, type NextAction } from "../../../presenters/next-actions.js";
 import { requestCard } from "../../../presenters/request-card.js";
+import { Problem, useAttempt } from "../attempt.js";
+import { useIsSeen, useKept, useKeys } from "../hooks.js";
 import { act, isPhone } from "../hub.js";
-import { ago, Problem, useAttempt, useIsSeen, useKept, useKeys } from "../parts.js";
+import { ago } from "../parts.js";
 import { AcceptForm } from "./accept.js";
 import { Evidence } from "./evidence.js";
 import { specDraftKey } from "./records.js";
@@ -30,6 +33,7 @@ export function Decision({
   const blocked = !useIsSeen(actionsKey(offered)) || attempt.blocked;
   const [form, setForm] = useState<NextAction | "accept" | "always">();
   const [text, setText] = useKept(`reply ${task.id} ${request?.id ?? ""}`, "");
+  const [outcome, setOutcome] = useState<string>();
   const [chosen, setChosen] = useState<string[]>([]);
   const [isRead, setRead] = useState(request?.kind !== "permission");
   const [specDraft] = useKept<string | null>(specDraftKey(task.id, task.spec?.revision), null);
@@ -67,6 +71,10 @@ export function Decision({
     </button>
   );
   const close = (): void => setForm(undefined);
+  function endAccept(text?: string): void {
+    setOutcome(text);
+    close();
+  }
   const withReason = {
     ...alternative,
     label: "Refuse with this reason",
@@ -87,6 +95,9 @@ export function Decision({
       <div class="buttons">
         {button(next.label, () => perform(next, text), "primary", !text.trim() && task.comments.pending === 0)}
         {button("Cancel", close)}
+        {next.action === "rerun" && task.comments.pending > 0 && (
+          <span class="muted">With {plural(task.comments.pending, "comment")}.</span>
+        )}
       </div>
     </>
   );
@@ -106,7 +117,13 @@ export function Decision({
   );
 
   return (
-    <section class={`decision ${task.state}`} aria-label="What to do" ref={section} tabIndex={-1} onKeyDown={onKeyDown}>
+    <section
+      class={`decision ${task.state} ${form ? "with-form" : ""}`}
+      aria-label="What to do"
+      ref={section}
+      tabIndex={-1}
+      onKeyDown={onKeyDown}
+    >
       <div class="evidence" tabIndex={0}>
         {request && (
           <h2>
@@ -120,10 +137,11 @@ export function Decision({
         ))}
         {request?.kind === "decision" && <Options request={request} chosen={chosen} onChosen={setChosen} />}
         {isPermission && <EndMarker onReached={() => setRead(true)} />}
+        {outcome && <output class="good">{outcome}</output>}
         <Evidence task={task} />
       </div>
-      <Problem text={attempt.error} />
-      {form === "accept" && <AcceptForm task={task} tree={offered.tree ?? undefined} onEnd={close} />}
+      <Problem text={attempt.error} onDismiss={attempt.dismiss} />
+      {form === "accept" && <AcceptForm task={task} tree={offered.tree ?? undefined} onEnd={endAccept} />}
       {form === "always" && request && <AlwaysForm task={task.id} request={request.id} onEnd={close} />}
       {typeof form === "object" && replyForm(form)}
       {!form && buttons}
