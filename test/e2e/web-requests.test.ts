@@ -53,7 +53,8 @@ test("Allow waits until the whole command was in view, and Always shows its rule
 
 test("a file and an image that go with an answer reach the waiting agent, and show in the transcript", async () => {
   const world = await createWorld({ agents: [] });
-  world.model.script(ask("Which design?", []), say("Got it."));
+  // The image is a message of its own, which the agent may take a step after the answer.
+  world.model.script(ask("Which design?", []), say("Got it."), say("Got it."));
   await world.json("new", "Design", "--wait");
   const page = await openTask(world, DESKTOP);
   await page.attach("a.txt", Buffer.from("A"));
@@ -63,6 +64,7 @@ test("a file and an image that go with an answer reach the waiting agent, and sh
   await page.sees("Got it.");
   await page.sees(/attached \S*a.txt/);
   await page.getByAltText("b.png").waitFor();
+  await world.wait();
   const { messages } = world.model.requests.at(-1);
   expect(messages.map(({ text }) => text).join()).toMatch(/This one\s+Attached: \S+a.txt/);
   expect(messages.flatMap(({ images = [] }) => images)).toEqual([PIXEL]);

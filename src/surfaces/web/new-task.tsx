@@ -194,7 +194,7 @@ export function NewTask(): JSX.Element {
                   ...ready.map((it): [string, string] => [it.id, `${it.id} (${describeProtection(it)})`]),
                 ]}
               />
-              {input("model", "Model", "The agent's default")}
+              {input("model", "Model", "The default")}
             </>
           ) : (
             input("others", "Agents", usualSeats)

@@ -67,7 +67,7 @@ function Block({ rows, partners, options }: BlockProps): JSX.Element {
                 </span>
               ),
           )}
-          {line.crlf && partner && !partner.crlf && <mark title="A carriage return">␍</mark>}
+          {line.crlf && partner && !partner.crlf && <mark title="A carriage return">\r</mark>}
         </span>
       </div>
     );
