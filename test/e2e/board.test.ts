@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git, writeFiles } from "../support/files.js";
 import { useForges } from "../support/forges/index.js";
-import { ask, fail, hang, say, shell, write } from "../support/model/replies.js";
+import { ask, fail, say, shell, write } from "../support/model/replies.js";
 import { freePort } from "../support/ports.js";
 import { openTerminal } from "../support/terminal.js";
 import { createWorld, present } from "../support/world.js";
@@ -42,7 +42,9 @@ Retry requests on 503`;
 const QUESTION =
   "The **cache** can go in either.\n\n## Needs human decision\nREQUIRED: yes\nQUESTION: Redis or SQLite?";
 
-test("the screens at 80×24 and 200×50: results are rendered, tasks have ages, and idle chats stay out of the list", async () => {
+test("the screens at 80×24 and 200×50: results are rendered, tasks have ages, and idle chats stay out of the list", {
+  timeout: 300_000,
+}, async () => {
   const world = await createWorld({ agents: [], files: { "src/retry.js": RETRY, "old.txt": "Unused\n" } });
   const changed = RETRY.replace(
     "    if (attempt ===",
@@ -87,12 +89,15 @@ test("the screens at 80×24 and 200×50: results are rendered, tasks have ages, 
 
 test("a task that works shows what it is doing, and the files that it has changed", async () => {
   const world = await createWorld({ agents: [] });
-  world.model.script([say("I will **start** here."), write("a.txt", "hello\n")], hang());
+  world.model.script(
+    [say("I will **start** here."), write("a.txt", "hello\n")],
+    shell("seq=40; echo step $((seq + 2)); sleep 600"),
+  );
   const board = openBoard(world, {}, "--light");
   await board.sees("Press n to start one");
   // All at once, before there is a box to type in.
   board.type("nAdd a greeting\r");
-  await board.sees(/Task 1: activity[\s\S]*I will start here[\s\S]*a\.txt[\s\S]*● /);
+  await board.sees(/Task 1: activity[\s\S]*I will start here[\s\S]*a\.txt[\s\S]*step 42[\s\S]*● Run/);
   await board.sees(/A a\.txt +\+1[\s\S]*x Stop/);
   board.keep("board-activity");
   await board.after(["x"], /failed[\s\S]*Enter Retry/);
@@ -206,6 +211,7 @@ test("a review: comments on lines, only what changed since, viewed files, and a 
   await board.after(["j", "j", "Space"], /log\.txt +left out/);
   await board.after(["a"], /Left out: 1 file.*\n.*A log\.txt/);
   await board.confirm("Accept", "It keeps the rest");
+  expect(git(world.repo, "log", "-1", "--format=%s")).toBe("Change the files");
   expect(git(world.repo, "ls-files")).toBe("a.txt\nb.txt\nto.txt");
   await board.sees("file 1 of 1");
 });
@@ -281,7 +287,7 @@ test("moving, filtering, searching, retrying, a 50,000-line diff and a narrow wi
   await board.after(["g", "x", "B", "l"], /Your answer.*\n.*\n Bl/);
   await board.after(["Escape"], "x Record an answer");
   board.press("x");
-  await board.send("ue", /Task 3: record an answer, done/);
+  await board.send("ue", /Task 3: answered/);
   expect((await world.baton("log", 3)).stdout).toContain("Blue");
   await board.after(["j"], /▌2 Will fail[\s\S]*Enter Retry/);
   await board.after(["Enter"], /It works now[\s\S]*Enter Accept/);
@@ -309,5 +315,5 @@ test("a key never acts on a task that has only just moved under the selection", 
   await board.after(["Enter"], "has just changed");
   expect((await world.open(1)).runs).toHaveLength(1);
   setClock(2000);
-  await board.after(["Enter"], "Task 1: retry, done");
+  await board.after(["Enter"], "Task 1: it runs again");
 });

@@ -15,8 +15,8 @@ export interface FinishedCall {
   ok: boolean;
   output: string;
   found?: string;
-  /** Its diff has been shown already, in a request. */
-  wasAsked?: boolean;
+  /** Its diff is shown elsewhere, as in a request. */
+  hidesDiff?: boolean;
   /** How much of its output is shown while it is folded. */
   lines?: number;
 }
@@ -48,7 +48,7 @@ function changedLines(diffs: string[]): string {
 
 /** One line for what a call did and found, with the diff of an edit or the end of what it printed. */
 export function toolBlock(call: FinishedCall, paint: Paint): Block {
-  const { summary, operations, ok, output, found, wasAsked, lines = ok ? OUTPUT_LINES : FAILURE_LINES } = call;
+  const { summary, operations, ok, output, found, hidesDiff, lines = ok ? OUTPUT_LINES : FAILURE_LINES } = call;
   const diffs = ok ? operations.flatMap((it) => (it.type === "write" && it.diff) || []) : [];
   const outcome = diffs.length > 0 ? changedLines(diffs) : found;
   const mark = ok ? paint("green", "✓") : paint("red", "✗");
@@ -66,7 +66,7 @@ export function toolBlock(call: FinishedCall, paint: Paint): Block {
     const room = width - 4 - (outcome ? outcome.length + 3 : 0);
     return [
       clip(`  ${mark} ${clip(oneLine(summary, width), room)}${note}`, width),
-      ...(wasAsked ? [] : showDiffs(width, EDIT_LINES)),
+      ...(hidesDiff ? [] : showDiffs(width, EDIT_LINES)),
       ...(prints ? outputTail(output, lines, width, paint) : []),
     ];
   };

@@ -37,7 +37,11 @@ export class Transcript {
   #turn = new TurnTotals(Date.now());
   #isAtRest = true;
 
-  constructor(readonly paint: Paint) {
+  /** A screen that has a diff of its own can do without those of the edits. */
+  constructor(
+    readonly paint: Paint,
+    readonly hidesEdits = false,
+  ) {
     this.debate = new DebateTranscript(paint);
   }
 
@@ -147,7 +151,7 @@ export class Transcript {
     if (!call || (call.title === CHECKLIST_TITLE && result.ok)) return [];
     if (this.#running.size === 0 && !call.subagent) this.#subagents.clear();
     const block = toolBlock(
-      { ...result, summary, operations: call.operations, wasAsked: this.#asked.has(id) },
+      { ...result, summary, operations: call.operations, hidesDiff: this.hidesEdits || this.#asked.has(id) },
       this.paint,
     );
     // What a sub-agent changes is always shown. The rest of its work is there when expanded.

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { describeFiles } from "../../../core/commit-message.js";
 import { Refusal } from "../../../core/errors.js";
 import { plural } from "../../../core/format.js";
 import { landedCommit } from "../../../core/lifecycle.js";
@@ -30,11 +29,9 @@ async function readLanding({ context }: Interaction, { task: id, leftOut, seenTr
   const included = files.filter(({ path }) => !leftOut.has(path));
   if (files.length > 0 && included.length === 0)
     throw new Refusal("Every file is left out. Put one back with Space, or close the task with X.");
-  const isPart = included.length < files.length;
-  const message = isPart ? describeFiles(included.map(({ path }) => path)) : task.commitMessage;
   return {
     ...{ task, tree, included, leftOut: files.filter(({ path }) => leftOut.has(path)) },
-    message: files.length > 0 ? message : null,
+    message: files.length > 0 ? task.commitMessage : null,
     hasChanged: seenTree !== null && seenTree !== tree,
   };
 }

@@ -1,10 +1,8 @@
-import { splitCommitMessage } from "../../../core/commit-message.js";
-import { withoutDecision } from "../../../core/decision.js";
 import { isBusy } from "../../../core/task.js";
 import type { TaskSummary } from "../../../core/view.js";
 import type { ActionContext } from "../../../engine/actions/action.js";
-import { type Cursor, readUpdates, type Update } from "../../../engine/actions/follow.js";
-import { cursorBack, findTaskView } from "../../../engine/actions/live.js";
+import { type Cursor, readUpdates } from "../../../engine/actions/follow.js";
+import { commandOutput, cursorBack, findTaskView } from "../../../engine/actions/live.js";
 import { entryOf } from "../../../presenters/transcript.js";
 import { type Paint, plain } from "../../../text/format.js";
 import { renderEntry } from "../../text/log.js";
@@ -17,12 +15,6 @@ import { Scroller } from "./scroller.js";
 
 const REPLAYED_EVENTS = 400;
 const KEPT_LINES = 2000;
-
-/** The blocks that an agent writes for Baton are shown as a question and a commit message, in the overview. */
-function forPeople(update: Update): Update {
-  if (update.type !== "trace.message") return update;
-  return { ...update, text: splitCommitMessage(withoutDecision(update.text)).result };
-}
 
 /** What a task has done and is doing, as the chat would show it. */
 export class Activity {
@@ -38,7 +30,7 @@ export class Activity {
     readonly task: number,
     readonly paint: Paint,
   ) {
-    this.#transcript = new Transcript(paint);
+    this.#transcript = new Transcript(paint, true);
     this.#cursor = cursorBack(context, task, REPLAYED_EVENTS);
   }
 
@@ -51,7 +43,7 @@ export class Activity {
       // The chat draws an open request itself, and so leaves it out of the transcript.
       const request = update.type === "request.opened" && entryOf(update);
       if (request) this.#blocks.push(textBlock(renderEntry(request, this.paint)));
-      this.#blocks.push(...this.#transcript.take(forPeople(update), view));
+      this.#blocks.push(...this.#transcript.take(update, view));
     }
   }
 
@@ -73,12 +65,15 @@ export class Activity {
     const { paint } = this;
     const { draft } = this.#transcript;
     const waiting = awaits ? `Waiting for ${awaits}` : state === "queued" && "Queued";
-    const doing = waiting || this.#transcript.activity().doing || "Working";
+    const { doing = "Working", figures } = this.#transcript.activity();
+    const status = waiting
+      ? paint("dim", `● ${plain(waiting)}`)
+      : `${paint("cyan", `● ${doing}`)} ${paint("dim", figures)}`;
     return [
       ...(draft ? ["", ...markdownLines(draft, width, paint)] : []),
-      ...this.#transcript.progress(width),
+      ...this.#transcript.progress(width, commandOutput(this.context, this.task)),
       "",
-      ...wrap(paint("cyan", `● ${plain(doing)}`), width),
+      ...wrap(status, width),
     ];
   }
 }

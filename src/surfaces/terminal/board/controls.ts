@@ -155,7 +155,7 @@ export class Controls {
     const item = this.focus === "diff" ? diff.item : undefined;
     const toDiff = (): void => this.#goTo("diff");
     const back = (): void => this.#goTo(this.focus === "diff" ? "files" : "tasks");
-    const comment = (): void => writeComment(ui, selection, item);
+    const comment = (): void => (review.file ? writeComment(ui, selection, item) : this.commands.note(task));
     const toChange = (direction: 1 | -1) => (): void => {
       if (!diff.moveToChange(direction)) review.move(direction);
     };

@@ -36,6 +36,7 @@ export function toggleComment(ui: Interaction, { task }: Selection, { id, status
 export function toggleLeftOut(ui: Interaction, { task, review: { file } }: Selection, leftOut: Set<string>): void {
   if (!file) return;
   if (task.inPlace) ui.tell("It ran in place, so accept makes no commit to leave a file out of.");
+  else if (task.state === "in_review") ui.tell("Its pull request gets every file, so none can be left out.");
   else if (leftOut.delete(file.path)) ui.tell(`Accept includes ${visiblePath(file.path)} again.`, "green");
   else {
     leftOut.add(file.path);

@@ -19,6 +19,18 @@ import type { Selection } from "./selection.js";
 /** These change a branch or end a task, so they are confirmed first. */
 const CONFIRMED: NextAction["action"][] = ["accept", "accept-many", "close", "pr", "pr-merge"];
 
+const OUTCOMES: Partial<Record<NextAction["action"], string>> = {
+  allow: "allowed",
+  reject: "refused",
+  answer: "answered",
+  rerun: "it runs again",
+  stop: "stopped",
+  pr: "pushed",
+  "pr-sync": "its pull request has been read",
+  "pr-ready": "its pull request is ready for review",
+  "pr-merge": "its pull request is being merged",
+};
+
 /** Whether its key does it, with nothing opened first. */
 export const actsAtOnce = ({ action, asks }: NextAction): boolean => !asks && !CONFIRMED.includes(action);
 
@@ -116,11 +128,10 @@ export class TaskCommands {
 
   start(): void {
     const { context } = this.ui;
-    const submit = async (request: string): Promise<string> => {
+    const submit = async (request: string): Promise<undefined> => {
       const { id, warnings } = await invoke("new", { request }, context);
       this.select(id);
       for (const warning of warnings) context.warn(warning);
-      return `Task ${id} started.`;
     };
     const expand = async (text: string): Promise<string> => (await invoke("expand", { text }, context)).brief;
     this.ui.open(new Prompt(this.ui, { title: "New task", submit, expand }));
@@ -161,9 +172,10 @@ export class TaskCommands {
     this.ui.open(new Notice(this.ui, `Task ${id}: ${label}?`).fill(text, [{ key: "y", label, run }]));
   }
 
-  async #invoke({ label, action, input }: NextAction, more = {}): Promise<string> {
+  async #invoke({ action, input }: NextAction, more = {}): Promise<string> {
     const result = await invoke(action, { ...input, ...more } as never, this.ui.context);
-    if (!Array.isArray(result)) return `Task ${input.task}: ${renderEnding(result) || `${label.toLowerCase()}, done.`}`;
+    if (!Array.isArray(result))
+      return `Task ${input.task}: ${renderEnding(result) || `${OUTCOMES[action] ?? "done"}.`}`;
     return result.map(({ task, reason }) => reason ?? `Task ${task.id} is in the landing queue.`).join("\n");
   }
 }
