@@ -1,4 +1,5 @@
 import { type Api, GrammyError } from "grammy/web";
+import { STOPPED } from "../../core/lifecycle.js";
 import { isBusy } from "../../core/task.js";
 import type { RequestView, TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
@@ -16,8 +17,8 @@ import { outcomeText, requestText, runText } from "./task-text.js";
 
 const SUMMARY_CHARS = 200;
 const REMIND_MS = 30 * 60_000;
-/** Keys among a task's posts. The first marks that the chat has put the task in the landing queue. */
-const [LANDING, ACT_RESULT] = ["landing", "result"];
+/** Among a task's posts, it marks that the chat has put the task in the landing queue. */
+const LANDING = "landing";
 const ANSWERED = { allow: "Allowed", reject: "Rejected", answer: "Answered" };
 
 /** It changes when there is something new to say of a pull request. CI that has merely started is not. */
@@ -97,7 +98,8 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
   };
 }
 
-function actResult({ id, runs }: TaskView): Outgoing {
+function actResult({ id, runs, failure }: TaskView): Outgoing {
+  if (failure) return { heading: `Task ${id} was not carried out`, body: plain(failure.message) };
   const text = plain(runs.at(-1)?.result ?? "").trimEnd();
   return {
     heading: `Task ${id} is done`,
@@ -146,7 +148,8 @@ class TaskMessages {
     }
     if (this.#posts[LANDING] && !isBusy(task.state)) await this.#endLanding(outcome);
     if (outcome && !this.#posts[outcome]) await this.#post(outcome, concluding(task, this.notifier.memory));
-    if (this.#owesActResult()) await this.#post(ACT_RESULT, actResult(task), { isClosed: true });
+    const result = `result ${task.runs.length}`;
+    if (!this.#posts[result] && this.#owesActResult()) await this.#post(result, actResult(task), { isClosed: true });
   }
 
   #keep(key: string, post: Posts[string] | undefined): void {
@@ -219,9 +222,13 @@ class TaskMessages {
 
   /** An action that was begun and answered at the computer has shown its result there. */
   #owesActResult(): boolean {
-    const { id, kind, ending } = this.task;
-    if (kind !== "act" || ending?.how !== "accepted" || this.#posts[ACT_RESULT]) return false;
-    return Object.keys(this.#posts).length > 0 || this.notifier.context.app.store.tasks.get(id).isRemote;
+    const { id, kind, ending, failure } = this.task;
+    if (kind !== "act") return false;
+    const { isRemote, inputs } = this.notifier.context.app.store.tasks.get(id);
+    // A rule's denial counts as a stop too, but it is news. The person's own stop or refusal is not.
+    const isOwnDoing = failure?.message === STOPPED.message || inputs.some(({ type }) => type === "refusal");
+    const hasResult = ending ? ending.how === "accepted" : failure?.kind === "stopped" && !isOwnDoing;
+    return hasResult && (isRemote || Object.keys(this.#posts).length > 0);
   }
 }
 
