@@ -160,7 +160,7 @@ export class StreamedText {
   }
 }
 
-const COMMAND_PURPOSES = {
+export const COMMAND_PURPOSES = {
   setup: "Setting up",
   check: "Checking",
   base: "Checking without the change",

@@ -5,7 +5,7 @@ import { CHECKLIST_MARKS, plural } from "../../core/format.js";
 import type { ToolCall } from "../../core/operation.js";
 import type { TaskView } from "../../core/view.js";
 import type { Update } from "../../engine/actions/follow.js";
-import { entryOf, type Topic, type TranscriptEntry } from "../../presenters/transcript.js";
+import { COMMAND_PURPOSES, entryOf, type Topic, type TranscriptEntry } from "../../presenters/transcript.js";
 import { indent, oneLine, type Paint } from "../../text/format.js";
 import { renderEntry } from "../text/log.js";
 import { type Block, personBlock, textBlock } from "./blocks.js";
@@ -19,6 +19,7 @@ const DRAFT_CHARS = 6000;
 const LIVE_OUTPUT_LINES = 5;
 /** The screens say these in their own way. */
 const HIDDEN_TOPICS: Topic[] = ["detail", "request", "control", "failure"];
+const PROSE: TranscriptEntry["kind"][] = ["request", "said", "message"];
 
 type Entry<Kind> = Extract<TranscriptEntry, { kind: Kind }>;
 
@@ -36,6 +37,7 @@ export class Transcript {
   #check: string | undefined;
   #turn = new TurnTotals(Date.now());
   #isAtRest = true;
+  #followsProse = false;
 
   /** A screen that has a diff of its own can do without those of the edits. */
   constructor(
@@ -51,8 +53,15 @@ export class Transcript {
     if (spoken) return spoken;
     // The call's own line follows, and says how it went.
     if (update.type === "request.answered" && update.actor.kind === "local" && this.#asked.has(update.id)) return [];
+    // While it runs it is the activity, and then it has a verdict.
+    if (update.type === "trace.command" && update.purpose === "check") return [];
     const entry = entryOf(update);
-    return entry ? this.#blocksFor(entry, task) : [];
+    const blocks = entry ? this.#blocksFor(entry, task) : [];
+    if (!entry || blocks.length === 0) return [];
+    const isProse = PROSE.includes(entry.kind);
+    const needsGap = this.#followsProse && !isProse;
+    this.#followsProse = isProse;
+    return needsGap ? [textBlock(""), ...blocks] : blocks;
   }
 
   /** What is going on now: the checklist, each sub-agent, and the end of what each running command has printed. */
@@ -96,7 +105,7 @@ export class Transcript {
     this.#turn.add(update, this.#running.size > 0);
     if (update.type === "request.opened" && update.request.kind === "permission")
       this.#asked.add(update.request.id).add(update.request.call.id);
-    if (update.type === "trace.command") this.#check = `Running ${update.command}`;
+    if (update.type === "trace.command") this.#check = `${COMMAND_PURPOSES[update.purpose]}: ${update.command}`;
     else if (update.type !== "trace.notice") this.#check = undefined;
     if (update.type !== "run.ended") return;
     this.draft = "";

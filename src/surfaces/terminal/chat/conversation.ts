@@ -75,7 +75,9 @@ export class Conversation {
     return [
       ...notices,
       ...saved,
-      ...(task === undefined ? [] : [`Any work goes on. To come back: baton chat ${task}`]),
+      ...(task === undefined || this.current?.task?.state === "done"
+        ? []
+        : [`Any work goes on. To come back: baton chat ${task}`]),
     ];
   }
 
