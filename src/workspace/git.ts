@@ -1,9 +1,8 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcessByStdio, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Readable } from "node:stream";
-import { buffer, text } from "node:stream/consumers";
+import type { Readable, Writable } from "node:stream";
 import { Refusal } from "../core/errors.js";
 import type { GitWorkspace, Repository } from "../core/workspace.js";
 import { FILTER_QUERY, filterOverrides, gitEnvironment, NEVER_FILTERING, settingsFor } from "./git-settings.js";
@@ -60,12 +59,10 @@ async function filterVariables({ root, userRoot, commonDir }: Checkout, command 
   return filterOverrides({ root, userRoot }, await known.filters, gitEnvironment(process.env));
 }
 
+type GitProcess = ChildProcessByStdio<Writable | null, Readable, Readable>;
+
 /** The one place that starts git. Its input has been written and closed. */
-export async function startGit(
-  checkout: Checkout,
-  args: string[],
-  options: GitOptions = {},
-): Promise<ChildProcessWithoutNullStreams> {
+export async function startGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<GitProcess> {
   const { root, gitDir, userRoot } = checkout;
   for (const folder of [userRoot, root]) if (folder && !existsSync(folder)) throw new MissingFolder(folder);
   const place = gitDir ? [`--git-dir=${gitDir}`, `--work-tree=${root}`] : [];
@@ -74,23 +71,27 @@ export async function startGit(
   const settings = settingsFor(args).flatMap((setting) => ["-c", setting]);
   const held = options.announce ? ["/bin/sh", "-c", 'read _ && exec "$@"', "sh"] : [];
   const [program = "", ...words] = [...held, "git", ...place, ...settings, ...args];
-  const child = spawn(program, words, { cwd: root, env, detached: !options.attached });
+  const stdio: StdioOptions = [options.input || options.announce ? "pipe" : "ignore", "pipe", "pipe"];
+  const child = spawn(program, words, { cwd: root, env, stdio, detached: !options.attached }) as GitProcess;
   await once(child, "spawn").catch((error) => {
     if (error.code !== "ENOENT") throw error;
     if (!existsSync(root)) throw new MissingFolder(root);
     throw new Refusal("git is not installed, or not on PATH. Baton needs 2.38 or later.");
   });
-  // Git may exit before it has read its input; the exit code says why.
-  child.stdin.on("error", () => undefined);
-  try {
-    options.announce?.(child.pid as number);
-    if (options.announce) child.stdin.write("\n");
-  } finally {
-    const { input = "", encoding } = options;
-    if (typeof input === "string") child.stdin.end(Buffer.from(input, encoding));
-    else input.pipe(child.stdin);
-  }
+  if (child.stdin) writeInput(child.stdin, child.pid as number, options);
   return child;
+}
+
+function writeInput(stdin: Writable, pid: number, { input = "", encoding, announce }: GitOptions): void {
+  // Git may exit before it has read its input; the exit code says why.
+  stdin.on("error", () => undefined);
+  try {
+    announce?.(pid);
+    if (announce) stdin.write("\n");
+  } finally {
+    if (typeof input === "string") stdin.end(Buffer.from(input, encoding));
+    else input.pipe(stdin);
+  }
 }
 
 export class MissingFolder extends Refusal {
@@ -103,8 +104,11 @@ export class MissingFolder extends Refusal {
 
 export async function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}): Promise<GitResult> {
   const child = await startGit(checkout, args, options);
-  const [[code], stdout, stderr] = await Promise.all([once(child, "close"), buffer(child.stdout), text(child.stderr)]);
-  return { code, stdout: stdout.toString(options.encoding), stderr };
+  const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+  child.stdout.on("data", (chunk) => stdout.push(chunk));
+  child.stderr.on("data", (chunk) => stderr.push(chunk));
+  const [code] = await once(child, "close");
+  return { code, stdout: Buffer.concat(stdout).toString(options.encoding), stderr: Buffer.concat(stderr).toString() };
 }
 
 export function gitFailure(args: string[], { stderr }: GitResult): Refusal {
