@@ -27,6 +27,8 @@ const OUTPUT_EVENTS: TaskEvent["type"][] = [
 const isOutput = ({ type }: TaskEvent): boolean =>
   OUTPUT_EVENTS.includes(type) || flows().some((flow) => flow.outputEvents?.includes(type));
 
+const parseTask = (document: string): Task => upgradeTask(JSON.parse(document));
+
 interface RunAway {
   task: number;
   run: number;
@@ -48,6 +50,8 @@ export class Tasks {
   readonly #records: TaskRecords;
   /** Called in the transaction of each change to a task. It may change other tasks, or that one again. */
   onChange: ((before: Task, after: Task) => void) | undefined;
+  /** A run and its followers read their task many times for each change to it. */
+  #lastFound: { document: string; task: Task } | undefined;
   readonly #sweep = (): void => this.#environments.sweep();
 
   constructor(db: Database, log: EventLog, spending: Spending, environments: Environments, records: TaskRecords) {
@@ -58,8 +62,12 @@ export class Tasks {
     this.#log = log;
   }
 
+  /** Callers may be given the same object, so none may change it. */
   find(id: number): Task | undefined {
-    return this.#select("WHERE id = ?", id)[0];
+    const document = this.#db.sql<string>("SELECT document FROM tasks WHERE id = ?").pluck().get(id);
+    if (document === undefined) return undefined;
+    if (this.#lastFound?.document !== document) this.#lastFound = { document, task: parseTask(document) };
+    return this.#lastFound.task;
   }
 
   get(id: number): Task {
@@ -145,7 +153,7 @@ export class Tasks {
   takeUnannounced(): Task[] {
     if (this.#select("WHERE alert_due LIMIT 1").length === 0) return [];
     const take = this.#db.sql<string>("UPDATE tasks SET alert_due = 0 WHERE alert_due RETURNING document").pluck();
-    return this.#db.write(() => take.all(), { durable: false }).map((document) => upgradeTask(JSON.parse(document)));
+    return this.#db.write(() => take.all(), { durable: false }).map(parseTask);
   }
 
   create(describe: (id: number) => TaskCreated, actor: Actor): Task {
@@ -225,6 +233,6 @@ export class Tasks {
 
   #select(clause: string, ...values: unknown[]): Task[] {
     const select = this.#db.sql<string>(`SELECT document FROM tasks ${clause}`).pluck();
-    return select.all(...values).map((document) => upgradeTask(JSON.parse(document)));
+    return select.all(...values).map(parseTask);
   }
 }

@@ -32,6 +32,21 @@ test("a write that fails leaves neither its events nor its projection", () => {
   expect([tasks.get(1).inputs, [...log.read(1)].length]).toEqual([[], 1]);
 });
 
+test("a task that was read before is never stale, after another connection's write or a rollback", () => {
+  const folder = scratchFolder();
+  const [{ db, tasks }, other] = [storeWithTask(folder), openStore(folder)];
+  const notes = () => tasks.get(1).inputs.map(({ text }) => text);
+  expect(notes()).toEqual([]);
+  other.tasks.append(1, BATON, [{ type: "note.added", text: "a" }]);
+  expect(notes()).toEqual(["a"]);
+  function addAndFail() {
+    tasks.append(1, BATON, [{ type: "note.added", text: "b" }]);
+    throw new Error(notes().join());
+  }
+  expect(() => db.write(addAndFail)).toThrow("a,b");
+  expect(notes()).toEqual(["a"]);
+});
+
 test("a write wakes a reader on another connection, without the fallback poll", async () => {
   vi.useFakeTimers({ toFake: ["setInterval"] });
   onTestFinished(() => void vi.useRealTimers());
