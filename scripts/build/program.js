@@ -47,9 +47,26 @@ const prebuilt = (filter, name, value) => ({
 
 const MODULE_URL = '"use strict";var importMetaUrl=require("node:url").pathToFileURL(__filename).href;';
 
+/** Only licence comments and the source map follow it. */
+const FINAL_EXPORTS = /^export \{([^}]+)\};(?=\s*(\/\*.*\*\/\s*)?\/\/# sourceMappingURL)/ms;
+
+/**
+ * Turns the list of exports that ends a chunk into one object. esbuild would define each export twice, one at a time,
+ * which is a twentieth of a command's time.
+ */
+function withExportsObject(text) {
+  return text.replace(FINAL_EXPORTS, (_, list) => {
+    const getters = list.split(",").map((entry) => {
+      const [local, name = local] = entry.trim().split(" as ");
+      return `get ${name}() { return ${local}; }`;
+    });
+    return `module.exports = { __esModule: true, ${getters.join(", ")} };`;
+  });
+}
+
 /** esbuild splits only ES modules, but Node starts sooner from CommonJS. The new source map continues the inline one. */
 async function asCommonJs(contents) {
-  const text = Buffer.from(contents).toString();
+  const text = withExportsObject(Buffer.from(contents).toString());
   const { code, map } = await transform(text, {
     format: "cjs",
     platform: "node",
