@@ -8,6 +8,8 @@ import { frontMatterOf } from "./front-matter.js";
 
 const RULES_FOLDER = ".claude/rules";
 const MAX_IMPORT_DEPTH = 5;
+/** Within this long, a second change to a folder may be given the same time as the first. */
+const COARSEST_FILE_TIME_MS = 2000;
 const CODE_AND_COMMENTS = /^(```|~~~)[\s\S]*?^\1|`[^`\n]*`|<!--[\s\S]*?-->/gm;
 const IMPORT = /(?<=^|\s|\*\*)@((?:\\ |[^\s#])+?)(?=[.,;:)*]*(?:[\s#]|$))/g;
 
@@ -63,6 +65,8 @@ export class ProjectInstructions {
   /** One file is often a link to another. */
   readonly #seenTexts = new Set<string>();
   readonly #rules = new Map<string, Rule[]>();
+  /** A folder may be large, and is asked about at every tool call, so it is listed again only once it has changed. */
+  readonly #listings = new Map<string, { changedAt: number; files: string[] }>();
 
   constructor(readonly sources: InstructionSources) {}
 
@@ -102,9 +106,17 @@ export class ProjectInstructions {
 
   #filesIn(folder: string): string[] {
     const { root, fileNames } = this.sources;
+    const stats = statOf(join(root, folder));
+    if (!stats?.isDirectory()) return [];
+    const known = this.#listings.get(folder);
+    if (known?.changedAt === stats.ctimeMs) return known.files;
     const wanted = fileNames.map((name) => name.toLowerCase());
-    const names = statOf(join(root, folder))?.isDirectory() ? readdirSync(join(root, folder)) : [];
-    return names.filter((name) => wanted.includes(name.toLowerCase())).map((name) => join(folder, name));
+    const files = readdirSync(join(root, folder))
+      .filter((name) => wanted.includes(name.toLowerCase()))
+      .map((name) => join(folder, name));
+    if (Date.now() - stats.ctimeMs > COARSEST_FILE_TIME_MS)
+      this.#listings.set(folder, { changedAt: stats.ctimeMs, files });
+    return files;
   }
 
   #read(name: string): string | undefined {

@@ -1,5 +1,6 @@
+import { chmodSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ProjectInstructions } from "../../src/config/instructions.js";
 import { settingsFile } from "../../src/config/settings.js";
 import { writeFiles } from "../support/files.js";
@@ -25,6 +26,19 @@ test.for([
 ])("a rule with paths:%j applies to api/a.ts: %s", ([paths, applies]) => {
   const name = ".claude/rules/r.md";
   expect(namesFor({ [name]: `---\npaths:${paths}\n---\nRule` })).toEqual([[], applies ? [name] : []]);
+});
+
+test("an instruction file that appears during a run is found", () => {
+  const root = scratchFolder();
+  const instructions = new ProjectInstructions({ root, fileNames: ["CLAUDE.md"], warn: expect.unreachable });
+  // The folder's listing is kept only once the folder has been left alone for a while.
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 60_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  const listedAt = statSync(root).ctimeMs;
+  expect(instructions.atStart(root)).toEqual([]);
+  writeFiles(root, { "CLAUDE.md": "Rule" });
+  while (statSync(root).ctimeMs === listedAt) chmodSync(root, 0o700);
+  expect(instructions.forFile(join(root, "a.ts"))).toEqual([{ name: "CLAUDE.md", text: "Rule" }]);
 });
 
 test("imports are found as Claude Code finds them, and a subfolder has a .claude of its own", () => {
