@@ -57,7 +57,7 @@ export async function projectFacts(job: Job, warn: (text: string) => void): Prom
       .map((name) => quoted(name, Buffer.from(read(workspace, name, warn).slice(0, chars)).toString())),
   );
   return [
-    `# The project\n${cwd === workspace ? "Top level" : "In the working directory"}: ${names.slice(0, NAMED).join(", ")}${names.length > NAMED ? ", …" : ""}`,
+    `# The project\n${cwd === workspace ? "Top level" : "In the working directory"}: ${names.slice(0, NAMED).join(", ")}${names.length > NAMED ? ` and ${names.length - NAMED} more` : ""}`,
     head ? `Git branch: ${head.branch ?? "none"}. Uncommitted: ${changes}` : "It is no git repository.",
     ...documents,
   ].join("\n");
