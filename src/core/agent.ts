@@ -224,6 +224,8 @@ export interface Agent {
   resolveModel?(name: string, env: Environment): Promise<string>;
   /** Runs the program to learn its version and whether it is signed in. */
   detect(env: Environment): Promise<Availability>;
+  /** Loads the code that `run` needs. It is called while the sandbox is being tried, which is time spent waiting. */
+  preload?(): Promise<unknown>;
   run(job: Job, host: Host): Promise<Outcome>;
   /** The command that opens its own interface on a conversation. */
   openCommand?(conversation: string): string[];

@@ -84,13 +84,13 @@ let spawnedAt = -RESPAWN_MS;
 
 /** Only the hub hears from nodes and watches the clock and the forges, so any command starts it while something waits on those. */
 export function startHubIfAwaited(app: App): void {
-  if (runningHub(app) || performance.now() - spawnedAt < RESPAWN_MS) return;
+  if (runningHub(app)) return;
   const { tasks } = app.store;
   const [away] = tasks.runsAway();
   const waiting = away
     ? tasks.get(away.task)
     : Object.values(app.features).flatMap((it) => it.needsHub?.(app) ?? [])[0];
-  if (!waiting) return;
+  if (!waiting || performance.now() - spawnedAt < RESPAWN_MS) return;
   spawnedAt = performance.now();
   spawnHub(app, undefined, waiting.configFile);
 }

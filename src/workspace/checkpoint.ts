@@ -15,7 +15,11 @@ function refFolder({ key }: GitWorkspace): string {
 }
 
 /** Its parents are HEAD, the task's branch and whatever its ref held before, so that it keeps every commit made there. */
-export async function takeCheckpoint(workspace: GitWorkspace, name: string, known?: Files): Promise<Checkpoint> {
+export async function takeCheckpoint(
+  workspace: GitWorkspace,
+  name: string,
+  known?: Files | Promise<Files>,
+): Promise<Checkpoint> {
   const checkout = checkoutOf(workspace);
   const ref = refFolder(workspace) + name;
   const branch = workspace.kind === "worktree" && workspace.branch ? [`refs/heads/${workspace.branch}`] : [];

@@ -51,6 +51,7 @@ export function builtinAgent(configuration: Configuration): Agent {
       }
     },
 
+    preload: () => import("./session.js"),
     run: async (job, host) => (await import("./session.js")).runSession(configuration, job, host),
   };
 }

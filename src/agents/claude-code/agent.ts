@@ -9,6 +9,8 @@ import { readRules } from "./permissions.js";
 const MODEL_NAMES = /^(default|best|sonnet|opus|opusplan|haiku|fable)(\[\w+\])?$|claude|^arn:/i;
 const program = { name: "claude", installAdvice: "Run: npm install -g @anthropic-ai/claude-code" };
 
+const loadAdapter = () => Promise.all([import("./session.js"), import("./arguments.js"), import("./project.js")]);
+
 export const claudeCode: Agent = {
   id: "claude-code",
   displayName: "Claude Code",
@@ -36,10 +38,12 @@ export const claudeCode: Agent = {
       return /"loggedIn":\s*false/.test(output) ? "Not signed in. Run: claude auth login" : undefined;
     }),
 
+  preload: loadAdapter,
+
   async run(job, host) {
-    const [{ Session }, { argumentsFor }] = await Promise.all([import("./session.js"), import("./arguments.js")]);
+    const [{ Session }, { argumentsFor }, { prepareUntrusted }] = await loadAdapter();
     const warn = (text: string): void => host.emit({ type: "notice", text });
-    const project = job.projectTrusted ? undefined : (await import("./project.js")).prepareUntrusted(job, warn);
+    const project = job.projectTrusted ? undefined : prepareUntrusted(job, warn);
     const argv = [program.name, ...argumentsFor(job), ...(project?.arguments ?? [])];
     return new Session(openChannel(await launch("Claude Code", argv, job, host), host), job, host, project).run();
   },

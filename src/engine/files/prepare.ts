@@ -14,10 +14,10 @@ import type { Journal } from "../worker/journal.js";
 import type { StepContext } from "../worker/step-context.js";
 import { provideDependencies } from "./dependencies.js";
 import { copySharedFiles, runSetup } from "./setup.js";
-import { ensureFiles, gitWorkspaceOf, takeSnapshot } from "./snapshots.js";
+import { ensureFiles, takeSnapshot } from "./snapshots.js";
 import { followRename } from "./target.js";
 
-/** Gets the files ready for a run, and checkpoints them. */
+/** Gets the files ready for a run. `checkpointBeforeRun` comes next. */
 export async function prepareWorkspace(ctx: StepContext, settings: Settings, run: number): Promise<void> {
   const { journal } = ctx;
   const { workspace, obstacle, runs } = journal.task();
@@ -29,7 +29,12 @@ export async function prepareWorkspace(ctx: StepContext, settings: Settings, run
   if (workspace.kind === "worktree" && obstacle) await passBlockerToAgent(journal, obstacle, run);
   if (!traitsOf(role).skipsSetup && !node) await setUpWorktree(ctx, settings, run);
   mkdirSync(workingFolder(journal.task()), { recursive: true });
-  const before = await takeSnapshot(gitWorkspaceOf(journal.task()), `run-${run}-before`);
+}
+
+export async function checkpointBeforeRun(journal: Journal, run: number): Promise<void> {
+  const { workspace } = journal.task();
+  if (workspace.kind === "folder") return;
+  const before = await takeSnapshot(workspace, `run-${run}-before`);
   journal.append({ type: "run.prepared", run, before });
 }
 

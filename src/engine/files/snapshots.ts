@@ -22,7 +22,11 @@ export function gitWorkspaceOf({ id, workspace }: Task): GitWorkspace {
 }
 
 /** A worktree's change is measured from the last commit that it shares with its target. */
-export async function takeSnapshot(workspace: GitWorkspace, name: string, files?: Files): Promise<Snapshot> {
+export async function takeSnapshot(
+  workspace: GitWorkspace,
+  name: string,
+  files?: Files | Promise<Files>,
+): Promise<Snapshot> {
   if (workspace.kind !== "worktree") return takeCheckpoint(workspace, name, files);
   const [checkpoint, base, unfinished] = await Promise.all([
     takeCheckpoint(workspace, name, files),
@@ -78,8 +82,11 @@ export async function ensureFiles(journal: Journal): Promise<void> {
 async function ownBranch(journal: Journal, worktree: Worktree): Promise<string | null> {
   const { repository, branch: planned, base } = worktree;
   if (!planned) return null;
-  const isTaken = await isTakenOver(worktree, journal.task().checkpoint?.commit ?? base);
-  const branch = await (isTaken ? unusedBranch : availableBranch)(repository, planned);
+  const [isTaken, available] = await Promise.all([
+    isTakenOver(worktree, journal.task().checkpoint?.commit ?? base),
+    availableBranch(repository, planned),
+  ]);
+  const branch = isTaken ? await unusedBranch(repository, planned) : available;
   if (branch !== planned) journal.append({ type: "workspace.changed", change: { branch } });
   const text = `The branch ${planned} has been used outside the task, so it is left as it is. Commits made there since the last checkpoint are not part of the change.`;
   if (isTaken) journal.append({ type: "task.warned", topic: "branch-taken", text });
@@ -124,8 +131,7 @@ export async function recordChanges(journal: Journal, number: number, checks?: C
   const { workspace } = task;
   const before = task.runs[number - 1]?.before;
   if (!before || workspace.kind === "folder" || !hasFiles(task)) return;
-  const files = await readTaskFiles(task);
-  const after = await takeSnapshot(workspace, `run-${number}-after`, files);
+  const after = await takeSnapshot(workspace, `run-${number}-after`, readTaskFiles(task));
   const [changed, edits, warnings] = await Promise.all([
     changedFiles(workspace.repository, before.tree, after.tree),
     checkEditsIn(task, after, checks),

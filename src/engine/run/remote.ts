@@ -8,7 +8,7 @@ import type { Participant } from "../../core/participant.js";
 import { apply } from "../../core/reducer.js";
 import type { Role, RunPlacement } from "../../core/task.js";
 import { isPrimaryRun, type Run, type Task } from "../../core/task.js";
-import { prepareWorkspace } from "../files/prepare.js";
+import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
 import { contextForRun } from "../files/run-worktree.js";
 import { startHubIfAwaited } from "../hub-process.js";
 import type { StepContext, StepResult } from "../worker/step-context.js";
@@ -32,7 +32,9 @@ export async function sendToNode(
     ...place,
     node: choices.node ?? "auto",
   });
-  await prepareWorkspace(place?.aside ? contextForRun(ctx, { number: run }) : ctx, configuration.settings, run);
+  const own = place?.aside ? contextForRun(ctx, { number: run }) : ctx;
+  await prepareWorkspace(own, configuration.settings, run);
+  await checkpointBeforeRun(own.journal, run);
   startHubIfAwaited(ctx.app);
   return () => [];
 }

@@ -8,8 +8,8 @@ import { jsonIn } from "../../core/json-answer.js";
 import type { Participant } from "../../core/participant.js";
 import { isPrimaryRun, type Role, type Run, type RunPlacement } from "../../core/task.js";
 import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";
-import { prepareWorkspace } from "../files/prepare.js";
-import { openSandbox, whyNoSandbox } from "../sandbox/sandbox.js";
+import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
+import { openSandbox, type Sandbox, whyNoSandbox } from "../sandbox/sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
 import { guardWarning, type Route, route } from "./routing.js";
 import type { Turn } from "./turn.js";
@@ -67,10 +67,19 @@ export async function prepareRun(ctx: StepContext, recorded: RecordedRun, config
   const trial = whyNoSandbox(settings, ctx.env);
   if (ctx.journal.task().warnings["blocked-hosts"] && isPrimaryRun(ctx.journal.task().runs[recorded.run - 1] as Run))
     ctx.journal.append({ type: "task.warned", topic: "blocked-hosts", text: null });
-  const [sandbox] = await Promise.all([
-    prepareWorkspace(ctx, settings, recorded.run).then(() => openSandbox(ctx, settings, trial)),
-    trial,
-  ]);
+
+  async function prepareDuringTrial(): Promise<Sandbox> {
+    await recorded.agent.preload?.();
+    await prepareWorkspace(ctx, settings, recorded.run);
+    const checkpointing = checkpointBeforeRun(ctx.journal, recorded.run);
+    // Even if the sandbox fails, the checkpoint must not be recorded after the run's end.
+    const [, sandbox] = await Promise.all([checkpointing, openSandbox(ctx, settings, trial)]).finally(
+      () => checkpointing,
+    );
+    return sandbox;
+  }
+
+  const [sandbox] = await Promise.all([prepareDuringTrial(), trial]);
   return { ...recorded, configuration, sandbox, checks: checksOf(ctx.journal.task(), configuration) };
 }
 

@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Configuration } from "../../config/load.js";
 import type { Agent, Environment, JobSandbox } from "../../core/agent.js";
 import { isSecretName, withoutSecrets } from "../../core/credentials.js";
@@ -198,7 +199,11 @@ export class RunSandbox {
 
   /** Starts the sandbox while the agent itself starts. A failure comes up again, and is reported, at the first command. */
   warmUp(): void {
-    this.#warming = this.#inTurn(async () => this.#launch(await this.#plan())).catch(() => undefined);
+    this.#warming = this.#inTurn(async () => {
+      // The agent's program is started first, since that takes longest.
+      await nextTurn();
+      return this.#launch(await this.#plan());
+    }).catch(() => undefined);
   }
 
   /** No tool call may run before this, since it could change the git folder that is being copied. */

@@ -8,7 +8,7 @@ const MAX_REBUILT_ENTRIES = 300;
 
 type Mount = [option: string, ...sourceAndTarget: string[]];
 
-const existing = (paths: string[]): string[] => paths.filter(existsSync).map((path) => realpathSync(path));
+const existing = (paths: string[]): string[] => paths.filter(existsSync).map((path) => realpathSync.native(path));
 const targetOf = (mount: Mount): string => mount.at(-1) as string;
 const isInAny = (path: string, folders: string[]): boolean => folders.some((folder) => isInside(path, folder));
 
