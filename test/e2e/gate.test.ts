@@ -154,19 +154,21 @@ test("Codex is offered web search only where the policy allows it", async () => 
   expect(world.model.requests.map(({ tools }) => tools.includes("web_search"))).toEqual([false, true]);
 });
 
-test("a tool's permission applies to Claude Code, and settings that break mid-run deny", async () => {
+test("a tool's permission applies to Claude Code, and still does if the settings break mid-run", async () => {
   const world = await createWorld({ settings: { permissions: { web_fetch: "deny" } } });
+  const webFetch = tool("WebFetch", { url: world.model.url, prompt: "Read" });
   const breakSettings = () => {
     writeFiles(world.env.BATON_HOME, { "config.json": "{" });
-    return write("a.txt", "a\n");
+    return webFetch;
   };
-  world.model.script(tool("WebFetch", { url: world.model.url, prompt: "Read" }), breakSettings, say("Done."));
+  world.model.script(webFetch, breakSettings, write("a.txt", "a\n"), say("Done."));
   const { runs } = await world.json("new", "Go", "--mode", "full-access", "--wait");
   expect(world.toolResults()).toEqual([
     expect.stringContaining("A user rule denies"),
-    expect.stringContaining("not valid JSON"),
+    expect.stringContaining("A user rule denies"),
+    expect.stringContaining("File created"),
   ]);
-  expect(runs[0].changedFiles).toEqual([]);
+  expect(runs[0].changedFiles).toEqual(["a.txt"]);
 });
 
 test("a project's rules that loosen wait for trust, and those that tighten do not", async () => {
