@@ -49,6 +49,9 @@ test("a .nex plan is listed, and is carried out once it is approved", async () =
   agent.script(say("It evicts."));
   await type("/plan approve");
   expect(await wait(3)).toMatchObject({ state: "ready", runs: [{ role: "work", result: "It evicts." }] });
+  expect((await call("offer-handoff", { work: "Other work" })).warnings.join()).not.toContain(
+    "at work in the same folder",
+  );
   expect(await briefOf(app, 3, 1)).toMatch(/The approved spec[\s\S]*Evict old entries/);
 });
 

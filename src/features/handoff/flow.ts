@@ -16,6 +16,9 @@ export interface Bundle {
   conversation?: { agent: string; id: string };
 }
 
+/** The worker, when the person offers their own work. */
+export const DESK = "the desk";
+
 /** A task that a worker outside Baton began. */
 export interface Handoff {
   worker: string;
@@ -35,12 +38,13 @@ export function describeBundle({ spec, done, remaining, questions, risks, files 
 }
 
 export function describeWorker({ worker, status, progress, taken }: Handoff): string {
+  if (worker === DESK) return "It was handed over from the desk.";
   const standing = {
     busy: `is at work outside Baton${taken ? ", and Baton carries on when it finishes" : ""}`,
     completed: "has finished",
     expired: "let its lease expire, and may or may not still be at work",
   }[status];
-  return `${worker.replace(/^the /, "The ")} ${standing}.${progress ? ` It last said: ${progress}` : ""}`;
+  return `${worker} ${standing}.${progress ? ` It last said: ${progress}` : ""}`;
 }
 
 declare module "../../core/task.js" {

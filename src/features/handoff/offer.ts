@@ -14,9 +14,7 @@ import { describeHead, findRepository } from "../../workspace/repository.js";
 import { findConversation } from "../adopt/actions.js";
 import { remoteChannels } from "../hub/autostart.js";
 import { prepareTask } from "../tasks/create.js";
-import { type Bundle, describeBundle } from "./flow.js";
-
-const DESK = "the desk";
+import { type Bundle, DESK, describeBundle } from "./flow.js";
 
 /** Records a bundle, and asks the person whether Baton is to take it over. */
 export function offerEvents({ store }: App, worker: string, bundle: Bundle): TaskEvent[] {
@@ -35,7 +33,7 @@ async function uncommittedFiles({ cwd }: ActionContext): Promise<string[]> {
 
 export const offerHandoff = defineAction({
   name: "offer-handoff",
-  summary: "Offer the work in this folder to your phone or Telegram, for Baton to carry on once you accept",
+  summary: "Offer the work here to your phone or Telegram",
   input: z.object({
     work: optionalText,
     done: flag("--done <item>", "something that is finished (repeatable)", textList),
@@ -90,12 +88,13 @@ export const offerHandoff = defineAction({
     });
     return { ...currentView(context, id), offeredOn: remoteChannels(app, settings) };
   },
-  text: ({ id, handoff, offeredOn, mode }) =>
+  text: ({ id, handoff, offeredOn, mode, warnings }, paint) =>
     paragraphs(
       offeredOn.length > 0
         ? `Task ${id} is on offer, and goes to ${offeredOn.join(" and ")}.`
         : `Task ${id} is on offer, but only on this computer. To get it elsewhere: baton pair, or baton telegram setup`,
       handoff?.bundle && indent(plain(describeBundle(handoff.bundle))),
+      warnings.map((warning) => paint("yellow", `! ${plain(warning)}`)).join("\n"),
       `Once you accept, Baton carries on in this folder, in ${mode} mode. To withdraw it: baton reject ${id}`,
     ),
 });

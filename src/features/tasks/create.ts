@@ -9,6 +9,7 @@ import { defaultMode } from "../../core/mode.js";
 import type { Act, Issue } from "../../core/pack.js";
 import {
   type AdoptedConversation,
+  isBusyExternally,
   type Role,
   type Step,
   type Task,
@@ -175,7 +176,9 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
         };
       }, actor);
       if (project.repository) registerRepository(app, project.root);
-      const neighbour = tasks.inStates(["needs_you", "working"]).find((other) => other.workspace.path === project.root);
+      const neighbour = tasks
+        .inStates(["needs_you", "working"])
+        .find((other) => other.workspace.path === project.root && hasBegun(other));
       const task = tasks.update(id, actor, (it) => [
         ...projectWarnings(project, it.workspace, options, neighbour),
         ...trustWarning(it, configuration),
@@ -190,6 +193,9 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
       return { task, configuration, claim: options.foreground ? claims.take(id, "work", thisProcess()) : undefined };
     });
 }
+
+/** An imported plan or an offer of work may wait for the person before anything has run. */
+const hasBegun = (task: Task): boolean => task.hasSlot || task.checkpoint !== null || isBusyExternally(task);
 
 function firstStep(task: Task, options: NewTask, { settings }: Configuration): TaskEvent[] {
   const needsPlan = options.spec || lacksRequiredSpec(task, settings.requireSpec);
