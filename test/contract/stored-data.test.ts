@@ -1,12 +1,18 @@
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
 import { MIGRATIONS } from "../../src/store/migrations.js";
-import { git } from "../support/files.js";
+import { git, writeFiles } from "../support/files.js";
 import { say, shell } from "../support/model/replies.js";
 import { createWorld } from "../support/world.js";
 import { expectPromised, shapeOf } from "./promised.js";
-import { lookAround, PRIVATE_FILES, recordStore } from "./record-store.js";
+import { lookAround, PRIVATE_FILES, PRIVATE_FOLDERS, recordStore } from "./record-store.js";
+
+/** Named by the format of the tables and, after the first, by the release that wrote it. */
+const SAMPLES = [
+  ...new Set([...readdirSync(join(import.meta.dirname, "stored")), `${MIGRATIONS.length}-${manifest.version}`]),
+];
 
 /** The sample of a format, with its repository. A missing one is written by RECORD=1, and then never again. */
 async function openSample(format) {
@@ -15,10 +21,20 @@ async function openSample(format) {
   const world = await createWorld({ agents: [], files: {} });
   git(world.repo, "fetch", "--update-head-ok", join(sample, "repo.bundle"), "refs/*:refs/*");
   git(world.repo, "reset", "--hard");
-  const { folder, shown } = JSON.parse(readFileSync(join(sample, "shown.json"), "utf8"));
+  const { folder, model, shown } = JSON.parse(readFileSync(join(sample, "shown.json"), "utf8"));
+  function copyFolders() {
+    for (const name of PRIVATE_FOLDERS.filter((it) => existsSync(join(sample, it)))) {
+      for (const file of readdirSync(join(sample, name))) {
+        const text = readFileSync(join(sample, name, file), "utf8");
+        const moved = text.replaceAll(folder, world.folder).replaceAll(model, world.model.url);
+        writeFiles(join(world.env.BATON_HOME, "private", name), { [file]: moved });
+      }
+    }
+  }
   function restore() {
     for (const name of ["baton.db", ...PRIVATE_FILES])
       cpSync(join(sample, name), join(world.env.BATON_HOME, "private", name));
+    copyFolders();
     // The events stay as they were written. Only the projection is pointed at the new folder.
     const moved = (column) => `${column} = replace(${column}, '${folder}', '${world.folder}')`;
     world.withDatabase((db) =>
@@ -30,7 +46,7 @@ async function openSample(format) {
   return { ...world, sample, shown, restore, asWritten };
 }
 
-describe.for(MIGRATIONS.map((_, index) => index + 1))("format %i", (format) => {
+describe.for(SAMPLES)("sample %s", (format) => {
   test("its database opens whole, and its tasks go on", async () => {
     const world = await openSample(format);
     world.restore();
@@ -54,7 +70,8 @@ describe.for(MIGRATIONS.map((_, index) => index + 1))("format %i", (format) => {
         role,
         result,
         changedFiles,
-        checks,
+        // An export does not say on which files a check ran.
+        checks: checks.map(({ tree: _, ...check }) => check),
         usage,
       }));
       expect(await world.open(id)).toMatchObject({
@@ -67,6 +84,26 @@ describe.for(MIGRATIONS.map((_, index) => index + 1))("format %i", (format) => {
     }
     await world.json("accept", 8);
     expect(world.read("eight.txt")).toBe("eight\n");
+  });
+});
+
+describe.for(SAMPLES.filter((it) => it !== "1"))("sample %s", (format) => {
+  test("its backup restores, and its comments, order, batch, pull request and schedule are there", async () => {
+    const world = await openSample(format);
+    world.restore();
+    expect(await world.json("schedule", "list")).toMatchObject([{ request: "Update" }]);
+    expect(JSON.stringify(await world.json("comments", 10))).toContain("Spell it out");
+    expect((await world.baton("digest")).stdout).toContain("Write twelve");
+    expect(await world.open(13)).toMatchObject({ state: "in_review", comments: { held: 1 } });
+    world.scriptAgent("cp ten.txt eleven.txt");
+    await world.json("accept", 10);
+    expect(await world.wait(11)).toMatchObject({ state: "ready", runs: [{ changedFiles: ["eleven.txt"] }] });
+
+    const elsewhere = await createWorld({ agents: [] });
+    await elsewhere.json("restore", join(world.sample, "backup.db"));
+    const summaries = world.shown.list.map(({ id, title, state }) => ({ id, title, state }));
+    expect(await elsewhere.json("list", "--all")).toMatchObject(summaries);
+    expect(await elsewhere.json("audit", "verify")).toMatchObject({ intact: true });
   });
 });
 
