@@ -6,7 +6,10 @@ export function forgetfulModel({ text }) {
   const [, job] = /Its key is (job-\d+)/.exec(text);
   if (!text.includes("tallied")) return shell(`tally ${job}`);
   if (!text.includes("colour-") && !text.includes("no-questions")) return ask("Which one?", ["Blue", "Red"]);
-  return text.includes("wrapped-up") ? say("Done.") : shell(`finish ${job}`);
+  if (!text.includes("wrapped-up")) return shell(`linger > /dev/null 2>&1 & finish ${job}`);
+  const [, comment] = /^(c\d+), by colleague/m.exec(text) ?? [];
+  if (!comment) return say("Done.");
+  return text.includes("mended-it") ? say(`${comment} done: I mended it.`) : shell(`mend ${job}`);
 }
 
 /** People on the command line, the API and Telegram. It remembers what Baton acknowledged, and all that it complained of. */
