@@ -44,7 +44,10 @@ function writeSettings(app: App, broker: Broker): string {
     permissions: user === "hub" ? undefined : permissionsOf(user),
   }));
   const settings = {
-    ...{ host, port, authorization: { users, timeout: HANDSHAKE_SECONDS }, jetstream: { store_dir: join(home.private, "nats") } },
+    host,
+    port,
+    authorization: { users, timeout: HANDSHAKE_SECONDS },
+    jetstream: { store_dir: join(home.private, "nats") },
     tls: tls && { cert_file: tls.cert, key_file: tls.key, timeout: HANDSHAKE_SECONDS },
   };
   const file = join(home.private, "nats.conf");
