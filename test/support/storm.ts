@@ -33,9 +33,14 @@ export function processesOf({ folder }) {
 /** The storm goes on until each of these has been hit, so that even a short one covers them. */
 const REQUIRED = ["landing", "queue", "pullRequest", "sandbox", "backup"];
 
+/** The first would use up the kills before any task had come to the second, so they are held to three for one. */
+const EVER_PRESENT = ["worker", "agent", "sandbox", "hub", "command"];
+const AT_THE_END = ["accept", "landing", "queue", "pullRequest"];
+
 export function createStorm({ world, crowd, tasks, pick, wanted }) {
-  const kills = Object.fromEntries(["worker", "agent", "hub", "command", "accept", ...REQUIRED].map((it) => [it, 0]));
-  const total = () => Object.values(kills).reduce((a, b) => a + b);
+  const kills = Object.fromEntries([...EVER_PRESENT, ...AT_THE_END, "backup", "restore"].map((it) => [it, 0]));
+  const countOf = (kinds) => kinds.reduce((sum, kind) => sum + kills[kind], 0);
+  const total = () => countOf(Object.keys(kills));
   const hasEnough = () => total() >= wanted;
   const isOn = () => !hasEnough() || REQUIRED.some((kind) => kills[kind] === 0);
 
@@ -44,7 +49,7 @@ export function createStorm({ world, crowd, tasks, pick, wanted }) {
     if (!(victim.started ? isAlive(victim) : victim.exitCode === null && !victim.signalCode && !victim.killed)) return;
     if (victim.started) sendSignal(victim.pid, "SIGKILL");
     else victim.kill("SIGKILL");
-    kills[kind] = (kills[kind] ?? 0) + 1;
+    kills[kind]++;
   }
 
   function victims() {
@@ -67,10 +72,14 @@ export function createStorm({ world, crowd, tasks, pick, wanted }) {
     ].filter(([, victim]) => !victim.started || isAlive(victim));
   }
 
+  function isWanted(kind) {
+    if (hasEnough()) return REQUIRED.includes(kind) && kills[kind] === 0;
+    return !EVER_PRESENT.includes(kind) || countOf(EVER_PRESENT) < 15 + 3 * countOf(AT_THE_END);
+  }
+
   /** Half the time it picks the kind that has been hit least, since some last only a moment. */
   function strike() {
-    const isMissing = ([kind]) => REQUIRED.includes(kind) && kills[kind] === 0;
-    const all = hasEnough() ? victims().filter(isMissing) : victims();
+    const all = victims().filter(([kind]) => isWanted(kind));
     const kinds = [...new Set(all.map(([kind]) => kind))].sort((a, b) => kills[a] - kills[b]);
     const kind = pick([kinds[0], pick(kinds)]);
     if (all.length > 0) kill(...pick(all.filter(([it]) => it === kind)));
