@@ -58,9 +58,9 @@ function meddler(target, record, server = createServer()) {
 }
 
 async function waitingTask() {
-  const world = await createWorld();
+  const world = await createWorld({ agents: [] });
   world.model.script(write("a.txt", "SECRET-CONTENT\n"), say("Wrote it."));
-  await world.json("new", "SECRET-TITLE", "--agent", "claude", "--mode", "ask", "--wait");
+  await world.json("new", "SECRET-TITLE", "--mode", "ask", "--wait");
   await world.json("repo", "add", "--name", "app");
   await world.startHub();
   return world;
@@ -124,6 +124,13 @@ test.for(Object.keys(ROUTES))(
     expect(await page.getByRole("button", { name: "Accept" }).isDisabled()).toBe(true);
     await page.inspect("offline");
     await world.startHub();
+    await page.tab("changes");
+    await page.push("Comment on line 1");
+    await page.getByLabel("Comment on a.txt:1").fill("SECRET-COMMENT");
+    await page.push("Add comment");
+    await page.sees("Not sent yet");
+    await page.getByLabel("Viewed", { exact: true }).check();
+    await page.sees("1 of 1 file viewed");
     await page.accept();
     await page.sees("Accepted as");
     expect(await world.open()).toMatchObject({ mode: "ask", notes: [{ text: "SECRET-NOTE" }] });
