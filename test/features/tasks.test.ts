@@ -69,7 +69,7 @@ test("steering reaches a working agent, and a note reaches every later run", asy
 });
 
 test("an image reaches a working agent once, with the message or the answer that it came with", async () => {
-  const { agent, call, folder, type, wait } = await createApp();
+  const { agent, call, folder, refusal, type, wait } = await createApp();
   writeFiles(folder, { "a.png": "A", "b.png": "B", "c.txt": "C" });
   const files = (...names) => ({ attachments: names.map((name) => join(folder, name)) });
   async function takeTwo(_job, { steering, ask, signal }) {
@@ -87,6 +87,11 @@ test("an image reaches a working agent once, with the message or the answer that
   expect((await wait()).state).toBe("needs_you");
   await type("That one", files("b.png"));
   expect((await wait()).runs).toMatchObject([{ result: "a.png then b.png" }]);
+
+  const [image, text] = (await call("events", { task: 1 })).events.find((it) => it.attachments).attachments;
+  expect(await call("attached-image", { task: 1, path: image.path })).toEqual({ image: "data:image/png;base64,QQ==" });
+  for (const path of [text.path, join(folder, "a.png")])
+    expect(await refusal("attached-image", { task: 1, path })).toContain("no such image");
 });
 
 test("stop keeps the files, and rerun goes on from them", async () => {
