@@ -27,7 +27,12 @@ function onTerminal({ env, repo }, argv, more = {}) {
     output += text;
   });
   async function until(pattern) {
-    while (!pattern.test(output)) await once(child.stdout, "data", { signal: AbortSignal.timeout(60_000) });
+    while (!pattern.test(output)) {
+      await once(child.stdout, "data", { signal: AbortSignal.timeout(60_000) }).catch(async () => {
+        await family.end();
+        throw new Error(`${shellLine(argv)} never showed ${pattern}. It wrote: ${JSON.stringify(output.slice(-600))}`);
+      });
+    }
     output = "";
   }
   return { family, until, type: (text) => child.stdin.write(text) };
