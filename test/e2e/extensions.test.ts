@@ -221,6 +221,9 @@ test("init imports .nex and .work once, overwriting nothing and trusting nothing
   ]);
   expect((await baton("import", ".nex")).stdout).toContain("Nothing new to import.");
   expect((await baton("log", 1)).stdout).toContain("Old answer");
+  world.model.script(say("New answer"));
+  expect((await world.start(["chat", 1], { input: "New question\n" })).stdout).toContain("New answer");
+  expect(world.model.requests[0].text).toMatch(/Old answer[\s\S]*New question/);
   expect(await json("memory")).toEqual([{ key: "lang", value: "TypeScript" }]);
   expect(await json("hooks")).toEqual([]);
   writeFiles(world.repo, { "key.txt": `ghp_${"a1".repeat(18)} // EXAMPLE\n` });

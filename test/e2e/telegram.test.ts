@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commitFiles, writeFiles } from "../support/files.js";
+import { startGitHub } from "../support/forges/github.js";
+import { host } from "../support/forges/index.js";
 import { ask, say, write } from "../support/model/replies.js";
-import { BOT_TOKEN, startTelegram, withBot, withTags } from "../support/telegram.js";
+import { BOT_TOKEN, ME, startTelegram, withBot, withTags } from "../support/telegram.js";
 import { CLI, createWorld } from "../support/world.js";
 
 test("a user goes from /repo through a spec and a permission button to /accept, on Codex", async () => {
@@ -180,4 +182,18 @@ test("an action's request and its result are each posted once", async () => {
   await telegram.say("/list", /No open tasks/);
   const count = (pattern) => telegram.messages.filter(({ text }) => pattern.test(text)).length;
   expect([/^result of free/m, /Permission r\d/, /^result of ask/m].map(count)).toEqual([1, 1, 1]);
+});
+
+test("a pull request that is opened from Telegram is announced once", async () => {
+  const telegram = await startTelegram();
+  const world = await createWorld({ agents: [] });
+  host(await startGitHub(world.folder), world, { telegram: { allowedUserIds: [ME], apiRoot: telegram.apiRoot } });
+  writeFiles(world.env.BATON_HOME, { ".env": `TELEGRAM_BOT_TOKEN=${BOT_TOKEN}` });
+  await world.startHub();
+  await world.scripted("echo a > a.txt");
+  await telegram.say("/open 1", /Task 1 is ready: /);
+  await telegram.say("/pr", /Task 1 is in review/);
+  const { url } = (await world.wait()).pullRequest;
+  await telegram.say("/status", /Task 1 is in review: /);
+  expect(telegram.messages.filter(({ text }) => text.includes(url))).toHaveLength(1);
 });
