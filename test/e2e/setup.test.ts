@@ -137,14 +137,3 @@ test("many processes can start on an empty home and write at once", async () => 
   for (const { id, runs } of tasks)
     expect(runs).toMatchObject([{ outcome: "succeeded", changedFiles: [`file-${id}`] }]);
 });
-
-test("every command has help with an example", async () => {
-  const { baton } = await createWorld();
-  const names = [...(await baton("help", "--all")).stdout.matchAll(/^ {2}([a-z]+)[a-z, ]*? {2,}/gm)].map(
-    ([, name]) => name,
-  );
-  expect(names.length).toBeGreaterThan(20);
-  for (const name of names) {
-    expect((await baton(name, "--help")).stdout).toMatch(new RegExp(`Example:\n.*baton ${name}`));
-  }
-});

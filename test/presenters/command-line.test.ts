@@ -18,6 +18,15 @@ test("the overview fits one screen, names only real commands, and shows the alia
   expect(lines.join("\n")).toMatch(/list .*status\)[\s\S]*open .*\(show\)[\s\S]*accept .*\(merge\)/);
 });
 
+test("every command has help with an example", () => {
+  expect(program.commands.length).toBeGreaterThan(20);
+  for (const command of program.commands) {
+    const written = [];
+    command.configureOutput({ writeOut: (text) => written.push(text) }).outputHelp();
+    expect(written.join("")).toMatch(new RegExp(`Example:\n.*baton ${command.name()}`));
+  }
+});
+
 test.for([
   ["acept", "accept"],
   ["lsit", "list"],
