@@ -50,7 +50,7 @@ export function composeBrief(sources: BriefSources): Brief {
 
   const compacted = lastCompaction(task)?.number ?? 0;
   const summarized = earlier.findLast(
-    ({ number, result, failure }) => number < compacted && (result !== null || failure?.kind === "stopped"),
+    (it) => it.number < compacted && (it.result !== null || (it.failure?.kind === "stopped" && it.conversation)),
   );
   const inputs = task.inputs
     .filter((input, index) => !isSummarized(input, index, summarized) && index >= (heard?.briefed.inputs ?? 0))

@@ -15,9 +15,14 @@ const APPROVAL = /^(yes,? please|yep|ok(ay)?|approved?|lgtm|looks good|go( ahead
 
 /**
  * `shown` is the request that was on the screen as the person typed. Without it no words grant a permission, since
- * they may have been meant for an earlier one.
+ * they may have been meant for an earlier one. Null says that there was none, so they do not answer a question or
+ * approve a spec either.
  */
-export function meaningOf({ id: task, state, requests }: TaskSummary, typed: string, shown?: RequestView): Meaning {
+export function meaningOf(
+  { id: task, state, requests }: TaskSummary,
+  typed: string,
+  shown?: RequestView | null,
+): Meaning {
   const request = shown ?? requests[0];
   const steer: Meaning = { action: "steer", input: { task, message: typed }, confirmation: "Sent." };
   if (!request) return !isBusy(state) ? { ...steer, action: "rerun", confirmation: "It goes on." } : steer;
@@ -25,16 +30,17 @@ export function meaningOf({ id: task, state, requests }: TaskSummary, typed: str
   const target = { task, request: request.id };
   const answer: Meaning = { action: "answer", input: { ...target, answer: typed }, confirmation: "Answered." };
   const stillWaiting = { ...steer, confirmation: "Sent. The task still waits for your permission.", isNews: true };
-  if (request.kind === "decision") return answer;
+  const unanswered = { ...stillWaiting, confirmation: "Sent. The task still waits for your answer." };
+  if (request.kind === "decision") return shown === null ? unanswered : answer;
   const takesWords = request.kind === "spec" || request.kind === "pull-request";
   if (request.kind !== "spec" && !shown) return takesWords ? answer : stillWaiting;
 
   const word = typed.trim().toLowerCase().replace(/[.!]$/, "");
   const always = request.kind === "permission" && ["a", "always"].includes(word);
   if (always || ["y", "yes"].includes(word) || (request.kind === "spec" && APPROVAL.test(word)))
-    return { action: "allow", input: { ...target, always }, confirmation: "Approved." };
+    return shown === null ? unanswered : { action: "allow", input: { ...target, always }, confirmation: "Approved." };
   const reject: Meaning = { action: "reject", input: target, confirmation: "Rejected." };
-  if (["n", "no"].includes(word)) return reject;
+  if (["n", "no"].includes(word)) return shown === null ? unanswered : reject;
   if (request.kind === "permission") return { ...reject, input: { ...target, reason: typed.trim() } };
   return takesWords ? answer : stillWaiting;
 }

@@ -8,7 +8,7 @@ import { commandAgent } from "../../src/agents/command/agent.js";
 import { gemini } from "../../src/agents/gemini/agent.js";
 import { openCodeDefinition } from "../../src/agents/opencode/agent.js";
 import { builtinWith, createBench } from "../support/agent-bench.js";
-import { ask, delegate, fail, hang, read, say, shell, write } from "../support/model/replies.js";
+import { ask, delegate, fail, hang, read, say, shell, tool, write } from "../support/model/replies.js";
 import { latch, present } from "../support/world.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
@@ -251,6 +251,29 @@ test("Codex passes on its options' descriptions, with a model whose question too
   const questions = [];
   await bench.run({ model: MODELS.codex }, { ask: async (question) => questions.push(question) && "SQLite" });
   expect(questions).toMatchObject([{ descriptions: ["About SQLite", "About Postgres"] }]);
+});
+
+test("Codex's plan becomes the checklist", async () => {
+  const plan = ["completed", "in_progress", "pending"].map((status, at) => ({ step: `Step ${at + 1}`, status }));
+  const bench = await createBench(codex, tool("update_plan", { plan }), say("Done"));
+  await bench.run({ model: MODELS.codex });
+  expect(bench.eventsOf("checklist")).toMatchObject([
+    { items: ["done", "in_progress", "pending"].map((status, at) => ({ title: `Step ${at + 1}`, status })) },
+  ]);
+});
+
+test("OpenCode reports a command's output as it runs, and its use of the context window", async () => {
+  // The command ends only once its first line has been reported.
+  const command = "echo FIRST; until [ -e seen ]; do sleep 0.1; done";
+  const bench = await createBench(openCodeDefinition.fromManifest(openCodeManifest), shell(command), say("Done"));
+  const running = bench.run();
+  await expect.poll(() => bench.eventsOf("tool.output").at(-1)?.tail ?? "", { timeout: 90_000 }).toContain("FIRST");
+  writeFileSync(join(bench.workspace, "seen"), "");
+  await running;
+  expect(bench.eventsOf("context").at(-1).use).toMatchObject({
+    window: expect.any(Number),
+    parts: { total: expect.any(Number) },
+  });
 });
 
 test("Gemini takes a model and images, reports its usage, and cannot cat a credential file unasked", async () => {

@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { findProcess } from "../../src/system/process-table.js";
 import { git, writeFiles } from "../support/files.js";
 import { ask, delegate, hang, read, say, shell, tool, write } from "../support/model/replies.js";
 import { openTerminal } from "../support/terminal.js";
@@ -148,6 +149,35 @@ test("keys change the mode, pick from a list ahead of it, and refuse with a reas
   );
 });
 
+test("a hook that hangs is interrupted, what waits behind a command is shown, and leaving loses no text", async () => {
+  const world = await createWorld({ agents: [], files: FILES });
+  world.settings({ hooks: { "chat-start": "sleep 600" }, timeouts: { extensionSeconds: 600 } });
+  world.model.script(write("a.txt", "a"));
+  const chat = openTerminal(world, ["chat", "--agent", "builtin"], { rows: 40 });
+  await chat.sees("Running the chat-start hooks");
+  await chat.send("Write a", "Waiting: Write a");
+  chat.press("Escape");
+  await chat.sees(ARMED);
+  chat.press("BTab");
+  await chat.sees(/Answer the request first[\s\S]*Allow\? \S+ a.txt/);
+  await chat.send("!echo STARTED; exec sleep 600", /│ STARTED/);
+  await chat.send("/note LATER", "Waiting: /note LATER");
+  chat.press("C-d");
+  await chat.sees(/Not sent: \/note LATER[\s\S]*EXIT 0/);
+  expect(present(world.repo, "a.txt")).toEqual([]);
+
+  world.settings({});
+  const again = openTerminal(world, ["chat"]);
+  await again.sees("Say what you want");
+  again.press("Up");
+  await again.sees(/─\n \/note LATER/);
+  again.press("C-c");
+  await again.send("!echo $$ $PPID > ../pids; echo STARTED; exec sleep 600", /│ STARTED/);
+  const [command, screen] = world.read("../pids").trim().split(" ").map(Number);
+  process.kill(screen, "SIGKILL");
+  await expect.poll(() => findProcess(command)).toBeUndefined();
+});
+
 test("the composer stays usable: a paste is a chip, a message steers, and Ctrl+C cancels, then leaves", async () => {
   const chat = await chatting(["--yolo"]);
   await chat.sees("FULL ACCESS");
@@ -237,7 +267,7 @@ test("every slash command does its job", async () => {
     ["/undo", "Undid"],
     ["/history", "undone"],
     ["/redo", "Redid"],
-    ["/commit", "Add a"],
+    ["/commit", /Add a[\s\S]*❯ 1\. /],
   );
   chat.press("Enter");
   await chat.sees("Committed");
@@ -320,7 +350,7 @@ test("a debate has a tagged file, a queued message, bubbles and raw streams", as
 test("wide characters, escape codes, NO_COLOR and resizing garble nothing", async () => {
   const chat = await chatting([], { columns: 40, rows: 12, env: { NO_COLOR: "1" } });
   chat.model.script(say(`\x1b[2J\x1b]0;title\x07\x1b[31m${"日本語🎉".repeat(20)}\n\nTHE END`));
-  await chat.send("こんにちは", "THE END");
+  await chat.send("こんにちは", /THE END[\s\S]*── 1 step/);
   expect(chat.tmux("capture-pane", "-p", "-e")).not.toContain("[31m");
   for (const [columns, rows] of [
     [10, 3],

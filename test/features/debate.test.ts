@@ -65,3 +65,14 @@ test("whoever opens a follow-up answers it, and a dropped question is never aske
   expect(debate.questions.map(({ turns }) => turns.length)).toEqual([2, 0, 2]);
   expect(await refusal("drop-questions", { task: 1 })).toBe("No question is waiting.");
 });
+
+test("a file that was sent only with a dropped question is sent again", async () => {
+  const { agent, addAgent, call, callAndWait } = await createApp({ files: { "a.txt": "CONTENTS" } });
+  const beta = addAgent("beta");
+  for (const side of [agent, beta]) side.always(say("Said."));
+  agent.script(failWith("auth"));
+  await callAndWait("debate", { question: "Is @a.txt long?", agents, rounds: 1 });
+  await call("drop-questions", { task: 1 });
+  await callAndWait("follow-up", { task: 1, question: "Is @a.txt short?" });
+  expect(beta.jobs[0].prompt).toContain("CONTENTS");
+});

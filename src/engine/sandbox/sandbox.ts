@@ -141,7 +141,7 @@ export async function sandboxFor(
 }
 
 /** So that they are redacted if a command prints them. */
-function learnSecrets({ secrets }: App, files: string[]): void {
+export function learnSecrets({ secrets }: App, files: string[]): void {
   for (const file of files.filter((path) => /\/\.env[^/]*$/.test(path))) {
     try {
       secrets.learn(parseEnv(readFileSync(file, "utf8")) as Environment);

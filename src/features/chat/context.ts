@@ -5,7 +5,7 @@ import { readProjectDocuments } from "../../config/documents.js";
 import { ProjectInstructions } from "../../config/instructions.js";
 import { describeCheck } from "../../core/checks.js";
 import { plural } from "../../core/format.js";
-import { lastCompaction, leadRun, runsSinceCompaction, type Task, workingFolder } from "../../core/task.js";
+import { lastCompaction, leadRun, workingFolder } from "../../core/task.js";
 import { ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { optionalText, taskId } from "../../engine/actions/fields.js";
@@ -13,14 +13,9 @@ import { number, numberOrNull, string, stringOrNull, strings } from "../../engin
 import { checksOf, configurationFor } from "../../engine/configuration.js";
 import { documentsFor } from "../../engine/run/brief.js";
 import { indent, paragraphs, plain } from "../../text/format.js";
+import { contextUseOf, nextAgent } from "./next-turn.js";
 
 const document = z.object({ name: string, text: string });
-
-/** Whether what a run reported of its context window holds for the conversation that goes on now. */
-function isCurrent(task: Task, run: number): boolean {
-  const runs = runsSinceCompaction(task);
-  return runs.some(({ number, agent }) => number === run && agent === runs.at(-1)?.agent);
-}
 
 export const insight = defineAction({
   name: "insight",
@@ -38,6 +33,7 @@ export const insight = defineAction({
       ),
     ),
     context: z.nullable(z.object({ model: string, window: number, parts: z.record(string, number) })),
+    nextAgent: stringOrNull,
   }),
   access: PEOPLE,
   run({ task, clearChecklist }, { app, actor }) {
@@ -45,10 +41,10 @@ export const insight = defineAction({
     const stored = tasks.get(task);
     const { runs } = stored;
     if (clearChecklist) tasks.append(task, actor, [{ type: "trace.checklist", run: runs.length, items: [] }]);
-    const context = log.latest(task, "trace.context");
     return {
       checklist: log.latest(task, "trace.checklist")?.items ?? null,
-      context: context && isCurrent(stored, context.run) ? context.use : null,
+      context: contextUseOf(app, stored) ?? null,
+      nextAgent: nextAgent(stored) ?? null,
     };
   },
 });
@@ -82,7 +78,7 @@ export const sentContext = defineAction({
     const { app, warn } = context;
     const task = id === undefined ? undefined : app.store.tasks.get(id);
     const configuration = task ? configurationFor(app, task) : await currentConfiguration(context);
-    const chosen = task?.choices.agent === "auto" ? leadRun(task)?.agent : (task?.choices.agent ?? agent);
+    const chosen = task ? nextAgent(task) : agent;
     const fileNames = findDefinition(chosen ?? "")?.instructionFiles ?? AGENT_FACTS.instructionFiles;
     const instructions = new ProjectInstructions({ root: task?.workspace.path ?? configuration.root, fileNames, warn });
     return {

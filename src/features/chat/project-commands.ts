@@ -1,4 +1,4 @@
-import { relative } from "node:path";
+import { basename, relative } from "node:path";
 import * as z from "zod/mini";
 import { readDocument } from "../../config/documents.js";
 import { splitFrontMatter } from "../../config/front-matter.js";
@@ -18,12 +18,14 @@ function commandFiles(root: string): Map<string, string> {
   const nameOf = (path: string): string =>
     path
       .replace(/\.md$/i, "")
+      .normalize()
       .toLowerCase()
       .replaceAll("/", ":")
       .replace(/[\s_]+/g, "-");
-  return new Map(
-    FOLDERS.flatMap((folder) => markdownUnder(root, folder).map((file) => [nameOf(relative(folder, file)), file])),
-  );
+  // Editors and macOS leave hidden files beside the real ones.
+  const filesIn = (folder: string): string[] =>
+    markdownUnder(root, folder).filter((file) => !basename(file).startsWith("."));
+  return new Map(FOLDERS.flatMap((folder) => filesIn(folder).map((file) => [nameOf(relative(folder, file)), file])));
 }
 
 const readCommand = (root: string, file: string): ReturnType<typeof splitFrontMatter> =>

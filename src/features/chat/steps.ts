@@ -7,6 +7,7 @@ import { prepareRun, recordParticipantRun } from "../../engine/run/start.js";
 import { type Turn, takeTurn } from "../../engine/run/turn.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { runToCompact } from "./compaction.js";
+import { isSpokenToWhileCompacting } from "./flow.js";
 
 const REQUEST =
   "This conversation is about to be replaced by your summary of it. Use no tools. Write what you need in order to carry on: " +
@@ -40,8 +41,8 @@ export const compact: StepRunner = async (ctx, configuration) => {
       ? `The conversation is as it was. ${fault.message}`
       : "Compacted. The next message starts from that summary.";
     const ended: TaskEvent[] = [{ type: "trace.notice", run: run.number, text }, ...endRun(task, run, fault)];
-    const { inputs, failure } = task.compaction ?? {};
-    if (task.inputs.slice(inputs).some(({ type }) => type === "message")) return [...ended, queue(continuation(task))];
-    return failure ? [...ended, { type: "task.failed", failure }] : ended;
+    if (isSpokenToWhileCompacting(task)) return [...ended, queue(continuation(task))];
+    const { failure } = task.compaction ?? {};
+    return [...ended, failure ? { type: "task.failed", failure } : { type: "step.dropped" }];
   };
 };

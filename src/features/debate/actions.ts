@@ -86,7 +86,8 @@ function asking(
 ): TaskEvent {
   const last = questions.at(-1);
   const first = input.first ? seatOf(input.first, seats, configuration, app.env) : (last?.first ?? 0);
-  const sent = questions.flatMap(({ files }) => files);
+  // A question that was dropped may have reached neither side.
+  const sent = questions.flatMap(({ files, isDropped }) => (isDropped ? [] : files));
   const files = readMentionedFiles(app, configuration, cwd, input.question).filter(
     (file) => !sent.some(({ path, text }) => path === file.path && text === file.text),
   );

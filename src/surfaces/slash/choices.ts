@@ -69,7 +69,9 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
   picker("agent [ID]", "Show or set the agent", async (call) => {
     if (call.text) return choose(call, { agent: call.text }, call.text);
     const ready = (await call.invoke("agents", {})).filter(({ available }) => available);
-    return pick(`Agent (now ${(await current(call)).agent})`, [
+    const { task, agent } = await current(call);
+    const now = task === undefined ? agent : ((await call.invoke("insight", { task })).nextAgent ?? agent);
+    return pick(`Agent (now ${now})`, [
       ["auto", "/agent auto"],
       ...ready.map((it): [string, string] => [`${it.id} (${describeProtection(it)})`, `/agent ${it.id}`]),
     ]);

@@ -112,8 +112,10 @@ export function parseSlash(line: string): { name: string; text: string } | undef
 
 interface Extras extends Pick<SlashCall, "isNotified"> {
   attachments?: string[];
-  /** The request that was on the screen as the line was typed. */
-  shown?: RequestView;
+  /** The request that was on the screen as the line was typed. Null if it is known that there was none. */
+  shown?: RequestView | null;
+  /** The line is no command, whatever it starts with. */
+  isText?: boolean;
 }
 
 /** Plain text starts a task, answers its question, steers it or carries it on. */
@@ -148,9 +150,20 @@ async function runUnknown(call: SlashCall, name: string, { attachments }: Extras
   throw new UsageError(`There is no /${name}. ${guess ? `Did you mean /${guess}?` : "See /help."}`);
 }
 
+/** A file may give a command a name such as /speckit.plan or /1-plan. With no such file, the line is text. */
+async function parseProjectSlash(context: ActionContext, line: string): Promise<ReturnType<typeof parseSlash>> {
+  const [word, text] = firstWord(line.trim());
+  if (!/^\/[^/]+$/.test(word)) return undefined;
+  const name = word.slice(1).normalize().toLowerCase().replaceAll("_", "-");
+  const own = await invoke("project-commands", {}, context);
+  return own.some((it) => it.name === name || it.name.endsWith(`:${name}`)) ? { name, text } : undefined;
+}
+
 /** Acts on one line from a person, on any surface, and updates `place`. */
 export async function say(context: ActionContext, place: ChatState, line: string, extras: Extras = {}): Promise<Reply> {
-  const slash = parseSlash(line);
+  const slash = extras.isText
+    ? undefined
+    : (parseSlash(line) ?? (await parseProjectSlash({ ...context, cwd: place.cwd }, line)));
   const known = SLASH_COMMANDS.find((it) => nameOf(it) === slash?.name);
   const forms = known ? formsNamed(known.flagsOf ?? nameOf(known)) : [];
   const flags: GivenFlags = {};

@@ -38,7 +38,7 @@ async function costs(call: SlashCall): Promise<Reply | string> {
 async function servers(call: SlashCall): Promise<Reply> {
   if (call.text) await call.invoke("switch-server", switching(call, "connect", "disconnect"));
   const { task, choices } = call.place;
-  const agent = task === undefined ? choices.agent : (await call.invoke("open", { task })).agent;
+  const agent = task === undefined ? choices.agent : (await call.invoke("insight", { task })).nextAgent;
   const shown = await call.show("mcp-servers", {});
   if (agent === "builtin") return shown;
   const remark = `These servers are for the built-in agent. ${agent && agent !== "auto" ? agent : "Any other"} uses those in its own settings.`;

@@ -22,7 +22,7 @@ export function completer({ commands, paths }: Completions): AutocompleteProvide
   return {
     async getSuggestions(lines, line, column, { force }) {
       const before = lines[line]?.slice(0, column) ?? "";
-      if (line === 0 && /^\/[\w:-]*$/.test(before)) {
+      if (line === 0 && /^\/[^\s/]*$/.test(before)) {
         const all = commands().filter(({ value }) => value.startsWith(before));
         // Enter takes the first, so a name that is complete must not turn into a longer one.
         const items = all.toSorted((a, b) => Number(b.value === before) - Number(a.value === before));

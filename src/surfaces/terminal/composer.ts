@@ -16,7 +16,13 @@ export class Composer {
   readonly #editor: Editor;
   readonly #pastes: string[] = [];
 
-  constructor(screen: Screen, paint: Paint, onSubmit: (text: string) => void, completions?: Completions) {
+  /** `isPasted` says that the text starts with a folded paste. */
+  constructor(
+    screen: Screen,
+    paint: Paint,
+    onSubmit: (text: string, isPasted: boolean) => void,
+    completions?: Completions,
+  ) {
     // The editor needs only the terminal's size and a way to ask for a repaint.
     this.#editor = new Editor(
       screen as unknown as TUI,
@@ -24,7 +30,7 @@ export class Composer {
       { paddingX: 1 },
     );
     this.#editor.focused = true;
-    this.#editor.onSubmit = (text) => onSubmit(this.#expand(text));
+    this.#editor.onSubmit = (text) => onSubmit(this.#expand(text), text.search(CHIP) === 0);
     if (completions) this.#editor.setAutocompleteProvider(completer(completions));
   }
 

@@ -1,25 +1,24 @@
-import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { matchesKey } from "@earendil-works/pi-tui";
 import type { RequestView } from "../../../core/view.js";
 import type { ActionContext } from "../../../engine/actions/action.js";
 import { typedHistory, watchChanges } from "../../../engine/actions/live.js";
 import { explainError } from "../../../engine/errors.js";
 import type { ChatState } from "../../../features/chat/storage.js";
-import { MISPRESS_MS } from "../../../presenters/next-actions.js";
 import { oneLine, type Paint, plain } from "../../../text/format.js";
 import type { Offer } from "../../slash/command.js";
 import { nameOf, parseSlash, SLASH_COMMANDS } from "../../slash/interpreter.js";
 import { type Block, textBlock } from "../blocks.js";
-import { Composer } from "../composer.js";
 import { loadHighlighter } from "../markdown.js";
 import { clip, Screen, type View } from "../screen.js";
 import { outputTail } from "../tool-block.js";
 import { Conversation } from "./conversation.js";
 import { DEBATE_HINT, type DebateSettings } from "./debate-room.js";
+import { InputArea } from "./input-area.js";
+import type { Line } from "./line.js";
 import { activityLine, liveLines, SPIN_MS, spinner } from "./live-lines.js";
 import { Pager } from "./pager.js";
-import { Picker } from "./picker.js";
-import { RequestPrompt } from "./request-prompt.js";
+import type { RequestPrompt } from "./request-prompt.js";
 import { statusLine } from "./status-line.js";
 
 const PRESSES_TO_EXIT = 3;
@@ -33,10 +32,10 @@ export class Chat implements View {
   readonly #screen = new Screen(false);
   readonly #leaving = new AbortController();
   readonly #conversation: Conversation;
-  readonly #composer: Composer;
+  readonly #input: InputArea;
+  /** What has been sent, and waits for what was sent before it. */
+  readonly #waiting = new Set<Line>();
   #blocks: Block[] = [];
-  #picker: Picker | undefined;
-  #prompt: RequestPrompt | undefined;
   #paths: Promise<string[]> | undefined;
   #queue = Promise.resolve();
   #pending = 0;
@@ -53,11 +52,18 @@ export class Chat implements View {
     const warn = (text: string): void => this.#print(textBlock(paint("yellow", plain(text))));
     const print = (...blocks: Block[]): void => this.#print(...blocks);
     this.#conversation = new Conversation({ ...context, signal, warn }, place, paint, print, debate);
-    this.#composer = new Composer(this.#screen, paint, (text) => this.#submitTyped(text), {
-      commands: () => this.#conversation.commands,
-      paths: () => (this.#paths ??= this.#conversation.invoke("paths", {}).catch(() => [])),
-    });
-    for (const text of typedHistory(context)) this.#composer.remember(text);
+    const send = (line: Line, isTyped: boolean): void => this.#submit(line, isTyped);
+    const answer = (prompt: RequestPrompt, reply: string): void => this.#answer(prompt, reply);
+    this.#input = new InputArea(
+      this.#screen,
+      paint,
+      { send, answer },
+      {
+        commands: () => this.#conversation.commands,
+        paths: () => (this.#paths ??= this.#conversation.invoke("paths", {}).catch(() => [])),
+      },
+    );
+    for (const text of typedHistory(context)) this.#input.composer.remember(text);
   }
 
   /** Returns what is left to tell the person, once the screen has gone. */
@@ -73,23 +79,24 @@ export class Chat implements View {
     });
     clearInterval(this.#spinning);
     await this.#queue;
-    return conversation.end(this.context.signal);
+    this.#clearText();
+    const unsent = [...this.#waiting].map(({ text }) => `Not sent: ${oneLine(text, 200)}`);
+    return [...unsent, ...(await conversation.end(this.context.signal))];
   }
 
   render(width: number, height: number): string[] {
     const { paint } = this;
-    const { room, current, shell } = this.#conversation;
-    const input = this.#picker?.render(width, paint) ?? [
-      ...(this.#prompt?.render(width, this.#promptHasFocus, paint) ?? []),
-      ...(this.#promptHasFocus ? [] : this.#composer.render(width)),
-    ];
+    const { room, current, command } = this.#conversation;
+    const footer = this.#footer(width);
+    const bottom = [...this.#input.render(width, height - footer.length), ...footer];
     const streams = room?.isAttached ? room.streams(current, width, Math.max(2, Math.floor(height / 2))) : [];
     const live = current ? liveLines(current, width, paint) : [""];
-    if (shell) {
-      const activity = activityLine(`! ${oneLine(shell.command, width)}`, "", width, paint);
-      live.push(...outputTail(shell.output, SHELL_LINES, width, paint), activity);
+    if (command) {
+      const activity = activityLine(oneLine(command.label, width), "", width, paint);
+      live.push(...outputTail(command.output, SHELL_LINES, width, paint), activity);
     }
-    const bottom = [...input, ...this.#footer(width)];
+    for (const { text } of this.#waiting)
+      live.push(clip(`  ${paint("yellow", "Waiting:")} ${oneLine(text, width)}`, width));
     return [...streams, ...live.slice(-Math.max(1, height - bottom.length - streams.length)), ...bottom];
   }
 
@@ -98,71 +105,85 @@ export class Chat implements View {
   }
 
   press(key: string): void {
-    const composer = this.#composer;
+    const { composer } = this.#input;
     this.#interrupts = matchesKey(key, "ctrl+c") ? this.#interrupts + 1 : 0;
-    if (this.#interrupts === PRESSES_TO_EXIT || (matchesKey(key, "ctrl+d") && !composer.text)) this.#leaving.abort();
-    else if (this.#interrupts > 0) this.#cancel();
+    if (this.#interrupts === PRESSES_TO_EXIT) this.#leaving.abort();
+    else if (matchesKey(key, "ctrl+d") && !composer.text) this.#leave();
+    else if (this.#interrupts > 0) this.#interrupt() || this.#clearText();
     else if (matchesKey(key, "escape") && !composer.isCompleting) this.#interrupt();
     else if (matchesKey(key, "ctrl+o")) this.#expand();
-    else if (this.#picker?.press(key)) return;
     else if (matchesKey(key, "shift+tab")) this.#enqueue(() => this.#conversation.nextMode());
-    else if (this.#prompt && this.#promptHasFocus) this.#pressOnPrompt(this.#prompt, key);
-    else {
-      this.#picker = undefined;
-      composer.press(key);
-    }
-  }
-
-  get #promptHasFocus(): boolean {
-    return this.#prompt?.hasChoices === true && !this.#prompt.isTyping && !this.#composer.text;
+    else this.#input.press(key);
   }
 
   #footer(width: number): string[] {
     const { paint } = this;
     const { place, current, mode, room } = this.#conversation;
     const debaters = room && (current?.task?.debate?.agents ?? room.agents ?? ["debate"]);
-    const status = { place, task: current?.task, mode, context: room ? undefined : current?.contextUse, debaters };
+    const status = {
+      place,
+      task: current?.task,
+      mode,
+      agent: current?.nextAgent,
+      context: room ? undefined : current?.contextUse,
+      debaters,
+    };
     const line =
       this.#interrupts > 0
         ? paint("yellow", `Ctrl+C ${PRESSES_TO_EXIT - this.#interrupts} more to leave`)
         : statusLine(status, width - 2, paint);
-    const hint = this.#picker ? "A number or Enter picks · Esc cancels" : this.#promptHasFocus && this.#prompt?.hint;
+    const { hint } = this.#input;
     const lines = [...(hint ? [paint("dim", `  ${hint}`)] : []), `${this.#pending > 0 ? spinner(paint) : " "}${line}`];
     return lines.map((it) => clip(it, width));
   }
 
-  #pressOnPrompt(prompt: RequestPrompt, key: string): void {
-    if (matchesKey(key, "tab")) prompt.isTyping = true;
-    // Up would fetch an earlier message, which Enter would then send as the answer.
-    else if (!prompt.press(key) && !matchesKey(key, "up")) this.#composer.press(key);
-  }
-
   #expand(): void {
-    const { current, shell } = this.#conversation;
-    const running = [...Object.values(current?.outputs ?? {}), ...(shell ? [shell.output] : [])];
+    const { current, command } = this.#conversation;
+    const running = [...Object.values(current?.outputs ?? {}), ...(command ? [command.output] : [])];
     const blocks = [...this.#blocks, ...running.map((output) => textBlock(plain(output)))];
-    this.#screen.cover(new Pager(blocks, this.paint, () => this.#screen.cover(undefined)));
+    const cover = (pager: Pager | undefined): void => {
+      this.#input.cover(pager !== undefined);
+      this.#screen.cover(pager);
+    };
+    cover(new Pager(blocks, this.paint, () => cover(undefined)));
   }
 
   /** Closes or stops the innermost thing that is open or running. Says whether there was one. */
   #interrupt(): boolean {
-    const conversation = this.#conversation;
+    const [conversation, { prompt }] = [this.#conversation, this.#input];
     const stop = async (): Promise<unknown> =>
       conversation.current?.isRunning && conversation.invoke("stop", { task: conversation.current.id });
-    if (this.#picker) this.#picker = undefined;
-    else if (conversation.shell) conversation.shell.stop.abort();
-    else if (this.#prompt?.isTyping) this.#prompt.isTyping = false;
+    if (this.#input.dismiss()) return true;
+    if (conversation.command) conversation.command.stop.abort();
+    else if (prompt?.isTyping) prompt.isTyping = false;
     else if (conversation.current?.isRunning) stop().catch((error) => this.#complain(error));
-    // The message that has just been sent is about to start a run.
-    else if (this.#pending > 0) this.#enqueue(stop);
-    else return false;
+    else {
+      // The message that has just been sent may be about to start a run.
+      if (this.#pending > 0) this.#enqueue(stop);
+      return false;
+    }
     return true;
   }
 
-  #cancel(): void {
-    if (this.#interrupt() || !this.#composer.text) return;
-    this.#composer.remember(this.#composer.text);
-    this.#composer.text = "";
+  /** What has been sent takes effect first. A command that is still running would hold that up, so it is ended. */
+  #leave(): void {
+    if (this.#conversation.command) this.#leaving.abort();
+    else this.#enqueue(async () => this.#leaving.abort());
+  }
+
+  #clearText(): void {
+    const { composer } = this.#input;
+    if (composer.text.trim()) this.#remember(composer.text);
+    composer.text = "";
+  }
+
+  #remember(text: string): void {
+    this.#input.composer.remember(text);
+    try {
+      typedHistory(this.context, text);
+    } catch (error) {
+      this.#complain(error);
+    }
   }
 
   async #loadExtras(): Promise<void> {
@@ -172,6 +193,7 @@ export class Chat implements View {
 
   #print(...blocks: Block[]): void {
     this.#blocks = [...this.#blocks, ...blocks].slice(-BLOCKS_KEPT);
+    if (this.#input.prompt && blocks.length > 0) this.#input.prompt.isBuried = true;
     this.#screen.print(blocks.flatMap((block) => block(this.#screen.width)));
   }
 
@@ -184,30 +206,22 @@ export class Chat implements View {
     const conversation = this.#conversation;
     if (conversation.catchUp()) this.#paths = undefined;
     const request = conversation.current?.task?.requests[0];
-    if (request?.id !== this.#prompt?.request.id) this.#prompt = request && this.#ask(request);
+    if (request?.id !== this.#input.prompt?.request.id) void this.#ask(request);
     // The timer runs only while something moves, so an idle chat costs nothing.
     if (this.#pending > 0 || conversation.current?.isBusy)
       this.#spinning ??= setInterval(() => this.#screen.requestRender(), SPIN_MS);
     else this.#spinning = void clearInterval(this.#spinning);
   }
 
-  #ask(request: RequestView): RequestPrompt {
-    const conversation = this.#conversation;
-    const arm = (): void => {
-      prompt.isArmed = true;
-      this.#screen.requestRender();
-    };
-    const prompt: RequestPrompt = new RequestPrompt(request, (reply) =>
-      this.#enqueue(() => conversation.answer(request, reply), arm),
-    );
-    const rules =
-      request.kind === "permission" &&
-      conversation
-        .invoke("request-rules", { task: conversation.place.task, request: request.id })
-        .catch(() => undefined)
-        .then((found) => prompt.showRules(found));
-    void Promise.all([rules, delay(MISPRESS_MS, undefined, { ref: false })]).then(arm);
-    return prompt;
+  async #ask(request: RequestView | undefined): Promise<void> {
+    const prompt = this.#input.ask(request);
+    if (!prompt) return;
+    if (request?.kind === "permission") {
+      const input = { task: this.#conversation.place.task, request: request.id };
+      prompt.showRules(await this.#conversation.invoke("request-rules", input).catch(() => undefined));
+    }
+    prompt.isOpen = true;
+    this.#screen.requestRender();
   }
 
   /** What the person does takes effect in the order in which they did it. */
@@ -228,52 +242,41 @@ export class Chat implements View {
     });
   }
 
-  #submitTyped(text: string): void {
-    if (!text.trim()) return;
-    this.#composer.remember(text);
-    this.#enqueue(async () => typedHistory(this.#conversation.context, text));
-    this.#submit(text, () => {
-      if (!parseSlash(text) && !/^[:!]/.test(text) && !this.#composer.text) this.#composer.text = text;
-    });
-  }
-
-  #submit(line: string, onFailure?: () => void): void {
-    const slash = parseSlash(line);
-    if (slash?.name === "exit" || line.trim() === ":quit") {
-      this.#enqueue(async () => this.#leaving.abort());
-      return;
-    }
-    // Fixed now, so that a reply can never answer a request that appears later.
-    const prompt = this.#prompt;
-    const picks = slash && !slash.text && SLASH_COMMANDS.some((it) => it.picks && nameOf(it) === slash.name);
-    const opened = picks ? this.#openPicker() : undefined;
-    this.#enqueue(async () => {
-      const reply = prompt?.replyFor(line) ?? line;
-      let offer: Offer | undefined;
-      try {
-        if (prompt && reply !== line) await this.#conversation.answer(prompt.request, reply);
-        else offer = await this.#conversation.send(line, prompt?.request);
-      } finally {
-        this.#fillPicker(opened ?? (offer && this.#openPicker()), offer);
-      }
+  /** The same, for what is shown as waiting until its turn. */
+  #enqueueLine(line: Line, work: () => Promise<unknown>, onFailure: () => void): void {
+    this.#waiting.add(line);
+    this.#enqueue(() => {
+      this.#waiting.delete(line);
+      return work();
     }, onFailure);
   }
 
-  #openPicker(): Picker {
-    this.#picker = new Picker((line) => {
-      this.#picker = undefined;
-      this.#submit(line);
-    });
-    return this.#picker;
+  #answer(prompt: RequestPrompt, reply: string): void {
+    const reopen = (): void => {
+      prompt.isOpen = true;
+    };
+    this.#enqueueLine({ text: reply }, () => this.#conversation.answer(prompt.request, reply), reopen);
   }
 
-  /** The keys that were typed ahead go to the list, or to the composer if there turns out to be none. */
-  #fillPicker(picker: Picker | undefined, offer: Offer | undefined): void {
-    if (!picker || picker !== this.#picker) return;
-    if (offer) picker.fill(offer);
-    else this.#picker = undefined;
-    // With no list, an arrow or Enter would answer whatever else is on the screen.
-    const keys = offer ? picker.typedAhead : picker.typedAhead.filter((key) => /^\P{Cc}+$/u.test(key));
-    for (const key of keys) offer ? this.press(key) : this.#composer.press(key);
+  #submit(line: Line, isTyped: boolean): void {
+    const [input, { text, isPasted }] = [this.#input, line];
+    if (isTyped) this.#remember(text);
+    const slash = isPasted ? undefined : parseSlash(text);
+    if (slash?.name === "exit" || text.trim().toLowerCase() === ":quit") {
+      this.#leave();
+      return;
+    }
+    const picks = slash && !slash.text && SLASH_COMMANDS.some((it) => it.picks && nameOf(it) === slash.name);
+    const opened = picks ? input.openPicker(true) : undefined;
+    const send = async (): Promise<void> => {
+      let offer: Offer | undefined;
+      try {
+        offer = await this.#conversation.send(line);
+      } finally {
+        input.fillPicker(opened ?? (offer && input.openPicker(false)), offer);
+      }
+    };
+    // A command that failed is one Up away.
+    this.#enqueueLine(line, send, () => parseSlash(text) || /^\s*[:!]/.test(text) || input.restore(line));
   }
 }

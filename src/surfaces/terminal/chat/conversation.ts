@@ -1,4 +1,5 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { messageOf, Refusal } from "../../../core/errors.js";
 import type { Mode } from "../../../core/mode.js";
 import type { RequestView } from "../../../core/view.js";
 import type { ActionContext } from "../../../engine/actions/action.js";
@@ -12,13 +13,11 @@ import { nameOf, parseSlash, projectCommands, SLASH_COMMANDS, say } from "../../
 import { type Block, textBlock } from "../blocks.js";
 import { toolBlock } from "../tool-block.js";
 import { DEBATE_HINT, DebateRoom, type DebateSettings } from "./debate-room.js";
+import { type Line, shellCommandIn } from "./line.js";
 import { TaskFollower } from "./task-follower.js";
 
 /** Full access is never one key away. */
 const NEXT_MODE: Record<Mode, Mode> = { ask: "active", active: "observe", observe: "ask", "full-access": "ask" };
-/** Not a Markdown image, which starts with the same character. */
-const SHELL_LINE = /^!(?!\[)\s*(\S[\s\S]*)$/;
-
 const SHELL_LINES = 20;
 
 const completionOf = ({ usage, summary }: { usage: string; summary: string }): AutocompleteItem => ({
@@ -27,12 +26,22 @@ const completionOf = ({ usage, summary }: { usage: string; summary: string }): A
   description: plain(summary),
 });
 
+/** The person's own command or their hooks, which the chat waits for and Esc ends. */
+interface RunningCommand {
+  label: string;
+  output: string;
+  stop: AbortController;
+}
+
+/** These say yes to whichever request is open. */
+const approves = ({ name, text }: { name: string; text: string }): boolean =>
+  ["approve", "allow"].includes(name) && /^(-|$)/.test(text);
+
 /** What a chat is on, and what each line that the person sends does to it. The screen is `Chat`. */
 export class Conversation {
   current: TaskFollower | undefined;
   room: DebateRoom | undefined;
-  /** The person's own command, while it runs. */
-  shell: { command: string; output: string; stop: AbortController } | undefined;
+  command: RunningCommand | undefined;
   commands = [...SLASH_COMMANDS, { usage: "exit", summary: "Leave. Work goes on" }].map(completionOf);
   #usualMode: Mode = "ask";
 
@@ -71,7 +80,10 @@ export class Conversation {
     const saved = isDebate
       ? [`The transcript is in ${(await this.invoke("save-debate", { task }, { signal })).file}`]
       : [];
-    const notices = this.room ? [] : await this.invoke("chat-hooks", { event: "chat-end", task }, { signal });
+    const unfinished = (error: unknown): string[] => [`The chat-end hooks did not finish. ${messageOf(error)}`];
+    const notices = this.room
+      ? []
+      : await this.invoke("chat-hooks", { event: "chat-end", task }, { signal }).catch(unfinished);
     return [
       ...notices,
       ...saved,
@@ -103,24 +115,29 @@ export class Conversation {
     return true;
   }
 
-  /** `request` is the one that was on the screen as the line was typed. Returns a list, if the line asks for one. */
-  async send(line: string, request: RequestView | undefined): Promise<Offer | undefined> {
+  /** Returns a list, if the line asks for one. */
+  async send({ text: line, isPasted, request, choice }: Line): Promise<Offer | undefined> {
     const { place, paint } = this;
-    const [slash, shellCommand] = [parseSlash(line), SHELL_LINE.exec(line)?.[1]];
+    if (request && choice) return void (await this.answer(request, choice));
+    const [slash, shellCommand] = isPasted ? [] : [parseSlash(line), shellCommandIn(line)];
     if (shellCommand) return void (await this.#runShell(shellCommand));
     if (slash) this.print(textBlock(paint("dim", `\n❯ ${plain(line)}`)));
+    const [open] = this.current?.task?.requests ?? [];
+    if (slash && approves(slash) && open && open.id !== request?.id)
+      throw new Refusal("This request came after you began to type, so it is not approved.");
     if (slash?.name === "debate" && !slash.text) {
       [this.room, place.task] = [this.#openRoom({}), undefined];
       this.print(textBlock(DEBATE_HINT));
       return undefined;
     }
-    if (this.room && !slash && !request) {
-      const block = await this.room.take(line, this.current);
+    const isColonCommand = !isPasted && /^:\w/.test(line);
+    if (this.room && !slash && (isColonCommand || !request)) {
+      const block = await (isColonCommand ? this.room.run(line, this.current) : this.room.ask(line));
       if (block) this.print(block);
       return undefined;
     }
     if (slash?.name === "clear") await this.#restart();
-    const reply = await say(this.context, place, line, { shown: request });
+    const reply = await say(this.context, place, line, { shown: request ?? null, isText: isPasted });
     return "pick" in reply ? reply.pick : void this.print(...this.#blocksOf(reply));
   }
 
@@ -131,6 +148,9 @@ export class Conversation {
   }
 
   async nextMode(): Promise<void> {
+    // The next mode may let it run, even if the person is only passing through to another.
+    if (this.current?.task?.requests.some(({ kind }) => kind === "permission"))
+      throw new Refusal("Answer the request first. Or type /mode, and the new mode decides it.");
     if (!this.room) await say(this.context, this.place, `/mode ${NEXT_MODE[this.mode]}`);
   }
 
@@ -139,8 +159,13 @@ export class Conversation {
   }
 
   async #runHooks(event: "chat-start" | "chat-end", task = this.place.task): Promise<void> {
-    const notices = await this.invoke("chat-hooks", { event, task });
-    this.print(...notices.map((text) => textBlock(this.paint("dim", plain(text)))));
+    if (!(await this.invoke("hooks", {})).some((hook) => hook.event === event)) return;
+    const notices = await this.#runCommand(
+      { label: `Running the ${event} hooks`, output: "", stop: new AbortController() },
+      (signal) => this.invoke("chat-hooks", { event, task }, { signal }),
+    );
+    const said = notices ?? [`The ${event} hooks were interrupted.`];
+    this.print(...said.map((text) => textBlock(this.paint("dim", plain(text)))));
   }
 
   async #restart(): Promise<void> {
@@ -149,9 +174,22 @@ export class Conversation {
     await this.#runHooks("chat-start");
   }
 
+  /** Undefined if it is interrupted. */
+  async #runCommand<T>(command: RunningCommand, run: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
+    this.command = command;
+    try {
+      return await run(AbortSignal.any([this.context.signal, command.stop.signal]));
+    } catch (error) {
+      if (!command.stop.signal.aborted) throw error;
+      return undefined;
+    } finally {
+      this.command = undefined;
+    }
+  }
+
   async #runShell(command: string): Promise<void> {
     const { place } = this;
-    const shell = { command, output: "", stop: new AbortController() };
+    const shell = { label: `! ${command}`, output: "", stop: new AbortController() };
     const task = this.current?.task?.state === "done" ? undefined : place.task;
     const show = (ok: boolean, output: string, found?: string): void => {
       const operations = [{ type: "command" as const, command, cwd: place.cwd }];
@@ -164,18 +202,12 @@ export class Conversation {
     const onOutput = (tail: string): void => {
       shell.output = tail;
     };
-    this.shell = shell;
-    try {
-      const signal = AbortSignal.any([this.context.signal, shell.stop.signal]);
-      const ran = await this.invoke("chat-command", { task, command }, { signal, onOutput });
-      if (task === undefined) place.commandsRun = [...(place.commandsRun ?? []), ran];
-      show(ran.exitCode === 0, ran.output, ran.exitCode === 0 ? undefined : `exit code ${ran.exitCode}`);
-    } catch (error) {
-      if (!shell.stop.signal.aborted) throw error;
-      show(false, shell.output, "interrupted");
-    } finally {
-      this.shell = undefined;
-    }
+    const ran = await this.#runCommand(shell, (signal) =>
+      this.invoke("chat-command", { task, command }, { signal, onOutput }),
+    );
+    if (!ran) return show(false, shell.output, "interrupted");
+    if (task === undefined) place.commandsRun = [...(place.commandsRun ?? []), ran];
+    show(ran.exitCode === 0, ran.output, ran.exitCode === 0 ? undefined : `exit code ${ran.exitCode}`);
   }
 
   #blocksOf(reply: Exclude<Reply, { pick: Offer }>): Block[] {

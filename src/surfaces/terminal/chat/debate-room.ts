@@ -44,16 +44,16 @@ export class DebateRoom {
     this.settings = settings;
   }
 
-  /** Acts on a question or a colon command, and returns what there is to print. */
-  async take(line: string, current: TaskFollower | undefined): Promise<Block | undefined> {
+  async ask(question: string): Promise<undefined> {
     const { place, invoke } = this;
-    if (!/^:\w/.test(line)) {
-      const input = { ...this.settings, question: line };
-      const asked =
-        place.task === undefined ? invoke("debate", input) : invoke("follow-up", { ...input, task: place.task });
-      place.task = (await asked).id;
-      return undefined;
-    }
+    const input = { ...this.settings, question };
+    const asked =
+      place.task === undefined ? invoke("debate", input) : invoke("follow-up", { ...input, task: place.task });
+    place.task = (await asked).id;
+  }
+
+  /** Acts on a colon command, and returns what there is to print. */
+  async run(line: string, current: TaskFollower | undefined): Promise<Block | undefined> {
     const [name, value] = firstWord(line.slice(1).trim());
     const reply = await this.#command(name.toLowerCase(), value, current);
     return typeof reply === "string" ? textBlock(this.paint("dim", plain(reply))) : reply;

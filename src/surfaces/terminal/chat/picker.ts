@@ -9,7 +9,13 @@ export class Picker {
   readonly typedAhead: string[] = [];
   #shown: { title: string; menu: Menu } | undefined;
 
-  constructor(readonly onPick: (line: string) => void) {}
+  readonly hint = "A number or Enter picks · Esc cancels";
+
+  /** `isExpected`: the command always brings a list, so keys that follow it are meant for that. */
+  constructor(
+    readonly isExpected: boolean,
+    readonly onPick: (line: string) => void,
+  ) {}
 
   fill({ title, options }: Offer): void {
     const items = options.map(({ label }) => ({ label: plain(label) }));
@@ -21,8 +27,9 @@ export class Picker {
     return this.#shown ? this.#shown.menu.press(key) : this.typedAhead.push(key) > 0;
   }
 
-  render(width: number, paint: Paint): string[] {
+  render(width: number, height: number, isActive: boolean, paint: Paint): string[] {
     if (!this.#shown) return [clip(`${spinner(paint)} Loading the list`, width)];
-    return [...wrap(paint("bold", plain(this.#shown.title)), width), ...this.#shown.menu.render(width, paint)];
+    const title = wrap(paint("bold", plain(this.#shown.title)), width);
+    return [...title, ...this.#shown.menu.render(width, height - title.length, isActive, paint)];
   }
 }

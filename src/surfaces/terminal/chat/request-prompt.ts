@@ -1,14 +1,16 @@
 import type { Rule } from "../../../core/rule.js";
 import type { RequestView } from "../../../core/view.js";
 import { type Choice, choicesFor } from "../../../presenters/request-card.js";
-import { type Paint, plain } from "../../../text/format.js";
+import { oneLine, type Paint, plain } from "../../../text/format.js";
 import { clip } from "../screen.js";
 import { Menu } from "./menu.js";
 
 /** Asks for the answer to one request. */
 export class RequestPrompt {
-  /** False for a moment after it appears, since a key pressed then was meant for what was there before. */
-  isArmed = false;
+  /** False until its labels are complete, and while an answer is on its way. */
+  isOpen = false;
+  /** More has been printed below the request's card, which may be out of sight by now. */
+  isBuried = false;
   /** The person has chosen to answer in words. */
   isTyping = false;
   readonly #menu: Menu;
@@ -24,7 +26,7 @@ export class RequestPrompt {
     this.#menu = new Menu(
       choices.map((choice) => ({ label: choice.label, key: hasLetter(choice) ? choice.reply : undefined })),
       (picked) => {
-        this.isArmed = false;
+        this.isOpen = false;
         onAnswer(picked.map((index) => choices[index]?.reply).join(", "));
       },
       request.kind === "decision" && request.multiple,
@@ -45,19 +47,25 @@ export class RequestPrompt {
   }
 
   /** A number that is typed out stands for its choice, unless it is itself one of the answers. */
-  replyFor(typed: string): string {
+  choiceNumbered(typed: string): string | undefined {
     const { choices } = this.#offer;
     const isNumber = /^\d+$/.test(typed.trim()) && !choices.some(({ reply }) => reply === typed.trim());
-    return (isNumber && choices[Number(typed) - 1]?.reply) || typed;
+    return isNumber ? choices[Number(typed) - 1]?.reply : undefined;
+  }
+
+  isPickedBy(key: string): boolean {
+    return !this.#menu.multiple && this.#menu.indexOf(key) !== -1;
   }
 
   press(key: string): boolean {
-    return this.isArmed && this.#menu.press(key);
+    return this.isOpen && this.#menu.press(key);
   }
 
-  render(width: number, hasFocus: boolean, paint: Paint): string[] {
-    const heading = clip(paint(["bold", "yellow"], plain(this.#offer.question)), width);
-    return [heading, ...this.#menu.render(width, paint, hasFocus && this.isArmed)];
+  render(width: number, height: number, isActive: boolean, paint: Paint): string[] {
+    const subject =
+      this.isBuried && this.request.kind === "permission" ? ` ${oneLine(this.request.summary, width)}` : "";
+    const heading = clip(paint(["bold", "yellow"], plain(this.#offer.question)) + subject, width);
+    return [heading, ...this.#menu.render(width, height - 1, isActive, paint)];
   }
 
   get hint(): string {

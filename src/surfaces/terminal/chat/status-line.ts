@@ -3,6 +3,7 @@ import { visibleWidth } from "@earendil-works/pi-tui";
 import { type ContextUse, tokensUsed } from "../../../core/conversation.js";
 import { dollars, withNode } from "../../../core/format.js";
 import type { Mode } from "../../../core/mode.js";
+import { isPrimaryRun } from "../../../core/task.js";
 import type { TaskView } from "../../../core/view.js";
 import type { ChatState } from "../../../features/chat/storage.js";
 import { type Paint, plain } from "../../../text/format.js";
@@ -14,17 +15,19 @@ export interface Status {
   place: ChatState;
   task: TaskView | undefined;
   mode: Mode;
+  /** Who gets the task's next message. */
+  agent: string | undefined;
   context: ContextUse | undefined;
   /** The two sides, in a debate. */
   debaters: string[] | undefined;
 }
 
-function agentAndModel({ place: { choices }, task, context, debaters }: Status): string[] {
+function agentAndModel({ place: { choices }, task, agent, context, debaters }: Status): string[] {
   if (debaters) return [debaters.join(" vs ")];
-  const run = task?.runs.findLast(({ agent }) => agent === task.agent);
+  const run = task?.runs.findLast((it) => it.agent === agent && (isPrimaryRun(it) || it.number === task.leadRun));
   const guard = run && run.guard !== "full" ? ` (guard: ${run.guard})` : "";
   const model = task ? (task.model ?? (run && (context?.model || run.model))) : choices.model;
-  return [withNode(task?.agent ?? choices.agent ?? "auto", task?.node) + guard, model ?? "default model"];
+  return [withNode(agent ?? task?.agent ?? choices.agent ?? "auto", task?.node) + guard, model ?? "default model"];
 }
 
 function spending({ task, context }: Status, paint: Paint): string[] {

@@ -3,9 +3,10 @@ import { escapeInvisible } from "../../../core/format.js";
 import { isBusy } from "../../../core/task.js";
 import type { RequestView, TaskView } from "../../../core/view.js";
 import type { ActionContext } from "../../../engine/actions/action.js";
-import { type Cursor, readUpdates, type Update } from "../../../engine/actions/follow.js";
+import { type Cursor, readUpdates } from "../../../engine/actions/follow.js";
 import { commandOutput, cursorBack, findTaskView, markOnScreen } from "../../../engine/actions/live.js";
 import { renderEnding } from "../../../features/accept/text.js";
+import { contextUseOf, nextAgent } from "../../../features/chat/next-turn.js";
 import { actionsFor, type NextAction } from "../../../presenters/next-actions.js";
 import { requestCard } from "../../../presenters/request-card.js";
 import { renderNumberedDiff } from "../../../text/diff.js";
@@ -17,6 +18,7 @@ import { markdownLines } from "../markdown.js";
 import { Transcript } from "../transcript.js";
 
 const REPLAYED_EVENTS = 400;
+const CHANGES_NEXT_TURN = ["trace.context", "task.configured", "run.started", "run.ended"];
 
 const SLASH_NAMES: Partial<Record<NextAction["action"], string>> = {
   accept: "/diff  /accept",
@@ -42,6 +44,7 @@ export class TaskFollower {
   outputs: Record<string, string> = {};
   /** How much of the context window the conversation takes, if the agent says. */
   contextUse: ContextUse | undefined;
+  nextAgent: string | undefined;
 
   constructor(
     readonly context: ActionContext,
@@ -75,7 +78,7 @@ export class TaskFollower {
     const wasOpen = this.task?.state !== "done";
     this.task = task;
     const blocks = updates.flatMap((update) => transcript.take(update, task));
-    for (const update of updates) this.#noteContext(update, task);
+    if (updates.some(({ type }) => CHANGES_NEXT_TURN.includes(type)) || !this.nextAgent) this.#readNextTurn();
     // One at a time, so that the card above the prompt is always the one that is being answered.
     const [request] = task.requests;
     if (request && request.id !== this.#shownRequest) blocks.push(...this.#card(request));
@@ -83,9 +86,10 @@ export class TaskFollower {
     if (task.state === "done" && wasOpen) blocks.push(textBlock(paint("dim", renderEnding(task))));
     const summary = ["ready", "failed", "in_review"].includes(task.state) && transcript.closingSummary(task);
     if (!summary) return blocks;
+    const last = task.runs.at(-1);
+    const cause = task.failure ?? (last?.role === "compact" && last.failure?.kind === "stopped" ? last.failure : null);
     const failure =
-      task.failure &&
-      (task.failure.kind === "stopped" ? paint("yellow", "Interrupted.") : paint("red", plain(task.failure.message)));
+      cause && (cause.kind === "stopped" ? paint("yellow", "Interrupted.") : paint("red", plain(cause.message)));
     const closing = [
       renderOpinions({ ...task, debate: null }, paint),
       failure,
@@ -94,11 +98,10 @@ export class TaskFollower {
     return [...blocks, textBlock(`\n${closing.filter(Boolean).join("\n")}`)];
   }
 
-  #noteContext(update: Update, { runs }: TaskView): void {
-    if (update.type === "trace.context") this.contextUse = update.use;
-    const isCompacted = update.type === "run.ended" && !update.failure && runs[update.run - 1]?.role === "compact";
-    const isAnotherAgent = update.type === "run.started" && update.agent !== runs[update.run - 2]?.agent;
-    if (isCompacted || isAnotherAgent) this.contextUse = undefined;
+  #readNextTurn(): void {
+    const { app } = this.context;
+    const stored = app.store.tasks.get(this.id);
+    [this.nextAgent, this.contextUse] = [nextAgent(stored), contextUseOf(app, stored)];
   }
 
   /** The prompt shows the options, and a spec that the agent has just written is not printed again. */
