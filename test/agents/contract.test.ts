@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import openCodeManifest from "../../examples/agents/opencode.json";
@@ -253,9 +253,10 @@ test("Codex passes on its options' descriptions, with a model whose question too
   expect(questions).toMatchObject([{ descriptions: ["About SQLite", "About Postgres"] }]);
 });
 
-test("Codex's plan becomes the checklist", async () => {
+test("Codex's plan becomes the checklist, where its settings turn that tool on", async () => {
   const plan = ["completed", "in_progress", "pending"].map((status, at) => ({ step: `Step ${at + 1}`, status }));
   const bench = await createBench(codex, tool("update_plan", { plan }), say("Done"));
+  appendFileSync(join(bench.env.CODEX_HOME, "config.toml"), "\n[tools.update_plan]\nenabled = true\n");
   await bench.run({ model: MODELS.codex });
   expect(bench.eventsOf("checklist")).toMatchObject([
     { items: ["done", "in_progress", "pending"].map((status, at) => ({ title: `Step ${at + 1}`, status })) },
@@ -263,13 +264,16 @@ test("Codex's plan becomes the checklist", async () => {
 });
 
 test("OpenCode reports a command's output as it runs, and its use of the context window", async () => {
-  // The command ends only once its first line has been reported.
-  const command = "echo FIRST; until [ -e seen ]; do sleep 0.1; done";
-  const bench = await createBench(openCodeDefinition.fromManifest(openCodeManifest), shell(command), say("Done"));
-  const running = bench.run();
-  await expect.poll(() => bench.eventsOf("tool.output").at(-1)?.tail ?? "", { timeout: 90_000 }).toContain("FIRST");
-  writeFileSync(join(bench.workspace, "seen"), "");
-  await running;
+  // The command ends only once its output has been reported.
+  const command = "until [ -e seen ]; do echo TICK; sleep 0.3; done";
+  const openCode = openCodeDefinition.fromManifest({ ...openCodeManifest, startSeconds: 100 });
+  const bench = await createBench(openCode, shell(command), say("Done"));
+  function emit(event) {
+    bench.events.push(event);
+    if (event.type === "tool.output" && event.tail.includes("TICK")) writeFileSync(join(bench.workspace, "seen"), "");
+  }
+  expect(await bench.run({}, { emit })).toEqual({ type: "finished", text: "Done" });
+  expect(present(bench.workspace, "seen")).toEqual(["seen"]);
   expect(bench.eventsOf("context").at(-1).use).toMatchObject({
     window: expect.any(Number),
     parts: { total: expect.any(Number) },
