@@ -120,3 +120,8 @@ test("a stack trace names the lines of the source, in the log and when nothing c
   expect(linesNamedIn(stderr)).toContainEqual(expected);
   expect(linesNamedIn(stderr)).toContainEqual(expect.stringMatching(/^src\/surfaces\/worker\/main\.ts .*app\.store/));
 });
+
+test("the build has the notices of the program's packages and of the web app's", () => {
+  const notices = readFileSync(join(ROOT, "dist/THIRD-PARTY-NOTICES.txt"), "utf8");
+  for (const name of ["commander", "zod", "preact", "katex"]) expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"));
+});
