@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { TaskEvent } from "../../core/events.js";
-import { stateOf } from "../../core/task.js";
+import { stateOf, type Task } from "../../core/task.js";
 import { MissingFolder } from "../../workspace/git.js";
 import { conflictFailure } from "../checks/failures.js";
 import { explainError } from "../errors.js";
@@ -21,6 +21,7 @@ export async function detectManualEdits(
   const { workspace, checkpoint, updatedAt } = task;
   const isAtRest = ["ready", "failed", "in_review"].includes(stateOf(task)) && claims.isFree(id);
   if (!isAtRest || !checkpoint || workspace.kind === "folder") return;
+  const isStillAtRest = (now?: Task): boolean => now?.updatedAt === updatedAt && claims.isFree(id);
   try {
     if (!existsSync(workspace.repository.root)) throw new MissingFolder(workspace.repository.root);
     if (!hasFiles(task)) return;
@@ -34,9 +35,9 @@ export async function detectManualEdits(
       if (conflict) events.push({ type: "task.failed", failure: conflict });
       else if (task.failure?.kind === "conflict") events.push({ type: "task.restored", state: { failure: null } });
     }
-    if (events.length > 0)
-      tasks.update(id, actor, (it) => (it.updatedAt === updatedAt && claims.isFree(id) ? events : []));
+    if (events.length > 0) tasks.update(id, actor, (it) => (isStillAtRest(it) ? events : []));
   } catch (error) {
-    warn(`Its files could not be looked at. ${explainError(app.home, error)}`);
+    // Another process may have landed it meanwhile, and removed the files.
+    if (isStillAtRest(tasks.find(id))) warn(`Its files could not be looked at. ${explainError(app.home, error)}`);
   }
 }
