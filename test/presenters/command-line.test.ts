@@ -1,6 +1,8 @@
+import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { standardArguments } from "../../src/surfaces/cli/arguments.js";
 import { candidatesFor } from "../../src/surfaces/cli/candidates.js";
+import { completionScript } from "../../src/surfaces/cli/completion.js";
 import { overview } from "../../src/surfaces/cli/help.js";
 import { buildProgram, formsOfCommand } from "../../src/surfaces/cli/program.js";
 import { unknownCommand } from "../../src/surfaces/cli/suggestions.js";
@@ -43,6 +45,20 @@ test.for([
   expect(unknownCommand(program, typed).message).toBe(`There is no command "${typed}". Did you mean: baton ${meant}`);
 });
 
+test("a request is never suggested in part", () => {
+  for (const request of ["word ".repeat(100), "Fix it\n- first this"])
+    expect(unknownCommand(program, request).message).toMatch(/baton new TEXT$/);
+});
+
+test("bash inserts a repository's name as one word, whatever it holds", () => {
+  const script = `${completionScript("bash")}
+    baton() { printf '%s\\tits folder\\n' 'a;$(b)'; }
+    COMP_WORDS=(baton --repo a) COMP_CWORD=2 COMP_TYPE=9
+    _baton baton
+    eval "printf '[%s]' $COMPREPLY"`;
+  expect(execFileSync("bash", ["--norc", "-c", script], { encoding: "utf8" })).toBe("[a;$(b)]");
+});
+
 test("a word like no command gets no guess, and a mistyped verb gets one", () => {
   expect(unknownCommand(program, "xylophone").message).toContain("baton help --all");
   expect(() => selectForm(formsOfCommand("repo"), ["lst"], {})).toThrow('Did you mean "list"?');
@@ -54,7 +70,10 @@ test.for([
   ["-C list --json", "list -C list --json"],
   ["-h", "help"],
   ["--help --all", "help --all"],
+  ["-h new", "new -h"],
   ["-yolo", "chat --yolo"],
+  ["-yolo --model big", "chat --yolo --model big"],
+  ["--agent codex -yolo", "chat --agent codex --yolo"],
   ["-C dir -yolo run x", "-C dir run --yolo x"],
   ["new x -yolo", "new x --yolo"],
   ["exec 1 -- tool -yolo", "exec 1 -- tool -yolo"],

@@ -1,4 +1,5 @@
 const GLOBAL_OPTIONS_WITH_VALUE = ["-C", "--repo", "--config"];
+const CHAT_OPTIONS_WITH_VALUE = ["--agent", "--provider", "--model", "--mode", "--effort", "--budget", "--max-steps"];
 const HELP_OPTIONS = ["-h", "--help"];
 const YOLO_OPTIONS = ["-yolo", "--yolo"];
 
@@ -8,22 +9,32 @@ export const commandIndex = (args: string[]): number =>
 
 export const commandIn = (args: string[]): string | undefined => args[commandIndex(args)];
 
+/** As in `baton -yolo --model NAME`, where the first word is an option's value and no command. */
+function isChatWithOptions(args: string[]): boolean {
+  const before = args.slice(0, commandIndex(args));
+  return args.some((arg) => YOLO_OPTIONS.includes(arg)) && CHAT_OPTIONS_WITH_VALUE.includes(before.at(-1) ?? "");
+}
+
 /** Commander's own default command would swallow a mistyped one. */
 function withDefaultCommand(args: string[]): string[] {
-  if (commandIndex(args) !== -1) return args;
+  if (commandIndex(args) !== -1) return isChatWithOptions(args) ? ["chat", ...args] : args;
   if (args.some((arg) => HELP_OPTIONS.includes(arg)))
     return ["help", ...args.filter((arg) => !HELP_OPTIONS.includes(arg))];
   return [args.some((arg) => YOLO_OPTIONS.includes(arg)) ? "chat" : "list", ...args];
 }
 
-/** Other tools take `-yolo` with one dash, and before the command. Commander can read neither. */
+/** Commander reads a command's option only after the command. */
+function afterCommand(args: string[], option: string): string[] {
+  const [at, command] = [args.indexOf(option), commandIndex(args)];
+  return at === -1 || at > command ? args : args.toSpliced(at, 1).toSpliced(command, 0, option);
+}
+
+/** Other tools take `-yolo` with one dash. */
 function withStandardYolo(args: string[]): string[] {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
-  const spelled = args.map((arg, index) => (arg === "-yolo" && index < end ? "--yolo" : arg));
-  const [flag, command] = [spelled.indexOf("--yolo"), commandIndex(spelled)];
-  if (flag === -1 || flag > command) return spelled;
-  return spelled.toSpliced(flag, 1).toSpliced(command, 0, "--yolo");
+  return args.map((arg, index) => (arg === "-yolo" && index < end ? "--yolo" : arg));
 }
 
 /** What was typed, in the form that commander reads. It always names a command. */
-export const standardArguments = (args: string[]): string[] => withStandardYolo(withDefaultCommand(args));
+export const standardArguments = (args: string[]): string[] =>
+  ["--yolo", ...HELP_OPTIONS].reduce(afterCommand, withStandardYolo(withDefaultCommand(args)));

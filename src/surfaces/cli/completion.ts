@@ -15,7 +15,9 @@ const BASH = String.raw`_baton() {
       printf -v line '%-14s  %s' "@{line%%$'\t'*}" "@{line#*$'\t'}"
       COMPREPLY+=("@{line:0:@{COLUMNS:-80}-1}")
     else
-      COMPREPLY+=("@{line%%$'\t'*}")
+      # Bash inserts it as it is, and a repository is named after its folder.
+      printf -v line %q "@{line%%$'\t'*}"
+      COMPREPLY+=("$line")
     fi
   done
 }

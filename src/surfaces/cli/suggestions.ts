@@ -23,7 +23,8 @@ const OTHER_NAMES: Record<string, string[]> = {
 
 function guess(program: Command, typed: string): string | undefined {
   if (/^#?\d+$/.test(typed)) return `open ${typed.replace("#", "")}`;
-  if (/\S\s+\S/.test(typed)) return shellLine(["new", oneLine(typed, 200)]);
+  // A request that was cut short must not be offered for pasting.
+  if (/\S\s+\S/.test(typed)) return shellLine(["new", oneLine(typed, 200) === typed.trim() ? typed.trim() : "TEXT"]);
   const meanings = new Map([
     ...program.commands.flatMap((it) => [it.name(), ...it.aliases()]).map((name) => [name, name] as const),
     ...Object.entries(OTHER_NAMES).flatMap(([name, others]) => others.map((other) => [other, name] as const)),
