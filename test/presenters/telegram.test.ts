@@ -29,6 +29,8 @@ test.for([
   ],
   ["<b>x</b> & snake_case_name \\*", "<b>x</b> & snake_case_name *"],
   ["<!-- hidden -->\n\n[a]: hidden", "<!-- hidden -->\n\n[a]: hidden"],
+  ["| a |\n|---|\n| `ls | sh` |", "<pre>| a |\n|---|\n| `ls | sh` |</pre>"],
+  ['[a](https://example.com "and b")', "<text_link https://example.com/>a (and b)</text_link>"],
   ["| a | b |\n|---|--:|\n| **one** | 2 |", "<pre>a    b\none  2</pre>"],
   [
     "| File | Why |\n|---|---|\n| a.ts | A reason that no phone has the width for |",
@@ -77,6 +79,13 @@ test("any Markdown gives messages that Telegram takes, with all of the text", ()
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
   expect(fromMarkdown(`${">".repeat(12_000)} deep`).text).toContain("deep");
+});
+
+test("what would take the lexer seconds is shown as it was written", () => {
+  const marks = "_a_ _".repeat(2500);
+  expect(withTags(fromMarkdown(`**Formatted**\n\n${marks}`))).toBe(`<bold>Formatted</bold>\n\n${marks}`);
+  const nested = `${">- ".repeat(100)}a`;
+  expect(fromMarkdown(nested)).toEqual({ text: nested, entities: [] });
 });
 
 test("a command to approve is shown exactly, and a long result leaves its checks in view", () => {

@@ -4,6 +4,10 @@ import { bold, type Content, code, codeBlock, join, link, quote, type RichText, 
 
 /** Longer text goes as a file anyway, and some inputs take the lexer a long time. */
 const MAX_CHARS = 13_000;
+/** The lexer may read the rest of a paragraph again for each of these marks, and of a line for each level of nesting. */
+const MAX_MARKS = 300;
+const MARKS = /[*_~[]/g;
+const DEEP_NESTING = /^[ \t]*(?:(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])[ \t]*){20}/m;
 /** About what a phone shows of a fixed-width line. */
 const TABLE_COLUMNS = 36;
 const MAX_URL_CHARS = 1000;
@@ -17,8 +21,8 @@ function webAddress(href: string): string | undefined {
   return isPublic && address.length <= MAX_URL_CHARS ? address : undefined;
 }
 
-function renderLink({ href, text, tokens }: Tokens.Link | Tokens.Image): Content {
-  const [url, label] = [webAddress(href), inline(tokens)];
+function renderLink({ href, text, title, tokens }: Tokens.Link | Tokens.Image): Content {
+  const [url, label] = [webAddress(href), join([inline(tokens), title && `(${title})`], " ")];
   if (url) return link(label.text.trim() ? label : href, url);
   return [text, `mailto:${text}`].includes(href) ? text : join([label, href && code(href)], " ");
 }
@@ -65,8 +69,13 @@ function renderList({ items, ordered, start }: Tokens.List, depth: number): Rich
   return join(lines, "\n");
 }
 
+const lettersOf = (table: string): string => table.replace(/[\s|\\:-]/g, "");
+
 /** Telegram has no tables. A narrow one keeps its columns, and a wide one becomes a paragraph for each row. */
-function renderTable({ header, rows }: Tokens.Table): RichText {
+function renderTable({ header, rows, raw }: Tokens.Table): RichText {
+  // The lexer drops the cells that a row has too many, as when a command in it holds a pipe.
+  const written = [header, ...rows].flat().map(({ text }) => text);
+  if (lettersOf(written.join("")) !== lettersOf(raw)) return codeBlock(raw.trimEnd());
   const [titles = [], ...cells] = [header, ...rows].map((row) => row.map(({ tokens }) => inline(tokens)));
   const grid = columns([titles, ...cells].map((row) => row.map(({ text }) => text)));
   const hasLink = cells.flat().some(({ entities }) => entities.some(({ type }) => type === "text_link"));
@@ -119,11 +128,20 @@ function blocks(tokens: Token[], depth: number, separator = "\n\n"): RichText {
   );
 }
 
+/** Leaves a paragraph as it was written if formatting it would hold up the hub. */
+class BoundedLexer extends Lexer {
+  override inlineTokens(source: string, tokens: Token[] = []): Token[] {
+    if ((source.match(MARKS)?.length ?? 0) <= MAX_MARKS) return super.inlineTokens(source, tokens);
+    tokens.push({ type: "text", raw: source, text: source });
+    return tokens;
+  }
+}
+
 /** Markdown as Telegram's own formatting. */
 export function fromMarkdown(source: string): RichText {
-  if (source.length > MAX_CHARS) return join([source]);
+  if (source.length > MAX_CHARS || DEEP_NESTING.test(source)) return join([source]);
   try {
-    return blocks(new Lexer({ gfm: true }).lex(source), 0);
+    return blocks(new BoundedLexer({ gfm: true }).lex(source), 0);
   } catch (error) {
     // Thousands of nested quotes or lists overflow the stack.
     if (error instanceof RangeError) return join([source]);
