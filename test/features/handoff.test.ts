@@ -44,7 +44,8 @@ test("an offer can bring the desk's conversation, which its own agent continues 
 
 test("what cannot be offered makes no task", async () => {
   const { call, refusal } = await createApp();
-  expect(await refusal("offer-handoff", { work: "show" })).toContain("Say what the work is");
+  for (const work of ["show", "4", "#4"])
+    expect(await refusal("offer-handoff", { work })).toContain("Say what the work is");
   expect(await refusal("offer-handoff", { ...OFFER, agent: "nobody" })).toContain('no agent "nobody"');
   expect(await refusal("offer-handoff", { ...OFFER, conversation: "last" })).toContain("No conversation");
   expect(await refusal("offer-handoff", OFFER, { as: "run" })).toContain("refused to an agent");

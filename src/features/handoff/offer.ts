@@ -55,8 +55,8 @@ export const offerHandoff = defineAction({
       throw new Refusal("This is a task's worktree, and a phone or Telegram can reach that task already.");
     const found = wanted === undefined ? undefined : await findConversation(context, wanted);
     const spec = work ?? found?.title ?? "";
-    // Otherwise a guess at a subcommand, such as "show", would be offered as work.
-    if (!found && !/\S\s+\S/.test(spec) && /^[a-z-]*$/i.test(spec) && done.length + remaining.length === 0)
+    // Otherwise a guess at a subcommand, such as "show", or a task's number would be offered as work.
+    if (!found && /^([a-z-]*|#?\d+)$/i.test(spec) && done.length + remaining.length === 0)
       throw new UsageError('Say what the work is: baton handoff "Add a cache" --done "…" --remaining "…"');
     if (found && options.agent) throw new UsageError("A conversation keeps its agent. Leave out --agent.");
 
