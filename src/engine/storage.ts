@@ -55,3 +55,6 @@ export interface HubRecord {
 export const HUB = perInstallation<HubRecord>("hub");
 /** By channel: the last event that it has been notified of. */
 export const NOTIFIED_UP_TO = perInstallation<number>("cursor");
+
+/** The log's position when a task was imported. The person is told only of what happens to it after that. */
+export const IMPORTED_UP_TO = perTask<number>("imported-up-to");

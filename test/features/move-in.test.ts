@@ -2,8 +2,10 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod/mini";
+import { NOTIFIED_UP_TO } from "../../src/engine/storage.js";
 import { moveIn } from "../../src/features/move-in/actions.js";
 import { IMPORTED } from "../../src/features/repos/storage.js";
+import { notifyOnChanges } from "../../src/surfaces/hub/notifications.js";
 import { createApp } from "../support/app.js";
 import { writeFiles } from "../support/files.js";
 import { NEX, nexSession, WORK, workTask } from "../support/other-tools.js";
@@ -132,7 +134,7 @@ test("all that is left out is named, and a bad file stops nothing else", async (
     '.nex/config.json: Baton has no "theme" of that form.',
     expect.stringContaining('.nex/config.json: "mcpServers.hub" holds a secret'),
     ".nex/skills/a.md: .baton/skills is a link, so nothing is written there.",
-    ".nex/memory/link.md: it is a link to a file outside the project.",
+    ".nex/memory/link.md: it is a link to a file outside .nex.",
     '.nex/memory/user/style.md: another fact is already remembered as "style".',
     expect.stringMatching(/^.nex\/sessions\/half.json:1: This is not valid JSON/),
     ".nex/sessions/login_bug.json: its images. Its text is imported.",
@@ -207,4 +209,75 @@ test("files with a byte order mark, CRLF and capitals give the same tasks", asyn
     changedFiles: ["pay.ts"],
   });
   expect(await call("memory")).toEqual([{ key: "style", value: "Use tabs" }]);
+});
+
+test("a clone's links bring in neither the project's own secrets nor a folder from elsewhere", async () => {
+  const { call, repo, folder } = await createApp({ files: { ".nex/memory/own.md": "Own", ".env": "PASSWORD=1" } });
+  writeFiles(folder, { "elsewhere/rules.md": "Private" });
+  symlinkSync("../../.env", join(repo, ".nex/memory/link.md"));
+  symlinkSync(join(folder, "elsewhere"), join(repo, ".work"));
+  expect(await call("move-in")).toMatchObject({
+    imported: [".nex/memory/own.md: own"],
+    skipped: [
+      ".nex/memory/link.md: it is a link to a file outside .nex.",
+      expect.stringMatching(/^.work: it is a link to \S+elsewhere. To follow it: baton import \S+\.work$/),
+    ],
+  });
+  expect((await call("import", { file: ".work" })).imported).toEqual([".work/rules.md"]);
+});
+
+test("imported settings grant nothing, and those that could not work are named", async () => {
+  const { call, read } = await createApp({
+    files: {
+      ...WORK,
+      ".nex/config.json": JSON.stringify({ mode: "full-access", webSearchUrl: "http://127.0.0.1/" }),
+      ".work/routing.json": JSON.stringify({ default: "nobody", prefer: ["codex"], weights: {} }),
+    },
+  });
+  const { skipped, needsTrust } = await call("move-in");
+  expect(skipped.join("\n")).toMatch(/"webSearchUrl" has no effect.*\n.*no agent "nobody".*\n.*no "weights"/);
+  expect(JSON.parse(read(".baton/config.json"))).toEqual({ mode: "full-access", routing: { prefer: ["codex"] } });
+  expect([needsTrust, (await call("open", { task: 1 })).mode]).toEqual([true, "ask"]);
+});
+
+test("an exported task takes the agent and the stricter mode of its new home, and no approval", async () => {
+  const { call, callAndWait, repo, open, addAgent, settings } = await createApp({ files: NEX });
+  await call("move-in");
+  const archive = await call("export");
+  const spec = { revisions: [{ number: 1, text: "## Done when\n- `make`", author: "a" }], approved: 1, wanted: false };
+  writeFiles(repo, { "tasks.json": JSON.stringify({ ...archive, tasks: [{ ...archive.tasks[0], id: 99, spec }] }) });
+  addAgent("beta").always(say("A plan."));
+  settings({ mode: "observe", routing: { default: "beta" } });
+  expect((await call("import", { file: "tasks.json" })).tasks).toEqual([6]);
+  expect(await open(6)).toMatchObject({
+    mode: "observe",
+    spec: { status: "unapproved" },
+    warnings: [expect.stringContaining("approval of its spec was not imported")],
+  });
+  expect((await callAndWait("rerun", { task: 6 })).runs[1]).toMatchObject({ agent: "beta", role: "plan" });
+});
+
+test("a phone or Telegram hears of an imported task only once something happens to it", async () => {
+  const { call, callAction, repo } = await createApp({ files: WORK });
+  await call("move-in");
+  const archive = await call("export");
+  writeFiles(repo, { "tasks.json": JSON.stringify({ ...archive, tasks: [{ ...archive.tasks[0], id: 99 }] }) });
+  await call("import", { file: "tasks.json" });
+  await call("reopen", { task: 2 });
+  const told: number[] = [];
+  await callAction({
+    ...moveIn,
+    output: z.null(),
+    async run(_input, context) {
+      const stop = new AbortController();
+      context.app.store.collection(NOTIFIED_UP_TO).set("test", 0);
+      const service = { context: { ...context, signal: stop.signal }, report: expect.unreachable };
+      await notifyOnChanges(service, "test", async (task) => {
+        told.push(task);
+        stop.abort();
+      });
+      return null;
+    },
+  });
+  expect(told).toEqual([2]);
 });

@@ -1,10 +1,12 @@
 import type { TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
+import { defaultMode, isStricter } from "../../core/mode.js";
 import { type Run, type Snapshot, stateOf, type Task } from "../../core/task.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor, schedulingOf } from "../../engine/configuration.js";
 import { defaultAgent } from "../../engine/run/routing.js";
+import { IMPORTED_UP_TO } from "../../engine/storage.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { realFolder } from "../../system/paths.js";
 import { planWorktree } from "../../workspace/branches.js";
@@ -80,13 +82,23 @@ function restoredRun(run: Archived["runs"][number], index: number): Run {
   };
 }
 
+function importWarning(id: number, { checks, spec, ending }: Archived): string | null {
+  if (ending) return null;
+  const remarks = [
+    checks.length > 0 && `It was imported with these checks: ${checks.join("; ")}`,
+    spec?.approved &&
+      `The approval of its spec was not imported, so the spec's checks do not run. See: baton spec ${id}`,
+  ];
+  return remarks.filter(Boolean).join("\n") || null;
+}
+
 /** Approvals, open requests and the mode stay behind, so a file cannot grant anything. Returns the new tasks' ids. */
 export async function importTasks(
   { app, actor }: CommandContext,
   repository: Repository,
   { tasks: all, bundle }: Archive,
 ): Promise<number[]> {
-  const { db, tasks } = app.store;
+  const { db, log, tasks } = app.store;
   const repo = repository.root;
   const markOf = ({ id, createdAt }: Pick<Task, "id" | "createdAt">): string => `task ${id} of ${createdAt}`;
   const known = [...(app.store.collection(IMPORTED).get(repo) ?? []), ...tasks.inRepository(repo).map(markOf)];
@@ -101,18 +113,22 @@ export async function importTasks(
     app.store
       .collection(IMPORTED)
       .set(repo, [...(app.store.collection(IMPORTED).get(repo) ?? []), ...fresh.map(markOf)]);
-    return fresh.map(({ title, request, checks, inputs, spec, runs, failure, ending, messages }, index) => {
+    return fresh.map((archived, index) => {
+      const { title, request, checks, inputs, runs, failure, ending, messages } = archived;
+      const spec = archived.spec && { ...archived.spec, approved: null };
       const { workspace, checkpoint } = places[index] as (typeof places)[number];
       const origin = { kind: "change" as const, title, request, repo, workspace, checks, attachments: [] };
-      const choices = { agent: defaultAgent(configuration), mode: checkpoint ? ("active" as const) : ("ask" as const) };
+      const [usual, loosest] = [configuration.settings.mode, defaultMode(undefined, !checkpoint)];
+      const mode = usual && isStricter(usual, loosest) ? usual : loosest;
+      const choices = { agent: defaultAgent(configuration), mode };
       const { id } = tasks.create(() => ({ type: "task.created", origin, choices, scheduling }), actor);
-      const warning = !ending && checks.length > 0 ? `It was imported with these checks: ${checks.join("; ")}` : null;
       tasks.append(id, actor, [
         ...messages.map((message): TaskEvent => ({ type: "trace.message", ...message })),
         { type: "task.restored", state: { inputs, spec, failure, ending, checkpoint, runs: runs.map(restoredRun) } },
-        { type: "task.warned", topic: "imported", text: warning },
+        { type: "task.warned", topic: "imported", text: importWarning(id, archived) },
         ...(ending && checkpoint ? [{ type: "workspace.removed" as const }] : []),
       ]);
+      app.store.collection(IMPORTED_UP_TO).set(id, log.lastSeq());
       return id;
     });
   });

@@ -1,3 +1,4 @@
+import { lstatSync, realpathSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../../core/errors.js";
@@ -5,6 +6,7 @@ import { stateOf } from "../../core/task.js";
 import { type ActionContext, actualFolder, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { optionalText } from "../../engine/actions/fields.js";
+import { shellLine } from "../../system/shell.js";
 import { findRepository } from "../../workspace/repository.js";
 import { registerRepository } from "../repos/registry.js";
 import { importableFolders } from "./folders.js";
@@ -26,6 +28,12 @@ export async function importFolders(context: ActionContext, folder?: string): Pr
 
   const report: Report = { imported: [], skipped: [] };
   const found = folders.flatMap((path) => {
+    // A clone can hold a link to anywhere, so one is followed only if the person names it.
+    if (path !== folder && lstatSync(path).isSymbolicLink()) {
+      const command = shellLine(["baton", "import", path]);
+      report.skipped.push(`${basename(path)}: it is a link to ${realpathSync(path)}. To follow it: ${command}`);
+      return [];
+    }
     const source = new SourceFolder(path, report);
     const tasks = (basename(path) === ".nex" ? importNex : importWork)(source, new ProjectFiles(app, root, source));
     source.skipTheRest();

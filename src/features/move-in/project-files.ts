@@ -5,7 +5,7 @@ import { findNodeAtLocation, getNodeValue, parseTree } from "jsonc-parser";
 import * as z from "zod/mini";
 import { TEMPLATES } from "../../config/documents.js";
 import { withSetting } from "../../config/edit-settings.js";
-import { settingsFile } from "../../config/settings.js";
+import { settingsFile, USER_ONLY } from "../../config/settings.js";
 import { readTextFile } from "../../config/text-file.js";
 import { UsageError } from "../../core/errors.js";
 import type { App } from "../../engine/app.js";
@@ -52,6 +52,7 @@ export class ProjectFiles {
     const key = path.join(".");
     const alone = path.reduceRight((inner, step) => ({ [step]: inner }), value);
     if (!z.safeParse(settingsFile, alone).success) return `Baton has no "${key}" of that form.`;
+    if (USER_ONLY.some((it) => it === key)) return `"${key}" has no effect in a project. Put it in your own settings.`;
     const written = JSON.stringify(value);
     if (this.app.secrets.redact(written) === written) return undefined;
     return `"${key}" holds a secret, and .baton/config.json is meant to be committed. Put it in your own settings.`;

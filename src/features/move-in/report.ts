@@ -32,7 +32,7 @@ function nextSteps({ added, needsTrust }: ImportReport): string {
   const closed = last(({ state }) => state === "done");
   const steps = [
     chat && [`baton chat ${chat}`, "continue a session"],
-    plan && [`baton spec ${plan} approve`, "carry out a plan"],
+    plan && [`baton open ${plan}`, "read a plan, and the checks that approving it adds"],
     task && [`baton rerun ${task}`, "run a task again"],
     closed && [`baton reopen ${closed}`, "bring back one that is done"],
     needsTrust && ["baton trust", "review what runs code or loosens policy"],

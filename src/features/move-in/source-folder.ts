@@ -1,5 +1,5 @@
 import { readdirSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import type * as z from "zod/mini";
 import { readJsonFile } from "../../config/json-file.js";
 import { DATA_MEGABYTES, readTextFile } from "../../config/text-file.js";
@@ -78,12 +78,12 @@ export class SourceFolder {
     return this.matching(pattern).flatMap((file) => this.attempt(file, use) ?? []);
   }
 
-  /** The folder may have come with a clone, so a link in it must not bring in a file from elsewhere. */
+  /** The folder may have come with a clone, so a link in it must not bring in another file, such as the project's .env. */
   pathOf(file: string): string {
     const path = join(this.path, file);
     if (!statOf(path)?.isFile()) throw new UsageError("it is neither a file nor a link to one.");
-    const isOwn = [this.path, dirname(this.path)].some((it) => isInside(realpathSync(path), realpathSync(it)));
-    if (!isOwn) throw new UsageError("it is a link to a file outside the project.");
+    if (!isInside(realpathSync(path), realpathSync(this.path)))
+      throw new UsageError(`it is a link to a file outside ${basename(this.path)}.`);
     return path;
   }
 

@@ -7,6 +7,7 @@ import type { Repository, Workspace } from "../../core/workspace.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { schedulingOf } from "../../engine/configuration.js";
 import { defaultAgent } from "../../engine/run/routing.js";
+import { IMPORTED_UP_TO } from "../../engine/storage.js";
 import { plain } from "../../text/format.js";
 import { IMPORTED } from "../repos/storage.js";
 import { reviseSpec } from "../specs/flow.js";
@@ -97,7 +98,7 @@ function standing(
 
 function addTask(context: ActionContext, destination: Destination, old: OldTask): number {
   const { app, actor } = context;
-  const { db, tasks } = app.store;
+  const { db, log, tasks } = app.store;
   const { conversation, runs = [], notes = [] } = old;
   const { id } = tasks.create(() => creation(context, destination, old), actor);
   const said = conversation && conversationEvents(conversation);
@@ -111,6 +112,7 @@ function addTask(context: ActionContext, destination: Destination, old: OldTask)
     { type: "task.restored", state: { ...originalFacts(task, old), ...inputs } },
     ...standing(task, old, () => `r${db.count("request")}`),
   ]);
+  app.store.collection(IMPORTED_UP_TO).set(id, log.lastSeq());
   return id;
 }
 

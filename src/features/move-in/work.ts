@@ -1,9 +1,11 @@
 import { basename, dirname } from "node:path";
 import * as z from "zod/mini";
 import { AGENT_FACTS } from "../../agents/facts.js";
+import { findAgent, knownAgents } from "../../agents/registry.js";
 import { manifestSchema } from "../../config/manifests.js";
 import { UsageError } from "../../core/errors.js";
 import type { Failure, FailureKind } from "../../core/failure.js";
+import { configurationFor } from "../../engine/configuration.js";
 import { maybe, maybeText, maybeTime, type OldRun, type OldTask } from "./old-task.js";
 import type { ProjectFiles } from "./project-files.js";
 import type { SourceFolder } from "./source-folder.js";
@@ -17,7 +19,7 @@ const FAILURE_KINDS = new Map<string | undefined, FailureKind>([
 ]);
 const UNFINISHED: Failure = { kind: "interrupted", message: "It was still at work when it was imported." };
 
-const routing = z.object({ default: z.optional(z.string()), prefer: z.optional(z.array(z.string())) });
+const routing = z.looseObject({ default: z.optional(z.string()), prefer: z.optional(z.array(z.string())) });
 
 const status = maybe(
   z.pipe(z.string().check(z.toLowerCase()), z.enum(["working", "needs_you", "ready", "failed", "done"])),
@@ -160,7 +162,8 @@ function readBareTask(source: SourceFolder, file: string): OldTask | undefined {
   };
 }
 
-function copyProvider(source: SourceFolder, project: ProjectFiles, file: string): void {
+/** Returns the agent's id. */
+function copyProvider(source: SourceFolder, project: ProjectFiles, file: string): string {
   const schema = manifestSchema(AGENT_FACTS.names);
   const given = Object.entries(source.json(file, z.record(z.string(), z.unknown())));
   const known = given.filter(([key]) => key in schema.shape);
@@ -170,12 +173,24 @@ function copyProvider(source: SourceFolder, project: ProjectFiles, file: string)
   project.add(file, `agents/${basename(file)}`, `${JSON.stringify(manifest.data, null, 2)}\n`);
   for (const [key] of given.filter((it) => !known.includes(it)))
     source.skip(file, `an agent manifest has no "${key}".`);
+  return manifest.data.id;
+}
+
+function copyRouting(source: SourceFolder, project: ProjectFiles, file: string, providers: string[]): void {
+  const { default: usual, prefer, ...others } = source.json(file, routing);
+  const agents = knownAgents(configurationFor(project.app, { repo: project.root }));
+  // With a default that is no agent here, no new task could start.
+  const isKnown = usual && (["auto", ...providers].includes(usual) || findAgent(agents, usual));
+  if (usual && !isKnown) source.skip(file, `its default, since there is no agent "${usual}".`);
+  for (const key of Object.keys(others)) source.skip(file, `routing has no "${key}".`);
+  const kept = { ...(isKnown && { default: usual }), ...(prefer && { prefer }) };
+  if (Object.keys(kept).length > 0) project.addSetting(file, ["routing"], kept);
 }
 
 export function importWork(source: SourceFolder, project: ProjectFiles): OldTask[] {
   source.each(/^(project|rules|knowledge|decisions)\.md$/i, (file) => project.add(file, file.toLowerCase()));
-  source.each(/^routing\.json$/i, (file) => project.addSetting(file, ["routing"], source.json(file, routing)));
-  source.each(/^providers\/[^/]+\.json$/i, (file) => copyProvider(source, project, file));
+  const providers = source.each(/^providers\/[^/]+\.json$/i, (file) => copyProvider(source, project, file));
+  source.each(/^routing\.json$/i, (file) => copyRouting(source, project, file, providers));
   source.each(/^relay\.json$/i, (file) => source.skip(file, "a pairing cannot be moved. To pair a phone: baton pair"));
   source.ignore(/^(providers\/README\.md|task-sequence\.json|tasks\/[^/]+\/(permission|cancel)\.json)$/i);
   const logs = /^tasks\/[^/]+\/(run\.log|events\.jsonl)$/i;

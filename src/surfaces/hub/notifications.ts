@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
-import { NOTIFIED_UP_TO } from "../../engine/storage.js";
+import { IMPORTED_UP_TO, NOTIFIED_UP_TO } from "../../engine/storage.js";
 import type { ServiceContext } from "./service.js";
 
 const RETRY_MS = 3000;
@@ -18,13 +18,17 @@ export async function notifyOnChanges(
   const { db, log, tasks } = app.store;
   let [cursor, checkedAt] = [app.store.collection(NOTIFIED_UP_TO).get(channel) ?? log.lastSeq(), -RECHECK_MS];
   let isBehind = false;
+  const hasNews = (task: number): boolean => {
+    const importedUpTo = app.store.collection(IMPORTED_UP_TO).get(task);
+    return importedUpTo === undefined || log.cursorBack(task, 0) > importedUpTo;
+  };
   app.store.collection(NOTIFIED_UP_TO).set(channel, cursor);
   while (!signal.aborted) {
     const isDue = (): boolean => performance.now() - checkedAt > RECHECK_MS;
     const seq = await db.changes.until(() => (isDue() || log.changedTasks(cursor).length > 0) && log.lastSeq(), signal);
     const waiting = isDue() ? tasks.inStates(["needs_you"]).map(({ id }) => id) : [];
     try {
-      for (const task of new Set([...log.changedTasks(cursor), ...waiting])) await tell(task);
+      for (const task of new Set([...log.changedTasks(cursor), ...waiting])) if (hasNews(task)) await tell(task);
       if (seq !== cursor) db.write(() => app.store.collection(NOTIFIED_UP_TO).set(channel, seq), { durable: false });
       [cursor, checkedAt] = [seq, isDue() ? performance.now() : checkedAt];
       if (isBehind) report(undefined);
