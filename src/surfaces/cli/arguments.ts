@@ -1,5 +1,5 @@
 const GLOBAL_OPTIONS_WITH_VALUE = ["-C", "--repo", "--config"];
-const CHAT_OPTIONS_WITH_VALUE = ["--agent", "--provider", "--model", "--mode", "--effort", "--budget", "--max-steps"];
+const CHAT_OPTIONS_WITH_VALUE = ["--agent", "--provider", "--model", "--mode", "--effort"];
 const HELP_OPTIONS = ["-h", "--help"];
 const YOLO_OPTIONS = ["-yolo", "--yolo"];
 
