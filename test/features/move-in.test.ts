@@ -240,21 +240,21 @@ test("imported settings grant nothing, and those that could not work are named",
   expect([needsTrust, (await call("open", { task: 1 })).mode]).toEqual([true, "ask"]);
 });
 
-test("an exported task takes the agent and the stricter mode of its new home, and no approval", async () => {
+test("an exported task takes the agent and the stricter mode of its new home, and names its spec's checks", async () => {
   const { call, callAndWait, repo, open, addAgent, settings } = await createApp({ files: NEX });
   await call("move-in");
   const archive = await call("export");
-  const spec = { revisions: [{ number: 1, text: "## Done when\n- `make`", author: "a" }], approved: 1, wanted: false };
+  const spec = { revisions: [{ number: 1, text: "## Done when\n- `true`", author: "a" }], approved: 1, wanted: false };
   writeFiles(repo, { "tasks.json": JSON.stringify({ ...archive, tasks: [{ ...archive.tasks[0], id: 99, spec }] }) });
   addAgent("beta").always(say("A plan."));
   settings({ mode: "observe", routing: { default: "beta" } });
   expect((await call("import", { file: "tasks.json" })).tasks).toEqual([6]);
   expect(await open(6)).toMatchObject({
     mode: "observe",
-    spec: { status: "unapproved" },
-    warnings: [expect.stringContaining("approval of its spec was not imported")],
+    spec: { status: "approved" },
+    warnings: ["It was imported with these checks: true"],
   });
-  expect((await callAndWait("rerun", { task: 6 })).runs[1]).toMatchObject({ agent: "beta", role: "plan" });
+  expect((await callAndWait("rerun", { task: 6 })).runs[1]).toMatchObject({ agent: "beta", role: "work" });
 });
 
 test("a phone or Telegram hears of an imported task only once something happens to it", async () => {

@@ -77,6 +77,7 @@ test.for([
   ["-C dir -yolo run x", "-C dir run --yolo x"],
   ["new x -yolo", "new x --yolo"],
   ["exec 1 -- tool -yolo", "exec 1 -- tool -yolo"],
+  ["accept 1 -m -yolo", "accept 1 -m -yolo"],
 ])("%j is read as %j", ([typed, read]) => {
   expect(standardArguments(typed.split(" ").filter(Boolean)).join(" ")).toBe(read);
 });

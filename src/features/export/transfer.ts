@@ -13,6 +13,7 @@ import { planWorktree } from "../../workspace/branches.js";
 import { makeBundle, unpackBundle } from "../../workspace/bundle.js";
 import { git } from "../../workspace/git.js";
 import { IMPORTED } from "../repos/storage.js";
+import { checksIn } from "../specs/document.js";
 import { ARCHIVE_VERSION, type Archive, archivedTask } from "./format.js";
 import { exportData } from "./repository-data.js";
 
@@ -82,17 +83,14 @@ function restoredRun(run: Archived["runs"][number], index: number): Run {
   };
 }
 
-function importWarning(id: number, { checks, spec, ending }: Archived): string | null {
-  if (ending) return null;
-  const remarks = [
-    checks.length > 0 && `It was imported with these checks: ${checks.join("; ")}`,
-    spec?.approved &&
-      `The approval of its spec was not imported, so the spec's checks do not run. See: baton spec ${id}`,
-  ];
-  return remarks.filter(Boolean).join("\n") || null;
+/** Checks run without passing the gate, so the person is told of all that came with the file. */
+function importWarning({ checks, spec, ending }: Archived): string | null {
+  const approved = spec?.revisions.find(({ number }) => number === spec.approved);
+  const all = [...checks, ...checksIn(approved?.text ?? "")];
+  return !ending && all.length > 0 ? `It was imported with these checks: ${all.join("; ")}` : null;
 }
 
-/** Approvals, open requests and the mode stay behind, so a file cannot grant anything. Returns the new tasks' ids. */
+/** Permissions, open requests and the mode stay behind, so a file cannot grant an agent anything. Returns the new tasks' ids. */
 export async function importTasks(
   { app, actor }: CommandContext,
   repository: Repository,
@@ -114,8 +112,7 @@ export async function importTasks(
       .collection(IMPORTED)
       .set(repo, [...(app.store.collection(IMPORTED).get(repo) ?? []), ...fresh.map(markOf)]);
     return fresh.map((archived, index) => {
-      const { title, request, checks, inputs, runs, failure, ending, messages } = archived;
-      const spec = archived.spec && { ...archived.spec, approved: null };
+      const { title, request, checks, inputs, spec, runs, failure, ending, messages } = archived;
       const { workspace, checkpoint } = places[index] as (typeof places)[number];
       const origin = { kind: "change" as const, title, request, repo, workspace, checks, attachments: [] };
       const [usual, loosest] = [configuration.settings.mode, defaultMode(undefined, !checkpoint)];
@@ -125,7 +122,7 @@ export async function importTasks(
       tasks.append(id, actor, [
         ...messages.map((message): TaskEvent => ({ type: "trace.message", ...message })),
         { type: "task.restored", state: { inputs, spec, failure, ending, checkpoint, runs: runs.map(restoredRun) } },
-        { type: "task.warned", topic: "imported", text: importWarning(id, archived) },
+        { type: "task.warned", topic: "imported", text: importWarning(archived) },
         ...(ending && checkpoint ? [{ type: "workspace.removed" as const }] : []),
       ]);
       app.store.collection(IMPORTED_UP_TO).set(id, log.lastSeq());

@@ -1,5 +1,6 @@
 const GLOBAL_OPTIONS_WITH_VALUE = ["-C", "--repo", "--config"];
 const CHAT_OPTIONS_WITH_VALUE = ["--agent", "--provider", "--model", "--mode", "--effort"];
+const MESSAGE_OPTIONS = ["-m", "--message"];
 const HELP_OPTIONS = ["-h", "--help"];
 const YOLO_OPTIONS = ["-yolo", "--yolo"];
 
@@ -32,7 +33,8 @@ function afterCommand(args: string[], option: string): string[] {
 /** Other tools take `-yolo` with one dash. */
 function withStandardYolo(args: string[]): string[] {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
-  return args.map((arg, index) => (arg === "-yolo" && index < end ? "--yolo" : arg));
+  const isOption = (index: number): boolean => index < end && !MESSAGE_OPTIONS.includes(args[index - 1] ?? "");
+  return args.map((arg, index) => (arg === "-yolo" && isOption(index) ? "--yolo" : arg));
 }
 
 /** What was typed, in the form that commander reads. It always names a command. */
