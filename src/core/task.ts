@@ -227,6 +227,15 @@ export type WarningTopic =
   | "dependencies-skipped"
   | "dependencies-stale";
 
+/** Some of a task's files, which landed while it stayed open. */
+export interface AcceptedPart {
+  branch: string;
+  commit: string;
+  files: string[];
+  /** The task's base before and after it took them in. */
+  bases: { before: string; after: string };
+}
+
 export interface Task extends TaskOrigin {
   id: number;
   createdAt: number;
@@ -280,6 +289,8 @@ export interface Task extends TaskOrigin {
   conflictTree?: string;
   /** Set from just before the branch moves until the accept is recorded. */
   landing: (BranchUpdate & { forced: boolean; reverts?: boolean }) | null;
+  /** Those that have not been reverted, oldest first. */
+  acceptedParts?: AcceptedPart[];
   ending: Ending | null;
   worktreeRemoved: boolean;
   /** The tasks that have it as their parent. */

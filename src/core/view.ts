@@ -119,6 +119,8 @@ export interface TaskSummary {
   checkEdits: string[];
   obstacle: AcceptBlocker | null;
   ending: Ending | null;
+  /** The latest accept of only some of its files, unless that was reverted. */
+  lastPart?: { branch: string; commit: string; files: string[] };
   /** The ref that holds the files of a worktree that has been removed. */
   keptAt: string | null;
   costUsd: number | null;
@@ -189,6 +191,7 @@ export function summarize(task: Task): TaskSummary {
     checkEdits: task.checkEdits,
     obstacle: task.obstacle,
     ending: task.ending,
+    ...viewLastPart(task),
     keptAt: task.worktreeRemoved ? (task.checkpoint?.ref ?? null) : null,
     costUsd: costOf(task),
     budgetUsd: task.choices.budget ?? null,
@@ -294,4 +297,9 @@ export function alertFor(task: Task): Alert | undefined {
 
 function awaitedBy({ next }: Task): string {
   return next?.notBefore ? (next.awaits ?? "a limit to lift") : "its model service";
+}
+
+function viewLastPart({ acceptedParts }: Task): Pick<TaskView, "lastPart"> {
+  const part = acceptedParts?.at(-1);
+  return part ? { lastPart: { branch: part.branch, commit: part.commit, files: part.files } } : {};
 }

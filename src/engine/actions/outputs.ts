@@ -142,6 +142,7 @@ const summaryFields = (): z.core.$ZodShape => ({
       how: z.enum(["accepted", "closed"]),
     }),
   ),
+  lastPart: z.optional(z.object({ branch: string, commit: string, files: strings })),
   ...{
     keptAt: stringOrNull,
     costUsd: numberOrNull,

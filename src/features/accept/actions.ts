@@ -16,7 +16,7 @@ import { acceptTask } from "./accept.js";
 import { closeTask, collectGarbage } from "./cleanup.js";
 import type { LandedPart } from "./part.js";
 import { reopenTask, revertTask } from "./reopen.js";
-import { renderAccepted, renderEnding } from "./text.js";
+import { renderAccepted, renderEnding, renderReverted } from "./text.js";
 
 export const accept = defineAction({
   name: "accept",
@@ -129,7 +129,10 @@ export const revert = defineAction({
   name: "revert",
   summary: "Take an accepted task back with a new commit, and reopen it",
   input: z.object({ task: taskId }),
-  output: taskWith({ revertedBy: stringOrNull }),
+  output: taskWith({
+    revertedBy: stringOrNull,
+    revertedPart: z.optional(z.object({ branch: string, files: strings })),
+  }),
   access: PEOPLE,
   command: {
     usage: "revert <task>",
@@ -138,15 +141,10 @@ export const revert = defineAction({
     slash: ["revert"],
   },
   async run({ task }, context) {
-    const revertedBy = await revertTask(context, task);
-    return { ...currentView(context, task), revertedBy };
+    const reverted = await revertTask(context, task);
+    return { ...currentView(context, task), ...reverted };
   },
-  text: ({ id, target, revertedBy }) => {
-    const done = revertedBy
-      ? `Reverted: ${revertedBy.slice(0, 10)} is on ${target}.`
-      : `Its change was no longer on ${target}.`;
-    return `${done} Task ${id} is open again, with its files.`;
-  },
+  text: renderReverted,
 });
 
 export const gc = defineAction({

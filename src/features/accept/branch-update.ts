@@ -10,7 +10,7 @@ import type { Journal } from "../../engine/worker/journal.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { findProcess, isAlive } from "../../system/process-table.js";
 import { hasLanded, land } from "../../workspace/branch-update.js";
-import { keepRest } from "./part.js";
+import { settlePart } from "./part.js";
 import { GIT_PROCESS } from "./storage.js";
 
 const GIT_TIMEOUT_MS = 3000;
@@ -26,9 +26,10 @@ export async function recoverBranchUpdate(journal: Journal, reasonIfNot: string)
 
 async function landed(task: Task, landing: NonNullable<Task["landing"]>): Promise<TaskEvent[]> {
   const { branch, commit, forced, reverts } = landing;
+  const ofPart = await settlePart(task, landing);
+  if (ofPart) return ofPart;
   if (reverts) return [{ type: "task.reopened", revertedBy: commit }];
-  const rest = await keepRest(task, landing);
-  return rest ?? [...landedOn(task, branch), { type: "task.ended", ending: { how: "accepted", commit, forced } }];
+  return [...landedOn(task, branch), { type: "task.ended", ending: { how: "accepted", commit, forced } }];
 }
 
 /** Moves the branch in a way that the next command can recover, should this process die. */

@@ -113,7 +113,7 @@ export async function prepareAcceptance(ctx: StepContext, options: AcceptOptions
   return { acceptance, change: { worktree, tree } };
 }
 
-async function snapshotOwnFiles({ journal }: StepContext): Promise<Snapshot | null> {
+export async function snapshotOwnFiles({ journal }: StepContext): Promise<Snapshot | null> {
   const task = journal.task();
   if (task.workspace.kind === "folder") return null;
   const files = await readTaskFiles(task);

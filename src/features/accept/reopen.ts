@@ -1,8 +1,8 @@
 import { subjectOf } from "../../core/commit-message.js";
 import { Refusal } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
-import { landedCommit } from "../../core/lifecycle.js";
-import type { Task } from "../../core/task.js";
+import { landedCommit, refuseIfRunning } from "../../core/lifecycle.js";
+import type { AcceptedPart, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { callerEnvironment, saveEnvironment } from "../../engine/environment/task-environment.js";
 import { ensureFiles } from "../../engine/files/snapshots.js";
@@ -12,8 +12,11 @@ import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock
 import { commitAsUser } from "../../workspace/branch-update.js";
 import { git } from "../../workspace/git.js";
 import { mergeTrees } from "../../workspace/merge.js";
-import { targetOf } from "../../workspace/target.js";
+import { renamedTo, targetOf } from "../../workspace/target.js";
+import { openPullRequestOf } from "../pull-requests/flow.js";
 import { moveBranch } from "./branch-update.js";
+import { baseWithout, recordNextBase, returnPart } from "./part.js";
+import { snapshotOwnFiles } from "./prepare.js";
 
 /** Its environment was dropped when it ended, so it takes that of whoever brings it back. */
 async function resume(command: CommandContext, { journal }: StepContext): Promise<void> {
@@ -38,27 +41,64 @@ export function reopenTask(command: CommandContext, id: number): Promise<void> {
   });
 }
 
-/** Returns the new commit, or null if the branch no longer had the change. */
-export function revertTask(command: CommandContext, id: number): Promise<string | null> {
-  function require(task: Task): void {
-    if (landedCommit(task) && task.workspace.kind === "worktree") return;
-    if (!task.ending) throw new Refusal(`Task ${id} has not landed. To drop its change: baton close ${id}`);
-    if (landedCommit(task))
-      throw new Refusal(`Task ${id} was imported without its files. Run: git revert ${landedCommit(task)}`);
-    throw new Refusal(`Task ${id} put no commit on your branch. To bring it back: baton reopen ${id}`);
-  }
+export interface Reverted {
+  /** The new commit, or null if the branch no longer had the change. */
+  revertedBy: string | null;
+  /** Set if only a part had landed. */
+  revertedPart?: { branch: string; files: string[] };
+}
+
+function requireRevertible(task: Task): void {
+  const { id, ending, workspace, acceptedParts = [] } = task;
+  const landed = landedCommit(task) ?? acceptedParts.at(-1)?.commit;
+  if (!landed && !ending) throw new Refusal(`Task ${id} has not landed. To drop its change: baton close ${id}`);
+  if (!landed) throw new Refusal(`Task ${id} put no commit on your branch. To bring it back: baton reopen ${id}`);
+  if (workspace.kind !== "worktree")
+    throw new Refusal(`Task ${id} was imported without its files. Run: git revert ${landed}`);
+  if (landedCommit(task)) return;
+  if (ending) throw new Refusal(`Only a part of task ${id} landed. To take that back, first: baton reopen ${id}`);
+  if (openPullRequestOf(task))
+    throw new Refusal(`Task ${id} has a pull request that builds on the part that landed. Nothing was changed.`);
+  refuseIfRunning(task);
+}
+
+/** Takes back the task's latest accept, whether that was of all its files or of some. */
+export function revertTask(command: CommandContext, id: number): Promise<Reverted> {
   const { workspace } = command.app.store.tasks.get(id);
   const lease = workspace.kind === "worktree" ? workspace.repository.commonDir : undefined;
-  return withTaskLock(command, { task: id, purpose: "accept", lease, require }, async (ctx) => {
+  return withTaskLock(command, { task: id, purpose: "accept", lease, require: requireRevertible }, async (ctx) => {
     await followRename(ctx.journal);
-    const commit = await takeBack(ctx, ctx.journal.task());
+    const task = ctx.journal.task();
+    if (!task.ending) return revertPart(ctx, task.acceptedParts?.at(-1) as AcceptedPart);
+    const worktree = task.workspace as Worktree;
+    const update = await commitRevert(ctx, worktree, landedCommit(task) as string);
+    if (update) await moveBranch(ctx, worktree, update);
+    else ctx.journal.append({ type: "task.reopened" });
     await resume(command, ctx);
-    return commit;
+    return { revertedBy: update?.commit ?? null };
   });
 }
 
-async function takeBack(ctx: StepContext, task: Task): Promise<string | null> {
-  const [worktree, landed] = [task.workspace as Worktree, landedCommit(task) as string];
+async function revertPart(ctx: StepContext, part: AcceptedPart): Promise<Reverted> {
+  const { journal } = ctx;
+  await ensureFiles(journal);
+  if ((await snapshotOwnFiles(ctx))?.unfinished)
+    throw new Refusal("Its workspace is in the middle of a merge or rebase. Finish that first. Nothing was changed.");
+  const { workspace, createdAt } = journal.task();
+  const worktree = workspace as Worktree;
+  const branch = (await renamedTo(worktree.repository, part.branch, createdAt)) ?? part.branch;
+  const update = await commitRevert(ctx, { ...worktree, target: branch }, part.commit);
+  const base = await baseWithout(worktree, part);
+  if (update) {
+    await recordNextBase(worktree, update.commit, base);
+    await moveBranch(ctx, worktree, update);
+  } else journal.append(...(await returnPart(journal.task(), base)));
+  return { revertedBy: update?.commit ?? null, revertedPart: { branch, files: part.files } };
+}
+
+/** Makes the commit, and leaves the branch where it is. Null if the branch no longer has the change. */
+async function commitRevert(ctx: StepContext, worktree: Worktree, landed: string): Promise<Task["landing"]> {
+  const task = ctx.journal.task();
   const { repository } = worktree;
   const { branch, from, tip } = await targetOf({ ...worktree, upstream: undefined }).catch((error) => {
     throw error instanceof Refusal
@@ -74,13 +114,9 @@ async function takeBack(ctx: StepContext, task: Task): Promise<string | null> {
       `Task ${task.id} can't be reverted: later commits on ${branch} changed ${files}. Nothing was changed. To resolve that yourself: git revert ${landed}`,
     );
   }
-  if (tree === (await git(repository, ["rev-parse", `${tip}^{tree}`]))) {
-    ctx.journal.append({ type: "task.reopened" });
-    return null;
-  }
+  if (tree === (await git(repository, ["rev-parse", `${tip}^{tree}`]))) return null;
   const subject = subjectOf(await git(repository, ["log", "-1", "--no-show-signature", "--format=%B", landed]));
   const commit = await commitAsUser(repository, tree, tip, `Revert "${subject}"\n\nThis reverts commit ${landed}.`);
   ctx.signal.throwIfAborted();
-  await moveBranch(ctx, worktree, { branch, from, commit, forced: false, reverts: true });
-  return commit;
+  return { branch, from, commit, forced: false, reverts: true };
 }

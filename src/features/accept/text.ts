@@ -3,6 +3,7 @@ import type { TaskView } from "../../core/view.js";
 import { plain } from "../../text/format.js";
 import { describeWorker } from "../handoff/flow.js";
 import type { LandedPart } from "./part.js";
+import type { Reverted } from "./reopen.js";
 
 export function renderEnding(task: TaskView): string {
   const { id, issue, ending } = task;
@@ -36,4 +37,15 @@ export function renderAccepted(task: TaskView & { part?: LandedPart }): string {
 function renderPart(id: number, { branch, commit, files, forced }: LandedPart): string {
   const accepted = `Accepted ${plural(files.length, "file")}${forced ? " with --force" : ""}`;
   return plain(`${accepted}: ${commit.slice(0, 10)} is on ${branch}. Task ${id} keeps the rest: baton diff ${id}`);
+}
+
+export function renderReverted({ id, target, revertedBy, revertedPart }: TaskView & Reverted): string {
+  const branch = revertedPart?.branch ?? target;
+  const done = revertedBy
+    ? `Reverted: ${revertedBy.slice(0, 10)} is on ${branch}.`
+    : `Its change was no longer on ${branch}.`;
+  const now = revertedPart
+    ? `Task ${id} has ${plural(revertedPart.files.length, "file")} back in its change.`
+    : `Task ${id} is open again, with its files.`;
+  return plain(`${done} ${now}`);
 }

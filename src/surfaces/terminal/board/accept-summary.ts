@@ -41,7 +41,7 @@ export function describeLanding(landing: Landing, paint: Paint): string {
   const warnings = [
     hasChanged && "The files have changed since you looked at the diff.",
     pending + held > 0 && `The agent has not been sent ${plural(pending + held, "comment")}.`,
-    leftOut.length > 0 && "The task stays open with the rest. To undo a part, use git revert.",
+    leftOut.length > 0 && "The task stays open with the rest.",
     ...progressOf(task),
   ].flatMap((text) => (text ? paint("yellow", `! ${plain(text)}`) : []));
   const opening = task.inPlace ? "It ran in place, so the files stay as they are and no commit is made." : commit;

@@ -5,9 +5,10 @@ import { landedCommit } from "../../../core/lifecycle.js";
 import { explainError } from "../../../engine/errors.js";
 import { renderAccepted } from "../../../features/accept/text.js";
 import { invoke } from "../../../features/registry.js";
-import { filesOf } from "../../../presenters/changed-files.js";
+import { type ChangedFile, filesOf } from "../../../presenters/changed-files.js";
 import { plain } from "../../../text/format.js";
 import { describeLanding, type Landing } from "./accept-summary.js";
+import { visiblePath } from "./files-pane.js";
 import type { Interaction } from "./interaction.js";
 import { type Choice, Notice } from "./notice.js";
 import { Prompt } from "./prompt.js";
@@ -17,10 +18,29 @@ interface Acceptance {
   leftOut: Set<string>;
   /** The files whose diff the person last saw, if they have looked. */
   seenTree: string | null;
-  onEnded(): void;
+  onAccepted(): void;
 }
 
-async function readLanding({ context }: Interaction, { task: id, leftOut, seenTree }: Acceptance): Promise<Landing> {
+/** The message of a part is not the task's own, so only the board keeps it. */
+const partMessageKey = (task: number): string => `Message of a part of task ${task}`;
+
+/** Git cannot take a file's removal without the folder that replaces it, or the other way round. */
+function refuseIfInseparable(included: ChangedFile[], leftOut: ChangedFile[]): void {
+  const namesOf = (files: ChangedFile[]): string[] => files.flatMap(({ path, oldPath }) => [path, oldPath]);
+  const landing = namesOf(included);
+  for (const name of namesOf(leftOut)) {
+    const other = landing.find((it) => it.startsWith(`${name}/`) || name.startsWith(`${it}/`));
+    if (other)
+      throw new Refusal(
+        `${visiblePath(name)} and ${visiblePath(other)} replace each other. Leave out both, or neither.`,
+      );
+  }
+}
+
+async function readLanding(
+  { context, drafts }: Interaction,
+  { task: id, leftOut, seenTree }: Acceptance,
+): Promise<Landing> {
   const before = await invoke("open", { task: id }, context);
   // A folder that is not in git has no diff.
   const { diff, tree } = before.tree ? await invoke("diff", { task: id }, context) : { diff: "", tree: null };
@@ -29,26 +49,30 @@ async function readLanding({ context }: Interaction, { task: id, leftOut, seenTr
   const included = files.filter(({ path }) => !leftOut.has(path));
   if (files.length > 0 && included.length === 0)
     throw new Refusal("Every file is left out. Put one back with Space, or close the task with X.");
+  const rest = files.filter(({ path }) => leftOut.has(path));
+  refuseIfInseparable(included, rest);
+  const partMessage = rest.length > 0 ? drafts.get(partMessageKey(id)) : undefined;
   return {
-    ...{ task, tree, included, leftOut: files.filter(({ path }) => leftOut.has(path)) },
-    message: files.length > 0 ? task.commitMessage : null,
+    ...{ task, tree, included, leftOut: rest },
+    message: files.length > 0 ? (partMessage ?? task.commitMessage) : null,
     hasChanged: seenTree !== null && seenTree !== tree,
   };
 }
 
 /** It names the tree, the paths and the message that were shown, so nothing else can land. */
-async function land({ context }: Interaction, landing: Landing, acceptance: Acceptance): Promise<string> {
+async function land({ context, drafts }: Interaction, landing: Landing, acceptance: Acceptance): Promise<string> {
   const { task, tree, included, leftOut, message } = landing;
   const names = new Set(included.flatMap(({ path, oldPath }) => [path, oldPath]));
   const paths = leftOut.length > 0 ? [...names].map((path) => join(task.workspace, path)) : undefined;
   const input = { task: task.id, tree: tree ?? undefined, message: message ?? undefined, paths };
   const result = await invoke("accept", input, context);
   acceptance.leftOut.clear();
+  drafts.delete(partMessageKey(task.id));
+  acceptance.onAccepted();
   if (result.part) {
     const { files, commit, branch } = result.part;
-    return `Task ${task.id}: accepted ${plural(files.length, "file")} as ${commit.slice(0, 10)} on ${branch}. It keeps the rest.`;
+    return `Task ${task.id}: accepted ${plural(files.length, "file")} as ${commit.slice(0, 10)} on ${branch}. It keeps the rest. Press u to revert that.`;
   }
-  acceptance.onEnded();
   return `Task ${task.id}: ${renderAccepted(result)} Press u to ${landedCommit(result) ? "revert" : "reopen"} it.`;
 }
 
@@ -57,6 +81,7 @@ function show(ui: Interaction, notice: Notice, landing: Landing, acceptance: Acc
   const isWhole = leftOut.length === 0;
   async function setMessage(edited: string): Promise<undefined> {
     if (isWhole) await invoke("message", { task: task.id, message: edited }, ui.context);
+    else ui.drafts.set(partMessageKey(task.id), edited);
     show(ui, notice, { ...landing, message: edited }, acceptance);
   }
   async function openPullRequest(): Promise<string> {

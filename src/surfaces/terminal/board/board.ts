@@ -138,6 +138,8 @@ export class Board implements View {
       this.#selection = task && new Selection(this.#ui.context, task, this.paint, () => this.#update());
       this.#controls.focus = "tasks";
       this.#controls.isZoomed = false;
+      // A request must be read, however the selection came to it.
+      if (task?.requests.length) this.#controls.pause.start();
     }
     if (task) this.#selection?.follow(task, this.#controls.focus !== "tasks");
   }

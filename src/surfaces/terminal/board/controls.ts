@@ -16,8 +16,6 @@ import { openEditor, openPreview, openShell, stopPreview } from "./workspace-com
 
 type Bindings = Record<string, () => unknown>;
 
-const READ_ON_LINES = 10;
-
 /** Which pane has the focus, what each key does there, and what the footer says of that. */
 export class Controls {
   focus: Focus = "tasks";
@@ -179,15 +177,16 @@ export class Controls {
 
   #perform(next: NextAction, selection: Selection): void {
     if (next.action === "allow" && !selection.hasShownRequest) this.#readOn(selection);
-    else if (actsAtOnce(next) && !this.pause.isOver)
+    else if (actsAtOnce(next) && !this.pause.isOver) {
       this.ui.tell("That task has just changed, so nothing was done. Look, then press again.");
-    else this.commands.perform(next, selection);
+      // Otherwise a key that is held down would get through.
+      this.pause.start();
+    } else this.commands.perform(next, selection);
   }
 
   /** A request is allowed only once all of it has been shown. */
   #readOn(selection: Selection): void {
-    if (selection.showsActivity) selection.toggleActivity();
-    else selection.scroll(READ_ON_LINES);
+    selection.readOn();
     this.pause.start();
   }
 }

@@ -56,8 +56,11 @@ export class Notice implements Dialog {
     if (name === "q" || name === "n" || name === "?") this.ui.close();
     else if (!choice) this.#scroller.scroll(MOVES.get(name) ?? SCROLLS.get(name) ?? 0);
     else if (choice.isHarmless) choice.run();
-    else if (!this.#pause.isOver) this.ui.tell("That key came before this was shown. Look, then press it again.");
-    else {
+    else if (!this.#pause.isOver) {
+      this.ui.tell("That key came before this was shown. Look, then press it again.");
+      // Otherwise a key that is held down would get through.
+      if (this.#pause.hasStarted) this.#pause.start();
+    } else {
       this.ui.close();
       choice.run();
     }

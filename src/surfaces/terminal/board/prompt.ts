@@ -9,6 +9,8 @@ import type { Dialog, Interaction } from "./interaction.js";
 
 interface PromptOptions {
   title: string;
+  /** Names its draft, if the title may have changed by the time it is opened again. */
+  draftKey?: string;
   /** Returns what to tell the person. */
   submit(text: string): Promise<string | undefined>;
   text?: string;
@@ -32,8 +34,12 @@ export class Prompt implements Dialog {
       commands: () => [],
       paths: () => invoke("paths", {}, ui.context).catch(() => []),
     });
-    this.#composer.text = ui.drafts.get(settings.title) ?? settings.text ?? "";
-    ui.drafts.delete(settings.title);
+    this.#composer.text = ui.drafts.get(this.#draftKey) ?? settings.text ?? "";
+    ui.drafts.delete(this.#draftKey);
+  }
+
+  get #draftKey(): string {
+    return this.settings.draftKey ?? this.settings.title;
   }
 
   get takesEscape(): boolean {
@@ -60,8 +66,12 @@ export class Prompt implements Dialog {
       const mark = selectionMark(isEmpty && index === this.#option, paint);
       return `${mark}${paint("dim", String(index + 1))} ${escapeInvisible(option).replaceAll("\n", " ")}`;
     });
-    const above = [` ${paint("bold", plain(title))}`, ...rows].map((line) => clip(line, width));
-    return [...above, ...this.#composer.render(width)].slice(-height);
+    const box = this.#composer.render(width);
+    // The option that Enter would send stays in view, however little room there is.
+    const room = Math.max(1, height - box.length - 1);
+    const top = Math.max(0, this.#option + 1 - room);
+    const above = [` ${paint("bold", plain(title))}`, ...rows.slice(top, top + room)];
+    return [...above.map((line) => clip(line, width)), ...box].slice(-height);
   }
 
   press(key: string): void {
@@ -74,15 +84,17 @@ export class Prompt implements Dialog {
   }
 
   onCancel(): void {
-    if (this.#composer.text) this.ui.drafts.set(this.settings.title, this.#composer.text);
+    const { text } = this.#composer;
+    if (text && text !== this.settings.text) this.ui.drafts.set(this.#draftKey, text);
   }
 
   /** "2" and "1, 3" name options, unless that is how an option reads. */
   #answerFor(typed: string): string {
     const { options = [] } = this.settings;
     if (typed === "") return options[this.#option] ?? "";
-    const picked = typed.split(/[ ,]+/).map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1] : undefined));
-    return picked.includes(undefined) || options.includes(typed) ? typed : picked.join(", ");
+    const words = [...new Set(typed.match(/[^ ,]+/g))];
+    const picked = words.map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1] : undefined));
+    return picked.length === 0 || picked.includes(undefined) || options.includes(typed) ? typed : picked.join(", ");
   }
 
   async #submit(typed: string): Promise<void> {

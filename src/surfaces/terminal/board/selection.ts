@@ -55,6 +55,12 @@ export class Selection {
     this.#wantsActivity = !this.showsActivity;
   }
 
+  /** Shows more of the open request. */
+  readOn(): void {
+    if (this.showsActivity) this.toggleActivity();
+    else this.#scroller.readOn();
+  }
+
   scroll(lines: number): void {
     (this.showsActivity ? this.#activity?.scroller : this.#scroller)?.scroll(lines);
   }

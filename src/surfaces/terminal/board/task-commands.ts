@@ -1,9 +1,9 @@
+import { Refusal } from "../../../core/errors.js";
 import { plural } from "../../../core/format.js";
-import { landedCommit } from "../../../core/lifecycle.js";
 import { isBusy } from "../../../core/task.js";
 import type { TaskSummary } from "../../../core/view.js";
 import { findTaskView } from "../../../engine/actions/live.js";
-import { renderEnding } from "../../../features/accept/text.js";
+import { renderEnding, renderReverted } from "../../../features/accept/text.js";
 import { describePullRequest } from "../../../features/pull-requests/text.js";
 import { invoke } from "../../../features/registry.js";
 import type { NextAction } from "../../../presenters/next-actions.js";
@@ -15,6 +15,7 @@ import { Notice } from "./notice.js";
 import { Picker } from "./picker.js";
 import { Prompt } from "./prompt.js";
 import type { Selection } from "./selection.js";
+import { findUndo, type Undo } from "./undo.js";
 
 /** These change a branch or end a task, so they are confirmed first. */
 const CONFIRMED: NextAction["action"][] = ["accept", "accept-many", "close", "pr", "pr-merge"];
@@ -39,7 +40,7 @@ export class TaskCommands {
   readonly agents: AgentChoices;
   readonly #leftOut = new Map<number, Set<string>>();
   /** The tasks that were accepted or closed here, oldest first. */
-  #ended: number[] = [];
+  #undoable: number[] = [];
 
   constructor(
     readonly ui: Interaction,
@@ -49,7 +50,7 @@ export class TaskCommands {
   }
 
   get canUndo(): boolean {
-    return this.#ended.length > 0;
+    return this.#undoable.length > 0;
   }
 
   /** The paths that the task's next accept leaves out. */
@@ -68,6 +69,11 @@ export class TaskCommands {
     else if (next.action === "close") this.close(task);
     else {
       const subtasks = task.subtasks.filter(({ id }) => next.input.tasks?.includes(id));
+      const partial = subtasks.find(({ id }) => this.leftOut(id).size > 0);
+      if (partial) {
+        this.ui.tell(`You have left files out of task ${partial.id}. Accept it by itself first.`);
+        return;
+      }
       const details = [...describePullRequest(task), ...subtasks.map(({ id, title }) => `${id} ${title}`)];
       this.#confirm(next.label, task, details.join("\n"), act);
     }
@@ -79,8 +85,8 @@ export class TaskCommands {
       this.ui.open(new Notice(this.ui, `Accept task ${id}`).fill(`It ${why}, so there is nothing to accept.`));
       return;
     }
-    const onEnded = (): void => void this.#ended.push(id);
-    offerAccept(this.ui, { task: id, leftOut: this.leftOut(id), seenTree: review.seenTree, onEnded });
+    const onAccepted = (): void => void this.#undoable.push(id);
+    offerAccept(this.ui, { task: id, leftOut: this.leftOut(id), seenTree: review.seenTree, onAccepted });
   }
 
   close(task: TaskSummary): void {
@@ -92,7 +98,7 @@ export class TaskCommands {
     ];
     const close = async (): Promise<string> => {
       await invoke("close", { task: id }, this.ui.context);
-      this.#ended.push(id);
+      this.#undoable.push(id);
       return `Task ${id} is closed. Press u to reopen it.`;
     };
     this.#confirm("Close", task, effects.filter(Boolean).join(" "), () =>
@@ -100,30 +106,28 @@ export class TaskCommands {
     );
   }
 
-  /** Brings back the selected task if it has ended, as one found by a search may have, and else the last to end here. */
+  /** Takes back the last accept or close done here. The selected task comes first if it has ended, and else last. */
   undo(selected: TaskSummary | undefined): void {
     const { ui } = this;
-    const id = selected?.state === "done" ? selected.id : this.#ended.at(-1);
-    const task = id === undefined ? undefined : findTaskView(ui.context, id);
-    const forget = (): void => {
-      this.#ended = this.#ended.filter((it) => it !== id);
-    };
-    if (!task?.ending) {
-      forget();
+    const undoOf = (id: number): Undo | undefined => findUndo(findTaskView(ui.context, id));
+    this.#undoable = this.#undoable.filter(undoOf);
+    const id = selected?.state === "done" ? selected.id : (this.#undoable.at(-1) ?? selected?.id);
+    const undo = id === undefined ? undefined : undoOf(id);
+    if (!undo) {
       ui.tell("There is nothing to undo. To bring back an older task, find it with / and press u.");
       return;
     }
-    const commit = landedCommit(task);
+    const { task, action, effect } = undo;
     const bringBack = async (): Promise<string> => {
-      const result = await invoke(commit ? "revert" : "reopen", { task: task.id }, ui.context);
-      forget();
+      if (undoOf(task.id)?.effect !== effect) throw new Refusal(`Task ${task.id} has changed, so nothing was done.`);
+      const result = await invoke(action, { task: task.id }, ui.context);
+      const index = this.#undoable.lastIndexOf(task.id);
+      if (index !== -1) this.#undoable.splice(index, 1);
       this.select(task.id);
-      const reverted = "revertedBy" in result && result.revertedBy;
-      return `Task ${task.id} is open again.${reverted ? ` ${reverted.slice(0, 10)} reverts it on ${task.target}.` : ""}`;
+      return "revertedBy" in result ? renderReverted(result) : `Task ${task.id} is open again.`;
     };
     const run = (): unknown => ui.attempt(`Bringing task ${task.id} back…`, bringBack, { holdsKeys: true });
-    const reverting = `A new commit on ${task.target} takes back ${commit?.slice(0, 10)}, and the task opens again.`;
-    this.#confirm(commit ? "Revert" : "Reopen", task, commit ? reverting : "It opens again, with its files.", run);
+    this.#confirm(action === "revert" ? "Revert" : "Reopen", task, effect, run);
   }
 
   start(): void {
@@ -160,6 +164,7 @@ export class TaskCommands {
     const sending = comments > 0 ? ` Enter alone sends ${plural(comments, "comment")}.` : "";
     const dialog = new Prompt(this.ui, {
       title: `Task ${task.id}: ${prompt}${sending}`,
+      draftKey: `Task ${task.id}: ${prompt}`,
       options: request?.kind === "decision" ? request.options : [],
       mayBeEmpty: comments > 0,
       submit: (text) => this.#invoke(next, { [field]: text || undefined }),

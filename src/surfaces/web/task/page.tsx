@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { SayResult } from "../../../channel/messages.js";
-import { dollars, withNode } from "../../../core/format.js";
+import { dollars, plural, withNode } from "../../../core/format.js";
 import { landedCommit } from "../../../core/lifecycle.js";
 import { MODES } from "../../../core/mode.js";
 import type { TaskView } from "../../../core/view.js";
@@ -72,7 +72,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
   const tabs = tabsOf(task);
   const current = tab && Object.hasOwn(tabs, tab) ? tab : (Object.keys(tabs)[0] as string);
   const Tab = tabs[current] as (typeof tabs)[string];
-  const { ending } = task;
+  const { ending, lastPart } = task;
   const undo = landedCommit(task) ? "revert" : "reopen";
 
   async function send(text: string, attachments: string[] = []): Promise<void> {
@@ -129,6 +129,14 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
                 <option key={mode}>{mode}</option>
               ))}
             </select>
+          )}
+          {!ending && lastPart && (
+            <span key={lastPart.commit}>
+              {plural(lastPart.files.length, "file")} accepted as {lastPart.commit.slice(0, 8)} on {lastPart.branch}{" "}
+              <AttemptButton attempt={attempt} work={() => act("revert", { task: id })}>
+                Revert
+              </AttemptButton>
+            </span>
           )}
           {!ending && !isPhone && !task.answersOnly && <WorkspaceLinks task={task} attempt={attempt} />}
         </div>

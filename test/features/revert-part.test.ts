@@ -1,0 +1,70 @@
+import { expect, test } from "vitest";
+import { createApp } from "../support/app.js";
+import { commitFiles, git, writeFiles } from "../support/files.js";
+
+/** A task that changes a.txt, renames old.txt and adds b.txt, and whose change to a.txt has landed. */
+async function withPartLanded(input = {}) {
+  const app = await createApp({ files: { "a.txt": "one\n", "old.txt": "moved\n" } });
+  const { workspace } = await app.shellTask("echo x > a.txt; echo y > b.txt; mv old.txt new.txt");
+  git(app.repo, "branch", "other");
+  const { part } = await app.call("accept", { task: 1, paths: ["a.txt"], ...input });
+  const change = async () => (await app.call("diff", { task: 1 })).files.map(({ path }) => path);
+  return { ...app, workspace, part, change, revert: () => app.call("revert", { task: 1 }) };
+}
+
+test("each accept is reverted in turn, and the task has all its change again, with later edits", async () => {
+  const { call, repo, read, refusal, workspace, part, change, revert } = await withPartLanded();
+  commitFiles(repo, { "later.txt": "later\n" });
+  await call("accept", { task: 1, paths: ["old.txt", "new.txt"] });
+  await call("accept", { task: 1 });
+  await revert();
+  expect(await change()).toEqual(["b.txt"]);
+  expect((await revert()).lastPart).toEqual({ branch: "main", commit: part.commit, files: ["a.txt"] });
+
+  writeFiles(workspace, { "a.txt": "x, by hand\n" });
+  expect(await revert()).toMatchObject({
+    state: "ready",
+    revertedBy: git(repo, "rev-parse", "main"),
+    revertedPart: { branch: "main", files: ["a.txt"] },
+  });
+  expect([read("a.txt"), git(repo, "ls-files")]).toEqual(["one\n", "a.txt\nlater.txt\nold.txt"]);
+  expect(await refusal("revert", { task: 1 })).toContain("has not landed");
+  await change();
+  await call("accept", { task: 1 });
+  expect([read("a.txt"), git(repo, "ls-files")]).toEqual(["x, by hand\n", "a.txt\nb.txt\nlater.txt\nnew.txt"]);
+});
+
+test("a part comes back after the branch was merged in, and survives the next merge", async () => {
+  const { call, repo, read, workspace, change, revert } = await withPartLanded();
+  function mergeMain() {
+    git(workspace, "add", "-A");
+    git(workspace, "commit", "-m", "Work");
+    git(workspace, "merge", "--no-edit", "main");
+  }
+  commitFiles(repo, { "later.txt": "later\n" });
+  mergeMain();
+  await revert();
+  expect(await change()).toEqual(["a.txt", "b.txt", "new.txt", "old.txt"]);
+  mergeMain();
+  await call("accept", { task: 1 });
+  expect([read("a.txt"), read("later.txt")]).toEqual(["x\n", "later\n"]);
+});
+
+test("a part that later commits build on stays, and one that git has reverted needs no commit", async () => {
+  const { call, repo, refusal, part, change, revert } = await withPartLanded();
+  const tip = commitFiles(repo, { "a.txt": "built on it\n" });
+  expect(await refusal("revert", { task: 1 })).toContain("later commits on main changed a.txt");
+  expect([git(repo, "rev-parse", "main"), await change()]).toEqual([tip, ["b.txt", "new.txt", "old.txt"]]);
+  await call("close", { task: 1 });
+  expect(await refusal("revert", { task: 1 })).toContain("first: baton reopen 1");
+  await call("reopen", { task: 1 });
+  git(repo, "revert", "--no-edit", tip, part.commit);
+  expect((await revert()).revertedBy).toBeNull();
+  expect(await change()).toEqual(["a.txt", "b.txt", "new.txt", "old.txt"]);
+});
+
+test("a part is reverted on the branch that it landed on", async () => {
+  const { repo, revert } = await withPartLanded({ onto: "other" });
+  expect((await revert()).revertedBy).toBe(git(repo, "rev-parse", "other"));
+  expect([git(repo, "show", "other:a.txt"), git(repo, "rev-list", "--count", "main")]).toEqual(["one", "1"]);
+});
