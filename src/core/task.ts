@@ -291,6 +291,8 @@ export interface Task extends TaskOrigin {
   landing: (BranchUpdate & { forced: boolean; reverts?: boolean }) | null;
   /** Those that have not been reverted, oldest first. */
   acceptedParts?: AcceptedPart[];
+  /** For each base that has a part which was reverted since: the base without it. */
+  replacedBases?: Record<string, string>;
   ending: Ending | null;
   worktreeRemoved: boolean;
   /** The tasks that have it as their parent. */

@@ -246,17 +246,22 @@ test("a shell and the editor get the terminal, and the board comes back with the
   await board.send("typed", /typed\nREAD typed/);
 });
 
-test("a pull request is opened from accept, shows its state, and is merged only once that is confirmed", async () => {
+test("a pull request is opened from accept, shows its state, and is pushed or merged only once that is confirmed", async () => {
   const world = await createWorld({ agents: [] });
   const forge = await hostOn("github", world);
-  await world.scripted("echo hello > a.txt");
+  const { workspace } = await world.scripted("echo hello > a.txt");
   const board = openBoard(world);
   await board.sees("Enter Accept");
   await board.after(["a"], "p open a pull request");
   await board.after(["p"], /in review #1 open[\s\S]*Task 1: http[\s\S]*Enter Merge/);
+  writeFiles(workspace, { "a.txt": "hello again\n" });
+  await world.open();
+  await board.sees("Enter Push");
+  await board.after(["Enter"], /Task 1: Push\?[\s\S]*has unpushed changes/);
+  await board.confirm("Push", /Task 1: pushed[\s\S]*Enter Merge/);
   await board.after(["Enter"], "Task 1: Merge?");
   await board.confirm("Merge", "Task 1: Merged");
-  expect(forge.show("main", "a.txt")).toBe("hello");
+  expect(forge.show("main", "a.txt")).toBe("hello again");
 });
 
 test("moving, filtering, searching, retrying, a 50,000-line diff and a narrow window", async () => {

@@ -10,6 +10,7 @@ import { unpainted } from "../../src/text/format.js";
 import { createApp } from "../support/app.js";
 import { git } from "../support/files.js";
 import { ask, say, shell } from "../support/model/replies.js";
+import * as scripted from "../support/scripted-agent.js";
 
 const [ENTER, ESCAPE, DOWN, PAGE_DOWN] = ["\r", "\x1b", "\x1b[B", "\x1b[6~"];
 
@@ -164,4 +165,21 @@ test("a draft outlives a new comment; a paste is no command; z and tiny windows 
       }
     }
   });
+});
+
+test("the ready subtasks are named and confirmed, and not queued while a file of one is left out", async () => {
+  const app = await createApp();
+  app.agent.script(scripted.say("## Goal\nOne file\n\n## Subtasks\n1. Add z\n"));
+  await app.callAndWait("new", { request: "Add it", split: true });
+  app.agent.script(scripted.write("z.txt", "z"), scripted.say("Added."));
+  await app.callAndWait("approve-spec", { task: 1 });
+  await onBoard(app, async ({ sees, press, confirm }) => {
+    await sees(/▌2 [\s\S]*A z\.txt/);
+    press(..."l hj", ENTER);
+    await sees("You have left files out of task 2");
+    press(..."kl hj", ENTER);
+    await confirm(/Accept the ready subtasks\?[\s\S]*│ 2 Add z/, /landing queue|No open tasks/);
+  });
+  await expect.poll(async () => (await app.open(2)).state, { timeout: 60_000 }).toBe("done");
+  expect(app.read("z.txt")).toBe("z");
 });

@@ -68,3 +68,13 @@ test("a part is reverted on the branch that it landed on", async () => {
   expect((await revert()).revertedBy).toBe(git(repo, "rev-parse", "other"));
   expect([git(repo, "show", "other:a.txt"), git(repo, "rev-list", "--count", "main")]).toEqual(["one", "1"]);
 });
+
+test("a rewind to when the part had landed keeps it in the change", async () => {
+  const { call, callAndWait, shellAgent, read, revert } = await withPartLanded();
+  shellAgent("echo z > b.txt");
+  await callAndWait("rerun", { task: 1 });
+  await revert();
+  await call("rewind", { task: 1, run: 2 });
+  await call("accept", { task: 1 });
+  expect([read("a.txt"), read("b.txt")]).toEqual(["x\n", "z\n"]);
+});

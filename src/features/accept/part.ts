@@ -89,8 +89,8 @@ async function moveBase(task: Task, base: string, commit: string): Promise<TaskE
   return { type: "workspace.kept", checkpoint: rest, checkEdits: await checkEditsIn(task, rest) };
 }
 
-const recordParts = (acceptedParts: AcceptedPart[], text: string): TaskEvent[] => [
-  { type: "task.restored", state: { acceptedParts, landing: null, obstacle: null, stopping: false } },
+const recordParts = (parts: Pick<Task, "acceptedParts" | "replacedBases">, text: string): TaskEvent[] => [
+  { type: "task.restored", state: { ...parts, landing: null, obstacle: null, stopping: false } },
   { type: "fact.recorded", text },
   { type: "trace.notice", text },
 ];
@@ -98,10 +98,23 @@ const recordParts = (acceptedParts: AcceptedPart[], text: string): TaskEvent[] =
 /** Makes the latest part belong to the task's change again. There is no `revertedBy` if the branch no longer had it. */
 export async function returnPart(task: Task, base: string, revertedBy?: string): Promise<TaskEvent[]> {
   const parts = task.acceptedParts ?? [];
-  const { branch, commit, files } = parts.at(-1) as AcceptedPart;
+  const { branch, commit, files, bases } = parts.at(-1) as AcceptedPart;
   const how = revertedBy ? `, with ${revertedBy.slice(0, 10)} on ${branch}` : "";
   const text = `The person took back the change to ${listFiles(files)}${how}. It belongs to the task's change again.`;
-  return [await moveBase(task, base, revertedBy ?? `revert-${commit}`), ...recordParts(parts.slice(0, -1), text)];
+  const replacedBases = { ...task.replacedBases, [bases.after]: bases.before, [(task.workspace as Worktree).base]: base };
+  return [
+    await moveBase(task, base, revertedBy ?? `revert-${commit}`),
+    ...recordParts({ acceptedParts: parts.slice(0, -1), replacedBases }, text),
+  ];
+}
+
+/** For files that have just been restored. Measured from a base that has a reverted part, their change would lack it. */
+export async function withRevertedParts({ workspace, replacedBases = {} }: Task, restored: Snapshot): Promise<Snapshot> {
+  let { base } = restored;
+  while (base && replacedBases[base]) base = replacedBases[base];
+  if (workspace.kind !== "worktree" || !base || base === restored.base) return restored;
+  await resetHead({ ...workspace, base }, restored.tree);
+  return takeSnapshot({ ...workspace, base }, "restored");
 }
 
 /** Puts the task on its new base, if the commit accepted or reverted only a part. */
@@ -118,5 +131,5 @@ export async function settlePart(
   const files = await changedFiles(workspace.repository, workspace.base, base);
   const part = { branch, commit, files, bases: { before: workspace.base, after: base } };
   const text = `The person accepted the change to ${listFiles(files)}${forced ? " with --force" : ""}, as ${commit.slice(0, 10)} on ${branch}. The rest has not landed.`;
-  return [await moveBase(task, base, commit), ...recordParts([...acceptedParts, part], text)];
+  return [await moveBase(task, base, commit), ...recordParts({ acceptedParts: [...acceptedParts, part] }, text)];
 }

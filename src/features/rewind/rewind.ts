@@ -17,6 +17,7 @@ import { followCommitMessage } from "../../engine/run/commit-message.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { listChanges } from "../../workspace/change-list.js";
 import { resolveRevision } from "../../workspace/git.js";
+import { withRevertedParts } from "../accept/part.js";
 import { refuseRewindPastMerge } from "../pull-requests/flow.js";
 
 /** A run's number, 0 for the start, or "undo" for just before the last rewind. */
@@ -80,7 +81,7 @@ export function rewindTask(
     await ensureFiles(journal);
     if (workspace.kind === "in-place") await requireKnownCommit(task, workspace, wanted);
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
-    const snapshot = await restoreSnapshot(workspace, undo, wanted);
+    const snapshot = await withRevertedParts(task, await restoreSnapshot(workspace, undo, wanted));
     const checkEdits = await checkEditsIn(task, snapshot);
     const failure = (await conflictFailure(task, snapshot)) ?? failureOfChecks(task, checksFor(task, snapshot.tree));
     journal.append(
