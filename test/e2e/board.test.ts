@@ -255,7 +255,7 @@ test("a pull request is opened from accept, shows its state, and is pushed or me
   await board.after(["a"], "p open a pull request");
   await board.after(["p"], /in review #1 open[\s\S]*Task 1: http[\s\S]*Enter Merge/);
   writeFiles(workspace, { "a.txt": "hello again\n" });
-  await world.open();
+  await expect.poll(async () => (await world.open()).pullRequest.unpushed).toBe(true);
   await board.sees("Enter Push");
   await board.after(["Enter"], /Task 1: Push\?[\s\S]*has unpushed changes/);
   await board.confirm("Push", /Task 1: pushed[\s\S]*Enter Merge/);

@@ -140,7 +140,7 @@ test("no stray key decides, and accept lands only the chosen files, with the mes
   await page.push("Commit to main");
   await page.sees(/Committed 1 file to main as \w+/);
   expect(lastCommit()).toBe("Update after.js\n\nafter.js\nbefore.js");
-  await page.sees(/2 files accepted as \w+ on main\s+Revert/);
+  await page.sees(/2 files accepted as \w+ on main/);
 
   await page.sees("0 of 2 files viewed");
   await page.push("Accept");

@@ -101,7 +101,11 @@ export async function returnPart(task: Task, base: string, revertedBy?: string):
   const { branch, commit, files, bases } = parts.at(-1) as AcceptedPart;
   const how = revertedBy ? `, with ${revertedBy.slice(0, 10)} on ${branch}` : "";
   const text = `The person took back the change to ${listFiles(files)}${how}. It belongs to the task's change again.`;
-  const replacedBases = { ...task.replacedBases, [bases.after]: bases.before, [(task.workspace as Worktree).base]: base };
+  const replacedBases = {
+    ...task.replacedBases,
+    [bases.after]: bases.before,
+    [(task.workspace as Worktree).base]: base,
+  };
   return [
     await moveBase(task, base, revertedBy ?? `revert-${commit}`),
     ...recordParts({ acceptedParts: parts.slice(0, -1), replacedBases }, text),
@@ -109,7 +113,10 @@ export async function returnPart(task: Task, base: string, revertedBy?: string):
 }
 
 /** For files that have just been restored. Measured from a base that has a reverted part, their change would lack it. */
-export async function withRevertedParts({ workspace, replacedBases = {} }: Task, restored: Snapshot): Promise<Snapshot> {
+export async function withRevertedParts(
+  { workspace, replacedBases = {} }: Task,
+  restored: Snapshot,
+): Promise<Snapshot> {
   let { base } = restored;
   while (base && replacedBases[base]) base = replacedBases[base];
   if (workspace.kind !== "worktree" || !base || base === restored.base) return restored;
