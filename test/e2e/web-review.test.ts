@@ -140,7 +140,6 @@ test("no stray key decides, and accept lands only the chosen files, with the mes
   await page.push("Commit to main");
   await page.sees(/Committed 1 file to main as \w+/);
   expect(lastCommit()).toBe("Update after.js\n\nafter.js\nbefore.js");
-  await page.sees(/2 files accepted as \w+ on main/);
 
   await page.sees("0 of 2 files viewed");
   await page.push("Accept");
@@ -149,6 +148,12 @@ test("no stray key decides, and accept lands only the chosen files, with the mes
   await page.push("Commit to main");
   await page.sees("0 of 1 file viewed");
   expect([lastCommit(), (await world.open()).state]).toEqual(["Add only a\n\na.txt", "ready"]);
+
+  await page.sees(`Part accepted as ${git(world.repo, "rev-parse", "HEAD").slice(0, 8)} on main`);
+  await page.inspect("part-accepted");
+  await page.push("Revert");
+  await page.sees("0 of 2 files viewed");
+  expect(lastCommit()).toBe('Revert "Add only a"\n\na.txt');
 });
 
 test("ten tabs stay live, also when the first is closed, and Show earlier leaves nothing out", async () => {

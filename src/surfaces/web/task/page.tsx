@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { SayResult } from "../../../channel/messages.js";
-import { dollars, plural, withNode } from "../../../core/format.js";
+import { dollars, withNode } from "../../../core/format.js";
 import { landedCommit } from "../../../core/lifecycle.js";
 import { MODES } from "../../../core/mode.js";
 import type { TaskView } from "../../../core/view.js";
@@ -132,7 +132,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
           )}
           {!ending && lastPart && (
             <span key={lastPart.commit}>
-              {plural(lastPart.files.length, "file")} accepted as {lastPart.commit.slice(0, 8)} on {lastPart.branch}{" "}
+              Part accepted as {lastPart.commit.slice(0, 8)} on {lastPart.branch}{" "}
               <AttemptButton attempt={attempt} work={() => act("revert", { task: id })}>
                 Revert
               </AttemptButton>
