@@ -153,6 +153,7 @@ test("no stray key decides, and accept lands only the chosen files, with the mes
   await page.inspect("part-accepted");
   await page.push("Revert");
   await page.sees("0 of 2 files viewed");
+  await page.getByText("Committed 1 file").waitFor({ state: "detached" });
   expect(lastCommit()).toBe('Revert "Add only a"\n\na.txt');
 });
 

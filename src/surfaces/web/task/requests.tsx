@@ -34,6 +34,8 @@ export function Decision({
   const [form, setForm] = useState<NextAction | "accept" | "always">();
   const [text, setText] = useKept(`reply ${task.id} ${request?.id ?? ""}`, "");
   const [outcome, setOutcome] = useState<string>();
+  // The outcome names the commit of a part, which may be reverted.
+  const isStillLanded = task.lastPart && outcome?.includes(task.lastPart.commit.slice(0, 8));
   const [chosen, setChosen] = useState<string[]>([]);
   const [isRead, setRead] = useState(request?.kind !== "permission");
   const [specDraft] = useKept<string | null>(specDraftKey(task.id, task.spec?.revision), null);
@@ -137,7 +139,7 @@ export function Decision({
         ))}
         {request?.kind === "decision" && <Options request={request} chosen={chosen} onChosen={setChosen} />}
         {isPermission && <EndMarker onReached={() => setRead(true)} />}
-        {outcome && <output class="good">{outcome}</output>}
+        {isStillLanded && <output class="good">{outcome}</output>}
         <Evidence task={task} />
       </div>
       <Problem text={attempt.error} onDismiss={attempt.dismiss} />
