@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import which from "which";
 import type { Availability, Environment } from "../core/agent.js";
 
-const TIMEOUT_MS = 15_000;
+/** On a busy machine Gemini CLI takes over 15 s just to print its version. */
+const TIMEOUT_MS = 60_000;
 
 export interface AgentProgram {
   name: string;
@@ -45,7 +46,12 @@ export async function detectProgram(
 ): Promise<Availability> {
   const { found, ok, output } = await probe([name, "--version"], env);
   if (!found) return { available: false, version: null, advice: `Not installed. ${installAdvice}` };
-  if (!ok) return { available: false, version: null, advice: `${name} --version failed: ${output.split("\n")[0]}` };
+  if (!ok)
+    return {
+      available: false,
+      version: null,
+      advice: `${name} --version failed: ${output.split("\n")[0] || "it printed nothing"}`,
+    };
   const version = /\d+\.\d+\.\d+\S*/.exec(output)?.[0] ?? null;
   const advice = await signInAdvice();
   return advice ? { available: false, version, advice } : { available: true, version };

@@ -18,7 +18,7 @@ import { Calls } from "./calls.js";
 import type { Dialect } from "./dialect.js";
 
 const PROTOCOL = 1;
-const START_SECONDS = 30;
+const START_SECONDS = 60;
 const MAX_EXPLANATIONS = 20;
 const AUTH_REQUIRED = -32000;
 
