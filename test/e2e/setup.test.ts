@@ -84,7 +84,7 @@ test("bad input gets a clear error and makes no task", async () => {
   expect(await baton("new", "Go", "--config", "gone.json")).toEqual(refusal(2, "does not exist"));
   expect(await baton("open", 7)).toEqual(refusal(1, "There is no task 7"));
   expect(await baton("open", "seven")).toEqual(refusal(2, "task's number"));
-  expect(await baton("lsit")).toEqual(refusal(2, "Did you mean list?"));
+  expect(await baton("lsit")).toEqual(refusal(2, "Did you mean: baton list"));
   expect(await world.json("list", "--all")).toEqual([]);
 });
 

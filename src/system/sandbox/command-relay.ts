@@ -35,7 +35,7 @@ export interface RelayedCommand {
   /** Called just before it starts, perhaps twice, with the environment of the agent's shell. */
   prepare(env: NodeJS.ProcessEnv): Promise<{ session: SandboxSession; env: NodeJS.ProcessEnv }>;
   onStart(session: SandboxSession): void;
-  onOutput(tail: string): void;
+  onOutput?(tail: string): void;
   /** Returns what to add to the output. The agent does not hear of the end before this has settled. */
   finish(code: number, outputTail: string): Promise<string>;
 }

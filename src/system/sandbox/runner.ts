@@ -49,7 +49,7 @@ export class Runner {
   async run(
     command: string,
     client: Socket,
-    onOutput: (tail: string) => void,
+    onOutput?: (tail: string) => void,
   ): Promise<{ code: number; tail: string }> {
     const inside = this.#socket;
     inside.write(`${JSON.stringify(command)}\n`);
@@ -67,13 +67,13 @@ function copyUntilMark(
   from: Socket,
   to: Socket,
   mark: Buffer,
-  onOutput: (tail: string) => void,
+  onOutput?: (tail: string) => void,
 ): Promise<{ code: number; tail: string }> {
   let [held, tail] = [Buffer.alloc(0), Buffer.alloc(0)];
   return new Promise((resolve) => {
     function pass(bytes: Buffer): void {
       tail = Buffer.concat([tail, bytes]).subarray(-TAIL_BYTES);
-      onOutput(tail.toString());
+      onOutput?.(tail.toString());
       if (to.write(bytes)) return;
       from.pause();
       to.once("drain", () => from.resume());
