@@ -14,6 +14,8 @@ const VARYING = [
   [/\b\d{4}-\d\d-\d\d\b/g, "YYYY-MM-DD"],
   [/\b\d\d:\d\d(?::\d\d)?\b/g, (time) => "hh:mm:ss".slice(0, time.length)],
   [/\b(?:[0-9a-f]{40}|[0-9a-f]{10}|[0-9a-f]{7})\b/g, (hash) => "#".repeat(hash.length)],
+  // The gap after a turn's totals is fixed, so it must not make up for the width of the time.
+  [/(?<= · )\d[\dms ]* · \$.*/g, (totals) => totals.replace(/^[\dms ]+/, "Ns ")],
   [/\b(?:\d+m ?)?\d+(?:\.\d+)?(?:ms|[smhd])\b/g, "Ns"],
   [/(?<=(?:localhost|127\.0\.0\.1):)\d+/g, "PORT"],
   [/[\u2801-\u28ff]/g, "⠿"],
