@@ -315,7 +315,7 @@ test("a debate has a tagged file, a queued message, bubbles and raw streams", as
   debate.type("Queue or list? @my");
   await debate.sees("→ my notes.md");
   debate.press("Tab", "Enter");
-  await debate.sees("codex is speaking, round 1");
+  await debate.sees(/❯ Queue or list[\s\S]*codex is speaking, round 1/);
   await debate.send("Never mind this", "Queued: Never mind this");
   await debate.send(":drop", "Dropped.");
   await debate.send("And at scale?", "Queued: And at scale?");
