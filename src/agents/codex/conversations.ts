@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Environment, FoundConversation } from "../../core/agent.js";
-import { openAmong } from "../../system/open-files.js";
+import { openForWriting } from "../../system/open-files.js";
 import { type Facts, filesUnder, readTranscript } from "../transcripts.js";
 
 interface Row {
@@ -22,6 +22,6 @@ export async function conversationsIn(folder: string, env: Environment): Promise
     const conversation = await readTranscript(file, folder, factsIn);
     if (conversation) found.set(file, conversation);
   }
-  const open = openAmong([...found.keys()]);
+  const open = openForWriting([...found.keys()]);
   return [...found].map(([file, conversation]) => ({ ...conversation, live: open.includes(file) }));
 }
