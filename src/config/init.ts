@@ -53,11 +53,10 @@ export interface Initialised {
 }
 
 /** Writes the files of `.baton/` that are missing, and never changes one that is there. */
-export function initProject(root: string): Initialised {
+export function initProject(root: string, proposal: Proposal): Initialised {
   const folder = join(root, ".baton");
   mkdirSync(folder, { recursive: true });
   const present = readdirSync(folder).map((name) => name.toLowerCase());
-  const proposal = proposeChecks(root);
   const files = { ...TEMPLATES, "config.json": `${JSON.stringify(proposal, null, 2)}\n` };
   const result: Initialised = {
     written: [],

@@ -39,6 +39,19 @@ test("project settings that run code wait for trust in exactly what was shown", 
   expect(await call("repo-info")).toMatchObject({ checks: ["make"], trusted: true });
 });
 
+test.for([
+  ["installed packages", "node_modules/left/index.js", {}, null],
+  ["only a tool's cache", "node_modules/.cache/file", {}, "npm ci"],
+  ["packages that are not to be copied", "node_modules/left/index.js", { dependencies: { copy: false } }, "npm ci"],
+])("init proposes a setup only if tasks get no copy of the packages: %s", async ([, file, settings, setup]) => {
+  const files = { "package.json": "{}", "package-lock.json": "{}", ".gitignore": "node_modules/\n" };
+  const { call, repo, read, warnings } = await createApp({ files, settings });
+  writeFiles(repo, { [file]: "" });
+  expect(await call("init")).toMatchObject({ setup });
+  expect(JSON.parse(read(".baton/config.json")).setup ?? null).toBe(setup);
+  expect(warnings).toEqual([]);
+});
+
 test("a secret in the uncommitted changes is found, and stops a commit", async () => {
   const { call, refusal, repo } = await createApp();
   const key = `ghp_${"a1".repeat(18)}`;

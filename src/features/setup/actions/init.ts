@@ -2,15 +2,19 @@ import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import * as z from "zod/mini";
 import { AGENT_FACTS } from "../../../agents/facts.js";
-import { initProject } from "../../../config/init.js";
+import { initProject, type Proposal, proposeChecks } from "../../../config/init.js";
 import { compareTrust, NOTHING_TRUSTED, readProject, type TrustSnapshot } from "../../../config/trust.js";
 import { Refusal } from "../../../core/errors.js";
 import { escapeInvisible } from "../../../core/format.js";
 import { type ActionContext, ANYONE, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
 import { currentConfiguration, projectRoot } from "../../../engine/actions/current-project.js";
 import { string, stringOrNull, strings } from "../../../engine/actions/outputs.js";
+import { configurationFor } from "../../../engine/configuration.js";
 import { TRUSTED } from "../../../engine/storage.js";
 import { columns, indent, paragraphs } from "../../../text/format.js";
+import { findEntries } from "../../../workspace/dependencies/discovery.js";
+import { stampOf } from "../../../workspace/dependencies/installs.js";
+import { findRepository } from "../../../workspace/repository.js";
 import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
 import { importableFolders } from "../../move-in/folders.js";
 import { offerImport } from "../../policy/importable.js";
@@ -43,6 +47,21 @@ function recordTrust({ app, actor }: ActionContext, repo: string, snapshot: Trus
   });
 }
 
+/** Whether each task will get a copy of the Node packages that are installed at the root. */
+async function copiesPackages({ app, configFile }: ActionContext, root: string): Promise<boolean> {
+  const { settings } = configurationFor(app, { repo: root, configFile });
+  if (!settings.dependencies.copy || !(await findRepository(root))) return false;
+  const entries = await findEntries({ root }, {}, app.home.worktrees);
+  return entries.some((it) => ["node_modules", ".pnp.cjs"].includes(it.path) && stampOf(it, it.from) !== undefined);
+}
+
+async function propose(context: ActionContext, root: string): Promise<Proposal> {
+  const proposal = proposeChecks(root);
+  const isSetupNeedless = proposal.setup !== undefined && (await copiesPackages(context, root));
+  // `sandbox.setup` stays, so that a setup command that is added later is confined too.
+  return isSetupNeedless ? { ...proposal, setup: undefined } : proposal;
+}
+
 export const init = defineAction({
   name: "init",
   summary: "Write .baton/ with project documents and proposed checks",
@@ -65,7 +84,7 @@ export const init = defineAction({
   needsRepository: true,
   async run(_input, context) {
     const root = await projectRoot(context);
-    const { written, kept, proposal } = initProject(root);
+    const { written, kept, proposal } = initProject(root, await propose(context, root));
     // Only what it wrote is trusted: a manifest that came with the repository still waits.
     if (proposal) recordTrust(context, root, { ...trustedIn(context, root), settings: proposal });
     const configuration = await currentConfiguration(context);
