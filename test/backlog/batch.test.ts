@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { renderInbox } from "../../src/surfaces/text/inbox.js";
 import { unpainted } from "../../src/text/format.js";
+import { writeFiles } from "../support/files.js";
 import { say, spend, write } from "../support/scripted-agent.js";
 import { createBacklog } from "./support.js";
 
@@ -38,6 +40,19 @@ test("a list is started once, in its order, and ends in one digest", async () =>
   await settle(4);
   expect((await call("digest")).landed.map(({ id }) => id)).toEqual([1, 2, 4]);
   expect(renderInbox(await call("list"), unpainted)).toMatch(/^TODO\.md\n3 +ready.*\n +It did not land by itself/);
+});
+
+test("the list's own file is not named as uncommitted work", async () => {
+  const { call, repo, settle, warnings } = await createBacklog();
+  const batch = (list) => call("batch", { list, file: join(repo, "TODO.md"), agent: "script", checks: ["true"] });
+  const uncommitted = () => warnings.filter((it) => it.includes("uncommitted"));
+  writeFiles(repo, { "TODO.md": "- DO: true" });
+  await batch("- DO: true");
+  expect(uncommitted()).toEqual([]);
+  writeFiles(repo, { "a.txt": "edited\n" });
+  await batch("- DO: echo");
+  expect(uncommitted()).toEqual([expect.stringContaining("(a.txt)")]);
+  await settle(1, 2);
 });
 
 test("--split makes subtasks from the approved spec, which share one budget and are checked as a whole", async () => {

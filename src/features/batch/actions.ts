@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { plural } from "../../core/format.js";
@@ -8,6 +8,7 @@ import { projectRoot } from "../../engine/actions/current-project.js";
 import { flag, optionalText, positiveInt, text, toggle } from "../../engine/actions/fields.js";
 import { describeFlowOutput, number, numberOrNull, string, stringOrNull } from "../../engine/actions/outputs.js";
 import { columns, oneLine, type Paint, paragraphs, plain } from "../../text/format.js";
+import { resolveLinks } from "../../workspace/dependencies/paths.js";
 import { orderOptions, resolveOptions, restrictOptions, taskOptions } from "../tasks/new-task.js";
 import { keysOf, nextBatchId, prepareBatch } from "./create.js";
 import { describeDigest, digestOf } from "./digest.js";
@@ -48,6 +49,11 @@ function renderItems({ items }: z.output<typeof understood>, paint: Paint): stri
   );
 }
 
+/** As git names it, though the list may have been reached through a linked folder. */
+function pathInRepository(repo: string, source: string): string | undefined {
+  return source === "-" ? undefined : relative(repo, join(resolveLinks(dirname(source)), basename(source)));
+}
+
 export const batch = defineAction({
   name: "batch",
   summary: "Start one task for each unticked item of a Markdown list",
@@ -70,7 +76,8 @@ export const batch = defineAction({
   async run({ list, file: source = "-", dryRun, ...input }, context) {
     const items = readItems(list);
     if (items.length === 0) throw new UsageError("There is no list in it. Start each item with a dash or a number.");
-    const [repo, options] = [await projectRoot(context), await resolveOptions(input, context)];
+    const repo = await projectRoot(context);
+    const options = { ...(await resolveOptions(input, context)), requestFile: pathInRepository(repo, source) };
     function find(): [number, Batch] {
       const known = context.app.store
         .collection(BATCHES)

@@ -59,6 +59,8 @@ export interface NewTask {
   node?: string;
   checks?: string[];
   attachments?: string[];
+  /** The file that the request was read from, by its path in the repository. The task has no need of it. */
+  requestFile?: string;
   inPlace?: boolean;
   /** The branch, tag or commit to start from, in place of HEAD. */
   base?: string;
@@ -259,7 +261,8 @@ function projectWarnings(
   }
   if (workspace.kind === "worktree") {
     // Baton reads its own folder from the main checkout, committed or not.
-    const unseen = head?.uncommitted.filter((path) => !path.startsWith(".baton/")) ?? [];
+    const unseen =
+      head?.uncommitted.filter((path) => !path.startsWith(".baton/") && path !== options.requestFile) ?? [];
     const startsHere = workspace.base === head?.commit && workspace.target === head.branch;
     if (startsHere && unseen.length > 0) warnings.push(["uncommitted", uncommittedWarning(unseen)]);
     if (!workspace.target)
