@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { openApp } from "../../src/engine/app.js";
+import * as features from "../../src/features/index.js";
+import { candidatesFor } from "../../src/surfaces/cli/candidates.js";
 import { createApp } from "../support/app.js";
 import { commitFiles, git, writeFiles } from "../support/files.js";
 
@@ -77,4 +80,17 @@ test("a rewind to when the part had landed keeps it in the change", async () => 
   await call("rewind", { task: 1, run: 2 });
   await call("accept", { task: 1 });
   expect([read("a.txt"), read("b.txt")]).toEqual(["x\n", "z\n"]);
+});
+
+test("Tab after revert offers the tasks that have landed, in whole or in part", async () => {
+  const { env, call, shellTask, revert } = await withPartLanded();
+  for (const name of ["open", "closed", "accepted"]) await shellTask(`echo > ${name}.txt`);
+  await call("close", { task: 3 });
+  await call("accept", { task: 4 });
+  const app = openApp(env, features);
+  onTestFinished(() => app.store.db.close());
+  const offered = () => candidatesFor(["revert", ""], () => app).map(([id]) => id);
+  expect(offered().sort()).toEqual(["1", "4"]);
+  await revert();
+  expect(offered()).toEqual(["4"]);
 });

@@ -1,8 +1,9 @@
 import type { Command, Option } from "commander";
 import { AGENT_FACTS } from "../../agents/facts.js";
 import { EFFORTS } from "../../core/agent.js";
+import { landedCommit } from "../../core/lifecycle.js";
 import { MODE_SUMMARIES, MODES } from "../../core/mode.js";
-import { OPEN_STATES, stateOf, TASK_STATES, type TaskState } from "../../core/task.js";
+import { OPEN_STATES, stateOf, TASK_STATES, type Task, type TaskState } from "../../core/task.js";
 import { type App, openApp } from "../../engine/app.js";
 import * as features from "../../features/index.js";
 import { namedRepositories } from "../../features/repos/registry.js";
@@ -23,8 +24,12 @@ const STATES_FOR: Record<string, readonly TaskState[]> = {
   answer: ["needs_you"],
   reject: ["needs_you"],
   reopen: ["done"],
-  revert: ["done"],
+  revert: TASK_STATES,
 };
+
+/** An open task can have a part that has landed. */
+const hasLanded = (task: Task): boolean =>
+  task.ending ? landedCommit(task) !== undefined : Boolean(task.acceptedParts?.length);
 
 const undescribed = (values: readonly string[]): Candidate[] => values.map((value) => [value, ""]);
 
@@ -39,6 +44,7 @@ function valuesOf(field: string, command: string, app: () => App): Candidate[] |
     case "on":
       return app()
         .store.tasks.inStates(STATES_FOR[command] ?? OPEN_STATES, TASKS_PER_STATE)
+        .filter((task) => command !== "revert" || hasLanded(task))
         .map((task) => [String(task.id), `${task.title} (${stateOf(task).replace("_", " ")})`]);
     case "repo":
       return namedRepositories(app()).map(({ name, path }) => [name, path]);
