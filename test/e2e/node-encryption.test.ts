@@ -1,6 +1,7 @@
 import { once } from "node:events";
-import { connect as connectSocket } from "node:net";
+import { connect as connectSocket, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { addressOf } from "../../src/features/nodes/broker.js";
 import { encryptsByDefault } from "../../src/features/nodes/certificate.js";
 import { connectToBroker } from "../../src/features/nodes/connection.js";
 import { createApp } from "../support/app.js";
@@ -63,4 +64,26 @@ test("a server that was set up without TLS keeps its nodes until --tls is asked 
   await join(home.url);
   expect(await home.call("start-node-server", { tls: true })).toMatchObject({ tls: true });
   await expect(join(home.url)).rejects.toThrow("Use the address from a new baton node invite");
+});
+
+test("settings that no server could start with are refused, and the one that runs keeps its nodes", async () => {
+  const home = await withServer({ tls: true });
+  const other = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => other.close());
+  await once(other, "listening");
+  for (const [input, message] of [
+    // Without an interface's name, a link-local address can't be listened on anywhere.
+    [{ address: "fe80::1" }, "Name an address of this computer"],
+    [{ port: other.address().port }, "is held by another program"],
+    [{ cert: "missing.pem", key: "missing.key" }, "missing.pem"],
+  ]) {
+    expect(await home.refusal("start-node-server", input)).toContain(message);
+    await join(home.url);
+  }
+  expect(home.warnings).toEqual([]);
+});
+
+test("an IPv6 address is put in brackets", () => {
+  const { url } = addressOf({ host: "::1", port: 4222, passwords: { big: "p" } }, "big");
+  expect(url).toBe("nats://big:p@[::1]:4222");
 });

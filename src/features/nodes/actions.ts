@@ -13,7 +13,7 @@ import { parseParticipant } from "../../engine/run/routing.js";
 import { privateAddress } from "../../system/private-address.js";
 import { columns } from "../../text/format.js";
 import { endHub, port } from "../hub/actions.js";
-import { addressOf, admitNode, newPassword, ownBroker, saveBroker, stopBroker } from "./broker.js";
+import { addressOf, admitNode, newPassword, ownBroker, requireStartable, saveBroker, stopBroker } from "./broker.js";
 import { encryptsByDefault, makeCertificate, staysOnThisMachine } from "./certificate.js";
 import { retryOnReload } from "./connection.js";
 import { Fleet, nodesFor, versionMismatch } from "./fleet.js";
@@ -146,6 +146,7 @@ export const startServer = defineAction({
       selfSigned,
       passwords: earlier?.passwords ?? { hub: newPassword() },
     };
+    await requireStartable(broker, earlier);
     // A hub would go on calling the old address.
     if (earlier && (addressOf(earlier, "hub").url !== addressOf(broker, "hub").url || earlier.tls !== tls))
       await endHub(app);

@@ -1,7 +1,10 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer, isIPv6 } from "node:net";
 import { join } from "node:path";
+import { createSecureContext } from "node:tls";
 import type { NatsConnection } from "@nats-io/transport-node";
 import retry from "p-retry";
 import which from "which";
@@ -15,7 +18,8 @@ import { type Address, connectToBroker } from "./connection.js";
 import { permissionsOf } from "./protocol.js";
 import { BROKER, type Broker, type KeyPair } from "./storage.js";
 
-const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1 };
+/** An attempt on an address where nothing answers takes seconds, so the time is limited too. */
+const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1, maxRetryTime: 30_000 };
 /** The server's own two seconds are too few for a node that is busy with its runs. */
 const HANDSHAKE_SECONDS = 30;
 
@@ -24,7 +28,7 @@ export const ownBroker = ({ store }: App): Broker | undefined => store.collectio
 export const newPassword = (): string => `p${randomBytes(24).toString("hex")}`;
 
 export function addressOf({ host, port, tls, selfSigned, passwords }: Broker, user: string): Address {
-  const server = `${user}:${passwords[user]}@${host}:${port}`;
+  const server = `${user}:${passwords[user]}@${isIPv6(host) ? `[${host}]` : host}:${port}`;
   if (selfSigned) return { url: `tls://${server}/${encodeCertificate(selfSigned.cert)}` };
   return { url: `${tls ? "tls" : "nats"}://${server}`, ca: tls?.ca };
 }
@@ -53,6 +57,25 @@ function writeSettings(app: App, broker: Broker): string {
   const file = join(home.private, "nats.conf");
   writeFileSync(file, JSON.stringify(settings, null, 2), { mode: 0o600 });
   return file;
+}
+
+/** Refuses settings that the server could not start with, while the one that works is still in place. */
+export async function requireStartable({ host, port, tls }: Broker, earlier: Broker | undefined): Promise<void> {
+  try {
+    if (tls) createSecureContext({ cert: readFileSync(tls.cert), key: readFileSync(tls.key) });
+  } catch (error) {
+    throw new Refusal(`The certificate and key can't be used: ${messageOf(error)}. Check --cert and --key.`);
+  }
+  const holdsPort = earlier?.port === port && earlier.process !== undefined && isAlive(earlier.process);
+  const trial = createServer().listen(holdsPort ? 0 : port, host.replace(/^\[(.*)\]$/, "$1"));
+  await once(trial, "listening").catch((error: NodeJS.ErrnoException) => {
+    throw new Refusal(
+      error.code === "EADDRINUSE"
+        ? `Port ${port} is held by another program. Choose another with --port.`
+        : `The server can't listen on ${host}:${port} (${error.code}). Name an address of this computer with --address.`,
+    );
+  });
+  await once(trial.close(), "close");
 }
 
 /** Saves its users, and has it read them if it is running. */
