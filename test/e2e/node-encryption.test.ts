@@ -81,6 +81,8 @@ test("settings that no server could start with are refused, and the one that run
     await join(home.url);
   }
   expect(home.warnings).toEqual([]);
+  await home.call("start-node-server", { port: await freePort() });
+  expect(home.warnings).toEqual(["The address has changed. Invite each node again."]);
 });
 
 test("an IPv6 address is put in brackets", () => {

@@ -155,7 +155,9 @@ export const startServer = defineAction({
     const isEncrypted = Boolean(tls ?? selfSigned);
     if (!isEncrypted && !staysOnThisMachine(host))
       context.warn("Your code and the nodes' passwords cross the network in the clear. To encrypt them, add --tls.");
-    if (earlier && earlier.selfSigned !== selfSigned) context.warn("The address has changed. Invite each node again.");
+    const hasMoved = earlier?.host !== host || earlier.port !== broker.port;
+    if (earlier && (hasMoved || earlier.selfSigned !== selfSigned))
+      context.warn("The address has changed. Invite each node again.");
     return withFleet(context, async () => ({ address: host, port: broker.port, tls: isEncrypted }));
   },
   text: ({ address, port, tls }) =>

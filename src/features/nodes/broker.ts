@@ -66,8 +66,8 @@ export async function requireStartable({ host, port, tls }: Broker, earlier: Bro
   } catch (error) {
     throw new Refusal(`The certificate and key can't be used: ${messageOf(error)}. Check --cert and --key.`);
   }
-  const holdsPort = earlier?.port === port && earlier.process !== undefined && isAlive(earlier.process);
-  const trial = createServer().listen(holdsPort ? 0 : port, host.replace(/^\[(.*)\]$/, "$1"));
+  // The earlier server holds its port, or another command may start it at any moment.
+  const trial = createServer().listen(earlier?.port === port ? 0 : port, host.replace(/^\[(.*)\]$/, "$1"));
   await once(trial, "listening").catch((error: NodeJS.ErrnoException) => {
     throw new Refusal(
       error.code === "EADDRINUSE"
