@@ -1,4 +1,4 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, mkdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { logError, logFile } from "../../src/engine/app.js";
@@ -64,4 +64,10 @@ test("a bug report can be had while the settings are broken", async () => {
   const report = await call("bug-report");
   expect(report.findings).toContain("settings: problem");
   expect(JSON.stringify(report)).not.toContain("planted");
+});
+
+test("a log that can't be read does not cost the rest of the report", async () => {
+  const { env, call } = await createApp();
+  mkdirSync(logFile(homePaths(env), "hub"), { recursive: true });
+  expect((await call("bug-report")).logs).toEqual({ baton: [], hub: ["The log can't be read: EISDIR"] });
 });

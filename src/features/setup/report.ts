@@ -64,7 +64,12 @@ const SAFE_PARTS = [
 
 /** The times, classes, codes and stack frames of the latest errors, without their messages. */
 export function outlineLog(file: string): string[] {
-  const lines = existsSync(file) ? tailOf(file).split("\n") : [];
+  let lines: string[];
+  try {
+    lines = existsSync(file) ? tailOf(file).split("\n") : [];
+  } catch (error) {
+    return [`The log can't be read: ${(error as NodeJS.ErrnoException).code}`];
+  }
   const kept = lines.flatMap((line) => SAFE_PARTS.flatMap((part) => part.exec(line)?.slice(1).join("") ?? []));
   return kept.slice(-LOG_LINES);
 }
