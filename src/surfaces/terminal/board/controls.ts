@@ -1,12 +1,12 @@
 import { plural } from "../../../core/format.js";
 import { invoke } from "../../../features/registry.js";
 import { actionsFor, type NextAction } from "../../../presenters/next-actions.js";
+import { Pause } from "../pause.js";
 import type { Hint } from "./drawing.js";
 import type { Interaction } from "./interaction.js";
 import { helpText, MOVES, SCROLLS } from "./keys.js";
 import type { Focus } from "./layout.js";
 import { Notice } from "./notice.js";
-import { Pause } from "./pause.js";
 import { Prompt } from "./prompt.js";
 import { toggleComment, toggleLeftOut, toggleSince, toggleViewed, writeComment } from "./review-commands.js";
 import type { Selection } from "./selection.js";

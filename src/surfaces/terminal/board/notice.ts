@@ -1,9 +1,9 @@
+import { Pause } from "../pause.js";
 import { wrap } from "../screen.js";
 import { box, type Hint, type Size } from "./drawing.js";
 import type { Dialog, Interaction } from "./interaction.js";
 import { MOVES, nameOf, SCROLLS } from "./keys.js";
 import { MIN_PANE_ROWS } from "./layout.js";
-import { Pause } from "./pause.js";
 import { Scroller } from "./scroller.js";
 
 export interface Choice {

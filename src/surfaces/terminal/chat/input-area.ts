@@ -5,11 +5,11 @@ import type { Offer } from "../../slash/command.js";
 import { parseSlash } from "../../slash/interpreter.js";
 import type { Completions } from "../completion.js";
 import { Composer } from "../composer.js";
+import { Pause } from "../pause.js";
 import type { Screen } from "../screen.js";
 import { type Line, shellCommandIn } from "./line.js";
 import { Picker } from "./picker.js";
 import { RequestPrompt } from "./request-prompt.js";
-import { Settled } from "./settled.js";
 
 /** A key that answers waits this long, in case it is the first letter of a sentence. */
 const NEXT_KEY_MS = 400;
@@ -29,8 +29,8 @@ export class InputArea {
   #addressee: RequestPrompt | undefined;
   #firstKey: { key: string; timer: NodeJS.Timeout } | undefined;
   #isCovered = false;
-  readonly #shownPrompt: Settled;
-  readonly #focusedList: Settled;
+  readonly #shownPrompt: Pause;
+  readonly #focusedList: Pause;
 
   constructor(
     readonly screen: Screen,
@@ -39,8 +39,8 @@ export class InputArea {
     completions?: Completions,
   ) {
     this.composer = new Composer(screen, paint, (text, isPasted) => this.#submit(text, isPasted), completions);
-    this.#shownPrompt = new Settled(() => undefined);
-    this.#focusedList = new Settled(() => screen.requestRender());
+    this.#shownPrompt = new Pause();
+    this.#focusedList = new Pause(() => screen.requestRender());
   }
 
   ask(request: RequestView | undefined): RequestPrompt | undefined {
@@ -125,8 +125,8 @@ export class InputArea {
 
   get #takesKeys(): boolean {
     const list = this.#focus;
-    if (list instanceof Picker) return list.isExpected || this.#focusedList.isSettled;
-    return list?.isOpen === true && this.#focusedList.isSettled;
+    if (list instanceof Picker) return list.isExpected || this.#focusedList.isOver;
+    return list?.isOpen === true && this.#focusedList.isOver;
   }
 
   #track(): void {
@@ -164,7 +164,7 @@ export class InputArea {
 
   #pressTooEarly(key: string): void {
     // An Enter that is held down must not outlast the wait.
-    if (matchesKey(key, "enter")) this.#focusedList.restart();
+    if (matchesKey(key, "enter") && this.#focusedList.hasStarted) this.#focusedList.start();
     // Up would fetch an earlier message, which Enter would then send as the answer.
     else if (!matchesKey(key, "up")) this.#type(key);
   }
@@ -174,7 +174,7 @@ export class InputArea {
     const { text } = composer;
     if (!text) this.#addressee = prompt;
     const isAnswer = prompt?.hasChoices && prompt === this.#addressee && !parseSlash(text) && !shellCommandIn(text);
-    if (isAnswer && matchesKey(key, "enter") && !this.#shownPrompt.isSettled) return;
+    if (isAnswer && matchesKey(key, "enter") && !this.#shownPrompt.isOver) return;
     composer.press(key);
   }
 
