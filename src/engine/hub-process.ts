@@ -82,7 +82,7 @@ export function privateSecret({ home }: App, name: string, make: () => string): 
 const RESPAWN_MS = 5000;
 let spawnedAt = -RESPAWN_MS;
 
-/** Only the hub hears from nodes and watches the clock and the forges, so any command starts it while something waits on those. */
+/** Only the hub watches nodes, the clock and the forges, so a look at the tasks starts it while something waits on those. */
 export function startHubIfAwaited(app: App): void {
   if (runningHub(app)) return;
   const { tasks } = app.store;

@@ -36,6 +36,8 @@ export interface NewPullRequest {
 export interface Job {
   name: string;
   state: "pending" | "passed" | "failed";
+  /** It is pending, and stays so until someone runs it again. */
+  isCancelled?: boolean;
   url: string | null;
   /** What the forge says of it in a line or two. */
   summary: string;
@@ -98,6 +100,8 @@ export interface Forge {
   postReview(number: number, commit: string, summary: string, findings: Finding[]): Promise<void>;
   /** Refuses unless the head is `commit`. "queued" means that the forge will merge it later, if it can. */
   merge(number: number, commit: string): Promise<"merged" | "queued">;
+  /** Whether it is still in the merge queue. Absent where the forge has none. */
+  isQueued?(number: number): Promise<boolean>;
   /** Turns off the forge's own auto-merge, which would otherwise take a new head that nobody has seen. */
   cancelAutoMerge(number: number): Promise<void>;
 }

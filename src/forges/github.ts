@@ -84,6 +84,10 @@ const THREADS = `query($owner: String!, $name: String!, $number: Int!, $after: S
   } }
 }`;
 
+const IN_QUEUE = `query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { isInMergeQueue merged } }
+}`;
+
 function apiRoot(url: string): string {
   const { hostname } = new URL(url);
   return hostname === "github.com" || hostname.endsWith(".ghe.com") ? `https://api.${hostname}` : `${url}/api/v3`;
@@ -186,6 +190,7 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
       return [
         ...runs.map((run) => ({
           ...{ name: run.name, state: stateOfRun(run), url: run.html_url },
+          ...(run.conclusion === "cancelled" && { isCancelled: true }),
           summary: [run.output.title, run.output.summary].filter(Boolean).join("\n"),
           // An Actions job has the id of its check run.
           log: run.app?.slug === "github-actions" ? `${repo}/actions/jobs/${run.id}/logs` : undefined,
@@ -255,6 +260,13 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
       }
       if (result.status === "failed") throw new ForgeError("refused", result.details.message);
       return result.status === "merged" ? "merged" : "queued";
+    },
+    async isQueued(number) {
+      type Data = { repository: { pullRequest: { isInMergeQueue: boolean; merged: boolean } } };
+      const { isInMergeQueue, merged } = (await graphql<Data>(IN_QUEUE, { owner, name, number })).repository
+        .pullRequest;
+      // It may have been merged since it was read.
+      return isInMergeQueue || merged;
     },
     async cancelAutoMerge(number) {
       const { auto_merge, node_id } = await readPull(number);

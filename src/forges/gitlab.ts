@@ -124,6 +124,7 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
     const owner = projectAt(pipeline.project_id);
     const jobOf = (it: PipelineJob): Job => ({
       ...{ name: prefix + it.name, state: stateOfJob(it), url: it.web_url },
+      ...(it.status === "canceled" && { isCancelled: true }),
       summary: it.failure_reason ?? "",
     });
     const own = await client.list<PipelineJob>(`${owner}/pipelines/${pipeline.id}/jobs`, PAGE);
@@ -225,6 +226,12 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
           .then(() => "queued");
       const { state } = await client.write<MergeRequest>("PUT", `${at(number)}/merge`, { sha, squash });
       return state === "merged" ? "merged" : "queued";
+    },
+    async isQueued(number) {
+      const entry = await client.get(`${project}/merge_trains/merge_requests/${number}`).catch(ignoring(403, 404));
+      if (entry) return true;
+      const { state, merge_when_pipeline_succeeds } = await readRequest(number);
+      return state !== "opened" || merge_when_pipeline_succeeds === true;
     },
     async cancelAutoMerge(number) {
       if ((await readRequest(number)).merge_when_pipeline_succeeds)

@@ -362,6 +362,32 @@ test.for(["github", "gitlab"])(
   },
 );
 
+test.for(["github", "gitlab"])("%s: a cancelled job, a refused merge and leaving the queue are shown", async (type) => {
+  const { forge, call, sync, opened } = await hosted(type);
+  const { head } = await opened();
+  await forge.setJob(head, "test", "cancelled");
+  await forge.setJob(head, "lint", "pending");
+  expect((await sync()).pullRequest).toMatchObject({ ci: "pending", blocker: null });
+  await forge.setJob(head, "lint", "passed");
+  await call("pr-merge", { task, auto: true });
+  const cancelled = "CI was cancelled (test). Run it again on the forge.";
+  expect(await sync()).toMatchObject({ pullRequest: { blocker: cancelled }, alert: { body: cancelled } });
+
+  await forge.setJob(head, "test", "passed");
+  forge.hosting.hasQueue = true;
+  forge.fault = ({ method, url }) => method !== "GET" && /merge[-_]/.test(url) && new HttpError(405, "Frozen for now");
+  expect((await sync()).pullRequest).toMatchObject({ merging: "auto", blocker: expect.stringContaining("Frozen for") });
+  forge.fault = undefined;
+  await sync();
+  expect((await sync()).pullRequest).toMatchObject({ merging: "queued", blocker: null });
+
+  forge.hosting.pull(1).isQueued = false;
+  await sync();
+  const left = "It left the merge queue without being merged. To send it again: baton pr 1 merge";
+  expect(await sync()).toMatchObject({ pullRequest: { merging: "no", blocker: left }, alert: { body: left } });
+  expect((await call("pr-merge", { task })).pullRequest).toMatchObject({ merging: "queued", blocker: null });
+});
+
 test("accept --pr closes the issue and ends the task; gh gives the token, and an older server merges too", async () => {
   const { forge, env, agent, program, call, callAndWait, refusal } = await hosted("github");
   delete env.GH_ENTERPRISE_TOKEN;

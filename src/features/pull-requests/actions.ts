@@ -41,7 +41,8 @@ describeFlowOutput(() => {
     ...{ url: string, number, head: string, conflicts: boolean, unpushed: boolean, jobs: z.array(job) },
     state: z.enum(["open", "draft", "merged", "closed"]),
     review: z.enum(["none", "approved", "changes_requested"]),
-    ...{ ci: z.enum(CI_STATES), merging: z.enum(MERGING_STATES), problem: stringOrNull, retryAt: stringOrNull },
+    ...{ ci: z.enum(CI_STATES), merging: z.enum(MERGING_STATES) },
+    ...{ blocker: stringOrNull, problem: stringOrNull, retryAt: stringOrNull },
   });
   return { summary: { pullRequest: z.nullable(pullRequest) }, requests: { "pull-request": choiceRequest } };
 });
@@ -170,7 +171,7 @@ export const merge = defineAction({
     const { number, head, isPolled } = pullRequest;
     requireMergeable(task, pullRequest, seen);
     if (auto) {
-      tasks.append(id, context.actor, [changePullRequest({ autoMerge: head })]);
+      tasks.append(id, context.actor, [changePullRequest({ autoMerge: head, refusal: null })]);
       if (!isPolled) context.warn(`Polling is off, so it is merged only by: baton pr ${id} sync`);
       const view = await syncAndView(context, id);
       if (!view.ending && !tasks.get(id).pullRequest?.hasCi)

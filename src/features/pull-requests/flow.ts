@@ -7,7 +7,14 @@ import { type Answer, isOwnRun, type Request, type Step, stateOf, type Task } fr
 import type { Alert, ChoiceView } from "../../core/view.js";
 import type { Job } from "../../forges/forge.js";
 import { type Comment, changeComment, withStatus } from "../comments/flow.js";
-import { isMergeable, type Publishing, type PullRequest, type PullRequestView, viewPullRequest } from "./state.js";
+import {
+  isMergeable,
+  type Publishing,
+  type PullRequest,
+  type PullRequestView,
+  viewPullRequest,
+  whyStalled,
+} from "./state.js";
 
 /** What the person is asked about, and the two ways on. */
 const QUESTIONS = {
@@ -184,7 +191,9 @@ function alert(task: Task): Alert | undefined {
   if (stateOf(task) !== "in_review") return undefined;
   const view = viewPullRequest(task) as PullRequestView;
   const problem = task.pullRequest?.problem ?? task.publishing?.problem;
-  if (problem && !problem.isTransient) return { title: `Task ${task.id} is held up`, body: problem.message };
+  const cause =
+    problem && !problem.isTransient ? problem.message : whyStalled(task.id, task.pullRequest as PullRequest);
+  if (cause) return { title: `Task ${task.id} is held up`, body: cause };
   const isAwaited = view.review === "approved" && isMergeable(view) && view.merging === "no";
   return isAwaited ? { title: `Task ${task.id} can be merged`, body: task.title } : undefined;
 }

@@ -127,7 +127,11 @@ export async function observe(
     });
   }
 
+  const hasLeftQueue = known.enqueued === head && (await forge.isQueued?.(number)) === false;
+
   const change: Partial<PullRequest> = {
+    // Auto-merge would send it again for ever, each time with a run of CI.
+    ...(hasLeftQueue && { enqueued: null, autoMerge: null, dequeued: head }),
     ...{ state: remote.state, base, head, conflicts, conflictsChecked, problem: null },
     jobs: jobs.map((job) => ({
       ...job,

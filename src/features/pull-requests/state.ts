@@ -63,6 +63,10 @@ export interface PullRequest extends Pick<RemotePullRequest, "number" | "url" | 
   autoMerge: string | null;
   /** The head that is in the forge's merge queue. */
   enqueued: string | null;
+  /** The head that left the merge queue without being merged. */
+  dequeued?: string | null;
+  /** What the forge said when it last refused to merge the head by auto-merge. */
+  refusal?: string | null;
   /** Why the forge could not be read. */
   problem: Problem | null;
   isPolled: boolean;
@@ -79,6 +83,8 @@ export interface PullRequestView
   /** The task's files have changes that the pull request lacks. */
   unpushed: boolean;
   merging: (typeof MERGING_STATES)[number];
+  /** What keeps it from being merged, where the other fields do not show that. */
+  blocker: string | null;
   problem: string | null;
   retryAt: string | null;
 }
@@ -107,15 +113,26 @@ export function ciOf({ jobs }: Pick<PullRequest, "jobs">): PullRequestView["ci"]
   return (["failed", "pending", "passed"] as const).find((it) => states.includes(it)) ?? "none";
 }
 
-export function viewPullRequest({ pullRequest, publishing, checkpoint, ending }: Task): PullRequestView | null {
+/** Why nothing more will happen until the person acts, if so. */
+export function whyStalled(id: number, { head, jobs, dequeued, autoMerge, enqueued }: PullRequest): string | null {
+  if (dequeued === head && autoMerge !== head && enqueued !== head)
+    return `It left the merge queue without being merged. To send it again: baton pr ${id} merge`;
+  const unfinished = jobs.filter(({ state }) => state !== "passed");
+  if (unfinished.length === 0 || !unfinished.every(({ isCancelled }) => isCancelled)) return null;
+  return `CI was cancelled (${unfinished.map(({ name }) => name).join(", ")}). Run it again on the forge.`;
+}
+
+export function viewPullRequest({ id, pullRequest, publishing, checkpoint, ending }: Task): PullRequestView | null {
   if (!pullRequest) return null;
   const { url, number, head, state, review, conflicts, autoMerge, enqueued, synced } = pullRequest;
+  const refusal = autoMerge === head && pullRequest.refusal ? `Not merged yet. ${pullRequest.refusal}` : null;
   const problem = ending ? null : (pullRequest.problem ?? publishing?.problem);
   return {
     ...{ url, number, head, state, review, conflicts, ci: ciOf(pullRequest) },
     jobs: pullRequest.jobs.map(({ name, state, url, failsOnBase = false }) => ({ name, state, url, failsOnBase })),
     unpushed: checkpoint !== null && checkpoint.tree !== synced.tree,
     merging: ending ? "no" : enqueued === head ? "queued" : autoMerge === head ? "auto" : autoMerge ? "lapsed" : "no",
+    blocker: ending ? null : (whyStalled(id, pullRequest) ?? refusal),
     problem: problem?.message ?? null,
     retryAt: problem?.retryAt ? new Date(problem.retryAt).toISOString() : null,
   };

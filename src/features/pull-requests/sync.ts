@@ -128,8 +128,9 @@ async function mergeIfDue({ store }: App, id: number, forge: Forge, remote: Remo
   if (view.ci === "none" && (await mayStillGetCi(task, pullRequest))) return false;
   const outcome = await forge.merge(number, head).catch((error) => {
     if (!(error instanceof ForgeError && error.kind === "refused")) throw error;
+    store.tasks.update(id, BATON, (it) => changesTo(it.pullRequest as PullRequest, { refusal: error.message }));
   });
-  if (outcome === "queued") store.tasks.append(id, BATON, [changePullRequest({ enqueued: head })]);
+  if (outcome === "queued") store.tasks.append(id, BATON, [changePullRequest({ enqueued: head, refusal: null })]);
   return outcome === "merged";
 }
 

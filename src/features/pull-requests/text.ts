@@ -16,10 +16,10 @@ function describeCi({ ci, jobs }: PullRequestView): string {
   return ci === "none" ? "no CI result" : `CI ${ci}${ci === "failed" ? `: ${names.join(", ")}` : ""}`;
 }
 
-/** How a task's open pull request stands, in a line, and in a second what is wrong. */
+/** How a task's open pull request stands, in a line, and below it what is wrong. */
 export function describePullRequest({ pullRequest, comments, ending }: TaskSummary): string[] {
   if (!pullRequest || ending || pullRequest.state === "merged" || pullRequest.state === "closed") return [];
-  const { number, state, review, conflicts, unpushed, merging, problem, retryAt } = pullRequest;
+  const { number, state, review, conflicts, unpushed, merging, blocker, problem, retryAt } = pullRequest;
   const facts = [
     `${state === "draft" ? "Draft" : "Pull request"} #${number}`,
     describeCi(pullRequest),
@@ -30,5 +30,5 @@ export function describePullRequest({ pullRequest, comments, ending }: TaskSumma
     MERGING[merging],
   ];
   const retry = retryAt ? ` Baton tries again at ${new Date(retryAt).toLocaleTimeString("sv")}.` : "";
-  return [facts.filter(Boolean).join(" · "), ...(problem ? [problem + retry] : [])];
+  return [facts.filter(Boolean).join(" · "), ...(blocker ? [blocker] : []), ...(problem ? [problem + retry] : [])];
 }

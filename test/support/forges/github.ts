@@ -153,6 +153,7 @@ export async function startGitHub(folder, whenFinished = onTestFinished) {
       const message = whyNotMergeable(pull, body.sha);
       if (!message && !hosting.hasQueue) hosting.squash(pull);
       const status = message ? "failed" : hosting.hasQueue ? "enqueued" : "merged";
+      pull.isQueued = status === "enqueued";
       pull.mergeResult = { status, details: { message: message ?? status } };
       const details = {
         message: "",
@@ -177,7 +178,7 @@ export async function startGitHub(folder, whenFinished = onTestFinished) {
       const runs = hosting.jobsAt(params.ref).map(({ id, name, state }) => ({
         ...{ id, name, app: { slug: "github-actions" }, html_url: `${fake.url}/${PROJECT}/runs/${id}` },
         status: state === "pending" ? "in_progress" : "completed",
-        conclusion: { passed: "success", failed: "failure" }[state] ?? null,
+        conclusion: { passed: "success", failed: "failure", cancelled: "cancelled" }[state] ?? null,
       }));
       return paged(runs, url, (check_runs) => ({ total_count: runs.length, check_runs }));
     },
@@ -196,6 +197,8 @@ export async function startGitHub(folder, whenFinished = onTestFinished) {
   const rootValue = {
     repository: () => ({
       pullRequest: ({ number }) => ({
+        isInMergeQueue: hosting.pull(number).isQueued === true,
+        merged: hosting.pull(number).state === "merged",
         reviewThreads({ first, after }) {
           if (!(first >= 1 && first <= 100)) throw new Error("first must be from 1 to 100");
           const all = hosting.pull(number).comments.filter(({ id, thread, path }) => path && id === thread);

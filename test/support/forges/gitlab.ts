@@ -4,6 +4,7 @@ import { onTestFinished } from "vitest";
 import * as z from "zod";
 import { Hosting, HttpError, matchRoute, PROJECT, pageOf, serveFake, WRITERS } from "./hosting.js";
 
+const STATUSES = { passed: "success", failed: "failed", pending: "running", cancelled: "canceled" };
 const QUICK_ACTION = /^\/(approve|merge|close|label|assign)\b/m;
 const note = z
   .string()
@@ -25,7 +26,7 @@ export async function startGitLab(folder, whenFinished = onTestFinished) {
 
   function pipelineAt(commit) {
     const states = hosting.jobsAt(commit).map(({ state }) => state);
-    const status = states.includes("pending") ? "running" : states.includes("failed") ? "failed" : "success";
+    const status = STATUSES[["pending", "failed", "cancelled"].find((it) => states.includes(it)) ?? "passed"];
     const id = commits().indexOf(commit) + 1;
     return id
       ? { id, project_id: 1, sha: commit, ref: "branch", status, web_url: `${fake.url}/-/pipelines/${id}` }
@@ -201,7 +202,18 @@ export async function startGitLab(folder, whenFinished = onTestFinished) {
     ],
     [`POST ${P}/merge_trains/merge_requests/{iid}`]: [
       mergeInput,
-      ({ pull, body }) => created(requireMergeable(pull, body) ?? []),
+      ({ pull, body }) => {
+        requireMergeable(pull, body);
+        pull.isQueued = true;
+        return created([]);
+      },
+    ],
+    [`GET ${P}/merge_trains/merge_requests/{iid}`]: [
+      [],
+      ({ pull }) => {
+        if (!pull.isQueued) throw new HttpError(404, "404 Not found");
+        return { body: { id: 1, merge_request: { iid: pull.number }, status: "fresh" } };
+      },
     ],
     [`GET ${P}/pipelines`]: [
       ["sha"],
@@ -212,7 +224,7 @@ export async function startGitLab(folder, whenFinished = onTestFinished) {
       ({ params, url }) => {
         const jobs = hosting.jobsAt(commits()[params.id - 1]).map(({ id, name, state }) => ({
           ...{ id, name, allow_failure: false, web_url: `${fake.url}/-/jobs/${id}` },
-          status: { passed: "success", failed: "failed", pending: "running" }[state],
+          status: STATUSES[state],
         }));
         return paged(jobs, url);
       },
