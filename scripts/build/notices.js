@@ -1,5 +1,5 @@
 // The notices of every package that has bytes in the bundles, be they code, styles or fonts.
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 
 /**
@@ -26,18 +26,43 @@ const NOTICE_FILE = /^(licen[cs]e|copying|notice|copyright|third.?party|ofl)([-_
 const HEADING = `Baton's files include the software below, each under its own licence. Each package is used as it was
 published, and its source can be had from the npm registry under the name and version given.`;
 
+/** The comment with which a bundler starts each file of another package. */
+const BUNDLER_COMMENT = /^\/\/(?:#region)? \S*node_modules\/((?:@[^/]+\/)?[^/]+)\/\S+$/gm;
+
+function readPackage(folder, container) {
+  const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const files = readdirSync(folder, { withFileTypes: true }).filter((it) => it.isFile() && NOTICE_FILE.test(it.name));
+  const texts = files.map((it) => readFileSync(join(folder, it.name), "utf8").replaceAll("\r\n", "\n").trim());
+  return {
+    ...manifest,
+    texts,
+    title: `${manifest.name} ${container ? `inside ${container.title}` : manifest.version}`,
+  };
+}
+
+/** A package may be published with others bundled into it. Their licences are read from copies that are installed. */
+function packagesInside(root, container, files) {
+  const comments = [...files].flatMap((file) => [...readFileSync(file, "utf8").matchAll(BUNDLER_COMMENT)]);
+  return [...new Set(comments.map(([, name]) => name))].map((name) => {
+    const folder = join(root, "node_modules", name);
+    if (existsSync(folder)) return readPackage(folder, container);
+    throw new Error(`${container.title} has ${name} bundled into it. For its licence, add that to devDependencies.`);
+  });
+}
+
 function bundledPackages(root, metafiles) {
   const inputs = metafiles.flatMap(({ outputs }) => Object.values(outputs)).flatMap((it) => Object.entries(it.inputs));
-  const folders = inputs.flatMap(([path, { bytesInOutput }]) => {
+  const filesByFolder = new Map();
+  for (const [path, { bytesInOutput }] of inputs) {
     // A plugin's namespace may come first.
-    const folder = /^(?:[\w-]+:)?(.*node_modules\/(?:@[^/]+\/)?[^/]+)/.exec(path)?.[1];
-    return folder && bytesInOutput > 0 ? resolve(root, folder) : [];
-  });
-  return [...new Set(folders)].map((folder) => {
-    const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-    const files = readdirSync(folder, { withFileTypes: true }).filter((it) => it.isFile() && NOTICE_FILE.test(it.name));
-    const texts = files.map((it) => readFileSync(join(folder, it.name), "utf8").replaceAll("\r\n", "\n").trim());
-    return { ...manifest, title: `${manifest.name} ${manifest.version}`, texts };
+    const [, file, name] = /^(?:[\w-]+:)?((.*node_modules\/(?:@[^/]+\/)?[^/]+).*)/.exec(path) ?? [];
+    if (!file || bytesInOutput === 0) continue;
+    const folder = resolve(root, name);
+    filesByFolder.set(folder, (filesByFolder.get(folder) ?? new Set()).add(resolve(root, file)));
+  }
+  return [...filesByFolder].flatMap(([folder, files]) => {
+    const container = readPackage(folder);
+    return [container, ...packagesInside(root, container, files)];
   });
 }
 

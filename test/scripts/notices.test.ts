@@ -54,3 +54,15 @@ test.for([
 ])("a package with %j fails the build", async ([manifest, fault]) => {
   await expect(noticesOf({ code: manifest })).rejects.toThrow(fault);
 });
+
+test("a package that comes bundled inside another has its notice too, or fails the build", async () => {
+  const holding = (name) => ({
+    "node_modules/outer/LICENSE": "The outer terms",
+    "node_modules/outer/index.js": `//#region ../node_modules/.pnpm/${name}@2.0.0/node_modules/${name}/index.js\nconsole.log(1);`,
+    "node_modules/inner/package.json": JSON.stringify({ name: "inner", version: "2.1.0", license: "ISC" }),
+    "node_modules/inner/LICENSE": "The inner terms",
+  });
+  const outer = { outer: { license: "MIT" } };
+  expect(await noticesOf(outer, holding("inner"))).toContain("inner inside outer 1.0.0 (ISC)\n\nThe inner terms");
+  await expect(noticesOf(outer, holding("absent"))).rejects.toThrow("outer 1.0.0 has absent bundled into it.");
+});
