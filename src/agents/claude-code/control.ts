@@ -20,6 +20,13 @@ interface ControlOptions {
   onPlan(text: string): void;
 }
 
+function denial({ subtype }: ControlRequest, reason: string): object {
+  if (subtype !== "hook_callback") return { behavior: "deny", message: reason };
+  return {
+    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
+  };
+}
+
 /** Answers Claude Code's control requests: the PreToolUse hook, its own permission prompts, and its questions. */
 export function controlResponder(
   job: Job,
@@ -40,20 +47,15 @@ export function controlResponder(
   }
 
   async function judge(use: ToolUse, withdrawn: AbortSignal): Promise<Verdict> {
-    try {
-      const made = toolCallOf(use, job.env.HOME ?? "", job.workspace);
-      const call = {
-        ...made,
-        operations: made.operations.filter((it) => !("path" in it && isOwnFile(it.path, job.env))),
-      };
-      onCall(call);
-      const verdict = await host.authorize(call, withdrawn);
-      if (verdict.type === "allow") allowed.set(call.id, verdict);
-      return verdict;
-    } catch (error) {
-      // Claude Code runs the tool when a hook replies with an error, so a failure here must become a denial.
-      return { type: "deny", reason: `Baton did not let this call run: ${messageOf(error)}` };
-    }
+    const made = toolCallOf(use, job.env.HOME ?? "", job.workspace);
+    const call = {
+      ...made,
+      operations: made.operations.filter((it) => !("path" in it && isOwnFile(it.path, job.env))),
+    };
+    onCall(call);
+    const verdict = await host.authorize(call, withdrawn);
+    if (verdict.type === "allow") allowed.set(call.id, verdict);
+    return verdict;
   }
 
   async function answerQuestions(input: ToolInput, withdrawn: AbortSignal): Promise<object> {
@@ -88,7 +90,7 @@ export function controlResponder(
     };
   }
 
-  return async (request, withdrawn) => {
+  async function respond(request: ControlRequest, withdrawn: AbortSignal): Promise<object> {
     if (request.subtype === "hook_callback") {
       const { tool_name: name, tool_input: given } = request.input;
       if (name === "ExitPlanMode") return submitPlan(request.input);
@@ -122,5 +124,11 @@ export function controlResponder(
     return verdict.type === "allow"
       ? { behavior: "allow", updatedInput: { ...input, ...(verdict.command && { command: verdict.command }) } }
       : { behavior: "deny", message: verdict.reason };
-  };
+  }
+
+  // Claude Code runs the tool when a hook replies with an error, so any failure here must become a denial.
+  return (request, withdrawn) =>
+    respond(request, withdrawn).catch((error) =>
+      denial(request, `Baton did not let this call run: ${messageOf(error)}`),
+    );
 }
