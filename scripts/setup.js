@@ -28,12 +28,21 @@ export function installStamp(prefix) {
   return { stamp: join(prefix, "node_modules", ".baton-installed"), wanted };
 }
 
+/** If SQLite has to be compiled, node-gyp would download the headers that come with this Node. */
+function withOwnHeaders(env) {
+  const nodedir = join(process.execPath, "../..");
+  return existsSync(join(nodedir, "include/node/common.gypi")) ? { npm_config_nodedir: nodedir, ...env } : env;
+}
+
 export function installPackages(folder = ".", command = ["ci"]) {
   const prefix = join(root, folder);
   const { stamp, wanted } = installStamp(prefix);
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
   console.error(`Installing the packages of ${prefix}. It may take a few minutes.`);
-  run("npm", [...command, "--include=dev", "--no-audit", "--no-fund"], { cwd: prefix });
+  run("npm", [...command, "--include=dev", "--no-audit", "--no-fund"], {
+    cwd: prefix,
+    env: withOwnHeaders(process.env),
+  });
   writeFileSync(stamp, wanted);
 }
 
