@@ -9,7 +9,7 @@ const permission = (id) => ({ id, kind: "permission", summary: "Run: git push" }
 const question = (options, more = {}) => ({ id: "r1", kind: "decision", summary: "Which?", options, ...more });
 const OFFER = { title: "Commit?", options: [{ label: "Commit", line: "/commit it" }] };
 
-beforeEach(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] }));
+beforeEach(() => void vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] }));
 afterEach(() => void vi.useRealTimers());
 
 const pause = () => vi.advanceTimersByTime(1000);
