@@ -35,7 +35,7 @@ const THINKING_TOKENS: Record<Effort, number> = { low: 2048, medium: 8192, high:
 /** From Claude 4.6 on, a model takes an effort and no budget. */
 const TAKES_THINKING_BUDGET = /^claude-(3|\w+-4(-[015])?(-\d{8})?$)/;
 
-const BINDS_THINKING = /^claude-(fable-5-[1-9]|(opus|sonnet)-5-[5-9]|\w+-[6-9])(-|$)/;
+const BINDS_THINKING = /^claude-(fable-5-[1-9]|(opus|sonnet|haiku)-5-[5-9]|\w+-[6-9])(-|$)/;
 
 export interface Tuning {
   effort?: Effort;

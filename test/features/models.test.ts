@@ -78,6 +78,18 @@ test("a service that refuses its own reasoning is not sent it again", async () =
   expect(model.problems.splice(0)).toHaveLength(1);
 });
 
+test.for(["sonnet", "opus", "haiku"])("%s goes on thinking after a compaction", async (alias) => {
+  const { name } = findModel(alias, knownProviders({}, {}));
+  const { model, run } = await withModels({ models: { details: { [name]: { contextWindow: 12_000 } } } });
+  let step = 0;
+  model.always(({ tools }) => {
+    if (tools.length === 0) return say("THE NOTES");
+    return ++step > 20 ? say("Done.") : [think(`Step ${step}`), read("big.txt")];
+  });
+  expect([(await run(name)).state, model.problems]).toEqual(["ready", []]);
+  expect(JSON.stringify(model.requests.at(-1).body.messages)).toMatch(/THE NOTES.*"thinking"/);
+});
+
 test("Ollama is asked what a model can do", async () => {
   const { model, run } = await withModels();
   model.script(say("Done."));
