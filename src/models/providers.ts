@@ -45,6 +45,7 @@ export function knownProviders(env: Environment, custom: CustomProviders): Provi
   const gemini = withPath(env.GOOGLE_GEMINI_BASE_URL || "https://generativelanguage.googleapis.com", "/v1beta");
   const openai = env.OPENAI_BASE_URL || "https://api.openai.com/v1";
   const standard = [
+    // Not 5.6 yet: Opus refuses some zero-retention accounts, and Sonnet may refuse keywords in an MCP tool's schema.
     provider(
       "anthropic",
       "anthropic",
@@ -54,7 +55,7 @@ export function knownProviders(env: Environment, custom: CustomProviders): Provi
       "claude-opus-5-5",
       "claude-haiku-5-5",
     ),
-    provider("openai", "responses", openai, "OPENAI_API_KEY", "gpt-6.1-sol", "gpt-6-astra", "gpt-6-luna"),
+    provider("openai", "responses", openai, "OPENAI_API_KEY", "gpt-6.2-sol", "gpt-6.2-astra", "gpt-6-luna"),
     provider(
       "gemini",
       "gemini",
@@ -62,7 +63,7 @@ export function knownProviders(env: Environment, custom: CustomProviders): Provi
       "GEMINI_API_KEY",
       "gemini-3.1-pro-preview",
       "gemini-3.1-pro-preview",
-      "gemini-3.5-flash",
+      "gemini-3.8-flash",
     ),
     provider("ollama", "ollama", "https://ollama.com", "OLLAMA_API_KEY", "gpt-oss:120b", "gpt-oss:120b", "gpt-oss:20b"),
     {

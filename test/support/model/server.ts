@@ -22,6 +22,7 @@ const LISTED = [
   "claude-haiku-5-5",
   "claude-haiku-4-5-20251001",
   "claude-sonnet-4-6",
+  "gpt-6.2-sol",
   "gpt-6.1-sol",
   "gpt-5.5",
 ];
