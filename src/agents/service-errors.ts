@@ -5,7 +5,7 @@ export const RETRY_BUDGET_MS = 12_000;
 
 /** With no status, the service was not reached at all. */
 export const isTransientStatus = (status: number | null | undefined): boolean =>
-  !status || status === 408 || status === 429 || status >= 500;
+  !status || [408, 409, 429].includes(status) || status >= 500;
 
 const NO_ALLOWANCE = /quota|usage.limit|credit balance|insufficient.balance|per.?day/i;
 

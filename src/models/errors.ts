@@ -28,9 +28,10 @@ function detailOf({ responseBody = "", message, cause }: ServiceError): string |
 
 const SECONDS_PER = { ms: 0.001, s: 1, m: 60, h: 3600 };
 
-/** OpenAI and Groq write "Please try again in 1m2.5s". */
+/** OpenAI and Groq write "Please try again in 1m2.5s", or "in 35 seconds". */
 function secondsStatedIn(text: string): string | undefined {
-  const parts = [...(/try again in ((?:[\d.]+(?:ms|[hms]))+)/i.exec(text)?.[1] ?? "").matchAll(/([\d.]+)(ms|[hms])/g)];
+  const stated = /try again in ((?:[\d.]+(?:ms|[hms]))+|[\d.]+ (?:ms|seconds?))/i.exec(text)?.[1] ?? "";
+  const parts = [...stated.matchAll(/([\d.]+) ?(ms|[hms])/g)];
   const seconds = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * SECONDS_PER[unit as "s"], 0);
   return parts.length > 0 ? String(seconds) : undefined;
 }
@@ -80,7 +81,8 @@ export function faultOf(thrown: unknown, { name, id, provider }: Model): ModelFa
       message: `${provider.id} has no model "${id}" (${detail}). ${advice}`,
     };
   }
-  if (status && status >= 400 && status < 500 && status !== 408) {
+  // 408 and 409 are timeouts, of the request and of a lock.
+  if (status && status >= 400 && status < 500 && status !== 408 && status !== 409) {
     const message = `${name} refused the request: ${detail}. Trying again will not help: change the request, --effort or --model.`;
     return { kind: "unavailable", remedy: "none", message };
   }

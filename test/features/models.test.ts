@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { retryAfterMs } from "../../src/models/errors.js";
+import { isTransientStatus } from "../../src/agents/service-errors.js";
+import { faultOf, retryAfterMs } from "../../src/models/errors.js";
 import { estimateCost } from "../../src/models/prices.js";
 import { findModel, knownProviders } from "../../src/models/providers.js";
 import { createApp } from "../support/app.js";
@@ -7,8 +8,9 @@ import { fail, read, say, think, tool, write } from "../support/model/replies.js
 
 async function withModels(settings = {}) {
   const app = await createApp({ files: { "big.txt": "some words in a line\n".repeat(60) } });
+  const compatible = { baseUrl: `${app.model.url}/v1` };
   app.settings({
-    providers: { mine: { baseUrl: `${app.model.url}/v1` } },
+    providers: { mine: compatible, groq: compatible, cerebras: compatible },
     routing: { default: "builtin" },
     ...settings,
   });
@@ -22,7 +24,7 @@ async function withModels(settings = {}) {
 test("a model's name is resolved and checked when it is chosen", async () => {
   const { type } = await withModels();
   expect(await type("/fallback anthropic,openai,local")).toBe(
-    "Fallback: anthropic:claude-sonnet-5-5, then openai:gpt-6.1-sol, then local:qwen3-coder:30b.",
+    "Fallback: anthropic:claude-sonnet-5-5, then openai:gpt-6.2-sol, then local:qwen3-coder:30b.",
   );
   expect(await type("/model anthropic:claude-sonnet")).toContain("anthropic:claude-sonnet-5-5");
   expect(await type("/model opus")).toContain("anthropic:claude-opus-5-5");
@@ -31,9 +33,15 @@ test("a model's name is resolved and checked when it is chosen", async () => {
   await expect(type("/model openai:gpt-6.1-sun")).rejects.toThrow("Did you mean gpt-6.1-sol?");
 });
 
+test.for([
+  ["gemini", "gemini:gemini-3.1-pro-preview"],
+  ["gemini-flash", "gemini:gemini-3.8-flash"],
+  ["ollama", "ollama:gpt-oss:120b"],
+])("%s means %s", ([alias, name]) => expect(findModel(alias, knownProviders({}, {})).name).toBe(name));
+
 test("a Bedrock id keeps its colon, and does not switch the agent", async () => {
   const { type, agent, wait } = await createApp();
-  const id = "us.anthropic.claude-sonnet-5-5-v1:0";
+  const id = "us.anthropic.claude-haiku-4-5-20251001-v1:0";
   agent.script(say("Done."));
   await type(`/model ${id}`);
   await type("/new Go");
@@ -57,8 +65,22 @@ test.for([
   ["Please try again in 20s.", 20_000],
   ["Please try again in 1m2.5s.", 62_500],
   ["Please try again in 250ms.", 250],
+  ["Try again in 35 seconds.", 35_000],
   ["Please try again later.", undefined],
 ])("the wait is read from %s", ([responseBody, wait]) => expect(retryAfterMs({ responseBody }, 0)).toBe(wait));
+
+test.for([
+  [400, false],
+  [404, false],
+  [408, true],
+  [409, true],
+  [422, false],
+  [529, true],
+])("HTTP %i may pass: %s", ([statusCode, mayPass]) => {
+  const { remedy, message } = faultOf({ statusCode, message: "No" }, findModel("sonnet", knownProviders({}, {})));
+  expect([remedy, isTransientStatus(statusCode)]).toEqual([mayPass ? "retry" : "none", mayPass]);
+  expect(/--model|baton providers/.test(message)).toBe(!mayPass);
+});
 
 test.for(["<think>Let me see.\nYes.</think>", "Let me see.\n</think>", "<thought>Let me</thought><think>see</think>"])(
   "%j reaches neither the result nor the commit",
@@ -71,11 +93,15 @@ test.for(["<think>Let me see.\nYes.</think>", "Let me see.\n</think>", "<thought
   },
 );
 
-test("a service that refuses its own reasoning is not sent it again", async () => {
+test.for([
+  ["groq", 0],
+  ["cerebras", 0],
+  ["mine", 1],
+])("%s, which refuses its own reasoning, is sent it %i times", async ([provider, refusals]) => {
   const { model, run } = await withModels();
   model.script([think("Hm."), read("big.txt")], [think("Hm."), read("big.txt")], say("Done."));
-  expect(await run("mine:strict")).toMatchObject({ state: "ready" });
-  expect(model.problems.splice(0)).toHaveLength(1);
+  expect(await run(`${provider}:strict`)).toMatchObject({ state: "ready" });
+  expect(model.problems.splice(0)).toHaveLength(refusals);
 });
 
 test.for(["sonnet", "opus", "haiku"])("%s goes on thinking after a compaction", async (alias) => {
