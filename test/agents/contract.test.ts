@@ -246,6 +246,13 @@ describe.for(those((agent) => agent.kind === "acp"))("the model service of %s, o
   });
 });
 
+test("Codex's default model, which the tests above run on, calls its tools from JavaScript", async () => {
+  const bench = await createBench(codex, say("Done."));
+  await bench.run();
+  expect(bench.model.requests[0].tools).toContain("exec");
+  expect(bench.model.requests[0].tools).not.toContain("exec_command");
+});
+
 test("Codex passes on its options' descriptions, with a model whose question tool has them", async () => {
   const bench = await createBench(codex, ask("Which database?", ["SQLite", "Postgres"]), say("Done"));
   const questions = [];

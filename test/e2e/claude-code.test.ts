@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { toolCallOf } from "../../src/agents/claude-code/tools.js";
+import { isOwnFile, toolCallOf } from "../../src/agents/claude-code/tools.js";
 import { writeFiles } from "../support/files.js";
 import { fail, hang, read, say, tool, write } from "../support/model/replies.js";
 import { createWorld, present } from "../support/world.js";
@@ -27,6 +27,17 @@ test("its plan is put to the person, and it hears what they really answered", as
   model.script(write("b.txt", "b\n"), say("Done."));
   expect((await world.answerAll("allow")).runs.at(-1).changedFiles).toEqual(["b.txt"]);
   expect(model.requests.at(-1).text).toMatch(/approved spec[\s\S]*Add b/);
+});
+
+test.for([
+  ["plans/a.md", true],
+  ["projects/-work-app/memory/MEMORY.md", true],
+  ["projects/-work-app/memory/run.sh", false],
+  ["CLAUDE.md", false],
+  ["../plans/a.md", false],
+])("%s in its folder is a plan or a memory, which needs no prompt: %s", ([name, isOwn]) => {
+  expect(isOwnFile(join("/home/a/.claude", name), { HOME: "/home/a" })).toBe(isOwn);
+  expect(isOwnFile(join("/spare", name), { HOME: "/home/a", CLAUDE_CONFIG_DIR: "/spare" })).toBe(isOwn);
 });
 
 test("each tool that the pinned version offers is one whose meaning has been decided", async () => {

@@ -250,6 +250,16 @@ test("a subscribed phone gets an encrypted push, a refused one is named, and sta
   await expect.poll(async () => (await world.baton("doctor")).stdout).toContain("not delivered: HTTP 403 BadJwtToken");
 });
 
+test("Safari on an iPhone, which has no notifications in a tab, is pointed to the Home Screen", async () => {
+  const world = await createWorld({ agents: [] });
+  const page = await openPage((await world.startHub()).url, PHONE, { userAgent: "Mozilla/5.0 (iPhone)" });
+  await page.sees("Notify me");
+  await page.addInitScript("delete globalThis.Notification");
+  await page.reload();
+  await page.sees("add this page to your Home Screen");
+  await page.inspect("iphone");
+});
+
 test("over HTTPS the app opens again while the computer is away, and wipes itself if it was revoked meanwhile", async () => {
   const world = await waitingTask();
   const { cert, key } = selfSigned();

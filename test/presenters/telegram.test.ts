@@ -1,7 +1,9 @@
 import fc from "fast-check";
+import { GrammyError } from "grammy/web";
 import { expect, test } from "vitest";
 import { meaningOf } from "../../src/presenters/reply.js";
 import { fromMarkdown } from "../../src/surfaces/telegram/markdown.js";
+import { isPermanent } from "../../src/surfaces/telegram/notifications.js";
 import { split } from "../../src/surfaces/telegram/rich-text.js";
 import { requestText, resultText } from "../../src/surfaces/telegram/task-text.js";
 import { checkText, withTags } from "../support/telegram.js";
@@ -108,4 +110,9 @@ test.for([
 ])("%j, said to a spec, means %s", ([typed, action]) => {
   const task = { id: 1, state: "needs_you", requests: [{ id: "r1", kind: "spec" }] };
   expect(meaningOf(task, typed).action).toBe(action);
+});
+
+test("400 and 403 mean that a message was not delivered, and a limit or an outage may pass", () => {
+  const refusal = (error_code) => new GrammyError("Failed", { error_code, description: "No" }, "sendMessage", {});
+  expect([400, 403, 429, 502].filter((code) => isPermanent(refusal(code)))).toEqual([400, 403]);
 });
