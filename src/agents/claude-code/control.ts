@@ -20,12 +20,14 @@ interface ControlOptions {
   onPlan(text: string): void;
 }
 
-function denial({ subtype }: ControlRequest, reason: string): object {
-  if (subtype !== "hook_callback") return { behavior: "deny", message: reason };
-  return {
-    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
-  };
-}
+const promptDenial = (message: string): object => ({ behavior: "deny", message });
+
+const hookDenial = (reason: string): object => ({
+  hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
+});
+
+const denial = ({ subtype }: ControlRequest, reason: string): object =>
+  subtype === "hook_callback" ? hookDenial(reason) : promptDenial(reason);
 
 /** Answers Claude Code's control requests: the PreToolUse hook, its own permission prompts, and its questions. */
 export function controlResponder(
@@ -73,7 +75,7 @@ export function controlResponder(
       }
       return { behavior: "allow", updatedInput: { ...input, answers } };
     } catch (error) {
-      return { behavior: "deny", message: `The question has no answer yet: ${messageOf(error)}` };
+      return promptDenial(`The question has no answer yet: ${messageOf(error)}`);
     }
   }
 
@@ -81,13 +83,10 @@ export function controlResponder(
   function submitPlan({ tool_input: { plan }, agent_id }: ToolUse): object {
     const isReady = typeof plan === "string" && plan.trim() !== "" && !agent_id;
     if (isReady) onPlan(plan);
-    const permissionDecisionReason = isReady
+    const reason = isReady
       ? "The plan has gone to the person, who has not answered yet. You will be told what they decide."
       : "There is no plan to show the person. The main agent writes it to the plan file first.";
-    return {
-      continue: !isReady,
-      hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason },
-    };
+    return { continue: !isReady, ...hookDenial(reason) };
   }
 
   async function respond(request: ControlRequest, withdrawn: AbortSignal): Promise<object> {
@@ -96,19 +95,15 @@ export function controlResponder(
       if (name === "ExitPlanMode") return submitPlan(request.input);
       const input = name.startsWith("mcp__") ? given : withSandboxTemp(given);
       const verdict = await judge({ ...request.input, tool_input: input }, withdrawn);
-      const confined = verdict.type === "allow" && verdict.command ? { ...input, command: verdict.command } : input;
-      const updatedInput = confined === given ? undefined : confined;
-      const permissionDecisionReason = verdict.type === "deny" ? verdict.reason : undefined;
+      if (verdict.type === "deny") return hookDenial(verdict.reason);
+      const confined = verdict.command ? { ...input, command: verdict.command } : input;
       return {
         hookSpecificOutput: {
           hookEventName: "PreToolUse",
           permissionDecision: verdict.type,
-          permissionDecisionReason,
-          updatedInput,
+          updatedInput: confined === given ? undefined : confined,
           additionalContext:
-            verdict.type === "allow" && typeof input.file_path === "string"
-              ? project?.instructionsFor(input.file_path)
-              : undefined,
+            typeof input.file_path === "string" ? project?.instructionsFor(input.file_path) : undefined,
         },
       };
     }
@@ -116,14 +111,14 @@ export function controlResponder(
     if (tool_name === "AskUserQuestion") return answerQuestions(input, withdrawn);
     // A yes would be taken for the person's own answer.
     if (request.requires_user_interaction || tool_name === "ExitPlanMode")
-      return { behavior: "deny", message: `Baton cannot put ${tool_name} to the person. Ask with AskUserQuestion.` };
+      return promptDenial(`Baton cannot put ${tool_name} to the person. Ask with AskUserQuestion.`);
     // It asks again about some calls that the hook has passed, such as edits under .git.
     const verdict =
       allowed.get(tool_use_id) ??
       (await judge({ tool_name, tool_input: input, tool_use_id, agent_id, cwd: startFolder(job) }, withdrawn));
     return verdict.type === "allow"
       ? { behavior: "allow", updatedInput: { ...input, ...(verdict.command && { command: verdict.command }) } }
-      : { behavior: "deny", message: verdict.reason };
+      : promptDenial(verdict.reason);
   }
 
   // Claude Code runs the tool when a hook replies with an error, so any failure here must become a denial.

@@ -18,18 +18,26 @@ export type Candidate = [value: string, description: string];
 const TASKS_PER_STATE = 50;
 const DESCRIPTION_CHARS = 100;
 
-/** The commands that apply to tasks in only some states. The others are offered every open task. */
-const STATES_FOR: Record<string, readonly TaskState[]> = {
-  allow: ["needs_you"],
-  answer: ["needs_you"],
-  reject: ["needs_you"],
-  reopen: ["done"],
-  revert: TASK_STATES,
-};
-
 /** An open task can have a part that has landed. */
 const hasLanded = (task: Task): boolean =>
   task.ending ? landedCommit(task) !== undefined : Boolean(task.acceptedParts?.length);
+
+/** The commands that apply to only some tasks. The others are offered every open task. */
+const TASKS_FOR: Record<string, { states: readonly TaskState[]; applies?(task: Task): boolean }> = {
+  allow: { states: ["needs_you"] },
+  answer: { states: ["needs_you"] },
+  reject: { states: ["needs_you"] },
+  reopen: { states: ["done"] },
+  revert: { states: TASK_STATES, applies: hasLanded },
+};
+
+function tasksFor(command: string, { store }: App): Candidate[] {
+  const { states, applies = () => true } = TASKS_FOR[command] ?? { states: OPEN_STATES };
+  return store.tasks
+    .inStates(states, TASKS_PER_STATE)
+    .filter(applies)
+    .map((task) => [String(task.id), `${task.title} (${stateOf(task).replace("_", " ")})`]);
+}
 
 const undescribed = (values: readonly string[]): Candidate[] => values.map((value) => [value, ""]);
 
@@ -42,10 +50,7 @@ function valuesOf(field: string, command: string, app: () => App): Candidate[] |
     case "tasks":
     case "after":
     case "on":
-      return app()
-        .store.tasks.inStates(STATES_FOR[command] ?? OPEN_STATES, TASKS_PER_STATE)
-        .filter((task) => command !== "revert" || hasLanded(task))
-        .map((task) => [String(task.id), `${task.title} (${stateOf(task).replace("_", " ")})`]);
+      return tasksFor(command, app());
     case "repo":
       return namedRepositories(app()).map(({ name, path }) => [name, path]);
     case "mode":
