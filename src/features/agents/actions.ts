@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
-import { isNewer, parseFeed, type Release } from "../../agents/changelog.js";
+import type { Release } from "../../agents/changelog.js";
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import { messageOf, Refusal } from "../../core/errors.js";
+import { isNewer } from "../../core/version.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
@@ -49,6 +50,8 @@ async function unseenReleases({ app }: ActionContext, agent: string, feed: strin
     headers: { "user-agent": "Baton" },
   });
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  // Its Markdown parser would slow every other command of this module.
+  const { parseFeed } = await import("../../agents/changelog.js");
   const releases = parseFeed(await response.text());
   if (releases.length === 0) throw new Error("it lists no release");
   const seen = app.store.collection(SEEN_VERSIONS).get(agent);

@@ -1,19 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { extname, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import type { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
+import { getMimeType } from "hono/utils/mime";
 
 export const WEB_FOLDER = fileURLToPath(new URL("./web", import.meta.url));
-
-const TYPES: Record<string, string> = {
-  ".html": "text/html; charset=utf-8",
-  ".js": "text/javascript",
-  ".css": "text/css",
-  ".svg": "image/svg+xml",
-  ".webmanifest": "application/manifest+json",
-};
 
 const OWN = ["'self'"];
 
@@ -44,7 +37,7 @@ export function serveWebApp(app: Hono, front: "desk.html" | "index.html"): void 
     if (!content) return c.json({ error: "Not found" }, 404);
     // A chunk's name holds its hash.
     const headers = {
-      "content-type": TYPES[extname(name)] ?? "text/plain",
+      "content-type": getMimeType(name) ?? "text/plain",
       "cache-control": /-[A-Z0-9]{8}\./.test(name) ? "max-age=31536000, immutable" : "no-cache",
     };
     if (!c.req.header("accept-encoding")?.includes("gzip")) return c.body(new Uint8Array(content), 200, headers);

@@ -1,7 +1,7 @@
 import which from "which";
 import * as z from "zod/mini";
-import { isNewer } from "../../../agents/changelog.js";
 import type { Guard } from "../../../core/agent.js";
+import { isNewer } from "../../../core/version.js";
 import { type ActionContext, ANYONE, defineAction } from "../../../engine/actions/action.js";
 import { currentConfiguration, projectRoot } from "../../../engine/actions/current-project.js";
 import { boolean, string } from "../../../engine/actions/outputs.js";
