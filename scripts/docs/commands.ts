@@ -1,4 +1,5 @@
 import { COMMAND_GROUPS } from "../../src/engine/actions/action.js";
+import { CATALOG } from "../../src/features/catalog.js";
 import { SURFACE_COMMANDS } from "../../src/surfaces/cli/commands/index.js";
 import { buildProgram } from "../../src/surfaces/cli/program.js";
 import {
@@ -52,6 +53,11 @@ function section(main: Typeable): string[] {
   ];
 }
 
+function toolsTable(): string {
+  const rows = CATALOG.flatMap(({ tool, summary }) => (tool ? [[code(tool), plain(summary)]] : []));
+  return table(["Tool of `baton mcp`", "What it does"], rows.sort());
+}
+
 export function commandsPage(): string {
   const contents = COMMAND_GROUPS.map((group) => {
     const links = mainCommandsOf(group).map((it) => `[${commandName(it)}](#${commandName(it)})`);
@@ -65,5 +71,7 @@ export function commandsPage(): string {
     table(["Group", "Commands"], contents),
     table(["Option of every command", "Meaning"], globalOptions),
     ...COMMAND_GROUPS.flatMap((group) => [`## ${group}`, ...mainCommandsOf(group).flatMap(section)]),
+    "## MCP tools",
+    toolsTable(),
   ]);
 }

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { jsonSchemas } from "../../src/config/schemas.js";
+import { CATALOG } from "../../src/features/catalog.js";
 import { buildProgram } from "../../src/surfaces/cli/program.js";
 import { openApiDocument } from "../../src/surfaces/hub/openapi.js";
 import * as library from "../../src/surfaces/library/index.js";
@@ -9,7 +10,17 @@ import { SLASH_COMMANDS } from "../../src/surfaces/slash/interpreter.js";
 import { ROOT } from "../support/environment.js";
 import { writeFiles } from "../support/files.js";
 import { scratchFolder } from "../support/scratch.js";
-import { expectPromised, termsOf } from "./promised.js";
+import { compareWithPromises, expectPromised, termsOf } from "./promised.js";
+
+test("a required input may become optional, but may not go or be required again", () => {
+  const required = ["new .request: string", "new .request is required"];
+  const optional = ["new .request: string"];
+  const relaxed = "new .request has become optional";
+  expect(compareWithPromises(required, optional)).toEqual({ broken: [], unrecorded: [relaxed] });
+  expect(compareWithPromises([...required, relaxed], optional)).toEqual({ broken: [], unrecorded: [] });
+  expect(compareWithPromises([...required, relaxed], required).broken).toEqual([relaxed]);
+  expect(compareWithPromises(required, []).broken).toEqual(required);
+});
 
 test("no command, argument, flag or export has gone", () => {
   const program = buildProgram([]);
@@ -22,6 +33,13 @@ test("no command, argument, flag or export has gone", () => {
   );
   const slashes = SLASH_COMMANDS.map(({ usage }) => `/${usage.split(" ")[0]}`);
   expectPromised("commands", [...lines, ...slashes, ...Object.keys(library).map((it) => `export ${it}`)]);
+});
+
+test("no MCP tool has gone, or calls another action", () => {
+  expectPromised(
+    "mcp",
+    CATALOG.flatMap(({ tool, name }) => (tool ? `${tool} calls ${name}` : [])),
+  );
 });
 
 test("no route or input of the OpenAPI document has changed", async () => {

@@ -2,16 +2,29 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 
+const REQUIRED = " is required";
+
+/** A required input may become optional. That is a further promise, so it can never be required again. */
+export function compareWithPromises(promised: string[], offered: string[]) {
+  const relaxed = promised.filter((line) => {
+    if (!line.endsWith(REQUIRED) || offered.includes(line)) return false;
+    const input = line.slice(0, -REQUIRED.length);
+    return offered.some((it) => it === input || it.startsWith(`${input}: `));
+  });
+  const kept = [...offered, ...relaxed, ...relaxed.map((line) => line.replace(REQUIRED, " has become optional"))];
+  const without = (some: string[], others: string[]) => [...new Set(some)].filter((it) => !others.includes(it));
+  return { broken: without(promised, kept), unrecorded: without(kept, promised) };
+}
+
 /** Each line of the file is a promise. RECORD=1 adds the new ones, and never takes one away. */
 export function expectPromised(name, lines) {
   const file = join(import.meta.dirname, "promised", `${name}.txt`);
   const read = () => (existsSync(file) ? readFileSync(file, "utf8").trim().split("\n") : []);
-  if (process.env.RECORD) writeFileSync(file, `${[...new Set([...read(), ...lines])].sort().join("\n")}\n`);
-  const without = (some, others) => [...new Set(some)].filter((it) => !others.includes(it));
-  expect({ broken: without(read(), lines), unrecorded: without(lines, read()) }).toEqual({
-    broken: [],
-    unrecorded: [],
-  });
+  if (process.env.RECORD) {
+    const { unrecorded } = compareWithPromises(read(), lines);
+    writeFileSync(file, `${[...new Set([...read(), ...unrecorded])].sort().join("\n")}\n`);
+  }
+  expect(compareWithPromises(read(), lines)).toEqual({ broken: [], unrecorded: [] });
 }
 
 /** Where each field of a value is, and its type. */

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
 import { expect, onTestFinished, test } from "vitest";
+import { CATALOG } from "../../src/features/catalog.js";
 import { pinnedProgram, ROOT } from "../support/environment.js";
 import { writeFiles } from "../support/files.js";
 import { hang, say, tool, write } from "../support/model/replies.js";
@@ -35,7 +36,7 @@ test("Claude Code starts, notes and waits for a task through baton mcp, and can 
     JSON.stringify(world.model.requests[0].body)
       .match(/(?<=mcp__baton__)\w+/g)
       .sort(),
-  ).toEqual(["add_note", "create_task", "debate", "list_tasks", "read_diff", "read_task", "review", "wait_for_task"]);
+  ).toEqual(CATALOG.flatMap(({ tool }) => tool ?? []).sort());
 });
 
 test("acpx drives baton acp through a permission, both ways", async () => {

@@ -20,6 +20,11 @@ test("all that a run may do is to look, and to add a note", async () => {
   );
 });
 
+test("every MCP tool is open to an MCP client", async () => {
+  const tools = await Promise.all(CATALOG.filter(({ tool }) => tool).map(({ name }) => loadAction(name)));
+  expect(tools.filter(({ access }) => !access.includes("mcp")).map(({ name }) => name)).toEqual([]);
+});
+
 test("others cannot loosen the mode, add checks or attach this computer's files", async () => {
   const { agent, call, callAndWait, refusal } = await createApp();
   const request = "Work";
