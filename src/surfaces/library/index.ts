@@ -18,7 +18,7 @@ export type {
 };
 
 /** Each action's input and result. The build fills this in from their definitions. */
-// biome-ignore lint/suspicious/noEmptyInterface: see scripts/library-types.js
+// biome-ignore lint/suspicious/noEmptyInterface: see scripts/build/library-types.js
 export interface Actions {}
 
 /** Any other action also takes an untyped input, and then has an unknown result. */
