@@ -4,6 +4,9 @@ import * as features from "../../src/features/index.js";
 import { candidatesFor } from "../../src/surfaces/cli/candidates.js";
 import { createApp } from "../support/app.js";
 import { commitFiles, git, writeFiles } from "../support/files.js";
+import { startGitHub } from "../support/forges/github.js";
+import { host } from "../support/forges/index.js";
+import { hang } from "../support/scripted-agent.js";
 
 /** A task that changes a.txt, renames old.txt and adds b.txt, and whose change to a.txt has landed. */
 async function withPartLanded(input = {}) {
@@ -93,4 +96,55 @@ test("Tab after revert offers the tasks that have landed, in whole or in part", 
   expect(offered().sort()).toEqual(["1", "4"]);
   await revert();
   expect(offered()).toEqual(["4"]);
+});
+
+test("a part is not reverted during a run, a merge or an edit in the checkout, and is once they are over", async () => {
+  const { call, agent, wait, repo, read, refusal, workspace, part, revert } = await withPartLanded();
+  async function expectRefusal(cause) {
+    expect(await refusal("revert", { task: 1 })).toContain(cause);
+    expect([git(repo, "rev-parse", "main"), (await call("open", { task: 1 })).lastPart.commit]).toEqual([
+      part.commit,
+      part.commit,
+    ]);
+  }
+  agent.script(hang());
+  await call("rerun", { task: 1, agent: agent.id });
+  await expectRefusal("is still at work");
+  await call("stop", { task: 1 });
+  await wait();
+
+  writeFiles(repo, { "a.txt": "unsaved\n" });
+  await expectRefusal("a.txt");
+  expect(read("a.txt")).toBe("unsaved\n");
+  git(repo, "checkout", "a.txt");
+
+  git(repo, "switch", "other");
+  commitFiles(repo, { "other.txt": "other\n" });
+  git(repo, "switch", "main");
+  git(workspace, "add", "-A");
+  git(workspace, "commit", "-m", "Work");
+  git(workspace, "merge", "--no-commit", "other");
+  await expectRefusal("in the middle of a merge");
+  git(workspace, "merge", "--abort");
+
+  await revert();
+  expect(read("a.txt")).toBe("one\n");
+});
+
+test("a part whose branch is gone is left to git", async () => {
+  const { open, repo, refusal, part } = await withPartLanded({ onto: "other" });
+  git(repo, "branch", "-D", "other");
+  expect(await refusal("revert", { task: 1 })).toBe(
+    `The branch other no longer exists. Where the change is now, run: git revert ${part.commit}`,
+  );
+  expect((await open()).lastPart.commit).toBe(part.commit);
+});
+
+test("a part that a pull request builds on stays", async () => {
+  const app = await withPartLanded();
+  host(await startGitHub(app.folder), app);
+  await app.call("pr", { task: 1 });
+  await app.wait();
+  expect(await app.refusal("revert", { task: 1 })).toContain("has a pull request that builds on the part");
+  expect(git(app.repo, "rev-parse", "main")).toBe(app.part.commit);
 });
