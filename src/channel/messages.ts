@@ -31,6 +31,8 @@ export interface SayResult {
   repo: string;
   choices: NonNullable<SayInput["choices"]>;
   text?: string;
+  /** The text is a diff or a spec, and not in Baton's own words. */
+  verbatim?: boolean;
   pick?: { title: string; options: { label: string; line: string }[] };
 }
 

@@ -3,7 +3,7 @@ import { EFFORTS } from "../../core/agent.js";
 import { MAX_TEXT_BYTES, TEXT_TOO_LONG } from "../../core/limits.js";
 import { MODES } from "../../core/mode.js";
 
-const NOT_A_TASK = "must be a task's number, as `baton list` shows it";
+const NOT_A_TASK = "must be a task's number. See them with: baton list";
 
 export const taskId = z.int(NOT_A_TASK).check(z.positive(NOT_A_TASK));
 export const runNumber = z.int("must be a run's number").check(z.nonnegative("must be a run's number"));

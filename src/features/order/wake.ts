@@ -24,7 +24,7 @@ export function blockersOf({ tasks }: Store, { after, on }: Pick<Order, "after" 
 
 function askAbout({ db }: Store, task: Task, { id, title, ending }: Task): TaskEvent {
   const summary = `Task ${id}, which it depends on, ${ending?.how === "closed" ? "was closed" : "ended with a pull request that Baton does not follow"}`;
-  const details = `${title}\nTo wait for it after all: baton reopen ${id}`;
+  const details = `${title}\nTo wait for it after all, reopen task ${id}.`;
   const request = { id: `r${db.count("request")}`, run: task.runs.length, summary, details, dependency: id };
   return { type: "request.opened", request: { kind: "dependency", ...request } };
 }

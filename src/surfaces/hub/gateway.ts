@@ -25,11 +25,21 @@ const sayOutput = z.object({
   repo: string,
   choices: z.record(string, z.nullish(string)),
   text: z.optional(string),
+  verbatim: z.optional(z.boolean()),
   pick: z.optional(z.object({ title: string, options: z.array(z.object({ label: string, line: string })) })),
 });
 
 export const statusOf = (error: unknown): 400 | 409 | 500 =>
   error instanceof UsageError ? 400 : error instanceof Refusal ? 409 : 500;
+
+const VERBATIM_ACTIONS: string[] = [
+  "diff",
+  "patch",
+  "changes",
+  "raw-changes",
+  "spec",
+  "diff-spec",
+] satisfies ActionName[];
 
 const inFlight = new Map<string, Promise<Answer>>();
 
@@ -40,7 +50,8 @@ async function sayOnce(context: ActionContext, input: unknown): Promise<SayResul
   const place = { cwd, task: data.task, choices: data.choices } as ChatState;
   const reply = await say(context, place, data.text, { attachments: data.attachments });
   const shown = "pick" in reply ? reply : { text: "text" in reply ? reply.text : reply.render(unpainted) };
-  return { task: place.task, repo: place.cwd, choices: place.choices, ...shown };
+  const verbatim = ("action" in reply && VERBATIM_ACTIONS.includes(reply.action)) || undefined;
+  return { task: place.task, repo: place.cwd, choices: place.choices, verbatim, ...shown };
 }
 
 /** What the hub serves beside the actions. Slash commands belong to the surfaces, so no feature can. */

@@ -1,8 +1,10 @@
+import { stateOf } from "../../core/task.js";
 import { alertFor } from "../../core/view.js";
 import type { App } from "../../engine/app.js";
 import { pushKeys } from "../../features/devices/actions.js";
 import { devicesOf } from "../../features/devices/devices.js";
 import { DEVICES, PUSHED_ALERTS } from "../../features/devices/storage.js";
+import { alertText } from "../../presenters/remedies.js";
 import { fetchFor } from "../../system/network.js";
 
 const BODY_CHARS = 300;
@@ -22,7 +24,7 @@ export async function pushAlert(app: App, id: number, report: (problem: string) 
     const message = JSON.stringify({
       task: id,
       title: alert.title,
-      body: app.secrets.redact(alert.body).slice(0, BODY_CHARS),
+      body: app.secrets.redact(alertText(alert, { id, state: stateOf(task) })).slice(0, BODY_CHARS),
     });
     const vapidDetails = { subject: "mailto:baton@example.com", ...(await pushKeys(app)) };
     const { endpoint, headers, body } = generateRequestDetails(push, message, {

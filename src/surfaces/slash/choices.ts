@@ -59,7 +59,7 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
             repositories.map(({ name }) => name),
           ),
         )
-      : "None is registered. On the computer, run: baton repo add PATH";
+      : "None is registered, and a message can't add one. Run: baton repo add PATH";
   }),
   command("repo [NAME]", "Show or set the repository", async (call) => {
     const { name, path } = await call.invoke("repo-info", { name: call.text || undefined });

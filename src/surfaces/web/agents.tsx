@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { describeProtection, dollars } from "../../core/format.js";
-import { Problem } from "./attempt.js";
+import { Advice, Problem } from "./attempt.js";
 import { useLoaded } from "./hooks.js";
 import { useQuery } from "./hub.js";
 
@@ -46,7 +46,7 @@ export function Agents(): JSX.Element {
                 .filter(Boolean)
                 .join(" · ")}
             </p>
-            {advice && <p class="muted">{advice}</p>}
+            <Advice kind="muted" text={advice} />
             {limit && <p>Its limit lifts at {when(limit.resetsAt)}.</p>}
             {windows.map(({ name, usedPercent, resetsAt }) => (
               <label key={name} class="toolbar">

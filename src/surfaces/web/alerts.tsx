@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Pushed } from "../../channel/messages.js";
+import { alertText } from "../../presenters/remedies.js";
 import { AttemptButton, useAttempt } from "./attempt.js";
 import { useKept } from "./hooks.js";
 import { act, isPhone, listen, look } from "./hub.js";
@@ -16,9 +17,9 @@ export function useAlerts(waiting: number, inView: number | undefined): void {
   useEffect(() => {
     async function announce({ task, type }: Pushed): Promise<void> {
       if (!(type === "slot.released" || type === "request.opened") || (task === inView && document.hasFocus())) return;
-      const { alert } = await look("open", { task });
+      const { alert, state } = await look("open", { task });
       if (!alert) return;
-      new Notification(alert.title, { body: alert.body, tag: `${task}` }).onclick = () => {
+      new Notification(alert.title, { body: alertText(alert, { id: task, state }), tag: `${task}` }).onclick = () => {
         focus();
         go(`/task/${task}`);
       };

@@ -51,7 +51,7 @@ function SignIn(): JSX.Element {
       <form class="empty" onSubmit={pair}>
         <h1>Pair this phone</h1>
         <p>
-          Run <code>baton pair</code> on your computer. Scan its QR code, or type its code here.
+          Run <code>baton pair</code> in a terminal on your computer. Scan its QR code, or type its code here.
         </p>
         <Problem text={PAIRING_PROBLEMS[recall<string>("pairing failed") ?? ""]} />
         <input
@@ -127,7 +127,9 @@ export function App(): JSX.Element {
       <div class={`app ${path[0] ? "in-page" : "in-inbox"} ${path[2] === "changes" ? "in-changes" : ""}`}>
         <Inbox current={current} />
         <main>
-          <CurrentTask.Provider value={current}>{pageAt(path)}</CurrentTask.Provider>
+          <CurrentTask.Provider value={current === undefined ? undefined : { id: current }}>
+            {pageAt(path)}
+          </CurrentTask.Provider>
         </main>
       </div>
     </>

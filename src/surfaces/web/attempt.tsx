@@ -1,7 +1,7 @@
 import { type ComponentChildren, createContext, type JSX } from "preact";
 import { useContext, useState } from "preact/hooks";
 import { messageOf } from "../../core/errors.js";
-import { withButtons } from "../../presenters/remedies.js";
+import { type ShownTask, withButtons } from "../../presenters/remedies.js";
 import { useStatus } from "./hub.js";
 
 /** Work that a press starts, and how it went. */
@@ -53,14 +53,19 @@ export function AttemptButton({ attempt, work, kind, disabled, title, children }
 }
 
 /** The task whose page this is. */
-export const CurrentTask = createContext<number | undefined>(undefined);
+export const CurrentTask = createContext<ShownTask | undefined>(undefined);
+
+/** A message of Baton's own, in the terms of this page. */
+export function Advice({ text, kind = "" }: { text?: string | null; kind?: string }): JSX.Element | null {
+  const task = useContext(CurrentTask);
+  return text ? <p class={`keep-lines ${kind}`}>{withButtons(text, task)}</p> : null;
+}
 
 export function Problem({ text, onDismiss }: { text?: string; onDismiss?(): void }): JSX.Element | null {
-  const task = useContext(CurrentTask);
   if (!text) return null;
   return (
     <div class="notice bad" role="alert">
-      <p>{withButtons(text, task)}</p>
+      <Advice text={text} />
       {onDismiss && (
         <button type="button" class="quiet" aria-label="Dismiss the error" onClick={onDismiss}>
           ×

@@ -172,7 +172,7 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
 }
 
 export function SlashReply({
-  reply: { text, pick },
+  reply: { text, verbatim, pick },
   onPick,
   onClose,
 }: {
@@ -183,7 +183,7 @@ export function SlashReply({
   const task = useContext(CurrentTask);
   return (
     <output class="reply">
-      <pre tabIndex={0}>{withButtons(text ?? pick?.title ?? "", task)}</pre>
+      <pre tabIndex={0}>{verbatim ? text : withButtons(text ?? pick?.title ?? "", task)}</pre>
       <div class="buttons">
         {pick?.options.map(({ label, line }) => (
           <button key={line} type="button" onClick={() => onPick(line)}>

@@ -29,13 +29,11 @@ function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen:
   const detail =
     task.match ??
     task.requests[0]?.summary ??
-    (task.failure && withButtons(task.failure.message, task.id)) ??
+    (task.failure && withButtons(task.failure.message, task)) ??
     progressOf(task).at(-1);
-  const link = useRef<HTMLAnchorElement>(null);
-  useEffect(() => void (isOpen && link.current?.scrollIntoView({ block: "nearest" })), [isOpen]);
   return (
     <li>
-      <a href={`#/task/${task.id}`} aria-current={isOpen ? "page" : undefined} ref={link}>
+      <a href={`#/task/${task.id}`} aria-current={isOpen ? "page" : undefined}>
         <span class="title">{task.title}</span>
         {detail && detail !== task.title && <span class="detail">{detail.slice(0, 200)}</span>}
         <span class="facts">
@@ -54,7 +52,11 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
   const [filter, setFilter] = useState<Filter>("All");
   const [[limit, setLimit], [search, setSearch]] = [useState(PAGE), useState("")];
   const [[found, setFound], isOnline] = [useState<TaskSummary[]>(), useStatus() === "online"];
-  const { data } = useQuery("inbox", { states: FILTERS[filter], limit }, { staleOn: changes() });
+  const { data: latest } = useQuery("inbox", { states: FILTERS[filter], limit }, { staleOn: changes() });
+  // The rows stay while more are fetched, or the list would lose its place.
+  const shown = useRef({ filter, data: latest });
+  if (latest || shown.current.filter !== filter) shown.current = { filter, data: latest };
+  const { data } = shown.current;
   const countOf = (name: Filter): number =>
     FILTERS[name].reduce((sum: number, state) => sum + (data?.counts[state] ?? 0), 0);
   useAlerts(countOf("Needs you"), current);
@@ -73,6 +75,16 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
   const groups: InboxGroup<TaskSummary>[] = found ? [{ tasks: found }] : groupInbox(data?.tasks ?? []);
   const [tasks, names] = [groups.flatMap((it) => it.tasks), Object.keys(FILTERS) as Filter[]];
   const index = tasks.findIndex(({ id }) => id === current);
+  const list = useRef<HTMLDivElement>(null);
+  const revealed = useRef<number>();
+  // Once for each task that is opened. After that the list stays where the person puts it.
+  useEffect(() => {
+    if (revealed.current === current) return;
+    revealed.current = index === -1 ? undefined : current;
+    list.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }, [current, index]);
+  const rowsOf = (group: TaskSummary[]): JSX.Element[] =>
+    group.map((task) => <Row key={task.id} task={task} isOpen={task.id === current} />);
   const select = (at: number) => () => tasks[at] && go(`/task/${tasks[at].id}`);
   useKeys({
     ...{
@@ -113,17 +125,19 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
           options={names.map((name) => [name, `${name}${name !== "Done" && countOf(name) ? ` ${countOf(name)}` : ""}`])}
         />
       )}
-      <div class="list">
-        {groups.map(({ title, tasks }, at) => (
-          <div key={title ?? at} class={title && "group"}>
-            {title && <h2>{title}</h2>}
-            <ul>
-              {tasks.map((task) => (
-                <Row key={task.id} task={task} isOpen={task.id === current} />
-              ))}
-            </ul>
-          </div>
-        ))}
+      <div class="list" ref={list}>
+        <ul>
+          {groups.flatMap(({ title, tasks }) =>
+            title ? (
+              <li key={`${title} ${tasks[0]?.batch?.id}`} class="group">
+                <h2>{title}</h2>
+                <ul>{rowsOf(tasks)}</ul>
+              </li>
+            ) : (
+              rowsOf(tasks)
+            ),
+          )}
+        </ul>
         {data && tasks.length === 0 && (
           <Empty title={!found ? "Nothing here" : isOnline ? "No task matches" : "Search needs a connection"}>
             {!found && <p>Tasks that need you will show first.</p>}

@@ -4,7 +4,7 @@ import type { SayResult } from "../../channel/messages.js";
 import { describeProtection } from "../../core/format.js";
 import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
 import type { AgentReport } from "../../features/agents/reports.js";
-import { AttemptButton, Problem, useAttempt } from "./attempt.js";
+import { Advice, AttemptButton, Problem, useAttempt } from "./attempt.js";
 import { Composer, SlashReply } from "./composer.js";
 import { useKept } from "./hooks.js";
 import { act, changes, isPhone, say, useQuery } from "./hub.js";
@@ -27,13 +27,16 @@ function FirstRun({ agents }: { agents: AgentReport[] }): JSX.Element {
     <section class="card">
       <h2>No agent is ready yet</h2>
       <p class="muted">
-        Set up any one of these, then run <code>baton serve --stop</code> and <code>baton ui</code>.
+        This page cannot set one up. In a terminal on the computer, set up any one of these, then run{" "}
+        <code>baton serve --stop</code> and <code>baton ui</code>.
       </p>
       <dl>
         {agents.map(({ id, displayName, advice }) => (
           <div key={id}>
             <dt>{displayName}</dt>
-            <dd>{advice}</dd>
+            <dd>
+              <Advice text={advice} />
+            </dd>
           </div>
         ))}
       </dl>
@@ -53,7 +56,7 @@ function AddRepository({ onAdded }: { onAdded(name: string): void }): JSX.Elemen
   if (isPhone)
     return (
       <p class="notice">
-        No repository is registered. On the computer, run <code>baton repo add PATH</code>.
+        No repository is registered, and a phone cannot add one. Press New task on the computer to add it.
       </p>
     );
   return (

@@ -7,6 +7,7 @@ import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
 import type { CommentPlace } from "../../../features/comments/flow.js";
 import { type ChangedFile, gapAbove, hasPath, isGenerated, linesAbove } from "../../../presenters/changed-files.js";
+import { withButtons } from "../../../presenters/remedies.js";
 import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { look, useQuery } from "../hub.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
@@ -178,7 +179,7 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
         <>
           {file.remarks.map((remark) => (
             <div key={remark} class="line remark">
-              {remark}
+              {withButtons(remark)}
             </div>
           ))}
           {comments.filter((it) => !isInline(it)).map(card)}

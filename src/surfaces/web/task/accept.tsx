@@ -46,12 +46,14 @@ function FileChoice({ files, leftOut, onChange }: FileChoiceProps): JSX.Element 
   );
 }
 
+export type LandedPart = { branch: string; commit: string; count: number };
+
 interface AcceptProps {
   task: TaskView;
   /** The files that the person saw. */
   tree?: string;
-  /** With what to tell the person, if the task does not show what happened. */
-  onEnd(outcome?: string): void;
+  /** With the commit, if only a part has landed. */
+  onEnd(part?: LandedPart): void;
 }
 
 /** What accepting will do, and the buttons that do it. */
@@ -71,11 +73,11 @@ export function AcceptForm({ task, tree, onEnd }: AcceptProps): JSX.Element {
   const partMessage = isPart ? describeFiles(included.map(({ path }) => path)) : undefined;
   const message = draft ?? partMessage;
 
-  function button(label: string, work: () => Promise<string | undefined>, kind?: string): JSX.Element {
+  function button(label: string, work: () => Promise<LandedPart | undefined>, kind?: string): JSX.Element {
     async function finish(): Promise<void> {
-      const outcome = await work();
+      const part = await work();
       setDraft(null);
-      onEnd(outcome);
+      onEnd(part);
     }
     return (
       <AttemptButton attempt={attempt} kind={kind} disabled={!isSeen || !isComplete} work={finish}>
@@ -83,11 +85,11 @@ export function AcceptForm({ task, tree, onEnd }: AcceptProps): JSX.Element {
       </AttemptButton>
     );
   }
-  async function commit(options: Partial<InputOf<"accept">> = {}): Promise<string | undefined> {
+  async function commit(options: Partial<InputOf<"accept">> = {}): Promise<LandedPart | undefined> {
     const chosen = included.flatMap(({ path, oldPath }) => (oldPath ? [oldPath, path] : path));
     const paths = isPart ? chosen.map((path) => `${workspace}/${path}`) : undefined;
     const { part } = await act("accept", { task: id, tree, message, paths, ...options });
-    return part && `Committed ${plural(included.length, "file")} to ${part.branch} as ${part.commit.slice(0, 8)}.`;
+    return part && { ...part, count: included.length };
   }
   async function openPullRequest(): Promise<undefined> {
     await act("pr", { task: id, tree, message });

@@ -95,7 +95,7 @@ function draw(
       return (
         !HIDDEN_TOPICS.includes(entry.topic) && (
           <p class={`aside ${entry.tone === "error" ? "bad" : ""}`}>
-            {entry.tone === "person" ? entry.text : withButtons(entry.text, task.id)}
+            {entry.tone === "person" ? entry.text : withButtons(entry.text, { id: task.id })}
           </p>
         )
       );
@@ -104,7 +104,7 @@ function draw(
   }
 }
 
-function useLiveEvents(task: number): LiveEvents & { loadEarlier(): Promise<void> } {
+function useLiveEvents(task: number): LiveEvents & { loadEarlier(onLoaded: () => void): Promise<void> } {
   const { data } = useQuery("events", { task });
   const [held, setHeld] = useState(NO_EVENTS);
   // A phone parses its remembered page anew for each render, so the page itself cannot be the dependency.
@@ -120,9 +120,10 @@ function useLiveEvents(task: number): LiveEvents & { loadEarlier(): Promise<void
       }),
     [],
   );
-  async function loadEarlier(): Promise<void> {
+  async function loadEarlier(onLoaded: () => void): Promise<void> {
     const before = held.events[0]?.seq;
     const page = await look("events", { task, before });
+    onLoaded();
     setHeld((it) => withEarlierPage(it, page, before));
   }
   return { ...held, loadEarlier };
@@ -144,6 +145,20 @@ function useFollowEnd(list: RefObject<HTMLElement>): void {
   }, []);
 }
 
+/** Call the result before entries are added above. The browser keeps the place by itself, but not at the very top. */
+function useKeepPlace(list: RefObject<HTMLElement>, firstEvent: number | undefined): () => void {
+  const place = useRef<{ entry: Element; top: number }>();
+  useLayoutEffect(() => {
+    const { entry, top = 0 } = place.current ?? {};
+    if (entry?.isConnected) entry.closest(".pane")?.scrollBy(0, entry.getBoundingClientRect().top - top);
+    place.current = undefined;
+  }, [firstEvent]);
+  return () => {
+    const entry = list.current?.querySelector(":scope > div");
+    place.current = entry ? { entry, top: entry.getBoundingClientRect().top } : undefined;
+  };
+}
+
 export function Activity({ task }: { task: TaskView }): JSX.Element {
   const { events, drafts, hasEarlier, loadEarlier } = useLiveEvents(task.id);
   const attempt = useAttempt();
@@ -153,10 +168,11 @@ export function Activity({ task }: { task: TaskView }): JSX.Element {
   );
   const list = useRef<HTMLDivElement>(null);
   useFollowEnd(list);
+  const keepPlace = useKeepPlace(list, events[0]?.seq);
   return (
     <div class="activity" ref={list}>
       {hasEarlier && (
-        <AttemptButton attempt={attempt} kind="more" work={loadEarlier}>
+        <AttemptButton attempt={attempt} kind="more" work={() => loadEarlier(keepPlace)}>
           Show earlier
         </AttemptButton>
       )}

@@ -4,6 +4,7 @@ import { type TaskView, whyUnchecked } from "../../../core/view.js";
 import { describeWorker } from "../../../features/handoff/flow.js";
 import { progressOf } from "../../../presenters/progress.js";
 import { withButtons } from "../../../presenters/remedies.js";
+import { Advice } from "../attempt.js";
 import { Checks, Output } from "../parts.js";
 
 /** Where the task stands, and what is in its way. */
@@ -13,14 +14,14 @@ export function Evidence({ task }: { task: TaskView }): JSX.Element {
   return (
     <>
       {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
-      {task.failure && <p class="keep-lines">{withButtons(task.failure.message, task.id)}</p>}
+      {task.failure && <p class="keep-lines">{withButtons(task.failure.message, task)}</p>}
       {task.wakeAt && (
         <p>
           It waits for {task.awaits}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
         </p>
       )}
       {progressOf(task).map((line) => (
-        <p key={line}>{withButtons(line, task.id)}</p>
+        <Advice key={line} text={line} />
       ))}
       {conflicts.length > 0 && (
         <p class="bad">The last accept met conflicts in {escapeInvisible(conflicts.join(", "))}.</p>
@@ -49,9 +50,7 @@ export function Evidence({ task }: { task: TaskView }): JSX.Element {
         </details>
       )}
       {task.warnings.map((warning) => (
-        <p key={warning} class="warning">
-          {withButtons(warning, task.id)}
-        </p>
+        <Advice key={warning} kind="warning" text={warning} />
       ))}
     </>
   );

@@ -3,7 +3,7 @@ import { dollars, escapeInvisible } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
 import type { RaceView } from "../../../features/race/flow.js";
 import { REVIEW_OUTCOMES } from "../../../features/review/flow.js";
-import { AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
@@ -30,7 +30,7 @@ function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["c
       <p class="muted">
         +{added} −{removed} · {timeOf(run)} · {dollars(run.costUsd)}
       </p>
-      <p>{reason ?? run.failure?.message}</p>
+      {reason ? <p>{reason}</p> : <Advice text={run.failure?.message} />}
       <Checks checks={run.checks} />
       <Diff diff={data?.diff ?? ""} />
       <Problem text={attempt.error} />

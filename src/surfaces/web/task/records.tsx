@@ -2,8 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { describeCost, describeProtection, duration, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
-import { withButtons } from "../../../presenters/remedies.js";
-import { AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
@@ -43,7 +42,7 @@ function Run({ task, run, children }: { task: number; run: RunView; children: Co
           .join(" · ")}
       </p>
       <p class="muted">Chosen because {run.routing}.</p>
-      {run.failure && <p class="keep-lines">{withButtons(run.failure.message, task)}</p>}
+      <Advice text={run.failure?.message} />
       <Checks checks={run.checks} />
       <details class="fold" onToggle={(event) => setShowsBrief(event.currentTarget.open)}>
         <summary>The brief that it was sent</summary>

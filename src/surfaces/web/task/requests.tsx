@@ -8,7 +8,7 @@ import { Problem, useAttempt } from "../attempt.js";
 import { useIsSeen, useKept, useKeys } from "../hooks.js";
 import { act, isPhone } from "../hub.js";
 import { ago } from "../parts.js";
-import { AcceptForm } from "./accept.js";
+import { AcceptForm, type LandedPart } from "./accept.js";
 import { Evidence } from "./evidence.js";
 import { specDraftKey } from "./records.js";
 import { AlwaysForm, EndMarker, Options, Part } from "./request-parts.js";
@@ -33,9 +33,7 @@ export function Decision({
   const blocked = !useIsSeen(actionsKey(offered)) || attempt.blocked;
   const [form, setForm] = useState<NextAction | "accept" | "always">();
   const [text, setText] = useKept(`reply ${task.id} ${request?.id ?? ""}`, "");
-  const [outcome, setOutcome] = useState<string>();
-  // The outcome names the commit of a part, which may be reverted.
-  const isStillLanded = task.lastPart && outcome?.includes(task.lastPart.commit.slice(0, 8));
+  const [landed, setLanded] = useState<LandedPart>();
   const [chosen, setChosen] = useState<string[]>([]);
   const [isRead, setRead] = useState(request?.kind !== "permission");
   const [specDraft] = useKept<string | null>(specDraftKey(task.id, task.spec?.revision), null);
@@ -73,8 +71,8 @@ export function Decision({
     </button>
   );
   const close = (): void => setForm(undefined);
-  function endAccept(text?: string): void {
-    setOutcome(text);
+  function endAccept(part?: LandedPart): void {
+    setLanded(part);
     close();
   }
   const withReason = {
@@ -109,6 +107,8 @@ export function Decision({
       {primary && button(isPermission ? "Allow once" : primary.label, () => choose(primary), "primary", !!whyNotYet)}
       {isPermission && !isPhone && button("Always…", () => setForm("always"), "", !isRead)}
       {button(alternative.label, () => choose(alternative))}
+      {/* Its form is the only way past a hook. */}
+      {task.state === "ready" && task.obstacle?.hook && button("Accept", () => setForm("accept"))}
       {chosen.length > 0 && button("Write another answer…", () => setForm(primary), "quiet")}
       {alternative.action === "reject" && button("Say why not…", () => setForm(withReason), "quiet")}
       {task.state === "ready" &&
@@ -139,7 +139,11 @@ export function Decision({
         ))}
         {request?.kind === "decision" && <Options request={request} chosen={chosen} onChosen={setChosen} />}
         {isPermission && <EndMarker onReached={() => setRead(true)} />}
-        {isStillLanded && <output class="good">{outcome}</output>}
+        {landed && landed.commit === task.lastPart?.commit && (
+          <output class="good">
+            Committed {plural(landed.count, "file")} to {landed.branch} as {landed.commit.slice(0, 8)}.
+          </output>
+        )}
         <Evidence task={task} />
       </div>
       <Problem text={attempt.error} onDismiss={attempt.dismiss} />
