@@ -283,6 +283,11 @@ test("over HTTPS the app opens again while the computer is away, and wipes itsel
   await page.goto(offer.page);
   await page.sees("Pair this phone");
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain("SECRET");
+
+  await world.json("serve", "--stop");
+  await page.getByLabel("Code").fill(offer.code);
+  await page.push("Pair");
+  await page.sees("Is it awake, and on this network?");
 });
 
 test("behind an HTTPS proxy, a 502 leaves the last view and the draft, and a sleeping computer runs nothing late", async () => {
@@ -310,8 +315,11 @@ test("behind an HTTPS proxy, a 502 leaves the last view and the draft, and a sle
   expect((await world.open()).state).toBe("needs_you");
 
   await world.json("serve", "--stop");
-  await page.reload();
   await page.sees(/This view is \d+s old/);
+  await page.clock.setFixedTime(Date.now() + 3 * 3_600_000);
+  await page.reload();
+  await page.sees("This view is 3h");
+  await page.sees("SECRET-CONTENT");
   expect(await page.getByLabel("Message the agent").inputValue()).toBe("Half a thought");
   await page.getByText("‹ Inbox").click();
   await page.getByLabel("Search").fill("secret");

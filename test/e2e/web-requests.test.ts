@@ -40,6 +40,7 @@ test("Allow waits until the whole command was in view, and Always shows its rule
   await expect.poll(() => page.getByRole("button", { name: "Refuse" }).isEnabled()).toBe(true);
   expect(await page.getByRole("button", { name: "Allow once" }).isDisabled()).toBe(true);
   expect(await page.locator(".evidence .command").textContent()).toBe(`Run: touch ${names}`);
+  expect((await page.locator(".pane").boundingBox()).height).toBeGreaterThan(100);
   await page.inspect("long-command");
   await page.locator(".evidence").evaluate((it) => it.scrollTo(0, it.scrollHeight));
   await page.push("Always…");
@@ -49,6 +50,10 @@ test("Allow waits until the whole command was in view, and Always shows its rule
   await page.sees("Done.");
   const saved = (await world.json("policy")).rules.filter(({ source }) => source === "saved");
   expect(saved.map(describeRule).join("\n")).toBe(shown);
+
+  await page.push("Close");
+  await page.push("Reopen");
+  await page.getByRole("button", { name: "Accept" }).waitFor();
 });
 
 test("a file and an image that go with an answer reach the waiting agent, and show in the transcript", async () => {

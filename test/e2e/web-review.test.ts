@@ -38,6 +38,7 @@ async function readEveryKind(page) {
   await page.sees("Mode: plain → executable");
   await file('say "hi" é.txt').getByText("quoted").waitFor();
   await expect.poll(() => page.getByAltText("After: logo.png").evaluate((it) => it.naturalWidth)).toBe(1);
+  expect(await file("logo.png").locator(".counts").textContent()).toBe("binary");
   await page.inspect("review");
 
   await pick("part36.js");
@@ -59,6 +60,12 @@ test("every kind of change among 33 files can be read, at a desk and at 360 px, 
   const world = await worldWith(`${CHANGE}; ${LOCKFILE}`);
   const desk = await openChanges(world);
   await readEveryKind(desk);
+  // At the very end of the diff, the tree is still in view, and a comment draws no more of it.
+  expect((await desk.locator(".tree [type=search]").boundingBox()).y).toBeGreaterThan(0);
+  await desk.push("Comment on line 35000");
+  await desk.getByLabel("Comment on yarn.lock:35000").pressSequentially("Why?");
+  expect(await desk.locator(".diff-row").count()).toBeLessThan(400);
+  await desk.push("Discard");
   await desk.keyboard.press("/");
   await desk.keyboard.type("PART2");
   await expect.poll(() => desk.locator(".tree button").count()).toBe(10);
@@ -192,6 +199,10 @@ test("a reviewer's finding and a pull request's comment show in the diff, and th
   const page = await openChanges(world);
   const below = (code) => page.locator(".diff-row", { hasText: code }).locator("+ .comment");
   await below("two").getByText("Two is vague").waitFor();
+  await below("two").getByRole("button", { name: "Dismiss" }).click();
+  await below("two").getByText("Dismissed").waitFor();
+  await below("two").getByRole("button", { name: "Send with the next run" }).click();
+  await below("two").getByText("Not sent yet").waitFor();
   await below("two").getByRole("button", { name: "Dismiss" }).click();
   await below("two").getByText("Dismissed").waitFor();
 

@@ -1,6 +1,8 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DESKTOP, openPage, PHONE } from "../support/browser.js";
-import { git, writeFiles } from "../support/files.js";
+import { git, writeFiles, writeProgram } from "../support/files.js";
 import { fail, read, say, shell, write } from "../support/model/replies.js";
 import { createWorld } from "../support/world.js";
 
@@ -80,7 +82,7 @@ test("foreign text stays text, keys work, and a restart of the hub misses nothin
   const world = await createWorld({ agents: [] });
   const hostile =
     '<img src=x onerror="alert(1)"> <script>alert(1)</script> [link](javascript:alert(1)) ![pixel](http://127.0.0.1:9/p.png)';
-  world.model.script(write("<b>x.txt", "<i>y</i>\n"), say(hostile), say("Saw the picture."));
+  world.model.script(write("<b>x.txt", "<i>y</i>\nSee: baton stop 1\n"), say(hostile), say("Saw the picture."));
   await world.json("new", `Do ${hostile}`, "--wait");
   const page = await openPage((await world.startHub()).url, DESKTOP, { expected: /net::ERR/ });
   await page.locator(".inbox li").waitFor();
@@ -104,6 +106,11 @@ test("foreign text stays text, keys work, and a restart of the hub misses nothin
   expect(await box.inputValue()).toBe("/status");
   await box.press("Enter");
   await page.sees("Task 1 is ready");
+  await expect.poll(() => box.inputValue()).toBe("");
+  await box.fill("/diff");
+  await box.press("Enter");
+  await page.locator(".reply").getByText("+See: baton stop 1").waitFor();
+  await expect.poll(() => box.inputValue()).toBe("");
   await box.evaluate((element) => {
     const clipboardData = new DataTransfer();
     clipboardData.items.add(new File(["PNG"], "shot.png"));
@@ -167,6 +174,7 @@ test("a first run says what to set up and offers the demo, within 150 KB", async
   Object.assign(world.env, { ANTHROPIC_API_KEY: "", OLLAMA_HOST: "" });
   const page = await openPage((await world.startHub()).url);
   await page.sees("npm install -g @openai/codex");
+  await page.sees("This page cannot trust settings");
   const bytes = await page.evaluate(() =>
     performance.getEntriesByType("resource").reduce((sum, it) => sum + it.transferSize, 0),
   );
@@ -176,7 +184,7 @@ test("a first run says what to set up and offers the demo, within 150 KB", async
   await page.sees("now lowers the case");
 });
 
-test("Accept names the files whose diff was shown, a failed check can be overruled, and Revert takes it back", async () => {
+test("Accept names the files whose diff was shown, a failed check and a hook can be overruled, and Revert takes it back", async () => {
   const world = await createWorld({ files: FILES, agents: [] });
   const { workspace } = await world.scripted("echo fresh > old/notes.txt", "--check", "test ! -e late.txt");
   const page = await openPage((await world.startHub()).url, DESKTOP, { expected: /409/ });
@@ -201,4 +209,24 @@ test("Accept names the files whose diff was shown, a failed check can be overrul
   await page.push("Revert");
   await page.getByRole("button", { name: "Accept" }).waitFor();
   expect(git(world.repo, "log", "--format=%s", "-1")).toBe('Revert "Change the files"');
+
+  // The header's controls are off until the revert has also rebuilt the workspace.
+  await expect.poll(() => page.getByLabel("Mode").isEnabled()).toBe(true);
+  rmSync(join(workspace, "late.txt"));
+  await world.open();
+  writeProgram(join(world.repo, ".git/hooks/pre-commit"), "echo 'Not on a Friday'; exit 1");
+  await page.sees("0 of 1 file viewed");
+  await page.push("Accept");
+  await page.getByLabel("Commit message").fill("Refresh the notes");
+  expect(await page.getByRole("button", { name: "Commit without hooks" }).count()).toBe(0);
+  await page.push("Commit to main");
+  await page.sees("To skip the hooks: press Commit without hooks");
+  await page.sees("The pre-commit hook refused it");
+  await page.reload();
+  await page.getByRole("button", { name: "Have it fixed" }).waitFor();
+  await page.inspect("hook");
+  await page.push("Accept");
+  await page.push("Commit without hooks");
+  await page.sees(/Accepted as \w+ on main/);
+  expect(git(world.repo, "show", "--format=%s", "--name-only")).toBe("Refresh the notes\n\nold/notes.txt");
 });
