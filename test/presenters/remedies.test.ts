@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { nextSteps } from "../../src/features/accept/blocked.js";
 import { alertText, TYPED_COMMANDS, withButtons } from "../../src/presenters/remedies.js";
 import { nameOf, SLASH_COMMANDS } from "../../src/surfaces/slash/interpreter.js";
+import { createApp } from "../support/app.js";
 import { ROOT } from "../support/environment.js";
+import { git } from "../support/files.js";
 
 const HERE = { id: 4 };
 const terminal = (what) => `\nThis page cannot ${what}. That takes a terminal on the computer.`;
@@ -94,4 +96,18 @@ test("each command that a message in the source names becomes a button, or is sa
   expect(shown.length).toBeGreaterThan(100);
   const unexplained = shown.filter((it) => /\bbaton [a-z]/.test(it) && !it.endsWith("a terminal on the computer."));
   expect(unexplained, "add the command to a table in presenters/remedies.ts").toEqual([]);
+});
+
+test("what it says to type does what the command would", async () => {
+  const { type, call, repo, wait, shellTask } = await createApp();
+  const follow = (message) => type(/type (\/.*?)\.?$/.exec(withButtons(message, { id: 1 }))[1]);
+  await shellTask("echo a > a.txt");
+  await type("/open 1");
+  await follow("To go on: baton rerun 1 --budget 3");
+  expect((await wait()).budgetUsd).toBe(3);
+  await follow("To allow it: baton policy allow --host a.test");
+  expect(JSON.stringify((await call("policy", {})).rules)).toContain("a.test");
+  expect(await follow("See them with: baton schedule list")).toContain("No schedules");
+  await follow("Write it: baton accept 1 --onto main --edit");
+  expect(git(repo, "log", "-1", "--format=%s")).toBe("MESSAGE");
 });
