@@ -1,4 +1,5 @@
-import { type Checkout, type GitOptions, gitList } from "./git.js";
+import { type Checkout, type GitOptions, splitList } from "./git.js";
+import { queryObjects } from "./object-query.js";
 
 // `diff-tree` is plumbing: it ignores the user's diff settings and runs no external program.
 
@@ -17,9 +18,6 @@ export interface ListOptions extends Pick<GitOptions, "encoding"> {
   paths?: string[];
 }
 
-/** After a run, several readers want the same list at the same moment. */
-const underWay = new Map<string, Promise<string[]>>();
-
 /** A submodule counts as one entry. */
 export async function listChanges(
   checkout: Checkout,
@@ -29,13 +27,7 @@ export async function listChanges(
 ): Promise<Change[]> {
   if (from === to) return [];
   const args = ["diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", from, to, "--", ...paths];
-  const key = JSON.stringify([checkout, args, encoding]);
-  if (!underWay.has(key))
-    underWay.set(
-      key,
-      gitList(checkout, args, { encoding }).finally(() => underWay.delete(key)),
-    );
-  const fields = await (underWay.get(key) as Promise<string[]>);
+  const fields = splitList(await queryObjects(checkout, [from, to], args, { encoding }));
   return fields.flatMap((field, index) => (index % 2 === 1 ? [] : parseChange(field, fields[index + 1] as string)));
 }
 

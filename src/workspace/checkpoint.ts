@@ -14,20 +14,24 @@ function refFolder({ key }: GitWorkspace): string {
   return `refs/baton/${key}/`;
 }
 
-/** Its parents are HEAD, the task's branch and whatever its ref held before, so that it keeps every commit made there. */
+/** HEAD, the task's branch and whatever the checkpoint's ref held before, so that it keeps every commit made there. */
+export async function checkpointParents(workspace: GitWorkspace, name: string): Promise<string[]> {
+  const branch = workspace.kind === "worktree" && workspace.branch ? [`refs/heads/${workspace.branch}`] : [];
+  const tips = ["HEAD", ...branch, refFolder(workspace) + name];
+  const found = await git(checkoutOf(workspace), ["rev-list", "--no-walk=unsorted", "--ignore-missing", ...tips, "--"]);
+  return found.split("\n").filter(Boolean);
+}
+
 export async function takeCheckpoint(
   workspace: GitWorkspace,
   name: string,
   known?: Files | Promise<Files>,
+  knownParents = checkpointParents(workspace, name),
 ): Promise<Checkpoint> {
   const checkout = checkoutOf(workspace);
   const ref = refFolder(workspace) + name;
-  const branch = workspace.kind === "worktree" && workspace.branch ? [`refs/heads/${workspace.branch}`] : [];
-  const [files, kept] = await Promise.all([
-    known ?? readFiles(workspace),
-    git(checkout, ["rev-list", "--no-walk=unsorted", "--ignore-missing", "HEAD", ...branch, ref, "--"]),
-  ]);
-  const parents = kept.split("\n").flatMap((parent) => (parent ? ["-p", parent] : []));
+  const [files, kept] = await Promise.all([known ?? readFiles(workspace), knownParents]);
+  const parents = kept.flatMap((parent) => ["-p", parent]);
   const args = ["commit-tree", files.tree, ...parents, "-m", `Baton checkpoint: ${name}`];
   const commit = await git(checkout, args, { env: BATON_IDENTITY });
   await keepSubmodules(files, ref);

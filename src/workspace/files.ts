@@ -93,8 +93,9 @@ class Stager {
 
 const ADD = "--add --remove --replace --stdin";
 
-async function stageFiles(stager: Stager): Promise<string[]> {
-  const [untracked, gone] = await Promise.all([stager.untracked(), stager.stageTracked()]);
+/** `listed` has the untracked files, if they are known. */
+async function stageFiles(stager: Stager, listed?: string[]): Promise<string[]> {
+  const [untracked, gone] = await Promise.all([listed ?? stager.untracked(), stager.stageTracked()]);
   // A folder that stands where a file was is listed only once the file has left the index.
   const isReplaced = gone.some((path) => existsSync(stager.onDisk(path)));
   return stager.stageUntracked(isReplaced ? await stager.untracked() : untracked);
@@ -102,7 +103,9 @@ async function stageFiles(stager: Stager): Promise<string[]> {
 
 /** In a worktree every file is the task's, whatever the agent has told the index about it. */
 async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<void> {
-  const entries = (await stager.list("ls-files", "-v", "--stage")).filter((entry) => !/^H 1[02]0/.test(entry));
+  const listing = await stager.list("ls-files", "-v", "--stage", "--others", "--exclude-standard");
+  const untracked = listing.flatMap((entry) => (entry.startsWith("? ") ? entry.slice(2) : []));
+  const entries = listing.filter((entry) => !/^(\? |H 1[02]0)/.test(entry));
   const paths = (pattern: RegExp): string[] =>
     entries.flatMap((it) => (pattern.test(it) ? it.slice(it.indexOf("\t") + 1) : []));
   await stager.update("--no-assume-unchanged --stdin", paths(/^[hs] /));
@@ -119,9 +122,12 @@ async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<void>
     gitlinks.filter((path) => !submodules.includes(path)),
   );
 
+  // If the index has just changed, so may what is untracked.
+  const passedOver = await stageFiles(stager, entries.length === 0 ? untracked : undefined);
+
   // Git looks inside a nested repository only if the index already has a file there.
-  const nested = (passedOver: string[]): string[] => passedOver.filter((path) => path.endsWith("/"));
-  for (let folders = nested(await stageFiles(stager)); folders.length > 0; ) {
+  const nested = (found: string[]): string[] => found.filter((path) => path.endsWith("/"));
+  for (let folders = nested(passedOver); folders.length > 0; ) {
     const placeholders = folders.map((folder) => `${folder}.baton-placeholder`);
     await stager.update(
       "--index-info",

@@ -6,10 +6,10 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Worktree } from "../core/workspace.js";
 import { checkoutOf, git, gitList, splitList, tryGit } from "./git.js";
+import { OBJECT_ID } from "./object-query.js";
 import { forgetOperation, unfinishedOperation } from "./unfinished.js";
 
 const OPERATION_HEADS = ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
-const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 const BYTES = { encoding: "latin1" } as const;
 
 /** Marks a rebase that can only be aborted in the worktree's own git folder, since its steps are in the private one. */

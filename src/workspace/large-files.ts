@@ -5,6 +5,7 @@ import { type Change, listChanges } from "./change-list.js";
 import { type Checkout, type GitOptions, git, gitList, tryGit } from "./git.js";
 import { STREAMED_BYTES } from "./git-settings.js";
 import { asBytes, gitChunks } from "./git-stream.js";
+import { queryObjects } from "./object-query.js";
 
 // Git holds both versions of a file in memory to compare them, and `--text`, `--binary` or an attribute makes it do so
 // whatever core.bigFileThreshold says. So large files are taken out of what git compares, and are read as streams.
@@ -26,7 +27,8 @@ export async function withSizes<T extends Change>(checkout: Checkout, changes: T
     if (isBlob(mode)) blobs.add(after);
   }
   const args = ["cat-file", "--buffer", "--batch-check=%(objectsize)"];
-  const lines = blobs.size > 0 ? (await git(checkout, args, { input: `${[...blobs].join("\n")}\n` })).split("\n") : [];
+  const input = [...blobs].map((blob) => `${blob}\n`).join("");
+  const lines = input ? (await queryObjects(checkout, [...blobs], args, { input })).split("\n") : [];
   // A missing object has no size. Whatever goes on to read it reports that.
   const sizes = new Map([...blobs].map((blob, index) => [blob, Number(lines[index]) || 0]));
   return changes.map((it) => ({ ...it, bytes: sizes.get(it.after) ?? 0, bytesBefore: sizes.get(it.before) ?? 0 }));

@@ -11,13 +11,17 @@ export interface Listing {
   secrets: string[];
 }
 
-async function untrackedIn(checkout: Checkout): Promise<string[]> {
-  const others = ["ls-files", "-z", "--others", "--exclude-standard"];
+/** `flags` can ask for the tracked files too. */
+async function filesIn(checkout: Checkout, ...flags: string[]): Promise<{ tracked: string[]; untracked: string[] }> {
+  const others = ["ls-files", "-z", "-t", "--others", "--exclude-standard"];
   const lists = await Promise.all([
-    gitList(checkout, others),
+    gitList(checkout, [...others, ...flags]),
     gitList(checkout, [...others, "--ignored", "--directory"]),
   ]);
-  return lists.flat().map((path) => join(checkout.root, path.replace(/\/$/, "")));
+  const found = { tracked: [] as string[], untracked: [] as string[] };
+  for (const entry of lists.flat())
+    found[entry.startsWith("?") ? "untracked" : "tracked"].push(join(checkout.root, entry.slice(2).replace(/\/$/, "")));
+  return found;
 }
 
 export async function listWorkspace(workspace: Workspace): Promise<Listing> {
@@ -25,14 +29,12 @@ export async function listWorkspace(workspace: Workspace): Promise<Listing> {
     const files = readdirSync(workspace.path).map((name) => join(workspace.path, name));
     return { files, secrets: files.filter(isCredentialPath) };
   }
-  const checkout = checkoutOf(workspace);
-  const [tracked, untracked, inMainCheckout] = await Promise.all([
-    gitList(checkout, ["ls-files", "-z"]),
-    untrackedIn(checkout),
-    workspace.kind === "worktree" ? untrackedIn(workspace.repository) : [],
+  const [{ tracked, untracked }, mainCheckout] = await Promise.all([
+    filesIn(checkoutOf(workspace), "--cached"),
+    workspace.kind === "worktree" ? filesIn(workspace.repository) : undefined,
   ]);
   return {
-    files: [...tracked.map((path) => join(checkout.root, path)), ...untracked],
-    secrets: [...untracked, ...inMainCheckout].filter(isCredentialPath),
+    files: [...tracked, ...untracked],
+    secrets: [...untracked, ...(mainCheckout?.untracked ?? [])].filter(isCredentialPath),
   };
 }

@@ -42,7 +42,6 @@ export async function createPrivateGit(
   const { gitDir, commonDir } = checkoutOf(worktree);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  const own = { root: worktree.path, gitDir: folder };
   const format = `--object-format=${worktree.base.length > 40 ? "sha256" : "sha1"}`;
   const [refs] = await Promise.all([
     userRefs(worktree.repository),
@@ -58,10 +57,10 @@ export async function createPrivateGit(
   for (const name of ["shallow", "info/exclude", "info/attributes"]) copy(commonDir, name);
   for (const name of readdirSync(gitDir).filter((it) => /^(index|sharedindex\..*)$/.test(it))) copy(gitDir, name);
 
-  const packed = Object.entries(refs).map(([name, object]) => `${object} ${name}\n`);
-  writeFileSync(join(folder, "packed-refs"), packed.join(""));
-  await git(own, ["symbolic-ref", "HEAD", `refs/heads/${branch ?? "baton-detached"}`]);
-  if (commit) await git(own, ["update-ref", ...(branch ? [] : ["--no-deref"]), "HEAD", commit]);
+  const ownRef = `refs/heads/${branch ?? "baton-detached"}`;
+  const packed = Object.entries({ ...refs, ...(branch && commit && { [ownRef]: commit }) });
+  writeFileSync(join(folder, "packed-refs"), packed.map(([name, object]) => `${object} ${name}\n`).join(""));
+  writeFileSync(join(folder, "HEAD"), commit && !branch ? `${commit}\n` : `ref: ${ownRef}\n`);
   writeFileSync(
     join(folder, "config"),
     withoutOverridden([...settings, ...OWN_SETTINGS])

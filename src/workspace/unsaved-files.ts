@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import type { Repository, Worktree } from "../core/workspace.js";
-import { gitList } from "./git.js";
+import { splitList } from "./git.js";
 import { asBytes, readable } from "./git-stream.js";
+import { queryObjects } from "./object-query.js";
 import { checkedOutSubmodules, GITLINK } from "./submodules.js";
 
 // The disk is compared with the tree directly. Git's own list of ignored files has gaps: it does not look inside a
@@ -9,8 +10,8 @@ import { checkedOutSubmodules, GITLINK } from "./submodules.js";
 
 /** A folder's path ends in a slash. */
 async function pathsInTree(repository: Repository, tree: string, prefix: string): Promise<string[]> {
-  const entries = await gitList(repository, ["ls-tree", "-r", "-t", "-z", tree], { encoding: "latin1" });
-  return entries.map((entry) => {
+  const listing = await queryObjects(repository, [tree], ["ls-tree", "-r", "-t", "-z", tree], { encoding: "latin1" });
+  return splitList(listing).map((entry) => {
     const isFolder = entry.startsWith("040000") || entry.startsWith(GITLINK);
     return `${prefix}${entry.slice(entry.indexOf("\t") + 1)}${isFolder ? "/" : ""}`;
   });

@@ -6,7 +6,7 @@ import type { Check, GitWorkspace, Worktree } from "../../core/workspace.js";
 import { availableBranch, isTakenOver, unusedBranch } from "../../workspace/branches.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { checkEdits } from "../../workspace/check-edits.js";
-import { restoreCheckpoint, takeCheckpoint } from "../../workspace/checkpoint.js";
+import { checkpointParents, restoreCheckpoint, takeCheckpoint } from "../../workspace/checkpoint.js";
 import { clearSettledNotes } from "../../workspace/conflicts.js";
 import { currentTree, type Files, readFiles } from "../../workspace/files.js";
 import { MissingFolder, tryGit } from "../../workspace/git.js";
@@ -28,9 +28,10 @@ export async function takeSnapshot(
   files?: Files | Promise<Files>,
 ): Promise<Snapshot> {
   if (workspace.kind !== "worktree") return takeCheckpoint(workspace, name, files);
+  const parents = checkpointParents(workspace, name);
   const [checkpoint, base, unfinished] = await Promise.all([
-    takeCheckpoint(workspace, name, files),
-    mergeBase(workspace),
+    takeCheckpoint(workspace, name, files, parents),
+    parents.then(([head]) => (head === workspace.base ? head : mergeBase(workspace))),
     describeUnfinished(workspace),
   ]);
   return { ...checkpoint, base, unfinished };
