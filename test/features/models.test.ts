@@ -4,22 +4,8 @@ import { faultOf, retryAfterMs } from "../../src/models/errors.js";
 import { estimateCost } from "../../src/models/prices.js";
 import { findModel, knownProviders } from "../../src/models/providers.js";
 import { createApp } from "../support/app.js";
-import { fail, read, say, think, tool, write } from "../support/model/replies.js";
-
-async function withModels(settings = {}) {
-  const app = await createApp({ files: { "big.txt": "some words in a line\n".repeat(60) } });
-  const compatible = { baseUrl: `${app.model.url}/v1` };
-  app.settings({
-    providers: { mine: compatible, groq: compatible, cerebras: compatible },
-    routing: { default: "builtin" },
-    ...settings,
-  });
-  Object.assign(app.env, { OPENAI_API_KEY: "dummy-openai-key", GEMINI_API_KEY: "dummy-gemini-key" });
-  return {
-    ...app,
-    run: (model, input) => app.callAndWait("new", { request: "Go", agent: "builtin", model, ...input }),
-  };
-}
+import { withModels } from "../support/model/app.js";
+import { read, say, think, tool, write } from "../support/model/replies.js";
 
 test("a model's name is resolved and checked when it is chosen", async () => {
   const { type } = await withModels();
@@ -135,38 +121,4 @@ test("sub-agents get a cheaper or a stronger model by their kind of work, and ar
     "claude-opus-5-5",
   ]);
   expect(JSON.stringify(await call("events", { task: 1 }))).toContain('"subagent":"Refactor the parser"');
-});
-
-test("300 steps go through compaction, an outage, a rate limit and two changes of provider", async () => {
-  const chain = ["anthropic:claude-sonnet-5-5", "openai:gpt-6.1-sol", "gemini:gemini-3.1-pro-preview"];
-  const details = Object.fromEntries(chain.map((name) => [name, { contextWindow: 24_000 }]));
-  const {
-    model,
-    run,
-    read: readFile,
-  } = await withModels({
-    maxSteps: 400,
-    models: { fallback: chain.slice(1), details },
-    timeouts: { outageSeconds: 20 },
-  });
-  const faults = {
-    60: [fail("server"), fail("server")],
-    110: [fail("rate-limit", { retryAfter: 1 })],
-    150: [fail("no-credit")],
-    // Every provider is down, so the run waits and starts again with the first.
-    200: Array(6).fill(fail("server")),
-    250: [fail("auth"), fail("auth")],
-  };
-  let step = 0;
-  model.always(({ tools }) => {
-    if (tools.length === 0) return say("THE NOTES");
-    if (faults[step]?.length) return faults[step].shift();
-    if (++step > 300) return say("Done.");
-    return [think(`Step ${step}`), step % 50 === 0 ? write("step.txt", `${step}`) : read("big.txt")];
-  });
-  const { state, runs, workspace } = await run(chain[0], { effort: "high" });
-  expect([state, runs.length, readFile("step.txt", workspace), model.problems]).toEqual(["ready", 1, "300", []]);
-  const compacted = model.requests.filter(({ tools }) => tools.length === 0).map((it) => it.model);
-  expect(new Set(compacted)).toEqual(new Set(chain.map((name) => name.split(":")[1])));
-  expect(model.requests.at(-1).text).toMatch(/Go[\s\S]*Carry on/);
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { createApp } from "../support/app.js";
+import { BOT_TOKEN, startTelegram } from "../support/telegram.js";
 
 test("agents, providers and doctor say what is ready", async () => {
   const { call } = await createApp();
@@ -45,8 +46,16 @@ test("with no hub, phone, bot or node, their actions say so", async () => {
   expect([await call("stop-hub"), await call("stop-node-server"), await call("unpair"), await call("devices")]).toEqual(
     [{ stopped: false }, { stopped: false }, { revoked: 0 }, []],
   );
+  expect(await refusal("nodes")).toContain("baton node server");
   expect(await refusal("devices", { revoke: "abc" })).toContain("No device");
   expect(await refusal("check-bot", { token: "nonsense" })).toContain("@BotFather");
   expect(await refusal("invite-node", { name: "auto" })).toContain("not auto");
   expect(read((await call("install-service", { port: 4300 })).path, "/")).toContain(env.BATON_HOME);
+});
+
+test("Telegram is asked whose token it is", async () => {
+  const { apiRoot } = await startTelegram();
+  const { call, refusal } = await createApp({ settings: { telegram: { apiRoot } } });
+  expect((await call("check-bot", { token: BOT_TOKEN })).username).toMatch(/bot$/);
+  expect(await refusal("check-bot", { token: "1:other" })).toContain("did not accept the token");
 });

@@ -67,3 +67,12 @@ test("a command runs in the task's folder, and gives its exit code", async () =>
   expect((await call("exec", { task: 1, command: ["sh", "-c", "pwd > here; exit 7"] })).exitCode).toBe(7);
   expect(read("here", workspace)).toBe(`${workspace}\n`);
 });
+
+test("a preview needs a dev command, and stopping none is no error", async () => {
+  const { agent, call, callAndWait, refusal, warnings } = await createApp();
+  agent.script(say("Done."));
+  await callAndWait("new", { request: "Work" });
+  expect(await refusal("preview", { task: 1 })).toContain("No dev command is set");
+  expect(await call("preview", { task: 1, stop: true })).toMatchObject({ running: false });
+  expect(warnings).toContain("Task 1 had no preview.");
+});
