@@ -30,11 +30,14 @@ export function proposeChecks(root: string): Proposal {
     return typeof script === "string" && !script.includes("no test specified");
   });
   const usesPytest = has("pytest.ini") || has("conftest.py") || read("pyproject.toml").includes("pytest");
+  // A project may commit uv.lock while this user has installed it with pip, and has no uv.
+  const venv = read(".venv/pyvenv.cfg") || read("venv/pyvenv.cfg");
+  const usesUv = has("uv.lock") && (!venv || /^uv = /m.test(venv));
   const checks = [
     ...scripts.map((name) => (name === "test" && tool !== "bun" ? `${tool} test` : `${tool} run ${name}`)),
     ...(has("Cargo.toml") ? ["cargo test"] : []),
     ...(has("go.mod") ? ["go test ./..."] : []),
-    ...(usesPytest ? [has("uv.lock") ? "uv run pytest" : "python3 -m pytest"] : []),
+    ...(usesPytest ? [usesUv ? "uv run pytest" : "python3 -m pytest"] : []),
     ...(has("gradlew") ? ["./gradlew test"] : []),
     ...(has("pom.xml") ? ["mvn test"] : []),
   ];

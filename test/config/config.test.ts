@@ -88,6 +88,10 @@ test.for([
   ],
   [{ "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, []],
   [{ "pyproject.toml": "[tool.pytest]", "go.mod": "" }, ["go test ./...", "python3 -m pytest"]],
+  [{ "pytest.ini": "", "uv.lock": "" }, ["uv run pytest"]],
+  [{ "pytest.ini": "", "uv.lock": "", ".venv/pyvenv.cfg": "home = /usr/bin\nuv = 0.9.0\n" }, ["uv run pytest"]],
+  [{ "pytest.ini": "", "uv.lock": "", ".venv/pyvenv.cfg": "home = /usr/bin\n" }, ["python3 -m pytest"]],
+  [{ "pytest.ini": "", "uv.lock": "", "venv/pyvenv.cfg": "home = /usr/bin\n" }, ["python3 -m pytest"]],
   [{ Makefile: "all:\r\ntest: all\r\n" }, ["make test"]],
 ])("%j suggests %j", ([files, checks]) => {
   const root = scratchFolder();
