@@ -41,9 +41,12 @@ export interface CheckOptions {
   track(pid: number): void;
 }
 
+/** People type `source .venv/bin/activate`, and the sh of Debian and Ubuntu knows that command only as a dot. */
+const withSource = (command: string): string => (/\bsource\s/.test(command) ? `alias source=.\n${command}` : command);
+
 export async function runCheck(command: string, options: CheckOptions): Promise<CheckResult> {
   const started = performance.now();
-  const { output, exit } = await runShell(command, { ...options, outputChars: OUTPUT_CHARS });
+  const { output, exit } = await runShell(withSource(command), { ...options, outputChars: OUTPUT_CHARS });
   const durationMs = Math.round(performance.now() - started);
   if (exit === "timeout") {
     const reason = `It was ended after ${options.timeoutMs / 1000} s (timeouts.checkSeconds).`;
