@@ -369,6 +369,20 @@ test("variables that point into the checkout point at the worktree", async () =>
   expect(workspaceVariables({ VIRTUAL_ENV: `${folder}/outside` }, worktree)).toEqual({ PYTHONPATH: `${path}/src` });
 });
 
+test.for([
+  ["a Python on PATH", "opt/lib/python3.13/site-packages", "opt/bin"],
+  ["Debian's Python", "local/lib/python3.11/dist-packages", "local/bin"],
+  ["pyenv", ".pyenv/versions/3.13.1/lib/python3.13/site-packages", ".pyenv/shims"],
+  ["pip install --user", ".local/lib/python3.13/site-packages", "bin"],
+])("with %s and no venv, an editable install imports the workspace", async ([, site, bin]) => {
+  const { folder, repo, ready } = project();
+  writeFiles(folder, { [`${site}/app.pth`]: `${repo}/src\n`, [`${site}/other.pth`]: `${folder}/other\n` });
+  const { worktree, path } = await ready();
+  const env = { HOME: folder, PATH: join(folder, bin) };
+  expect(workspaceVariables(env, worktree)).toEqual({ PYTHONPATH: `${path}/src` });
+  expect(workspaceVariables({ ...env, VIRTUAL_ENV: `${path}/.venv` }, worktree)).toEqual({});
+});
+
 test("what can be made again is told from what may be someone's work", () => {
   const folder = scratchFolder();
   writeFiles(folder, emptyFiles(["py/pyvenv.cfg", "cache/CACHEDIR.TAG", "Cargo.toml"]));

@@ -38,7 +38,7 @@ export interface Supervisor {
 }
 
 export function hiddenCheckoutHint(checkout: string): string {
-  return `The main checkout, ${checkout}, is hidden in Baton's sandbox, so that only the task's own files are used. To show it, set sandbox.showCheckout.`;
+  return `The main checkout, ${checkout}, is hidden in Baton's sandbox, so that only the task's own files are used. Use a relative path, or a venv inside the checkout. sandbox.showCheckout shows it, but a check may then pass without testing the change.`;
 }
 
 /** The git folder and the workspace may lie inside a hidden checkout, and are in view all the same. */

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
-import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
+import { delimiter, isAbsolute, join, relative } from "node:path";
 import type { Environment } from "../../core/agent.js";
 import { hasPrefix } from "../../core/agent.js";
 import { isCredentialPath } from "../../core/credentials.js";
 import type { Workspace, Worktree } from "../../core/workspace.js";
 import { homePaths, isInside, statOf } from "../../system/paths.js";
-import { mentionsOf, namesIn, readPlainFile, resolveLinks, sitePackagesOf } from "./paths.js";
+import { editableVariables } from "./editable-installs.js";
+import { mentionsOf, readPlainFile, resolveLinks } from "./paths.js";
 
 /** They say where Baton and git keep their own files, which no worktree has. */
 const NEVER_MOVED = /^(HOME|OLDPWD|_|TMPDIR|SSH_AUTH_SOCK|(BATON|GIT|XDG)_.*)$/;
@@ -88,26 +89,4 @@ function pnpmVariables(env: Environment, { path }: Worktree, folder: string): Re
   const name = "pnpm_config_verify_deps_before_run";
   const isPnpms = [folder, ""].some((it) => existsSync(join(path, it, "node_modules", ".pnpm")));
   return isPnpms && env[name] === undefined ? { [name]: "false" } : {};
-}
-
-/** The folders that an editable install adds to Python's path: by a line of a .pth file, or in setuptools' finder. */
-function importedFolders(file: string): string[] {
-  if (file.endsWith(".pth")) return (readPlainFile(file) ?? "").split("\n").filter(isAbsolute);
-  if (!/__editable__.*_finder\.py$/.test(file)) return [];
-  const [mapping = ""] = /^MAPPING\b.*/m.exec(readPlainFile(file) ?? "") ?? [];
-  return [...mapping.matchAll(/: '(\/[^']+)'/g)].map(([, module = ""]) => dirname(module));
-}
-
-/** Poetry and conda keep the environment outside the checkout, so it is not copied, and it imports the checkout. */
-function editableVariables(env: Environment, { repository, path }: Worktree): Record<string, string> {
-  const prefix = env.VIRTUAL_ENV ?? env.CONDA_PREFIX;
-  if (!prefix || !isAbsolute(prefix) || isInside(prefix, path)) return {};
-  const present = env.PYTHONPATH?.split(delimiter) ?? [];
-  const folders = sitePackagesOf(resolveLinks(prefix))
-    .flatMap((site) => namesIn(site).flatMap((name) => importedFolders(join(site, name))))
-    .map(resolveLinks)
-    .filter((it) => isInside(it, repository.root))
-    .map((it) => join(path, relative(repository.root, it)))
-    .filter((it) => !present.includes(it));
-  return folders.length > 0 ? { PYTHONPATH: [...present, ...new Set(folders)].join(delimiter) } : {};
 }
