@@ -71,7 +71,11 @@ async function asCommonJs(contents) {
     format: "cjs",
     platform: "node",
     supported: { "dynamic-import": false },
-    define: { "import.meta.url": "importMetaUrl" },
+    define: {
+      "import.meta.url": "importMetaUrl",
+      "import.meta.filename": "__filename",
+      "import.meta.dirname": "require.folder",
+    },
     banner: text.includes("import.meta.url") ? MODULE_URL : '"use strict";',
     minifyWhitespace: true,
     minifySyntax: true,
@@ -111,6 +115,10 @@ function planPacking({ outputs }) {
   return plan;
 }
 
+/** esbuild leaves regular expressions as they are, and one other character doubles the size of the text in memory. */
+const asAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** A chunk's file and source map. Its first line holds the digest that names the map, and its bytecode once it has run. */
 function filesOf(name, packed, chunks) {
   const define = (it) =>
@@ -122,7 +130,8 @@ function filesOf(name, packed, chunks) {
     sections.push({ offset: { line, column: 0 }, map });
     line += code.split("\n").length - 1;
   }
-  const code = pieces.map((it) => it.code).join("");
+  const joined = pieces.map((it) => it.code).join("");
+  const code = packed.length > 0 ? asAscii(joined) : joined;
   const map = JSON.stringify({ version: 3, sections });
   const digest = hash("sha256", name + code + map).slice(0, 16);
   return [

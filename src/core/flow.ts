@@ -80,11 +80,18 @@ export interface Flow {
 }
 
 let registered: readonly Flow[] = [];
+let traitsByRole = new Map<string, RoleTraits>();
+let initialFields: [string, unknown][] = [];
 
 /** The list is the same for the life of a process, so it is set once and not passed to every function. */
 export function registerFlows(all: readonly Flow[]): void {
   registered = all;
+  traitsByRole = new Map(all.flatMap(({ roles = {} }) => Object.entries(roles)).reverse());
+  initialFields = all.flatMap(({ initial = {} }) => Object.entries(initial));
 }
+
+/** Each field that a flow adds to a task, with its first value. */
+export const flowFields = (): readonly [string, unknown][] => initialFields;
 
 export const flows = (): readonly Flow[] => registered;
 
@@ -104,10 +111,9 @@ export function mergeFlows<T extends object>(ask: (flow: Flow) => T | undefined)
 
 export const flowOf = ({ kind }: Task): Flow | undefined => registered.find((flow) => flow.kind === kind);
 
-export const traitsOf = (role: Role | undefined): RoleTraits => (role && askFlows((it) => it.roles?.[role])) ?? {};
+export const traitsOf = (role: Role | undefined): RoleTraits => (role && traitsByRole.get(role)) ?? {};
 
-export const isRole = (name: unknown): name is Role =>
-  registered.some((it) => Object.hasOwn(it.roles ?? {}, `${name}`));
+export const isRole = (name: unknown): name is Role => traitsByRole.has(`${name}`);
 
 export function requestHandler<Kind extends Request["kind"]>(kind: Kind): RequestHandler<Kind> | undefined {
   return askFlows((flow) => flow.requests?.[kind] as RequestHandler<Kind> | undefined);

@@ -117,13 +117,16 @@ export class Secrets {
     if (Array.isArray(value)) return value.map((item) => this.redact(item)) as T;
     if (typeof value !== "object" || value === null) return value;
     const copy = { ...value };
-    for (const key in copy) copy[key] = this.redact(copy[key]);
+    // Most fields of a task's view are empty, and a list has thousands of them.
+    for (const key in copy) if (copy[key]) copy[key] = this.redact(copy[key]);
     return copy;
   }
 
   #redactText(text: string): string {
     let known = text;
-    for (const [value, name] of this.#known) known = known.replaceAll(value, `${REDACTED_MARK}${name}]`);
+    this.#known.forEach((name, value) => {
+      if (known.includes(value)) known = known.replaceAll(value, `${REDACTED_MARK}${name}]`);
+    });
     return known.replace(ANY_FORMAT, (_, ...groups) => `${REDACTED_MARK}${KINDS[groups.findIndex(Boolean)]}]`);
   }
 }

@@ -1,6 +1,5 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
 import type { Agent, Environment } from "../core/agent.js";
 import type { Actor } from "../core/events.js";
@@ -105,7 +104,7 @@ export function logFile(home: HomePaths, name = "baton"): string {
 export function logError(home: HomePaths, error: unknown): string {
   try {
     const file = logFile(home);
-    const details = withSourceLines(inspect(error), fileURLToPath(new URL(".", import.meta.url)));
+    const details = withSourceLines(inspect(error), import.meta.dirname);
     appendFileSync(file, `${new Date().toISOString()} [${process.pid}] ${new Secrets(process.env).redact(details)}\n`);
     return `The details are in ${file}`;
   } catch {

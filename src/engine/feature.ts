@@ -28,6 +28,8 @@ export interface Feature {
   steps?(): Promise<Partial<Record<Role, StepRunner>>>;
   /** Acts on time that has passed. It is called before each action, and every second while one waits. */
   catchUp?(app: App): void | Promise<void>;
+  /** The same, for what is only shown. An action that starts a task does not wait for it. */
+  refresh?(app: App): Promise<void>;
   /** Wakes the tasks that wait for this one. It runs in the transaction of every change to a task, so it must be quick. */
   onTaskChange?(store: Store, before: Task, after: Task): void;
   /** Mends its storage for a task that a restore has brought back, and that the backup knew nothing of. */

@@ -11,7 +11,6 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import manifest from "../../package.json" with { type: "json" };
 import { ONLY } from "../store/collections.js";
 import type { HomePaths } from "../system/paths.js";
@@ -20,7 +19,7 @@ import { type App, logFile } from "./app.js";
 import { HUB, type HubRecord } from "./storage.js";
 
 export const DEFAULT_PORT = 4242;
-export const CLI_SCRIPT = fileURLToPath(new URL("./cli.js", import.meta.url));
+export const CLI_SCRIPT = join(import.meta.dirname, "cli.js");
 
 export const thisBuild = (): string => `${manifest.version}+${Math.round(statSync(CLI_SCRIPT).mtimeMs)}`;
 

@@ -1,6 +1,5 @@
 import { readdirSync } from "node:fs";
 import { basename, join, parse } from "node:path";
-import { fileURLToPath } from "node:url";
 import { readDocument } from "../config/documents.js";
 import { splitFrontMatter } from "../config/front-matter.js";
 import type { Configuration } from "../config/load.js";
@@ -42,7 +41,7 @@ interface Description {
 
 /** Each use is a process of its own, so a skill sees no key and cannot take the run down. */
 async function askScript(path: string, request: SkillRequest, runtime: ExtensionRuntime): Promise<string> {
-  const argv = [process.execPath, "--no-warnings", fileURLToPath(new URL("./skill.mjs", import.meta.url)), path];
+  const argv = [process.execPath, "--no-warnings", join(import.meta.dirname, "skill.mjs"), path];
   const options = {
     ...runtime,
     env: withoutSecrets(runtime.env),

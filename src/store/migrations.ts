@@ -1,4 +1,4 @@
-import { flows } from "../core/flow.js";
+import { flowFields } from "../core/flow.js";
 import type { Task, TaskKind } from "../core/task.js";
 
 /**
@@ -103,8 +103,6 @@ const KIND_FIELDS = ["act", "debate", "race", "chat"];
 export function upgradeTask(stored: Partial<Task>): Task {
   stored.kind ??= (KIND_FIELDS.find((field) => stored[field as keyof Task]) ?? "change") as TaskKind;
   // In place, since a list reads many tasks and copying each is slow.
-  for (const { initial = {} } of flows())
-    for (const [field, value] of Object.entries(initial))
-      if (!(field in stored)) Object.assign(stored, { [field]: value });
+  for (const [field, value] of flowFields()) if (!(field in stored)) Reflect.set(stored, field, value);
   return stored as Task;
 }

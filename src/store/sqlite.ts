@@ -44,7 +44,7 @@ export const bindingFile = (): string => loadBinding().file;
 /** The library's JavaScript is bundled, so it cannot find its compiled half by itself. */
 function loadBinding(): { file: string; module: unknown } {
   try {
-    const require = createRequire(import.meta.url);
+    const require = createRequire(import.meta.filename);
     binding ??= { file: require.resolve(BINDING), module: require(BINDING) };
     return binding;
   } catch (error) {

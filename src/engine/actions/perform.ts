@@ -32,7 +32,7 @@ export async function perform(action: Action, input: unknown, context: ActionCon
   const excess = await checkAccess(action, parsed.data as object, context);
   if (excess) refuse(excess);
 
-  await recoverFor(context);
+  await recoverFor(context, { refresh: !action.command?.startsTask });
   try {
     // Whatever is said to a task or shown of it may hold one of its secrets, which this shell need not have.
     const { task } = parsed.data as { task?: unknown };

@@ -14,9 +14,9 @@ import type { ActionContext } from "./action.js";
 // Housekeeping that fails, as on a full disk, must not hide the tasks or make a stored answer look lost.
 // An agent does none of it: a worker that it started would inherit its environment.
 
-export async function recoverFor({ app, actor, warn }: ActionContext): Promise<void> {
+export async function recoverFor({ app, actor, warn }: ActionContext, { refresh = true } = {}): Promise<void> {
   if (isInsideRun(actor) || app.fault) return;
-  await recoverDeadClaims(app).catch((error) => warn(explainError(app.home, error)));
+  await recoverDeadClaims(app, { refresh }).catch((error) => warn(explainError(app.home, error)));
 }
 
 export function startQueuedWork({ app, actor, warn }: ActionContext, { supply = false } = {}): void {

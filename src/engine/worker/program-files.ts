@@ -1,11 +1,10 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { bindingFile } from "../../store/sqlite.js";
 
 // An upgrade replaces these files while workers and the hub are running.
 
-export const WORKER_SCRIPT = fileURLToPath(new URL("./worker.js", import.meta.url));
+export const WORKER_SCRIPT = join(import.meta.dirname, "worker.js");
 
 export const canStartWorker = (): boolean => existsSync(WORKER_SCRIPT) && existsSync(bindingFile());
 

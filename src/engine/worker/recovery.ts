@@ -9,8 +9,11 @@ import { schedule } from "./scheduler.js";
 const RECOVERY_INTERVAL_MS = 1000;
 
 /** Clears up after every claim whose owner has died, every lease that has run out, and limits that have changed. */
-export async function recoverDeadClaims(app: App): Promise<void> {
-  for (const feature of Object.values(app.features)) await feature.catchUp?.(app);
+export async function recoverDeadClaims(app: App, { refresh = true } = {}): Promise<void> {
+  for (const feature of Object.values(app.features)) {
+    if (feature.catchUp) await feature.catchUp(app);
+    if (feature.refresh && refresh) await feature.refresh(app);
+  }
   for (const claim of app.store.claims.all()) {
     if (isAlive(claim.owner) || requeueAfterUpgrade(app, claim)) continue;
     // Rare, and it needs git, so `list` does not load it otherwise.

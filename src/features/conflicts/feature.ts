@@ -7,7 +7,7 @@ export default defineFeature({
   flow: conflictFlow,
   storage,
   onTaskChange: noteReadyChange,
-  async catchUp(app) {
+  async refresh(app) {
     for (const [key, branch] of app.store.collection(storage.WATCHED_BRANCHES).entries())
       if (stampOf(branch) !== branch.compared) await (await import("./compare.js")).compareReadyTasks(app, key, branch);
   },

@@ -9,7 +9,6 @@ import { MAX_HANDOFF_BYTES, WORKER_ACTIONS } from "../../features/handoff/worker
 import { hubToken } from "../../features/hub/actions.js";
 import { feed } from "./feed.js";
 import { answerCall, statusOf } from "./gateway.js";
-import { openApiDocument } from "./openapi.js";
 import { guards, jsonBody } from "./requests.js";
 import { serveWebApp, strictHeaders } from "./static-files.js";
 
@@ -48,7 +47,7 @@ export function createApi(context: ActionContext, build: string): Hono {
   }
 
   api.use("/api/*", ...guards(hubToken(app), "baton ui --json", MAX_BODY_BYTES));
-  api.get("/api/openapi.json", async (c) => c.json(await openApiDocument()));
+  api.get("/api/openapi.json", async (c) => c.json(await (await import("./openapi.js")).openApiDocument()));
   api.get("/api/tasks", (c) =>
     respond(c, { name: "list", input: { state: c.req.query("state"), all: c.req.query("all") !== undefined } }),
   );

@@ -1,3 +1,5 @@
+// From the vendors' copy of zod, so that the one which every command loads stays small.
+import { toJSONSchema } from "zod";
 import * as z from "zod/mini";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Action } from "../../engine/actions/action.js";
@@ -29,7 +31,7 @@ export async function openApiDocument(): Promise<object> {
 
   /** Objects stay open, since a later release may add fields. */
   function json(source: z.ZodMiniType): object {
-    const written = JSON.stringify(z.toJSONSchema(z.object({ it: source }), { io: "input" }));
+    const written = JSON.stringify(toJSONSchema(z.object({ it: source }), { io: "input" }));
     const { $defs, properties } = JSON.parse(written.replaceAll('"#/$defs/', '"#/components/schemas/'));
     Object.assign(schemas, $defs);
     return { "application/json": { schema: properties.it } };

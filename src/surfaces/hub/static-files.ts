@@ -1,12 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import type { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { getMimeType } from "hono/utils/mime";
 
-export const WEB_FOLDER = fileURLToPath(new URL("./web", import.meta.url));
+export const WEB_FOLDER = join(import.meta.dirname, "web");
 
 const OWN = ["'self'"];
 

@@ -44,7 +44,22 @@ function compile(file: string): Chunk {
   return cache.compile(source, digest, scriptName(digest)).runInThisContext();
 }
 
+/** Node takes milliseconds to compile each of these, and a command that only reads never calls into them. */
+const LOADED_ON_USE = new Set(["node:child_process", "node:fs/promises", "node:os", "node:timers/promises"]);
+
+function onFirstUse(name: string): object {
+  return new Proxy(
+    {},
+    {
+      get: (_, key) => require(name)[key],
+      ownKeys: () => Reflect.ownKeys(require(name)),
+      getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(require(name), key),
+    },
+  );
+}
+
 export function load(name: string): unknown {
+  if (LOADED_ON_USE.has(name)) return onFirstUse(name);
   if (!name.startsWith("./")) return require(name);
   let module = modules.get(name);
   if (!module) {
@@ -55,6 +70,8 @@ export function load(name: string): unknown {
   }
   return module.exports;
 }
+
+load.folder = __dirname;
 
 /** For a file that brings other chunks with it. */
 load.define = (name: string, chunk: Chunk): void => void packed.set(name, chunk);

@@ -1,6 +1,7 @@
 import { fromJsonSchema, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import * as z from "zod/mini";
+// From the vendors' copy of zod, so that the one which every command loads stays small.
+import { toJSONSchema } from "zod";
 import manifest from "../../../package.json" with { type: "json" };
 import type { ActionContext } from "../../engine/actions/action.js";
 import { explainError } from "../../engine/errors.js";
@@ -21,7 +22,7 @@ export async function serveMcp(caller: ActionContext): Promise<void> {
   serveStdio(() => {
     const server = new McpServer({ name: "baton", version: manifest.version });
     for (const { tool = "", name, summary, input, readOnly = false } of tools) {
-      const schema = z.toJSONSchema(input, { io: "input" });
+      const schema = toJSONSchema(input, { io: "input" });
       for (const field of WITHHELD) delete schema.properties?.[field];
       server.registerTool(
         tool,

@@ -21,6 +21,8 @@ export async function reportStart(session: Session, task: TaskView, { wait }: In
   session.say(() => progressOf(task).join("\n"));
   session.say((paint) => renderWarnings(task, paint));
   if (!session.json) session.say((paint) => renderNext(task, paint));
+  // Closing the database would checkpoint and sync it, which the worker does when it ends.
+  process.once("beforeExit", () => process.exit());
   return undefined;
 }
 
