@@ -51,6 +51,7 @@ type FlowEvent = { [Type in keyof FlowEvents]: { type: Type } & FlowEvents[Type]
 export type StateEvent =
   | FlowEvent
   | { type: "task.configured"; choices?: Partial<RunOptions>; scheduling?: Scheduling }
+  | { type: "checks.replaced"; checks: string[] }
   | { type: "task.attached"; attachments: Attachment[] }
   | { type: "task.renamed"; title: string; follows?: boolean }
   | { type: "commit-message.edited"; text: string }

@@ -61,6 +61,12 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
   switch (event.type) {
     case "task.configured":
       return { choices: { ...task.choices, ...event.choices }, scheduling: event.scheduling ?? task.scheduling };
+    case "checks.replaced":
+      return {
+        checks: event.checks,
+        lastChecked: undefined,
+        obstacle: task.obstacle && { ...task.obstacle, checks: [] },
+      };
     case "task.attached": {
       const added = event.attachments.map((it) => ({ ...it, afterRun: task.runs.length }));
       const text = `The person attached: ${added.map(({ path }) => path).join(", ")}`;

@@ -156,3 +156,19 @@ test("bad input is refused in plain words, and makes no task", async () => {
   expect(await refusal("open", { task: 9 })).toContain("no task 9");
   expect(await call("list", { all: true })).toEqual([]);
 });
+
+test("a mistyped check is replaced by a rerun, and only at this computer", async () => {
+  const { agent, call, callAndWait, refusal } = await createApp();
+  agent.script(write("a.txt", "a"), say("Added."), say("Nothing more."));
+  const { failure } = await callAndWait("new", { request: "Add a", checks: ["tset -s a.txt"] });
+  expect(failure).toMatchObject({ kind: "setup", message: expect.stringContaining("--check") });
+  await refusal("accept", { task: 1 });
+  const corrected = { task: 1, checks: ["test -s a.txt"] };
+  expect(await refusal("rerun", corrected, { as: "remote" })).toContain("Replacing a task's checks");
+  expect(await callAndWait("rerun", corrected)).toMatchObject({
+    state: "ready",
+    checks: [{ command: "test -s a.txt", passed: true }],
+  });
+  await call("accept", { task: 1 });
+  expect((await call("open", { task: 1 })).state).toBe("done");
+});

@@ -6,7 +6,7 @@ import type { Snapshot, Task } from "../../core/task.js";
 import type { CheckResult } from "../../core/workspace.js";
 import { findConflicts } from "../../workspace/conflicts.js";
 
-function adviceFor({ id, repo }: Task, { missingProgram = "", folder = "" }: CheckResult): string {
+function adviceFor({ id, repo, checks }: Task, { command, missingProgram = "", folder = "" }: CheckResult): string {
   const install = proposeChecks(join(repo, folder)).setup ?? proposeChecks(repo).setup;
   const isPackageManager = install?.startsWith(`${missingProgram} `);
   const dependencies = `If it is a dependency of the project, install that in ${repo}${install ? ` (${install})` : ""} or set "setup"`;
@@ -14,7 +14,8 @@ function adviceFor({ id, repo }: Task, { missingProgram = "", folder = "" }: Che
   const steps = isPackageManager
     ? `Install it; if that changes your PATH, add --refresh-env`
     : `${dependencies}. Otherwise ${tool}`;
-  return `${steps}. Then: baton rerun ${id}`;
+  const mistyped = checks.includes(command) ? "If the check is mistyped, give the right one with --check. " : "";
+  return `${mistyped}${steps}. Then: baton rerun ${id}`;
 }
 
 /** What these results mean for the task. No agent can repair a program that is not installed. */

@@ -6,7 +6,7 @@ import { continuation, queue, refuseIfDone, refuseIfRunning, STOPPED, withdraw }
 import { MODE_SUMMARIES } from "../../../core/mode.js";
 import { activeRun, isBusyExternally, leadRun, type RunOptions, stateOf, type Task } from "../../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
-import { choices, flag, mode, node, taskId, text, toggle } from "../../../engine/actions/fields.js";
+import { choices, flag, mode, node, taskId, text, textList, toggle } from "../../../engine/actions/fields.js";
 import { taskView, taskWith } from "../../../engine/actions/outputs.js";
 import { currentView } from "../../../engine/actions/task-queries.js";
 import { confirmation, omitUndefined, updateIdleTask, updateOpenTask } from "../../../engine/actions/task-updates.js";
@@ -161,6 +161,7 @@ const rerunning = z.object({
   message: z.optional(text),
   ...choices,
   node,
+  checks: flag("--check <command>", "replace the checks that the task was given (repeatable)", textList),
   refreshEnv: flag("--refresh-env", "replace the task's environment variables with your current ones", toggle),
 });
 
@@ -200,6 +201,7 @@ export const rerun = defineAction({
   input: rerunning,
   output: taskView,
   access: PEOPLE,
+  restrict: ({ checks }) => (checks?.length ? "Replacing a task's checks" : undefined),
   command: {
     usage: "rerun <task> [message|-]",
     help: { group: "Answer and direct", example: 'baton rerun 4 "also cover the timeout case"' },
@@ -207,7 +209,7 @@ export const rerun = defineAction({
     slash: ["rerun", "continue"],
   },
   async run(input, context) {
-    const { task: id, message, agent: _, node: wanted, refreshEnv = false, ...others } = input;
+    const { task: id, message, agent: _, node: wanted, checks, refreshEnv = false, ...others } = input;
     const { app } = context;
     const before = app.store.tasks.get(id);
     const isQuestion = message !== undefined && isDebate(context, id);
@@ -238,6 +240,7 @@ export const rerun = defineAction({
       };
       return [
         { type: "task.configured", choices: changed, scheduling: schedulingOf(configuration) },
+        ...(checks?.length ? [{ type: "checks.replaced" as const, checks }] : []),
         ...trustWarning(task, configuration),
         ...task.requests.map(withdraw),
         ...(message ? [{ type: "message.sent" as const, text: message }] : []),
