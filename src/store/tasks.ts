@@ -88,7 +88,9 @@ export class Tasks {
 
   /** The open tasks in which a field, named by its JSON path, is set and not false. */
   openWith(path: string, limit = -1): Task[] {
-    return this.#select(`WHERE ${IS_OPEN} AND document ->> ? != 0 LIMIT ?`, path, limit);
+    // Searching the text for the key spares parsing most documents.
+    const key = `"${path.split(".").at(-1)}"`;
+    return this.#select(`WHERE ${IS_OPEN} AND instr(document, ?) AND document ->> ? != 0 LIMIT ?`, key, path, limit);
   }
 
   /** Whether any task with this value in a field is at work, or waits only for a slot or a time. */

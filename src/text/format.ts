@@ -10,9 +10,13 @@ export function painterFor(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv): 
   return (style, text) => (colours ? styleText(style, text, { stream }) : text);
 }
 
+/** Node's own pattern takes a millisecond to compile, and most text has no escape sequence. */
+const withoutEscapes = (text: string): string =>
+  text.includes("\x1b") || text.includes("\x9b") ? stripVTControlCharacters(text) : text;
+
 /** Foreign text without its control characters. Where they could hide something, use `escapeInvisible`. */
 export function plain(text: string): string {
-  return stripVTControlCharacters(text).replace(INVISIBLE, "");
+  return withoutEscapes(text).replace(INVISIBLE, "");
 }
 
 export function oneLine(text: string, width: number): string {
@@ -48,7 +52,7 @@ export function stateLabel(state: TaskState, paint: Paint, width = 0): string {
 
 /** Rows in aligned columns. Cells may be coloured. */
 export function columns(rows: string[][]): string {
-  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
+  const widthOf = (cell: string): number => withoutEscapes(cell).length;
   const widths: number[] = [];
   for (const row of rows) {
     for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, widthOf(cell));

@@ -7,7 +7,7 @@ import { listChanges } from "./changes.js";
 import { restoreCheckpoint } from "./checkpoint.js";
 import { filesMarkedBy, filesWithMarkers } from "./conflict-markers.js";
 import { treeWithEntries } from "./files.js";
-import { checkoutOf, gitList } from "./git.js";
+import { checkoutOf } from "./git.js";
 import { type Conflict, type Merged, mergeTrees } from "./merge.js";
 import { GITLINK } from "./submodules.js";
 import { targetOf } from "./target.js";
@@ -17,7 +17,6 @@ import { CONFLICT_NOTE, noteEntry, unfinishedOperation, unmergedFiles } from "./
 // like a decision, so a note is put beside the file, and the conflict is open for as long as the note is there.
 
 const OTHER_VERSION = ".baton-theirs";
-const CHANGED_NAMES = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d"];
 
 function describeCause({ path, ours, theirs, message }: Conflict, branch: string): string {
   if (message) return `Git could not merge ${branch} into this task. ${message.trim()}`;
@@ -110,10 +109,8 @@ export interface Conflicts {
 export async function findConflicts(worktree: Worktree, tree: string): Promise<Conflicts> {
   const { repository, base } = worktree;
   const checkout = checkoutOf(worktree);
-  const [changed, waiting] = await Promise.all([
-    gitList(repository, [...CHANGED_NAMES, base, tree]),
-    unmergedFiles(checkout),
-  ]);
+  const [changes, waiting] = await Promise.all([listChanges(repository, base, tree), unmergedFiles(checkout)]);
+  const changed = changes.flatMap(({ status, path }) => (status === "D" ? [] : path));
   const marked = changed.length > 0 ? await filesMarkedBy(worktree, tree) : [];
   const noted = changed.flatMap((path) => (path.endsWith(CONFLICT_NOTE) ? path.slice(0, -CONFLICT_NOTE.length) : []));
   const operation = unfinishedOperation(checkout);

@@ -15,7 +15,7 @@ type Ready = Task & { workspace: Worktree; checkpoint: Snapshot };
 type Paths = Compared["paths"];
 
 async function pathsBetween(repository: Repository, from: string, to: string): Promise<Paths> {
-  const changes = from === to ? [] : await listChanges(repository, from, to);
+  const changes = await listChanges(repository, from, to);
   return changes.length > MAX_PATHS ? null : changes.map(({ path }) => path);
 }
 

@@ -6,6 +6,11 @@ import type { Handler } from "../command.js";
 export const list: Handler = async (session, input) => {
   const tasks = await listTasks(session.context, { ...input, folder: session.folder });
   session.show(tasks, renderInbox);
+  // Node would otherwise wait for its compiler's threads, and free its heap.
+  process.once("beforeExit", () => {
+    session.context.app.store.db.close();
+    process.exit();
+  });
   if (tasks.length > 0 || session.json) return;
   session.say(() =>
     input.state ? "No task is in that state." : 'No open tasks. Start one: baton new "what you want done"',
