@@ -64,6 +64,8 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
     case "checks.replaced":
       return {
         checks: event.checks,
+        // Earlier results say nothing of the new checks. The log still has them.
+        runs: task.runs.map((run) => ({ ...run, checks: [] })),
         lastChecked: undefined,
         obstacle: task.obstacle && { ...task.obstacle, checks: [] },
       };

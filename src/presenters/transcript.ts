@@ -125,6 +125,8 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
       return event.actor.kind === "baton" ? undefined : byPerson("control", "put the files back");
     case "task.configured":
       return event.choices?.mode && byPerson("control", `set the mode to ${event.choices.mode}`);
+    case "checks.replaced":
+      return byPerson("control", `set the task's checks to: ${escapeInvisible(event.checks.join("; "))}`);
     case "command.ran":
       return byPerson("control", `ran ${escapeInvisible(event.command)} (exit code ${event.exitCode})`);
     case "stop.requested":

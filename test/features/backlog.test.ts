@@ -23,12 +23,13 @@ test("a list's items run in their order, land through the queue, and are in the 
 });
 
 test("a spec is split into subtasks, and a ready one shows a conflict with its branch", async () => {
-  const { agent, call, callAndWait, wait, repo } = await createApp({ settings: { maxParallel: 1 } });
+  const { agent, call, callAndWait, refusal, wait, repo } = await createApp({ settings: { maxParallel: 1 } });
   agent.script(say("## Goal\nTwo files\n\n## Subtasks\n1. Add x\n2. Add y (after 1)\n"));
   await callAndWait("new", { request: "Add both", agent: "alpha", split: true });
   agent.script(write("x.txt", "x"), say("Added x."));
   expect((await callAndWait("approve-spec", { task: 1 })).subtasks).toMatchObject([{ id: 2 }, { id: 3 }]);
   expect((await wait(2)).state).toBe("ready");
+  expect(await refusal("rerun", { task: 1, checks: ["true"] })).toContain("Each subtask has its own");
   commitFiles(repo, { "x.txt": "mine" });
   const listed = await call("list");
   expect(listed.find(({ id }) => id === 2).conflictsWithBranch).toBe(true);

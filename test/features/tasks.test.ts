@@ -168,7 +168,10 @@ test("a mistyped check is replaced by a rerun, and only at this computer", async
   expect(await callAndWait("rerun", corrected)).toMatchObject({
     state: "ready",
     checks: [{ command: "test -s a.txt", passed: true }],
+    runs: [{ checks: [] }, {}],
   });
+  expect(agent.jobs[1].prompt).not.toContain("tset");
+  expect(JSON.stringify(await call("audit", { task: 1 }))).toContain("checks to: test -s a.txt");
   await call("accept", { task: 1 });
   expect((await call("open", { task: 1 })).state).toBe("done");
 });

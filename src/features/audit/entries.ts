@@ -21,6 +21,8 @@ function describe(event: LoggedEvent): string | undefined {
       return `Created in ${event.choices.mode} mode: ${event.origin.title}`;
     case "task.configured":
       return event.choices?.mode && `Set the mode to ${event.choices.mode}`;
+    case "checks.replaced":
+      return `Set the task's checks to: ${event.checks.join("; ")}`;
     case "run.started":
       return `Run ${event.run} (${event.role}) started on ${event.agent}`;
     case "run.placed":

@@ -53,7 +53,7 @@ function onFirstUse(name: string): object {
     {
       get: (_, key) => require(name)[key],
       ownKeys: () => Reflect.ownKeys(require(name)),
-      getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(require(name), key),
+      getOwnPropertyDescriptor: (_, key) => ({ value: require(name)[key], enumerable: true, configurable: true }),
     },
   );
 }

@@ -195,6 +195,12 @@ function namesAnotherAgent({ app }: ActionContext, task: Task, { agent, model }:
   return named !== task.choices.agent && named !== leadRun(task)?.agent;
 }
 
+/** A race's candidates are compared on the same checks, and each subtask has a copy of its own. */
+function refuseIfChecksAreShared({ kind, subtasks }: Task): void {
+  if (subtasks.length > 0) throw new Refusal("Each subtask has its own checks. Rerun each of them with --check.");
+  if (kind !== "change" && kind !== "chat") throw new Refusal(`The checks of a ${kind} can't be replaced.`);
+}
+
 export const rerun = defineAction({
   name: "rerun",
   summary: "Run a task again, or send it back with a message",
@@ -212,6 +218,7 @@ export const rerun = defineAction({
     const { task: id, message, agent: _, node: wanted, checks, refreshEnv = false, ...others } = input;
     const { app } = context;
     const before = app.store.tasks.get(id);
+    if (checks?.length) refuseIfChecksAreShared(before);
     const isQuestion = message !== undefined && isDebate(context, id);
     if (isQuestion && !refreshEnv) return askFollowUp(context, id, { question: message });
     refuseIfDone(before);
