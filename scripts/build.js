@@ -65,20 +65,18 @@ const page = readFileSync(join(dist, "web/index.html"), "utf8");
 write("web/desk.html", page.replace('data-place="phone"', 'data-place="desk"'));
 
 // These come after the chunks, since a running Baton takes worker.js to mean that a worker can start.
-// A short command has ended before its timer fires.
 const START = {
-  "cli.js": `setTimeout(holdChunks, 500).unref();
-let wanted;
+  "cli.js": `let wanted;
 try {
   require("better-sqlite3/build/Release/better_sqlite3.node");
 } catch (error) {
   wanted = /NODE_MODULE_VERSION (\\d+)/.exec(error.message);
 }
 if (!wanted || !require("./relaunch.js").relaunch(__filename, wanted[1])) load("./cli-main.js");`,
-  "worker.js": 'holdChunks();\nload("./worker-main.js");',
+  "worker.js": 'load("./worker-main.js");',
 };
 for (const [name, start] of Object.entries(START))
-  write(name, `#!/usr/bin/env node\nconst { holdChunks, load } = require("./load.js");\n${start}\n`, { mode: 0o755 });
+  write(name, `#!/usr/bin/env node\nconst { load } = require("./load.js");\n${start}\n`, { mode: 0o755 });
 
 await promisify(execFile)(join(root, "node_modules/.bin/tsc"), ["--project", join(root, "src/surfaces/library")]);
 completeLibraryTypes(join(dist, "types"), definitions.openApi);

@@ -119,8 +119,8 @@ function planPacking({ outputs }) {
 const asAscii = (code) =>
   code.replace(/[\u0080-\uffff]/g, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** A chunk's file and source map. Its first line holds the digest that names the map, and its bytecode once it has run. */
-function filesOf(name, packed, chunks) {
+/** A chunk's text and source map. Its first line holds the digest that names the map, and its bytecode once it has run. */
+function finish(name, packed, chunks) {
   const define = (it) =>
     `require.define("./${it}",function(module,exports,require,__filename){${chunks.get(it).code}\n});\n`;
   const pieces = [...packed.map((it) => ({ ...chunks.get(it), code: define(it) })), chunks.get(name)];
@@ -134,13 +134,13 @@ function filesOf(name, packed, chunks) {
   const code = packed.length > 0 ? asAscii(joined) : joined;
   const map = JSON.stringify({ version: 3, sections });
   const digest = hash("sha256", name + code + map).slice(0, 16);
-  return [
-    [name, `/*${digest}*/"use strict";\n${code}`],
-    [`maps/${digest}.json.gz`, gzipSync(map, { level: 1 })],
-  ];
+  return {
+    text: [name, `/*${digest}*/"use strict";\n${code}`],
+    map: [`maps/${digest}.json.gz`, gzipSync(map, { level: 1 })],
+  };
 }
 
-export async function buildProgram({ AGENT_FACTS, CATALOG, SERVER_SOURCE }) {
+export async function buildProgram({ AGENT_FACTS, CATALOG, SERVER_SOURCE, CHUNK_FILE, joinChunks }) {
   const { files, metafile } = await bundle({
     entryPoints: { "cli-main": "src/surfaces/cli/main.ts", "worker-main": "src/surfaces/worker/main.ts" },
     splitting: true,
@@ -162,6 +162,7 @@ export async function buildProgram({ AGENT_FACTS, CATALOG, SERVER_SOURCE }) {
   });
   const chunks = new Map(await Promise.all([...files].map(async ([name, it]) => [name, await asCommonJs(it)])));
   const packing = planPacking(metafile);
-  const finished = [...chunks.keys()].flatMap((name) => filesOf(name, packing.get(name) ?? [], chunks));
-  return { files: new Map(finished), metafile };
+  const finished = [...chunks.keys()].map((name) => finish(name, packing.get(name) ?? [], chunks));
+  const joined = joinChunks(new Map(finished.map(({ text }) => text)));
+  return { files: new Map([[CHUNK_FILE, joined], ...finished.map(({ map }) => map)]), metafile };
 }

@@ -71,12 +71,12 @@ test("bytecode that is cut short is made again, and what is old is removed", asy
 test("an upgrade's chunk never gets the bytecode of the one before, though its name and length are the same", async () => {
   const { install, version } = await freshInstall();
   await version();
-  const [main, next] = [join(install, "dist/cli-main.js"), manifest.version.replace(/\d/g, "9")];
-  const upgraded = readFileSync(main, "utf8").replace(`version:"${manifest.version}"`, `version:"${next}"`);
+  const [main, next] = [join(install, "dist/chunks.txt"), manifest.version.replace(/\d/g, "9")];
+  const upgraded = readFileSync(main, "utf8").replaceAll(`version:"${manifest.version}"`, `version:"${next}"`);
   writeFileSync(main, upgraded);
   // This shows that the bytecode is in use.
   expect(await version()).toBe(manifest.version);
-  writeFileSync(main, upgraded.replace(/^\/\*\w{4}/, "/*0000"));
+  writeFileSync(main, upgraded.replace(/\/\*\w{4}(?=\w{12}\*\/)/g, "/*0000"));
   expect(await version()).toBe(next);
 });
 

@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
@@ -41,15 +41,15 @@ function olderBaton() {
   const dist = join(scratchFolder(), "dist");
   cpSync(join(ROOT, "dist"), dist, { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(dist, "node_modules"));
-  for (const file of readdirSync(dist).flatMap((name) => (name.endsWith(".js") ? join(dist, name) : [])))
-    writeFileSync(file, readFileSync(file, "utf8").replace(`version:"${manifest.version}"`, 'version:"0.0.0-old"'));
+  const file = join(dist, "chunks.txt");
+  writeFileSync(file, readFileSync(file, "utf8").replaceAll(`version:"${manifest.version}"`, 'version:"0.0.1"'));
   return join(dist, "cli.js");
 }
 
 test("a node of another version gets no work, and both versions are named", async () => {
   const home = await createHome();
   await home.addNode("old", { host: { cli: olderBaton() } });
-  const fault = `runs Baton 0.0.0-old, and this is ${manifest.version}. Update the older one.`;
+  const fault = `runs Baton 0.0.1, and this is ${manifest.version}. Update the older one.`;
   expect((await home.baton("node", "list")).stdout).toContain(fault);
   expect(await home.baton("new", "Go", "--node", "auto")).toMatchObject({
     code: 1,

@@ -49,10 +49,10 @@ test("during an upgrade a run goes on to its end, and queued tasks wait for the 
   await hasStarted(tasks[1]);
 
   // Half installed: a worker can be started, but dies at once.
-  renameSync(join(dist, "worker-main.js"), away);
+  renameSync(join(dist, "chunks.txt"), away);
   letGo(tasks[1]);
   await expect.poll(() => world.claims().map(({ task, owner }) => [task, isAlive(owner)])).toEqual([[3, false]]);
-  renameSync(away, join(dist, "worker-main.js"));
+  renameSync(away, join(dist, "chunks.txt"));
   await world.json("list");
   await hasStarted(tasks[2]);
   letGo(tasks[2]);

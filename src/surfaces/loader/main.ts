@@ -1,9 +1,9 @@
 // Becomes dist/load.js, through which the command line and the worker load their chunks.
 
-import { openSync, readdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { scriptName, withSourceLines } from "../../system/source-lines.js";
 import { BytecodeCache } from "./bytecode-cache.js";
+import { openChunks } from "./chunk-file.js";
 
 interface Module {
   exports: unknown;
@@ -12,31 +12,11 @@ type Chunk = (module: Module, exports: unknown, require: typeof load, filename: 
 
 const modules = new Map<string, Module>();
 const packed = new Map<string, Chunk>();
-const descriptors = new Map<string, number | undefined>();
+const readChunk = openChunks(__dirname);
 const cache = new BytecodeCache(dirname(__dirname), process.env);
 
-/** What `read` gives, or undefined if an upgrade has taken the file away. */
-function unlessGone<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
-    throw error;
-  }
-}
-
-/** An upgrade deletes the chunks, so a process that lasts holds open those that it may yet need. */
-export function holdChunks(): void {
-  for (const name of unlessGone(() => readdirSync(__dirname)) ?? []) {
-    if (!name.endsWith(".js") || modules.has(`./${name}`)) continue;
-    const file = `${__dirname}/${name}`;
-    const descriptor = unlessGone(() => openSync(file, "r"));
-    descriptors.set(file, descriptor);
-  }
-}
-
-function compile(file: string): Chunk {
-  const text = readFileSync(descriptors.get(file) ?? file, "utf8");
+function compile(name: string): Chunk {
+  const text = readChunk(name);
   // The build starts each chunk with a comment that holds a digest of it. A mere slice would refer to the whole text,
   // which V8 would then store in the bytecode as part of the script's name.
   const digest = Buffer.from(text.slice(2, text.indexOf("*/"))).toString();
@@ -66,7 +46,7 @@ export function load(name: string): unknown {
     const file = __dirname + name.slice(1);
     module = { exports: {} };
     modules.set(name, module);
-    (packed.get(name) ?? compile(file))(module, module.exports, load, file);
+    (packed.get(name) ?? compile(name.slice(2)))(module, module.exports, load, file);
   }
   return module.exports;
 }
