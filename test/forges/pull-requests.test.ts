@@ -377,6 +377,9 @@ test.for(["github", "gitlab"])("%s: a cancelled job, a refused merge and leaving
   forge.hosting.hasQueue = true;
   forge.fault = ({ method, url }) => method !== "GET" && /merge[-_]/.test(url) && new HttpError(405, "Frozen for now");
   expect((await sync()).pullRequest).toMatchObject({ merging: "auto", blocker: expect.stringContaining("Frozen for") });
+  await forge.setJob(head, "lint", "pending");
+  expect((await sync()).pullRequest).toMatchObject({ merging: "auto", ci: "pending", blocker: null });
+  await forge.setJob(head, "lint", "passed");
   forge.fault = undefined;
   await sync();
   expect((await sync()).pullRequest).toMatchObject({ merging: "queued", blocker: null });

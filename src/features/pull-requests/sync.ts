@@ -123,12 +123,17 @@ async function mergeIfDue({ store }: App, id: number, forge: Forge, remote: Remo
   const task = store.tasks.get(id);
   const [view, pullRequest] = [viewPullRequest(task), task.pullRequest as PullRequest];
   const { number, head } = pullRequest;
-  if (view?.merging !== "auto" || !isMergeable(view) || remote.isBlocked || !isIdle(task) || dueStep(task))
+  const noteRefusal = (refusal: string | null): unknown =>
+    store.tasks.update(id, BATON, (it) => changesTo(it.pullRequest as PullRequest, { refusal }));
+  if (view?.merging !== "auto" || !isMergeable(view) || remote.isBlocked || !isIdle(task) || dueStep(task)) {
+    // Something else holds it up now, and the forge's reason may no longer be true.
+    if (pullRequest.refusal) noteRefusal(null);
     return false;
+  }
   if (view.ci === "none" && (await mayStillGetCi(task, pullRequest))) return false;
   const outcome = await forge.merge(number, head).catch((error) => {
     if (!(error instanceof ForgeError && error.kind === "refused")) throw error;
-    store.tasks.update(id, BATON, (it) => changesTo(it.pullRequest as PullRequest, { refusal: error.message }));
+    noteRefusal(error.message);
   });
   if (outcome === "queued") store.tasks.append(id, BATON, [changePullRequest({ enqueued: head, refusal: null })]);
   return outcome === "merged";
