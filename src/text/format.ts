@@ -1,4 +1,5 @@
 import { stripVTControlCharacters, styleText } from "node:util";
+import { eastAsianWidth } from "get-east-asian-width";
 import { INVISIBLE } from "../core/format.js";
 import type { TaskState } from "../core/task.js";
 
@@ -50,9 +51,15 @@ export function stateLabel(state: TaskState, paint: Paint, width = 0): string {
   return paint(STATE_STYLES[state], state.replace("_", " ").padEnd(width));
 }
 
+/** In a terminal's cells: two for a Chinese character or an emoji, and none for an accent. */
+function widthOf(cell: string): number {
+  const text = withoutEscapes(cell);
+  if (!/[^ -~]/.test(text)) return text.length;
+  return [...text.replace(/\p{Mn}/gu, "")].reduce((sum, it) => sum + eastAsianWidth(it.codePointAt(0) as number), 0);
+}
+
 /** Rows in aligned columns. Cells may be coloured. */
 export function columns(rows: string[][]): string {
-  const widthOf = (cell: string): number => withoutEscapes(cell).length;
   const widths: number[] = [];
   for (const row of rows) {
     for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, widthOf(cell));

@@ -7,7 +7,7 @@ import { overview } from "../../src/surfaces/cli/help.js";
 import { buildProgram, formsOfCommand } from "../../src/surfaces/cli/program.js";
 import { unknownCommand } from "../../src/surfaces/cli/suggestions.js";
 import { inputFrom, selectForm } from "../../src/surfaces/usage.js";
-import { unpainted } from "../../src/text/format.js";
+import { columns, unpainted } from "../../src/text/format.js";
 
 const program = buildProgram([]);
 
@@ -103,4 +103,10 @@ test.for([
 ])("%j completes to %j without opening the store", ([line, values]) => {
   const candidates = candidatesFor(line.split(" "), () => expect.unreachable());
   expect(candidates?.map(([value]) => value).sort()).toEqual(values?.toSorted());
+});
+
+test("columns line up after wide characters, accents and colours", () => {
+  const cells = ["修复登录", "cafe\u0301", "\x1b[31mred\x1b[39m", "🚀 go"];
+  const gaps = columns(cells.map((cell) => [cell, "|"])).match(/ +(?=\|)/g);
+  expect(gaps.map((gap) => gap.length)).toEqual([2, 6, 7, 5]);
 });
