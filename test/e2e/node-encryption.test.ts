@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect as connectSocket, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { addressOf } from "../../src/features/nodes/broker.js";
-import { encryptsByDefault } from "../../src/features/nodes/certificate.js";
+import { encryptsByDefault, isWildcard } from "../../src/features/nodes/certificate.js";
 import { connectToBroker } from "../../src/features/nodes/connection.js";
 import { createApp } from "../support/app.js";
 import { freePort } from "../support/ports.js";
@@ -22,6 +22,11 @@ test.for([
   ["192.168.1.8", { host: "192.168.1.7", selfSigned: {} }, true],
 ])("a server on %s, after %j, is encrypted by default: %s", ([host, earlier, expected]) => {
   expect(encryptsByDefault(host, earlier)).toBe(expected);
+});
+
+test("an address that no other computer can dial is known", () => {
+  const hosts = ["0.0.0.0", "::", "[::]", "::1", "10.0.0.0", "home.example"];
+  expect(hosts.filter(isWildcard)).toEqual(["0.0.0.0", "::", "[::]"]);
 });
 
 async function withServer(options) {

@@ -14,7 +14,7 @@ import { privateAddress } from "../../system/private-address.js";
 import { columns } from "../../text/format.js";
 import { endHub, port } from "../hub/actions.js";
 import { addressOf, admitNode, newPassword, ownBroker, requireStartable, saveBroker, stopBroker } from "./broker.js";
-import { encryptsByDefault, makeCertificate, staysOnThisMachine } from "./certificate.js";
+import { encryptsByDefault, isWildcard, makeCertificate, staysOnThisMachine } from "./certificate.js";
 import { retryOnReload } from "./connection.js";
 import { Fleet, nodesFor, versionMismatch } from "./fleet.js";
 import { NODE_NAME, permissionsOf, toNode } from "./protocol.js";
@@ -155,6 +155,10 @@ export const startServer = defineAction({
     const isEncrypted = Boolean(tls ?? selfSigned);
     if (!isEncrypted && !staysOnThisMachine(host))
       context.warn("Your code and the nodes' passwords cross the network in the clear. To encrypt them, add --tls.");
+    if (isWildcard(host))
+      context.warn(
+        `Other computers can't reach ${host}. In each invitation, put this computer's own address in its place.`,
+      );
     const hasMoved = earlier?.host !== host || earlier.port !== broker.port;
     if (earlier && (hasMoved || earlier.selfSigned !== selfSigned))
       context.warn("The address has changed. Invite each node again.");

@@ -20,6 +20,9 @@ export function staysOnThisMachine(host: string): boolean {
   return address.toLowerCase() === "localhost" || LOOPBACK.check(address, isIPv6(address) ? "ipv6" : "ipv4");
 }
 
+/** A server can listen on 0.0.0.0 or ::, but to a node either means its own machine. */
+export const isWildcard = (host: string): boolean => /^\[?[0.:]+\]?$/.test(host);
+
 /** A server that other machines could already reach stays as it is, since its nodes would be cut off. */
 export function encryptsByDefault(host: string, earlier?: Pick<Broker, "host" | "selfSigned">): boolean {
   if (earlier?.selfSigned) return true;
