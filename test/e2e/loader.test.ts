@@ -13,6 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { ROOT } from "../support/environment.js";
@@ -51,6 +52,18 @@ test("the build ships no bytecode: processes that start together make it, and la
   await version({ env: { NODE_OPTIONS: "--max-old-space-size=999" } });
   expect([both.length, identities(cache)]).toEqual([2, both]);
   expect(both).toContainEqual(made[0]);
+});
+
+test("list loads no schema library, since that would slow it", async () => {
+  const { install, cache, json } = await freshInstall();
+  await json("list");
+  // Each chunk that has run has left its bytecode.
+  const sources = readdirSync(cache).flatMap((name) => {
+    const map = gunzipSync(readFileSync(join(install, "dist/maps", `${name.split("-")[0]}.json.gz`)));
+    return JSON.parse(map).sections.flatMap((it) => it.map.sources);
+  });
+  expect(sources).toContain("src/store/tasks.ts");
+  expect(sources.filter((it) => it.includes("/zod/"))).toEqual([]);
 });
 
 test("bytecode that is cut short is made again, and what is old is removed", async () => {
