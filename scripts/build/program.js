@@ -89,8 +89,8 @@ async function asCommonJs(contents) {
   return { code, map: { ...rest, sources: sources.map(fromRoot) } };
 }
 
-// Each file costs two reads and a compilation, so what `list`, `new` and `run` need is also packed into their first
-// file. A worker's own start is left as it is, since packing that costs it 9 MB.
+// Each chunk costs two reads and a compilation, so what `list`, `new` and `run` need is also packed into their first
+// chunk. A worker's own start is left as it is, since packing that costs it 9 MB.
 const FIRST_FILES = [
   "src/surfaces/cli/main.ts",
   "src/surfaces/cli/commands/handlers.ts",
@@ -98,7 +98,7 @@ const FIRST_FILES = [
   "src/engine/worker/worker.ts",
 ];
 
-/** The names of the other chunks to pack into each first file. */
+/** The names of the other chunks to pack into each first one. */
 function planPacking({ outputs }) {
   function importsOf(output, found = new Set()) {
     for (const { path, kind, external } of outputs[output].imports)

@@ -53,7 +53,7 @@ export function load(name: string): unknown {
 
 load.folder = __dirname;
 
-/** For a file that brings other chunks with it. */
+/** For a chunk that brings others with it. */
 load.define = (name: string, chunk: Chunk): void => void packed.set(name, chunk);
 
 // Node is about to print this error, and the output of a worker or the hub is the log.
