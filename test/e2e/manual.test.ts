@@ -53,8 +53,7 @@ async function follow(world, blocks, folder: string): Promise<void> {
     output = "";
     for (const line of text.split("\n")) {
       const { code, stdout, stderr } = await world.start(["-c", line], { program: "bash", cwd });
-      // A page waits only where a request is due.
-      expect(code, `${line}\n${stdout}${stderr}`).toBe(line.startsWith("baton wait") ? 3 : 0);
+      expect(code, `${line}\n${stdout}${stderr}`).toBe(0);
       if (line.startsWith("cd ")) cwd = join(cwd, line.slice("cd ".length));
       output += stdout + stderr;
     }
