@@ -56,6 +56,24 @@ test("Allow waits until the whole command was in view, and Always shows its rule
   await page.getByRole("button", { name: "Accept" }).waitFor();
 });
 
+test("a request that no rule can allow is shown whole after the log, and Always falls back on once", async () => {
+  const world = await createWorld({ agents: ["claude"] });
+  world.model.script(shell("git push origin one"), shell("git push origin two"), say("Done."));
+  await world.json("new", "Push", "--agent", "claude-code");
+  expect((await world.baton("log", 1, "--follow")).stderr).toMatch(/origin one\n.*It will run with no sandbox\./);
+  await world.json("reject", 1);
+  expect((await world.baton("log", 1, "--follow")).stdout).toMatch(/^\W*The person refused this\.$/m);
+
+  const page = await openPage((await world.startHub()).url, DESKTOP, { expected: /409/ });
+  await page.evaluate(() => location.assign("#/task/1"));
+  await page.push("Always…");
+  await page.sees(/No narrow rule/);
+  await page.inspect("no-rule");
+  await page.push("Allow once");
+  await page.sees("Done.");
+  expect((await world.json("policy")).rules.filter(({ source }) => source === "saved")).toEqual([]);
+});
+
 test("a file and an image that go with an answer reach the waiting agent, and show in the transcript", async () => {
   const world = await createWorld({ agents: [] });
   // The image is a message of its own, which the agent may take a step after the answer.

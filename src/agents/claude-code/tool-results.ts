@@ -7,6 +7,9 @@ import { foundIn, PLAN_TOOLS } from "./tools.js";
 
 type Use = Extract<Block, { type: "tool_use" }>;
 
+/** Claude Code calls the gate's denial a hook error, which reads as if something had broken. */
+const WRAPPING = /<\/?tool_use_error>|^PreToolUse:\S+ hook error: /g;
+
 /** Pairs each result with its call, and reports it. */
 export class ToolResults {
   readonly #unanswered = new Map<string, Use & { subagent?: string }>();
@@ -33,7 +36,7 @@ export class ToolResults {
       const use = this.#unanswered.get(id);
       this.#unanswered.delete(id);
       if (!this.#announced.delete(id) && use && !PLAN_TOOLS.includes(use.name)) this.#announce(use);
-      const output = textOf(block.content).replace(/<\/?tool_use_error>/g, "");
+      const output = textOf(block.content).replace(WRAPPING, "");
       this.host.emit({ type: "tool.finished", id, ok, output, found: ok ? foundIn(result) : undefined });
       const items = ok && use && checklistAfter(this.#checklist, use, result);
       if (!items) continue;

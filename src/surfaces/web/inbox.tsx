@@ -140,7 +140,9 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
         </ul>
         {data && tasks.length === 0 && (
           <Empty title={!found ? "Nothing here" : isOnline ? "No task matches" : "Search needs a connection"}>
-            {!found && <p>Tasks that need you will show first.</p>}
+            {!found && (
+              <p>{data.counts.done ? "Finished tasks are under Done." : "Tasks that need you will show first."}</p>
+            )}
           </Empty>
         )}
         {!found && tasks.length < countOf(filter) && (

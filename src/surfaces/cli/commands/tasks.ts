@@ -5,10 +5,11 @@ import { follow, type Update } from "../../../engine/actions/follow.js";
 import { invoke } from "../../../features/registry.js";
 import { SPEC_SECTIONS } from "../../../features/specs/document.js";
 import { progressOf } from "../../../presenters/progress.js";
+import { paragraphs } from "../../../text/format.js";
 import type { DebateSettings } from "../../terminal/chat/debate-room.js";
 import { logRenderer } from "../../text/log.js";
 import { rendererOf } from "../../text/reply.js";
-import { renderNext, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
+import { renderNext, renderRequest, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
 import { type Input, numberArgument } from "../../usage.js";
 import { EXIT, EXIT_FOR_STATE, type Handler, type Handlers } from "../command.js";
 import { type Session, textArgument } from "../session.js";
@@ -127,5 +128,8 @@ export const printLog: Handler = async (session, input) => {
   if (!live) return session.json ? session.show(collected, () => "") : session.page(collected.map(render).join(""));
   if (session.json) return;
   const finished = await session.invoke("open", { task });
-  session.say((paint) => renderNext(finished, paint));
+  // The log has only a request's summary, which is too little to decide on.
+  session.say((paint) =>
+    paragraphs(...finished.requests.map((it) => renderRequest(it, paint)), renderNext(finished, paint)),
+  );
 };

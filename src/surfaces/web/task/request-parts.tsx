@@ -76,10 +76,10 @@ export function Options({
   );
 }
 
-/** The rules that "Always" would save, and the button that saves them. */
+/** The rules that "Always" would save, and the button that saves them. With no such rule, it allows once. */
 export function AlwaysForm({ task, request, onEnd }: { task: number; request: string; onEnd(): void }): JSX.Element {
   const [{ data: rules, error }, attempt] = [useQuery("request-rules", { task, request }), useAttempt()];
-  const isSeen = useIsSeen(String(rules?.length));
+  const isSeen = useIsSeen(String(error ?? rules?.length));
   return (
     <>
       {rules && <p>This saves a rule for every task of the repository:</p>}
@@ -89,10 +89,10 @@ export function AlwaysForm({ task, request, onEnd }: { task: number; request: st
         <AttemptButton
           attempt={attempt}
           kind="primary"
-          disabled={!isSeen || !rules}
-          work={() => act("allow", { task, request, always: true })}
+          disabled={!isSeen || !(rules || error)}
+          work={() => act("allow", { task, request, always: !error })}
         >
-          Save the rule and allow
+          {error ? "Allow once" : "Save the rule and allow"}
         </AttemptButton>
         <button type="button" onClick={onEnd}>
           Cancel
