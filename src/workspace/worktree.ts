@@ -166,7 +166,11 @@ export async function addSubmodules(parent: Worktree, tree: string, keepsFiles =
 /** Not `git worktree prune`, which would also forget the user's own worktrees on a disk that is unplugged. */
 export function deleteGitFolders(worktree: Worktree): void {
   const { gitDir } = checkoutOf(worktree);
-  for (const folder of [...submoduleEntries(gitDir), gitDir]) rmSync(folder, { recursive: true, force: true });
+  for (const folder of [...submoduleEntries(gitDir), gitDir]) {
+    // Baton and git know a worktree by these. Without them, what a crash leaves is not taken for a damaged one.
+    for (const name of [COMPLETE, "gitdir"]) rmSync(join(folder, name), { force: true });
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 /** For a throwaway worktree. Any other goes through `removeWorktree`. */
