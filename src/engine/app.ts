@@ -27,7 +27,7 @@ export interface App {
   /** Why the store could not be opened. Only the commands that examine or mend it run like this. */
   fault?: string;
   /** Replaces the worker program, and returns the process that will own the task's claim. The quick tests set it. */
-  startWorker?(task: number, env: Environment): ProcessId;
+  startWorker?(task: number, env: Environment, ...job: string[]): ProcessId;
   /** Agents that no settings file names, such as the quick tests' scripted ones. */
   extraAgents?: Agent[];
 }

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { WORKER_ACTIONS } from "../../src/features/handoff/worker-actions.js";
 import { createApp } from "../support/app.js";
 import { writeFiles } from "../support/files.js";
-import { say } from "../support/scripted-agent.js";
+import { say, write } from "../support/scripted-agent.js";
 
 test("a pack's action runs as a task behind the gate", async () => {
   const { call, callAndWait, refusal, env } = await createApp();
@@ -66,6 +66,24 @@ test("a command runs in the task's folder, and gives its exit code", async () =>
   const { workspace } = await callAndWait("new", { request: "Work" });
   expect((await call("exec", { task: 1, command: ["sh", "-c", "pwd > here; exit 7"] })).exitCode).toBe(7);
   expect(read("here", workspace)).toBe(`${workspace}\n`);
+});
+
+test("a preview serves the task's files until it is stopped", async () => {
+  const server = `require("node:http").createServer((_, reply) => reply.end(require("node:fs").readFileSync("page.txt")))
+    .listen(process.env.PORT ?? 3000, "127.0.0.1")`;
+  const { agent, call, callAndWait, open } = await createApp({
+    files: { "server.cjs": server, "page.txt": "old" },
+    settings: { dev: "node server.cjs" },
+  });
+  agent.script(write("page.txt", "new"), say("Done."));
+  await callAndWait("new", { request: "Change the page" });
+  const { url } = await call("preview", { task: 1 });
+  const page = () => fetch(url).then((it) => it.text(), String);
+  await expect.poll(page).toBe("new");
+  expect(await open()).toMatchObject({ state: "ready", ports: [{ url }] });
+
+  expect(await call("preview", { task: 1, stop: true })).toMatchObject({ running: false });
+  expect([await page(), (await open()).ports]).toEqual([expect.stringContaining("fetch failed"), []]);
 });
 
 test("a preview needs a dev command, and stopping none is no error", async () => {

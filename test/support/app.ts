@@ -1,5 +1,6 @@
 // The harness of the quick tests: the real actions, store, git and worker code, all in the test's own process.
 
+import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -16,9 +17,10 @@ import * as features from "../../src/features/index.js";
 import { type ActionName, loadAction } from "../../src/features/registry.js";
 import { say } from "../../src/surfaces/slash/interpreter.js";
 import { renderReply } from "../../src/surfaces/text/reply.js";
-import { thisProcess } from "../../src/system/process-table.js";
+import { ProcessFamily } from "../../src/system/process-family.js";
+import { findProcess, thisProcess } from "../../src/system/process-table.js";
 import { unpainted } from "../../src/text/format.js";
-import { agentEnvironment } from "./environment.js";
+import { agentEnvironment, ROOT } from "./environment.js";
 import { addScriptAgent, createRepository, writeFiles, writeProgram } from "./files.js";
 import { startModel } from "./model/server.js";
 import { scratchFolder } from "./scratch.js";
@@ -75,7 +77,16 @@ export async function createApp({ files, settings }: { files?: Record<string, st
     return result;
   }
 
-  function startWorker(task: number, variables: Environment) {
+  /** A preview is stopped by ending its process, so it needs one of its own. */
+  function startFromSource(task: number, variables: Environment, job: string) {
+    const args = ["--import", "tsx", "src/surfaces/worker/main.ts", String(task), job];
+    const worker = findProcess(spawn(process.execPath, args, { cwd: ROOT, env: variables, stdio: "ignore" }).pid);
+    onTestFinished(() => new ProcessFamily([worker]).end());
+    return worker;
+  }
+
+  function startWorker(task: number, variables: Environment, job?: string) {
+    if (job) return startFromSource(task, variables, job);
     withApp(variables, async (app) => {
       const claim = app.store.claims.of(task);
       if (claim && !ending.signal.aborted) await work(app, claim, ending.signal);
@@ -139,6 +150,9 @@ export async function createApp({ files, settings }: { files?: Record<string, st
     warnings,
     call,
     callAction,
+    /** Runs what the hub would, until the test ends. */
+    inBackground: (service: (app: App, signal: AbortSignal) => Promise<unknown>) =>
+      void withApp(env, (it) => service(it, ending.signal)).catch((it) => ending.signal.aborted || faults.push(it)),
     type,
     /** For an action that returns a task: that task, once it is neither queued nor working. */
     callAndWait,

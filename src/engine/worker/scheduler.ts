@@ -48,13 +48,13 @@ function startNext(app: App): void {
   const { tasks, claims } = app.store;
   const task = tasks.nextToStart();
   if (!task) return;
-  if (claims.isFree(task.id)) claims.take(task.id, "work", startWorker(app, task.id));
+  if (claims.isFree(task.id)) claims.take(task.id, "work", spawnWorker(app, task.id));
   tasks.append(task.id, BATON, [{ type: "slot.taken" }]);
 }
 
 function startWaitingTask(app: App): void {
   const task = app.store.tasks.nextUnattended();
-  if (task) app.store.claims.take(task.id, "work", startWorker(app, task.id));
+  if (task) app.store.claims.take(task.id, "work", spawnWorker(app, task.id));
 }
 
 /** The process itself has the task's environment, for git's filters and for what Node reads only as it starts. */
@@ -70,13 +70,10 @@ function workerEnvironment(app: App, task: number): Environment {
   }
 }
 
-function startWorker(app: App, task: number): ProcessId {
-  return app.startWorker?.(task, workerEnvironment(app, task)) ?? spawnWorker(app, task);
-}
-
 /** `job` names something other than the task's steps for it to do. */
 export function spawnWorker(app: App, task: number, ...job: string[]): ProcessId {
   const [{ home }, env] = [app, workerEnvironment(app, task)];
+  if (app.startWorker) return app.startWorker(task, env, ...job);
   const log = openSync(logFile(home), "a");
   const worker = spawn(process.execPath, [WORKER_SCRIPT, String(task), ...job], {
     cwd: home.root,

@@ -54,7 +54,7 @@ function interruptRuns({ store: { claims, tasks } }: App, name: string): void {
 /** Works for another machine's Baton, until it is drained or `signal` aborts. */
 export async function joinAsNode(user: App, membership: Membership): Promise<void> {
   const { name, slots, signal } = membership;
-  const app = openApp({ ...user.env, BATON_NODE: name }, user.features);
+  const app = { ...user, ...openApp({ ...user.env, BATON_NODE: name }, user.features) };
   const { db, log, tasks } = app.store;
   claimName(app, name);
   const link = new NodeConnection(await connectToBroker(membership, name));
