@@ -5,6 +5,7 @@ import type { AccountFacts } from "./definition.js";
 
 /** The agent as one of its accounts: with that account's folder, and held to its way of paying. */
 export function withAccount(agent: Agent, id: string, { configDir, billing }: Account, facts: AccountFacts): Agent {
+  const { conversationsIn, openCommand } = agent;
   const displayName = id === agent.id ? agent.displayName : `${agent.displayName} (${id})`;
 
   function environment(env: Environment): Environment {
@@ -48,13 +49,12 @@ export function withAccount(agent: Agent, id: string, { configDir, billing }: Ac
       const { route, account } = agent.billing(environment(env), model);
       return { route, account: account === agent.id ? id : account };
     },
-    conversationsIn:
-      agent.conversationsIn && (async (folder, env) => (await agent.conversationsIn?.(folder, environment(env))) ?? []),
+    conversationsIn: conversationsIn && (async (folder, env) => conversationsIn(folder, environment(env))),
     openCommand:
-      agent.openCommand &&
+      openCommand &&
       ((conversation) => [
         ...(configDir ? ["env", `${facts.folderVariable}=${environment(process.env)[facts.folderVariable]}`] : []),
-        ...(agent.openCommand?.(conversation) ?? []),
+        ...openCommand(conversation),
       ]),
   };
 }

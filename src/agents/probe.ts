@@ -18,6 +18,10 @@ export function whyNoProgram({ name, installAdvice }: AgentProgram, env: Environ
     : `Not installed. ${installAdvice}`;
 }
 
+export function availability(version: string | null, advice: string | undefined): Availability {
+  return advice ? { available: false, version, advice } : { available: true, version };
+}
+
 export interface Probe {
   found: boolean;
   ok: boolean;
@@ -45,14 +49,8 @@ export async function detectProgram(
   signInAdvice: () => Promise<string | undefined>,
 ): Promise<Availability> {
   const { found, ok, output } = await probe([name, "--version"], env);
-  if (!found) return { available: false, version: null, advice: `Not installed. ${installAdvice}` };
-  if (!ok)
-    return {
-      available: false,
-      version: null,
-      advice: `${name} --version failed: ${output.split("\n")[0] || "it printed nothing"}`,
-    };
+  if (!found) return availability(null, `Not installed. ${installAdvice}`);
+  if (!ok) return availability(null, `${name} --version failed: ${output.split("\n")[0] || "it printed nothing"}`);
   const version = /\d+\.\d+\.\d+\S*/.exec(output)?.[0] ?? null;
-  const advice = await signInAdvice();
-  return advice ? { available: false, version, advice } : { available: true, version };
+  return availability(version, await signInAdvice());
 }

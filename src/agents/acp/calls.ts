@@ -3,7 +3,7 @@ import type { RequestPermissionRequest, RequestPermissionResponse, ToolCallUpdat
 import type { Host, Verdict } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import { describeCall, type Operation, type ToolCall } from "../../core/operation.js";
-import type { Dialect } from "./dialect.js";
+import type { Dialect } from "./agent.js";
 import { asGenericCall, type Described, merge, operationsOf, outputOf } from "./tools.js";
 
 /** An agent may ask about a call a moment before it says what the call is. */

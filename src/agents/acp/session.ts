@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import {
   type ClientConnection,
@@ -13,9 +12,10 @@ import { type Host, type Job, type Outcome, startFolder } from "../../core/agent
 import { messageOf } from "../../core/errors.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
 import { type Channel, crashOf, launch, openChannel } from "../channel.js";
+import { imagesIn } from "../prompt.js";
 import { kindOfMessage, serviceFailure, soundsTransient } from "../service-errors.js";
+import type { Dialect } from "./agent.js";
 import { Calls } from "./calls.js";
-import type { Dialect } from "./dialect.js";
 
 const PROTOCOL = 1;
 const START_SECONDS = 60;
@@ -138,12 +138,11 @@ class Session {
   }
 
   async #converse({ agentCapabilities }: InitializeResponse): Promise<Outcome> {
-    const images = this.job.attachments.flatMap(({ path, imageType: mimeType }): ContentBlock[] =>
-      mimeType && agentCapabilities?.promptCapabilities?.image
-        ? [{ type: "image", mimeType, data: readFileSync(path, "base64") }]
-        : [],
-    );
-    let prompt: ContentBlock[] = [{ type: "text", text: this.job.prompt }, ...images];
+    const images = agentCapabilities?.promptCapabilities?.image ? imagesIn(this.job.attachments) : [];
+    let prompt: ContentBlock[] = [
+      { type: "text", text: this.job.prompt },
+      ...images.map(({ type: mimeType, data }) => ({ type: "image" as const, mimeType, data })),
+    ];
     for (let explanations = 0; ; explanations++) {
       const response = await this.#connection.agent.request(methods.agent.session.prompt, {
         sessionId: this.#id as string,
@@ -155,12 +154,8 @@ class Session {
       await this.#reportUsage(response as TurnUsage);
       const refusals = this.#calls.refusals.splice(0);
       if (refusals.length > 0 && explanations < MAX_EXPLANATIONS && !this.host.signal.aborted) {
-        prompt = [
-          {
-            type: "text",
-            text: `${refusals.join("\n\n")}\n\nGo on without it, and end with your account of the whole task.`,
-          },
-        ];
+        const text = `${refusals.join("\n\n")}\n\nGo on without it, and end with your account of the whole task.`;
+        prompt = [{ type: "text", text }];
         continue;
       }
       if (response.stopReason === "end_turn") return { type: "finished", text: this.#lastMessage };

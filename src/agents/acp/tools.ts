@@ -16,7 +16,6 @@ export function merge(known: Described, update: Described): Described {
   return {
     title: update.title ?? known.title,
     kind: update.kind ?? known.kind,
-    status: update.status ?? known.status,
     content: update.content?.length ? update.content : known.content,
     locations: update.locations?.length ? update.locations : known.locations,
     rawInput: { ...inputOf(known), ...inputOf(update) },

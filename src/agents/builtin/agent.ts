@@ -1,10 +1,9 @@
 import type { Configuration } from "../../config/load.js";
-import type { Agent } from "../../core/agent.js";
-import { keyBilling } from "../../core/agent.js";
+import { type Agent, keyBilling } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import { findModel, providerNamed } from "../../models/providers.js";
 import type { AgentDefinition } from "../definition.js";
-
+import { availability } from "../probe.js";
 import { chooseModel, missingKey, NO_KEY, providersFor, resolveModel } from "./model-choice.js";
 
 export function builtinAgent(configuration: Configuration): Agent {
@@ -44,8 +43,7 @@ export function builtinAgent(configuration: Configuration): Agent {
     async detect(env) {
       try {
         const { name } = await chooseModel(configuration, env);
-        const advice = this.whyUnavailable(env);
-        return advice ? { available: false, version: name, advice } : { available: true, version: name };
+        return availability(name, this.whyUnavailable(env));
       } catch (error) {
         return { available: false, version: null, advice: messageOf(error) };
       }

@@ -1,21 +1,21 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
 import type { ProjectDocument } from "../../config/documents.js";
 import { ProjectInstructions } from "../../config/instructions.js";
 import type { Configuration } from "../../config/load.js";
-import { type Attachment, type Host, type Job, type Outcome, type Steer, startFolder } from "../../core/agent.js";
+import { type Host, type Job, type Outcome, type Steer, startFolder } from "../../core/agent.js";
 import { messageOf, Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
 import { titleOf } from "../../core/task.js";
 import { openExtensions } from "../../extensions/open.js";
 import { findModel, type Model, modelForWork } from "../../models/providers.js";
+import { imagesIn } from "../prompt.js";
 import { ModelChain } from "./chain.js";
 import { projectFacts, systemPrompt } from "./context.js";
 import { History } from "./history.js";
 import { Loop } from "./loop.js";
 import { chooseModel, providersFor } from "./model-choice.js";
 import { extraTool, toolsFor } from "./tools/catalogue.js";
-import type { SubagentTask, ToolContext } from "./tools/tool.js";
+import type { SubagentTask, Tool, ToolContext } from "./tools/tool.js";
 
 const MAX_RESULT_CHARS = 40_000;
 const SUBAGENT_ROLE =
@@ -79,6 +79,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
   const system = systemPrompt(job, documents, extensions.skills);
   const subagents = new Set<string>();
   const extras = extensions.tools.map(extraTool);
+  const allTools = (model: string): Tool[] => [...toolsFor(model, settings), ...extras];
   const locks: ToolContext["locks"] = new Map();
   const benchFor = (own: ModelChain, subagent?: string): ToolContext => ({
     job,
@@ -109,8 +110,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
         chain: own,
         history: subtask,
         system: `${system}\n\n${SUBAGENT_ROLE}`,
-        toolsFor: (name) =>
-          [...toolsFor(name, settings), ...extras].filter((it) => !it.mainOnly && (kind !== "reading" || it.readOnly)),
+        toolsFor: (name) => allTools(name).filter((it) => !it.mainOnly && (kind !== "reading" || it.readOnly)),
         context: benchFor(own, subagent),
         maxSteps,
         takeSteering: () => false,
@@ -128,7 +128,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     chain,
     history,
     system,
-    toolsFor: (name) => [...toolsFor(name, settings), ...extras],
+    toolsFor: allTools,
     context: benchFor(chain),
     maxSteps,
     takeSteering: listenForSteering(host, history),
@@ -142,10 +142,6 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
     host.emit({ type: "context", use: loop.contextUse() });
     await extensions.close();
   }
-}
-
-function imagesIn(attachments: Attachment[]): { type: string; data: string }[] {
-  return attachments.flatMap(({ path, imageType: type }) => (type ? { type, data: readFileSync(path, "base64") } : []));
 }
 
 function listenForSteering(host: Host, history: History): () => boolean {

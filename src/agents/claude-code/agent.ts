@@ -1,5 +1,4 @@
-import type { Agent } from "../../core/agent.js";
-import { keyBilling } from "../../core/agent.js";
+import { type Agent, keyBilling } from "../../core/agent.js";
 import { UsageError } from "../../core/errors.js";
 import { launch, openChannel } from "../channel.js";
 import type { AgentDefinition } from "../definition.js";

@@ -3,12 +3,13 @@
 
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { type ProjectDocument, readDocument } from "../../config/documents.js";
+import { readDocument } from "../../config/documents.js";
 import { frontMatterOf } from "../../config/front-matter.js";
 import { markdownUnder, ProjectInstructions } from "../../config/instructions.js";
 import { type Job, startFolder } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import { statOf } from "../../system/paths.js";
+import { quoteInstructions } from "../prompt.js";
 
 const HARMLESS_FIELDS = `name description when_to_use argument-hint arguments disable-model-invocation user-invocable
   tools disallowedTools model effort maxTurns color context agent paths`.split(/\s+/);
@@ -63,14 +64,9 @@ function writePlugin(workspace: string, plugin: string, warn: (text: string) => 
 export function prepareUntrusted(job: Job, warn: (text: string) => void): UntrustedProject {
   const { workspace, scratch, unreadable } = job;
   const instructions = new ProjectInstructions({ root: workspace, fileNames: ["CLAUDE.md"], unreadable, warn });
-  const quote = (documents: ProjectDocument[]): string | undefined =>
-    documents.map(({ name, text }) => `Instructions from ${join(workspace, name)}:\n\n${text}`).join("\n\n") ||
-    undefined;
-  const [first, file, plugin] = [
-    quote(instructions.atStart(startFolder(job))),
-    join(scratch, "instructions.md"),
-    join(scratch, "plugin"),
-  ];
+  const first = quoteInstructions(workspace, instructions.atStart(startFolder(job)));
+  const file = join(scratch, "instructions.md");
+  const plugin = join(scratch, "plugin");
   if (first) writeFileSync(file, first);
   return {
     arguments: [
@@ -78,6 +74,6 @@ export function prepareUntrusted(job: Job, warn: (text: string) => void): Untrus
       ...(first ? [`--append-system-prompt-file=${file}`] : []),
       ...(writePlugin(workspace, plugin, warn) ? [`--plugin-dir=${plugin}`] : []),
     ],
-    instructionsFor: (path) => quote(instructions.forFile(path)),
+    instructionsFor: (path) => quoteInstructions(workspace, instructions.forFile(path)),
   };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
 import type { Attachment, Host, Job, Outcome, Steer } from "../../core/agent.js";
 import { type Channel, crashOf } from "../channel.js";
+import { imagesIn } from "../prompt.js";
 import { controlResponder } from "./control.js";
 import { describeRetry, failureOfRetry, NO_CONVERSATION, outcomeOfResult, type Trouble } from "./failures.js";
 import { Meter, paymentOf } from "./meter.js";
@@ -15,9 +15,10 @@ const HOOK_TIMEOUT_SECONDS = 2_000_000;
 const BACKGROUND_GRACE_MS = 60_000;
 
 const imageBlocks = (attachments: Attachment[]): object[] =>
-  attachments.flatMap(({ path, imageType: media_type }) =>
-    media_type ? { type: "image", source: { type: "base64", media_type, data: readFileSync(path, "base64") } } : [],
-  );
+  imagesIn(attachments).map(({ type, data }) => ({
+    type: "image",
+    source: { type: "base64", media_type: type, data },
+  }));
 
 /** One Claude Code process, from the prompt to the outcome. */
 export class Session {

@@ -1,7 +1,6 @@
 import type { Host } from "../../core/agent.js";
 import type { ChecklistItem } from "../../core/conversation.js";
 import { shortPath } from "../../core/operation.js";
-import { checklistAfter } from "./checklist.js";
 import { type Block, type ToolResult, textOf } from "./protocol.js";
 import { foundIn, PLAN_TOOLS } from "./tools.js";
 
@@ -9,6 +8,37 @@ type Use = Extract<Block, { type: "tool_use" }>;
 
 /** Claude Code calls the gate's denial a hook error, which reads as if something had broken. */
 const WRAPPING = /<\/?tool_use_error>|^PreToolUse:\S+ hook error: /g;
+
+const STATUSES: Record<string, ChecklistItem["status"]> = { in_progress: "in_progress", completed: "done" };
+const statusOf = (status: unknown): ChecklistItem["status"] => STATUSES[String(status)] ?? "pending";
+
+/** The checklist after a successful call. Undefined if the tool has nothing to do with it. */
+function checklistAfter(
+  items: ChecklistItem[],
+  { name, input }: Use,
+  result: ToolResult | undefined,
+): ChecklistItem[] | undefined {
+  switch (name) {
+    case "TodoWrite":
+      return (input.todos as { content: string; status: string }[]).map(({ content, status }, index) => ({
+        id: String(index + 1),
+        title: content,
+        status: statusOf(status),
+      }));
+    case "TaskCreate":
+      return result?.task && [...items, { id: result.task.id, title: String(input.subject), status: "pending" }];
+    case "TaskUpdate":
+      if (!items.some(({ id }) => id === input.taskId)) return undefined;
+      return items.flatMap((item) => {
+        if (item.id !== input.taskId) return item;
+        if (input.status === "deleted") return [];
+        const status = input.status ? statusOf(input.status) : item.status;
+        return { ...item, title: String(input.subject ?? item.title), status };
+      });
+    default:
+      return undefined;
+  }
+}
 
 /** Pairs each result with its call, and reports it. */
 export class ToolResults {

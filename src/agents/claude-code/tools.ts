@@ -41,25 +41,16 @@ function applyEdit(before: string, { old_string, new_string, replace_all }: Tool
   return replace_all ? before.replaceAll(from, () => to) : before.replace(from, () => to);
 }
 
-function pathOf(input: ToolInput, cwd: string, home: string): string {
+function pathOf({ tool_input: input, cwd }: ToolUse, home: string): string {
   const given = String(input.file_path ?? input.notebook_path ?? input.path ?? ".");
   return resolve(cwd, given.trim().replace(/^~(?=\/|$)/, home));
 }
 
-function titleOf(
-  { tool_name: name, tool_input: input, cwd }: ToolUse,
-  home: string,
-  workspace: string,
-): string | undefined {
+function titleOf({ tool_name: name, tool_input: input }: ToolUse, path: string, workspace: string): string | undefined {
   switch (name) {
     case "Grep":
     case "Glob":
-      return searchTitle(
-        name === "Grep" ? "text" : "files",
-        String(input.pattern),
-        pathOf(input, cwd, home),
-        workspace,
-      );
+      return searchTitle(name === "Grep" ? "text" : "files", String(input.pattern), path, workspace);
     case "Agent":
     case "Task":
       return `Delegate: ${input.description}`;
@@ -83,10 +74,9 @@ export function foundIn({ file, mode, numLines, numFiles }: ToolResult = {}): st
 
 function operationsOf(
   { tool_name: name, tool_input: input, cwd }: ToolUse,
-  home: string,
+  path: string,
   workspace: string,
 ): Operation[] {
-  const path = pathOf(input, cwd, home);
   switch (name) {
     case "Read":
     case "Glob":
@@ -128,13 +118,14 @@ function operationsOf(
 }
 
 export function toolCallOf(use: ToolUse, home: string, workspace = use.cwd): ToolCall {
+  const path = pathOf(use, home);
   return {
     id: use.tool_use_id,
     tool: use.tool_name,
     input: use.tool_input,
     subagent: use.agent_id,
-    title: titleOf(use, home, workspace),
+    title: titleOf(use, path, workspace),
     confinable: true,
-    operations: operationsOf(use, home, workspace),
+    operations: operationsOf(use, path, workspace),
   };
 }

@@ -1,12 +1,11 @@
-import type { Host, Verdict } from "../../core/agent.js";
+import { type Host, type Job, startFolder, type Verdict } from "../../core/agent.js";
 import { describeCall, type Operation, type ToolCall } from "../../core/operation.js";
 import type { CommandHook } from "./command-hook.js";
 import type { ServerRequest } from "./protocol.js";
 
 export interface Approvals {
   host: Host;
-  workspace: string;
-  cwd: string;
+  job: Job;
   hook: CommandHook;
   /** The calls that have started. A request to change files names only its item. */
   calls: Map<string, ToolCall>;
@@ -16,11 +15,9 @@ export interface Approvals {
 
 export async function answerRequest(
   request: ServerRequest,
-  approvals: Approvals,
+  { host, job, hook, calls, tell }: Approvals,
   withdrawn: AbortSignal,
 ): Promise<object> {
-  const { host, workspace, hook, calls, tell } = approvals;
-
   async function judge(id: string, operations?: Operation[], confinable?: boolean): Promise<Verdict> {
     const known = calls.get(id);
     const generic: Operation = { type: "tool", name: request.method, input: request.params };
@@ -33,7 +30,7 @@ export async function answerRequest(
     };
     const verdict = await host.authorize(call, withdrawn);
     if (verdict.type === "deny")
-      await tell(`This was not allowed: ${describeCall(call, workspace)}\n${verdict.reason}`);
+      await tell(`This was not allowed: ${describeCall(call, job.workspace)}\n${verdict.reason}`);
     return verdict;
   }
 
@@ -53,7 +50,7 @@ export async function answerRequest(
       const operation: Operation = {
         type: "command",
         command: line,
-        cwd: cwd ?? approvals.cwd,
+        cwd: cwd ?? startFolder(job),
         outside: reason ? true : undefined,
       };
       const verdict = await judge(itemId, [operation], release !== undefined);

@@ -23,7 +23,7 @@ import { checklistOf, operationsOf, outputOf } from "./tools.js";
 
 const OUTPUT_TAIL_CHARS = 8000;
 
-const userInput = (text: string, attachments: Attachment[]): object[] => [
+const userInput = (text: string, attachments: Attachment[] = []): object[] => [
   { type: "text", text },
   ...attachments.filter(({ imageType }) => imageType).map(({ path }) => ({ type: "localImage", path })),
 ];
@@ -144,8 +144,7 @@ export class Session {
     this.#openRequests.set(request.id, withdrawal);
     const approvals = {
       host: this.#host,
-      workspace: this.#job.workspace,
-      cwd: startFolder(this.#job),
+      job: this.#job,
       calls: this.#calls,
       hook: this.#hook,
       tell: (text: string) => this.#tell(text),
@@ -269,10 +268,7 @@ export class Session {
       answers.push(
         `You asked: ${question.text}\nThe person answered: ${await this.#host.ask(question, this.#host.signal)}`,
       );
-    await this.#rpc.call("turn/start", {
-      threadId: this.#thread.id,
-      input: [{ type: "text", text: answers.join("\n\n") }],
-    });
+    await this.#rpc.call("turn/start", { threadId: this.#thread.id, input: userInput(answers.join("\n\n")) });
   }
 
   /** With no network Codex retries for ever. */

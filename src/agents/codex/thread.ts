@@ -1,14 +1,25 @@
 import { join } from "node:path";
-import { foldersDownTo } from "../../config/documents.js";
+import { foldersDownTo, type ProjectDocument, readDocument } from "../../config/documents.js";
 import { type Job, startFolder } from "../../core/agent.js";
-import { instructionsFor } from "../project.js";
+import { quoteInstructions } from "../prompt.js";
+
+/** Of a folder's two instruction files, the first that has any text. */
+function instructionsIn(workspace: string, folder: string): ProjectDocument[] {
+  for (const name of [join(folder, "AGENTS.override.md"), join(folder, "AGENTS.md")]) {
+    const text = readDocument(workspace, name);
+    if (text) return [{ name, text }];
+  }
+  return [];
+}
 
 /** A resumed thread forgets its policy, so this is sent every time. */
 export function threadSettings(job: Job, hookTrust: object): object {
-  const { workspace, model, webSearch } = job;
-  const { projectTrusted } = job;
+  const { workspace, model, webSearch, projectTrusted } = job;
   const cwd = startFolder(job);
+  const folders = foldersDownTo(workspace, cwd);
   const trust = { trust_level: projectTrusted ? "trusted" : "untrusted" };
+  // Codex leaves out an untrusted project's AGENTS.md along with its hooks and servers.
+  const documents = projectTrusted ? [] : folders.flatMap((folder) => instructionsIn(workspace, folder));
   return {
     cwd,
     model,
@@ -16,12 +27,11 @@ export function threadSettings(job: Job, hookTrust: object): object {
     approvalsReviewer: "user",
     // Every command and edit asks first, and Baton's sandbox takes the place of Codex's.
     sandbox: "danger-full-access",
-    // Codex leaves out an untrusted project's AGENTS.md along with its hooks and servers.
-    developerInstructions: projectTrusted ? undefined : instructionsFor(job, ["AGENTS.override.md", "AGENTS.md"]),
+    developerInstructions: quoteInstructions(workspace, documents),
     config: {
       ...hookTrust,
       // Left to itself, Codex trusts any folder that it may write in, and records that in the user's settings.
-      projects: Object.fromEntries(foldersDownTo(workspace, cwd).map((folder) => [join(workspace, folder), trust])),
+      projects: Object.fromEntries(folders.map((folder) => [join(workspace, folder), trust])),
       // The service searches on its own side, where nothing can ask first.
       ...(!webSearch && { web_search: "disabled" }),
       "features.default_mode_request_user_input": true,

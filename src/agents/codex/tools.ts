@@ -8,7 +8,7 @@ import type { FileChange, Item, PlanStep } from "./protocol.js";
 const SYSTEM_SHELL = /^(\/usr(\/local)?|\/opt\/homebrew)?\/bin\/(ba|z|da)?sh$/;
 
 /** Codex reports `/bin/bash -lc 'npm test'`. A person and a rule both know that as `npm test`. */
-export function unwrapShell(line: string, usersShells: string[] = []): string {
+export function unwrapShell(line: string, usersShells: string[]): string {
   const { commands, errors } = parse(line);
   const command = commands.length === 1 && !errors?.length ? commands[0]?.command : undefined;
   if (command?.type !== "Command" || command.prefix.length + command.redirects.length > 0) return line;
@@ -23,11 +23,8 @@ export function unwrapShell(line: string, usersShells: string[] = []): string {
 function writesOf({ path, kind, diff }: FileChange, cwd: string): Operation[] {
   const target = resolve(cwd, path);
   if (kind.type === "update") {
-    return [target, ...(kind.move_path ? [resolve(cwd, kind.move_path)] : [])].map((it) => ({
-      type: "write",
-      path: it,
-      diff,
-    }));
+    const paths = kind.move_path ? [target, resolve(cwd, kind.move_path)] : [target];
+    return paths.map((it) => ({ type: "write", path: it, diff }));
   }
   // For these two Codex gives the content, and "add" replaces a file that is there.
   return [{ type: "write", path: target, diff: plannedDiff(target, () => (kind.type === "add" ? diff : "")) }];

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Manifest } from "../../config/manifests.js";
 import { type Agent, type Host, type Job, type Outcome, startFolder } from "../../core/agent.js";
 import { crashOf, launch, linesOf } from "../channel.js";
-import { whyNoProgram } from "../probe.js";
+import { availability, whyNoProgram } from "../probe.js";
 
 const RESULT_CHARS = 1024 * 1024;
 
@@ -60,10 +60,7 @@ export function commandAgent({ id, displayName = id, command, env: own, sandbox 
     billing: () => ({ route: "its own sign-in", account: id }),
     whyUnavailable,
     processSandbox: sandbox && (() => ({ ...sandbox, keys: [...(sandbox.keys ?? []), ...Object.keys(own ?? {})] })),
-    async detect(env) {
-      const advice = whyUnavailable(env);
-      return advice ? { available: false, version: null, advice } : { available: true, version: null };
-    },
+    detect: async (env) => availability(null, whyUnavailable(env)),
     run: (job, host) => run(displayName, command, { ...job, env: { ...job.env, ...own } }, host),
   };
 }

@@ -1,17 +1,69 @@
 import { realpathSync } from "node:fs";
 import { relative } from "node:path";
 import picomatch from "picomatch";
+import { withoutSecrets } from "../../../core/credentials.js";
 import { plural } from "../../../core/format.js";
 import { searchTitle } from "../../../core/operation.js";
+import { readLines } from "../../../system/lines.js";
 import { isInside } from "../../../system/paths.js";
-import { ripgrep } from "./ripgrep.js";
-import { countLines, fields, flag, integer, locate, type Plan, type Tool, type ToolContext, text } from "./tool.js";
+import { startProgram } from "../../../system/program.js";
+import {
+  countLines,
+  fields,
+  flag,
+  integer,
+  isOffLimits,
+  locate,
+  type Plan,
+  shorten,
+  type Tool,
+  type ToolContext,
+  text,
+} from "./tool.js";
 
 const MAX_LINES = 200;
 const MAX_FILES = 200_000;
 const MORE = "\n[There are more. Narrow the search.]";
 
-function report({ lines, more }: { lines: string[]; more: boolean }): string {
+const EVERYTHING_BUT_GIT = ["--no-config", "--hidden", "--no-require-git", "--sort=path"];
+/** `--null` sets the name of the file apart, so that one which may not be read can be left out. */
+const MATCHING_LINES = [
+  "--null",
+  "--with-filename",
+  "--no-heading",
+  "--line-number",
+  "--max-columns=300",
+  "--max-columns-preview",
+];
+
+interface Found {
+  lines: string[];
+  more: boolean;
+}
+
+/** What ripgrep prints, up to `limit` lines, without the files that may not be read. */
+async function ripgrep(args: string[], path: string, context: ToolContext, limit: number): Promise<Found> {
+  const { workspace, env } = context.job;
+  const { rgPath } = await import("@vscode/ripgrep");
+  const argv = [rgPath, ...EVERYTHING_BUT_GIT, ...args, "--glob=!.git", "--", path];
+  const program = await startProgram(argv, { cwd: workspace, env: withoutSecrets(env) });
+  context.host.track(program.pid);
+  program.child.stdin.end();
+  const lines: string[] = [];
+  for await (const line of readLines(program.child.stdout, () => undefined)) {
+    const [file = "", ...rest] = line.split("\0");
+    if (isOffLimits(file, context)) continue;
+    if (lines.length === limit) {
+      program.child.kill();
+      return { lines, more: true };
+    }
+    lines.push([shorten(file, context), ...rest].join(":"));
+  }
+  if ((await program.exited).code === 2 && lines.length === 0) throw new Error(program.stderrTail().trim());
+  return { lines, more: false };
+}
+
+function report({ lines, more }: Found): string {
   return (lines.join("\n") || "Nothing matches.") + (more ? MORE : "");
 }
 
@@ -23,28 +75,13 @@ interface Search {
 
 function planSearch({ pattern, path: given, include }: Search, options: string[], context: ToolContext): Plan {
   const path = realpathSync(locate(given, context));
-  const args = [
-    "--with-filename",
-    "--no-heading",
-    "--line-number",
-    "--max-columns=300",
-    "--max-columns-preview",
-    ...options,
-  ];
+  const args = [...MATCHING_LINES, ...options, ...(include ? [`--glob=${include}`] : []), `--regexp=${pattern}`];
   return {
     // Inside the workspace the results are filtered, so only elsewhere could it reach credentials.
     operations: [{ type: "read", path, recursive: !isInside(path, context.job.workspace) || undefined }],
     title: searchTitle("text", pattern, path, context.job.workspace),
     found: (output) => `${plural(countLines(output, /:\d+:/), "line")}${output.endsWith(MORE) ? " or more" : ""}`,
-    run: async () =>
-      report(
-        await ripgrep(
-          [...args, ...(include ? [`--glob=${include}`] : []), `--regexp=${pattern}`],
-          path,
-          context,
-          MAX_LINES,
-        ),
-      ),
+    run: async () => report(await ripgrep(args, path, context, MAX_LINES)),
   };
 }
 

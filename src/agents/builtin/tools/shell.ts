@@ -36,10 +36,8 @@ function planCommand(command: string, context: ToolContext, seconds = DEFAULT_SE
     operations: [{ type: "command", command, cwd: startFolder(job) }],
     async run(confined, _pass, onOutput) {
       const shell = which.sync("bash", { path: job.env.PATH, nothrow: true }) ?? "/bin/sh";
-      const [limit, outputChars] = [
-        Math.min(Math.max(seconds, 1), MAX_SECONDS),
-        Math.floor(context.resultChars() * 0.75),
-      ];
+      const limit = Math.min(Math.max(seconds, 1), MAX_SECONDS);
+      const outputChars = Math.floor(context.resultChars() * 0.75);
       const env = { ...withoutSecrets(job.env), PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0" };
       const options = {
         cwd: startFolder(job),

@@ -64,19 +64,17 @@ function planEdits(given: string, replacements: Replacement[], context: ToolCont
   return planWrite(given, context, (before) => {
     if (before === undefined) throw new Error(`${given} does not exist. To make it, use write_file.`);
     if (before.includes("\0")) throw new Error(`${given} is binary or UTF-16, so it was left alone.`);
-    return replacements.reduce(
-      (done, { old_text, new_text }, index) => {
-        try {
-          const next = replaceOnce(done.text, asBytes(old_text), asBytes(new_text));
-          return { text: next.text, remark: done.remark + next.remark };
-        } catch (error) {
-          throw new Error(
-            `Nothing was changed. ${replacements.length > 1 ? `In replacement ${index + 1}, ` : ""}${(error as Error).message}`,
-          );
-        }
-      },
-      { text: before, remark: "" },
-    );
+    let done = { text: before, remark: "" };
+    for (const [index, { old_text, new_text }] of replacements.entries()) {
+      try {
+        const next = replaceOnce(done.text, asBytes(old_text), asBytes(new_text));
+        done = { text: next.text, remark: done.remark + next.remark };
+      } catch (error) {
+        const place = replacements.length > 1 ? `In replacement ${index + 1}, ` : "";
+        throw new Error(`Nothing was changed. ${place}${(error as Error).message}`);
+      }
+    }
+    return done;
   });
 }
 
