@@ -20,7 +20,7 @@ export function promptFor(
   model: string,
   system: string,
   messages: Message[],
-  omitsReasoning = false,
+  omitsReasoning: boolean,
 ): LanguageModelV3Prompt {
   const prompt: LanguageModelV3Prompt = [{ role: "system", content: system }];
   for (const message of messages) {

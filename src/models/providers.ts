@@ -19,6 +19,14 @@ export interface Provider {
 
 export type CustomProviders = Record<string, { baseUrl: string; apiKeyEnv?: string }>;
 
+const MODELS = {
+  // Not 5.6 yet: Opus refuses some zero-retention accounts, and Sonnet may refuse keywords in an MCP tool's schema.
+  anthropic: ["claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-5-5"],
+  openai: ["gpt-6.2-sol", "gpt-6.2-astra", "gpt-6-luna"],
+  gemini: ["gemini-3.1-pro-preview", "gemini-3.1-pro-preview", "gemini-3.8-flash"],
+  ollama: ["gpt-oss:120b", "gpt-oss:120b", "gpt-oss:20b"],
+};
+
 const withPath = (base: string, path: string): string =>
   base.replace(/\/+$/, "").replace(new RegExp(`(${path})?$`), path);
 
@@ -31,13 +39,7 @@ export function ollamaAddress(host = ""): string {
 }
 
 export function knownProviders(env: Environment, custom: CustomProviders): Provider[] {
-  function provider(
-    id: string,
-    format: Format,
-    baseUrl: string,
-    keyName: string | undefined,
-    ...models: string[]
-  ): Provider {
+  function provider(id: string, format: Format, baseUrl: string, keyName?: string, models: string[] = []): Provider {
     const key = (keyName && env[keyName]?.trim()) || undefined;
     return { id, format, baseUrl, keyName, key, models, configured: !keyName || key !== undefined };
   }
@@ -45,36 +47,19 @@ export function knownProviders(env: Environment, custom: CustomProviders): Provi
   const gemini = withPath(env.GOOGLE_GEMINI_BASE_URL || "https://generativelanguage.googleapis.com", "/v1beta");
   const openai = env.OPENAI_BASE_URL || "https://api.openai.com/v1";
   const standard = [
-    // Not 5.6 yet: Opus refuses some zero-retention accounts, and Sonnet may refuse keywords in an MCP tool's schema.
-    provider(
-      "anthropic",
-      "anthropic",
-      anthropic,
-      "ANTHROPIC_API_KEY",
-      "claude-sonnet-5-5",
-      "claude-opus-5-5",
-      "claude-haiku-5-5",
-    ),
-    provider("openai", "responses", openai, "OPENAI_API_KEY", "gpt-6.2-sol", "gpt-6.2-astra", "gpt-6-luna"),
-    provider(
-      "gemini",
-      "gemini",
-      gemini,
-      "GEMINI_API_KEY",
-      "gemini-3.1-pro-preview",
-      "gemini-3.1-pro-preview",
-      "gemini-3.8-flash",
-    ),
-    provider("ollama", "ollama", "https://ollama.com", "OLLAMA_API_KEY", "gpt-oss:120b", "gpt-oss:120b", "gpt-oss:20b"),
+    provider("anthropic", "anthropic", anthropic, "ANTHROPIC_API_KEY", MODELS.anthropic),
+    provider("openai", "responses", openai, "OPENAI_API_KEY", MODELS.openai),
+    provider("gemini", "gemini", gemini, "GEMINI_API_KEY", MODELS.gemini),
+    provider("ollama", "ollama", "https://ollama.com", "OLLAMA_API_KEY", MODELS.ollama),
     {
-      ...provider("local", "ollama", ollamaAddress(env.OLLAMA_HOST), undefined),
+      ...provider("local", "ollama", ollamaAddress(env.OLLAMA_HOST)),
       configured: Boolean(env.OLLAMA_HOST || which.sync("ollama", { path: env.PATH, nothrow: true })),
     },
   ];
   // An entry with a standard provider's name moves it to another address.
   const moved = standard.map((it) => {
     const entry = custom[it.id];
-    return entry ? provider(it.id, it.format, entry.baseUrl, entry.apiKeyEnv ?? it.keyName, ...it.models) : it;
+    return entry ? provider(it.id, it.format, entry.baseUrl, entry.apiKeyEnv ?? it.keyName, it.models) : it;
   });
   const added = Object.entries(custom).filter(([id]) => !standard.some((it) => it.id === id));
   return [...moved, ...added.map(([id, { baseUrl, apiKeyEnv }]) => provider(id, "chat", baseUrl, apiKeyEnv))];
@@ -94,12 +79,8 @@ export interface Model {
 /** A name with no version, such as `sonnet` or `gemini-flash`, stands for the current model that has those words. */
 function currentModel(alias: string, { models }: Provider): string | undefined {
   if (/\d/.test(alias)) return undefined;
-  return models.find((id) =>
-    alias
-      .toLowerCase()
-      .split("-")
-      .every((word) => id.split(/[-:]/).includes(word)),
-  );
+  const words = alias.toLowerCase().split("-");
+  return models.find((id) => words.every((word) => id.split(/[-:]/).includes(word)));
 }
 
 export const providerNamed = (name: string, providers: Provider[]): Provider | undefined =>

@@ -10,11 +10,7 @@ export interface Reply {
   ending: "complete" | "length" | "filtered";
 }
 
-export class CutStream extends Error {
-  constructor() {
-    super("the answer broke off");
-  }
-}
+const BROKE_OFF = "the answer broke off";
 
 function merge(earlier: VendorData | undefined, later: VendorData | undefined): VendorData | undefined {
   if (!later) return earlier;
@@ -85,7 +81,7 @@ export async function readReply(
         const { unified, raw } = event.finishReason;
         // The libraries report a finish even when the connection just closed.
         const isCut = unified === "error" || (unified === "other" && !raw);
-        if (isCut || (event.providerMetadata?.ollama && inputTokens.total === undefined)) throw new CutStream();
+        if (isCut || (event.providerMetadata?.ollama && inputTokens.total === undefined)) throw new Error(BROKE_OFF);
         const tokens = {
           inputTokens: inputTokens.total ?? 0,
           cachedTokens: inputTokens.cacheRead ?? 0,
@@ -97,5 +93,5 @@ export async function readReply(
       }
     }
   }
-  throw new CutStream();
+  throw new Error(BROKE_OFF);
 }

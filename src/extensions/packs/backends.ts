@@ -169,11 +169,8 @@ function mcpTool(server: string, tool: string): Backend {
 
 function backendOf({ backend }: Capability): Backend | undefined {
   if (!backend) return undefined;
-  return "builtin" in backend
-    ? BUILTIN[backend.builtin]
-    : "run" in backend
-      ? program(backend.run)
-      : mcpTool(backend.server, backend.tool);
+  if ("builtin" in backend) return BUILTIN[backend.builtin];
+  return "run" in backend ? program(backend.run) : mcpTool(backend.server, backend.tool);
 }
 
 export async function whyUnavailable(capability: Capability, context: BackendContext): Promise<string | undefined> {

@@ -10,6 +10,7 @@ const MAX_PAGES = 100;
 const ATTEMPTS = 3;
 const LONGEST_WAIT_SECONDS = 30;
 const TIMEOUT_MS = 30_000;
+const NOT_JIRA = "That is not Jira's API. Check jira.url.";
 
 /** Cloud writes rich text in the Atlassian Document Format. Data Center uses strings. */
 interface RichNode {
@@ -156,12 +157,9 @@ export class Jira {
     }
     if (status === 404 && path !== "myself") await this.requireSignIn();
     const causes: Record<number, string> = {
-      200: "That is not Jira's API. Check jira.url.",
+      200: NOT_JIRA,
       401: "It refused the token. Check JIRA_API_TOKEN and jira.email.",
-      404:
-        path === "myself"
-          ? "That is not Jira's API. Check jira.url."
-          : "There is no such issue, or this account may not see it.",
+      404: path === "myself" ? NOT_JIRA : "There is no such issue, or this account may not see it.",
       429: `It limits requests. Try again in ${wait} s.`,
     };
     const said = [...(result?.errorMessages ?? []), ...Object.values(result?.errors ?? {})].join(" ");
