@@ -8,18 +8,18 @@ import { readers, readsItsArguments } from "./programs/readers.js";
 import { system } from "./programs/system.js";
 import { wrappers } from "./programs/wrappers.js";
 import { writers } from "./programs/writers.js";
-import type { ExtensionRuntime, Scope } from "./scope.js";
+import type { Scope, Surroundings } from "./scope.js";
 import { DOWNLOADED, derivedFrom, hasMarks, shown } from "./text.js";
 
 const TABLES: Handlers[] = [builtins, readers, writers, wrappers, interpreters, git, network, packages, system];
 const HANDLERS = new Map(TABLES.flatMap((table) => Object.entries(table)));
 
 const SYSTEM_FOLDER = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
-const REMOTE: ExtensionRuntime = { cwd: "/remote/home", home: "/remote/home", variables: {} };
+const REMOTE: Surroundings = { cwd: "/remote/home", home: "/remote/home", variables: {} };
 
 export interface Judges {
   script(text: string, input?: string): string;
-  effectsOf(line: string, surroundings: ExtensionRuntime): Effect[];
+  effectsOf(line: string, surroundings: Surroundings): Effect[];
 }
 
 /** Judges the start of one program, and returns what it prints. */

@@ -22,7 +22,8 @@ function isOneOf(option: string, names: string): boolean {
 export function parseArguments(args: string[], valued = "", { inOrder = false } = {}): Arguments {
   const operands: string[] = [];
   const options: Arguments["options"] = [];
-  const takesValue = (name: string): boolean => valued.split(" ").includes(name);
+  const valuedNames = valued.split(/\s+/);
+  const takesValue = (name: string): boolean => valuedNames.includes(name);
   const rest = [...args];
   for (let arg = rest.shift(); arg !== undefined; arg = rest.shift()) {
     if (arg === "--") {

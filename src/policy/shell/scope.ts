@@ -9,7 +9,7 @@ const HARMLESS =
 const POWERFUL =
   /^(PATH|HOME|IFS|ENV|SHELL|CDPATH|GLOBIGNORE|PS4|\w*PAGER|EDITOR|(LD|DYLD|GIT|BASH|XDG|NODE|SSH|npm)_\w+|path|\w+_PROXY)$/;
 
-export interface ExtensionRuntime {
+export interface Surroundings {
   cwd: string;
   home: string;
   /** The variables whose values are known. */
@@ -28,7 +28,7 @@ export class Scope {
   depth = 0;
   readonly #variables: Map<string, string[]>;
 
-  constructor({ cwd, home, variables }: ExtensionRuntime) {
+  constructor({ cwd, home, variables }: Surroundings) {
     this.home = home;
     this.folders = [cwd];
     this.#variables = new Map(Object.entries({ HOME: home, ...variables }).map(([name, value]) => [name, [value]]));

@@ -2,7 +2,7 @@ import type { AndOr, Assignment, Command, ParsedScript, Redirection, SyntaxNode 
 import { parse } from "unbash";
 import type { Effect } from "./effects.js";
 import { invoke } from "./invoke.js";
-import { type ExtensionRuntime, Scope } from "./scope.js";
+import { Scope, type Surroundings } from "./scope.js";
 import { DOWNLOADED, derivedFrom, hasMarks, isKnown, UNKNOWN, WILDCARD, withUnknownsAs } from "./text.js";
 import { combinations, type Expander, fieldsOf, MAX_READINGS, readingsOfParts, TooComplex, textsOf } from "./words.js";
 
@@ -11,7 +11,7 @@ const MAX_EFFECTS = 20_000;
 const NUMERIC_TEST = /^-(eq|ne|lt|le|gt|ge|v|R)$/;
 
 /** Everything that a shell would run, read or write for this line. Nothing is executed. */
-export function effectsOf(line: string, surroundings: ExtensionRuntime): Effect[] {
+export function effectsOf(line: string, surroundings: Surroundings): Effect[] {
   const scope = new Scope(surroundings);
   try {
     if (hasMarks(line) || line.includes("\0")) scope.effects.push({ type: "hidden", what: "holds control characters" });

@@ -98,20 +98,20 @@ export function textsOf(word: Word, expander: Expander): string[] {
   return word.text.startsWith("~") ? texts.map((text) => withHome(text, expander.home)) : texts;
 }
 
-function bracesIn(word: Word, expander: Expander): string[][] | undefined {
+function bracesIn(word: Word, expander: Expander): string[] | undefined {
   const parts = word.parts ?? [];
   const isPlain = (part: WordPart): boolean => part.type === "BraceExpansion" && !/[$`'"\\]|\d{4}/.test(part.text);
   if (!parts.some(isPlain)) return undefined;
   const choices = parts.map((part) =>
     isPlain(part) ? expandBraces(part.text).map(unquoted) : readingsOfPart(part, expander, false),
   );
-  return [combinations(choices).map((pieces) => withHome(pieces.join(""), expander.home))];
+  return combinations(choices).map((pieces) => withHome(pieces.join(""), expander.home));
 }
 
 /** Each possible reading of a word, as the arguments that it becomes. */
 export function fieldsOf(word: Word, expander: Expander): string[][] {
   const braces = bracesIn(word, expander);
-  if (braces) return braces.map((fields) => fields.flatMap((field) => field.split(BREAK)));
+  if (braces) return [braces.flatMap((field) => field.split(BREAK))];
   const texts = word.parts ? readingsOfParts(word.parts, expander, false) : [word.value];
   return texts.map((text) => {
     const fields = (word.text.startsWith("~") ? withHome(text, expander.home) : text).split(BREAK);

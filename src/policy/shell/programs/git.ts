@@ -81,13 +81,10 @@ function destroysWork(verb: string, { operands, has }: Arguments): boolean {
 
 function nestedCommands(call: Call, verb: string, args: string[], parsed: Arguments): void {
   if (verb === "rebase") for (const script of parsed.values("x --exec")) call.script(script);
-  if (verb === "submodule" && args.includes("foreach"))
-    call.script(
-      args
-        .slice(args.indexOf("foreach") + 1)
-        .filter((it) => it !== "--recursive")
-        .join(" "),
-    );
+  if (verb === "submodule" && args.includes("foreach")) {
+    const command = args.slice(args.indexOf("foreach") + 1).filter((it) => it !== "--recursive");
+    call.script(command.join(" "));
+  }
   if (verb === "bisect" && args[0] === "run") call.run(args.slice(1));
   if (verb === "credential") call.forbid("reads credentials");
 }
@@ -127,7 +124,7 @@ export const git: Handlers = {
     const setsUp = verb === "config" && !looks;
     const setsUpAll = setsUp && parsed.has("--global --system");
     if (setsUpAll) call.danger("changes the git settings of every repository");
-    else if (setsUp) call.add({ type: "dangerous", what: "writes to .git", reach: "workspace" });
+    else if (setsUp) call.danger("writes to .git", "workspace");
     if (needsRemote(verb, parsed) || setsUpAll) call.needs = "outside";
     else if (!looks && !KEEPS_OUT_OF_GIT_FOLDER.has(verb)) call.needs = "git folder";
     if (!looks && folder !== ".") call.touch("write", folder);

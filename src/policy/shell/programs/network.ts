@@ -4,10 +4,9 @@ import { parseArguments } from "../options.js";
 import { DOWNLOADED, isKnown, SHELL_OUTPUT, shown } from "../text.js";
 import { readsItsArguments } from "./readers.js";
 
-const CURL_VALUED =
-  `o d F T H X u A e b c K m w x D r E --output --data --data-raw --data-binary --data-urlencode --json
+const CURL_VALUED = `o d F T H X u A e b c K m w x D r E --output --data --data-raw --data-binary --data-urlencode --json
   --form --upload-file --header --request --user --user-agent --cookie --cookie-jar --config --max-time --write-out
-  --retry --connect-timeout --url --proxy --dump-header`.replace(/\s+/g, " ");
+  --retry --connect-timeout --url --proxy --dump-header`;
 const WGET_VALUED = "O o P i T t U --output-document --directory-prefix --header --post-file --post-data --timeout";
 
 const downloads: Handler = (call) => {

@@ -32,10 +32,7 @@ function lister(unsafe = ""): Handler {
 }
 
 const GREP_VALUED = `e f m A B C d D g t T j M --regexp --file --max-count --include --exclude --exclude-dir --glob
-  --iglob --type --type-not --context --after-context --before-context --max-depth --replace --sort`.replace(
-  /\s+/g,
-  " ",
-);
+  --iglob --type --type-not --context --after-context --before-context --max-depth --replace --sort`;
 
 const grep: Handler = (call) => {
   const isRipgrep = !call.name.endsWith("grep");

@@ -62,11 +62,8 @@ export const wrappers: Handlers = {
   },
 
   ...each("watch parallel", (call) => {
-    call.script(
-      parseArguments(call.args, "n j --interval --jobs", IN_ORDER)
-        .operands.filter((it) => it !== ":::")
-        .join(" "),
-    );
+    const { operands } = parseArguments(call.args, "n j --interval --jobs", IN_ORDER);
+    call.script(operands.filter((it) => it !== ":::").join(" "));
     return call.name === "watch";
   }),
 
