@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { CATALOG } from "../../src/features/catalog.js";
 import { loadAction } from "../../src/features/registry.js";
+import { judge } from "../policy/context.js";
 import { createApp } from "../support/app.js";
 import { say } from "../support/scripted-agent.js";
 
@@ -18,6 +19,46 @@ test("all that a run may do is to look, and to add a note", async () => {
   expect(actions.filter(({ access, readOnly }) => access.includes("run") && !readOnly).map(({ name }) => name)).toEqual(
     ["note"],
   );
+});
+
+test("the gate's list of what an agent may ask of Baton differs from the actions' access only where noted", async () => {
+  const deniedThoughOpen = [];
+  const passedThoughClosed = [];
+  for (const { name, command } of CATALOG.filter((it) => it.command)) {
+    const isOpen = (await loadAction(name)).access.includes("run");
+    const usages = [command.usage].flat();
+    const aliased = (command.aliases ?? []).map((alias) => usages[0].replace(/^\S+/, alias));
+    for (const usage of [...usages, ...aliased]) {
+      const line = usage.replace(/ \[.*?\]/g, "").replace(/<.*?>/g, "1");
+      const passes = judge(`baton ${line}`, { mode: "full-access" }).decision === "allow";
+      if (isOpen && !passes) deniedThoughOpen.push(line);
+      if (passes && !isOpen) passedThoughClosed.push(line);
+    }
+  }
+  // To let an agent type one of these, add it to AGENT_VERBS.
+  expect(deniedThoughOpen.sort()).toEqual([
+    "comments 1",
+    "debate --task --export",
+    "digest",
+    "history 1",
+    "hooks",
+    "memory",
+    "providers",
+    "repo",
+    "repo list",
+    "schedule",
+    "schedule list",
+    "show 1",
+    "spec 1",
+    "status",
+  ]);
+  // Each shares its first word with a command that is open, so only the action's own access refuses it.
+  expect(passedThoughClosed.sort()).toEqual([
+    "agents changelog",
+    "costs reset",
+    "doctor --report",
+    "scan --install-hook",
+  ]);
 });
 
 test("every MCP tool is open to an MCP client", async () => {
