@@ -371,7 +371,7 @@ export function baseline(task: Task): string | undefined {
   return task.runs.find((run) => run.before && !run.aside)?.before?.commit;
 }
 
-const TITLE_CHARS = 72;
+export const TITLE_CHARS = 72;
 
 export function titleOf(request: string): string {
   const [firstLine = ""] = request.trim().split(/[\r\n]/, 1);

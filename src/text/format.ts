@@ -20,13 +20,33 @@ export function plain(text: string): string {
   return withoutEscapes(text).replace(INVISIBLE, "");
 }
 
-export function oneLine(text: string, width: number): string {
-  const letters = [
-    ...plain(text.slice(0, width * 8))
-      .replace(/\s+/g, " ")
-      .trim(),
-  ];
-  return letters.length > width ? `${letters.slice(0, width - 1).join("")}…` : letters.join("");
+const isAscii = (text: string): boolean => !/[^ -~]/.test(text);
+
+/** In a terminal's cells: two for a Chinese character or an emoji, and none for an accent. */
+function widthOf(cell: string): number {
+  const text = withoutEscapes(cell);
+  if (isAscii(text)) return text.length;
+  return [...text.replace(/\p{Mn}/gu, "")].reduce((sum, it) => sum + eastAsianWidth(it.codePointAt(0) as number), 0);
+}
+
+/** The measure for a limit that is not a terminal's width. */
+export const countCharacters = (text: string): number => [...text].length;
+
+/** Foreign text on one line, cut to `width` terminal cells unless another measure is given. */
+export function oneLine(text: string, width: number, measure = widthOf): string {
+  const line = plain(text.slice(0, width * 8))
+    .replace(/\s+/g, " ")
+    .trim();
+  if (measure(line) <= width) return line;
+  if (isAscii(line)) return `${line.slice(0, width - 1)}…`;
+  let kept = "";
+  let room = width - 1;
+  for (const letter of line) {
+    room -= measure(letter);
+    if (room < 0) break;
+    kept += letter;
+  }
+  return `${kept}…`;
 }
 
 export function indent(text: string, prefix = "  "): string {
@@ -49,13 +69,6 @@ const STATE_STYLES: Record<TaskState, Style> = {
 
 export function stateLabel(state: TaskState, paint: Paint, width = 0): string {
   return paint(STATE_STYLES[state], state.replace("_", " ").padEnd(width));
-}
-
-/** In a terminal's cells: two for a Chinese character or an emoji, and none for an accent. */
-function widthOf(cell: string): number {
-  const text = withoutEscapes(cell);
-  if (!/[^ -~]/.test(text)) return text.length;
-  return [...text.replace(/\p{Mn}/gu, "")].reduce((sum, it) => sum + eastAsianWidth(it.codePointAt(0) as number), 0);
 }
 
 /** Rows in aligned columns. Cells may be coloured. */

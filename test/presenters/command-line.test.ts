@@ -1,13 +1,16 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
+import { summarize } from "../../src/core/view.js";
 import { standardArguments } from "../../src/surfaces/cli/arguments.js";
 import { candidatesFor } from "../../src/surfaces/cli/candidates.js";
 import { completionScript } from "../../src/surfaces/cli/completion.js";
 import { overview } from "../../src/surfaces/cli/help.js";
 import { buildProgram, formsOfCommand } from "../../src/surfaces/cli/program.js";
 import { unknownCommand } from "../../src/surfaces/cli/suggestions.js";
+import { renderInbox } from "../../src/surfaces/text/inbox.js";
 import { inputFrom, selectForm } from "../../src/surfaces/usage.js";
-import { columns, unpainted } from "../../src/text/format.js";
+import { columns, countCharacters, oneLine, unpainted } from "../../src/text/format.js";
+import { fold } from "../support/tasks.js";
 
 const program = buildProgram([]);
 
@@ -109,4 +112,27 @@ test("columns line up after wide characters, accents and colours", () => {
   const cells = ["修复登录", "cafe\u0301", "\x1b[31mred\x1b[39m", "🚀 go"];
   const gaps = columns(cells.map((cell) => [cell, "|"])).match(/ +(?=\|)/g);
   expect(gaps.map((gap) => gap.length)).toEqual([2, 6, 7, 5]);
+});
+
+test.for([
+  ["abcde", "abcde"],
+  ["abcdef", "abcd…"],
+  ["修复a", "修复a"],
+  ["修复登录", "修复…"],
+  ["a修复登录", "a修…"],
+  ["🚀🚀🚀", "🚀🚀…"],
+  ["cafe\u0301s", "cafe\u0301s"],
+  ["cafe\u0301 noir", "cafe\u0301…"],
+])("%s is shown in five cells as %s", ([text, shown]) => {
+  expect(oneLine(text, 5)).toBe(shown);
+});
+
+test("a limit in characters takes no account of their width", () => {
+  expect(oneLine("修复登录页面", 5, countCharacters)).toBe("修复登录…");
+});
+
+test("the list gives a title in wide characters no more room than any other", () => {
+  const listed = (title) => renderInbox([{ ...summarize(fold([])), title }], unpainted);
+  expect(listed("a".repeat(72))).toMatch(/ a{72}$/m);
+  expect(listed("修".repeat(72))).toMatch(/ 修{35}…$/m);
 });

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { UsageError } from "../../core/errors.js";
 import { nearest } from "../../core/spelling.js";
 import { shellLine } from "../../system/shell.js";
-import { oneLine } from "../../text/format.js";
+import { countCharacters, oneLine } from "../../text/format.js";
 
 /** What other tools call Baton's commands. They are only suggested, since a guess must not stop or close anything. */
 const OTHER_NAMES: Record<string, string[]> = {
@@ -24,7 +24,8 @@ const OTHER_NAMES: Record<string, string[]> = {
 function guess(program: Command, typed: string): string | undefined {
   if (/^#?\d+$/.test(typed)) return `open ${typed.replace("#", "")}`;
   // A request that was cut short must not be offered for pasting.
-  if (/\S\s+\S/.test(typed)) return shellLine(["new", oneLine(typed, 200) === typed.trim() ? typed.trim() : "TEXT"]);
+  if (/\S\s+\S/.test(typed))
+    return shellLine(["new", oneLine(typed, 200, countCharacters) === typed.trim() ? typed.trim() : "TEXT"]);
   const meanings = new Map([
     ...program.commands.flatMap((it) => [it.name(), ...it.aliases()]).map((name) => [name, name] as const),
     ...Object.entries(OTHER_NAMES).flatMap(([name, others]) => others.map((other) => [other, name] as const)),

@@ -8,7 +8,7 @@ import { renderEnding } from "../../features/accept/text.js";
 import type { Posts } from "../../features/telegram/storage.js";
 import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { progressOf } from "../../presenters/progress.js";
-import { oneLine, plain, unpainted } from "../../text/format.js";
+import { countCharacters, oneLine, plain, unpainted } from "../../text/format.js";
 import { renderRequest } from "../text/task.js";
 import { type Buttons, deliver, keyboard, type Outgoing } from "./delivery.js";
 import type { BotMemory } from "./memory.js";
@@ -68,7 +68,7 @@ function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoi
     overflow: {
       name: "request.txt",
       text: renderRequest(request, unpainted),
-      summary: oneLine(request.summary, SUMMARY_CHARS),
+      summary: oneLine(request.summary, SUMMARY_CHARS, countCharacters),
     },
     buttons,
   };

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { duration, withNode } from "../../core/format.js";
+import { TITLE_CHARS } from "../../core/task.js";
 import type { TaskSummary } from "../../core/view.js";
 import { groupInbox } from "../../presenters/inbox.js";
 import { progressOf } from "../../presenters/progress.js";
@@ -32,7 +33,8 @@ export function renderInbox(tasks: TaskSummary[], paint: Paint): string {
       paint("dim", withNode(task.agent, task.node)),
       paint("dim", duration(Date.now() - Date.parse(task.updatedAt))),
     ];
-    return [[...lead, task.title], ...details(task, paint).map((detail) => [...lead.map(() => ""), detail])];
+    const title = oneLine(task.title, TITLE_CHARS);
+    return [[...lead, title], ...details(task, paint).map((detail) => [...lead.map(() => ""), detail])];
   };
   const groups = groupInbox(tasks).map(({ title, tasks }) => ({ title, rows: tasks.flatMap(rowsOf) }));
   // One table, so that the columns line up across the groups.
