@@ -36,23 +36,21 @@ export function foldersDownTo(root: string, folder: string): string[] {
   return [".", ...names.map((_, index) => join(...names.slice(0, index + 1)))];
 }
 
-/** What a project tells any agent that works in `folder`, from the root down. */
-export function readInstructions(
-  root: string,
-  folder: string,
-  fileNames: string[],
-  read = readDocument,
-): ProjectDocument[] {
+/** The files of a folder that have one of these names in any letter case, relative to `root`. */
+export function filesNamed(root: string, folder: string, fileNames: string[]): string[] {
   const wanted = fileNames.map((name) => name.toLowerCase());
+  return readdirSync(join(root, folder))
+    .filter((name) => wanted.includes(name.toLowerCase()))
+    .map((name) => join(folder, name));
+}
+
+/** What a project tells any agent that works in `folder`, from the root down. */
+export function readInstructions(root: string, folder: string, fileNames: string[]): ProjectDocument[] {
   const names = foldersDownTo(root, folder)
     .filter((it) => existsSync(join(root, it)))
-    .flatMap((it) =>
-      readdirSync(join(root, it))
-        .filter((name) => wanted.includes(name.toLowerCase()))
-        .map((name) => join(it, name)),
-    );
+    .flatMap((it) => filesNamed(root, it, fileNames));
   // One is often a link to another.
-  const byText = new Map(names.map((name) => [read(root, name), name]));
+  const byText = new Map(names.map((name) => [readDocument(root, name), name]));
   return [...byText].flatMap(([text, name]) => (text ? { name, text } : []));
 }
 

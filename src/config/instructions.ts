@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { messageOf } from "../core/errors.js";
 import { isInside, statOf } from "../system/paths.js";
-import { foldersDownTo, type ProjectDocument, readDocument } from "./documents.js";
+import { filesNamed, foldersDownTo, type ProjectDocument, readDocument } from "./documents.js";
 import { frontMatterOf } from "./front-matter.js";
 
 const RULES_FOLDER = ".claude/rules";
@@ -110,10 +110,7 @@ export class ProjectInstructions {
     if (!stats?.isDirectory()) return [];
     const known = this.#listings.get(folder);
     if (known?.changedAt === stats.ctimeMs) return known.files;
-    const wanted = fileNames.map((name) => name.toLowerCase());
-    const files = readdirSync(join(root, folder))
-      .filter((name) => wanted.includes(name.toLowerCase()))
-      .map((name) => join(folder, name));
+    const files = filesNamed(root, folder, fileNames);
     if (Date.now() - stats.ctimeMs > COARSEST_FILE_TIME_MS)
       this.#listings.set(folder, { changedAt: stats.ctimeMs, files });
     return files;

@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -10,6 +12,7 @@ import type * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
 import { UsageError } from "../core/errors.js";
 import { nearest } from "../core/spelling.js";
+import { statOf } from "../system/paths.js";
 import { readTextFile } from "./text-file.js";
 
 type Problem = { offset: number; text: string };
@@ -40,6 +43,28 @@ export function readJsonFile<Schema extends z.ZodMiniType>(
     (tree && findNodeAtLocation(tree, path)?.offset) ?? (path.length > 0 ? offsetOf(path.slice(0, -1)) : 0);
   const problems = parsed.error.issues.flatMap((issue) => describeIssue(issue, schema));
   throw refuse(problems.map(({ path, text }) => ({ offset: offsetOf(path), text })));
+}
+
+/** Reads a folder of JSON files that each have an id. A broken one is a problem, and the others still load. */
+export function readJsonFolder<Item extends { id: string }>(
+  folder: string,
+  schema: z.ZodMiniType<Item>,
+  noun: string,
+): { found: Item[]; problems: string[] } {
+  const [found, problems]: [Item[], string[]] = [[], []];
+  const names = statOf(folder)?.isDirectory() ? readdirSync(folder).sort() : [];
+  for (const file of names.filter((name) => /^[^.].*\.jsonc?$/i.test(name)).map((name) => join(folder, name))) {
+    try {
+      const item = readJsonFile(file, schema);
+      if (found.some(({ id }) => id.toLowerCase() === item?.id.toLowerCase()))
+        throw new UsageError(`${file}: another ${noun} already has the id "${item?.id}".`);
+      if (item) found.push(item);
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      problems.push(error.message);
+    }
+  }
+  return { found, problems };
 }
 
 function describeSyntax({ error, offset, length }: ParseError, source: string): string {

@@ -97,19 +97,20 @@ export function loadConfiguration({
   switches = {},
   extraAgents = [],
 }: Sources): Configuration {
-  const user = readJsonFile(configFile ?? home.config, settingsFile);
-  if (configFile && !user) throw new UsageError(`The settings file ${configFile} does not exist.`);
+  const userFile = readJsonFile(configFile ?? home.config, settingsFile);
+  if (configFile && !userFile) throw new UsageError(`The settings file ${configFile} does not exist.`);
+  const user = userFile ?? {};
   const own = readManifests(home.agents, agentFacts.names);
   const packs = readPacks(home.root);
   const project = readProject(root, agentFacts);
 
-  const settings = layerSettings(user ?? {}, project.harmless, trusted.settings);
+  const settings = layerSettings(user, project.harmless, trusted.settings);
   const shared = serversIn(trusted.agentFiles[MCP_FILE]);
   settings.mcpServers = { ...shared.servers, ...settings.mcpServers };
   const { mode } = project.guarded.settings;
   if (mode && !isStricter(settings.mode ?? "ask", mode)) settings.mode = mode;
-  if (user?.requireSpec) settings.requireSpec = true;
-  for (const [provider, limit] of Object.entries(user?.costLimits ?? {})) {
+  if (user.requireSpec) settings.requireSpec = true;
+  for (const [provider, limit] of Object.entries(user.costLimits ?? {})) {
     settings.costLimits[provider] = Math.min(limit, settings.costLimits[provider] ?? limit);
   }
 
@@ -128,12 +129,12 @@ export function loadConfiguration({
       ...(trusted.keys.length > 0 && readProjectKeys(root, trusted.keys)),
       ...readEnvFile(home.root),
     },
-    hooks: hooksOf(root, scripts, [user ?? {}, trusted.settings]),
+    hooks: hooksOf(root, scripts, [user, trusted.settings]),
     scriptSkills: scripts.filter(isScriptSkill),
-    rules: [...rulesOf(user ?? {}, "user"), ...project.tighteningRules, ...trusted.rules, ...savedRules],
+    rules: [...rulesOf(user, "user"), ...project.tighteningRules, ...trusted.rules, ...savedRules],
     agentFiles: trusted.agentFiles,
     instructionFiles: agentFacts.instructionFiles,
-    manifests: [...trusted.manifests, ...own.manifests.filter(({ id }) => !projectIds.includes(id.toLowerCase()))],
+    manifests: [...trusted.manifests, ...own.found.filter(({ id }) => !projectIds.includes(id.toLowerCase()))],
     // The user has the last word on what needs their approval.
     capabilities: capabilitiesOf([...trusted.packs, ...packs.found]),
     packProblems: [...packs.problems, ...project.packProblems],
@@ -141,6 +142,6 @@ export function loadConfiguration({
     untrusted: compareTrust(project.guarded, trusted).filter(
       ({ status, kind, value }) => status !== "trusted" && !(kind === "mode" && value === settings.mode),
     ),
-    parallel: parallelLimits(user ?? {}, project.harmless),
+    parallel: parallelLimits(user, project.harmless),
   };
 }

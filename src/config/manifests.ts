@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import * as z from "zod/mini";
 import { isAddress } from "../core/hosts.js";
-import { readJsonFolder } from "./json-folder.js";
+import { readJsonFolder } from "./json-file.js";
 
 const PLACEHOLDERS = ["{workspace}", "{cwd}", "{prompt}", "{promptFile}", "{model}"];
 
@@ -40,9 +40,8 @@ export function manifestSchema(agentNames: string[]): typeof manifestFile {
   return manifestFile.check(z.refine(isFree, { path: ["id"], error: "this id belongs to one of Baton's own agents" }));
 }
 
-export function readManifests(folder: string, agentNames: string[]): { manifests: Manifest[]; problems: string[] } {
+export function readManifests(folder: string, agentNames: string[]): { found: Manifest[]; problems: string[] } {
   // This runs at every tool call, and making the schema would be most of its time.
-  if (!existsSync(folder)) return { manifests: [], problems: [] };
-  const { found, problems } = readJsonFolder(folder, manifestSchema(agentNames), "manifest");
-  return { manifests: found, problems };
+  if (!existsSync(folder)) return { found: [], problems: [] };
+  return readJsonFolder(folder, manifestSchema(agentNames), "manifest");
 }

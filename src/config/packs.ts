@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { APPROVAL_LEVELS, type Capability } from "../core/pack.js";
-import { readJsonFolder } from "./json-folder.js";
+import { readJsonFolder } from "./json-file.js";
 import shipped from "./shipped-packs.json" with { type: "json" };
 
 const name = z.string().check(z.regex(/^[a-z][a-z0-9-]*$/, "use small letters, digits and dashes"));

@@ -19,16 +19,16 @@ function read(file: string, parse: (text: string) => Table): Table {
   }
 }
 
+const textOf = (file: string): string => String(read(file, (text) => ({ text })).text ?? "");
 const tablesIn = (value: unknown): Table[] => Object.values(value ?? {});
 const words = (...values: unknown[]): string[] =>
   values.flat().flatMap((it) => (typeof it === "string" ? it.split(/[\s,|]+/).filter(Boolean) : []));
 
 /** The addresses that these options give, in a file that has no one syntax: a pip.conf, or a requirements.txt. */
 function urlsAfter(option: RegExp, file: string): string[] {
-  const text = String(read(file, (text) => ({ text })).text ?? "").replace(/^\s*[#;].*/gm, "");
-  return [
-    ...text.matchAll(new RegExp(String.raw`^\s*(?:${option.source})[\s=:]+((?:https?://\S+\s*)+)`, "gm")),
-  ].flatMap(([, urls]) => words(urls));
+  const text = textOf(file).replace(/^\s*[#;].*/gm, "");
+  const setting = new RegExp(String.raw`^\s*(?:${option.source})[\s=:]+((?:https?://\S+\s*)+)`, "gm");
+  return [...text.matchAll(setting)].flatMap(([, urls]) => words(urls));
 }
 
 function npm(folders: string[], env: Environment, home: string): string[] {
@@ -39,7 +39,7 @@ function npm(folders: string[], env: Environment, home: string): string[] {
   const usesYarn = folders.some((folder) => existsSync(join(folder, "yarn.lock")));
   const yarn = (usesYarn ? [home, ...folders] : []).flatMap((folder) => [
     read(join(folder, ".yarnrc.yml"), parseYaml)?.npmRegistryServer,
-    /^registry\s+"?([^\s"]+)/m.exec(String(read(join(folder, ".yarnrc"), (text) => ({ text })).text))?.[1],
+    /^registry\s+"?([^\s"]+)/m.exec(textOf(join(folder, ".yarnrc")))?.[1],
   ]);
   const main = words(env.npm_config_registry ?? env.NPM_CONFIG_REGISTRY ?? settings.registry, yarn);
   const all = words(
@@ -51,12 +51,10 @@ function npm(folders: string[], env: Environment, home: string): string[] {
 
 function python(folders: string[], env: Environment, home: string): string[] {
   const pipFiles = [
-    ...[
-      "/etc/pip.conf",
-      join(home, ".pip/pip.conf"),
-      join(home, ".config/pip/pip.conf"),
-      ...words(env.PIP_CONFIG_FILE),
-    ],
+    "/etc/pip.conf",
+    join(home, ".pip/pip.conf"),
+    join(home, ".config/pip/pip.conf"),
+    ...words(env.PIP_CONFIG_FILE),
     ...folders.map((folder) => join(folder, "requirements.txt")),
   ];
   const uv = [

@@ -55,6 +55,7 @@ export const TOOL_TIERS = ["essential", "standard", "full"] as const;
 const modelName = text.check(z.regex(/^[\w-]+:./, "must be provider:model, such as anthropic:claude-sonnet"));
 const dollars = z.number().check(z.minimum(0));
 const address = text.check(z.regex(/^https?:\/\/./, "must start with http:// or https://"));
+const fullPath = text.check(z.regex(/^~?\//, "must start with / or ~/"));
 const strings = z.record(z.string(), z.string());
 
 const provider = z.strictObject({
@@ -66,7 +67,7 @@ const WITH_ACCOUNTS = ["claude-code", "claude", "codex"];
 
 const account = z.strictObject({
   agent: key(z.enum(WITH_ACCOUNTS), "The agent that uses the account. Not needed if the account is named after it"),
-  configDir: key(text.check(z.regex(/^~?\//, "must start with / or ~/")), "The folder of its sign-in and settings"),
+  configDir: key(fullPath, "The folder of its sign-in and settings"),
   billing: key(z.enum(PAYMENTS), "How its runs must be paid for. By default the agent chooses"),
 });
 
@@ -160,10 +161,7 @@ export const settingsFile = z.strictObject({
     share: key(texts, "Credential files that sandboxed commands may read, such as .env or ~/.npmrc"),
     showCheckout: key(z.boolean(), "Whether sandboxed commands and checks can read your main checkout"),
     allowedHosts: key(texts, "The hosts that a sandboxed command may reach. localhost:PORT works for any TCP client"),
-    writable: key(
-      z.array(text.check(z.regex(/^~?\//, "must start with / or ~/"))),
-      "More folders that a sandboxed command may write to",
-    ),
+    writable: key(z.array(fullPath), "More folders that a sandboxed command may write to"),
   }),
   notifications: key(z.boolean(), "Whether to show a desktop notification when a task needs you, fails or is ready"),
   routing: group({

@@ -48,7 +48,7 @@ export function readProject(root: string, agentFacts: AgentFileNames): Project {
   const file = readJsonFile(join(root, ".baton", "config.json"), settingsFile) ?? {};
   const harmless = { ...file };
   for (const key of NEEDS_TRUST) delete harmless[key];
-  const { manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts.names);
+  const { found: manifests, problems } = readManifests(join(root, ".baton", "agents"), agentFacts.names);
   const packs = readPacks(join(root, ".baton"));
   const rules = rulesOf(file, "project");
   for (const key of USER_ONLY.filter((it) => it in harmless)) {
@@ -96,16 +96,10 @@ export interface TrustItem {
   status: "new" | "removed" | "trusted";
 }
 
-function itemsOf({
-  settings,
-  rules,
-  agentFiles,
-  manifests,
-  packs,
-  scripts,
-  keys,
-}: TrustSnapshot): Omit<TrustItem, "status">[] {
-  const item = (kind: TrustItem["kind"], value: string | object, name?: string): Omit<TrustItem, "status"> => ({
+type Item = Omit<TrustItem, "status">;
+
+function itemsOf({ settings, rules, agentFiles, manifests, packs, scripts, keys }: TrustSnapshot): Item[] {
+  const item = (kind: TrustItem["kind"], value: string | object, name?: string): Item => ({
     kind,
     name,
     label: name === undefined ? kind : `${kind} ${name}`,
@@ -133,7 +127,7 @@ function itemsOf({
 /** What the project asks for now, beside what was trusted. */
 export function compareTrust(current: TrustSnapshot, trusted: TrustSnapshot): TrustItem[] {
   const [asked, granted] = [itemsOf(current), itemsOf(trusted)];
-  const isIn = (items: typeof asked, { label, value }: (typeof asked)[number]): boolean =>
+  const isIn = (items: Item[], { label, value }: Item): boolean =>
     items.some((item) => item.label === label && item.value === value);
   return [
     ...asked.map((item): TrustItem => ({ ...item, status: isIn(granted, item) ? "trusted" : "new" })),

@@ -4,8 +4,7 @@ import { DECISION_BLOCK } from "./decision.js";
 import { flows, traitsOf } from "./flow.js";
 import { HOST_MARK } from "./hosts.js";
 import { OUTSIDE_MARK } from "./operation.js";
-import type { Continuity, Input, Run, Task } from "./task.js";
-import { isOwnRun, lastCompaction, modeOf } from "./task.js";
+import { type Continuity, type Input, isOwnRun, lastCompaction, modeOf, type Run, type Task } from "./task.js";
 import type { Check } from "./workspace.js";
 
 /** About 6,000 tokens. It bounds what Baton adds; what a person wrote is never cut. */

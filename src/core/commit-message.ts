@@ -1,6 +1,6 @@
 import { Refusal } from "./errors.js";
 import type { TaskEvent } from "./events.js";
-import { plural } from "./format.js";
+import { listFiles, plural } from "./format.js";
 import { type Run, type Snapshot, type Task, titleOf } from "./task.js";
 
 const PLACEHOLDER = "<subject, then a blank line and a body if the reason is not plain>";
@@ -41,8 +41,7 @@ export function squashMessages([first, ...later]: string[]): string | undefined 
 export const subjectOf = (message: string): string => message.trim().split(/\r?\n/, 1)[0] as string;
 
 export function describeFiles(paths: string[]): string {
-  const names = paths.slice(0, FILES_NAMED).join(", ");
-  const whole = `Update ${names}${paths.length > FILES_NAMED ? ` and ${paths.length - FILES_NAMED} more` : ""}`;
+  const whole = `Update ${listFiles(paths, FILES_NAMED)}`;
   return paths.length > 0 && titleOf(whole) === whole ? whole : `Update ${plural(paths.length || 1, "file")}`;
 }
 

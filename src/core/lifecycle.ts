@@ -16,6 +16,7 @@ import {
   type Run,
   type Step,
   type Task,
+  type WarningTopic,
 } from "./task.js";
 
 // Each function here decides, from the task alone, which events come next. The caller appends them
@@ -110,6 +111,11 @@ function owesAnswer(task: Task, run: Run): boolean {
 
 export function queue(step: Step): TaskEvent {
   return { type: "step.queued", step };
+}
+
+/** Raises a warning, or clears it if `text` is null. There is no event if it already stands so. */
+export function changeWarning({ warnings }: Task, topic: WarningTopic, text: string | null): TaskEvent[] {
+  return text === (warnings[topic] ?? null) ? [] : [{ type: "task.warned", topic, text }];
 }
 
 export function withdraw({ id, summary }: Request): TaskEvent {

@@ -5,6 +5,7 @@ import { isSameCheck } from "../core/checks.js";
 import { UsageError } from "../core/errors.js";
 import type { TaskEvent } from "../core/events.js";
 import { flows } from "../core/flow.js";
+import { changeWarning } from "../core/lifecycle.js";
 import type { Scheduling, Task } from "../core/task.js";
 import type { Check } from "../core/workspace.js";
 import type { App } from "./app.js";
@@ -86,26 +87,18 @@ export function noChecksWarning(task: Task, configuration: Configuration): TaskE
     task.choices.mode !== "observe" &&
     !configuration.untrusted.some(({ kind }) => kind === "check");
   const proposed = lacksChecks ? proposeChecks(task.repo).checks : [];
-  const text =
-    proposed.length > 0
-      ? `No check is set, so nothing tests this change. Add --check, or run baton init, which would propose: ${proposed.join("; ")}`
-      : null;
-  return text === (task.warnings["no-checks"] ?? null) ? [] : [{ type: "task.warned", topic: "no-checks", text }];
+  const text = `No check is set, so nothing tests this change. Add --check, or run baton init, which would propose: ${proposed.join("; ")}`;
+  return changeWarning(task, "no-checks", proposed.length > 0 ? text : null);
 }
 
 /** Raises or clears the warning that project settings are being skipped. */
 export function trustWarning(task: Task, configuration: Configuration): TaskEvent[] {
-  const text = describeUntrusted(task, configuration);
-  return text === (task.warnings.untrusted ?? null) ? [] : [{ type: "task.warned", topic: "untrusted", text }];
-}
-
-function describeUntrusted(task: Task, configuration: Configuration): string | null {
   const running = checksOf(task, configuration).map(({ command }) => command);
   const skipped = configuration.untrusted
     .filter(
       ({ status, kind, value }) => status === "new" && kind !== "agent" && kind !== "key" && !running.includes(value),
     )
     .map(({ kind, label, value }) => (kind === "file" ? label : `${label}: ${value}`));
-  if (skipped.length === 0) return null;
-  return `These project settings are SKIPPED because they are not trusted: ${skipped.join("; ")}. Review them with: baton trust`;
+  const text = `These project settings are SKIPPED because they are not trusted: ${skipped.join("; ")}. Review them with: baton trust`;
+  return changeWarning(task, "untrusted", skipped.length > 0 ? text : null);
 }

@@ -1,6 +1,5 @@
 import { messageOf, Refusal } from "../core/errors.js";
-import type { Failure } from "../core/failure.js";
-import { RunFailure } from "../core/failure.js";
+import { type Failure, RunFailure } from "../core/failure.js";
 import { foundDamage, isCorruption } from "../store/damage.js";
 import type { HomePaths } from "../system/paths.js";
 import { logError } from "./app.js";

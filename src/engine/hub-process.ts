@@ -1,19 +1,9 @@
 import { spawn } from "node:child_process";
-import {
-  closeSync,
-  existsSync,
-  linkSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, existsSync, linkSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import { ONLY } from "../store/collections.js";
-import type { HomePaths } from "../system/paths.js";
+import { type HomePaths, replaceFile } from "../system/paths.js";
 import { isAlive } from "../system/process-table.js";
 import { type App, logFile } from "./app.js";
 import { HUB, type HubRecord } from "./storage.js";
@@ -25,24 +15,19 @@ export const thisBuild = (): string => `${manifest.version}+${Math.round(statSyn
 
 export const lastHub = ({ store }: App): HubRecord | undefined => store.collection(HUB).get(ONLY);
 
-export function runningHub(app: App): HubRecord | undefined {
-  const hub = lastHub(app);
-  return hub && isAlive(hub.process) ? hub : undefined;
-}
+const ifAlive = (hub: HubRecord | undefined): HubRecord | undefined => (hub && isAlive(hub.process) ? hub : undefined);
+
+export const runningHub = (app: App): HubRecord | undefined => ifAlive(lastHub(app));
 
 const hubFile = (home: HomePaths): string => join(home.private, "hub.json");
 
 /** Lets a restore find the hub when the database cannot say. */
 export function keepHubOnFile(home: HomePaths, hub: HubRecord): void {
-  writeFileSync(`${hubFile(home)}.draft`, JSON.stringify(hub), { mode: 0o600, flush: true });
-  renameSync(`${hubFile(home)}.draft`, hubFile(home));
+  replaceFile(hubFile(home), JSON.stringify(hub));
 }
 
 export function hubOnFile(home: HomePaths): HubRecord | undefined {
-  const hub: HubRecord | undefined = existsSync(hubFile(home))
-    ? JSON.parse(readFileSync(hubFile(home), "utf8"))
-    : undefined;
-  return hub && isAlive(hub.process) ? hub : undefined;
+  return existsSync(hubFile(home)) ? ifAlive(JSON.parse(readFileSync(hubFile(home), "utf8"))) : undefined;
 }
 
 export function spawnHub(

@@ -19,7 +19,7 @@ const DRAFT = /^draft-(\d+)(-journal)?$/;
 const LONGEST_BACKUP_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 
-export type BackupKind = keyof typeof KEPT;
+type BackupKind = keyof typeof KEPT;
 
 export interface StoredBackup {
   file: string;

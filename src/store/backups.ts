@@ -1,7 +1,6 @@
 import { chmodSync, constants, copyFileSync, existsSync } from "node:fs";
 import { Refusal } from "../core/errors.js";
 import { syncToDisk } from "./backup-file.js";
-import type { BackupKind } from "./backup-folder.js";
 import type { Store } from "./store.js";
 
 /** Takes a backup for a person, beside the automatic ones or as `file`, and returns where it is. */
@@ -17,7 +16,7 @@ export function backUp(store: Store, file?: string): string {
 }
 
 export function backUpAutomatically(store: Store): string {
-  const kind = automaticKind(store);
+  const kind = store.chain.verify().intact ? "daily" : "unverified";
   return withCopy(store, (draft) => store.db.backups.keep(draft, kind));
 }
 
@@ -25,8 +24,6 @@ export function backUpDaily(store: Store): void {
   const { backups } = store.db;
   backups.unlessUnderWay(() => backups.isDue() && backUpAutomatically(store));
 }
-
-const automaticKind = ({ chain }: Store): BackupKind => (chain.verify().intact ? "daily" : "unverified");
 
 function withCopy<T>(store: Store, publish: (draft: string) => T): T {
   const { db, log, records } = store;

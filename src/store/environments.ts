@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../core/agent.js";
 import { Refusal } from "../core/errors.js";
+import { replaceFile } from "../system/paths.js";
 import { IS_OPEN } from "./conditions.js";
 import type { Database } from "./database.js";
 
@@ -34,10 +35,8 @@ export class Environments {
 
   /** Call it in a transaction in which the task is open, so that it cannot meet a sweep. */
   keep(task: number, env: Environment): void {
-    const file = this.#fileOf(task);
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    writeFileSync(`${file}.draft`, JSON.stringify(env), { mode: 0o600, flush: true });
-    renameSync(`${file}.draft`, file);
+    replaceFile(this.#fileOf(task), JSON.stringify(env));
   }
 
   drop(task: number): void {

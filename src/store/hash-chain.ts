@@ -1,15 +1,6 @@
-import {
-  closeSync,
-  constants,
-  existsSync,
-  fsyncSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  writeFileSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, constants, existsSync, fsyncSync, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { replaceFile } from "../system/paths.js";
 import type { Database } from "./database.js";
 import { retain } from "./sqlite.js";
 
@@ -118,8 +109,7 @@ export class HashChain {
   #createKey(): void {
     this.#key = crypto().randomBytes(32);
     if (!existsSync(this.#headFile)) this.#writeHead(START, { sync: true });
-    writeFileSync(`${this.#keyFile}.new`, this.#key, { mode: 0o600, flush: true });
-    renameSync(`${this.#keyFile}.new`, this.#keyFile);
+    replaceFile(this.#keyFile, this.#key);
   }
 
   #readHead(attempts = 2): Link | undefined {

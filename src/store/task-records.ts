@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Task } from "../core/task.js";
+import { replaceFile } from "../system/paths.js";
 import type { Claim } from "./claims.js";
 import type { Database } from "./database.js";
 import { MIGRATIONS } from "./migrations.js";
@@ -44,10 +45,8 @@ export class TaskRecords {
   write(tasks: Iterable<number>): void {
     for (const id of tasks) {
       this.#db.locked(() => {
-        const file = this.#fileOf(id);
         mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-        writeFileSync(`${file}.draft`, this.#db.sql<string>(SELECT).pluck().get({ id }) as string, { mode: 0o600 });
-        renameSync(`${file}.draft`, file);
+        replaceFile(this.#fileOf(id), this.#db.sql<string>(SELECT).pluck().get({ id }) as string, { flush: false });
       });
     }
   }

@@ -200,10 +200,8 @@ export class Tasks {
         if (!isTrace(folded)) task = apply(task, folded, actor, at);
         if (event.type !== "run.usage") continue;
         const { run, usage, model } = event;
-        this.#spending.add(
-          { repo: task.repo, task: id, run, agent: task.runs[run - 1]?.agent ?? "", usage, model },
-          at,
-        );
+        const agent = task.runs[run - 1]?.agent ?? "";
+        this.#spending.add({ repo: task.repo, task: id, run, agent, usage, model }, at);
       }
       if (task === before) return task;
       this.#save(before, task, actor);

@@ -31,20 +31,19 @@ export function notificationCommand(platform: string, title: string, body: strin
   return ["notify-send", "--app-name=Baton", "--", title, escapeMarkup(text)];
 }
 
-export function notifyDesktop(title: string, body: string, env: NodeJS.ProcessEnv): void {
-  const [command, ...args] = notificationCommand(desktopOf(env), title, body);
-  const child = spawn(command, args, { env, stdio: "ignore", detached: true });
-  // A machine with no desktop is no fault of the task's. `baton doctor` says when the program is missing.
+function launch([program = "", ...args]: string[], env: NodeJS.ProcessEnv): void {
+  const child = spawn(program, args, { env, stdio: "ignore", detached: true });
   child.on("error", () => undefined).unref();
 }
 
+export function notifyDesktop(title: string, body: string, env: NodeJS.ProcessEnv): void {
+  // A machine with no desktop is no fault of the task's. `baton doctor` says when the program is missing.
+  launch(notificationCommand(desktopOf(env), title, body), env);
+}
+
 export function openBrowser(url: string, env: NodeJS.ProcessEnv): void {
-  const usual = { darwin: ["open"], wsl: ["rundll32.exe", "url.dll,FileProtocolHandler"] }[desktopOf(env)] ?? [
-    "xdg-open",
-  ];
-  const [program = "", ...args] = env.BROWSER ? [env.BROWSER] : usual;
+  const usual = { darwin: ["open"], wsl: ["rundll32.exe", "url.dll,FileProtocolHandler"] }[desktopOf(env)];
+  const opener = env.BROWSER ? [env.BROWSER] : (usual ?? ["xdg-open"]);
   // The address is printed too, for a machine with no browser.
-  spawn(program, [...args, url], { env, stdio: "ignore", detached: true })
-    .on("error", () => undefined)
-    .unref();
+  launch([...opener, url], env);
 }

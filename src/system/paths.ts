@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, renameSync, type Stats, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 
@@ -51,6 +51,12 @@ export function isInside(path: string, folder: string): boolean {
 export function realFolder(path: string): string {
   mkdirSync(path, { recursive: true, mode: 0o700 });
   return realpathSync(path);
+}
+
+/** Writes a file in one step, and for its owner alone. */
+export function replaceFile(file: string, contents: string | Buffer, { flush = true } = {}): void {
+  writeFileSync(`${file}.draft`, contents, { mode: 0o600, flush });
+  renameSync(`${file}.draft`, file);
 }
 
 /** Undefined if nothing is there. Node's own option for this still throws when a parent is a file. */

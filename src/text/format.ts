@@ -67,8 +67,8 @@ const STATE_STYLES: Record<TaskState, Style> = {
   done: "dim",
 };
 
-export function stateLabel(state: TaskState, paint: Paint, width = 0): string {
-  return paint(STATE_STYLES[state], state.replace("_", " ").padEnd(width));
+export function stateLabel(state: TaskState, paint: Paint): string {
+  return paint(STATE_STYLES[state], state.replace("_", " "));
 }
 
 /** Rows in aligned columns. Cells may be coloured. */

@@ -10,6 +10,10 @@ function describeMistake(issue: z.core.$ZodRawIssue): string {
   return issue.code === "invalid_type" ? `must be of type ${issue.expected}` : "is not valid";
 }
 
+function describeIssue({ path, message }: z.core.$ZodIssue): string {
+  return `The ${path.filter((it) => typeof it === "string").join(".") || "input"} ${message}.`;
+}
+
 /** Checks the caller's rights and the input, then runs the action. */
 export async function perform(action: Action, input: unknown, context: ActionContext): Promise<unknown> {
   const { kind } = context.actor;
@@ -20,15 +24,7 @@ export async function perform(action: Action, input: unknown, context: ActionCon
   }
   if (!action.access.some((it) => it === audienceOf(context.actor))) refuse(`"${action.name}"`);
   const parsed = action.input.safeParse(input, { error: describeMistake });
-  if (!parsed.success) {
-    throw new UsageError(
-      parsed.error.issues
-        .map(
-          ({ path, message }) => `The ${path.filter((it) => typeof it === "string").join(".") || "input"} ${message}.`,
-        )
-        .join("\n"),
-    );
-  }
+  if (!parsed.success) throw new UsageError(parsed.error.issues.map(describeIssue).join("\n"));
   const excess = await checkAccess(action, parsed.data as object, context);
   if (excess) refuse(excess);
 

@@ -10,12 +10,9 @@ function adviceFor({ id, repo, checks }: Task, { command, missingProgram = "", f
   const install = proposeChecks(join(repo, folder)).setup ?? proposeChecks(repo).setup;
   const isPackageManager = install?.startsWith(`${missingProgram} `);
   const dependencies = `If it is a dependency of the project, install that in ${repo}${install ? ` (${install})` : ""} or set "setup"`;
-  const tool = `install it; if that changes your PATH, add --refresh-env`;
-  const steps = isPackageManager
-    ? `Install it; if that changes your PATH, add --refresh-env`
-    : `${dependencies}. Otherwise ${tool}`;
+  const steps = isPackageManager ? "Install it" : `${dependencies}. Otherwise install it`;
   const mistyped = checks.includes(command) ? "If the check is mistyped, give the right one with --check. " : "";
-  return `${mistyped}${steps}. Then: baton rerun ${id}`;
+  return `${mistyped}${steps}; if that changes your PATH, add --refresh-env. Then: baton rerun ${id}`;
 }
 
 /** What these results mean for the task. No agent can repair a program that is not installed. */

@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter } from "node:path";
 import { AGENT_FACTS } from "../../agents/facts.js";
-import type { Environment } from "../../core/agent.js";
-import { hasPrefix } from "../../core/agent.js";
+import { type Environment, hasPrefix } from "../../core/agent.js";
 import { isSecretName } from "../../core/credentials.js";
 
 // Which variables may outlive the process that had them, and which may pass from one environment to another.

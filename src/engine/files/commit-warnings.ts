@@ -1,6 +1,8 @@
+import { megabytes } from "../../core/diff.js";
 import type { TaskEvent } from "../../core/events.js";
 import { listFiles, summarizePaths } from "../../core/format.js";
-import { baseline, type Snapshot, type Task, type WarningTopic } from "../../core/task.js";
+import { changeWarning } from "../../core/lifecycle.js";
+import { baseline, type Snapshot, type Task } from "../../core/task.js";
 import { largeFiles } from "../../workspace/changes.js";
 import { findDamage } from "../../workspace/damage.js";
 import { unaccountedFiles } from "../../workspace/inventory.js";
@@ -13,7 +15,7 @@ export function describeLeftOut(paths: string[]): string {
 
 /** Raises or clears what a person should know before these files land. */
 export async function commitWarnings(task: Task, snapshot: Snapshot): Promise<TaskEvent[]> {
-  const { workspace, warnings } = task;
+  const { workspace } = task;
   const base = snapshot.base ?? baseline(task);
   if (workspace.kind === "folder" || !base) return [];
   const isWorktree = workspace.kind === "worktree";
@@ -23,18 +25,12 @@ export async function commitWarnings(task: Task, snapshot: Snapshot): Promise<Ta
     findDamage(workspace.repository, base, snapshot.tree),
   ]);
   const damaged = damage.map(({ path, what }) => `${path} (${what})`);
-  const sizes = large.map(({ path, bytes }) => `${path} (${Math.round(bytes / 1e6)} MB)`);
-  const texts: [WarningTopic, string | null][] = [
-    ["damage", damaged.length > 0 ? `These files may have been damaged: ${listFiles(damaged, NAMED)}` : null],
-    ["left-out", leftOut.length > 0 ? describeLeftOut(leftOut) : null],
-    [
-      "large-files",
-      sizes.length > 0
-        ? `It adds very large files, which would stay in the history for good: ${listFiles(sizes, NAMED)}`
-        : null,
-    ],
+  const sizes = large.map(({ path, bytes }) => `${path} (${megabytes(bytes)})`);
+  const ofDamage = `These files may have been damaged: ${listFiles(damaged, NAMED)}`;
+  const ofSizes = `It adds very large files, which would stay in the history for good: ${listFiles(sizes, NAMED)}`;
+  return [
+    ...changeWarning(task, "damage", damaged.length > 0 ? ofDamage : null),
+    ...changeWarning(task, "left-out", leftOut.length > 0 ? describeLeftOut(leftOut) : null),
+    ...changeWarning(task, "large-files", sizes.length > 0 ? ofSizes : null),
   ];
-  return texts.flatMap(([topic, text]) =>
-    text === (warnings[topic] ?? null) ? [] : { type: "task.warned", topic, text },
-  );
 }

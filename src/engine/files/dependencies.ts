@@ -1,5 +1,6 @@
 import type { Settings } from "../../config/settings.js";
 import type { TaskEvent } from "../../core/events.js";
+import { listFiles } from "../../core/format.js";
 import type { Repository, Worktree } from "../../core/workspace.js";
 import { findEntries, findInstalled } from "../../workspace/dependencies/discovery.js";
 import type { DependencyPlan, Skipped } from "../../workspace/dependencies/entry.js";
@@ -35,8 +36,7 @@ async function supplyFor(ctx: StepContext, worktree: Worktree, installedIn?: Rep
 function describeSkipped(skipped: Skipped[]): string[] {
   return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
     const paths = skipped.filter((it) => it.reason === reason).map(({ path }) => path);
-    const rest = paths.length > NAMED_PATHS ? ` and ${paths.length - NAMED_PATHS} more` : "";
-    const subject = `${paths.slice(0, NAMED_PATHS).join(", ")}${rest} ${paths.length === 1 ? "was" : "were"}`;
+    const subject = `${listFiles(paths, NAMED_PATHS)} ${paths.length === 1 ? "was" : "were"}`;
     return `${subject} not copied into the workspace, because ${reason}.`;
   });
 }
@@ -68,11 +68,9 @@ export async function provideDependencies(
   const checkout = checkoutOf(worktree);
   const { entries, skipped } = copy ? await supplyFor(ctx, worktree, installedIn) : { entries: [], skipped: [] };
   const track = (pid: number): void => journal.processes.add(pid);
-  const leftOut = describeSkipped([
-    ...skipped,
-    ...(await placeEntries(checkout, entries, maxMegabytes, { signal, track })),
-  ]);
+  const unplaced = await placeEntries(checkout, entries, maxMegabytes, { signal, track });
   if (quiet) return;
+  const leftOut = describeSkipped([...skipped, ...unplaced]);
   const advice = "If the task needs it, have the setting `setup` install or build it.";
   warn(ctx, "dependencies-skipped", leftOut.length > 0 && !settings.setup ? [...leftOut, advice] : leftOut);
   // The setup is about to run, and is most often the very install that would be asked for.

@@ -17,21 +17,21 @@ export interface TaskLocation {
   inRepository: string;
 }
 
-function worktreesNamedIn({ store }: App, text: string): { task: Task; root: string; worktree: Worktree }[] {
+function worktreesNamedIn({ store }: App, text: string): { task: Task; worktree: Worktree }[] {
   return [...text.matchAll(TASK_IN_PATH)].flatMap(([, id]) => {
     const task = store.tasks.find(Number(id));
     if (task?.workspace.kind !== "worktree") return [];
     const worktrees = [...task.runs.flatMap(({ aside }) => aside ?? []), task.workspace];
-    return worktrees.map((worktree) => ({ task, worktree, root: worktree.path }));
+    return worktrees.map((worktree) => ({ task, worktree }));
   });
 }
 
 /** The task whose worktree holds `folder`, if any. */
 export function locateTask(app: App, folder: string): TaskLocation | undefined {
-  const found = worktreesNamedIn(app, folder).find(({ root }) => isInside(folder, root));
+  const found = worktreesNamedIn(app, folder).find(({ worktree }) => isInside(folder, worktree.path));
   if (!found) return undefined;
   let inRepository = found.task.repo;
-  for (const name of relative(found.root, folder).split(sep).filter(Boolean)) {
+  for (const name of relative(found.worktree.path, folder).split(sep).filter(Boolean)) {
     const next = join(inRepository, name);
     // Git would take a submodule for a repository of its own.
     if (!statOf(next)?.isDirectory() || existsSync(join(next, ".git"))) break;
@@ -45,6 +45,6 @@ export const outsideWorktrees = (app: App, folder: string): string => locateTask
 /** In `baton shell`, PATH and the like lead into a worktree that will not last as long as a task started there. */
 export function withRepositoryPaths(app: App, env: Environment): Environment {
   const restore = (value: string): string =>
-    worktreesNamedIn(app, value).reduce((text, { task, root }) => text.replaceAll(root, () => task.repo), value);
+    worktreesNamedIn(app, value).reduce((text, it) => text.replaceAll(it.worktree.path, () => it.task.repo), value);
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value && restore(value)]));
 }
