@@ -24,45 +24,42 @@ function identify({ pid, started, boot }: ProcessId): string {
 }
 
 export class Claims {
-  readonly #db: Database;
-  readonly #records: TaskRecords;
-
-  constructor(db: Database, records: TaskRecords) {
-    this.#records = records;
-    this.#db = db;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly records: TaskRecords,
+  ) {}
 
   all(): Claim[] {
-    return this.#db.sql<ClaimRow>("SELECT * FROM claims").all().map(parse);
+    return this.db.sql<ClaimRow>("SELECT * FROM claims").all().map(parse);
   }
 
   of(task: number): Claim | undefined {
-    const row = this.#db.sql<ClaimRow>("SELECT * FROM claims WHERE task = ?").get(task);
+    const row = this.db.sql<ClaimRow>("SELECT * FROM claims WHERE task = ?").get(task);
     return row && parse(row);
   }
 
   holds({ epoch }: Claim): boolean {
-    return this.#db.sql("SELECT 1 FROM claims WHERE epoch = ?").get(epoch) !== undefined;
+    return this.db.sql("SELECT 1 FROM claims WHERE epoch = ?").get(epoch) !== undefined;
   }
 
   isFree(task: number, lease?: string): boolean {
-    return this.#db.sql("SELECT 1 FROM claims WHERE task = ? OR lease = ?").get(task, lease ?? null) === undefined;
+    return this.db.sql("SELECT 1 FROM claims WHERE task = ? OR lease = ?").get(task, lease ?? null) === undefined;
   }
 
   isLeased(lease: string): boolean {
-    return this.#db.sql("SELECT 1 FROM claims WHERE lease = ?").get(lease) !== undefined;
+    return this.db.sql("SELECT 1 FROM claims WHERE lease = ?").get(lease) !== undefined;
   }
 
   /** Says whether it could: another claim may have the lease. */
   setLease({ epoch }: Claim, lease: string | null): boolean {
-    return this.#db.sql("UPDATE OR IGNORE claims SET lease = ? WHERE epoch = ?").run(lease, epoch).changes > 0;
+    return this.db.sql("UPDATE OR IGNORE claims SET lease = ? WHERE epoch = ?").run(lease, epoch).changes > 0;
   }
 
   /** Undefined if the task, or the repository that `lease` names, is in another's hands. */
   take(task: number, purpose: Claim["purpose"], owner: ProcessId, lease?: string): Claim | undefined {
     const insert = "INSERT OR IGNORE INTO claims VALUES (NULL, ?, ?, ?, ?, '[]') RETURNING *";
     const row = this.#change(task, () =>
-      this.#db.sql<ClaimRow>(insert).get(task, purpose, lease ?? null, identify(owner)),
+      this.db.sql<ClaimRow>(insert).get(task, purpose, lease ?? null, identify(owner)),
     );
     return row && parse(row);
   }
@@ -71,16 +68,16 @@ export class Claims {
   takeOver(claim: Claim, owner: ProcessId): Claim | undefined {
     const replace = `REPLACE INTO claims SELECT NULL, task, purpose, lease, ?, processes
                      FROM claims WHERE epoch = ? RETURNING *`;
-    const row = this.#db.write(() => this.#db.sql<ClaimRow>(replace).get(identify(owner), claim.epoch));
+    const row = this.db.write(() => this.db.sql<ClaimRow>(replace).get(identify(owner), claim.epoch));
     return row && parse(row);
   }
 
   /** Never fails for want of a database, since the owner must still be able to end those processes. */
   recordProcesses({ epoch }: Claim, processes: ProcessId[]): void {
-    if (this.#db.isLost()) return;
+    if (this.db.isLost()) return;
     try {
-      const update = this.#db.sql("UPDATE claims SET processes = ? WHERE epoch = ?");
-      this.#db.write(() => update.run(JSON.stringify(processes), epoch), { durable: false });
+      const update = this.db.sql("UPDATE claims SET processes = ? WHERE epoch = ?");
+      this.db.write(() => update.run(JSON.stringify(processes), epoch), { durable: false });
     } catch (error) {
       // The owner's next write reports it.
       if (!isCorruption(error)) throw error;
@@ -88,12 +85,12 @@ export class Claims {
   }
 
   release({ epoch, task }: Claim): void {
-    this.#change(task, () => this.#db.sql("DELETE FROM claims WHERE epoch = ?").run(epoch));
+    this.#change(task, () => this.db.sql("DELETE FROM claims WHERE epoch = ?").run(epoch));
   }
 
   #change<T>(task: number, write: () => T): T {
-    return this.#db.write(() => {
-      this.#records.note(task);
+    return this.db.write(() => {
+      this.records.note(task);
       return write();
     });
   }

@@ -2,14 +2,10 @@ import type { Entry } from "../core/conversation.js";
 import type { Database } from "./database.js";
 
 export class Conversations {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
+  constructor(private readonly db: Database) {}
 
   load(conversation: string): Entry[] {
-    const select = this.#db.sql<string>("SELECT entry FROM conversations WHERE conversation = ? ORDER BY id");
+    const select = this.db.sql<string>("SELECT entry FROM conversations WHERE conversation = ? ORDER BY id");
     return select
       .pluck()
       .all(conversation)
@@ -17,6 +13,6 @@ export class Conversations {
   }
 
   append(task: number, conversation: string, entry: Entry): void {
-    this.#db.sql("INSERT INTO conversations VALUES (NULL, ?, ?, ?)").run(task, conversation, JSON.stringify(entry));
+    this.db.sql("INSERT INTO conversations VALUES (NULL, ?, ?, ?)").run(task, conversation, JSON.stringify(entry));
   }
 }

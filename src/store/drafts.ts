@@ -8,31 +8,27 @@ export interface Draft {
 
 /** Pieces of the messages that agents are still writing. */
 export class Drafts {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
+  constructor(private readonly db: Database) {}
 
   add(task: number, run: number, text: string): void {
-    this.#db.sql("INSERT INTO drafts (task, run, text) VALUES (?, ?, ?)").run(task, run, text);
+    this.db.sql("INSERT INTO drafts (task, run, text) VALUES (?, ?, ?)").run(task, run, text);
   }
 
   read(task: number, after = 0): Draft[] {
-    return this.#db
+    return this.db
       .sql<Draft>("SELECT id, run, text FROM drafts WHERE task = ? AND id > ? ORDER BY id")
       .all(task, after);
   }
 
   /** The pieces of all tasks. */
   readAll(after: number): (Draft & { task: number })[] {
-    return this.#db.sql<Draft & { task: number }>("SELECT * FROM drafts WHERE id > ? ORDER BY id LIMIT 500").all(after);
+    return this.db.sql<Draft & { task: number }>("SELECT * FROM drafts WHERE id > ? ORDER BY id LIMIT 500").all(after);
   }
 
   /** Removes a run's pieces and returns them joined. */
   take(task: number, run: number): string {
     const pieces = this.read(task).filter((draft) => draft.run === run);
-    this.#db.sql("DELETE FROM drafts WHERE task = ? AND run = ?").run(task, run);
+    this.db.sql("DELETE FROM drafts WHERE task = ? AND run = ?").run(task, run);
     return pieces.map((draft) => draft.text).join("");
   }
 }

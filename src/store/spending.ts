@@ -31,20 +31,16 @@ export interface SpendingFilter {
 }
 
 export class Spending {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
+  constructor(private readonly db: Database) {}
 
   add({ usage, model, ...who }: Expense, at: number): void {
     const insert = `INSERT INTO spending VALUES
       (:at, :repo, :task, :run, :agent, :provider, :inputTokens, :cachedTokens, :outputTokens, :costUsd)`;
-    this.#db.write(() => this.#db.sql(insert).run({ ...who, ...usage, at, provider: model?.split(":")[0] ?? null }));
+    this.db.write(() => this.db.sql(insert).run({ ...who, ...usage, at, provider: model?.split(":")[0] ?? null }));
   }
 
   thisMonth(provider: string, now = new Date()): number {
-    const select = this.#db.sql<number>("SELECT total(costUsd) FROM spending WHERE provider = ? AND at >= ?");
+    const select = this.db.sql<number>("SELECT total(costUsd) FROM spending WHERE provider = ? AND at >= ?");
     return select.pluck().get(provider, new Date(now.getFullYear(), now.getMonth()).getTime()) as number;
   }
 
@@ -54,7 +50,7 @@ export class Spending {
         sum(costUsd) AS costUsd, count(costUsd) < count(*) AS partial
       FROM spending WHERE at >= :since AND (:task IS NULL OR task = :task) AND (:repo IS NULL OR repo = :repo)
       ${keys.length > 0 ? `GROUP BY ${keys} ORDER BY ${keys}` : ""}`;
-    const rows = this.#db.sql<Total>(select).all({ since, task: task ?? null, repo: repo ?? null });
+    const rows = this.db.sql<Total>(select).all({ since, task: task ?? null, repo: repo ?? null });
     return rows.map((row) => ({ ...row, partial: Boolean(row.partial) }));
   }
 }

@@ -43,28 +43,23 @@ function isWorthRecording(before: Task, task: Task): boolean {
 
 /** The tasks projection. Every change to it is an event, appended in the same transaction. */
 export class Tasks {
-  readonly #db: Database;
-  readonly #log: EventLog;
-  readonly #spending: Spending;
-  readonly #environments: Environments;
-  readonly #records: TaskRecords;
   /** Called in the transaction of each change to a task. It may change other tasks, or that one again. */
   onChange: ((before: Task, after: Task) => void) | undefined;
   /** A run and its followers read their task many times for each change to it. */
   #lastFound: { document: string; task: Task } | undefined;
-  readonly #sweep = (): void => this.#environments.sweep();
+  readonly #sweep = (): void => this.environments.sweep();
 
-  constructor(db: Database, log: EventLog, spending: Spending, environments: Environments, records: TaskRecords) {
-    this.#records = records;
-    this.#environments = environments;
-    this.#spending = spending;
-    this.#db = db;
-    this.#log = log;
-  }
+  constructor(
+    private readonly db: Database,
+    private readonly log: EventLog,
+    private readonly spending: Spending,
+    private readonly environments: Environments,
+    private readonly records: TaskRecords,
+  ) {}
 
   /** Callers may be given the same object, so none may change it. */
   find(id: number): Task | undefined {
-    const document = this.#db.sql<string>("SELECT document FROM tasks WHERE id = ?").pluck().get(id);
+    const document = this.db.sql<string>("SELECT document FROM tasks WHERE id = ?").pluck().get(id);
     if (document === undefined) return undefined;
     if (this.#lastFound?.document !== document) this.#lastFound = { document, task: parseTask(document) };
     return this.#lastFound.task;
@@ -78,7 +73,7 @@ export class Tasks {
 
   counts(): Partial<Record<TaskState, number>> {
     return Object.fromEntries(
-      this.#db.sql<[TaskState, number]>("SELECT state, count(*) FROM tasks GROUP BY state").raw().all(),
+      this.db.sql<[TaskState, number]>("SELECT state, count(*) FROM tasks GROUP BY state").raw().all(),
     );
   }
 
@@ -100,7 +95,7 @@ export class Tasks {
         AND (document ->> '$.next' IS NOT NULL OR json_array_length(document, '$.away') > 0)
         AND document ->> '$.next.isHeld' IS NOT 1
       LIMIT 1`;
-    return this.#db.sql(select).get({ path, value }) !== undefined;
+    return this.db.sql(select).get({ path, value }) !== undefined;
   }
 
   /** The task whose step comes just before this turn in its lane. */
@@ -114,7 +109,7 @@ export class Tasks {
   }
 
   queuedIds(): number[] {
-    return this.#db.sql<number>("SELECT id FROM tasks WHERE state = 'queued'").pluck().all();
+    return this.db.sql<number>("SELECT id FROM tasks WHERE state = 'queued'").pluck().all();
   }
 
   /** The first queued task that its limits leave room for. */
@@ -144,7 +139,7 @@ export class Tasks {
     const select = `SELECT tasks.id AS task, away.value AS run, document ->> format('$.runs[%d].node', away.value - 1) AS node
                     FROM tasks, json_each(document, '$.away') AS away
                     WHERE state IN ('queued', 'working', 'needs_you') ORDER BY task, run`;
-    return this.#db.sql<RunAway>(select).all();
+    return this.db.sql<RunAway>(select).all();
   }
 
   inRepository(repo: string): Task[] {
@@ -154,15 +149,15 @@ export class Tasks {
   /** The tasks whose state nobody has been told of. Each is handed out once. */
   takeUnannounced(): Task[] {
     if (this.#select("WHERE alert_due LIMIT 1").length === 0) return [];
-    const take = this.#db.sql<string>("UPDATE tasks SET alert_due = 0 WHERE alert_due RETURNING document").pluck();
-    return this.#db.write(() => take.all(), { durable: false }).map(parseTask);
+    const take = this.db.sql<string>("UPDATE tasks SET alert_due = 0 WHERE alert_due RETURNING document").pluck();
+    return this.db.write(() => take.all(), { durable: false }).map(parseTask);
   }
 
   create(describe: (id: number) => TaskCreated, actor: Actor): Task {
-    return this.#db.write(() => {
-      const [id, at] = [this.#db.count("task"), Date.now()];
+    return this.db.write(() => {
+      const [id, at] = [this.db.count("task"), Date.now()];
       // A creation that was rolled back may have left one under this number.
-      this.#environments.drop(id);
+      this.environments.drop(id);
       return this.#insert(id, describe(id), actor, at);
     });
   }
@@ -171,7 +166,7 @@ export class Tasks {
   reinstate(task: Task, actor: Actor): void {
     const { id, kind, title, request, repo, workspace, checks, attachments, choices, scheduling } = task;
     const origin = { kind, title, request, repo, workspace, checks, attachments };
-    this.#db.write(() => {
+    this.db.write(() => {
       if (!this.find(id))
         this.#insert(id, { type: "task.created", origin, choices, scheduling }, actor, task.createdAt);
       // A field that the record lacks has been cleared since the backup.
@@ -182,26 +177,26 @@ export class Tasks {
 
   #insert(id: number, event: TaskCreated, actor: Actor, at: number): Task {
     const task = createTask(id, event, at);
-    this.#log.append(id, event, actor, at);
-    this.#db.sql("INSERT INTO tasks VALUES (?, ?, ?, 0, 0, ?)").run(id, task.repo, stateOf(task), JSON.stringify(task));
-    this.#records.note(id);
+    this.log.append(id, event, actor, at);
+    this.db.sql("INSERT INTO tasks VALUES (?, ?, ?, 0, 0, ?)").run(id, task.repo, stateOf(task), JSON.stringify(task));
+    this.records.note(id);
     return task;
   }
 
   /** Appends what `decide` makes of the task, with nobody able to change it in between. */
   update(id: number, actor: Actor, decide: (task: Task) => TaskEvent[]): Task {
-    return this.#db.write(() => {
+    return this.db.write(() => {
       const before = this.get(id);
       const at = Date.now();
       let task = before;
       for (const event of decide(before)) {
-        const redacted = this.#log.append(id, event, actor, at);
+        const redacted = this.log.append(id, event, actor, at);
         const folded = isOutput(event) ? redacted : event;
         if (!isTrace(folded)) task = apply(task, folded, actor, at);
         if (event.type !== "run.usage") continue;
         const { run, usage, model } = event;
         const agent = task.runs[run - 1]?.agent ?? "";
-        this.#spending.add({ repo: task.repo, task: id, run, agent, usage, model }, at);
+        this.spending.add({ repo: task.repo, task: id, run, agent, usage, model }, at);
       }
       if (task === before) return task;
       this.#save(before, task, actor);
@@ -216,23 +211,23 @@ export class Tasks {
       this.update(id, actor, () => events);
       return;
     }
-    this.#db.write(() => {
-      for (const event of events) this.#log.append(id, event, actor, Date.now());
+    this.db.write(() => {
+      for (const event of events) this.log.append(id, event, actor, Date.now());
     });
   }
 
   #save(before: Task, task: Task, actor: Actor): void {
     // A person needs no alert about what they have just done themselves.
     const alertDue = actor.kind === "baton" && JSON.stringify(alertFor(task)) !== JSON.stringify(alertFor(before));
-    this.#db
+    this.db
       .sql("UPDATE tasks SET repo = ?, state = ?, has_slot = ?, alert_due = alert_due OR ?, document = ? WHERE id = ?")
       .run(task.repo, stateOf(task), Number(task.hasSlot), Number(alertDue), JSON.stringify(task), task.id);
-    if (isWorthRecording(before, task)) this.#records.note(task.id);
-    if (task.ending) this.#db.afterCommit(this.#sweep);
+    if (isWorthRecording(before, task)) this.records.note(task.id);
+    if (task.ending) this.db.afterCommit(this.#sweep);
   }
 
   #select(clause: string, ...values: unknown[]): Task[] {
-    const select = this.#db.sql<string>(`SELECT document FROM tasks ${clause}`).pluck();
+    const select = this.db.sql<string>(`SELECT document FROM tasks ${clause}`).pluck();
     return select.all(...values).map(parseTask);
   }
 }

@@ -49,18 +49,15 @@ export const byUrgency = (a: TaskSummary, b: TaskSummary): number =>
 
 /** The open tasks. After the first look, it reads only those that have changed. */
 export class LiveInbox {
-  readonly #context: ActionContext;
   readonly #open = new Map<number, TaskSummary>();
   #seq: number | undefined;
   tasks: TaskSummary[] = [];
 
-  constructor(context: ActionContext) {
-    this.#context = context;
-  }
+  constructor(private readonly context: ActionContext) {}
 
   /** Says whether the log has grown. */
   refresh(): boolean {
-    const { store, secrets } = this.#context.app;
+    const { store, secrets } = this.context.app;
     const [since, seq] = [this.#seq, store.log.lastSeq()];
     if (seq === since) return false;
     this.#seq = seq;
