@@ -34,7 +34,7 @@ export function writeBackup(source: Connection, folder: string, file: string): v
   const [head, key] = [read(CHAIN_FILES.head), read(CHAIN_FILES.key)];
   writeFileSync(file, "", { mode: 0o600 });
   prepare(source, "VACUUM INTO ?").run(file);
-  withConnection(file, {}, (copy) => {
+  withConnection(file, (copy) => {
     copy.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; CREATE TABLE backup (at, key, head, digest)");
     const label = { at: Date.now(), key, head };
     prepare(copy, "INSERT INTO backup VALUES (:at, :key, :head, :digest)").run({
@@ -52,7 +52,7 @@ export function unpackBackup(file: string, folder: string): number {
   copyFileSync(file, databaseFile(folder));
   chmodSync(databaseFile(folder), 0o600);
   try {
-    return withConnection(databaseFile(folder), {}, (copy) => {
+    return withConnection(databaseFile(folder), (copy) => {
       if (formatOf(copy) > MIGRATIONS.length)
         throw new Refusal(
           `${file} was written by a newer Baton (format ${formatOf(copy)}). Update Baton to restore it.`,

@@ -6,8 +6,6 @@ const THROTTLE_MS = 40;
 
 /** A file that writers touch and readers watch, so that no process polls the database. */
 export class ChangeNotifier {
-  readonly #path: string;
-  readonly #requireSource: () => void;
   readonly #listeners = new Set<() => void>();
   #watcher: FSWatcher | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -15,13 +13,13 @@ export class ChangeNotifier {
   #isPending = false;
 
   /** `requireSource` throws if there can be no more news, which ends every wait. */
-  constructor(path: string, requireSource: () => void) {
-    this.#path = path;
-    this.#requireSource = requireSource;
-  }
+  constructor(
+    private readonly path: string,
+    private readonly requireSource: () => void,
+  ) {}
 
   install(): void {
-    closeSync(openSync(this.#path, "a"));
+    closeSync(openSync(this.path, "a"));
   }
 
   /** Notifies now, unless it has only just done so. Each time wakes every reader, and a busy run writes thousands of times. */
@@ -40,7 +38,7 @@ export class ChangeNotifier {
   notify(): void {
     this.#isPending = false;
     try {
-      utimesSync(this.#path, new Date(), new Date());
+      utimesSync(this.path, new Date(), new Date());
     } catch {
       // The write is committed and must not look failed. The fallback poll tells the readers.
     }
@@ -68,7 +66,7 @@ export class ChangeNotifier {
       const check = (): void => {
         try {
           signal?.throwIfAborted();
-          this.#requireSource();
+          this.requireSource();
           const found = look();
           if (found === undefined || found === false) return;
           resolve(found);
@@ -89,7 +87,7 @@ export class ChangeNotifier {
     };
     this.#timer = setInterval(tellAll, FALLBACK_POLL_MS);
     try {
-      this.#watcher = watch(this.#path, tellAll).on("error", tellAll);
+      this.#watcher = watch(this.path, tellAll).on("error", tellAll);
     } catch {
       // The system is out of watches, which leaves the fallback poll.
     }

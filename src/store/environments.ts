@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Environment } from "../core/agent.js";
 import { Refusal } from "../core/errors.js";
 import { replaceFile } from "../system/paths.js";
-import { IS_OPEN } from "./conditions.js";
 import type { Database } from "./database.js";
+import { IS_OPEN } from "./tasks.js";
 
 /** The variables of each open task. They are files, so that no database page, backup, event or export holds them. */
 export class Environments {

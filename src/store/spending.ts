@@ -39,7 +39,8 @@ export class Spending {
     this.db.write(() => this.db.sql(insert).run({ ...who, ...usage, at, provider: model?.split(":")[0] ?? null }));
   }
 
-  thisMonth(provider: string, now = new Date()): number {
+  thisMonth(provider: string): number {
+    const now = new Date();
     const select = this.db.sql<number>("SELECT total(costUsd) FROM spending WHERE provider = ? AND at >= ?");
     return select.pluck().get(provider, new Date(now.getFullYear(), now.getMonth()).getTime()) as number;
   }

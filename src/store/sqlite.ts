@@ -27,8 +27,8 @@ export function connect(file: string, options: Sqlite.Options = {}): Connection 
 export const prepare = <Row = unknown>(connection: Connection, sql: string): Sqlite.Statement<unknown[], Row> =>
   retain(connection.prepare<unknown[], Row>(sql));
 
-export function withConnection<T>(file: string, options: Sqlite.Options, use: (connection: Connection) => T): T {
-  const connection = connect(file, options);
+export function withConnection<T>(file: string, use: (connection: Connection) => T): T {
+  const connection = connect(file);
   try {
     return use(connection);
   } finally {

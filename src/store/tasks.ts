@@ -2,15 +2,17 @@ import { Refusal } from "../core/errors.js";
 import { type Actor, isTrace, type TaskCreated, type TaskEvent } from "../core/events.js";
 import { flows } from "../core/flow.js";
 import { apply, createTask } from "../core/reducer.js";
-import { type Step, stateOf, type Task, type TaskState } from "../core/task.js";
+import { OPEN_STATES, type Step, stateOf, type Task, type TaskState } from "../core/task.js";
 import { alertFor } from "../core/view.js";
-import { IS_OPEN } from "./conditions.js";
 import type { Database } from "./database.js";
 import type { Environments } from "./environments.js";
 import type { EventLog } from "./event-log.js";
 import { upgradeTask } from "./migrations.js";
 import type { Spending } from "./spending.js";
 import type { TaskRecords } from "./task-records.js";
+
+/** For a query on tasks. Unlike `state != 'done'`, it can use the index. */
+export const IS_OPEN = `state IN (${OPEN_STATES.map((it) => `'${it}'`).join(", ")})`;
 
 /** These carry only what programs printed, which never has to be exact. */
 const OUTPUT_EVENTS: TaskEvent["type"][] = [

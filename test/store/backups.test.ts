@@ -101,7 +101,7 @@ test.for([
   ["is cut short", (file) => truncateSync(file, 2 * PAGE), "not a whole Baton backup"],
   ["is empty", (file) => truncateSync(file), "did not write it"],
   ["has one letter changed", (file) => overwrite(file, readFileSync(file).indexOf("Fix it"), "M"), "has changed"],
-  ["is of a newer format", (file) => withConnection(file, {}, (it) => it.pragma("user_version = 99")), "newer Baton"],
+  ["is of a newer format", (file) => withConnection(file, (it) => it.pragma("user_version = 99")), "newer Baton"],
 ])("a backup that %s is refused", ([, damage, message]) => {
   const file = backUp(withTask().store);
   damage(file);
