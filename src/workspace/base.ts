@@ -1,6 +1,6 @@
 import { UsageError } from "../core/errors.js";
 import type { Repository, Worktree } from "../core/workspace.js";
-import { gitOutput, resolveRevision, tryGit } from "./git.js";
+import { gitLines, resolveRevision, tryGit } from "./git.js";
 import type { Head } from "./repository.js";
 
 export type Base = Pick<Worktree, "base" | "target" | "upstream">;
@@ -42,7 +42,7 @@ async function fullName(repository: Repository, ref: string): Promise<string | u
 
 /** As with `git switch`, a branch that exists on just one remote can be named without it. */
 async function onlyRemoteBranch(repository: Repository, branch: string): Promise<string | undefined> {
-  const refs = await gitOutput(repository, ["for-each-ref", "--format=%(refname)", "refs/remotes/"]);
-  const matches = refs.split("\n").filter((ref) => ref && ref.split("/").slice(3).join("/") === branch);
+  const refs = await gitLines(repository, ["for-each-ref", "--format=%(refname)", "refs/remotes/"]);
+  const matches = refs.filter((ref) => ref.split("/").slice(3).join("/") === branch);
   return matches.length === 1 ? matches[0] : undefined;
 }

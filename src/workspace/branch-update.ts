@@ -8,9 +8,9 @@ import { type Change, listChanges } from "./changes.js";
 import { checkoutsUsing } from "./checkouts.js";
 import { untrackedInTheWay } from "./checkpoint.js";
 import { configValue, type GitOptions, git, gitFailure, isAncestor, resolveRevision, tryGit } from "./git.js";
+import { settingVariables } from "./git-settings.js";
 import { describeHead } from "./repository.js";
-import { updateSubmodules } from "./submodule-update.js";
-import { GITLINK } from "./submodules.js";
+import { GITLINK, updateSubmodules } from "./submodules.js";
 
 const BLOCK_BYTES = 4096;
 /** For the reflogs, the refs and Baton's own record. */
@@ -27,25 +27,15 @@ const FAST_FORWARD = [
   "--no-verify-signatures",
 ];
 
-/** No flag takes back a `--strategy` in `branch.NAME.mergeOptions`, so the setting itself is replaced. */
-function withoutMergeOptions(branch: string): NodeJS.ProcessEnv {
-  const index = Number(process.env.GIT_CONFIG_COUNT ?? 0);
-  return {
-    GIT_CONFIG_COUNT: String(index + 1),
-    [`GIT_CONFIG_KEY_${index}`]: `branch.${branch}.mergeOptions`,
-    [`GIT_CONFIG_VALUE_${index}`]: "--ff-only",
-  };
-}
-
 /** A commit in the user's own name, signed if theirs are. */
 export async function commitAsUser(
   repository: Repository,
   tree: string,
-  parents: string | string[],
+  parents: string[],
   message: string,
 ): Promise<string> {
   const signs = (await configValue(repository, "--type=bool", "commit.gpgSign")) === "true";
-  const args = ["commit-tree", tree, ...[parents].flat().flatMap((it) => ["-p", it]), ...(signs ? ["-S"] : [])];
+  const args = ["commit-tree", tree, ...parents.flatMap((it) => ["-p", it]), ...(signs ? ["-S"] : [])];
   const result = await tryGit(repository, args, { input: `${message.trim()}\n`, attached: signs });
   if (result.code === 0) return result.stdout.trim();
   if (!result.stderr.includes("identity unknown")) throw gitFailure(args, result);
@@ -76,7 +66,8 @@ export async function land(
   const stamps = changes.map(({ path }) => stampOf(join(own.root, path)));
   const result = await tryGit(own, ["merge", ...FAST_FORWARD, commit], {
     announce,
-    env: withoutMergeOptions(realBranch),
+    // No flag takes back a `--strategy` in `branch.NAME.mergeOptions`, so the setting itself is replaced.
+    env: settingVariables([[`branch.${realBranch}.mergeOptions`, "--ff-only"]], process.env),
   });
   if (result.code === 0 || (await hasLanded(repository, landing))) return updateSubmodules(own, landing);
   const { message } = gitFailure(["merge"], result);

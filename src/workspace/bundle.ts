@@ -1,18 +1,14 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Repository } from "../core/workspace.js";
 import { type Checkout, git, gitFailure, tryGit } from "./git.js";
-
-async function withFile<T>(use: (file: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "baton-bundle-"));
-  return use(join(folder, "bundle")).finally(() => rm(folder, { recursive: true, force: true }));
-}
+import { withTempFolder } from "./git-index.js";
 
 /** The objects of `refs` that the commits in `known` do not reach. Undefined if there are none. */
 export function makeBundle(checkout: Checkout, refs: string[], known: string[]): Promise<Buffer | undefined> {
-  return withFile(async (file) => {
+  return withTempFolder("bundle", async (folder) => {
+    const file = join(folder, "bundle");
     const args = ["bundle", "create", "--quiet", file, "--ignore-missing", "--stdin"];
     const result = await tryGit(checkout, args, { input: [...refs, ...known.map((it) => `^${it}`), ""].join("\n") });
     if (result.code === 0) return readFile(file);
@@ -23,7 +19,8 @@ export function makeBundle(checkout: Checkout, refs: string[], known: string[]):
 
 /** Adds a bundle's objects. The names of its refs are ignored, so a stranger's bundle can move none. */
 export function unpackBundle(checkout: Checkout, bundle: Uint8Array): Promise<void> {
-  return withFile(async (file) => {
+  return withTempFolder("bundle", async (folder) => {
+    const file = join(folder, "bundle");
     await writeFile(file, bundle);
     await git(checkout, ["bundle", "unbundle", file]);
   });

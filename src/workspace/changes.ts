@@ -4,10 +4,11 @@ import { megabytes, OMITTED_MARK } from "../core/diff.js";
 import type { Repository } from "../core/workspace.js";
 import { type Change, listChanges } from "./change-list.js";
 import { gitList, gitOutput, tryGit } from "./git.js";
-import { filePatches, gitChunks, readable } from "./git-stream.js";
+import { filePatches, gitChunks } from "./git-stream.js";
 import { largerSize, replaceLargeFiles, type SplitChange, splitOffLarge, withSizes } from "./large-files.js";
+import { readable } from "./latin1.js";
 import { largePatches } from "./patch-format.js";
-import { GITLINK, hasCommit, isReachable, mayHaveSubmodules, submodulesAt } from "./submodules.js";
+import { hasCommit, isReachable, movedSubmodules } from "./submodules.js";
 
 export { type Change, listChanges };
 
@@ -27,12 +28,8 @@ export async function comparisons(
   prefix = "",
 ): Promise<Comparison[]> {
   const found = [{ repository, from, to, prefix }];
-  if (!mayHaveSubmodules(repository)) return found;
-  const moved = (await listChanges(repository, from, to)).filter((it) => it.mode === GITLINK && it.status === "M");
-  const submodules = moved.length > 0 ? await submodulesAt(repository, to) : [];
-  for (const { path, before, after } of moved) {
-    const inner = submodules.find((it) => it.path === path)?.repository;
-    if (!inner || !(await hasCommit(inner, before)) || !(await hasCommit(inner, after))) continue;
+  for (const { path, before, after, clone: inner } of await movedSubmodules(repository, from, to)) {
+    if (!(await hasCommit(inner, before)) || !(await hasCommit(inner, after))) continue;
     if ((await isReachable(inner, after, ["remotes"])) && (await isReachable(inner, before, ["remotes"]))) continue;
     found.push(...(await comparisons(inner, before, after, `${prefix}${path}/`)));
   }
@@ -75,7 +72,7 @@ export async function changedFiles(repository: Repository, from: string, to: str
 }
 
 /** Where GitHub begins to warn. At twice this it refuses the push. */
-export const LARGE_FILE_BYTES = 50 * 1024 * 1024;
+const LARGE_FILE_BYTES = 50 * 1024 * 1024;
 
 /** The added or changed files that are larger than `LARGE_FILE_BYTES`. One that LFS holds counts as its pointer. */
 export async function largeFiles(

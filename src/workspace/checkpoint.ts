@@ -4,10 +4,11 @@ import { Refusal } from "../core/errors.js";
 import type { Snapshot } from "../core/task.js";
 import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../core/workspace.js";
 import { type Change, listChanges } from "./changes.js";
-import { type Files, readFiles, withIndexCopy } from "./files.js";
-import { BATON_IDENTITY, checkoutOf, git, gitList, tryGit } from "./git.js";
-import { asBytes } from "./git-stream.js";
-import { checkedOutSubmodules, GITLINK, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
+import { type Files, readFiles } from "./files.js";
+import { checkoutOf, commitAsBaton, git, gitLines, gitList, tryGit } from "./git.js";
+import { updateIndex, withIndexCopy } from "./git-index.js";
+import { asBytes, BYTES } from "./latin1.js";
+import { type CheckedOut, checkedOutSubmodules, GITLINK, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
 import { CONFLICT_NOTE, forgetOperation, restorableTree } from "./unfinished.js";
 
 function refFolder({ key }: GitWorkspace): string {
@@ -18,8 +19,7 @@ function refFolder({ key }: GitWorkspace): string {
 export async function checkpointParents(workspace: GitWorkspace, name: string): Promise<string[]> {
   const branch = workspace.kind === "worktree" && workspace.branch ? [`refs/heads/${workspace.branch}`] : [];
   const tips = ["HEAD", ...branch, refFolder(workspace) + name];
-  const found = await git(checkoutOf(workspace), ["rev-list", "--no-walk=unsorted", "--ignore-missing", ...tips, "--"]);
-  return found.split("\n").filter(Boolean);
+  return gitLines(checkoutOf(workspace), ["rev-list", "--no-walk=unsorted", "--ignore-missing", ...tips, "--"]);
 }
 
 export async function takeCheckpoint(
@@ -30,20 +30,18 @@ export async function takeCheckpoint(
 ): Promise<Checkpoint> {
   const checkout = checkoutOf(workspace);
   const ref = refFolder(workspace) + name;
-  const [files, kept] = await Promise.all([known ?? readFiles(workspace), knownParents]);
-  const parents = kept.flatMap((parent) => ["-p", parent]);
-  const args = ["commit-tree", files.tree, ...parents, "-m", `Baton checkpoint: ${name}`];
-  const commit = await git(checkout, args, { env: BATON_IDENTITY });
-  await keepSubmodules(files, ref);
+  const [files, parents] = await Promise.all([known ?? readFiles(workspace), knownParents]);
+  const commit = await commitAsBaton(checkout, files.tree, parents, `Baton checkpoint: ${name}`);
+  await keepSubmodules(files.submodules, ref);
   await git(checkout, ["update-ref", ref, commit]);
   return { ref, commit, tree: files.tree };
 }
 
 /** A submodule's objects are in its own repository, so that needs a ref too. */
-async function keepSubmodules({ submodules }: Pick<Files, "submodules">, ref: string): Promise<void> {
+async function keepSubmodules(submodules: CheckedOut[], ref: string): Promise<void> {
   for (const { workspace, commit } of submodules) {
     await git(checkoutOf(workspace), ["update-ref", ref, commit]);
-    await keepSubmodules({ submodules: await checkedOutSubmodules(workspace, commit) }, ref);
+    await keepSubmodules(await checkedOutSubmodules(workspace, commit), ref);
   }
 }
 
@@ -86,24 +84,22 @@ export async function resetHead(worktree: Worktree, tree: string): Promise<void>
   forgetOperation(checkout);
 
   // Only the index would keep a file that was added by force, or a new submodule, in the next checkpoint.
-  const bytes = { encoding: "latin1" } as const;
   await git(checkout, ["read-tree", "--reset", tree]);
   const forced = await gitList(
     checkout,
     ["ls-files", "-z", "--cached", "--stage", "--ignored", "--exclude-standard"],
-    bytes,
+    BYTES,
   );
   // Staged, so that `git clean` does not decide a conflict.
   const notes = await gitList(checkout, ["ls-files", "-z", "--stage", "--", `*${CONFLICT_NOTE}`], {
-    ...bytes,
+    ...BYTES,
     env: { GIT_LITERAL_PATHSPECS: "0" },
   });
   const links = (await submodulesAt(worktree.repository, tree)).map(({ commit, path }) =>
     asBytes(`${GITLINK} ${commit}\t${path}`),
   );
   await git(checkout, ["read-tree", "--reset", worktree.base]);
-  const input = [...forced, ...notes, ...links].map((entry) => `${entry}\0`).join("");
-  if (input) await git(checkout, ["update-index", "-z", "--replace", "--index-info"], { ...bytes, input });
+  await updateIndex(checkout, "--replace --index-info", [...forced, ...notes, ...links]);
   await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
 }
 
@@ -150,8 +146,8 @@ function firstNonFolder(root: string, path: string): string | undefined {
 
 export async function dropCheckpoints(workspace: GitWorkspace, keep: string[]): Promise<void> {
   const folder = refFolder(workspace);
-  const refs = await git(workspace.repository, ["for-each-ref", "--format=%(refname)", folder]);
-  const dropped = refs.split("\n").filter((ref) => ref && !keep.includes(ref.slice(folder.length)));
+  const refs = await gitLines(workspace.repository, ["for-each-ref", "--format=%(refname)", folder]);
+  const dropped = refs.filter((ref) => !keep.includes(ref.slice(folder.length)));
   for (const { repository } of dropped[0] ? await submodulesAt(workspace.repository, dropped[0]) : []) {
     if (repository) await dropCheckpoints({ ...workspace, repository }, keep);
   }

@@ -2,12 +2,13 @@ import { existsSync, lstatSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { listFiles } from "../core/format.js";
 import type { Snapshot } from "../core/task.js";
-import type { Worktree } from "../core/workspace.js";
+import type { Repository, Worktree } from "../core/workspace.js";
 import { listChanges } from "./changes.js";
 import { restoreCheckpoint } from "./checkpoint.js";
-import { filesMarkedBy, filesWithMarkers } from "./conflict-markers.js";
 import { treeWithEntries } from "./files.js";
-import { checkoutOf } from "./git.js";
+import { checkoutOf, gitList } from "./git.js";
+import { readBlob, splitOffLarge } from "./large-files.js";
+import { asBytes, readable } from "./latin1.js";
 import { type Conflict, type Merged, mergeTrees } from "./merge.js";
 import { GITLINK } from "./submodules.js";
 import { targetOf } from "./target.js";
@@ -17,6 +18,8 @@ import { CONFLICT_NOTE, noteEntry, unfinishedOperation, unmergedFiles } from "./
 // like a decision, so a note is put beside the file, and the conflict is open for as long as the note is there.
 
 const OTHER_VERSION = ".baton-theirs";
+const MARKER_SIZE = 7;
+const ANY_MARKER = "^(<{7,}|>{7,}) ";
 
 function describeCause({ path, ours, theirs, message }: Conflict, branch: string): string {
   if (message) return `Git could not merge ${branch} into this task. ${message.trim()}`;
@@ -68,7 +71,7 @@ export async function checkOutMerge(
     entries.push(await noteEntry(repository, path, describeChoice(conflict, branch)));
     if (ours && theirs && !theirs.startsWith(GITLINK)) entries.push(`${theirs}\t${path}${OTHER_VERSION}`);
   }
-  const tree = entries.length > 0 ? await treeWithEntries(repository, merged.tree, entries) : merged.tree;
+  const tree = entries.length > 0 ? await treeWithEntries(repository, merged.tree, entries.map(asBytes)) : merged.tree;
   await restoreCheckpoint(worktree, from, { tree, base, unfinished: from.unfinished });
   return conflicts;
 }
@@ -125,4 +128,53 @@ export async function findConflicts(worktree: Worktree, tree: string): Promise<C
       `Git still has ${listFiles(waiting)} as unmerged. Once that is resolved, run git add on it.`,
   ].filter(Boolean);
   return { files: [...new Set([...marked, ...noted, ...waiting])], message: problems.join("\n") || undefined };
+}
+
+/** Git's own way to say that a file holds markers on purpose is to give its real ones another length. */
+async function markerSizes(worktree: Worktree, paths: string[]): Promise<number[]> {
+  const checkout = checkoutOf(worktree);
+  const query = ["check-attr", "-z", "--stdin", "conflict-marker-size"];
+  const canAsk = paths.length > 0 && existsSync(checkout.gitDir);
+  const fields = canAsk ? await gitList(checkout, query, { input: paths.join("\0") }) : [];
+  return paths.map((_, index) => Number(fields[3 * index + 2]) || MARKER_SIZE);
+}
+
+/** None in a binary file. That is told by a zero byte near the start, since a text file may have the attribute `-diff`. */
+async function countMarkers(repository: Repository, blob: string, size = MARKER_SIZE): Promise<number> {
+  const starts = ["<", ">"].map((char) => `\n${char.repeat(size)} `);
+  let [count, read, tail] = [0, 0, "\n"];
+  for await (const chunk of readBlob(repository, blob)) {
+    if (read < 8000 && chunk.subarray(0, 8000 - read).includes(0)) return 0;
+    const text = tail + chunk.toString("latin1");
+    for (const start of starts) count += text.split(start).length - 1;
+    // It is too short to hold a whole marker, so none is counted twice.
+    tail = text.slice(-size - 1);
+    read += chunk.length;
+  }
+  return count;
+}
+
+async function filesWithMarkers(worktree: Worktree, tree: string, paths: string[]): Promise<string[]> {
+  const sizes = await markerSizes(worktree, paths);
+  const marked: string[] = [];
+  for (const [index, path] of paths.entries())
+    if ((await countMarkers(worktree.repository, `${tree}:${path}`, sizes[index])) > 0) marked.push(path);
+  return marked;
+}
+
+/** The files that hold markers, if the change touches any of them. */
+async function filesMarkedBy(worktree: Worktree, tree: string): Promise<string[]> {
+  const { repository, base } = worktree;
+  const { from, to, large } = await splitOffLarge(repository, base, tree);
+  const search = ["--name-only", "--diff-filter=d", `-G${ANY_MARKER}`, "--text", "--no-textconv"];
+  const suspects = await gitList(repository, ["diff-tree", "-r", "-z", ...search, from, to]);
+  const marked = await filesWithMarkers(worktree, to, suspects);
+  const paths = large.map(({ path }) => readable(path));
+  const sizes = await markerSizes(worktree, paths);
+  for (const [index, { path, before, after, bytes, bytesBefore }] of large.entries()) {
+    const count = (blob: string): Promise<number> => countMarkers(repository, blob, sizes[index]);
+    const found = bytes > 0 ? await count(after) : 0;
+    if (found > 0 && (bytesBefore === 0 || found !== (await count(before)))) marked.push(readable(path));
+  }
+  return marked;
 }

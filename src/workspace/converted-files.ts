@@ -1,22 +1,19 @@
-import { lstatSync, mkdtempSync, readFileSync, rmSync, type Stats, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Worktree } from "../core/workspace.js";
 import { listChanges } from "./change-list.js";
-import { withIndexCopy } from "./files.js";
 import { checkoutOf, git, gitList, tryGit } from "./git.js";
+import { withIndexCopy, withTempFolder } from "./git-index.js";
 import { STREAMED_BYTES } from "./git-settings.js";
-import { asBytes, readable } from "./git-stream.js";
+import { BYTES, onDisk, readable } from "./latin1.js";
 
 // Git may store a file with other line ends, another mode, or through a filter. Paths are latin1 here.
 
-const BYTES = { encoding: "latin1" } as const;
 const ATTRIBUTES = /(^|\/)\.gitattributes$/;
 const EXECUTABLE = 0o100;
 
-const placeOf = (root: string, path: string): Buffer => Buffer.from(`${asBytes(root)}/${path}`, "latin1");
 const statsOf = (root: string, path: string): Stats | undefined =>
-  lstatSync(placeOf(root, path), { throwIfNoEntry: false });
+  lstatSync(onDisk(root, path), { throwIfNoEntry: false });
 
 /** The files that may no longer be as git wrote them. A change of mode or line ends alone need not show in the tree. */
 async function touchedFiles(worktree: Worktree, tree: string): Promise<string[]> {
@@ -38,7 +35,7 @@ async function touchedFiles(worktree: Worktree, tree: string): Promise<string[]>
 function isSameFile(root: string, other: string, path: string): boolean {
   const [mine, theirs] = [statsOf(root, path), statsOf(other, path)];
   if (!mine || !theirs?.isFile() || (mine.mode & EXECUTABLE) !== (theirs.mode & EXECUTABLE)) return false;
-  return mine.size === theirs.size && readFileSync(placeOf(root, path)).equals(readFileSync(placeOf(other, path)));
+  return mine.size === theirs.size && readFileSync(onDisk(root, path)).equals(readFileSync(onDisk(other, path)));
 }
 
 /** The worktree's files that would come out differently in a fresh checkout of its tree. */
@@ -46,8 +43,7 @@ export async function convertedFiles(worktree: Worktree, tree: string): Promise<
   const paths = await touchedFiles(worktree, tree);
   if (paths.length === 0) return [];
   const checkout = checkoutOf(worktree);
-  const fresh = mkdtempSync(join(tmpdir(), "baton-fresh-"));
-  try {
+  return withTempFolder("fresh", async (fresh) => {
     await withIndexCopy(checkout, async (index) => {
       await git(checkout, ["read-tree", tree], index);
       const args = ["checkout-index", `--prefix=${fresh}/`, "-z", "--stdin"];
@@ -55,7 +51,5 @@ export async function convertedFiles(worktree: Worktree, tree: string): Promise<
       await tryGit(checkout, args, { ...index, ...BYTES, input: `${paths.join("\0")}\0` });
     });
     return paths.filter((path) => !isSameFile(worktree.path, fresh, path)).map(readable);
-  } finally {
-    rmSync(fresh, { recursive: true, force: true });
-  }
+  });
 }

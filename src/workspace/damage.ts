@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import type { Repository } from "../core/workspace.js";
 import { listChanges } from "./change-list.js";
 import { gitOutput } from "./git.js";
-import { withSizes } from "./large-files.js";
+import { largerSize, withSizes } from "./large-files.js";
 import { GITLINK } from "./submodules.js";
 
 const MAX_FILE_BYTES = 1e6;
@@ -53,7 +53,7 @@ export async function findDamage(repository: Repository, from: string, to: strin
   );
   let total = 0;
   const small = (await withSizes(repository, edits)).filter((edit) => {
-    const bytes = Math.max(edit.bytes, edit.bytesBefore);
+    const bytes = largerSize(edit);
     total += bytes <= MAX_FILE_BYTES ? bytes : 0;
     return bytes <= MAX_FILE_BYTES && total <= MAX_TOTAL_BYTES;
   });

@@ -1,28 +1,15 @@
-import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isCredentialPath } from "../core/credentials.js";
 import type { GitWorkspace, Repository, Worktree } from "../core/workspace.js";
-import { checkoutOf, type GitOptions, git, gitList, resolveRevision } from "./git.js";
-import { asBytes, readable } from "./git-stream.js";
+import { checkoutOf, type GitOptions, git, gitList, pathOf, resolveRevision } from "./git.js";
+import { updateIndex, withIndexCopy } from "./git-index.js";
 import { storedLargeFiles } from "./large-files.js";
+import { asBytes, BYTES, onDisk, readable } from "./latin1.js";
 import { type CheckedOut, checkedOutSubmodules, commitEdits, declaredSubmodules, GITLINK } from "./submodules.js";
 
 // Turns a workspace's files into a git tree. Only plumbing is used: `git add` and `git status` would start git inside
 // any repository that stands at a submodule's path, and so run the filters that its config names.
-
-/** Works on a copy of the index, so that the real one is never touched and unchanged files are not read again. */
-export async function withIndexCopy<T>(checkout: Repository, use: (options: GitOptions) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), "baton-index-"));
-  const [index, copy] = [join(checkout.gitDir, "index"), join(folder, "index")];
-  try {
-    // Git trusts an entry only if it is older than the index, so the copy must not look newer.
-    if (existsSync(index)) cpSync(index, copy, { preserveTimestamps: true });
-    return await use({ env: { GIT_INDEX_FILE: copy } });
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
 
 export interface Files {
   tree: string;
@@ -32,40 +19,30 @@ export interface Files {
 
 /** One pass over an index. Its paths are latin1, so that a name in any encoding gets back to git unharmed. */
 class Stager {
-  readonly #options: GitOptions;
-
   constructor(
     readonly checkout: Repository,
-    index: GitOptions,
-  ) {
-    this.#options = { ...index, encoding: "latin1" };
-  }
+    readonly index: GitOptions,
+  ) {}
 
   list(command: string, ...flags: string[]): Promise<string[]> {
-    return gitList(this.checkout, [command, "-z", ...flags], this.#options);
+    return gitList(this.checkout, [command, "-z", ...flags], { ...this.index, ...BYTES });
   }
 
   untracked(): Promise<string[]> {
     return this.list("ls-files", "--others", "--exclude-standard");
   }
 
-  async update(flags: string, lines: string[]): Promise<void> {
-    if (lines.length === 0) return;
-    const input = `${lines.join("\0")}\0`;
-    await git(this.checkout, ["update-index", "-z", ...flags.split(" ")], { ...this.#options, input });
+  update(flags: string, lines: string[]): Promise<void> {
+    return updateIndex(this.checkout, flags, lines, this.index);
   }
 
   async add(paths: string[]): Promise<void> {
-    const stored = await storedLargeFiles(this.checkout, this.#options.env?.GIT_INDEX_FILE as string, paths);
+    const stored = await storedLargeFiles(this.checkout, this.index, paths);
     await this.update("--replace --index-info", [...stored.values()]);
     await this.update(
       ADD,
       paths.filter((path) => !stored.has(path)),
     );
-  }
-
-  onDisk(path: string): Buffer {
-    return Buffer.concat([Buffer.from(`${this.checkout.root}/`), Buffer.from(path, "latin1")]);
   }
 
   /** Returns the paths that are no longer files. */
@@ -97,7 +74,7 @@ const ADD = "--add --remove --replace --stdin";
 async function stageFiles(stager: Stager, listed?: string[]): Promise<string[]> {
   const [untracked, gone] = await Promise.all([listed ?? stager.untracked(), stager.stageTracked()]);
   // A folder that stands where a file was is listed only once the file has left the index.
-  const isReplaced = gone.some((path) => existsSync(stager.onDisk(path)));
+  const isReplaced = gone.some((path) => existsSync(onDisk(stager.checkout.root, path)));
   return stager.stageUntracked(isReplaced ? await stager.untracked() : untracked);
 }
 
@@ -106,12 +83,11 @@ async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<void>
   const listing = await stager.list("ls-files", "-v", "--stage", "--others", "--exclude-standard");
   const untracked = listing.flatMap((entry) => (entry.startsWith("? ") ? entry.slice(2) : []));
   const entries = listing.filter((entry) => !/^(\? |H 1[02]0)/.test(entry));
-  const paths = (pattern: RegExp): string[] =>
-    entries.flatMap((it) => (pattern.test(it) ? it.slice(it.indexOf("\t") + 1) : []));
+  const paths = (pattern: RegExp): string[] => entries.flatMap((it) => (pattern.test(it) ? pathOf(it) : []));
   await stager.update("--no-assume-unchanged --stdin", paths(/^[hs] /));
   await stager.update(
     "--no-skip-worktree --stdin",
-    paths(/^[Ss] /).filter((path) => existsSync(stager.onDisk(path))),
+    paths(/^[Ss] /).filter((path) => existsSync(onDisk(worktree.path, path))),
   );
 
   // `git add` turns a nested repository into a pointer, which would land in place of its files.
@@ -148,7 +124,7 @@ async function submodulePaths(worktree: Worktree, gitlinks: string[]): Promise<s
     gitList(repository, ["ls-tree", "-z", base, "--", ...gitlinks.map(readable)]),
     declaredSubmodules(repository, `--file=${join(path, ".gitmodules")}`),
   ]);
-  const known = inBase.flatMap((entry) => (entry.startsWith(GITLINK) ? entry.slice(entry.indexOf("\t") + 1) : []));
+  const known = inBase.flatMap((entry) => (entry.startsWith(GITLINK) ? pathOf(entry) : []));
   return gitlinks.filter((it) => known.includes(readable(it)) || declared.has(readable(it)));
 }
 
@@ -193,20 +169,20 @@ export function committableTree(checkout: Repository): Promise<string> {
   });
 }
 
-/** The tree with these paths as they are in the checkout's files. */
-export function treeWithFiles(checkout: Repository, tree: string, paths: string[]): Promise<string> {
+function editTree(checkout: Repository, tree: string, flags: string, lines: string[]): Promise<string> {
   return withIndexCopy(checkout, async (index) => {
     await git(checkout, ["read-tree", tree], index);
-    await new Stager(checkout, index).update(ADD, paths.map(asBytes));
+    await updateIndex(checkout, flags, lines, index);
     return git(checkout, ["write-tree"], index);
   });
 }
 
-/** The tree with these entries set, each as `mode object<TAB>path`. */
+/** The tree with these paths as they are in the checkout's files. */
+export function treeWithFiles(checkout: Repository, tree: string, paths: string[]): Promise<string> {
+  return editTree(checkout, tree, ADD, paths.map(asBytes));
+}
+
+/** The tree with these entries set, each as `mode object<TAB>path` in latin1. */
 export function treeWithEntries(repository: Repository, tree: string, entries: string[]): Promise<string> {
-  return withIndexCopy(repository, async (index) => {
-    await git(repository, ["read-tree", tree], index);
-    await new Stager(repository, index).update("--index-info", entries.map(asBytes));
-    return git(repository, ["write-tree"], index);
-  });
+  return editTree(repository, tree, "--index-info", entries);
 }

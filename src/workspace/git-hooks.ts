@@ -6,8 +6,8 @@ import { resolveLinks } from "./dependencies/paths.js";
 import { gitList, tryGit } from "./git.js";
 import { filesNamedBy, type NamedFiles } from "./hook-references.js";
 
-export type GitHook = "pre-commit" | "prepare-commit-msg" | "commit-msg" | "post-commit" | "pre-push";
-const HOOKS: GitHook[] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-push"];
+const HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-push"] as const;
+export type GitHook = (typeof HOOKS)[number];
 
 /** The files that tell a hook manager what to run. They are as much the hook as its script is. */
 const HOOK_SETTINGS =

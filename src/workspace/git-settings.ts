@@ -75,18 +75,21 @@ export function filterOverrides(
   filters: string[],
   env: NodeJS.ProcessEnv,
 ): NodeJS.ProcessEnv {
-  const first = Number(env.GIT_CONFIG_COUNT ?? 0);
   const settings = filters
     .map((entry): Setting => [entry.slice(0, entry.indexOf("\n")), entry.slice(entry.indexOf("\n") + 1)])
     .filter(([, command]) => command && !/^git[- ]lfs /.test(command))
     .flatMap(([key, command]): Setting[] =>
       root === userRoot ? outsideCheckout(root, [key, command], env) : [[key, startIn(userRoot, command)]],
     );
+  return settings.length > 0 ? settingVariables(settings, env) : {};
+}
+
+/** The variables that give git these settings, after any that `env` gives it already. */
+export function settingVariables(settings: Setting[], env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const first = Number(env.GIT_CONFIG_COUNT ?? 0);
   const variables = settings.flatMap(([key, value], index) => [
     [`GIT_CONFIG_KEY_${first + index}`, key],
     [`GIT_CONFIG_VALUE_${first + index}`, value],
   ]);
-  return settings.length > 0
-    ? { GIT_CONFIG_COUNT: String(first + settings.length), ...Object.fromEntries(variables) }
-    : {};
+  return { GIT_CONFIG_COUNT: String(first + settings.length), ...Object.fromEntries(variables) };
 }

@@ -5,12 +5,13 @@ import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Worktree } from "../core/workspace.js";
-import { checkoutOf, git, gitList, splitList, tryGit } from "./git.js";
+import { checkoutOf, git, gitList, pathOf, splitList, tryGit } from "./git.js";
+import { updateIndex } from "./git-index.js";
+import { BYTES } from "./latin1.js";
 import { OBJECT_ID } from "./object-query.js";
 import { forgetOperation, unfinishedOperation } from "./unfinished.js";
 
 const OPERATION_HEADS = ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
-const BYTES = { encoding: "latin1" } as const;
 
 /** Marks a rebase that can only be aborted in the worktree's own git folder, since its steps are in the private one. */
 export const MIRRORED_REBASE = "rebase-merge/baton-mirror";
@@ -76,7 +77,6 @@ export async function readWorktreeState(worktree: Worktree): Promise<WorktreeSta
 
 /** The input for `update-index --index-info` that turns one index into another. Entries that stay keep their file times. */
 export function indexChanges(from: string[], to: string[]): string[] {
-  const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
   const [before, after] = [new Set(from), new Set(to)];
   const differing = [...from.filter((it) => !after.has(it)), ...to.filter((it) => !before.has(it))];
   const paths = new Set(differing.map(pathOf));
@@ -93,11 +93,7 @@ export async function applyState(worktree: Worktree, state: GitState, changes: s
   if (own && ownTip) await git(checkout, ["update-ref", "--no-deref", own, ownTip]);
   if (ownTip && branch === own) await git(checkout, ["symbolic-ref", "HEAD", own]);
   else if (commits.HEAD) await git(checkout, ["update-ref", "--no-deref", "HEAD", commits.HEAD]);
-  if (changes.length > 0)
-    await git(checkout, ["update-index", "-z", "--replace", "--index-info"], {
-      ...BYTES,
-      input: `${changes.join("\0")}\0`,
-    });
+  await updateIndex(checkout, "--replace --index-info", changes);
   // This also passes the staged files through the user's filters, which is how LFS gets their contents.
   if (changes.length > 0)
     await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"]);

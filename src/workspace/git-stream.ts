@@ -37,7 +37,3 @@ export async function* filePatches(chunks: AsyncIterable<Buffer>): AsyncGenerato
   }
   if (file || rest) yield file + rest;
 }
-
-/** Bytes that were read as latin1, as text for people. */
-export const readable = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
-export const asBytes = (text: string): string => Buffer.from(text).toString("latin1");

@@ -136,6 +136,20 @@ export function splitList(output: string): string[] {
   return output.split("\0").filter(Boolean);
 }
 
+/** For a command that prints one value on each line. */
+export async function gitLines(checkout: Checkout, args: string[]): Promise<string[]> {
+  return (await gitOutput(checkout, args)).split("\n").filter(Boolean);
+}
+
+/** Of an entry in a tree or an index, as git lists it. */
+export const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
+
+/** A commit for Baton's own use, which moves no ref. */
+export function commitAsBaton(checkout: Checkout, tree: string, parents: string[], message: string): Promise<string> {
+  const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent]), "-m", message];
+  return git(checkout, args, { env: BATON_IDENTITY });
+}
+
 export async function resolveRevision(checkout: Checkout, revision: string): Promise<string | undefined> {
   const { code, stdout } = await tryGit(checkout, ["rev-parse", "--verify", "--quiet", revision]);
   return code === 0 ? stdout.trim() : undefined;

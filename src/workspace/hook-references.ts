@@ -7,8 +7,8 @@ import { isInside, statOf } from "../system/paths.js";
 import { isPrivate } from "./dependencies/contents.js";
 import { ecosystemOf } from "./dependencies/folders.js";
 import { pathRewriter } from "./dependencies/path-rewrite.js";
-import { fromBytes } from "./dependencies/paths.js";
 import { isText } from "./dependencies/relocation.js";
+import { readable } from "./latin1.js";
 import { isTestFile } from "./test-files.js";
 
 export interface NamedFiles {
@@ -70,7 +70,7 @@ export function filesNamedBy(files: string[], root: string): NamedFiles {
 
   function readFile(file: string, isDirect: boolean): void {
     if (!isText(file)) return;
-    const text = fromBytes(markRoot(readFileSync(file, "latin1"), file)).replaceAll(ROOT_MARK, ".");
+    const text = readable(markRoot(readFileSync(file, "latin1"), file)).replaceAll(ROOT_MARK, ".");
     readText(text, [root, dirname(file), dirname(realpathSync(file))], isDirect);
   }
 

@@ -1,10 +1,10 @@
-import { cpSync, existsSync, lstatSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { existsSync, lstatSync } from "node:fs";
 import { type Change, listChanges } from "./change-list.js";
-import { type Checkout, type GitOptions, git, gitList, tryGit } from "./git.js";
+import { type Checkout, type GitOptions, git, gitList, pathOf, tryGit } from "./git.js";
+import { updateIndex, withTempIndex } from "./git-index.js";
 import { STREAMED_BYTES } from "./git-settings.js";
-import { asBytes, gitChunks } from "./git-stream.js";
+import { gitChunks } from "./git-stream.js";
+import { BYTES, onDisk } from "./latin1.js";
 import { queryObjects } from "./object-query.js";
 
 // Git holds both versions of a file in memory to compare them, and `--text`, `--binary` or an attribute makes it do so
@@ -17,8 +17,6 @@ export interface SizedChange extends Change {
 }
 
 const isBlob = (mode: string): boolean => /^1[02]0/.test(mode);
-
-const onDisk = ({ root }: Checkout, path: string): Buffer => Buffer.from(`${asBytes(root)}/${path}`, "latin1");
 
 export async function withSizes<T extends Change>(checkout: Checkout, changes: T[]): Promise<(T & SizedChange)[]> {
   const blobs = new Set<string>();
@@ -41,16 +39,6 @@ export function readBlob(checkout: Checkout, blob: string): AsyncGenerator<Buffe
   return gitChunks(checkout, ["cat-file", "blob", blob]);
 }
 
-async function withEmptyIndex<T>(use: (index: GitOptions, file: string) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), "baton-index-"));
-  const file = join(folder, "index");
-  try {
-    return await use({ env: { GIT_INDEX_FILE: file } }, file);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
 /** Sets each path in the index to its old or new version, or removes it if it has none, and returns the tree. */
 async function stageVersions(
   checkout: Checkout,
@@ -58,18 +46,14 @@ async function stageVersions(
   side: "before" | "after",
   index: GitOptions,
 ): Promise<string> {
-  const entries = changes.map((it) => `${side === "before" ? it.modeBefore : it.mode} ${it[side]}\t${it.path}\0`);
-  await git(checkout, ["update-index", "-z", "--index-info"], {
-    ...index,
-    input: entries.join(""),
-    encoding: "latin1",
-  });
+  const entries = changes.map((it) => `${side === "before" ? it.modeBefore : it.mode} ${it[side]}\t${it.path}`);
+  await updateIndex(checkout, "--index-info", entries, index);
   return git(checkout, ["write-tree"], index);
 }
 
 function treeWithout(checkout: Checkout, tree: string, changes: Change[]): Promise<string> {
   const removals = changes.map((change) => ({ ...change, mode: "0" }));
-  return withEmptyIndex(async (index) => {
+  return withTempIndex(async (index) => {
     await git(checkout, ["read-tree", tree], index);
     return stageVersions(checkout, removals, "after", index);
   });
@@ -102,11 +86,11 @@ export async function splitOffLarge(
 
 /** Swaps each file for its new version, or returns false and changes nothing if any has been edited since. */
 export async function replaceLargeFiles(checkout: Checkout, large: Change[]): Promise<boolean> {
-  const isThere = ({ path }: Change): boolean => existsSync(onDisk(checkout, path));
+  const isThere = ({ path }: Change): boolean => existsSync(onDisk(checkout.root, path));
   // Git would overwrite an ignored file, and bring back a deleted one.
   if (large.some((it) => (it.status === "A") === isThere(it))) return false;
-  const to = await withEmptyIndex((index) => stageVersions(checkout, large, "after", index));
-  return withEmptyIndex(async (index) => {
+  const to = await withTempIndex((index) => stageVersions(checkout, large, "after", index));
+  return withTempIndex(async (index) => {
     const from = await stageVersions(checkout, large, "before", index);
     if ((await tryGit(checkout, ["update-index", "--refresh"], index)).code !== 0) return false;
     await git(checkout, ["read-tree", "-m", "-u", "--no-sparse-checkout", from, to], index);
@@ -120,22 +104,19 @@ export async function replaceLargeFiles(checkout: Checkout, large: Change[]): Pr
  */
 export async function storedLargeFiles(
   checkout: Checkout,
-  indexFile: string,
+  index: GitOptions,
   paths: string[],
 ): Promise<Map<string, string>> {
-  const sizeOf = (path: string): number => lstatSync(onDisk(checkout, path), { throwIfNoEntry: false })?.size ?? 0;
+  const sizeOf = (path: string): number => lstatSync(onDisk(checkout.root, path), { throwIfNoEntry: false })?.size ?? 0;
   const large = new Set(paths.filter((path) => sizeOf(path) > STREAMED_BYTES));
   if (large.size === 0) return new Map();
-  const entries = await withEmptyIndex(async (index, file) => {
-    // A file's mode and line ends depend on what the index has for it.
-    if (existsSync(indexFile)) cpSync(indexFile, file, { preserveTimestamps: true });
-    const options = { ...index, encoding: "latin1" } as const;
-    const hash = ["update-index", "-z", "--info-only", "--add", "--remove", "--replace", "--stdin"];
-    await git(checkout, hash, { ...options, input: `${[...large].join("\0")}\0` });
-    return gitList(checkout, ["ls-files", "-z", "--stage"], options);
-  });
+  // A file's mode and line ends depend on what the index has for it.
+  const entries = await withTempIndex(async (copy) => {
+    await updateIndex(checkout, "--info-only --add --remove --replace --stdin", [...large], copy);
+    return gitList(checkout, ["ls-files", "-z", "--stage"], { ...copy, ...BYTES });
+  }, index.env?.GIT_INDEX_FILE);
   const hashed = entries
-    .map((entry) => ({ entry, path: entry.slice(entry.indexOf("\t") + 1), blob: entry.split(" ", 2)[1] as string }))
+    .map((entry) => ({ entry, path: pathOf(entry), blob: entry.split(" ", 2)[1] as string }))
     .filter(({ path }) => large.has(path));
   // In a partial clone, cat-file would ask the remote for a missing object.
   const query = ["rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin"];

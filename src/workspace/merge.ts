@@ -1,5 +1,5 @@
 import type { Repository } from "../core/workspace.js";
-import { BATON_IDENTITY, git, gitFailure, splitList, tryGit } from "./git.js";
+import { commitAsBaton, git, gitFailure, splitList, tryGit } from "./git.js";
 
 export interface Conflict {
   path: string;
@@ -18,9 +18,8 @@ export interface Merged {
 /** Merges in memory. Both sides are put on `base`, so a rebased or amended branch merges as well. */
 export async function mergeTrees(repository: Repository, base: string, ours: string, theirs: string): Promise<Merged> {
   if ([ours, theirs].includes(base))
-    return { tree: await git(repository, ["rev-parse", `${ours === base ? theirs : ours}^{tree}`]), conflicts: [] };
-  const onBase = (side: string): Promise<string> =>
-    git(repository, ["commit-tree", `${side}^{tree}`, "-p", base, "-m", "Baton merge"], { env: BATON_IDENTITY });
+    return { tree: await treeOf(repository, ours === base ? theirs : ours), conflicts: [] };
+  const onBase = (side: string): Promise<string> => commitAsBaton(repository, `${side}^{tree}`, [base], "Baton merge");
   const args = ["merge-tree", "--write-tree", "-z", ...(await Promise.all([ours, theirs].map(onBase)))];
   const result = await tryGit(repository, args);
   const [files = "", messages = ""] = result.stdout.split("\0\0");

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { constants, createDeflate, inflateSync } from "node:zlib";
-import { asBytes } from "./git-stream.js";
 import type { SizedChange } from "./large-files.js";
+import { asBytes } from "./latin1.js";
 
 // Git's patch format, for the files that git could write only by holding them in memory. Texts are bytes, as latin1.
 

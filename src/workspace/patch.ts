@@ -2,8 +2,8 @@ import { diffLines, OMITTED_MARK, patchesIn } from "../core/diff.js";
 import type { Secrets } from "../core/secrets.js";
 import type { Repository } from "../core/workspace.js";
 import { type Part, partsOf, patchesOf } from "./changes.js";
-import { readable } from "./git-stream.js";
 import { readBlob } from "./large-files.js";
+import { readable } from "./latin1.js";
 import { BINARY_MARK, binaryPatch, carriedBytes, largePatches } from "./patch-format.js";
 import { secretsInStream } from "./secret-search.js";
 

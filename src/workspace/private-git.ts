@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository, Worktree } from "../core/workspace.js";
-import { checkoutOf, git, gitOutput } from "./git.js";
+import { checkoutOf, git, gitLines, gitOutput } from "./git.js";
 
 /** They describe the user's own git folder, or have been followed already. */
 const NOT_COPIED = /^(include(if)?\.|extensions\.|core\.(worktree|bare|repositoryformatversion|sparse))/;
@@ -25,8 +25,7 @@ export async function usePrivateGit(scratch: Worktree, head: PrivateHead): Promi
 /** The user's branches and tags, by name. */
 export async function userRefs(repository: Repository): Promise<Record<string, string>> {
   const query = ["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/", "refs/remotes/", "refs/tags/"];
-  const lines = (await gitOutput(repository, query)).split("\n").filter(Boolean);
-  return Object.fromEntries(lines.map((line) => line.split(" ")));
+  return Object.fromEntries((await gitLines(repository, query)).map((line) => line.split(" ")));
 }
 
 /**
@@ -61,13 +60,8 @@ export async function createPrivateGit(
   const packed = Object.entries({ ...refs, ...(branch && commit && { [ownRef]: commit }) });
   writeFileSync(join(folder, "packed-refs"), packed.map(([name, object]) => `${object} ${name}\n`).join(""));
   writeFileSync(join(folder, "HEAD"), commit && !branch ? `${commit}\n` : `ref: ${ownRef}\n`);
-  writeFileSync(
-    join(folder, "config"),
-    withoutOverridden([...settings, ...OWN_SETTINGS])
-      .map(asConfigText)
-      .join(""),
-    { flag: "a" },
-  );
+  const config = withoutOverridden([...settings, ...OWN_SETTINGS]).map(asConfigText);
+  writeFileSync(join(folder, "config"), config.join(""), { flag: "a" });
   return refs;
 }
 

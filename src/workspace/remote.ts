@@ -4,7 +4,7 @@ import type { Environment } from "../core/agent.js";
 import { Refusal } from "../core/errors.js";
 import type { Repository, Worktree } from "../core/workspace.js";
 import { sendSignal } from "../system/process-family.js";
-import { configValue, type GitResult, git, gitFailure, tryGit } from "./git.js";
+import { configValue, type GitResult, gitFailure, gitLines, tryGit } from "./git.js";
 import { gitEnvironment } from "./git-settings.js";
 
 const TRANSFER_TIMEOUT_MS = 15 * 60_000;
@@ -50,8 +50,8 @@ async function transfer({ repository, env, signal, attended }: Transport, args: 
   throw NETWORK_FAULT.test(result.stderr) ? new RemoteUnreachable(failure.message) : failure;
 }
 
-export async function listRemotes(repository: Repository): Promise<string[]> {
-  return (await git(repository, ["remote"])).split("\n").filter(Boolean);
+export function listRemotes(repository: Repository): Promise<string[]> {
+  return gitLines(repository, ["remote"]);
 }
 
 /** The remote and branch that the task's target follows, and the remote that `git push` would use for it. */

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { GitWorkspace, Worktree } from "../core/workspace.js";
-import { BATON_IDENTITY, checkoutOf, git } from "./git.js";
+import { checkoutOf, commitAsBaton, git } from "./git.js";
 import { deleteWorktree, ensureWorktree } from "./worktree.js";
 
 const PURPOSES = ["merged", "clean", "base"] as const;
@@ -37,8 +37,8 @@ export async function withScratchCheckout<T>(
   let isMade = false;
 
   const checkOut: CheckOut = async (tree, parent) => {
-    const args = ["commit-tree", `${tree}^{tree}`, ...(parent ? ["-p", parent] : []), "-m", "Files under test"];
-    const scratch = { ...planned, base: await git(owner.repository, args, { env: BATON_IDENTITY }) };
+    const base = await commitAsBaton(owner.repository, `${tree}^{tree}`, parent ? [parent] : [], "Files under test");
+    const scratch = { ...planned, base };
     if (isMade) await resetScratch(scratch);
     else {
       isMade = true;

@@ -1,15 +1,13 @@
 import { createHash } from "node:crypto";
 import { parsePatch } from "diff";
-import picomatch from "picomatch";
 import type { Secrets } from "../core/secrets.js";
-import type { FoundLeak, Leak } from "../core/workspace.js";
+import type { FoundLeak } from "../core/workspace.js";
 import { type Change, parseChange } from "./change-list.js";
 import { type Checkout, git } from "./git.js";
-import { filePatches, gitChunks, readable } from "./git-stream.js";
+import { filePatches, gitChunks } from "./git-stream.js";
 import { isTooLargeToCompare, readBlob, type SizedChange, splitOffLarge, withSizes } from "./large-files.js";
+import { readable } from "./latin1.js";
 import { type SecretMatch, secretsInStream, secretsInText } from "./secret-search.js";
-
-export const ALLOW_LIST = ".baton/secrets-allow";
 
 /** Text, whatever .gitattributes says, since an agent can edit that. */
 const ADDED_LINES = [
@@ -73,25 +71,6 @@ async function leaksInLargeFile(checkout: Checkout, change: SizedChange, secrets
     leaks.push(leak);
   }
   return leaks;
-}
-
-/** Each line of the allow-list is a fingerprint, a glob of paths, or `text:` and part of the line. */
-export function withoutAllowed(leaks: FoundLeak[], allowList = ""): Leak[] {
-  const entries = allowList
-    .split("\n")
-    .map((line) => line.replace(/(^|\s)#.*/, "").trim())
-    .filter(Boolean);
-  const isAllowedPath = picomatch(
-    entries.map((entry) => entry.replace(/\/$/, "/**")),
-    { dot: true, nonegate: true },
-  );
-  const fingerprints = entries.map((entry) => entry.toLowerCase());
-  const texts = entries.flatMap((entry) => /^text: *(.+)/i.exec(entry)?.[1] ?? []);
-  return leaks.flatMap(({ text, ...leak }) =>
-    fingerprints.includes(leak.fingerprint) || isAllowedPath(leak.path) || texts.some((it) => text.includes(it))
-      ? []
-      : leak,
-  );
 }
 
 export async function scanChange(checkout: Checkout, from: string, to: string, secrets: Secrets): Promise<FoundLeak[]> {

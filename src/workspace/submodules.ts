@@ -1,6 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { GitWorkspace, Repository } from "../core/workspace.js";
+import { Refusal } from "../core/errors.js";
+import type { BranchUpdate, GitWorkspace, Repository, Worktree } from "../core/workspace.js";
+import { shellLine } from "../system/shell.js";
+import { type Change, listChanges } from "./change-list.js";
 import { BATON_IDENTITY, checkoutOf, configValue, git, gitList, resolveRevision, splitList, tryGit } from "./git.js";
 
 export const GITLINK = "160000";
@@ -14,7 +17,7 @@ export interface Submodule {
 }
 
 /** Spares the git calls in a repository that has none. */
-export function mayHaveSubmodules({ root, gitDir }: Repository): boolean {
+function mayHaveSubmodules({ root, gitDir }: Repository): boolean {
   return existsSync(join(gitDir, "modules")) || existsSync(join(root, ".gitmodules"));
 }
 
@@ -29,12 +32,7 @@ export async function submodulesAt(repository: Repository, tree: string): Promis
     const name = path && names.get(path);
     return commit && path && name ? { name, path, commit } : [];
   });
-  return Promise.all(
-    links.map(async (link) => ({
-      ...link,
-      repository: await cloneOf(repository, link.name, link.path),
-    })),
-  );
+  return Promise.all(links.map(async (link) => ({ ...link, repository: await cloneOf(repository, link) })));
 }
 
 /** Each path's name in a `.gitmodules`. */
@@ -49,7 +47,7 @@ export async function declaredSubmodules(repository: Repository, source: string)
   return names;
 }
 
-async function cloneOf(repository: Repository, name: string, path: string): Promise<Repository | undefined> {
+async function cloneOf(repository: Repository, { name, path }: Submodule): Promise<Repository | undefined> {
   const root = join(repository.root, path);
   const isGitFolder = (folder: string): boolean => ["HEAD", "objects"].every((it) => existsSync(join(folder, it)));
   const absorbed = [repository.gitDir, repository.commonDir].map((it) => join(it, "modules", name)).find(isGitFolder);
@@ -106,4 +104,56 @@ export async function hasCommit(repository: Repository, commit: string): Promise
 export async function isReachable(repository: Repository, commit: string, namespaces: string[]): Promise<boolean> {
   const query = ["for-each-ref", "--count=1", `--contains=${commit}`, ...namespaces.map((it) => `refs/${it}/`)];
   return (await tryGit(repository, query)).stdout !== "";
+}
+
+/** The submodules that the change moves to another commit, and that the user has a clone of. */
+export async function movedSubmodules(
+  repository: Repository,
+  from: string,
+  to: string,
+): Promise<(Change & { clone: Repository })[]> {
+  if (!mayHaveSubmodules(repository)) return [];
+  const moved = (await listChanges(repository, from, to)).filter((it) => it.mode === GITLINK && it.status === "M");
+  const submodules = moved.length > 0 ? await submodulesAt(repository, to) : [];
+  return moved.flatMap((change) => {
+    const clone = submodules.find((it) => it.path === change.path)?.repository;
+    return clone ? { ...change, clone } : [];
+  });
+}
+
+/** A commit may point only at submodule commits that outlive the task. A pull request needs them on a remote. */
+export async function requireCommittedSubmodules(
+  { repository, base, path: folder }: Worktree,
+  tree: string,
+  { published }: { published: boolean },
+): Promise<void> {
+  const moved = (await listChanges(repository, base, tree)).filter(({ mode }) => mode === GITLINK);
+  const submodules = moved.length > 0 ? await submodulesAt(repository, tree) : [];
+  for (const { path, after } of moved) {
+    const clone = submodules.find((it) => it.path === path)?.repository;
+    if (!clone) {
+      throw new Refusal(
+        `${path} is a repository of its own that your checkout does not have, so only a pointer to it would land. ` +
+          `To land its files, delete ${folder}/${path}/.git. For a submodule, add and commit it in your checkout first.`,
+      );
+    }
+    if (await isReachable(clone, after, published ? ["remotes"] : ["remotes", "heads", "tags"])) continue;
+    throw new Refusal(
+      `It edits the submodule ${path}, which needs a commit of its own${published ? " on its remote" : ""}. The edits are kept. ` +
+        `Commit and push them, then accept again:\n  ${shellLine(["cd", join(folder, path)])}\n  git switch -c BRANCH && git add -A && git commit && git push -u origin HEAD`,
+    );
+  }
+}
+
+/** Brings the user's submodules to the commits that have landed. Returns those that it had to leave as they were. */
+export async function updateSubmodules(checkout: Repository, { from, commit }: BranchUpdate): Promise<string[]> {
+  if (!from) return [];
+  const left: string[] = [];
+  for (const { path, before, after, clone } of await movedSubmodules(checkout, from, commit)) {
+    if (clone.root === clone.gitDir) continue;
+    const isUntouched = (await resolveRevision(clone, "HEAD")) === before;
+    const args = ["checkout", "--quiet", "--detach", "--no-overwrite-ignore", after];
+    if (!isUntouched || (await tryGit(clone, args)).code !== 0) left.push(path);
+  }
+  return left;
 }

@@ -4,6 +4,7 @@ import type { Repository, Worktree } from "../core/workspace.js";
 import { statOf } from "../system/paths.js";
 import { findBranch } from "./base.js";
 import { checkoutOf, isAncestor, resolveRevision, tryGit } from "./git.js";
+import { commonAncestor } from "./merge.js";
 
 export interface Target {
   branch: string;
@@ -59,7 +60,7 @@ export async function mergeBase(worktree: Worktree, commit?: string): Promise<st
   if (!target || (await resolveRevision(checkout, head)) === base) return base;
   let newest = base;
   for (const ref of [`refs/heads/${target}`, ...(upstream ? [upstream] : [])]) {
-    const common = (await tryGit(checkout, ["merge-base", head, ref])).stdout.trim();
+    const common = await commonAncestor(checkout, head, ref);
     if (common && !(await isAncestor(checkout, common, newest))) newest = common;
   }
   return newest;

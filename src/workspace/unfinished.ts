@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { listFiles } from "../core/format.js";
 import type { Repository, Worktree } from "../core/workspace.js";
 import { treeWithEntries } from "./files.js";
-import { checkoutOf, git, gitList, resolveRevision } from "./git.js";
+import { checkoutOf, git, gitList, pathOf, resolveRevision } from "./git.js";
 
 /** A conflict that markers cannot show is open for as long as a file with this ending is there. */
 export const CONFLICT_NOTE = ".baton-conflict";
@@ -28,7 +28,7 @@ export function forgetOperation({ gitDir }: Repository): void {
 
 export async function unmergedFiles(checkout: Repository): Promise<string[]> {
   const entries = existsSync(checkout.gitDir) ? await gitList(checkout, ["ls-files", "-z", "--unmerged"]) : [];
-  return [...new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)))];
+  return [...new Set(entries.map(pathOf))];
 }
 
 /** A checkpoint holds files, not git's state. This is what whoever restores it must be told instead. */

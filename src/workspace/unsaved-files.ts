@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import type { Repository, Worktree } from "../core/workspace.js";
-import { splitList } from "./git.js";
-import { asBytes, readable } from "./git-stream.js";
+import { pathOf, splitList } from "./git.js";
+import { asBytes, BYTES, onDisk, readable } from "./latin1.js";
 import { queryObjects } from "./object-query.js";
 import { checkedOutSubmodules, GITLINK } from "./submodules.js";
 
@@ -10,10 +10,10 @@ import { checkedOutSubmodules, GITLINK } from "./submodules.js";
 
 /** A folder's path ends in a slash. */
 async function pathsInTree(repository: Repository, tree: string, prefix: string): Promise<string[]> {
-  const listing = await queryObjects(repository, [tree], ["ls-tree", "-r", "-t", "-z", tree], { encoding: "latin1" });
+  const listing = await queryObjects(repository, [tree], ["ls-tree", "-r", "-t", "-z", tree], BYTES);
   return splitList(listing).map((entry) => {
     const isFolder = entry.startsWith("040000") || entry.startsWith(GITLINK);
-    return `${prefix}${entry.slice(entry.indexOf("\t") + 1)}${isFolder ? "/" : ""}`;
+    return `${prefix}${pathOf(entry)}${isFolder ? "/" : ""}`;
   });
 }
 
@@ -41,13 +41,9 @@ export interface Unsaved {
  * holds nothing saved and that `isWhole` accepts, with a slash at its end.
  */
 function listUnsaved(root: string, saved = new Set<string>(), isWhole: IsWhole = () => false): Unsaved {
-  const base = asBytes(root);
   const emptyFolders: string[] = [];
   function list(folder: string): string[] {
-    const entries = readdirSync(Buffer.from(`${base}/${folder}`, "latin1"), {
-      withFileTypes: true,
-      encoding: "latin1",
-    });
+    const entries = readdirSync(onDisk(root, folder), { withFileTypes: true, ...BYTES });
     if (entries.length === 0 && folder && !saved.has(folder)) emptyFolders.push(readable(folder));
     return entries.flatMap((entry) => {
       const path = folder + entry.name;

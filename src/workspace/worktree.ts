@@ -18,6 +18,7 @@ import { shellLine } from "../system/shell.js";
 import { resetHead } from "./checkpoint.js";
 import { checkoutOf, git, gitList, gitOutput, resolveRevision, splitList, tryGit } from "./git.js";
 import { recordReproducible } from "./inventory.js";
+import { BYTES } from "./latin1.js";
 import { arrangeGitFolder } from "./submodule-folder.js";
 import { hasCommit, submodulesAt, submoduleWorkspace, withoutEdits } from "./submodules.js";
 import { filesUnder } from "./unsaved-files.js";
@@ -131,9 +132,8 @@ async function fillWorktree(worktree: Worktree, tree: string, keepsFiles = false
   const env = { GIT_LFS_SKIP_DOWNLOAD_ERRORS: "1" };
   await git(checkout, ["read-tree", "--reset", ...(keepsFiles ? [] : ["-u"]), tree], { env });
   if (keepsFiles) {
-    const bytes = { encoding: "latin1" } as const;
-    const input = await gitOutput(checkout, ["ls-files", "-z", "--deleted"], bytes);
-    await git(checkout, ["checkout-index", "--index", "--force", "-z", "--stdin"], { ...bytes, env, input });
+    const input = await gitOutput(checkout, ["ls-files", "-z", "--deleted"], BYTES);
+    await git(checkout, ["checkout-index", "--index", "--force", "-z", "--stdin"], { ...BYTES, env, input });
   }
   if (tree !== worktree.base) await resetHead(worktree, tree);
   await addSubmodules(worktree, tree, keepsFiles);

@@ -18,7 +18,7 @@ import { moveBranch } from "./branch-update.js";
 import { cleanUpWorkspace } from "./cleanup.js";
 import { type Acceptance, checkOwnFiles, withCommit } from "./commit.js";
 import { type LandedPart, markAsPart } from "./part.js";
-import { type AcceptOptions, candidateFor, type Prepared, prepareAcceptance } from "./prepare.js";
+import { type AcceptOptions, type Change, candidateFor, type Prepared, prepareAcceptance } from "./prepare.js";
 
 export function requireAcceptable(task: Task): void {
   refuseIfDone(task);
@@ -75,7 +75,7 @@ export function acceptTask(
   options: AcceptOptions,
 ): Promise<LandedPart | undefined> {
   return withAcceptance(command, id, options, ({ acceptance, change }) =>
-    change ? acceptOnBranch(acceptance, change.worktree, change.tree) : acceptWithoutCommit(acceptance),
+    change ? acceptOnBranch(acceptance, change) : acceptWithoutCommit(acceptance),
   );
 }
 
@@ -100,11 +100,8 @@ export async function acceptWithoutCommit(acceptance: Acceptance): Promise<undef
   ctx.journal.append({ type: "task.ended", ending: { how: "accepted", forced } });
 }
 
-async function acceptOnBranch(
-  acceptance: Acceptance,
-  worktree: Worktree,
-  files: string,
-): Promise<LandedPart | undefined> {
+async function acceptOnBranch(acceptance: Acceptance, change: Change): Promise<LandedPart | undefined> {
+  const { worktree, tree: files } = change;
   const { ctx, forced, candidate, part } = acceptance;
   const { repository, base } = worktree;
   const isSame = async (tree: string, commit: string): Promise<boolean> =>
@@ -125,15 +122,11 @@ async function acceptOnBranch(
 
   const adopt = candidate ? (): Promise<void> => adoptCandidate(ctx.journal, candidate) : undefined;
   let landed: LandedPart | undefined;
-  await withCommit(
-    acceptance,
-    worktree,
-    { tree, parent: tip, branch, targetMoved: tree !== files },
-    async ({ commit }) => {
-      if (part) await markAsPart(worktree, part, commit);
-      await moveBranch(ctx, worktree, { branch, from, commit, forced }, adopt);
-      landed = part && { branch, commit, files: part.files, forced };
-    },
-  );
+  const planned = { tree, parent: tip, branch, targetMoved: tree !== files };
+  await withCommit(acceptance, worktree, planned, async ({ commit }) => {
+    if (part) await markAsPart(worktree, part, commit);
+    await moveBranch(ctx, worktree, { branch, from, commit, forced }, adopt);
+    landed = part && { branch, commit, files: part.files, forced };
+  });
   return landed;
 }

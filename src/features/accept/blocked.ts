@@ -5,6 +5,7 @@ import type { AcceptBlocker } from "../../core/task.js";
 import { shellLine } from "../../system/shell.js";
 import { describeLeaks } from "../scan/findings.js";
 import { HookRefusal } from "./git-hooks.js";
+import type { AcceptOptions } from "./prepare.js";
 
 const OUTPUT_CHARS = 1500;
 
@@ -33,13 +34,9 @@ function causeOf({ conflicts, checks, targetMoved, leaks, hook }: AcceptBlocker)
 }
 
 /** What a repeat of the accept must be given, to land the same files in the same place. */
-export interface Attempt {
+export interface Attempt extends Pick<AcceptOptions, "onto" | "pr" | "staysOpen" | "paths"> {
   /** A race's run whose files are not the task's own. */
   candidate?: number;
-  onto?: string;
-  pr?: boolean;
-  staysOpen?: boolean;
-  paths?: string[];
 }
 
 /** Checks that fail on a part of the change may pass on the whole, which is all that an agent would see. */

@@ -16,7 +16,7 @@ import { GIT_PROCESS } from "./storage.js";
 const GIT_TIMEOUT_MS = 3000;
 
 /** Records what became of an accept that had started to move the branch. Git is the witness. */
-export async function recoverBranchUpdate(journal: Journal, reasonIfNot: string): Promise<void> {
+async function recoverBranchUpdate(journal: Journal, reasonIfNot: string): Promise<void> {
   const { landing, workspace } = journal.task();
   if (!landing || workspace.kind !== "worktree") return;
   const hasMoved = await hasLanded(workspace.repository, landing);

@@ -151,7 +151,7 @@ export async function withCommit(
       await ahead?.expect(tree);
       const checks = await check(tree);
       const first = (await ahead?.waitForTurn()) ?? parent;
-      const commit = await commitAsUser(repository, tree, merges ? [first, merges] : first, message);
+      const commit = await commitAsUser(repository, tree, merges ? [first, merges] : [first], message);
       ctx.signal.throwIfAborted();
       await publish({ commit, parent: first, tree, message, checks }, hooks);
       const failure = await runPostCommit(hooks, { branch, commit }, first);

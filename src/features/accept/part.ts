@@ -6,9 +6,9 @@ import type { Worktree } from "../../core/workspace.js";
 import { checkEditsIn, hasFiles, takeSnapshot } from "../../engine/files/snapshots.js";
 import { changedFiles, listChanges } from "../../workspace/changes.js";
 import { resetHead } from "../../workspace/checkpoint.js";
-import { withIndexCopy } from "../../workspace/files.js";
-import { BATON_IDENTITY, git, resolveRevision } from "../../workspace/git.js";
-import { readable } from "../../workspace/git-stream.js";
+import { treeWithEntries } from "../../workspace/files.js";
+import { commitAsBaton, git, resolveRevision } from "../../workspace/git.js";
+import { readable } from "../../workspace/latin1.js";
 import { mergeTrees } from "../../workspace/merge.js";
 
 // Accepting some paths leaves the task's files as they are. Its base takes those paths in, so its change is the rest.
@@ -36,12 +36,8 @@ export async function selectPart(task: Task, whole: Snapshot, paths: string[]): 
   if (unmatched.length > 0)
     throw new Refusal(`It does not change ${listFiles(unmatched)}. See what it does: baton diff ${task.id} --stat`);
 
-  const input = changes.map(({ mode, after, path }) => `${mode} ${after}\t${path}\0`).join("");
-  const tree = await withIndexCopy(repository, async (index) => {
-    await git(repository, ["read-tree", base], index);
-    await git(repository, ["update-index", "-z", "--index-info"], { ...index, input, encoding: "latin1" });
-    return git(repository, ["write-tree"], index);
-  });
+  const entries = changes.map(({ mode, after, path }) => `${mode} ${after}\t${path}`);
+  const tree = await treeWithEntries(repository, base, entries);
   return tree === whole.tree ? undefined : { tree, files };
 }
 
@@ -56,8 +52,8 @@ export async function markAsPart(worktree: Worktree, { tree }: Part, commit: str
   const { repository, base } = worktree;
   const isExact = (await git(repository, ["rev-parse", `${commit}^`, `${commit}^{tree}`])) === `${base}\n${tree}`;
   // Otherwise the commit also has the branch's newer changes or a hook's, and the task's files would seem to undo them.
-  const args = ["commit-tree", tree, "-p", base, "-m", `The part that was accepted as ${commit}`];
-  const nextBase = isExact ? commit : await git(repository, args, { env: BATON_IDENTITY });
+  const message = `The part that was accepted as ${commit}`;
+  const nextBase = isExact ? commit : await commitAsBaton(repository, tree, [base], message);
   await recordNextBase(worktree, commit, nextBase);
 }
 
@@ -72,8 +68,7 @@ export async function baseWithout({ repository, base }: Worktree, { commit, base
     );
   }
   // Were the part among its ancestors, a `git merge` of the branch would take the part out of the task's files.
-  const args = ["commit-tree", tree, "-p", bases.before, "-m", `The task's base without ${commit}`];
-  return git(repository, args, { env: BATON_IDENTITY });
+  return commitAsBaton(repository, tree, [bases.before], `The task's base without ${commit}`);
 }
 
 /** Measures the task's change from another base, and leaves its files as they are. It may be repeated after a crash. */

@@ -23,7 +23,7 @@ import type { StepContext } from "../../engine/worker/step-context.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { findConflicts } from "../../workspace/conflicts.js";
 import { resolveRevision } from "../../workspace/git.js";
-import { requireCommittedSubmodules } from "../../workspace/submodule-update.js";
+import { requireCommittedSubmodules } from "../../workspace/submodules.js";
 import { retarget } from "../../workspace/target.js";
 import { candidateOf } from "../race/winner.js";
 import { Blocked } from "./blocked.js";
@@ -51,10 +51,16 @@ export interface AcceptOptions {
   unattended?: boolean;
 }
 
+/** The files to commit. */
+export interface Change {
+  worktree: Worktree;
+  tree: string;
+}
+
 export interface Prepared {
   acceptance: Acceptance;
-  /** The files to commit. A task that ran in place has none. */
-  change?: { worktree: Worktree; tree: string };
+  /** A task that ran in place has none. */
+  change?: Change;
 }
 
 /** The candidate of its race that the options name, unless that is the winner, whose files are the task's own. */

@@ -11,7 +11,7 @@ import type { StepContext } from "../../engine/worker/step-context.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { commitAsUser } from "../../workspace/branch-update.js";
 import { git } from "../../workspace/git.js";
-import { mergeTrees } from "../../workspace/merge.js";
+import { mergeTrees, treeOf } from "../../workspace/merge.js";
 import { renamedTo, targetOf } from "../../workspace/target.js";
 import { openPullRequestOf } from "../pull-requests/flow.js";
 import { moveBranch } from "./branch-update.js";
@@ -114,9 +114,9 @@ async function commitRevert(ctx: StepContext, worktree: Worktree, landed: string
       `Task ${task.id} can't be reverted: later commits on ${branch} changed ${files}. Nothing was changed. To resolve that yourself: git revert ${landed}`,
     );
   }
-  if (tree === (await git(repository, ["rev-parse", `${tip}^{tree}`]))) return null;
+  if (tree === (await treeOf(repository, tip))) return null;
   const subject = subjectOf(await git(repository, ["log", "-1", "--no-show-signature", "--format=%B", landed]));
-  const commit = await commitAsUser(repository, tree, tip, `Revert "${subject}"\n\nThis reverts commit ${landed}.`);
+  const commit = await commitAsUser(repository, tree, [tip], `Revert "${subject}"\n\nThis reverts commit ${landed}.`);
   ctx.signal.throwIfAborted();
   return { branch, from, commit, forced: false, reverts: true };
 }

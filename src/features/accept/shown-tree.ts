@@ -1,5 +1,4 @@
-import type { Task } from "../../core/task.js";
-import { activeRun } from "../../core/task.js";
+import { activeRun, type Task } from "../../core/task.js";
 import type { App } from "../../engine/app.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { SHOWN_TREES } from "./storage.js";

@@ -7,13 +7,9 @@ import { acceptWithoutCommit } from "../accept/accept.js";
 import { Blocked } from "../accept/blocked.js";
 import { moveBranch } from "../accept/branch-update.js";
 import { type Acceptance, withCommit } from "../accept/commit.js";
+import type { Change } from "../accept/prepare.js";
 import { refuseIfStacked } from "../order/flow.js";
 import { type Assumption, AssumptionFailed, Turn } from "./turn.js";
-
-interface Change {
-  worktree: Worktree;
-  tree: string;
-}
 
 /** Moves the branch, unless someone has committed to it since the checks began. */
 async function commitTo(ctx: StepContext, worktree: Worktree, made: { commit: string; parent: string }): Promise<void> {

@@ -4,7 +4,7 @@ import type { Step, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
-import { BATON_IDENTITY, git } from "../../workspace/git.js";
+import { commitAsBaton } from "../../workspace/git.js";
 import { treeOf } from "../../workspace/merge.js";
 import { targetOf } from "../../workspace/target.js";
 
@@ -57,15 +57,16 @@ export class Turn {
     return { commit: tip, tree: await treeOf(this.worktree.repository, tip) };
   }
 
-  async assume(signal = this.ctx.signal): Promise<Assumption> {
-    const found = await this.#until((ahead) => (ahead ? (ahead.expected ?? undefined) : "first"), signal);
+  async assume(): Promise<Assumption> {
+    const found = await this.#until((ahead) => (ahead ? (ahead.expected ?? undefined) : "first"), this.ctx.signal);
     return found === "first" ? this.#tip() : found;
   }
 
   /** Tells those behind what to build on. */
   async expect(tree: string, on: Assumption): Promise<void> {
-    const args = ["commit-tree", tree, "-p", on.commit, "-m", "Expected to land"];
-    const commit = tree === on.tree ? on.commit : await git(this.worktree.repository, args, { env: BATON_IDENTITY });
+    const { repository } = this.worktree;
+    const commit =
+      tree === on.tree ? on.commit : await commitAsBaton(repository, tree, [on.commit], "Expected to land");
     this.ctx.journal.append({ type: "landing.expected", commit, tree });
   }
 

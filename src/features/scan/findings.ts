@@ -1,11 +1,28 @@
 import { join } from "node:path";
+import picomatch from "picomatch";
 import { readTextFile } from "../../config/text-file.js";
 import type { FoundLeak, Leak } from "../../core/workspace.js";
-import { ALLOW_LIST, withoutAllowed } from "../../workspace/secret-scan.js";
+
+/** Each of its lines is a fingerprint, a glob of paths, or `text:` and part of the line. */
+const ALLOW_LIST = ".baton/secrets-allow";
 
 /** The allow-list is read from the main checkout, so an agent cannot excuse its own leak. */
 export function withoutAllowedLeaks(repo: string, leaks: FoundLeak[]): Leak[] {
-  return withoutAllowed(leaks, readTextFile(join(repo, ALLOW_LIST)));
+  const entries = (readTextFile(join(repo, ALLOW_LIST)) ?? "")
+    .split("\n")
+    .map((line) => line.replace(/(^|\s)#.*/, "").trim())
+    .filter(Boolean);
+  const isAllowedPath = picomatch(
+    entries.map((entry) => entry.replace(/\/$/, "/**")),
+    { dot: true, nonegate: true },
+  );
+  const fingerprints = entries.map((entry) => entry.toLowerCase());
+  const texts = entries.flatMap((entry) => /^text: *(.+)/i.exec(entry)?.[1] ?? []);
+  return leaks.flatMap(({ text, ...leak }) =>
+    fingerprints.includes(leak.fingerprint) || isAllowedPath(leak.path) || texts.some((it) => text.includes(it))
+      ? []
+      : leak,
+  );
 }
 
 export function describeLeaks(leaks: Leak[]): string {

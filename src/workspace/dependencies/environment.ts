@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join, relative } from "node:path";
-import type { Environment } from "../../core/agent.js";
-import { hasPrefix } from "../../core/agent.js";
+import { type Environment, hasPrefix } from "../../core/agent.js";
 import { isCredentialPath } from "../../core/credentials.js";
 import type { Workspace, Worktree } from "../../core/workspace.js";
 import { homePaths, isInside, statOf } from "../../system/paths.js";
@@ -26,12 +25,13 @@ export function workspaceVariables(
   if (workspace.kind !== "worktree") return {};
   const moved = movedVariables(env, workspace, keptPrefixes);
   const there = { ...env, ...moved };
+  const projects = [join(workspace.path, folder), workspace.path];
   return {
     ...moved,
-    ...venvVariables(there, workspace, folder),
+    ...venvVariables(there, projects),
     ...editableVariables(there, workspace),
-    ...uvVariables(there, workspace, folder),
-    ...pnpmVariables(there, workspace, folder),
+    ...uvVariables(there, projects),
+    ...pnpmVariables(there, projects),
   };
 }
 
@@ -68,25 +68,25 @@ function movedVariables(
   return variables;
 }
 
-function venvVariables(env: Environment, { path }: Worktree, folder: string): Record<string, string> {
+function venvVariables(env: Environment, projects: string[]): Record<string, string> {
   // Conda turns its base environment on in every shell, so that one was not chosen for this project.
   if (env.VIRTUAL_ENV || (env.CONDA_DEFAULT_ENV ?? "base") !== "base") return {};
-  const venv = [folder, ""]
-    .flatMap((parent) => VENV_NAMES.map((name) => join(path, parent, name)))
+  const venv = projects
+    .flatMap((project) => VENV_NAMES.map((name) => join(project, name)))
     .find((it) => existsSync(join(it, "pyvenv.cfg")));
   if (!venv) return {};
   return { VIRTUAL_ENV: venv, PATH: [join(venv, "bin"), env.PATH ?? "/usr/bin:/bin"].join(delimiter) };
 }
 
 /** Seeing a newer pyproject.toml, `uv run` would install the project again, and the sandbox has no network for that. */
-function uvVariables(env: Environment, { path }: Worktree, folder: string): Record<string, string> {
-  const isUvs = [folder, ""].some((it) => readPlainFile(join(path, it, ".venv", "pyvenv.cfg"))?.includes("\nuv = "));
+function uvVariables(env: Environment, projects: string[]): Record<string, string> {
+  const isUvs = projects.some((it) => readPlainFile(join(it, ".venv", "pyvenv.cfg"))?.includes("\nuv = "));
   return isUvs && env.UV_NO_SYNC === undefined ? { UV_NO_SYNC: "1" } : {};
 }
 
 /** Before a script, pnpm 11 installs again if the lockfile looks newer than the packages, as it does in a new worktree. */
-function pnpmVariables(env: Environment, { path }: Worktree, folder: string): Record<string, string> {
+function pnpmVariables(env: Environment, projects: string[]): Record<string, string> {
   const name = "pnpm_config_verify_deps_before_run";
-  const isPnpms = [folder, ""].some((it) => existsSync(join(path, it, "node_modules", ".pnpm")));
+  const isPnpms = projects.some((it) => existsSync(join(it, "node_modules", ".pnpm")));
   return isPnpms && env[name] === undefined ? { [name]: "false" } : {};
 }

@@ -103,6 +103,12 @@ const bundler: Compare = (lock, installed) => {
   );
 };
 
+/** For a project that keeps no lockfile. A package of a monorepo may have its dependencies higher up. */
+const declaredPackages: Compare = (manifest, installed) => {
+  const { dependencies, devDependencies } = JSON.parse(manifest);
+  return verdictOf(Object.keys({ ...dependencies, ...devDependencies }).every((it) => existsSync(join(installed, it))));
+};
+
 const COMPARISONS: Record<string, Compare> = {
   "package-lock.json": npm,
   "npm-shrinkwrap.json": npm,
@@ -115,12 +121,7 @@ const COMPARISONS: Record<string, Compare> = {
   "pdm.lock": pythonLock,
   "requirements.txt": requirements,
   "Gemfile.lock": bundler,
-};
-
-/** For a project that keeps no lockfile. A package of a monorepo may have its dependencies higher up. */
-const declaredPackages: Compare = (manifest, installed) => {
-  const { dependencies, devDependencies } = JSON.parse(manifest);
-  return verdictOf(Object.keys({ ...dependencies, ...devDependencies }).every((it) => existsSync(join(installed, it))));
+  "package.json": declaredPackages,
 };
 
 /** Compares the packages at `installed` with the lockfile of the workspace at `root`. */
@@ -131,8 +132,7 @@ export function compareWithLockfile(install: Install, installed: string, root: s
   const comparisons = candidates.flatMap(([name, command]): Comparison[] => {
     const lock = readPlainFile(join(root, folder, name));
     if (lock === undefined) return [];
-    const compare = name === "package.json" ? declaredPackages : COMPARISONS[name];
-    return [{ verdict: tryComparing(compare, lock, installed), lockfile: join(folder, name), command }];
+    return [{ verdict: tryComparing(COMPARISONS[name], lock, installed), lockfile: join(folder, name), command }];
   });
   const locks = comparisons.filter(({ lockfile }) => lockfile !== "package.json");
   // A project may carry the lockfiles of two installers. The one that left its receipt is the one in use.

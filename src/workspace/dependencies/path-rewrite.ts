@@ -4,7 +4,8 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { shellLine } from "../../system/shell.js";
-import { asBytes, fromBytes, linkedSpellings, mentionsOf } from "./paths.js";
+import { asBytes, readable } from "../latin1.js";
+import { linkedSpellings, mentionsOf } from "./paths.js";
 
 /** The shortest limit that a kernel puts on a script's first line. */
 const SHEBANG_CHARS = 127;
@@ -81,7 +82,7 @@ export const isPlugAndPlayMap = (file: string): boolean => /^\.pnp\.(c?js|data\.
 /** Yarn reaches its shared cache by relative paths, which lead nowhere from another folder. */
 export function rewritePlugAndPlay(text: string, from: string, to: string, move: (path: string) => string): string {
   const [oldFolder, newFolder] = [asBytes(dirname(from)), asBytes(dirname(to))];
-  const moveBytes = (path: string): string => asBytes(move(fromBytes(path)));
+  const moveBytes = (path: string): string => asBytes(move(readable(path)));
 
   function relocated(location: string): string {
     const [, base = "", name, depth, rest = ""] = VIRTUAL_PACKAGE.exec(location) ?? [];

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { isInside, statOf } from "../../system/paths.js";
+import { readable } from "../latin1.js";
 
 /** Resolves the links in as much of an absolute path as exists. */
 export function resolveLinks(path: string): string {
@@ -8,8 +9,6 @@ export function resolveLinks(path: string): string {
   return join(resolveLinks(dirname(path)), basename(path));
 }
 
-export const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
-export const fromBytes = (text: string): string => Buffer.from(text, "latin1").toString();
 const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** Finds any of the folders in a text, but not a longer name such as `/work/app-old` or `/old/work/app`. */
@@ -57,7 +56,7 @@ export function linkedSpellings(folders: string[]): (text: string) => LinkedSpel
   return (text) => {
     const found: LinkedSpelling[] = [];
     for (let match = paths.exec(text); match; match = paths.exec(text)) {
-      found.push(...spellingIn(fromBytes(match[0])));
+      found.push(...spellingIn(readable(match[0])));
       // Another may start after a space.
       paths.lastIndex = match.index + 1;
     }
