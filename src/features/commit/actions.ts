@@ -112,7 +112,7 @@ export const commit = defineAction({
     if (noVerify) return { commit: await commitTree(repository, to, message), message };
     const main = (await findRepository(configuration.root)) ?? repository;
     const { settings } = configuration;
-    return commitThroughHooks(context, { checkout: repository, main, tree: to, message, settings, approve, warn });
+    return commitThroughHooks(context, { checkout: repository, main, tree: to, message, settings, approve });
   },
   text: ({ commit, message }) => `Committed ${commit.slice(0, 10)}: ${plain(message.split("\n")[0] ?? "")}`,
 });

@@ -2,11 +2,11 @@ import { rmSync } from "node:fs";
 import type { Settings } from "../../config/settings.js";
 import { Refusal } from "../../core/errors.js";
 import type { InPlace, Repository, Worktree } from "../../core/workspace.js";
+import type { ActionContext } from "../../engine/actions/action.js";
 import { runProjectCommand } from "../../engine/checks/project-command.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { sandboxFolder } from "../../engine/sandbox/confinement.js";
 import { hostPolicyOf, type Sandbox, sandboxFor } from "../../engine/sandbox/sandbox.js";
-import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { realFolder } from "../../system/paths.js";
 import { commitTree, restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { findEntries } from "../../workspace/dependencies/discovery.js";
@@ -25,13 +25,12 @@ export interface CheckoutCommit extends Draft {
   settings: Settings;
   /** Throws if the files may not be committed. It is asked again if a hook changes them. */
   approve(tree: string): Promise<void>;
-  warn(text: string): void;
 }
 
 /** `baton commit`: commits a checkout's files through the user's git hooks. An agent may have written those files. */
 export async function commitThroughHooks(
-  { app, signal }: CommandContext,
-  { checkout, main, settings, approve, warn, ...draft }: CheckoutCommit,
+  { app, signal, warn }: ActionContext,
+  { checkout, main, settings, approve, ...draft }: CheckoutCommit,
 ): Promise<{ commit: string; message: string }> {
   const { env, home } = app;
   const key = `commit-${process.pid}`;

@@ -29,7 +29,7 @@ function destination(task: Task, target: RewindTarget): { snapshot: Snapshot | n
   return { snapshot: task.runs[target - 1]?.after, moment: `after run ${target}` };
 }
 
-function requireAtRest(task: Task): void {
+export function requireAtRest(task: Task): void {
   refuseIfDone(task);
   refuseIfRunning(task);
 }

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import { Refusal } from "../../core/errors.js";
-import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import type { Run, Snapshot, Task } from "../../core/task.js";
 import { baseOf, ensureFiles, gitWorkspaceOf, takeSnapshot } from "../../engine/files/snapshots.js";
 import type { Journal } from "../../engine/worker/journal.js";
@@ -10,6 +9,7 @@ import type { Contents, Edit } from "../../store/edits.js";
 import { applyChange } from "../../workspace/changes.js";
 import { resetHead } from "../../workspace/checkpoint.js";
 import { checkoutOf } from "../../workspace/git.js";
+import { requireAtRest } from "./rewind.js";
 
 export type Direction = "undo" | "redo";
 
@@ -42,11 +42,7 @@ async function swapRun(journal: Journal, { before, after }: Run, direction: Dire
 
 /** Takes one step back or forward in the task's edits, and returns the files that changed. */
 export function stepThroughEdits(command: CommandContext, id: number, direction: Direction): Promise<string[]> {
-  const require = (task: Task): void => {
-    refuseIfDone(task);
-    refuseIfRunning(task);
-  };
-  return withTaskLock(command, { task: id, purpose: "rewind", require }, async ({ app, journal }) => {
+  return withTaskLock(command, { task: id, purpose: "rewind", require: requireAtRest }, async ({ app, journal }) => {
     const { edits } = app.store;
     const task = journal.task();
     const edit =
