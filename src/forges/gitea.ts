@@ -1,33 +1,16 @@
 import retry from "p-retry";
 import { type Connection, ForgeClient } from "./client.js";
-import {
-  type Forge,
-  ForgeError,
-  type ForgeProject,
-  ignoring,
-  type Job,
-  type RemoteComment,
-  type RemotePullRequest,
-} from "./forge.js";
+import { type Forge, ForgeError, type ForgeProject, ignoring, type Job, type RemotePullRequest } from "./forge.js";
+import { type Comment, type CommonPull, commentOf, commonFieldsOf, readAccess, type User } from "./github-style.js";
 
 const PAGE = "limit=50";
 const MERGE_RETRIES = 8;
 const DRAFT_PREFIX = /^(WIP:|\[WIP\])\s*/i;
 
-type User = { login: string } | null;
-
-interface Pull {
-  number: number;
-  html_url: string;
-  title: string;
+interface Pull extends CommonPull {
   body: string;
-  user: User;
-  state: "open" | "closed";
   merged: boolean;
   mergeable: boolean;
-  merge_commit_sha: string | null;
-  head: { ref: string; sha: string; repo: { full_name: string } | null };
-  base: { ref: string; sha: string };
 }
 
 interface Status {
@@ -35,13 +18,6 @@ interface Status {
   status: string;
   target_url: string;
   description: string;
-}
-
-interface Comment {
-  id: number;
-  user: User;
-  body: string;
-  html_url: string;
 }
 
 interface Review extends Comment {
@@ -59,12 +35,11 @@ interface LineComment extends Comment {
 }
 
 function pullRequestOf(pull: Pull): RemotePullRequest {
-  const { number, title, body, head, base } = pull;
+  const { title, body } = pull;
   return {
-    ...{ number, body, url: pull.html_url, title: title.replace(DRAFT_PREFIX, ""), author: pull.user?.login ?? "" },
+    ...commonFieldsOf(pull),
+    ...{ body, title: title.replace(DRAFT_PREFIX, "") },
     state: pull.merged ? "merged" : pull.state === "open" && DRAFT_PREFIX.test(title) ? "draft" : pull.state,
-    head: { project: head.repo?.full_name ?? null, branch: head.ref, commit: head.sha },
-    base: { branch: base.ref, commit: base.sha },
     mayConflict: !pull.mergeable,
     isBlocked: false,
     mergeCommit: pull.merge_commit_sha,
@@ -74,10 +49,6 @@ function pullRequestOf(pull: Pull): RemotePullRequest {
 function stateOfStatus({ status }: Status): Job["state"] {
   if (status === "pending") return "pending";
   return status === "failure" || status === "error" ? "failed" : "passed";
-}
-
-function commentOf(kind: string, { id, user, body, html_url }: Comment): RemoteComment {
-  return { id: `${kind}-${id}`, author: user?.login ?? "", text: body, url: html_url };
 }
 
 /** Also for Forgejo, which has the same API. */
@@ -164,10 +135,7 @@ export function openGitea({ site, path }: ForgeProject, connection: Connection):
     },
     async canWrite(user) {
       // Only an admin of the repository may ask about others.
-      const found = await client
-        .get<{ permission: string }>(`${repo}/collaborators/${encodeURIComponent(user)}/permission`)
-        .catch((error) => ignoring(404)(error) ?? { permission: "none" })
-        .catch(ignoring(403));
+      const found = await readAccess(client, repo, user);
       return found && ["owner", "admin", "write"].includes(found.permission);
     },
     async reply(number, { place }, body) {

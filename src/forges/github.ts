@@ -9,28 +9,19 @@ import {
   type RemoteComment,
   type RemotePullRequest,
 } from "./forge.js";
+import { type Comment, type CommonPull, commentOf, commonFieldsOf, readAccess } from "./github-style.js";
 
 const PAGE = "per_page=100";
 const MERGE_POLL_MS = 500;
 const MERGE_POLLS = 60;
 
-type User = { login: string } | null;
-
-interface Pull {
-  number: number;
+interface Pull extends CommonPull {
   node_id: string;
-  html_url: string;
-  title: string;
   body: string | null;
-  user: User;
-  state: "open" | "closed";
   draft?: boolean;
   merged_at: string | null;
-  merge_commit_sha: string | null;
   mergeable_state?: string;
   auto_merge: object | null;
-  head: { ref: string; sha: string; repo: { full_name: string } | null };
-  base: { ref: string; sha: string };
 }
 
 interface CheckRun {
@@ -47,13 +38,6 @@ interface Status {
   state: string;
   target_url: string | null;
   description: string | null;
-}
-
-interface Comment {
-  id: number;
-  user: User;
-  body?: string;
-  html_url: string;
 }
 
 interface LineComment extends Comment {
@@ -94,12 +78,10 @@ function apiRoot(url: string): string {
 }
 
 function pullRequestOf(pull: Pull): RemotePullRequest {
-  const { number, title, head, base } = pull;
   return {
-    ...{ number, title, url: pull.html_url, body: pull.body ?? "", author: pull.user?.login ?? "" },
+    ...commonFieldsOf(pull),
+    ...{ title: pull.title, body: pull.body ?? "" },
     state: pull.merged_at ? "merged" : pull.state === "open" && pull.draft ? "draft" : pull.state,
-    head: { project: head.repo?.full_name ?? null, branch: head.ref, commit: head.sha },
-    base: { branch: base.ref, commit: base.sha },
     mayConflict: pull.mergeable_state === "dirty",
     isBlocked: ["blocked", "behind"].includes(pull.mergeable_state ?? ""),
     mergeCommit: pull.merged_at ? pull.merge_commit_sha : null,
@@ -110,10 +92,6 @@ function stateOfRun({ conclusion }: CheckRun): Job["state"] {
   if (["success", "neutral", "skipped"].includes(conclusion ?? "")) return "passed";
   // One that was cancelled, or waits for approval, has no result, and nothing in it for an agent to fix.
   return ["failure", "timed_out", "startup_failure"].includes(conclusion ?? "") ? "failed" : "pending";
-}
-
-function commentOf(kind: string, { id, user, body = "", html_url }: Comment): RemoteComment {
-  return { id: `${kind}-${id}`, author: user?.login ?? "", text: body, url: html_url };
 }
 
 export function openGitHub({ site, path }: ForgeProject, connection: Connection): Forge {
@@ -229,10 +207,7 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
     async canWrite(user) {
       // An app is no collaborator, and the route refuses its name.
       if (user.endsWith("[bot]")) return false;
-      const found = await client
-        .get<{ permission: string }>(`${repo}/collaborators/${encodeURIComponent(user)}/permission`)
-        .catch((error) => ignoring(404)(error) ?? { permission: "none" })
-        .catch(ignoring(403));
+      const found = await readAccess(client, repo, user);
       return found && ["admin", "write"].includes(found.permission);
     },
     async reply(number, { thread }, body) {
