@@ -124,3 +124,11 @@ export const ignoring =
     if (!(error instanceof ForgeError && error.kind === "refused" && statuses.includes(error.details.status ?? 0)))
       throw error;
   };
+
+/** For `catch`: an error of one of these kinds becomes the result. */
+export const returning =
+  (...kinds: ForgeError["kind"][]) =>
+  (error: unknown): ForgeError => {
+    if (error instanceof ForgeError && kinds.includes(error.kind)) return error;
+    throw error;
+  };

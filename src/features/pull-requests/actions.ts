@@ -17,7 +17,7 @@ import {
 } from "../../engine/actions/outputs.js";
 import { currentView } from "../../engine/actions/task-queries.js";
 import { detectManualEdits } from "../../engine/files/manual-edits.js";
-import { ForgeError } from "../../forges/forge.js";
+import { ForgeError, returning } from "../../forges/forge.js";
 import { type Paint, plain, stateLabel } from "../../text/format.js";
 import { listRemotes } from "../../workspace/remote.js";
 import { renderEnding } from "../accept/text.js";
@@ -179,11 +179,8 @@ export const merge = defineAction({
       return view;
     }
     const forge = await remotesFor(context, task).forgeOf(pullRequest);
-    const outcome = await forge.merge(number, head).catch((error) => {
-      // An answer that was lost may have been a yes.
-      if (error instanceof ForgeError && ["refused", "outage"].includes(error.kind)) return error;
-      throw error;
-    });
+    // An answer that was lost may have been a yes.
+    const outcome = await forge.merge(number, head).catch(returning("refused", "outage"));
     if (outcome === "queued") tasks.append(id, context.actor, [changePullRequest({ enqueued: head })]);
     const view = await syncAndView(context, id);
     if (!(outcome instanceof ForgeError) || view.pullRequest?.state === "merged") return view;

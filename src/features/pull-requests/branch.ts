@@ -100,12 +100,7 @@ export async function includeCommit(
 
 /** Names who wrote the commits after `from`. */
 export async function describeCommits({ repository }: Worktree, from: string, to: string): Promise<string> {
-  const names = await git(repository, [
-    "log",
-    "--first-parent",
-    "--no-show-signature",
-    "--format=%an",
-    `${from}..${to}`,
-  ]);
+  const args = ["log", "--first-parent", "--no-show-signature", "--format=%an", `${from}..${to}`];
+  const names = await git(repository, args);
   return names ? `Commits by ${listFiles([...new Set(names.split("\n"))], 5)}` : "Changes";
 }

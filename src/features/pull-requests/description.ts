@@ -67,12 +67,9 @@ export function composeReport(app: App, task: Task, checks: CheckResult[]): stri
 export function composeDescription(
   app: App,
   task: Task,
-  {
-    message,
-    checks,
-    template,
-    project,
-  }: { message: string; checks: CheckResult[]; template: string; project?: string },
+  { message, checks }: { message: string; checks: CheckResult[] },
+  template: string,
+  project: string | undefined,
 ): string {
   const reason = message.trim().split(/\r?\n/).slice(1).join("\n").trim();
   const summary = forPosting(app, paragraphs(reason, leadRun(task)?.result?.trim()) || task.request);

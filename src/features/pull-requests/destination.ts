@@ -1,7 +1,9 @@
 import { Refusal } from "../../core/errors.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { Forge, ForgeProject } from "../../forges/forge.js";
+import { findBranch } from "../../workspace/base.js";
 import { defaultBranchOf, listRemotes, remotesOf } from "../../workspace/remote.js";
+import { describeHead } from "../../workspace/repository.js";
 import type { Remotes } from "./connection.js";
 import type { BranchLocation } from "./state.js";
 
@@ -43,4 +45,12 @@ export async function findDestination(
   if (source?.site.url !== project.site.url)
     throw new Refusal(`Git pushes to ${pushRemote}, which is not on ${project.site.url}, where ${remote} is.`);
   return { base, pushRemote, host: { forge: await remotes.connect(project), project, sourceProject: source.path } };
+}
+
+/** For a task that would start from the branch `base`, or else from the one that is checked out. */
+export async function destinationHere(remotes: Remotes, base?: string): Promise<Destination> {
+  const { repository } = remotes;
+  const named = base === undefined ? undefined : await findBranch(repository, base);
+  const start = named ?? { target: (await describeHead(repository)).branch };
+  return findDestination(remotes, { repository, ...start });
 }

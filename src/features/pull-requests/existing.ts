@@ -10,11 +10,12 @@ import { isSameProject, pullRequestAt } from "../../forges/sites.js";
 import { BATON_IDENTITY, git } from "../../workspace/git.js";
 import { commonAncestor, treeOf } from "../../workspace/merge.js";
 import { listRemotes } from "../../workspace/remote.js";
-import { describeHead, findRepository } from "../../workspace/repository.js";
+import { findRepository } from "../../workspace/repository.js";
 import { type Created, createTask, type NewTask } from "../tasks/create.js";
 import { fetchBase, fetchSource } from "./branch.js";
 import { Remotes } from "./connection.js";
-import { findDestination } from "./destination.js";
+import { destinationHere } from "./destination.js";
+import { setWarning } from "./flow.js";
 import { newPullRequest, type PullRequest } from "./state.js";
 
 const DESCRIPTION_CHARS = 20_000;
@@ -46,17 +47,13 @@ async function remoteOf(remotes: Remotes, project: ForgeProject, use: "fetch" | 
 }
 
 async function locate(remotes: Remotes, reference: string): Promise<ForgeProject & { number: number; remote: string }> {
-  const { repository, sites } = remotes;
   const [, text = reference] = /^(?:pr|mr):\s*[#!]?(.*)$/i.exec(reference.trim()) ?? [];
   if (/^\d{1,9}$/.test(text)) {
-    const { host, base } = await findDestination(remotes, {
-      repository,
-      target: (await describeHead(repository)).branch,
-    });
+    const { host, base } = await destinationHere(remotes);
     if (host) return { ...host.project, number: Number(text), remote: base.remote };
     throw new Refusal(`The remote ${base.remote} is on no forge that Baton knows. Add it to the setting "forges".`);
   }
-  const found = pullRequestAt(text, sites);
+  const found = pullRequestAt(text, remotes.sites);
   if (!found)
     throw new UsageError(
       `"${reference}" names no pull request. Write pr:12, or its address on a forge that the setting "forges" knows.`,
@@ -98,13 +95,11 @@ export async function readExisting(context: ActionContext, reference: string): P
       `Pull request #${number} shares no commit with ${target.branch} here. If this clone is shallow: git fetch --unshallow`,
     );
   const pullRequest = newPullRequest(remote, {
-    ...{
-      site: site.url,
-      project: path,
-      source,
-      base: target,
-      synced: { commit, tree: await treeOf(repository, commit) },
-    },
+    site: site.url,
+    project: path,
+    source,
+    base: target,
+    synced: { commit, tree: await treeOf(repository, commit) },
     isPolled: settings.pullRequests.pollSeconds > 0,
     description: Buffer.from(`${title}\n\n${body}`.slice(0, DESCRIPTION_CHARS)).toString(),
   });
@@ -133,7 +128,7 @@ export async function createTaskFrom(context: ActionContext, existing: Existing,
     mode: options.mode ?? (isForeign && defaultMode === "full-access" ? "active" : undefined),
     events: (task): TaskEvent[] => [
       { type: "workspace.merged", checkpoint: { ref: refOf(task), commit, tree, base }, conflicts: [] },
-      { type: "task.warned", topic: "pull-request", text: isForeign ? text : null },
+      setWarning(isForeign ? text : null),
       ...(options.events?.(task) ?? []),
     ],
   });

@@ -1,6 +1,5 @@
 import { subjectOf } from "../../core/commit-message.js";
 import { Refusal } from "../../core/errors.js";
-import type { TaskEvent } from "../../core/events.js";
 import { listFiles } from "../../core/format.js";
 import type { Snapshot, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
@@ -16,7 +15,7 @@ import { fetchBase, includeCommit, type OwnFiles, publishableFiles, pushFirst } 
 import type { Remotes } from "./connection.js";
 import { composeDescription, composeReport, readTemplate, replaceReport } from "./description.js";
 import { type Destination, findDestination } from "./destination.js";
-import { changePublishing, openPullRequestOf } from "./flow.js";
+import { changePublishing, openPullRequestOf, setWarning } from "./flow.js";
 import { newPullRequest, type PullRequest } from "./state.js";
 import { linkAfterPush } from "./unknown-forge.js";
 
@@ -24,6 +23,8 @@ export interface Pushed {
   commit: string;
   /** The pull request, or on an unknown forge the page that opens one. */
   url: string;
+  /** Whether this push made the commit. */
+  isNew: boolean;
 }
 
 const pushedRef = ({ key }: Worktree, commit: string): string => `refs/baton/${key}/pushed-${commit}`;
@@ -110,9 +111,9 @@ export async function pushNewBranch(
       const said = await pushCommit(remotes, source, commit, present);
       if (acceptance.candidate) await adoptCandidate(journal, acceptance.candidate);
       const text = `Your unpushed commits on ${worktree.target} were not published. The pull request has only the task's change.`;
-      journal.append({ type: "task.warned", topic: "pull-request", text: restsOnUnpushed ? text : null });
-      const branch = { destination, source, parent, said, draft, template: await readTemplate(repository, baseTip) };
-      pushed = { commit, url: await openFromBranch(acceptance, remotes, made, branch) };
+      journal.append(setWarning(restsOnUnpushed ? text : null));
+      const branch = { destination, source, said, draft, template: await readTemplate(repository, baseTip) };
+      pushed = { commit, url: await openFromBranch(acceptance, remotes, made, branch), isNew: true };
     },
   ).catch(async (error) => {
     if (!(error instanceof Blocked) || !restsOnUnpushed || !(await failsOnlyThere(acceptance, error))) throw error;
@@ -133,7 +134,6 @@ async function failsOnlyThere(acceptance: Acceptance, { obstacle }: Blocked): Pr
 interface PushedBranch {
   destination: Destination;
   source: RemoteBranch;
-  parent: string;
   /** What the remote printed. */
   said: string;
   template: string;
@@ -143,11 +143,11 @@ interface PushedBranch {
 async function openFromBranch(
   { ctx: { app, journal } }: Acceptance,
   remotes: Remotes,
-  { commit, tree, message, checks }: MadeCommit,
-  { destination: { base, host }, source, parent, said, template, draft }: PushedBranch,
+  { commit, parent, tree, message, checks }: MadeCommit,
+  { destination: { base, host }, source, said, template, draft }: PushedBranch,
 ): Promise<string> {
   const task = journal.task();
-  const body = composeDescription(app, task, { message, checks, template, project: host?.project.path });
+  const body = composeDescription(app, task, { message, checks }, template, host?.project.path);
   const request = { base: base.branch, title: app.secrets.redact(subjectOf(message)), body, draft };
   if (!host) return linkAfterPush(remotes, source, request, said);
 
@@ -161,11 +161,11 @@ async function openFromBranch(
   const { events, synced } = await includeCommit(task, task.checkpoint as Snapshot, merged, { ...source, commit });
   const isPolled = remotes.settings.pullRequests.pollSeconds > 0;
   const known = { site: project.site.url, project: project.path, source, base, synced, isPolled };
-  const recorded: TaskEvent[] = [
+  journal.append(
     { type: "pr.opened", pullRequest: newPullRequest(opened, known) },
     { type: "pr.pushed", commit },
     { type: "accept.checked", tree, checks },
-  ];
-  journal.append(...recorded, ...events);
+    ...events,
+  );
   return opened.url;
 }

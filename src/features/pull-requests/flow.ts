@@ -69,6 +69,8 @@ declare module "../../core/view.js" {
 
 export const changePublishing = (change: Partial<Publishing>): TaskEvent => ({ type: "publishing.changed", change });
 export const changePullRequest = (change: Partial<PullRequest>): TaskEvent => ({ type: "pr.changed", change });
+/** Null clears the warning. */
+export const setWarning = (text: string | null): TaskEvent => ({ type: "task.warned", topic: "pull-request", text });
 
 export function openPullRequestOf({ pullRequest }: Task): PullRequest | undefined {
   return pullRequest?.state === "open" || pullRequest?.state === "draft" ? pullRequest : undefined;
@@ -101,7 +103,8 @@ export interface News {
 
 export const jobKey = (head: string, { name }: Pick<Job, "name">): string => `${head} job ${name}`;
 
-export function newsOf(task: Task, { head, synced, conflicts, jobs, handled }: PullRequest): News {
+export function newsOf(task: Task): News {
+  const { head, synced, conflicts, jobs, handled } = task.pullRequest as PullRequest;
   return {
     hasCommits: head !== synced.commit && !handled.includes(`${head} commits`),
     hasConflict: conflicts && !handled.includes(`${head} conflict`),
@@ -111,9 +114,9 @@ export function newsOf(task: Task, { head, synced, conflicts, jobs, handled }: P
 }
 
 export function hasNews(task: Task): boolean {
-  const pullRequest = openPullRequestOf(task);
-  const news = pullRequest && newsOf(task, pullRequest);
-  return news !== undefined && (news.hasCommits || news.hasConflict || news.jobs.length + news.comments.length > 0);
+  if (!openPullRequestOf(task)) return false;
+  const { hasCommits, hasConflict, jobs, comments } = newsOf(task);
+  return hasCommits || hasConflict || jobs.length + comments.length > 0;
 }
 
 /** Records that these were acted on, so that a status that flaps or a poll that repeats starts nothing again. */
@@ -167,10 +170,9 @@ function answerQuestion(task: Task, { about, comments: ids }: Request & Question
 }
 
 function leaveToPerson(task: Task): TaskEvent[] {
-  const pullRequest = task.pullRequest as PullRequest;
-  const news = newsOf(task, pullRequest);
+  const news = newsOf(task);
   const held = news.comments.map((it) => changeComment(it, { status: "held", heldBecause: "you kept it back" }));
-  return [markHandled(pullRequest, news), ...held];
+  return [markHandled(task.pullRequest as PullRequest, news), ...held];
 }
 
 function brief(task: Task): BriefParts {

@@ -29,8 +29,9 @@ function steering(forge: Forge, trustedBots: string[]): MaySteer {
   return async (user) => {
     if (trustedBots.some((it) => it.toLowerCase() === user.toLowerCase())) return true;
     // A deleted account has no name.
-    if (user && !known.has(user)) known.set(user, forge.canWrite(user));
-    return user ? known.get(user) : false;
+    if (!user) return false;
+    if (!known.has(user)) known.set(user, forge.canWrite(user));
+    return known.get(user);
   };
 }
 

@@ -7,7 +7,7 @@ import { withAcceptance } from "../accept/accept.js";
 import type { AcceptOptions, Prepared } from "../accept/prepare.js";
 import { type Remotes, rememberTokens, remotesFor } from "./connection.js";
 import { type Pushed, pushNewBranch } from "./first-push.js";
-import { changePublishing, openPullRequestOf } from "./flow.js";
+import { changePublishing, openPullRequestOf, setWarning } from "./flow.js";
 import { pushToPullRequest } from "./next-push.js";
 import { postReplies } from "./replies.js";
 import type { PullRequest } from "./state.js";
@@ -15,17 +15,16 @@ import { noticeReopening } from "./sync.js";
 
 export const PUBLISHED: TaskEvent = changePublishing({ isDue: false, problem: null, failures: 0 });
 
-/** Pushes the change, and opens its pull request or brings that up to date. `isNew` says whether it made a commit. */
+/** Pushes the change, and opens its pull request or brings that up to date. */
 export async function publish(
   { acceptance, change }: Prepared,
   remotes: Remotes,
   { draft = false, message }: { draft?: boolean; message?: string },
-): Promise<Pushed & { isNew: boolean }> {
+): Promise<Pushed> {
   const { ctx, candidate } = acceptance;
   if (!change) throw new Refusal("It has no files yet.");
   ctx.journal.append(...(await noticeReopening(ctx.journal.task(), remotes)));
-  if (!openPullRequestOf(ctx.journal.task()))
-    return { ...(await pushNewBranch(acceptance, remotes, change.worktree, draft)), isNew: true };
+  if (!openPullRequestOf(ctx.journal.task())) return pushNewBranch(acceptance, remotes, change.worktree, draft);
   if (candidate) throw new Refusal("Its pull request has another candidate's change. Rewind to this one first.");
   const isNew = await pushToPullRequest(acceptance, remotes, change.worktree, message);
   await postReplies(ctx, remotes);
@@ -35,7 +34,7 @@ export async function publish(
 
 export function describeUnknownForge({ url }: Pushed): TaskEvent {
   const text = `It is pushed: ${url}\nBaton does not know this forge, so it can't follow a pull request there. To change that, add it to the setting "forges".`;
-  return { type: "task.warned", topic: "pull-request", text };
+  return setWarning(text);
 }
 
 /** These options only count when a pull request is opened, and must not seem to have worked later. */
@@ -51,7 +50,7 @@ export function openPullRequest(
   command: CommandContext,
   id: number,
   options: AcceptOptions & { draft?: boolean },
-): Promise<Pushed & { isNew: boolean }> {
+): Promise<Pushed> {
   return withAcceptance(command, id, { ...options, pr: true }, async (prepared) => {
     const { ctx, forced, noVerify } = prepared.acceptance;
     const { journal } = ctx;

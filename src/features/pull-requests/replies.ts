@@ -1,4 +1,4 @@
-import { leadRun } from "../../core/task.js";
+import { leadRun, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { type Forge, ignoring, type RemoteComment } from "../../forges/forge.js";
@@ -16,14 +16,14 @@ async function postReply(forge: Forge, number: number, to: RemoteComment, text: 
   if (!isPosted) await forge.reply(number, {}, linked).catch(unlessRefused);
 }
 
-export const unanswered = (comments: Comment[]): Comment[] =>
-  comments.filter(({ remote }) => remote && !remote.isAnswered);
+export const unanswered = (task: Task): Comment[] =>
+  withStatus(task, "sent").filter(({ remote }) => remote && !remote.isAnswered);
 
 /** Tells each reviewer what was done. A disagreement is left for the person to decide on. */
 export async function postReplies({ app, journal }: StepContext, remotes: Remotes): Promise<void> {
   const task = journal.task();
   const run = leadRun(task);
-  const due = unanswered(withStatus(task, "sent")).filter(({ reply }) => reply?.kind !== "disagree");
+  const due = unanswered(task).filter(({ reply }) => reply?.kind !== "disagree");
   if (due.length === 0 || run?.outcome !== "succeeded") return;
   const pullRequest = task.pullRequest as PullRequest;
   const { number } = pullRequest;

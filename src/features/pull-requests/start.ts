@@ -1,10 +1,8 @@
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
-import { findBranch } from "../../workspace/base.js";
 import { RemoteUnreachable, remoteTip } from "../../workspace/remote.js";
-import { describeHead } from "../../workspace/repository.js";
 import type { Created, NewTask } from "../tasks/create.js";
-import { findDestination } from "./destination.js";
+import { destinationHere } from "./destination.js";
 import { createTaskFrom, readExisting, remotesHere } from "./existing.js";
 import { syncPullRequest } from "./sync.js";
 
@@ -15,10 +13,7 @@ export async function requireDestination(
 ): Promise<void> {
   if (inPlace) throw new UsageError("--pr needs a branch of its own, so it can't be used in place.");
   const remotes = await remotesHere(context);
-  const { repository } = remotes;
-  const named = base === undefined ? undefined : await findBranch(repository, base);
-  const start = named ?? { target: (await describeHead(repository)).branch };
-  const { base: target } = await findDestination(remotes, { repository, ...start });
+  const { base: target } = await destinationHere(remotes, base);
   // An outage may be over by then.
   const isMissing = await remoteTip(remotes, target).then(
     (tip) => tip === undefined,

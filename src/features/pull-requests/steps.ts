@@ -8,9 +8,9 @@ import { startHubIfAwaited } from "../../engine/hub-process.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { Blocked } from "../accept/blocked.js";
 import { prepareAcceptance } from "../accept/prepare.js";
-import { describePlace, withStatus } from "../comments/flow.js";
+import { describePlace } from "../comments/flow.js";
 import { problemOf, remotesFor } from "./connection.js";
-import { ask, changePublishing, changePullRequest, jobKey, openPullRequestOf } from "./flow.js";
+import { ask, changePublishing, changePullRequest, jobKey, openPullRequestOf, setWarning } from "./flow.js";
 import { BranchConflict } from "./next-push.js";
 import { describeUnknownForge, PUBLISHED, publish } from "./open.js";
 import { unanswered } from "./replies.js";
@@ -34,11 +34,7 @@ const retryingLater =
         const { retryAt: stated, ...cause } = problemOf(ctx.app, error);
         const retryAt = stated ?? Date.now() + Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), LONGEST_RETRY_MS);
         if (openPullRequestOf(task)) return [changePublishing({ failures, problem: { ...cause, retryAt } }), DONE];
-        const warning: TaskEvent = {
-          type: "task.warned",
-          topic: "pull-request",
-          text: `It has no pull request yet. ${cause.message}`,
-        };
+        const warning = setWarning(`It has no pull request yet. ${cause.message}`);
         if (!cause.isTransient || failures > MAX_FAILURES) return [warning, PUBLISHED, DONE];
         const again = queue({ role: "pr-push", notBefore: retryAt, awaits: "the forge" });
         return [warning, changePublishing({ failures }), again, { type: "slot.released" }];
@@ -57,7 +53,7 @@ function afterBlock(task: Task, { obstacle, message }: Blocked, { settings }: Co
 }
 
 function afterPush(task: Task, isNew: boolean, id: string): TaskEvent[] {
-  const disputed = unanswered(withStatus(task, "sent")).filter(({ reply }) => reply?.kind === "disagree");
+  const disputed = unanswered(task).filter(({ reply }) => reply?.kind === "disagree");
   if (disputed.length > 0) {
     const details = disputed
       .map(

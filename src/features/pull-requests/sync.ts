@@ -6,11 +6,11 @@ import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { stopTask } from "../../engine/worker/stop.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
-import { type Forge, ForgeError, type RemotePullRequest } from "../../forges/forge.js";
+import { type Forge, ForgeError, type RemotePullRequest, returning } from "../../forges/forge.js";
 import { git } from "../../workspace/git.js";
 import { cleanUpWorkspace } from "../accept/cleanup.js";
 import { type Memory, problemOf, type Remotes, remotesFor } from "./connection.js";
-import { ask, changePublishing, changePullRequest, dueStep, hasNews, openPullRequestOf } from "./flow.js";
+import { ask, changePublishing, changePullRequest, dueStep, hasNews, openPullRequestOf, setWarning } from "./flow.js";
 import { type Observation, observe } from "./observe.js";
 import { ciOf, isMergeable, type PullRequest, viewPullRequest } from "./state.js";
 
@@ -92,7 +92,7 @@ async function endTask({ app, signal }: CommandContext, id: number, remote: Remo
       { type: "task.ended", ending },
     );
     await cleanUpWorkspace(ctx);
-    journal.append({ type: "task.warned", topic: "pull-request", text: warningAtEnd(journal.task()) });
+    journal.append(setWarning(warningAtEnd(journal.task())));
   });
 }
 
@@ -102,19 +102,14 @@ export async function noticeReopening({ pullRequest }: Task, remotes: Remotes): 
   const { state } = await (await remotes.forgeOf(pullRequest)).read(pullRequest.number);
   const isPolled = state !== "merged" && remotes.settings.pullRequests.pollSeconds > 0;
   if (state === "closed") return [];
-  return [changePullRequest({ state, isPolled }), { type: "task.warned", topic: "pull-request", text: null }];
+  return [changePullRequest({ state, isPolled }), setWarning(null)];
 }
 
 /** No job on a new commit may only mean that CI has yet to start. */
 async function mayStillGetCi({ workspace }: Task, { head, hasCi }: PullRequest): Promise<boolean> {
   if (hasCi) return true;
-  const seconds = await git((workspace as Worktree).repository, [
-    "log",
-    "-1",
-    "--no-show-signature",
-    "--format=%ct",
-    head,
-  ]);
+  const { repository } = workspace as Worktree;
+  const seconds = await git(repository, ["log", "-1", "--no-show-signature", "--format=%ct", head]);
   return Date.now() - Number(seconds) * 1000 < CI_START_MINUTES * 60_000;
 }
 
@@ -123,20 +118,16 @@ async function mergeIfDue({ store }: App, id: number, forge: Forge, remote: Remo
   const task = store.tasks.get(id);
   const [view, pullRequest] = [viewPullRequest(task), task.pullRequest as PullRequest];
   const { number, head } = pullRequest;
-  const noteRefusal = (refusal: string | null): unknown =>
-    store.tasks.update(id, BATON, (it) => changesTo(it.pullRequest as PullRequest, { refusal }));
-  if (view?.merging !== "auto" || !isMergeable(view) || remote.isBlocked || !isIdle(task) || dueStep(task)) {
-    // Something else holds it up now, and the forge's reason may no longer be true.
-    if (pullRequest.refusal) noteRefusal(null);
-    return false;
-  }
-  if (view.ci === "none" && (await mayStillGetCi(task, pullRequest))) return false;
-  const outcome = await forge.merge(number, head).catch((error) => {
-    if (!(error instanceof ForgeError && error.kind === "refused")) throw error;
-    noteRefusal(error.message);
-  });
-  if (outcome === "queued") store.tasks.append(id, BATON, [changePullRequest({ enqueued: head, refusal: null })]);
-  return outcome === "merged";
+  const isDue = view?.merging === "auto" && isMergeable(view) && !remote.isBlocked && isIdle(task) && !dueStep(task);
+  if (isDue && view.ci === "none" && (await mayStillGetCi(task, pullRequest))) return false;
+  const outcome = isDue && (await forge.merge(number, head).catch(returning("refused")));
+  if (outcome === "merged") return true;
+  // If something else holds it up now, the forge's earlier reason may no longer be true.
+  const refusal = outcome instanceof ForgeError ? outcome.message : null;
+  const change = { refusal, ...(outcome === "queued" && { enqueued: head }) };
+  if (outcome || pullRequest.refusal)
+    store.tasks.update(id, BATON, (it) => changesTo(it.pullRequest as PullRequest, change));
+  return false;
 }
 
 export interface SyncOptions {

@@ -24,7 +24,8 @@ const MAX_LOGS = 3;
 const SUMMARY_CHARS = 2000;
 
 const fact = (text: string): TaskEvent => ({ type: "fact.recorded", text });
-const pathsOf = ({ conflicts }: Merged): string[] => conflicts.map(({ path }) => path);
+const reportMerge = (text: string, { conflicts }: Merged): TaskEvent =>
+  fact(conflicts.length > 0 ? `${text}\n${describeConflicts(conflicts.map(({ path }) => path))}` : text);
 
 /** A merge that only the agent can finish. It is not put into the files until the agent is sure to run. */
 interface Conflict {
@@ -49,8 +50,7 @@ async function takeInCommits(
   async function apply(): Promise<TaskEvent[]> {
     const { events, synced } = await includeCommit(task, files, merged, { ...pullRequest.source, commit: tip });
     const text = `${commits} were pushed to the pull request, and Baton has merged them into your files. Keep what they do.`;
-    const conflicts = merged.conflicts.length > 0 ? `\n${describeConflicts(pathsOf(merged))}` : "";
-    return [...events, changePullRequest({ synced }), fact(text + conflicts)];
+    return [...events, changePullRequest({ synced }), reportMerge(text, merged)];
   }
   if (merged.conflicts.length > 0) return { cause: `${commits} on its branch conflict with its own changes`, apply };
   journal.append(...(await apply()));
@@ -63,16 +63,13 @@ async function takeInBase({ journal }: StepContext, baseTip: string): Promise<Co
   const files = await takeSnapshot(worktree, `before-${baseTip.slice(0, 12)}`);
   const merged = await mergeTrees(worktree.repository, files.base ?? worktree.base, files.tree, baseTip);
   const text = `The branch ${branch} had moved on, and Baton has merged it into your files.`;
-  const merge = (): Promise<TaskEvent[]> => mergeIntoWorkspace(task, files, merged, { base: baseTip, branch });
-  if (merged.conflicts.length > 0) {
-    const apply = async (): Promise<TaskEvent[]> => [
-      ...(await merge()),
-      fact(`${text}\n${describeConflicts(pathsOf(merged))}`),
-    ];
-    return { cause: `It conflicts with ${branch}`, apply };
+  async function apply(): Promise<TaskEvent[]> {
+    const events = await mergeIntoWorkspace(task, files, merged, { base: baseTip, branch });
+    return [...events, reportMerge(text, merged)];
   }
+  if (merged.conflicts.length > 0) return { cause: `It conflicts with ${branch}`, apply };
   const handled = markHandled(task.pullRequest as PullRequest, { hasConflict: true });
-  journal.append(...(await merge()), fact(text), handled, changePublishing({ isDue: true }));
+  journal.append(...(await apply()), handled, changePublishing({ isDue: true }));
   return undefined;
 }
 
@@ -127,10 +124,11 @@ export async function takeInNews(ctx: StepContext, { settings }: Configuration):
   const baseTip = await fetchBase(remotes, current().base);
 
   const withColleague = await takeInCommits(ctx, remotes, baseTip);
-  const meetsBase = !withColleague && newsOf(journal.task(), current()).hasConflict;
+  const meetsBase = !withColleague && newsOf(journal.task()).hasConflict;
   const conflict = meetsBase ? await takeInBase(ctx, baseTip) : withColleague;
-  const pullRequest = current();
-  const news = { ...newsOf(journal.task(), pullRequest), hasConflict: meetsBase };
+  const latest = journal.task();
+  const pullRequest = latest.pullRequest as PullRequest;
+  const news = { ...newsOf(latest), hasConflict: meetsBase };
   const causes = describeNews(news, conflict);
   if (causes.length === 0) return ending();
   const question =
