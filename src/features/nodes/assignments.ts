@@ -24,13 +24,16 @@ import { ASSIGNMENTS, type AssignedTask } from "./storage.js";
 // A node keeps a copy of the task for each run that it is given, and its ordinary worker does the run on that copy.
 // The copy's log is what the node still has to report, which is why a run goes on while home is away.
 
-export const HOME: Actor = { kind: "local", name: "home", surface: "home" };
+const HOME: Actor = { kind: "local", name: "home", surface: "home" };
 
-export const assignedTasks = ({ store }: App): [string, AssignedTask][] =>
+const assignedTasks = ({ store }: App): [string, AssignedTask][] =>
   store
     .collection(ASSIGNMENTS)
     .entries()
     .sort(([, a], [, b]) => a.task - b.task);
+
+export const unfinishedTasks = (app: App): [string, AssignedTask][] =>
+  assignedTasks(app).filter(([, { isOver }]) => !isOver);
 
 async function checkOutFiles(
   worktree: Worktree,
@@ -39,12 +42,9 @@ async function checkOutFiles(
   bundle?: Uint8Array,
 ): Promise<{ created: boolean }> {
   const { repository, base } = worktree;
+  const format = base.length > 40 ? "sha256" : "sha1";
   if (!existsSync(repository.gitDir))
-    await git({ root: repository.root }, [
-      "init",
-      "--quiet",
-      `--object-format=${base.length > 40 ? "sha256" : "sha1"}`,
-    ]);
+    await git({ root: repository.root }, ["init", "--quiet", `--object-format=${format}`]);
   markShallow(repository, shallow);
   if (bundle) await unpackBundle(repository, bundle);
   // Home leaves out of later bundles whatever this commit reaches.
@@ -63,7 +63,9 @@ export async function takeAssignment(
   const { db, tasks } = app.store;
   const { id, key, task, policy } = assignment;
   if (app.store.collection(ASSIGNMENTS).get(id)) return;
-  const root = realFolder(join(dirname(app.home.private), "repositories", basename(assignment.repository)));
+  const folderIn = (parent: string): string =>
+    realFolder(join(dirname(app.home.private), parent, basename(assignment.repository)));
+  const root = folderIn("repositories");
   const repository: Repository = { root, gitDir: join(root, ".git"), commonDir: join(root, ".git") };
   const { base } = task.workspace as Worktree;
   const workspace = planWorktree({
@@ -80,18 +82,11 @@ export async function takeAssignment(
     failureOf(app.home, error),
   );
 
-  const cacheFolder = realFolder(join(dirname(app.home.private), "dependencies", basename(assignment.repository)));
-  const supply = await receiveDependencies(
-    link,
-    name,
-    cacheFolder,
-    assignment.dependencies ?? { archives: [], skipped: [] },
-  );
-  const atWork = assignedTasks(app).filter(([, { isOver }]) => !isOver);
-  clearDependencyCache(cacheFolder, [
-    supply,
-    ...atWork.flatMap(([other]) => app.store.collection(POLICY_SNAPSHOTS).get(other)?.supply ?? []),
-  ]);
+  const cacheFolder = folderIn("dependencies");
+  const supply = await receiveDependencies(link, name, cacheFolder, assignment.dependencies);
+  const snapshots = app.store.collection(POLICY_SNAPSHOTS);
+  const inUse = unfinishedTasks(app).flatMap(([other]) => snapshots.get(other)?.supply ?? []);
+  clearDependencyCache(cacheFolder, [supply, ...inUse]);
 
   db.write(() => {
     const { title, request, folder, checks, chat, issue, choices } = task;
@@ -142,14 +137,8 @@ export async function takeAssignment(
     const state = { inputs, grants, approved, spec, race, handoff, inherited, isRemote, runs, setupDone };
     tasks.append(copy, HOME, [queue({ role }), { type: "task.restored", state: { ...state, checkpoint: before } }]);
     if ("kind" in laidOut) tasks.update(copy, BATON, (it) => failWork(it, laidOut));
-    app.store.collection(POLICY_SNAPSHOTS).set(id, { ...policy, hooks, supply });
-    app.store.collection(ASSIGNMENTS).set(id, {
-      task: copy,
-      key,
-      run: policy.run,
-      reported: 0,
-      isOver: false,
-    } satisfies AssignedTask);
+    snapshots.set(id, { ...policy, hooks, supply });
+    app.store.collection(ASSIGNMENTS).set(id, { task: copy, key, run: policy.run, reported: 0, isOver: false });
   });
 }
 

@@ -9,7 +9,7 @@ import retry from "p-retry";
 import { readTextFile } from "../../config/text-file.js";
 import { messageOf, Refusal } from "../../core/errors.js";
 import { decodeCertificate } from "./certificate.js";
-import { bucketOf, inboxOf, STREAM, toNode } from "./protocol.js";
+import { bucketOf, inboxOf, nodeIn, STREAM } from "./protocol.js";
 
 const INLINE_BYTES = 256 * 1024;
 const TIMEOUT_MS = 5000;
@@ -33,6 +33,8 @@ interface Envelope {
   name: string;
   hasBundle: boolean;
 }
+
+export type Handler = (message: unknown, node: string, bundle?: Uint8Array) => Promise<void>;
 
 function contentOf(file: string): string {
   const text = readTextFile(file);
@@ -90,20 +92,11 @@ export function retryOnReload<T>(attempt: () => Promise<T>): Promise<T> {
 function within<T>(transfer: Promise<T>, connection: NatsConnection): Promise<T> {
   const identity = (): string => `${connection.info?.server_id} ${connection.info?.client_id}`;
   const began = identity();
-  return new Promise((resolve, reject) => {
-    const timer = setInterval(
-      () => identity() === began || finish(() => reject(new Error("A transfer was cut off"))),
-      RETRY_MS,
-    );
-    function finish(settle: () => void): void {
-      clearInterval(timer);
-      settle();
-    }
-    transfer.then(
-      (value) => finish(() => resolve(value)),
-      (error) => finish(() => reject(error)),
-    );
-  });
+  let timer: NodeJS.Timeout;
+  return new Promise<T>((resolve, reject) => {
+    timer = setInterval(() => identity() === began || reject(new Error("A transfer was cut off")), RETRY_MS);
+    transfer.then(resolve, reject);
+  }).finally(() => clearInterval(timer));
 }
 
 /** An object that is deleted while it is being read would otherwise never end. */
@@ -139,7 +132,7 @@ export class NodeConnection {
     const [name, body] = [hash("sha256", `${subject} ${id}`), Buffer.from(JSON.stringify(message))];
     const isLarge = body.length > INLINE_BYTES;
     const put = async (suffix: string, data: Uint8Array): Promise<unknown> =>
-      within((await this.#objects(subject)).putBlob({ name: name + suffix }, data), this.connection);
+      within((await this.#objects(nodeIn(subject))).putBlob({ name: name + suffix }, data), this.connection);
     if (bundle) await put(".bundle", bundle);
     if (isLarge) await put(".json", body);
     const envelope: Envelope = { name, hasBundle: bundle !== undefined, message: isLarge ? undefined : message };
@@ -151,17 +144,17 @@ export class NodeConnection {
   }
 
   async hasObject(node: string, name: string): Promise<boolean> {
-    const info = await (await this.#objects(toNode(node))).info(name);
+    const info = await (await this.#objects(node)).info(name);
     return info !== null && !info.deleted;
   }
 
   async putObject(node: string, name: string, data: AsyncIterable<Uint8Array>): Promise<void> {
     const stream = Readable.toWeb(Readable.from(data)) as ReadableStream<Uint8Array>;
-    await within((await this.#objects(toNode(node))).put({ name }, stream), this.connection);
+    await within((await this.#objects(node)).put({ name }, stream), this.connection);
   }
 
   async readObject(node: string, name: string, use: (data: AsyncIterable<Uint8Array>) => Promise<void>): Promise<void> {
-    const object = await (await this.#objects(toNode(node))).get(name);
+    const object = await (await this.#objects(node)).get(name);
     if (!object) throw new Refusal("It is missing from the object store.");
     // The stream fails with the same error.
     object.error.catch(() => undefined);
@@ -169,7 +162,7 @@ export class NodeConnection {
   }
 
   async deleteObjects(node: string, isUnwanted: (name: string) => boolean): Promise<void> {
-    const objects = await this.#objects(toNode(node));
+    const objects = await this.#objects(node);
     for (const { name } of await objects.list()) if (isUnwanted(name)) await objects.delete(name);
   }
 
@@ -179,7 +172,7 @@ export class NodeConnection {
    */
   async receive(
     consumer: string,
-    handle: (message: unknown, node: string, bundle?: Uint8Array) => Promise<void>,
+    handle: Handler,
     { signal, report }: { signal: AbortSignal; report(problem: string): void },
   ): Promise<void> {
     while (!signal.aborted) {
@@ -197,15 +190,12 @@ export class NodeConnection {
     }
   }
 
-  async #deliver(
-    delivery: JsMsg,
-    handle: Parameters<NodeConnection["receive"]>[1],
-    report: (problem: string) => void,
-  ): Promise<void> {
+  async #deliver(delivery: JsMsg, handle: Handler, report: (problem: string) => void): Promise<void> {
     const { subject } = delivery;
+    const node = nodeIn(subject);
     const fetched: string[] = [];
     const get = async (name: string): Promise<Uint8Array> => {
-      const data = await within((await this.#objects(subject)).getBlob(name), this.connection);
+      const data = await within((await this.#objects(node)).getBlob(name), this.connection);
       if (!data) throw new Refusal("Its content is missing from the object store.");
       fetched.push(name);
       return data;
@@ -215,7 +205,7 @@ export class NodeConnection {
       const { name, message, hasBundle } = delivery.json<Envelope | null>() ?? { name: "" };
       if (!/^\w{64}$/.test(name)) throw new Refusal("It is not one of Baton's.");
       const whole = message ?? JSON.parse(new TextDecoder().decode(await get(`${name}.json`)));
-      await handle(whole, subject.split(".")[2] ?? "", hasBundle ? await get(`${name}.bundle`) : undefined);
+      await handle(whole, node, hasBundle ? await get(`${name}.bundle`) : undefined);
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof SyntaxError)) {
         delivery.nak(RETRY_MS);
@@ -226,10 +216,10 @@ export class NodeConnection {
       clearInterval(busy);
     }
     await delivery.ackAck();
-    for (const name of fetched) await (await this.#objects(subject)).delete(name);
+    for (const name of fetched) await (await this.#objects(node)).delete(name);
   }
 
-  #objects(subject: string): Promise<ObjectStore> {
-    return new Objm(this.#js).open(bucketOf(subject.split(".")[2] ?? ""), false);
+  #objects(node: string): Promise<ObjectStore> {
+    return new Objm(this.#js).open(bucketOf(node), false);
   }
 }

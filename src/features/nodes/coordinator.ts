@@ -4,12 +4,11 @@ import { messageOf } from "../../core/errors.js";
 import type { App } from "../../engine/app.js";
 import { schedule } from "../../engine/worker/scheduler.js";
 import { startBrokerIfNeeded } from "./broker.js";
-import type { NodeConnection } from "./connection.js";
+import type { Handler } from "./connection.js";
 import { Fleet, type Presence } from "./fleet.js";
 import { ingestReport } from "./ingest.js";
 import { HUB_CONSUMER } from "./protocol.js";
-import { isOnNode, placeRuns, recallRun, sendDirections, unplacedRuns } from "./scheduler.js";
-import { PLACEMENTS } from "./storage.js";
+import { activePlacements, placeRuns, recallRun, sendDirections, unplacedRuns } from "./scheduler.js";
 
 const ROUND_MS = 1000;
 
@@ -27,10 +26,7 @@ function heartbeatMonitor({ app, settings }: Duty, fleet: Fleet): (present: Pres
   return async (present) => {
     const elapsed = Math.min(performance.now() - last, 2 * ROUND_MS);
     last = performance.now();
-    const placements = app.store
-      .collection(PLACEMENTS)
-      .entries()
-      .flatMap(([, it]) => (isOnNode(app, it) ? it : []));
+    const placements = activePlacements(app);
     for (const node of new Set([...heard.keys(), ...placements.map((it) => it.node)])) {
       const [earlier, revision] = [heard.get(node), present.find(({ name }) => name === node)?.revision];
       const silentMs = earlier && (!revision || revision === earlier.revision) ? earlier.silentMs + elapsed : 0;
@@ -56,8 +52,7 @@ export async function coordinateNodes(duty: Duty): Promise<void> {
     try {
       const settings = duty.settings();
       const fleet = await Fleet.open(app, settings);
-      const take: Parameters<NodeConnection["receive"]>[1] = (...it) =>
-        ingestReport(app, signal, ...it).then(() => schedule(app));
+      const take: Handler = (...it) => ingestReport(app, signal, ...it).then(() => schedule(app));
       void fleet.link.receive(HUB_CONSUMER, take, { signal: AbortSignal.any([signal, leaving.signal]), report });
       await direct(duty, fleet, settings).finally(() => fleet.connection.close());
     } catch (error) {

@@ -6,7 +6,6 @@ import { existsSync, lstatSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import type { Worktree } from "../../core/workspace.js";
@@ -26,7 +25,7 @@ import { installsAmong } from "../../workspace/dependencies/installs.js";
 import { namesIn } from "../../workspace/dependencies/paths.js";
 import type { NodeConnection } from "./connection.js";
 import type { Presence } from "./fleet.js";
-import type { DependencyArchive, DependencyTransfer } from "./protocol.js";
+import type { Assignment, DependencyArchive, DependencyTransfer } from "./protocol.js";
 
 export const PLATFORM = `${process.platform}-${process.arch}`;
 
@@ -68,25 +67,15 @@ async function upload(link: NodeConnection, node: string, name: string, files: s
   await link.putObject(node, name, packed()).finally(() => tar.child.kill());
 }
 
-export interface Sending {
-  link: NodeConnection;
-  node: Presence;
-  /** Names the repository. */
-  prefix: string;
-  worktree: Worktree;
-  env: Environment;
-  settings: Settings["dependencies"];
-}
-
 /** Stores the archives that the node's object store lacks. */
-export async function sendDependencies({
-  link,
-  node,
-  prefix,
-  worktree,
-  env,
-  settings,
-}: Sending): Promise<DependencyTransfer> {
+export async function sendDependencies(
+  link: NodeConnection,
+  node: Presence,
+  { repository: prefix, policy }: Assignment,
+  worktree: Worktree,
+  env: Environment,
+): Promise<DependencyTransfer> {
+  const settings = policy.settings.dependencies;
   const found = settings.copy ? await findEntries(worktree.repository, env, worktree.path) : [];
   if (node.platform !== PLATFORM) {
     const reason = `the node ${node.name} runs on ${node.platform ?? "another system"} and your checkout is on ${PLATFORM}`;
@@ -144,7 +133,7 @@ export async function receiveDependencies(
   link: NodeConnection,
   node: string,
   cacheFolder: string,
-  shipment: DependencyTransfer,
+  shipment: DependencyTransfer = { archives: [], skipped: [] },
 ): Promise<DependencyPlan> {
   const supply: DependencyPlan = { entries: [], skipped: [...shipment.skipped] };
   async function obtain({ name, bytes, entries }: DependencyArchive): Promise<string | undefined> {

@@ -86,12 +86,8 @@ export class Fleet {
     const { streams } = await jetstreamManager(this.connection, { checkAPI: false });
     const { state } = await streams.info(`KV_${PRESENCE}`, { subjects_filter: ">" });
     const names = Object.keys(state.subjects ?? {}).map((subject) => subject.split(".")[2] ?? "");
-    const entries = await Promise.all(
-      names
-        .filter((it) => NODE_NAME.test(it))
-        .sort()
-        .map((name) => this.presence.get(name)),
-    );
+    const valid = names.filter((it) => NODE_NAME.test(it)).sort();
+    const entries = await Promise.all(valid.map((name) => this.presence.get(name)));
     return entries.flatMap((entry) => {
       const { data } = advert.safeParse(entry && jsonIn(entry.string()));
       return entry && data && data.state !== "left" ? { ...data, name: entry.key, revision: entry.revision } : [];
@@ -124,7 +120,7 @@ export function versionMismatch({ name, version }: Presence): string | null {
 }
 
 /** The nodes that could take a run. Refuses with the reason if there is none. */
-export function nodesFor(present: Presence[], wanted: string, agent: string): [Presence, ...Presence[]] {
+export function nodesFor(present: Presence[], wanted: string, agent: string): Presence[] {
   const named = present.filter(({ name }) => wanted === "auto" || name === wanted);
   function faultOf(node: Presence): string | undefined {
     const [{ name, state, agents }, mismatch] = [node, versionMismatch(node)];
@@ -133,8 +129,8 @@ export function nodesFor(present: Presence[], wanted: string, agent: string): [P
     if (agent === "auto" ? agents.length > 0 : agents.includes(agent)) return undefined;
     return `${name} has no agent${agent === "auto" ? "" : ` "${agent}". It has: ${agents.join(", ") || "none"}`}.`;
   }
-  const [first, ...others] = named.filter((it) => !faultOf(it));
-  if (first) return [first, ...others];
+  const able = named.filter((it) => !faultOf(it));
+  if (able.length > 0) return able;
   const absent = `No node${wanted === "auto" ? "" : ` named ${wanted}`} is connected. See: baton node list`;
   throw new Refusal(named.length > 0 ? `No node can take it. ${named.map(faultOf).join(" ")}` : absent);
 }

@@ -14,7 +14,7 @@ import { schedule } from "../../engine/worker/scheduler.js";
 import { ONLY } from "../../store/collections.js";
 import { sendSignal } from "../../system/process-family.js";
 import { isAlive, thisProcess } from "../../system/process-table.js";
-import { applyDirection, removeAssignment, takeAssignment } from "./assignments.js";
+import { applyDirection, removeAssignment, takeAssignment, unfinishedTasks } from "./assignments.js";
 import { type Address, connectToBroker, NodeConnection, retryOnReload } from "./connection.js";
 import { PLATFORM } from "./dependency-transfer.js";
 import type { NodeInfo } from "./fleet.js";
@@ -68,35 +68,28 @@ export async function joinAsNode(user: App, membership: Membership): Promise<voi
     if (news !== lastNews) membership.tell(news);
     lastNews = news;
   }
+  const tellWaiting = (cause: unknown): void => tell(`Waiting for the server: ${messageOf(cause)}`);
   function advertise(): Promise<void> {
     const free = Math.max(0, slots - (tasks.counts().working ?? 0));
-    return link.publish(`$KV.${PRESENCE}.${name}`, {
-      version: manifest.version,
-      instance,
-      platform: PLATFORM,
-      slots,
-      free,
-      agents,
-      state,
-    } satisfies NodeInfo);
+    const info: NodeInfo = { version: manifest.version, instance, platform: PLATFORM, slots, free, agents, state };
+    return link.publish(`$KV.${PRESENCE}.${name}`, info);
   }
   async function obey(given: unknown, _node: string, bundle?: Uint8Array): Promise<void> {
     const message = given as ToNode;
-    if (message.type === "assign") await takeAssignment(app, { link, name, slots }, message, bundle);
-    else if (message.type === "direct") await applyDirection(app, leaving.signal, message.id, message.direction);
+    if (message.type === "assign") {
+      await takeAssignment(app, { link, name, slots }, message, bundle);
+      const { policy, task } = message;
+      tell(`Took run ${policy.run} of task ${task.id}, with ${bundle?.length ?? 0} bytes of git objects.`);
+    } else if (message.type === "direct") await applyDirection(app, leaving.signal, message.id, message.direction);
     else if (message.type === "forget") await removeAssignment(app, leaving.signal, message.key);
     else state = "draining";
-    if (message.type === "assign")
-      tell(
-        `Took run ${message.policy.run} of task ${message.task.id}, with ${bundle?.length ?? 0} bytes of git objects.`,
-      );
     schedule(app);
   }
   async function reportUntil(isDone: () => boolean): Promise<void> {
     while (!isDone()) {
       const [seq, began] = [log.lastSeq(), performance.now()];
       const didSend = await reporter.round().catch((error) => {
-        tell(`Waiting for the server: ${messageOf(error)}`);
+        tellWaiting(error);
         return delay(HEARTBEAT_MS, false);
       });
       if (!didSend)
@@ -111,20 +104,14 @@ export async function joinAsNode(user: App, membership: Membership): Promise<voi
     );
   });
   tell(`${name} has joined, with ${plural(slots, "slot")} and these agents: ${agents.join(", ") || "none"}.`);
-  const heartbeat = setInterval(
-    () => advertise().catch((error) => tell(`Waiting for the server: ${messageOf(error)}`)),
-    HEARTBEAT_MS,
-  );
+  const heartbeat = setInterval(() => advertise().catch(tellWaiting), HEARTBEAT_MS);
   await recoverAndSchedule(app);
-  void link.receive(consumerOf(name), obey, {
-    signal: AbortSignal.any([signal, leaving.signal]),
-    report: (it) => tell(`Waiting for the server: ${it}`),
-  });
+  void link.receive(consumerOf(name), obey, { signal: AbortSignal.any([signal, leaving.signal]), report: tellWaiting });
   await withRecovery(app, async () => {
-    await reportUntil(() => signal.aborted || (state === "draining" && reporter.unfinished.length === 0));
+    await reportUntil(() => signal.aborted || (state === "draining" && unfinishedTasks(app).length === 0));
     interruptRuns(app, name);
     const farewell = AbortSignal.timeout(FAREWELL_MS);
-    await reportUntil(() => farewell.aborted || reporter.unfinished.length === 0);
+    await reportUntil(() => farewell.aborted || unfinishedTasks(app).length === 0);
   });
   clearInterval(heartbeat);
   state = "left";

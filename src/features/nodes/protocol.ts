@@ -12,6 +12,7 @@ export const NODE_NAME = /^(?!(auto|local|hub)$)[a-z0-9][a-z0-9-]{0,31}$/;
 
 export const toNode = (node: string): string => `baton.to.${node}`;
 export const fromNode = (node: string): string => `baton.from.${node}`;
+export const nodeIn = (subject: string): string => subject.split(".")[2] ?? "";
 export const consumerOf = (node: string): string => `to-${node}`;
 export const bucketOf = (node: string): string => `baton-${node}`;
 export const inboxOf = (user: string): string => `_INBOX_${user}`;

@@ -5,7 +5,7 @@ import type { App } from "../../engine/app.js";
 import { makeBundle } from "../../workspace/bundle.js";
 import { currentTree } from "../../workspace/files.js";
 import { BATON_IDENTITY, git } from "../../workspace/git.js";
-import { assignedTasks } from "./assignments.js";
+import { unfinishedTasks } from "./assignments.js";
 import type { NodeConnection } from "./connection.js";
 import { fromNode, type Report } from "./protocol.js";
 import { reportedEvent } from "./report-format.js";
@@ -17,11 +17,8 @@ const CHECKPOINT_MS = 5000;
 /** A bundle with just what the tree adds to the task's base, which home has. */
 async function bundleOf({ repository, base, key }: Worktree, tree: string): Promise<Buffer | undefined> {
   const ref = `refs/baton/${key}/reported`;
-  await git(repository, [
-    "update-ref",
-    ref,
-    await git(repository, ["commit-tree", tree, "-p", base, "-m", "Files"], { env: BATON_IDENTITY }),
-  ]);
+  const commit = await git(repository, ["commit-tree", tree, "-p", base, "-m", "Files"], { env: BATON_IDENTITY });
+  await git(repository, ["update-ref", ref, commit]);
   return makeBundle(repository, [ref], [base]);
 }
 
@@ -35,14 +32,10 @@ export class Reporter {
     readonly node: string,
   ) {}
 
-  get unfinished(): [string, AssignedTask][] {
-    return assignedTasks(this.app).filter(([, { isOver }]) => !isOver);
-  }
-
   /** Says whether anything was sent. */
   async round(): Promise<boolean> {
     let didSend = false;
-    for (const [id, copy] of this.unfinished) didSend = (await this.#report(id, copy)) || didSend;
+    for (const [id, copy] of unfinishedTasks(this.app)) didSend = (await this.#report(id, copy)) || didSend;
     return didSend;
   }
 
@@ -86,14 +79,8 @@ export class Reporter {
     if (tree) this.#files.set(id, { tree, at: performance.now() });
     const isOver = events.some(({ type }) => type === "run.ended");
     if (isOver) this.#files.delete(id);
-    db.write(
-      () =>
-        this.app.store.collection(ASSIGNMENTS).get(id) &&
-        this.app.store.collection(ASSIGNMENTS).set(id, { ...copy, reported, isOver }),
-      {
-        durable: false,
-      },
-    );
+    const assignments = this.app.store.collection(ASSIGNMENTS);
+    db.write(() => assignments.get(id) && assignments.set(id, { ...copy, reported, isOver }), { durable: false });
     return true;
   }
 }

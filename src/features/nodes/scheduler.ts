@@ -22,6 +22,11 @@ const KNOWN_COMMITS = 20;
 export const isOnNode = ({ store }: App, { task, run }: Placement): boolean =>
   store.tasks.find(task)?.away.includes(run) === true;
 
+const allPlacements = ({ store }: App): [string, Placement][] => store.collection(PLACEMENTS).entries();
+
+export const activePlacements = (app: App): Placement[] =>
+  allPlacements(app).flatMap(([, it]) => (isOnNode(app, it) ? it : []));
+
 export function changePlacement({ store }: App, id: string, change: Partial<Placement>): void {
   store.db.write(() => {
     const placement = store.collection(PLACEMENTS).get(id);
@@ -71,13 +76,9 @@ export function placeRuns(app: App, present: Presence[]): void {
   }
 }
 
-export function unplacedRuns({ store }: App): [Task, Run][] {
-  const placed = new Set(
-    store
-      .collection(PLACEMENTS)
-      .entries()
-      .map(([, { task, run }]) => `${task} ${run}`),
-  );
+export function unplacedRuns(app: App): [Task, Run][] {
+  const { store } = app;
+  const placed = new Set(allPlacements(app).map(([, { task, run }]) => `${task} ${run}`));
   return store.tasks
     .runsAway()
     .filter(({ task, run }) => !placed.has(`${task} ${run}`) && store.claims.of(task)?.purpose !== "work")
@@ -110,20 +111,18 @@ function assignmentOf(app: App, id: string, { run, key }: Placement, task: Task)
 
 /** The server keeps only those of a repository's archives that a run on the node may still fetch. */
 async function dropOldArchives(app: App, { link }: Fleet, node: string, repository: string): Promise<void> {
-  const inUse = app.store
-    .collection(PLACEMENTS)
-    .entries()
-    .flatMap(([, it]) => (it.node === node && isOnNode(app, it) ? (it.archives ?? []) : []));
+  const inUse = activePlacements(app).flatMap((it) => (it.node === node ? (it.archives ?? []) : []));
   await link.deleteObjects(node, (name) => name.startsWith(`${repository}-`) && !inUse.includes(name));
 }
 
 async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement, node: Presence): Promise<void> {
   const { tasks } = app.store;
   const task = tasks.get(placement.task);
-  const { repository, base } = task.workspace as Worktree;
+  const worktree = task.workspace as Worktree;
+  const { repository, base } = worktree;
   // A node that has lost its home folder is a new instance, which knows nothing.
-  const cacheFolder = `${node.instance} ${task.repo}`;
-  const known = app.store.collection(SENT_COMMITS).get(cacheFolder) ?? [];
+  const sentKey = `${node.instance} ${task.repo}`;
+  const known = app.store.collection(SENT_COMMITS).get(sentKey) ?? [];
   let packed: [Assignment, Buffer | undefined];
   try {
     packed = [
@@ -135,20 +134,11 @@ async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement,
   }
   await fleet.prepare(node.name);
   const [assignment, bundle] = packed;
-  const dependencies = await sendDependencies({
-    link: fleet.link,
-    node,
-    prefix: assignment.repository,
-    worktree: task.workspace as Worktree,
-    env: app.env,
-    settings: assignment.policy.settings.dependencies,
-  });
+  const dependencies = await sendDependencies(fleet.link, node, assignment, worktree, app.env);
   changePlacement(app, id, { archives: dependencies.archives.map(({ name }) => name) });
   await dropOldArchives(app, fleet, node.name, assignment.repository);
   await fleet.link.send(toNode(node.name), id, { ...assignment, dependencies }, bundle);
-  app.store
-    .collection(SENT_COMMITS)
-    .set(cacheFolder, [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
+  app.store.collection(SENT_COMMITS).set(sentKey, [...known.filter((it) => it !== base), base].slice(-KNOWN_COMMITS));
   changePlacement(app, id, { isSent: true });
 }
 
@@ -169,9 +159,7 @@ function directionOf(task: Task, { run, requests }: Placement): Direction {
 /** Sends each node what it has not heard yet: stops before new runs, since they may share a worktree. */
 export async function sendDirections(app: App, fleet: Fleet, present: Presence[], ofTasks?: number[]): Promise<void> {
   const { tasks } = app.store;
-  const all = app.store
-    .collection(PLACEMENTS)
-    .entries()
+  const all = allPlacements(app)
     .filter(([, { task }]) => ofTasks?.includes(task) ?? true)
     .sort(([, a], [, b]) => Number(b.isSent) - Number(a.isSent) || a.task - b.task || a.run - b.run);
   for (const [id, placement] of all) {
