@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { TaskEvent } from "../../core/events.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { paragraphs } from "../../text/format.js";
 import type { Created, NewTask } from "../tasks/create.js";
@@ -52,21 +53,12 @@ export async function prepareBatch(command: CommandContext, plan: BatchPlan): Pr
     const item = items[at] as Item;
     const above = [item.heading, items[item.parent ?? -1]?.text.split("\n")[0]].filter(Boolean).join(" > ");
     const text = paragraphs(item.text, above && `This is one item of a list, under: ${above}`, background);
-    const events = () => [
-      {
-        type: "batch.joined" as const,
-        batch: { id, name: batch.name },
-        item: { source: batch.source, key: keys[at] as string },
-      },
+    const key = keys[at] as string;
+    const events = (): TaskEvent[] => [
+      { type: "batch.joined", batch: { id, name: batch.name }, item: { source: batch.source, key } },
     ];
-    prepared.set(
-      at,
-      await prepareOneOfMany(
-        command,
-        { ...options, text },
-        { events, after: () => earlierTasks(item), on: plan.on, fromTip: options.base === undefined },
-      ),
-    );
+    const own = { events, after: () => earlierTasks(item), on: plan.on, fromTip: options.base === undefined };
+    prepared.set(at, await prepareOneOfMany(command, { ...options, text }, own));
   }
   return () =>
     store.db.write(() => {
@@ -85,13 +77,6 @@ export async function prepareBatch(command: CommandContext, plan: BatchPlan): Pr
 
 /** The next number that no batch has. Call it in the transaction that stores the batch. */
 export function nextBatchId({ app }: CommandContext): number {
-  return (
-    Math.max(
-      0,
-      ...app.store
-        .collection(BATCHES)
-        .entries()
-        .map(([id]) => Number(id)),
-    ) + 1
-  );
+  const batches = app.store.collection(BATCHES).entries();
+  return Math.max(0, ...batches.map(([id]) => Number(id))) + 1;
 }

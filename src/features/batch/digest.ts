@@ -75,14 +75,8 @@ export function describeDigest({ name, landed, waiting, closed, costUsd }: Diges
 
 /** A batch is announced once, when the last of its tasks that could go on has given up its slot. */
 export function announceIfAtRest(store: Store, before: Task, { id, batch, hasSlot, failure }: Task): void {
-  if (
-    !batch ||
-    hasSlot ||
-    !before.hasSlot ||
-    failure?.kind === "stopped" ||
-    store.tasks.isAnyActive("$.batch.id", batch.id)
-  )
-    return;
+  const gaveUpSlot = before.hasSlot && !hasSlot;
+  if (!batch || !gaveUpSlot || failure?.kind === "stopped" || store.tasks.isAnyActive("$.batch.id", batch.id)) return;
   const digest = digestOf(store, batch.id);
   if (digest) store.tasks.append(id, BATON, [{ type: "batch.rested", digest: describeDigest(digest) }]);
 }

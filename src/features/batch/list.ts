@@ -70,20 +70,6 @@ function textOf({ tokens }: Tokens.ListItem): string {
   return blocks.join("\n\n").replace(/^\[[ xX]?\]\s*/, "");
 }
 
-function requireNoCycle(items: Item[]): void {
-  const cleared = new Set<number>();
-  function visit(at: number, path: number[]): void {
-    if (path.includes(at))
-      throw new UsageError(
-        `These items wait for each other: ${[...path.slice(path.indexOf(at)), at].map((it) => it + 1).join(" → ")}.`,
-      );
-    if (cleared.has(at)) return;
-    for (const earlier of (items[at] as Item).after) visit(earlier, [...path, at]);
-    cleared.add(at);
-  }
-  for (const at of items.keys()) visit(at, []);
-}
-
 /** Where a list stands. */
 interface Place {
   headings: string[];
@@ -156,18 +142,23 @@ export function readItems(text: string): Item[] {
       after: [...new Set(item.parent === null ? named : [item.parent, ...named])],
     });
   }
-  requireNoCycle(items);
+  // This refuses a cycle now, before anything is started.
+  inStartOrder(items);
   return items;
 }
 
-/** The items' positions, with each after those that it waits for. */
+/** The items' positions, with each after those that it waits for. Refuses a cycle. */
 export function inStartOrder(items: Item[]): number[] {
   const order = new Set<number>();
-  function add(at: number): void {
+  function add(at: number, path: number[]): void {
+    if (path.includes(at))
+      throw new UsageError(
+        `These items wait for each other: ${[...path.slice(path.indexOf(at)), at].map((it) => it + 1).join(" → ")}.`,
+      );
     if (order.has(at)) return;
-    (items[at] as Item).after.forEach(add);
+    for (const earlier of (items[at] as Item).after) add(earlier, [...path, at]);
     order.add(at);
   }
-  for (const at of items.keys()) add(at);
+  for (const at of items.keys()) add(at, []);
   return [...order];
 }

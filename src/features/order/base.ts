@@ -10,11 +10,9 @@ import { openPullRequestOf } from "../pull-requests/flow.js";
 
 /** A commit with another task's files: the head of its pull request if that has them, so that the two stack there. */
 export async function commitOfResult(task: Task, { repository, key }: Worktree): Promise<string> {
-  const [{ tree }, { base }, pushed] = [
-    task.checkpoint as Snapshot,
-    task.workspace as Worktree,
-    openPullRequestOf(task)?.synced,
-  ];
+  const { tree } = task.checkpoint as Snapshot;
+  const { base } = task.workspace as Worktree;
+  const pushed = openPullRequestOf(task)?.synced;
   const args = ["commit-tree", tree, "-p", base, "-m", task.title];
   const commit = pushed?.tree === tree ? pushed.commit : await git(repository, args, { env: BATON_IDENTITY });
   await git(repository, ["update-ref", `refs/baton/${key}/stacked-on`, commit]);

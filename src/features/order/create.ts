@@ -3,13 +3,13 @@ import { BATON, type TaskEvent } from "../../core/events.js";
 import { queue } from "../../core/lifecycle.js";
 import type { Step, Task } from "../../core/task.js";
 import type { Store } from "../../store/store.js";
-import { changeOrder, hasLanded, startStep } from "./flow.js";
+import { changeOrder, dependenciesOf, hasLanded, startStep } from "./flow.js";
 import { blockersOf } from "./wake.js";
 
 /** Whether `task` cannot land until `other` has. A parent lands when its subtasks have. */
 function dependsOn(store: Store, task: Task, other: number, seen = new Set<number>()): boolean {
   const { order, children = [] } = task;
-  return [...(order?.after ?? []), ...(order?.on ? [order.on] : []), ...children].some((id) => {
+  return [...(order ? dependenciesOf(order) : []), ...children].some((id) => {
     const next = seen.has(id) ? undefined : store.tasks.find(id);
     return id === other || (next !== undefined && dependsOn(store, next, other, seen.add(id)));
   });
@@ -36,8 +36,8 @@ export interface Wanted {
 /** A new task's first events, where it depends on others. Call it in the transaction that makes the task. */
 export function openingAfter(store: Store, task: Task, first: Step, wanted: Wanted): TaskEvent[] {
   const order = { after: [...new Set(wanted.after)], on: wanted.on ?? null };
-  const ids = new Set(order.on === null ? order.after : [...order.after, order.on]);
-  if (ids.size === 0 && !wanted.fromTip) return [queue(first)];
+  const ids = dependenciesOf(order);
+  if (ids.length === 0 && !wanted.fromTip) return [queue(first)];
   for (const id of ids) {
     const other = store.tasks.get(id);
     if (id === task.id || dependsOn(store, other, task.id))

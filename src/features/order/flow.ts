@@ -54,6 +54,11 @@ declare module "../../core/view.js" {
 
 export const changeOrder = (change: Partial<Order>): TaskEvent => ({ type: "order.changed", change });
 
+/** The tasks that it depends on in either way. */
+export const dependenciesOf = ({ after, on }: Pick<Order, "after" | "on">): number[] => [
+  ...new Set(on === null ? after : [...after, on]),
+];
+
 export const startStep = ({ waitingFor }: Pick<Order, "waitingFor">): Step => ({
   role: "start",
   isHeld: waitingFor.length > 0,

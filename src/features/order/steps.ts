@@ -17,7 +17,7 @@ import { prepareAcceptance } from "../accept/prepare.js";
 import { remotesFor } from "../pull-requests/connection.js";
 import { changePublishing, changePullRequest, openPullRequestOf } from "../pull-requests/flow.js";
 import { branchAfter, commitOfResult } from "./base.js";
-import { changeOrder, hasLanded, type Order, startStep } from "./flow.js";
+import { changeOrder, dependenciesOf, hasLanded, type Order, startStep } from "./flow.js";
 import { blockersOf, resultOf } from "./wake.js";
 
 const RESULT_CHARS = 3000;
@@ -44,9 +44,7 @@ export async function start(ctx: StepContext): Promise<StepResult> {
   const waitingFor = blockersOf(app.store, order);
   if (waitingFor.length > 0) return () => [changeOrder({ waitingFor }), queue(startStep({ waitingFor }))];
 
-  const earlier = [...new Set([...order.after, ...(order.on ? [order.on] : [])])].flatMap(
-    (id) => app.store.tasks.find(id) ?? [],
-  );
+  const earlier = dependenciesOf(order).flatMap((id) => app.store.tasks.find(id) ?? []);
   const base = earlier.find((it) => it.id === order.on && !hasLanded(it));
   const events: TaskEvent[] = [];
   if (workspace.kind === "worktree") {

@@ -2,7 +2,7 @@ import { BATON, type TaskEvent } from "../../core/events.js";
 import { queue, withdraw } from "../../core/lifecycle.js";
 import { activeRun, isIdle, type Task } from "../../core/task.js";
 import type { Store } from "../../store/store.js";
-import { changeOrder, hasLanded, type Order, startStep } from "./flow.js";
+import { changeOrder, dependenciesOf, hasLanded, type Order, startStep } from "./flow.js";
 
 /** Names a finished change that another task can build on. Undefined while it is being worked on. */
 export function resultOf(task: Task): string | undefined {
@@ -19,7 +19,7 @@ export function blockersOf({ tasks }: Store, { after, on }: Pick<Order, "after" 
     if (!task) return true;
     return hasLanded(task) || (id === on && !after.includes(id) && resultOf(task) !== undefined);
   };
-  return [...new Set(on === null ? after : [...after, on])].filter((id) => !isMet(id));
+  return dependenciesOf({ after, on }).filter((id) => !isMet(id));
 }
 
 function askAbout({ db }: Store, task: Task, { id, title, ending }: Task): TaskEvent {

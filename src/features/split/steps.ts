@@ -83,29 +83,19 @@ async function finish(ctx: StepContext, { settings }: Configuration): Promise<St
   const hasLanded = task.subtasks.some((it) => it.hasLanded);
   const checks = checksIn(approvedRevision(task.spec)?.text ?? "").map((command) => ({ command, folder: task.folder }));
   if (hasLanded && checks.length > 0) {
-    const { base } = await branchAfter(
-      ctx,
-      task.subtasks.map(({ id }) => app.store.tasks.get(id)),
-    );
-    const [tree, sandbox] = [
-      await treeOf((task.workspace as Worktree).repository, base),
-      await openSandbox(ctx, settings),
-    ];
+    const subtasks = task.subtasks.map(({ id }) => app.store.tasks.get(id));
+    const { base } = await branchAfter(ctx, subtasks);
+    const tree = await treeOf((task.workspace as Worktree).repository, base);
+    const sandbox = await openSandbox(ctx, settings);
     const results = await withReadyCheckout(ctx, settings, { purpose: "merged" }, async (checkOut) =>
       runChecks(ctx, settings, checks, { workspace: await checkOut(tree, base), tree, sandbox }),
     );
     const failure = failureOfChecks(task, results);
-    const advice = `Land what is missing with a new task, then check again: baton rerun ${task.id}`;
-    if (failure)
-      return () => [
-        {
-          type: "task.failed",
-          failure: {
-            ...failure,
-            message: `Its subtasks have ended, but the spec is not met. ${failure.message}\n${advice}`,
-          },
-        },
-      ];
+    if (failure) {
+      const advice = `Land what is missing with a new task, then check again: baton rerun ${task.id}`;
+      const message = `Its subtasks have ended, but the spec is not met. ${failure.message}\n${advice}`;
+      return () => [{ type: "task.failed", failure: { ...failure, message } }];
+    }
   }
   journal.append({ type: "task.ended", ending: { how: hasLanded ? "accepted" : "closed" } });
   await cleanUpWorkspace(ctx);
