@@ -42,6 +42,8 @@ export function actionsFor({
     input: { task, request: request?.id, ...more },
   });
   const answer = { field: "answer", prompt: "Your answer" } as const;
+  const close = offer("Close", "close");
+  const sendBack = offer("Send back", "rerun", { field: "message", prompt: "What should change?" });
   switch (state) {
     case "needs_you":
       if (request?.kind === "decision")
@@ -64,29 +66,20 @@ export function actionsFor({
           tasks.length > 0
             ? offer("Accept the ready subtasks", "accept-many", undefined, { tasks, detach: true })
             : offer("Retry", "rerun");
-        return [primary, offer("Close", "close")];
+        return [primary, close];
       }
-      if (answersOnly)
-        return [
-          offer("Follow up", "rerun", { field: "message", prompt: "Your next question" }),
-          offer("Close", "close"),
-        ];
-      if (obstacle?.targetMoved) return [offer("Have it resolved", "rerun"), offer("Close", "close")];
-      if (obstacle?.hook) return [offer("Have it fixed", "rerun"), offer("Close", "close")];
-      return [
-        offer("Accept", "accept", undefined, { tree: tree ?? undefined }),
-        offer("Send back", "rerun", { field: "message", prompt: "What should change?" }),
-      ];
-    case "in_review": {
-      const sendBack = offer("Send back", "rerun", { field: "message", prompt: "What should change?" });
+      if (answersOnly) return [offer("Follow up", "rerun", { field: "message", prompt: "Your next question" }), close];
+      if (obstacle?.targetMoved) return [offer("Have it resolved", "rerun"), close];
+      if (obstacle?.hook) return [offer("Have it fixed", "rerun"), close];
+      return [offer("Accept", "accept", undefined, { tree: tree ?? undefined }), sendBack];
+    case "in_review":
       if (pullRequest?.unpushed) return [offer("Push", "pr", undefined, { tree: tree ?? undefined }), sendBack];
       if (pullRequest?.state === "draft") return [offer("Mark as ready", "pr-ready"), sendBack];
       if (pullRequest && isMergeable(pullRequest) && pullRequest.merging !== "queued")
         return [offer("Merge", "pr-merge", undefined, { head: pullRequest.head }), sendBack];
       return [offer("Check now", "pr-sync"), sendBack];
-    }
     case "failed":
-      return [offer("Retry", "rerun"), offer("Close", "close")];
+      return [offer("Retry", "rerun"), close];
     case "queued":
     case "working":
       return [undefined, offer("Stop", "stop")];

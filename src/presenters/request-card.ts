@@ -3,8 +3,7 @@ import type { RequestView } from "../core/view.js";
 
 /** `code` and `text` are shown exactly as they are, never as Markdown. */
 export type CardPart =
-  | { kind: "code" | "text" | "markdown" | "remark"; text: string }
-  | { kind: "option" | "check"; text: string }
+  | { kind: "code" | "text" | "markdown" | "remark" | "option" | "check"; text: string }
   | { kind: "write"; operation: Extract<Operation, { type: "write" }> };
 
 /** All that a person needs in order to decide on a request. */
@@ -38,12 +37,7 @@ export function requestCard(request: RequestView): RequestCard {
       };
     }
     case "decision": {
-      const options = request.options.map(
-        (label, at): CardPart => ({
-          kind: "option",
-          text: [label, request.descriptions?.[at]].filter(Boolean).join(": "),
-        }),
-      );
+      const options = choicesFor(request).choices.map(({ label }): CardPart => ({ kind: "option", text: label }));
       const several: CardPart[] = request.multiple ? [{ kind: "remark", text: "You can choose several." }] : [];
       return { title: "Question", parts: [summary, ...several, ...options], prompt: "Type your answer" };
     }
