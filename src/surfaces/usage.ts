@@ -124,13 +124,15 @@ export function selectForm(forms: Form[], args: string[], given: GivenFlags): Fo
 function mistypedVerb(forms: Form[], args: string[]): string | undefined {
   for (const [at, arg] of args.entries()) {
     const verbs = forms.flatMap(({ words }) => (words[at] && !words[at].field ? words[at].text : []));
-    if (verbs.length > 0 && !/^#?\d+$/.test(arg)) return verbs.includes(arg) ? undefined : nearest(arg, verbs);
+    if (verbs.length > 0 && !isTaskId(arg)) return verbs.includes(arg) ? undefined : nearest(arg, verbs);
   }
   return undefined;
 }
 
 export const describeForm = ({ command, words, selectors }: Form): string =>
   [command, ...words.map(({ text }) => text.replace(/\btask\b/, "id")), ...selectors].join(" ");
+
+export const isTaskId = (word = ""): boolean => /^#?\d+$/.test(word);
 
 /** A number for the action to validate. People also write a task as #12, and dollars as $5. */
 export function numberArgument(given: unknown): number | undefined {

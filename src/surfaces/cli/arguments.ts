@@ -1,3 +1,5 @@
+import type { Command } from "commander";
+
 const GLOBAL_OPTIONS_WITH_VALUE = ["-C", "--repo", "--config"];
 const CHAT_OPTIONS_WITH_VALUE = ["--agent", "--provider", "--model", "--mode", "--effort"];
 const MESSAGE_OPTIONS = ["-m", "--message"];
@@ -9,6 +11,9 @@ export const commandIndex = (args: string[]): number =>
   args.findIndex((arg, index) => !arg.startsWith("-") && !GLOBAL_OPTIONS_WITH_VALUE.includes(args[index - 1] ?? ""));
 
 export const commandIn = (args: string[]): string | undefined => args[commandIndex(args)];
+
+export const findCommand = (program: Command, name = ""): Command | undefined =>
+  program.commands.find((it) => [it.name(), ...it.aliases()].includes(name));
 
 /** As in `baton -yolo --model NAME`, where the first word is an option's value and no command. */
 function isChatWithOptions(args: string[]): boolean {

@@ -9,7 +9,7 @@ import * as features from "../../features/index.js";
 import { namedRepositories } from "../../features/repos/registry.js";
 import { oneLine } from "../../text/format.js";
 import { type Form, fieldOf, flagsOf, longName } from "../usage.js";
-import { commandIndex } from "./arguments.js";
+import { commandIndex, findCommand } from "./arguments.js";
 import { EXIT } from "./command.js";
 import { buildProgram, formsOfCommand } from "./program.js";
 
@@ -84,7 +84,7 @@ function candidatesAfter(before: string[], isOption: boolean, app: () => App): C
   if (before.includes("--")) return undefined;
   const program = buildProgram(before);
   const at = commandIndex(before);
-  const command = program.commands.find((it) => [it.name(), ...it.aliases()].includes(before[at] ?? ""));
+  const command = findCommand(program, before[at]);
   const name = command?.name() ?? "";
   const forms = formsOfCommand(name);
   const options = [...(command?.options ?? []), ...program.options];

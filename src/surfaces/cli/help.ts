@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { type Paint, painterFor, paragraphs } from "../../text/format.js";
+import { findCommand } from "./arguments.js";
 import { printPaged } from "./pager.js";
 import type { GlobalOptions } from "./session.js";
 import { unknownCommand } from "./suggestions.js";
@@ -47,8 +48,7 @@ const EVERYDAY: Record<string, [usage: string, summary: string][]> = {
 
 export function overview(program: Command, paint: Paint): string {
   const row = ([usage, summary]: [string, string]): string => {
-    const name = usage.split(" ")[0];
-    const aliases = program.commands.find((it) => it.name() === name)?.aliases() ?? [];
+    const aliases = findCommand(program, usage.split(" ")[0])?.aliases() ?? [];
     const also = aliases.length > 0 ? paint("dim", ` (${aliases.join(", ")})`) : "";
     return `  ${usage.padEnd(USAGE_WIDTH - 2)}${summary}${also}`;
   };
@@ -64,7 +64,7 @@ All ${program.commands.length} commands: baton help --all`,
 }
 
 export async function printHelp(program: Command, name: string | undefined, all: boolean): Promise<void> {
-  const command = program.commands.find((it) => [it.name(), ...it.aliases()].includes(name ?? ""));
+  const command = findCommand(program, name);
   if (command) command.help();
   if (name !== undefined) throw unknownCommand(program, name);
   if (all) return printPaged(program.helpInformation(), program.opts<GlobalOptions>());

@@ -1,8 +1,7 @@
 import type { Command } from "commander";
+import { isTaskId } from "../usage.js";
 
 // Inside a task's worktree, a command that starts with an id may go without it.
-
-const ID = /^#?\d+$/;
 
 export const takesTaskId = (parameters: string[]): boolean => /^[<[]id\b/.test(parameters[0] ?? "");
 
@@ -18,7 +17,7 @@ export function withTaskId(parameters: string[], command: Command, taskHere: num
   const given = command.args;
   const required = parameters.filter((it) => it.startsWith("<"));
   const hasRoom = given.length < parameters.length || parameters.some((it) => it.includes("..."));
-  const hasId = ID.test(given[0] ?? "") && given.length >= required.length;
+  const hasId = isTaskId(given[0]) && given.length >= required.length;
   const args = taskHere !== undefined && hasRoom && !hasId ? [String(taskHere), ...given] : given;
   const missing = required[args.length]?.replace(/\W/g, "");
   if (missing === "id")

@@ -3,7 +3,7 @@ import { UsageError } from "../../core/errors.js";
 import { explainError } from "../../engine/errors.js";
 import { homePaths } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
-import { commandIn, standardArguments } from "./arguments.js";
+import { commandIn, findCommand, standardArguments } from "./arguments.js";
 import { EXIT } from "./command.js";
 import { buildProgram } from "./program.js";
 
@@ -20,8 +20,7 @@ async function main(): Promise<unknown> {
   if (typed[0] === "__complete") return (await import("./candidates.js")).printCandidates(typed.slice(1));
   const args = standardArguments(typed);
   const [program, name = ""] = [buildProgram(args), commandIn(args)];
-  const isKnown = program.commands.some((it) => it.name() === name || it.aliases().includes(name));
-  if (!isKnown) throw (await import("./suggestions.js")).unknownCommand(program, name);
+  if (!findCommand(program, name)) throw (await import("./suggestions.js")).unknownCommand(program, name);
   return program.parseAsync(args, { from: "user" });
 }
 

@@ -24,7 +24,7 @@ import { EXIT, type SurfaceCommand } from "./command.js";
 import { SURFACE_COMMANDS } from "./commands/index.js";
 import { list } from "./commands/list.js";
 import { allowMissingId, takesTaskId, withTaskId } from "./implied-id.js";
-import { type GlobalOptions, openSession, textArgument } from "./session.js";
+import { type GlobalOptions, openSession, readStdin } from "./session.js";
 
 const COMMANDS: Typeable[] = [...TYPEABLE_ACTIONS, ...SURFACE_COMMANDS];
 
@@ -58,7 +58,7 @@ async function readTextInputs({ words, flags }: Form, input: Input): Promise<voi
     ...words.flatMap(({ field, readsStdin }) => (readsStdin && field) || []),
     ...textFlags.map(fieldOf),
   ])
-    if (input[field] === "-") input[field] = await textArgument("-");
+    if (input[field] === "-") input[field] = await readStdin();
 }
 
 async function run(program: Command, command: Command, forms: Form[]): Promise<void> {

@@ -43,7 +43,7 @@ export interface Session {
   /** Prints text to stdout, through the pager if it is long. */
   page(text: string): Promise<void>;
   /** Prints a message to stderr. */
-  say(message: (paint: Paint) => string): void;
+  say(message: string | ((paint: Paint) => string)): void;
   /** From now on Ctrl+C winds the work down in order, where it would have ended the process. */
   catchInterrupts(): void;
 }
@@ -67,7 +67,7 @@ function currentFolder(app: App): string {
   }
 }
 
-export function openSession(options: GlobalOptions, runsWithoutStore = false): Session {
+export function openSession(options: GlobalOptions, runsWithoutStore: boolean): Session {
   const app = runsWithoutStore ? openAppForRepair(process.env, features, explainError) : openApp(process.env, features);
   const named = options.repo === undefined || app.fault ? undefined : repositoryNamed(app, options.repo).path;
   const folder = named ?? (options.C === undefined ? undefined : folderNamed(options.C));
@@ -77,8 +77,8 @@ export function openSession(options: GlobalOptions, runsWithoutStore = false): S
   const json = options.json === true;
   const paint = painterFor(process.stdout, process.env);
 
-  function say(message: (paint: Paint) => string): void {
-    const text = message(painterFor(process.stderr, process.env));
+  function say(message: string | ((paint: Paint) => string)): void {
+    const text = typeof message === "string" ? message : message(painterFor(process.stderr, process.env));
     if (text) process.stderr.write(`${text}\n`);
   }
 
@@ -120,9 +120,8 @@ export function openSession(options: GlobalOptions, runsWithoutStore = false): S
   };
 }
 
-/** A TEXT argument, read from stdin if it is `-`. Reading ends at the limit, however much is on offer. */
-export async function textArgument(given: string | undefined): Promise<string | undefined> {
-  if (given !== "-") return given;
+/** Reading ends at the limit, however much is on offer. */
+export async function readStdin(): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin) {

@@ -3,6 +3,7 @@ import { UsageError } from "../../core/errors.js";
 import { nearest } from "../../core/spelling.js";
 import { shellLine } from "../../system/shell.js";
 import { countCharacters, oneLine } from "../../text/format.js";
+import { isTaskId } from "../usage.js";
 
 /** What other tools call Baton's commands. They are only suggested, since a guess must not stop or close anything. */
 const OTHER_NAMES: Record<string, string[]> = {
@@ -22,7 +23,7 @@ const OTHER_NAMES: Record<string, string[]> = {
 };
 
 function guess(program: Command, typed: string): string | undefined {
-  if (/^#?\d+$/.test(typed)) return `open ${typed.replace("#", "")}`;
+  if (isTaskId(typed)) return `open ${typed.replace("#", "")}`;
   // A request that was cut short must not be offered for pasting.
   if (/\S\s+\S/.test(typed))
     return shellLine(["new", oneLine(typed, 200, countCharacters) === typed.trim() ? typed.trim() : "TEXT"]);

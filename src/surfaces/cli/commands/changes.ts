@@ -6,9 +6,9 @@ import { renderDiff, renderStat } from "../../../text/diff.js";
 import { indent, plain } from "../../../text/format.js";
 import { rendererOf } from "../../text/reply.js";
 import { renderWarnings } from "../../text/task.js";
-import { type GivenFlags, type Input, numberArgument } from "../../usage.js";
+import { type GivenFlags, type Input, isTaskId, numberArgument } from "../../usage.js";
 import { EXIT, type Handlers } from "../command.js";
-import { askYesOrNo, type Session, textArgument } from "../session.js";
+import { askYesOrNo, readStdin, type Session } from "../session.js";
 
 /** Commander drops the `--`, without which a path could not be told from an id. */
 function splitAtDashes(
@@ -19,7 +19,7 @@ function splitAtDashes(
   const dashes = process.argv.indexOf("--", 2);
   const split = dashes === -1 ? args.length : Math.max(0, args.length - (process.argv.length - dashes - 1));
   // As in `baton diff -- 4`, where no worktree implies the id.
-  const before = split === 0 && !hasImpliedId && /^#?\d+$/.test(args[0] ?? "") ? 1 : split;
+  const before = split === 0 && !hasImpliedId && isTaskId(args[0]) ? 1 : split;
   const [[id, ...extra], paths] = [args.slice(0, before), args.slice(before)];
   if (extra.length > 0) throw new UsageError(`Paths go after two dashes: baton ${command} ${id} -- ${extra.join(" ")}`);
   return { id, paths };
@@ -59,7 +59,7 @@ async function acceptMany(session: Session, args: string[], flags: GivenFlags): 
   if (other) throw new UsageError(`${other} is for one task at a time.`);
   const input = { tasks: args.map(numberArgument), ready: "--ready" in flags, noVerify: "--no-verify" in flags };
   if (session.interactive)
-    session.say(() => "They land in the background, whether or not you wait. To take one out: baton stop ID");
+    session.say("They land in the background, whether or not you wait. To take one out: baton stop ID");
   const outcomes = await session.print("accept-many", input);
   return outcomes.every(({ landed }) => landed) ? EXIT.success : EXIT.failed;
 }
@@ -75,7 +75,7 @@ export const changeHandlers: Handlers = {
       ? invoke(raw ? "raw-changes" : "changes", { paths }, context)
       : invoke(raw ? "patch" : "diff", { task, run, since, paths }, context));
     if (session.json) return session.show(change, () => "");
-    if (change.files.length === 0) return session.say(() => "No changes.");
+    if (change.files.length === 0) return session.say("No changes.");
     if (stat) await session.page(`${renderStat(change.files, session.paint)}\n`);
     else if (!isPiped) await session.page(`${renderDiff(change.diff, session.paint)}\n`);
     if (!raw && change.diff.includes(REDACTED_MARK))
@@ -88,7 +88,7 @@ export const changeHandlers: Handlers = {
   "accept-many": (session, _given, { args, flags }) => acceptMany(session, args, flags),
 
   async accept(session, given, { args, flags }) {
-    if (args.length > 1 && !process.argv.includes("--") && args.every((it) => /^#?\d+$/.test(it)))
+    if (args.length > 1 && !process.argv.includes("--") && args.every(isTaskId))
       return acceptMany(session, args, flags);
     const { id, paths } = splitAtDashes("accept", args);
     const input = { ...given, task: numberArgument(id), paths };
@@ -124,7 +124,7 @@ export const changeHandlers: Handlers = {
   },
 
   async scan(session, { prePush }) {
-    const { leaks } = await session.print("scan", { push: prePush ? await textArgument("-") : undefined });
+    const { leaks } = await session.print("scan", { push: prePush ? await readStdin() : undefined });
     return leaks.length > 0 ? EXIT.failed : EXIT.success;
   },
 };

@@ -12,7 +12,5 @@ export const list: Handler = async (session, input) => {
     process.exit();
   });
   if (tasks.length > 0 || session.json) return;
-  session.say(() =>
-    input.state ? "No task is in that state." : 'No open tasks. Start one: baton new "what you want done"',
-  );
+  session.say(input.state ? "No task is in that state." : 'No open tasks. Start one: baton new "what you want done"');
 };

@@ -14,7 +14,7 @@ export const projectHandlers: Handlers = {
     const found = result.importable.join(" and ");
     const isWanted = found && (input.import || (await askYesOrNo(session, `Import ${found}?`)));
     const moved = isWanted ? await session.invoke("move-in", {}) : undefined;
-    if (found && !moved) session.say(() => `To import ${found}: baton init --import`);
+    if (found && !moved) session.say(`To import ${found}: baton init --import`);
     const render = await rendererOf("move-in");
     session.show({ ...result, ...moved }, (_, paint) => (moved ? `\n${render(moved, paint)}` : ""));
   },

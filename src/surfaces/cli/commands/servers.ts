@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { cpSync } from "node:fs";
 import { basename } from "node:path";
 import { Refusal, UsageError } from "../../../core/errors.js";
 import { DEFAULT_PORT } from "../../../engine/hub-process.js";
@@ -32,15 +33,13 @@ async function serve(session: Session, given: number | undefined, isBackground: 
 
 async function setUpTelegram(session: Session, given: string | undefined): Promise<void> {
   const { prompt } = await import("../prompts.js");
-  if (!given && session.interactive)
-    session.say(() => "In Telegram, send /newbot to @BotFather. It answers with a token.");
+  if (!given && session.interactive) session.say("In Telegram, send /newbot to @BotFather. It answers with a token.");
   const token =
     given ?? session.context.app.env.TELEGRAM_BOT_TOKEN ?? (session.interactive ? await prompt("Token: ") : undefined);
   const { username } = await session.invoke("check-bot", { token });
   const code = crypto.randomUUID().slice(-12);
   session.say(
-    () =>
-      `Now open this link and press Start, so that the bot knows who you are:\nhttps://t.me/${username}?start=${code}`,
+    `Now open this link and press Start, so that the bot knows who you are:\nhttps://t.me/${username}?start=${code}`,
   );
   await session.print("connect-bot", { token, code });
 }
@@ -74,9 +73,7 @@ export const serverCommands: SurfaceCommand[] = [
     },
     async run(session, { port = "4244", address = "127.0.0.1", copyApp }) {
       if (typeof copyApp === "string") {
-        (await import("node:fs")).cpSync((await import("../../hub/static-files.js")).WEB_FOLDER, copyApp, {
-          recursive: true,
-        });
+        cpSync((await import("../../hub/static-files.js")).WEB_FOLDER, copyApp, { recursive: true });
         return session.show({ folder: copyApp }, () => `Serve ${copyApp} over HTTPS, on another host than the relay.`);
       }
       const relay = (await import("../../../relay/relay.js")).createRelay();

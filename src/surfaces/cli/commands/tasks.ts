@@ -12,14 +12,14 @@ import { rendererOf } from "../../text/reply.js";
 import { renderNext, renderRequest, renderRun, renderStatus, renderTask, renderWarnings } from "../../text/task.js";
 import { type Input, numberArgument } from "../../usage.js";
 import { EXIT, EXIT_FOR_STATE, type Handler, type Handlers } from "../command.js";
-import { type Session, textArgument } from "../session.js";
+import { readStdin, type Session } from "../session.js";
 import { openChat } from "./screens.js";
 
 /** Reports a task that has just been queued, or waits for it and reports how it stands. */
 export async function reportStart(session: Session, task: TaskView, { wait }: Input): Promise<number | undefined> {
   if (wait) return EXIT_FOR_STATE[(await session.print("wait", { task: task.id })).state];
   session.show(task, ({ id, state, title }) => `Task ${id} ${state === "queued" ? "is queued" : "started"}: ${title}`);
-  session.say(() => progressOf(task).join("\n"));
+  session.say(progressOf(task).join("\n"));
   session.say((paint) => renderWarnings(task, paint));
   if (!session.json) session.say((paint) => renderNext(task, paint));
   // Closing the database would checkpoint and sync it, which the worker does when it ends.
@@ -57,7 +57,7 @@ export const taskHandlers: Handlers = {
   },
   async batch(session, { file, wait, ...input }) {
     const path = file === "-" ? undefined : resolve(String(file));
-    const list = path ? (await import("../../../config/text-file.js")).readTextFile(path) : await textArgument("-");
+    const list = path ? (await import("../../../config/text-file.js")).readTextFile(path) : await readStdin();
     if (list === undefined) throw new UsageError(`There is no file ${path}.`);
     const request = { ...input, list, file: path };
     if (!wait) return void (await session.print("batch", request));
@@ -77,8 +77,7 @@ export const taskHandlers: Handlers = {
     const { runInForeground } = await import("../foreground.js");
     const { id, repo } = await session.invoke("demo", {});
     session.say(
-      () =>
-        `The model is scripted: its answers are canned. The gate, git and the check are real.\nThe sample repository is ${repo}\n`,
+      `The model is scripted: its answers are canned. The gate, git and the check are real.\nThe sample repository is ${repo}\n`,
     );
     await runInForeground(session, id);
     return reportEnd(session, await session.invoke("wait", { task: id }));

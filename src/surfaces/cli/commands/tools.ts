@@ -7,8 +7,7 @@ import { plain } from "../../../text/format.js";
 import { rendererOf } from "../../text/reply.js";
 import { renderStatus } from "../../text/task.js";
 import { EXIT_FOR_STATE, type Handler, type Handlers } from "../command.js";
-import type { Session } from "../session.js";
-import { askYesOrNo } from "../session.js";
+import { askYesOrNo, type Session } from "../session.js";
 
 async function reportAct(session: Session, { id }: TaskView): Promise<number> {
   if (session.interactive) await (await import("../foreground.js")).runInForeground(session, id, { quietly: true });
@@ -44,7 +43,7 @@ export const toolHandlers: Handlers = {
     if (mustAsk && !(await askYesOrNo(session, "Handoffs need the hub. Start it?")))
       throw new Refusal("The hub was not started.");
     await session.print("open-handoffs", {});
-    session.say(() => "A worker posts to /bind, /heartbeat, /events and /bundle there. See docs/tools.md.");
+    session.say("A worker posts to /bind, /heartbeat, /events and /bundle there. See docs/tools.md.");
   },
 
   act: async (session, { json, ...input }) =>
@@ -57,7 +56,7 @@ export const toolHandlers: Handlers = {
   },
 
   async "join-as-node"(session, input) {
-    const context = { ...session.context, warn: (news: string) => session.say(() => plain(news)) };
+    const context = { ...session.context, warn: (news: string) => session.say(plain(news)) };
     session.show(await invoke("join-as-node", input as never, context), await rendererOf("join-as-node"));
   },
 };
