@@ -11,8 +11,8 @@ const AUTO_LEVELS: Record<string, Mode> = { interactive: "ask", "semi-auto": "ac
 async function current(
   call: SlashCall,
 ): Promise<{ task?: number; agent: string; model?: string | null; effort?: string | null; mode?: string }> {
-  const task = call.place.task === undefined ? undefined : await call.invoke("open", { task: call.place.task });
-  return task && task.state !== "done" ? { ...task, task: task.id } : { agent: "auto", ...call.place.choices };
+  const task = await call.unfinishedTask();
+  return task ? { ...task, task: task.id } : { agent: "auto", ...call.place.choices };
 }
 
 async function choose(call: SlashCall, choices: InputOf<"choose">, what: string): Promise<string> {
@@ -34,8 +34,11 @@ async function setMode(call: SlashCall, given: string): Promise<string> {
   return `Mode ${mode}. ${MODE_SUMMARIES[mode]}`;
 }
 
-const options = (name: string, values: readonly string[]): [string, string][] =>
-  values.map((value) => [value, `/${name} ${value}`]);
+/** Offers the values that the command `name` can take. */
+function pickValue(title: string, name: string, values: readonly string[]): Reply {
+  const options = values.map((value): [string, string] => [value, `/${name} ${value}`]);
+  return pick(title, options);
+}
 
 async function pickModel(call: SlashCall): Promise<Reply | string> {
   const { agent, model } = await current(call);
@@ -44,21 +47,15 @@ async function pickModel(call: SlashCall): Promise<Reply | string> {
   const { providers, default: usual } = await call.invoke("providers", {});
   const models = providers.flatMap(({ id, models }) => models.map((name) => `${id}:${name}`));
   return models.length > 0
-    ? pick(`Model (now ${model ?? usual})`, options("model", models))
+    ? pickValue(`Model (now ${model ?? usual})`, "model", models)
     : "No provider is set up. See /providers.";
 }
 
 export const CHOICE_COMMANDS: SlashCommand[] = [
   picker("repos", "Pick a repository", async (call) => {
-    const repositories = await call.invoke("repos", {});
-    return repositories.length > 0
-      ? pick(
-          "Repositories",
-          options(
-            "repo",
-            repositories.map(({ name }) => name),
-          ),
-        )
+    const names = (await call.invoke("repos", {})).map(({ name }) => name);
+    return names.length > 0
+      ? pickValue("Repositories", "repo", names)
       : "None is registered, and a message can't add one. Run: baton repo add PATH";
   }),
   command("repo [NAME]", "Show or set the repository", async (call) => {
@@ -82,17 +79,17 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
   picker("effort [LEVEL]", "Show or set the reasoning effort", async (call) =>
     call.text
       ? choose(call, { effort: call.text }, `${call.text} effort`)
-      : pick(`Effort (now ${(await current(call)).effort ?? "the default"})`, options("effort", EFFORTS)),
+      : pickValue(`Effort (now ${(await current(call)).effort ?? "the default"})`, "effort", EFFORTS),
   ),
   picker("mode [MODE]", "Show or set the mode", async (call) =>
     call.text
       ? setMode(call, call.text)
-      : pick(`Mode (now ${(await current(call)).mode ?? "the default"})`, options("mode", MODES)),
+      : pickValue(`Mode (now ${(await current(call)).mode ?? "the default"})`, "mode", MODES),
   ),
   picker("auto [LEVEL]", "The mode as interactive, semi-auto or autonomous", async (call) =>
     Object.hasOwn(AUTO_LEVELS, call.text)
       ? setMode(call, AUTO_LEVELS[call.text] as Mode)
-      : pick("Autonomy", options("auto", Object.keys(AUTO_LEVELS))),
+      : pickValue("Autonomy", "auto", Object.keys(AUTO_LEVELS)),
   ),
   command("autoconfirm", "Toggle between ask and active", async (call) =>
     setMode(call, (await current(call)).mode === "active" ? "ask" : "active"),

@@ -1,4 +1,5 @@
 import { Refusal } from "../../core/errors.js";
+import type { TaskView } from "../../core/view.js";
 import type { ChatState } from "../../features/chat/storage.js";
 import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
 import type { Paint } from "../../text/format.js";
@@ -30,6 +31,8 @@ export interface SlashCall {
   invoke<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>>;
   /** Invokes an action, and replies with its result. */
   show<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ActionResult>;
+  /** The current task, unless it has ended. */
+  unfinishedTask(): Promise<TaskView | undefined>;
 }
 
 export interface SlashCommand {

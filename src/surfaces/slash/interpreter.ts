@@ -38,12 +38,14 @@ const isArgument = ({ field }: Form["words"][number]): boolean => field !== "tas
 /** The form that the first word names, as in "/pr sync", or else the action's own. */
 function formFor(own: Form, text: string): Form {
   const [word] = firstWord(text);
+  if (!word || own.words.some(isArgument)) return own;
   const isNamed = ({ words }: Form): boolean => {
     const verb = words.find(isArgument);
     return verb !== undefined && !verb.field && verb.text === word.toLowerCase();
   };
-  const named = own.words.some(isArgument) ? undefined : formsNamed(own.command).find(isNamed);
-  if (named || !word || own.words.some(isArgument) || formsNamed(own.command).length === 1) return named ?? own;
+  const forms = formsNamed(own.command);
+  const named = forms.find(isNamed);
+  if (named || forms.length === 1) return named ?? own;
   throw new UsageError(`/${own.command} has no "${word}". See /help.`);
 }
 
@@ -120,9 +122,9 @@ interface Extras extends Pick<SlashCall, "isNotified"> {
 
 /** Plain text starts a task, answers its question, steers it or carries it on. */
 async function sendText(call: SlashCall, { attachments = [], shown }: Extras): Promise<Reply> {
-  const { place, text } = call;
-  const current = place.task === undefined ? undefined : await call.invoke("open", { task: place.task });
-  if (!current || current.state === "done") return startTask(call, { attachments });
+  const { text } = call;
+  const current = await call.unfinishedTask();
+  if (!current) return startTask(call, { attachments });
   const { action, input, confirmation, isNews } = meaningOf(current, text, shown);
   if (attachments.length > 0) {
     const { stored } = await call.invoke("add-files", { task: current.id, attachments });
@@ -188,6 +190,10 @@ export async function say(context: ActionContext, place: ChatState, line: string
         renderTask(task, paint, { withNext: false }),
       );
       return { action, result, render: (paint) => render(result, paint) } as ActionResult;
+    },
+    async unfinishedTask() {
+      const task = place.task === undefined ? undefined : await call.invoke("open", { task: place.task });
+      return task?.state === "done" ? undefined : task;
     },
   };
   // Plain text sees to its own, since it may start a task.

@@ -2,13 +2,13 @@ import { tokensUsed } from "../../core/conversation.js";
 import { UsageError } from "../../core/errors.js";
 import { paragraphs } from "../../text/format.js";
 import { inputFrom, selectForm } from "../usage.js";
-import { command, firstWord, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
+import { command, firstWord, pick, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
 import { formsNamed } from "./flags.js";
 
 const unsupported = async (call: SlashCall, what: string): Promise<string> =>
   `${(await call.invoke("open", { task: taskOf(call) })).agent} has not reported ${what}.`;
 
-function switching(call: SlashCall, on: string, off: string): { name?: string; enabled: boolean } {
+function switching(call: SlashCall, on: string, off: string): { name: string | undefined; enabled: boolean } {
   const [verb, name] = firstWord(call.text);
   if (verb !== on && verb !== off) throw new UsageError(`Say ${on} or ${off}.`);
   return { name: name || undefined, enabled: verb === on };
@@ -19,9 +19,9 @@ const commit = async (call: SlashCall, message: string): Promise<string> =>
 
 /** The mode of the current task, or else of the one that the next message would start. */
 async function currentMode(call: SlashCall): Promise<string> {
-  const { task, choices, chat } = call.place;
-  const current = task === undefined ? undefined : await call.invoke("open", { task });
-  if (current && current.state !== "done") return current.mode;
+  const { choices, chat } = call.place;
+  const current = await call.unfinishedTask();
+  if (current) return current.mode;
   return choices.mode ?? (await call.invoke("usual-mode", { inPlace: chat })).mode;
 }
 
@@ -61,12 +61,8 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
     if (call.text) return commit(call, call.text);
     const { message } = await call.invoke("propose-commit", {});
     if ("--yes" in call.flags) return commit(call, message);
-    return {
-      pick: {
-        title: `Commit with this message?\n${message}`,
-        options: [{ label: "Commit", line: `/commit ${"--no-verify" in call.flags ? "--no-verify " : ""}${message}` }],
-      },
-    };
+    const line = `/commit ${"--no-verify" in call.flags ? "--no-verify " : ""}${message}`;
+    return pick(`Commit with this message?\n${message}`, [["Commit", line]]);
   }),
   command("tokens", "The context window's use, by part", async (call) => {
     const { context } = await call.invoke("insight", { task: taskOf(call) });
@@ -91,7 +87,7 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
   command("permissions", "The same as /policy", policy),
   command("mcp [connect|disconnect]", "The MCP servers and their tools", servers),
   command("skills [enable|disable NAME]", "The skills", async (call) => {
-    if (call.text) await call.invoke("switch-skill", { name: undefined, ...switching(call, "enable", "disable") });
+    if (call.text) await call.invoke("switch-skill", switching(call, "enable", "disable"));
     return call.show("skills", {});
   }),
   command("codex-changelog [AGENT]", "Release notes that you have not seen", (call) =>
