@@ -14,6 +14,10 @@ export const textBlock =
   (width) =>
     wrap(text, width);
 
+export function markdownBlock(text: string, paint: Paint): Block {
+  return (width) => ["", ...markdownLines(text, width, paint)];
+}
+
 export const foldedHint = (hidden: number, paint: Paint): string => paint("dim", `… ${plural(hidden, "more line")}`);
 
 /** What the person has said. A long one is folded. */

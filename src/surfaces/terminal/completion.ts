@@ -4,7 +4,7 @@ import { plain } from "../../text/format.js";
 const MAX_ITEMS = 50;
 
 /** What lies directly in the folder being typed, then fuzzy matches from anywhere. */
-export function matchPaths(paths: string[], typed: string): string[] {
+function matchPaths(paths: string[], typed: string): string[] {
   const depth = typed.lastIndexOf("/") + 1;
   const nearby = paths
     .filter((path) => path.toLowerCase().startsWith(typed.toLowerCase()))

@@ -6,7 +6,7 @@ import type { Screen } from "./screen.js";
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
 const CHIP = /\[pasted #(\d+), \d+ lines\]/g;
 
-export function listTheme(paint: Paint): SelectListTheme {
+function listTheme(paint: Paint): SelectListTheme {
   const [chosen, dim] = [(text: string) => paint(["bold", "cyan"], text), (text: string) => paint("dim", text)];
   return { selectedPrefix: chosen, selectedText: chosen, description: dim, scrollInfo: dim, noMatch: dim };
 }

@@ -4,17 +4,19 @@ import { withoutDecision } from "../../core/decision.js";
 import { CHECKLIST_MARKS, plural } from "../../core/format.js";
 import type { ToolCall } from "../../core/operation.js";
 import type { TaskView } from "../../core/view.js";
-import type { Update } from "../../engine/actions/follow.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { type Cursor, readUpdates, type Update } from "../../engine/actions/follow.js";
+import { cursorBack, findTaskView } from "../../engine/actions/live.js";
 import { COMMAND_PURPOSES, entryOf, type Topic, type TranscriptEntry } from "../../presenters/transcript.js";
 import { indent, oneLine, type Paint } from "../../text/format.js";
 import { renderEntry } from "../text/log.js";
-import { type Block, personBlock, textBlock } from "./blocks.js";
+import { type Block, markdownBlock, personBlock, textBlock } from "./blocks.js";
 import { DebateTranscript } from "./debate-transcript.js";
-import { markdownLines } from "./markdown.js";
 import { clip } from "./screen.js";
 import { outputTail, toolBlock } from "./tool-block.js";
 import { TurnTotals } from "./turn-totals.js";
 
+const REPLAYED_EVENTS = 400;
 const DRAFT_CHARS = 6000;
 const LIVE_OUTPUT_LINES = 5;
 /** The screens say these in their own way. */
@@ -23,17 +25,18 @@ const PROSE: TranscriptEntry["kind"][] = ["request", "said", "message"];
 
 type Entry<Kind> = Extract<TranscriptEntry, { kind: Kind }>;
 
-/** Turns one task's updates into blocks to print, and keeps what is still in progress. */
+/** Reads one task's updates, turns them into blocks to print, and keeps what is still in progress. */
 export class Transcript {
-  draft = "";
   /** The agent's latest message, as it wrote it. */
   lastMessage = "";
-  checklist: ChecklistItem[] = [];
   readonly debate: DebateTranscript;
+  readonly #cursor: Cursor;
   readonly #running = new Map<string, { call: ToolCall; summary: string }>();
   /** The permission requests, and their calls. */
   readonly #asked = new Set<string>();
   readonly #subagents = new Map<string, { title: string; calls: number; doing: string }>();
+  #draft = "";
+  #checklist: ChecklistItem[] = [];
   #check: string | undefined;
   #turn = new TurnTotals(Date.now());
   #isAtRest = true;
@@ -41,10 +44,24 @@ export class Transcript {
 
   /** A screen that has a diff of its own can do without those of the edits. */
   constructor(
+    readonly context: ActionContext,
+    readonly taskId: number,
     readonly paint: Paint,
     readonly hidesEdits = false,
   ) {
     this.debate = new DebateTranscript(paint);
+    this.#cursor = cursorBack(context, taskId, REPLAYED_EVENTS);
+  }
+
+  /** What has happened since the last call, to pass to `take`. Undefined if nothing has. */
+  read(): { updates: Update[]; task: TaskView } | undefined {
+    const { context, taskId } = this;
+    // One snapshot, so that the task's state matches the last of its events.
+    return context.app.store.db.read(() => {
+      const updates = [...readUpdates(context, taskId, this.#cursor)];
+      const task = updates.length > 0 ? findTaskView(context, taskId) : undefined;
+      return task && { updates, task };
+    });
   }
 
   take(update: Update, task: TaskView): Block[] {
@@ -64,10 +81,15 @@ export class Transcript {
     return needsGap ? [textBlock(""), ...blocks] : blocks;
   }
 
+  /** The message that the agent is still writing. */
+  draftLines(width: number): string[] {
+    return this.#draft ? markdownBlock(this.#draft, this.paint)(width) : [];
+  }
+
   /** What is going on now: the checklist, each sub-agent, and the end of what each running command has printed. */
-  progress(width: number, outputs: Record<string, string> = {}): string[] {
+  progress(width: number, outputs: Record<string, string>): string[] {
     const { paint } = this;
-    const steps = this.checklist.map(({ status, title }) =>
+    const steps = this.#checklist.map(({ status, title }) =>
       paint(status === "in_progress" ? "bold" : "dim", `  ${CHECKLIST_MARKS[status]} ${oneLine(title, width)}`),
     );
     const subagents = [...this.#subagents.values()].map(({ title, calls, doing }) =>
@@ -100,7 +122,7 @@ export class Transcript {
     if (update.type === "step.queued" && (this.#isAtRest || update.actor.kind !== "baton")) {
       this.#turn = new TurnTotals(update.at);
       this.#isAtRest = false;
-      if (this.checklist.every(({ status }) => status === "done")) this.checklist = [];
+      if (this.#checklist.every(({ status }) => status === "done")) this.#checklist = [];
     }
     this.#turn.add(update, this.#running.size > 0);
     if (update.type === "request.opened" && update.request.kind === "permission")
@@ -108,7 +130,7 @@ export class Transcript {
     if (update.type === "trace.command") this.#check = `${COMMAND_PURPOSES[update.purpose]}: ${update.command}`;
     else if (update.type !== "trace.notice") this.#check = undefined;
     if (update.type !== "run.ended") return;
-    this.draft = "";
+    this.#draft = "";
     this.#running.clear();
     this.#subagents.clear();
   }
@@ -119,7 +141,7 @@ export class Transcript {
       case "run":
         return [];
       case "draft":
-        this.draft = (this.draft + entry.text).slice(-DRAFT_CHARS);
+        this.#draft = (this.#draft + entry.text).slice(-DRAFT_CHARS);
         return [];
       case "request":
       case "said":
@@ -132,7 +154,7 @@ export class Transcript {
       case "result":
         return this.#finish(entry);
       case "checklist":
-        this.checklist = entry.items;
+        this.#checklist = entry.items;
         return [];
       default:
         return entry.kind === "line" && HIDDEN_TOPICS.includes(entry.topic)
@@ -142,9 +164,9 @@ export class Transcript {
   }
 
   #say(message: string, task: TaskView): Block[] {
-    [this.draft, this.lastMessage] = ["", message];
+    [this.#draft, this.lastMessage] = ["", message];
     const text = withoutDecision(task.inPlace ? message : splitCommitMessage(message).result);
-    return text && !task.debate ? [(width) => ["", ...markdownLines(text, width, this.paint)]] : [];
+    return text && !task.debate ? [markdownBlock(text, this.paint)] : [];
   }
 
   #start({ call, summary }: Entry<"tool">): void {

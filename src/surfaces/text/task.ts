@@ -15,7 +15,7 @@ import { renderOpinions } from "./opinions.js";
 
 const OUTPUT_LINES = 12;
 
-function titled(title: string, body: string | undefined | null, paint: Paint): string {
+export function titled(title: string, body: string | undefined | null, paint: Paint): string {
   return body ? `${paint("bold", title)}\n${indent(body)}` : "";
 }
 

@@ -1,14 +1,16 @@
 import { join } from "node:path";
 import { Refusal } from "../../../core/errors.js";
-import { plural } from "../../../core/format.js";
+import { escapeInvisible, plural } from "../../../core/format.js";
 import { landedCommit } from "../../../core/lifecycle.js";
+import { type TaskView, whyUnchecked } from "../../../core/view.js";
 import { explainError } from "../../../engine/errors.js";
 import { renderAccepted } from "../../../features/accept/text.js";
 import { invoke } from "../../../features/registry.js";
 import { type ChangedFile, filesOf } from "../../../presenters/changed-files.js";
-import { plain } from "../../../text/format.js";
-import { describeLanding, type Landing } from "./accept-summary.js";
-import { visiblePath } from "./files-pane.js";
+import { progressOf } from "../../../presenters/progress.js";
+import { type Paint, paragraphs, plain } from "../../../text/format.js";
+import { renderCheck, renderWarnings, titled } from "../../text/task.js";
+import { lineCounts, statusMark, visiblePath } from "./files-pane.js";
 import type { Interaction } from "./interaction.js";
 import { type Choice, Notice } from "./notice.js";
 import { Prompt } from "./prompt.js";
@@ -19,6 +21,17 @@ interface Acceptance {
   /** The files whose diff the person last saw, if they have looked. */
   seenTree: string | null;
   onAccepted(): void;
+}
+
+/** What an accept would put on the branch. */
+interface Landing {
+  task: TaskView;
+  tree: string | null;
+  included: ChangedFile[];
+  leftOut: ChangedFile[];
+  message: string | null;
+  /** These are not the files whose diff the person last saw. */
+  hasChanged: boolean;
 }
 
 /** The message of a part is not the task's own, so only the board keeps it. */
@@ -57,6 +70,41 @@ async function readLanding(
     message: files.length > 0 ? (partMessage ?? task.commitMessage) : null,
     hasChanged: seenTree !== null && seenTree !== tree,
   };
+}
+
+function checksOf({ task, tree, leftOut }: Landing, paint: Paint): string {
+  if (tree !== null && task.tree !== tree) return "No check has run on these files.";
+  const unchecked = whyUnchecked(task);
+  if (task.checks.length === 0) return `Not checked${unchecked ? `: ${unchecked}` : ""}.`;
+  const results = task.checks.map((check) => renderCheck({ ...check, output: "" }, paint));
+  const remark = leftOut.length > 0 ? ["Those ran with every file. Accept runs them on this part first."] : [];
+  return [...results, ...remark].join("\n");
+}
+
+function describeLanding(landing: Landing, paint: Paint): string {
+  const { task, included, leftOut, message, hasChanged } = landing;
+  const { pending, held } = task.comments;
+  const files = (some: ChangedFile[]): string =>
+    some.map((file) => `${statusMark(file, paint)} ${visiblePath(file.path)}  ${lineCounts(file, paint)}`).join("\n");
+  const branch = paint(["bold", "cyan"], plain(task.target ?? "no branch"));
+  const commit =
+    included.length > 0
+      ? `One commit of ${plural(included.length, "file")} goes on ${branch}.`
+      : "There is nothing to land, so the task just ends.";
+  const warnings = [
+    hasChanged && "The files have changed since you looked at the diff.",
+    pending + held > 0 && `The agent has not been sent ${plural(pending + held, "comment")}.`,
+    leftOut.length > 0 && "The task stays open with the rest.",
+    ...progressOf(task),
+  ].flatMap((text) => (text ? paint("yellow", `! ${plain(text)}`) : []));
+  const opening = task.inPlace ? "It ran in place, so the files stay as they are and no commit is made." : commit;
+  return paragraphs(
+    [opening, ...warnings, renderWarnings(task, paint)].filter(Boolean).join("\n"),
+    titled("Message", message && escapeInvisible(message), paint),
+    titled("Checks", checksOf(landing, paint), paint),
+    titled(`Left out: ${plural(leftOut.length, "file")}`, files(leftOut), paint),
+    titled("Files", files(included), paint),
+  );
 }
 
 /** It names the tree, the paths and the message that were shown, so nothing else can land. */

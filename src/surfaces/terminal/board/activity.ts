@@ -1,26 +1,22 @@
 import { isBusy } from "../../../core/task.js";
 import type { TaskSummary } from "../../../core/view.js";
 import type { ActionContext } from "../../../engine/actions/action.js";
-import { type Cursor, readUpdates } from "../../../engine/actions/follow.js";
-import { commandOutput, cursorBack, findTaskView } from "../../../engine/actions/live.js";
+import { commandOutput } from "../../../engine/actions/live.js";
 import { entryOf } from "../../../presenters/transcript.js";
 import { type Paint, plain } from "../../../text/format.js";
 import { renderEntry } from "../../text/log.js";
 import { type Block, textBlock } from "../blocks.js";
-import { markdownLines } from "../markdown.js";
 import { wrap } from "../screen.js";
 import { Transcript } from "../transcript.js";
 import type { Content, Size } from "./drawing.js";
 import { Scroller } from "./scroller.js";
 
-const REPLAYED_EVENTS = 400;
 const KEPT_LINES = 2000;
 
 /** What a task has done and is doing, as the chat would show it. */
 export class Activity {
   readonly scroller = new Scroller(true);
   readonly #transcript: Transcript;
-  readonly #cursor: Cursor;
   #blocks: Block[] = [];
   #laidOut = { width: 0, blocks: 0, lines: [] as string[] };
   toolCalls = 0;
@@ -30,20 +26,18 @@ export class Activity {
     readonly task: number,
     readonly paint: Paint,
   ) {
-    this.#transcript = new Transcript(paint, true);
-    this.#cursor = cursorBack(context, task, REPLAYED_EVENTS);
+    this.#transcript = new Transcript(context, task, paint, true);
   }
 
   catchUp(): void {
-    const updates = [...readUpdates(this.context, this.task, this.#cursor)];
-    const view = updates.length > 0 && findTaskView(this.context, this.task);
-    if (!view) return;
-    for (const update of updates) {
+    const news = this.#transcript.read();
+    if (!news) return;
+    for (const update of news.updates) {
       if (update.type === "trace.result") this.toolCalls++;
       // The chat draws an open request itself, and so leaves it out of the transcript.
       const request = update.type === "request.opened" && entryOf(update);
       if (request) this.#blocks.push(textBlock(renderEntry(request, this.paint)));
-      this.#blocks.push(...this.#transcript.take(update, view));
+      this.#blocks.push(...this.#transcript.take(update, news.task));
     }
   }
 
@@ -63,14 +57,13 @@ export class Activity {
 
   #liveLines({ state, awaits }: TaskSummary, width: number): string[] {
     const { paint } = this;
-    const { draft } = this.#transcript;
     const waiting = awaits ? `Waiting for ${awaits}` : state === "queued" && "Queued";
     const { doing = "Working", figures } = this.#transcript.activity();
     const status = waiting
       ? paint("dim", `● ${plain(waiting)}`)
       : `${paint("cyan", `● ${doing}`)} ${paint("dim", figures)}`;
     return [
-      ...(draft ? ["", ...markdownLines(draft, width, paint)] : []),
+      ...this.#transcript.draftLines(width),
       ...this.#transcript.progress(width, commandOutput(this.context, this.task)),
       "",
       ...wrap(status, width),

@@ -60,7 +60,7 @@ function breakCode(code: string, width: number): string[] {
   return parts;
 }
 
-export function commentLines(comment: CommentView, width: number, paint: Paint): string[] {
+function commentLines(comment: CommentView, width: number, paint: Paint): string[] {
   const { id, author, status, outdated, heldBecause, text, reply, place } = comment;
   const facts = [id, author, place?.line && `line ${place.line}`, outdated && "outdated", COMMENT_STATES[status]];
   const parts = [

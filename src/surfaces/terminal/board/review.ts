@@ -25,8 +25,8 @@ export class Review {
   problem: string | undefined;
   /** The files whose diff was last on screen. */
   seenTree: string | null = null;
+  index = 0;
   #wantsSince = false;
-  #index = 0;
   #requested = "";
   #timer: NodeJS.Timeout | undefined;
   #isReading = false;
@@ -41,16 +41,12 @@ export class Review {
     return !this.change && !this.problem;
   }
 
-  get index(): number {
-    return this.#index;
-  }
-
   get file(): ChangedFile | undefined {
-    return this.change?.files[this.#index];
+    return this.change?.files[this.index];
   }
 
   move(steps: number): void {
-    this.#index = clamp(this.#index + steps, 0, (this.change?.files.length ?? 0) - 1);
+    this.index = clamp(this.index + steps, 0, (this.change?.files.length ?? 0) - 1);
   }
 
   commentsOn(file: ChangedFile): CommentView[] {
@@ -124,6 +120,6 @@ export class Review {
     const index = this.seenTree ? change.files.findIndex(({ path }) => path === this.file?.path) : -1;
     this.change = change;
     this.problem = undefined;
-    this.move(index === -1 ? 0 : index - this.#index);
+    this.move(index === -1 ? 0 : index - this.index);
   }
 }

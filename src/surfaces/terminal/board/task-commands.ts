@@ -1,7 +1,8 @@
 import { Refusal } from "../../../core/errors.js";
 import { plural } from "../../../core/format.js";
+import { landedCommit } from "../../../core/lifecycle.js";
 import { isBusy } from "../../../core/task.js";
-import type { TaskSummary } from "../../../core/view.js";
+import type { TaskSummary, TaskView } from "../../../core/view.js";
 import { findTaskView } from "../../../engine/actions/live.js";
 import { renderEnding, renderReverted } from "../../../features/accept/text.js";
 import { describePullRequest } from "../../../features/pull-requests/text.js";
@@ -9,13 +10,11 @@ import { invoke } from "../../../features/registry.js";
 import type { NextAction } from "../../../presenters/next-actions.js";
 import { plain } from "../../../text/format.js";
 import { offerAccept } from "./accept.js";
-import { AgentChoices } from "./agent-choices.js";
+import { AgentChoices, AgentPicker } from "./agent-picker.js";
 import type { Interaction } from "./interaction.js";
 import { Notice } from "./notice.js";
-import { Picker } from "./picker.js";
 import { Prompt } from "./prompt.js";
 import type { Selection } from "./selection.js";
-import { findUndo, type Undo } from "./undo.js";
 
 /** These change a branch or end a task, so they are confirmed first. */
 const CONFIRMED: NextAction["action"][] = ["accept", "accept-many", "close", "pr", "pr-merge"];
@@ -34,6 +33,26 @@ const OUTCOMES: Partial<Record<NextAction["action"], string>> = {
 
 /** Whether its key does it, with nothing opened first. */
 export const actsAtOnce = ({ action, asks }: NextAction): boolean => !asks && !CONFIRMED.includes(action);
+
+interface Undo {
+  task: TaskView;
+  action: "revert" | "reopen";
+  effect: string;
+}
+
+/** What would take back the task's latest accept, or its closing. */
+function findUndo(task: TaskView | undefined): Undo | undefined {
+  if (!task) return undefined;
+  const revert = (branch: string | null, commit: string, outcome: string): Undo => ({
+    task,
+    action: "revert",
+    effect: `A new commit on ${branch} takes back ${commit.slice(0, 10)}, and ${outcome}.`,
+  });
+  const [commit, part] = [landedCommit(task), task.lastPart];
+  if (commit) return revert(task.target, commit, "the task opens again");
+  if (task.ending) return { task, action: "reopen", effect: "It opens again, with its files." };
+  return part && revert(part.branch, part.commit, `the task gets ${plural(part.files.length, "file")} back`);
+}
 
 /** What the keys do to a task. */
 export class TaskCommands {
@@ -154,7 +173,7 @@ export class TaskCommands {
       return `The next run of task ${task} uses ${agent}.`;
     };
     const onPick = (agent: string): void => void ui.attempt("", () => choose(agent), { holdsKeys: true });
-    ui.open(new Picker(ui, `The next agent of task ${task}`, this.agents, onPick));
+    ui.open(new AgentPicker(ui, `The next agent of task ${task}`, this.agents, onPick));
     void this.agents.refresh();
   }
 

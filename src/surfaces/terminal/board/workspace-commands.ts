@@ -6,16 +6,12 @@ import type { Interaction } from "./interaction.js";
 import type { Selection } from "./selection.js";
 
 /** Gives the terminal to a program, and reads the files again once it has ended. */
-function visit(
-  ui: Interaction,
-  { review }: Selection,
-  run: (context: ActionContext) => Promise<string | undefined>,
-): void {
+function visit(ui: Interaction, { review }: Selection, run: (context: ActionContext) => Promise<undefined>): void {
   function warn(text: string): void {
     process.stdout.write(`${plain(text)}\n`);
     ui.context.warn(text);
   }
-  const away = (): Promise<string | undefined> => ui.screen.suspend(() => run({ ...ui.context, warn }));
+  const away = (): Promise<undefined> => ui.screen.suspend(() => run({ ...ui.context, warn }));
   void ui.attempt("", () => away().finally(() => review.invalidate()), { holdsKeys: true });
 }
 
@@ -26,7 +22,6 @@ export function openShell(ui: Interaction, selection: Selection): void {
       ui.paint("dim", `\nA shell in the folder of task ${task}. Leave it to return to the board.\n`),
     );
     await invoke("shell", { task }, context);
-    return undefined;
   });
 }
 
@@ -35,7 +30,6 @@ export function openEditor(ui: Interaction, selection: Selection, file?: string)
   visit(ui, selection, async (context) => {
     const { exitCode } = await invoke("edit", { task: selection.task.id, file }, context);
     if (exitCode !== 0) ui.tell(`The editor ended with code ${exitCode}.`, "red");
-    return undefined;
   });
 }
 

@@ -14,8 +14,7 @@ import { clip, Screen, type View } from "../screen.js";
 import { outputTail } from "../tool-block.js";
 import { Conversation } from "./conversation.js";
 import { DEBATE_HINT, type DebateSettings } from "./debate-room.js";
-import { InputArea } from "./input-area.js";
-import type { Line } from "./line.js";
+import { InputArea, type Line } from "./input-area.js";
 import { activityLine, liveLines, SPIN_MS, spinner } from "./live-lines.js";
 import { Pager } from "./pager.js";
 import type { RequestPrompt } from "./request-prompt.js";
@@ -118,20 +117,10 @@ export class Chat implements View {
 
   #footer(width: number): string[] {
     const { paint } = this;
-    const { place, current, mode, room } = this.#conversation;
-    const debaters = room && (current?.task?.debate?.agents ?? room.agents ?? ["debate"]);
-    const status = {
-      place,
-      task: current?.task,
-      mode,
-      agent: current?.nextAgent,
-      context: room ? undefined : current?.contextUse,
-      debaters,
-    };
     const line =
       this.#interrupts > 0
         ? paint("yellow", `Ctrl+C ${PRESSES_TO_EXIT - this.#interrupts} more to leave`)
-        : statusLine(status, width - 2, paint);
+        : statusLine(this.#conversation, width - 2, paint);
     const { hint } = this.#input;
     const lines = [...(hint ? [paint("dim", `  ${hint}`)] : []), `${this.#pending > 0 ? spinner(paint) : " "}${line}`];
     return lines.map((it) => clip(it, width));

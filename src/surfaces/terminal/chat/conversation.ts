@@ -13,7 +13,7 @@ import { nameOf, parseSlash, projectCommands, SLASH_COMMANDS, say } from "../../
 import { type Block, textBlock } from "../blocks.js";
 import { toolBlock } from "../tool-block.js";
 import { DEBATE_HINT, DebateRoom, type DebateSettings } from "./debate-room.js";
-import { type Line, shellCommandIn } from "./line.js";
+import { type Line, shellCommandIn } from "./input-area.js";
 import { TaskFollower } from "./task-follower.js";
 
 /** Full access is never one key away. */

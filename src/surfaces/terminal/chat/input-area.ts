@@ -7,12 +7,25 @@ import type { Completions } from "../completion.js";
 import { Composer } from "../composer.js";
 import { Pause } from "../pause.js";
 import type { Screen } from "../screen.js";
-import { type Line, shellCommandIn } from "./line.js";
 import { Picker } from "./picker.js";
 import { RequestPrompt } from "./request-prompt.js";
 
 /** A key that answers waits this long, in case it is the first letter of a sentence. */
 const NEXT_KEY_MS = 400;
+
+/** What the person has sent from the text box. */
+export interface Line {
+  text: string;
+  /** It starts with a folded paste, whose first character they have not seen. So it is never a command. */
+  isPasted?: boolean;
+  /** The request that was on the screen as they began it. */
+  request?: RequestView;
+  /** The answer to that request, if the line is the number of one. */
+  choice?: string;
+}
+
+/** Not a Markdown image, which starts with the same character. */
+export const shellCommandIn = (text: string): string | undefined => /^!(?!\[)\s*(\S[\s\S]*)$/.exec(text)?.[1];
 
 export interface InputHandlers {
   /** `isTyped` is false for a line that a list stands for. */

@@ -1,7 +1,6 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
 import type { TaskView } from "../../../core/view.js";
 import { oneLine, type Paint, plain } from "../../../text/format.js";
-import { markdownLines } from "../markdown.js";
 import { clip } from "../screen.js";
 import type { TaskFollower } from "./task-follower.js";
 
@@ -44,7 +43,6 @@ export function liveLines({ task, transcript, isBusy, outputs }: TaskFollower, w
   const queued = queuedQuestions(task, isBusy, width, paint);
   if (!isBusy) return ["", ...queued];
   const { doing, figures } = transcript.activity();
-  const draft = transcript.draft ? ["", ...markdownLines(transcript.draft, width, paint)] : [];
   const activity = activityLine(labelOf(task, doing), figures, width, paint);
-  return [...draft, "", ...transcript.progress(width, outputs), activity, ...queued];
+  return [...transcript.draftLines(width), "", ...transcript.progress(width, outputs), activity, ...queued];
 }

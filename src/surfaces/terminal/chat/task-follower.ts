@@ -3,8 +3,7 @@ import { escapeInvisible } from "../../../core/format.js";
 import { isBusy } from "../../../core/task.js";
 import type { RequestView, TaskView } from "../../../core/view.js";
 import type { ActionContext } from "../../../engine/actions/action.js";
-import { type Cursor, readUpdates } from "../../../engine/actions/follow.js";
-import { commandOutput, cursorBack, findTaskView, markOnScreen } from "../../../engine/actions/live.js";
+import { commandOutput, markOnScreen } from "../../../engine/actions/live.js";
 import { renderEnding } from "../../../features/accept/text.js";
 import { contextUseOf, nextAgent } from "../../../features/chat/next-turn.js";
 import { actionsFor, type NextAction } from "../../../presenters/next-actions.js";
@@ -13,11 +12,9 @@ import { renderNumberedDiff } from "../../../text/diff.js";
 import { type Paint, plain } from "../../../text/format.js";
 import { renderOpinions } from "../../text/opinions.js";
 import { renderRequest } from "../../text/task.js";
-import { type Block, textBlock } from "../blocks.js";
-import { markdownLines } from "../markdown.js";
+import { type Block, markdownBlock, textBlock } from "../blocks.js";
 import { Transcript } from "../transcript.js";
 
-const REPLAYED_EVENTS = 400;
 const CHANGES_NEXT_TURN = ["trace.context", "task.configured", "run.started", "run.ended"];
 
 const SLASH_NAMES: Partial<Record<NextAction["action"], string>> = {
@@ -37,13 +34,13 @@ function likelyNext(task: TaskView, changedFiles: boolean): string {
 /** A chat's hold on one task: it reads what has happened, from any surface, and says what to print. */
 export class TaskFollower {
   readonly transcript: Transcript;
-  readonly #cursor: Cursor;
   #shownRequest: string | undefined;
   task: TaskView | undefined;
   /** By call: the end of what its running commands have printed. */
   outputs: Record<string, string> = {};
   /** How much of the context window the conversation takes, if the agent says. */
   contextUse: ContextUse | undefined;
+  /** Who gets the task's next message. */
   nextAgent: string | undefined;
 
   constructor(
@@ -51,8 +48,7 @@ export class TaskFollower {
     readonly id: number,
     readonly paint: Paint,
   ) {
-    this.transcript = new Transcript(paint);
-    this.#cursor = cursorBack(context, id, REPLAYED_EVENTS);
+    this.transcript = new Transcript(context, id, paint);
     markOnScreen(context, id, true);
   }
 
@@ -68,13 +64,10 @@ export class TaskFollower {
   /** Undefined if nothing has happened. */
   catchUp(): Block[] | undefined {
     const { context, paint, transcript } = this;
-    // One snapshot, so that the task's state matches the last of its events.
-    const [updates, task] = context.app.store.db.read(() => {
-      const read = [...readUpdates(context, this.id, this.#cursor)];
-      return [read, read.length > 0 ? findTaskView(context, this.id) : undefined] as const;
-    });
+    const news = transcript.read();
     this.outputs = this.isBusy ? commandOutput(context, this.id) : {};
-    if (!task) return undefined;
+    if (!news) return undefined;
+    const { updates, task } = news;
     const wasOpen = this.task?.state !== "done";
     this.task = task;
     const blocks = updates.flatMap((update) => transcript.take(update, task));
@@ -113,10 +106,7 @@ export class TaskFollower {
       part.kind === "markdown" && part.text !== transcript.lastMessage.trim() ? escapeInvisible(part.text) : [],
     );
     return [
-      ...documents.map(
-        (text): Block =>
-          (width) => ["", ...markdownLines(text, width, paint)],
-      ),
+      ...documents.map((text) => markdownBlock(text, paint)),
       textBlock(`\n${renderRequest(request, paint, renderNumberedDiff, { ...card, parts })}`),
     ];
   }
