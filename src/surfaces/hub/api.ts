@@ -1,6 +1,9 @@
-import { Hono, type Context as Request } from "hono";
+import { hash, timingSafeEqual } from "node:crypto";
+import { Hono, type MiddlewareHandler, type Context as Request } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import { stream } from "hono/streaming";
 import { type Call, MAX_BODY_BYTES, type Pushed } from "../../channel/messages.js";
+import { UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { perform } from "../../engine/actions/perform.js";
 import { explainError } from "../../engine/errors.js";
@@ -9,7 +12,6 @@ import { MAX_HANDOFF_BYTES, WORKER_ACTIONS } from "../../features/handoff/worker
 import { hubToken } from "../../features/hub/actions.js";
 import { feed } from "./feed.js";
 import { answerCall, statusOf } from "./gateway.js";
-import { guards, jsonBody } from "./requests.js";
 import { serveWebApp, strictHeaders } from "./static-files.js";
 
 /** Any port, so that an ssh tunnel works. A name that a stranger can point at loopback does not. */
@@ -17,6 +19,30 @@ const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
 
 export function isOwnRequest(host = "", origin?: string): boolean {
   return OWN_HOST.test(host) && (origin === undefined || origin === `http://${host}`);
+}
+
+/** Lets through only requests that bear the token and are within the limit. */
+function guards(token: string, source: string, maxSize: number): [MiddlewareHandler, MiddlewareHandler] {
+  const digest = (text: string): Buffer => hash("sha256", text, "buffer");
+  return [
+    async (c, next) =>
+      timingSafeEqual(digest(c.req.header("authorization") ?? ""), digest(`Bearer ${token}`))
+        ? next()
+        : c.json({ error: `Send the token from \`${source}\` as a bearer token.` }, 401),
+    bodyLimit({
+      maxSize,
+      onError: (c) => c.json({ error: `The body is over the limit of ${maxSize / 1024} KB.` }, 413),
+    }),
+  ];
+}
+
+async function jsonBody(c: Request): Promise<unknown> {
+  const body = await c.req.text();
+  try {
+    return JSON.parse(body || "{}");
+  } catch {
+    throw new UsageError("The body is not JSON.");
+  }
 }
 
 const frameOf = (pushed: Pushed): string =>

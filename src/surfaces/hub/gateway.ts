@@ -80,15 +80,12 @@ async function perform(hub: ActionContext, { name, input, repo, deadline = Infin
     if (!slashCall && !served) return { status: 404, error: `There is no action "${name}".` };
     if (!repo && served?.needsRepository) throw new UsageError("Name a registered repository with repo.");
     const context = repo ? { ...hub, cwd: repositoryNamed(hub.app, repo).path } : hub;
-    return {
-      status: 200,
-      result: await (slashCall ? slashCall.run(context, input) : invoke(name as ActionName, input as never, context)),
-    };
+    const result = await (slashCall
+      ? slashCall.run(context, input)
+      : invoke(name as ActionName, input as never, context));
+    return { status: 200, result };
   } catch (error) {
-    return {
-      status: statusOf(error),
-      error: explainError(hub.app.home, error),
-    };
+    return { status: statusOf(error), error: explainError(hub.app.home, error) };
   }
 }
 

@@ -13,9 +13,7 @@ import { ONLY } from "../../store/collections.js";
 import { thisProcess } from "../../system/process-table.js";
 import { servePhones } from "../phone/service.js";
 import { createApi } from "./api.js";
-import { serveNodes } from "./nodes.js";
-import { pollPullRequests } from "./pull-requests.js";
-import type { Service } from "./service.js";
+import { pollPullRequests, type Service, serveNodes } from "./services.js";
 
 /** Serves every surface that listens, until the context's signal aborts. Killing it disturbs no run. */
 export async function runHub(caller: ActionContext, port: number, onReady: () => void): Promise<void> {

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/errors.js";
 import { IMPORTED_UP_TO, NOTIFIED_UP_TO } from "../../engine/storage.js";
-import type { ServiceContext } from "./service.js";
+import type { ServiceContext } from "./services.js";
 
 const RETRY_MS = 3000;
 const RECHECK_MS = 60_000;

@@ -12,17 +12,17 @@ const OWN = ["'self'"];
 export const strictHeaders = secureHeaders({
   strictTransportSecurity: false,
   contentSecurityPolicy: {
-    ...{
-      defaultSrc: ["'none'"],
-      // The cipher library is WebAssembly.
-      scriptSrc: [...OWN, "'wasm-unsafe-eval'"],
-      styleSrc: OWN,
-      imgSrc: [...OWN, "data:"],
-      connectSrc: OWN,
-      manifestSrc: OWN,
-      workerSrc: OWN,
-    },
-    ...{ baseUri: ["'none'"], formAction: ["'none'"], frameAncestors: ["'none'"] },
+    defaultSrc: ["'none'"],
+    // The cipher library is WebAssembly.
+    scriptSrc: [...OWN, "'wasm-unsafe-eval'"],
+    styleSrc: OWN,
+    imgSrc: [...OWN, "data:"],
+    connectSrc: OWN,
+    manifestSrc: OWN,
+    workerSrc: OWN,
+    baseUri: ["'none'"],
+    formAction: ["'none'"],
+    frameAncestors: ["'none'"],
   },
 });
 

@@ -6,7 +6,7 @@ import { phoneAccess } from "../../features/devices/devices.js";
 import { PHONE_ACCESS } from "../../features/devices/storage.js";
 import { ONLY } from "../../store/collections.js";
 import { notifyOnChanges } from "../hub/notifications.js";
-import type { ServiceContext } from "../hub/service.js";
+import type { ServiceContext } from "../hub/services.js";
 import { servePhone } from "./connection.js";
 import { pushAlert } from "./push.js";
 import { dialOut, listen } from "./routes.js";
@@ -44,5 +44,5 @@ export async function servePhones(service: ServiceContext): Promise<void> {
       closing.abort();
     }
   }
-  await Promise.all([keepOpen(), notifyOnChanges(service, "push", (task) => pushAlert(app, task, service.report))]);
+  await Promise.all([keepOpen(), notifyOnChanges(service, "push", (task) => pushAlert(app, task, report))]);
 }

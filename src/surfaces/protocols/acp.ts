@@ -15,7 +15,7 @@ import {
 import manifest from "../../../package.json" with { type: "json" };
 import { Refusal } from "../../core/errors.js";
 import { MODE_SUMMARIES, MODES } from "../../core/mode.js";
-import type { RequestView, TaskView } from "../../core/view.js";
+import type { RequestView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { type Cursor, follow } from "../../engine/actions/follow.js";
 import { cursorBack, findTaskView } from "../../engine/actions/live.js";
@@ -87,7 +87,7 @@ class EditorSession {
       await this.#stream(place.task, cursor, false);
       const task = findTaskView(context, place.task);
       const request = task?.requests[0];
-      if (task && request && request.kind !== "decision") await this.#ask(task, request);
+      if (task && request && request.kind !== "decision") await this.#ask(task.id, request);
       else if (request) return this.#send(said(renderRequest(request, unpainted)));
       else if (task?.failure && !parseSlash(line)) throw new Refusal(task.failure.message);
       else if (task?.state !== "working" && task?.state !== "queued") return;
@@ -105,7 +105,7 @@ class EditorSession {
   }
 
   /** The request may also be answered on another surface. */
-  async #ask({ id: task }: TaskView, request: RequestView): Promise<void> {
+  async #ask(task: number, request: RequestView): Promise<void> {
     const { context, sessionId } = this;
     const call = describeCall(request.id, request.summary, request.kind === "permission" ? request.operations : []);
     const toolCall = { ...call, content: shown(renderRequest(request, unpainted)) };

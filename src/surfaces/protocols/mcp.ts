@@ -13,6 +13,8 @@ const WITHHELD = ["checks", "attachments", "inPlace", "chat"];
 /** Clients give up on a call after about a minute. */
 const DEFAULTS: Record<string, object> = { wait: { timeout: 50 } };
 
+const textResult = (text: string) => ({ content: [{ type: "text" as const, text }] });
+
 /** Serves another agent on stdio. */
 export async function serveMcp(caller: ActionContext): Promise<void> {
   // One of Baton's own runs stays what it is, and gains nothing by coming this way.
@@ -31,17 +33,10 @@ export async function serveMcp(caller: ActionContext): Promise<void> {
           annotations: { readOnlyHint: readOnly },
           inputSchema: fromJsonSchema<object>(schema as never),
         },
-        (given, { mcpReq }) =>
-          invoke(name as ActionName, { ...DEFAULTS[name], ...given } as never, {
-            ...caller,
-            actor,
-            signal: mcpReq.signal,
-          }).then(
-            (result) => ({ content: [{ type: "text" as const, text: JSON.stringify(result) }] }),
-            (error) => ({
-              content: [{ type: "text" as const, text: explainError(caller.app.home, error) }],
-              isError: true,
-            }),
+        (given, { mcpReq: { signal } }) =>
+          invoke(name as ActionName, { ...DEFAULTS[name], ...given } as never, { ...caller, actor, signal }).then(
+            (result) => textResult(JSON.stringify(result)),
+            (error) => ({ ...textResult(explainError(caller.app.home, error)), isError: true }),
           ),
       );
     }

@@ -8,7 +8,7 @@ import { explainError } from "../../engine/errors.js";
 import { saveUpload } from "../../features/tasks/actions/inbox.js";
 import { fetchFor } from "../../system/network.js";
 import { notifyOnChanges } from "../hub/notifications.js";
-import type { ServiceContext } from "../hub/service.js";
+import type { ServiceContext } from "../hub/services.js";
 import { MENU } from "./commands.js";
 import { type Answer, Conversation } from "./conversation.js";
 import { deliver } from "./delivery.js";

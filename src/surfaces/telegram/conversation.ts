@@ -4,8 +4,7 @@ import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { invoke } from "../../features/registry.js";
 import type { ButtonAction } from "../../features/telegram/storage.js";
-import type { Paint } from "../../text/format.js";
-import { unpainted } from "../../text/format.js";
+import { type Paint, unpainted } from "../../text/format.js";
 import type { ActionResult, Reply } from "../slash/command.js";
 import { parseSlash, say } from "../slash/interpreter.js";
 import { rendererOf } from "../text/reply.js";
@@ -37,7 +36,7 @@ export class Conversation {
     readonly chat: number,
   ) {}
 
-  async hear(line: string, { task, attachments, quoted }: Heard = {}): Promise<Answer> {
+  async hear(line: string, { task, attachments, quoted }: Heard): Promise<Answer> {
     const { context, memory, chat } = this;
     const place = memory.place(chat);
     const before = JSON.stringify(place);

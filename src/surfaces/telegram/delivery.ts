@@ -1,6 +1,5 @@
-import type { Api } from "grammy/web";
-import { InputFile } from "grammy/web";
-import { bold, type Content, join, type RichText, split } from "./rich-text.js";
+import { type Api, InputFile } from "grammy/web";
+import { type Content, codeBlock, join, type RichText, split, titled } from "./rich-text.js";
 
 const MAX_MESSAGES = 3;
 
@@ -21,6 +20,12 @@ export interface Outgoing {
   topic?: number;
 }
 
+/** Columns that are split over several messages are of no use, so more than one becomes a file. */
+export const fixedWidth = (name: string, text: string, language?: string): Outgoing => ({
+  body: codeBlock(text, language),
+  overflow: { name, text, maxMessages: 1 },
+});
+
 export const keyboard = (rows: Buttons[] = []) => ({
   inline_keyboard: rows.map((row) => row.map(([text, callback_data]) => ({ text, callback_data }))),
 });
@@ -36,8 +41,7 @@ function messagesOf(content: Content, limit: number): RichText[] | undefined {
 export async function deliver(api: Api, chat: number, outgoing: Outgoing): Promise<number[]> {
   const { heading = "", body, file, buttons, topic: message_thread_id } = outgoing;
   const overflow = outgoing.overflow ?? { name: "details.txt", text: join([body]).text };
-  const titled = (content: Content): RichText => join([bold(heading), content], "\n");
-  const messages = messagesOf(titled(body), overflow.maxMessages ?? MAX_MESSAGES);
+  const messages = messagesOf(titled(heading, body), overflow.maxMessages ?? MAX_MESSAGES);
   const sent: number[] = [];
   for (const { name, text } of [file ?? [], messages ? [] : overflow].flat()) {
     const document = new InputFile(Buffer.from(text), name);
@@ -46,7 +50,7 @@ export async function deliver(api: Api, chat: number, outgoing: Outgoing): Promi
   const pointer = overflow.summary
     ? `${overflow.summary}\nAll of it is in the file above.`
     : "It is in the file above.";
-  const texts = messages ?? [titled(pointer)];
+  const texts = messages ?? [titled(heading, pointer)];
   for (const [index, { text, entities }] of texts.entries()) {
     const reply_markup = buttons && index === texts.length - 1 ? keyboard(buttons) : undefined;
     const options = { entities, link_preview_options: { is_disabled: true }, reply_markup, message_thread_id };

@@ -10,9 +10,8 @@ import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { progressOf } from "../../presenters/progress.js";
 import { countCharacters, oneLine, plain, unpainted } from "../../text/format.js";
 import { renderRequest } from "../text/task.js";
-import { type Buttons, deliver, keyboard, type Outgoing } from "./delivery.js";
+import { type Buttons, deliver, fixedWidth, keyboard, type Outgoing } from "./delivery.js";
 import type { BotMemory } from "./memory.js";
-import { codeBlock } from "./rich-text.js";
 import { outcomeText, requestText, runText } from "./task-text.js";
 
 const SUMMARY_CHARS = 200;
@@ -39,38 +38,27 @@ export function outcomeKey(task: TaskView): string | undefined {
   return isNews ? `${state} ${runs.length}` : undefined;
 }
 
-function asking(view: TaskView, request: RequestView, memory: BotMemory): Outgoing {
-  const task = view.id;
-  const input = { task, request: request.id };
-  const refusal =
-    request.kind === "decision" ? "Leave it to the agent" : "rejectLabel" in request ? request.rejectLabel : "Reject";
-  const refuse = memory.button(refusal, {
-    action: "reject",
-    input,
-  });
-  const buttons: Buttons[] =
-    request.kind === "decision"
-      ? [
-          ...request.options
-            .slice(0, 8)
-            .map((answer) => [memory.button(answer || "…", { action: "answer", input: { ...input, answer } })]),
-          [refuse],
-        ]
-      : [
-          [
-            memory.button(actionsFor({ ...view, requests: [request] })[0]?.label ?? "", { action: "allow", input }),
-            refuse,
-          ],
-        ];
+function requestButtons(task: TaskView, request: RequestView, memory: BotMemory): Buttons[] {
+  const input = { task: task.id, request: request.id };
+  const refuse = (label: string) => memory.button(label, { action: "reject", input });
+  const choose = (answer: string) => memory.button(answer || "…", { action: "answer", input: { ...input, answer } });
+  if (request.kind === "decision")
+    return [...request.options.slice(0, 8).map((answer) => [choose(answer)]), [refuse("Leave it to the agent")]];
+  const [primary] = actionsFor({ ...task, requests: [request] });
+  const allow = memory.button(primary?.label ?? "", { action: "allow", input });
+  return [[allow, refuse("rejectLabel" in request ? request.rejectLabel : "Reject")]];
+}
+
+function asking(task: TaskView, request: RequestView, memory: BotMemory): Outgoing {
   return {
-    heading: `Task ${task} needs you`,
+    heading: `Task ${task.id} needs you`,
     body: requestText(request),
     overflow: {
       name: "request.txt",
       text: renderRequest(request, unpainted),
       summary: oneLine(request.summary, SUMMARY_CHARS, countCharacters),
     },
-    buttons,
+    buttons: requestButtons(task, request, memory),
   };
 }
 
@@ -79,6 +67,7 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
   const [primary, alternative] = actionsFor(task) as [NextAction, NextAction];
   const button = ({ label, action, input }: NextAction) =>
     memory.button(label, { action, input, runs: action === "accept" ? undefined : runs.length });
+  const withDiff = (): Buttons[] => [[button(primary), memory.button("Diff", { line: "/diff", task: id })]];
   if (state === "failed")
     return {
       heading: `Task ${id} failed`,
@@ -89,23 +78,15 @@ function concluding(task: TaskView, memory: BotMemory): Outgoing {
     return {
       heading: `Task ${id} is in review`,
       body: [...progressOf(task), task.pullRequest?.url].join("\n"),
-      buttons: [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
+      buttons: withDiff(),
     };
-  return {
-    heading: `Task ${id} is ready`,
-    ...outcomeText(task),
-    buttons: task.answersOnly ? undefined : [[button(primary), memory.button("Diff", { line: "/diff", task: id })]],
-  };
+  return { heading: `Task ${id} is ready`, ...outcomeText(task), buttons: task.answersOnly ? undefined : withDiff() };
 }
 
 function actResult({ id, runs, failure }: TaskView): Outgoing {
   if (failure) return { heading: `Task ${id} was not carried out`, body: plain(failure.message) };
   const text = plain(runs.at(-1)?.result ?? "").trimEnd();
-  return {
-    heading: `Task ${id} is done`,
-    body: codeBlock(text),
-    overflow: { name: "result.txt", text, maxMessages: 1 },
-  };
+  return { heading: `Task ${id} is done`, ...fixedWidth("result.txt", text) };
 }
 
 function landingResult(task: TaskView): Outgoing {
@@ -169,10 +150,10 @@ class TaskMessages {
   async #updateRuns(): Promise<void> {
     const { task } = this;
     if (!isFollowed(task) || task.kind === "act" || task.schedule !== null) return;
-    for (const { number, outcome } of task.runs) {
-      const [key, text] = [`run ${number}`, runText(task, number)];
+    for (const run of task.runs) {
+      const [key, text] = [`run ${run.number}`, runText(task, run)];
       const earlier = this.#posts[key];
-      if (!earlier && outcome === null) await this.#post(key, { body: text }, { text });
+      if (!earlier && run.outcome === null) await this.#post(key, { body: text }, { text });
       if (!earlier || earlier.text === text) continue;
       await this.notifier.api.editMessageText(this.chat, earlier.message, text).catch(unlessPermanent);
       this.#keep(key, { ...earlier, text });

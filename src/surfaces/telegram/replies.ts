@@ -3,19 +3,12 @@ import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { plain, unpainted } from "../../text/format.js";
 import type { ActionResult, Reply } from "../slash/command.js";
-import type { Outgoing } from "./delivery.js";
+import { fixedWidth, type Outgoing } from "./delivery.js";
 import { fromMarkdown } from "./markdown.js";
 import type { BotMemory } from "./memory.js";
-import { codeBlock } from "./rich-text.js";
 import { detailsText } from "./task-text.js";
 
 const markdownFile = (name: string, text: string): Outgoing => ({ body: fromMarkdown(text), overflow: { name, text } });
-
-/** Columns that are split over several messages are of no use, so more than one becomes a file. */
-const fixedWidth = (name: string, text: string, language?: string): Outgoing => ({
-  body: codeBlock(text, language),
-  overflow: { name, text, maxMessages: 1 },
-});
 
 function resultMessage(
   context: ActionContext,

@@ -74,6 +74,8 @@ export function styled(type: "bold" | "italic" | "strikethrough", content: Conte
 
 export const bold = (content: Content): RichText => styled("bold", content);
 
+export const titled = (title: string, content: Content): RichText => join([bold(title), content], "\n");
+
 /** An entity that the cut runs through goes on in both halves. */
 function slice({ text, entities }: RichText, start: number, end: number): RichText {
   const kept = entities.flatMap((entity) => {

@@ -1,5 +1,5 @@
 import { dollars, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
-import { type RequestView, type TaskView, whyUnchecked } from "../../core/view.js";
+import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import { renderEnding } from "../../features/accept/text.js";
 import { progressOf } from "../../presenters/progress.js";
 import { ADDS_CHECK, type CardPart, requestCard } from "../../presenters/request-card.js";
@@ -8,7 +8,7 @@ import { plain, unpainted } from "../../text/format.js";
 import { renderOpinions } from "../text/opinions.js";
 import type { Outgoing } from "./delivery.js";
 import { fromMarkdown } from "./markdown.js";
-import { bold, type Content, code, codeBlock, cutBefore, join, type RichText, styled } from "./rich-text.js";
+import { type Content, code, codeBlock, cutBefore, join, type RichText, styled, titled } from "./rich-text.js";
 
 // How a task and its requests read in Telegram.
 
@@ -19,13 +19,12 @@ type Text = Pick<Outgoing, "body" | "file" | "overflow">;
 export const stateInWords = (state: TaskView["state"]): string =>
   state === "needs_you" ? "waiting for you" : state.replace("_", " ");
 
-export function runText({ id, title, runs, state }: TaskView, number: number): string {
-  const run = runs[number - 1];
-  const ending = run?.failure
+export function runText({ id, title, state }: TaskView, run: RunView): string {
+  const ending = run.failure
     ? `failed (${run.failure.kind})`
-    : (run?.outcome ?? (state === "needs_you" ? "waits for you" : "working"));
-  const totals = run?.outcome ? [plural(run.changedFiles.length, "file"), dollars(run.costUsd)] : [];
-  const facts = [`Run ${number}`, withNode(run?.agent ?? "", run?.node), run?.role, ending, ...totals];
+    : (run.outcome ?? (state === "needs_you" ? "waits for you" : "working"));
+  const totals = run.outcome ? [plural(run.changedFiles.length, "file"), dollars(run.costUsd)] : [];
+  const facts = [`Run ${run.number}`, withNode(run.agent, run.node), run.role, ending, ...totals];
   return `Task ${id}: ${title}\n${facts.join(" · ")}`;
 }
 
@@ -67,8 +66,6 @@ export function resultText(result: string, ...after: (Content | false | null | u
   return { body: join([fromMarkdown(start), rest, ...after], "\n\n"), file };
 }
 
-const titled = (title: string, content: Content): RichText => join([bold(title), content], "\n");
-
 /** What a task has come to, with all that bears on accepting it. */
 export function outcomeText(task: TaskView): Text {
   const { runs, leadRun, debate, warnings, checkEdits, commitMessage } = task;
@@ -90,7 +87,7 @@ export function outcomeText(task: TaskView): Text {
 export function detailsText(task: TaskView): Text & { heading: string } {
   const { id, state, title, request, requests, failure, notes, runs } = task;
   const outcome = outcomeText(task);
-  const history = runs.map(({ number }) => runText(task, number).split("\n").at(-1));
+  const history = runs.map((run) => runText(task, run).split("\n").at(-1));
   const body = [
     title,
     request.trim() !== title && titled("Request", plain(request)),
