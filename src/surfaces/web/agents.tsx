@@ -3,6 +3,7 @@ import { describeProtection, dollars } from "../../core/format.js";
 import { Advice, Problem } from "./attempt.js";
 import { useLoaded } from "./hooks.js";
 import { useQuery } from "./hub.js";
+import { BackLink } from "./parts.js";
 
 const when = (iso: string | null): string =>
   iso ? new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "an unknown time";
@@ -16,9 +17,7 @@ export function Agents(): JSX.Element {
   const chart = useLoaded(() => import("./chart.js"));
   return (
     <section class="pane narrow" tabIndex={0} aria-label="Agents and spend">
-      <a class="back" href="#/">
-        ‹ Inbox
-      </a>
+      <BackLink />
       <h1>Spend</h1>
       {costs?.days.length ? (
         <p>

@@ -74,3 +74,25 @@ export function Problem({ text, onDismiss }: { text?: string; onDismiss?(): void
     </div>
   );
 }
+
+interface ActionRowProps extends Omit<AttemptButtonProps, "attempt"> {
+  /** Without the button, its last error still shows. */
+  isOffered?: boolean;
+  hint?: string;
+}
+
+/** A button with an attempt of its own, under that attempt's error. */
+export function ActionRow({ isOffered = true, hint, ...button }: ActionRowProps): JSX.Element {
+  const attempt = useAttempt();
+  return (
+    <>
+      <Problem text={attempt.error} />
+      {isOffered && (
+        <div class="buttons">
+          <AttemptButton attempt={attempt} {...button} />
+          {hint && <span class="muted">{hint}</span>}
+        </div>
+      )}
+    </>
+  );
+}

@@ -21,15 +21,12 @@ async function upload(file: File): Promise<string> {
   return (await act("upload", { name: file.name, base64: String(reader.result).replace(/^.*,/, "") })).path;
 }
 
-function Suggestions({
-  repo,
-  typed,
-  onPick,
-}: {
-  repo?: string;
+interface PickProps {
   typed: string;
-  onPick(path: string): void;
-}): JSX.Element {
+  onPick(choice: string): void;
+}
+
+function Suggestions({ repo, typed, onPick }: PickProps & { repo?: string }): JSX.Element {
   const paths = (useQuery("paths", {}, { repo }).data ?? []).filter((path) =>
     path.toLowerCase().includes(typed.toLowerCase()),
   );
@@ -44,7 +41,7 @@ function Suggestions({
   );
 }
 
-function Commands({ typed, onPick }: { typed: string; onPick(name: string): void }): JSX.Element {
+function Commands({ typed, onPick }: PickProps): JSX.Element {
   const commands = useLoaded(slashCommands, useStatus()) ?? [];
   const matches = commands.filter(({ name }) => name.startsWith(typed.toLowerCase()));
   // Enter sends a name that is complete.

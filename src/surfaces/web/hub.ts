@@ -13,13 +13,13 @@ const TOO_LARGE_TO_KEEP: ActionName[] = ["diff", "changed-file", "attached-image
 export const isPhone = document.documentElement.dataset.place === "phone";
 
 const listeners = new Set<Partial<Listener>>();
-let transport: Transport;
+let callHub: Transport;
 let status: Status = "connecting";
 
 export function connect(open: (listener: Listener) => Transport): void {
   // A page that is closed while online is told of nothing, and its view is as old as that moment.
   addEventListener("visibilitychange", () => status === "online" && keep("heard at", Date.now()));
-  transport = open({
+  callHub = open({
     status(next) {
       if (next !== "signed-out" && (status === "online" || next === "online")) keep("heard at", Date.now());
       status = next;
@@ -56,7 +56,7 @@ async function send<Result>(call: Call): Promise<Result> {
   const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const deadline = Date.now() + DEADLINE_MS;
   for (let attempt = 0; attempt < RETRIES; attempt++) {
-    const answer = await transport.call({ ...call, id, deadline }).catch(() => undefined);
+    const answer = await callHub({ ...call, id, deadline }).catch(() => undefined);
     if (answer) return unwrap(answer);
     await pause(RECONNECT_MS);
   }
@@ -72,13 +72,13 @@ export const act = <Name extends ActionName>(
 export const say = (input: SayInput, repo?: string): Promise<SayResult> => send({ name: "say", input, repo });
 
 export const slashCommands = async (): Promise<SlashEntry[]> =>
-  unwrap(await transport.call({ name: "slash-commands", input: {} }));
+  unwrap(await callHub({ name: "slash-commands", input: {} }));
 
 export const look = async <Name extends ActionName>(
   name: Name,
   input: InputOf<Name>,
   repo?: string,
-): Promise<ResultOf<Name>> => unwrap(await transport.call({ name, input, repo }));
+): Promise<ResultOf<Name>> => unwrap(await callHub({ name, input, repo }));
 
 /** Whether an event changes the state of this task, or with none given of any. */
 export const changes =
@@ -111,7 +111,7 @@ export function useQuery<Name extends ActionName>(
       if (isLoading) return;
       for (isLoading = true; isStale && !isGone && status === "online"; await pause(REFRESH_MS)) {
         isStale = false;
-        const answer = await transport.call({ name, input, repo }).catch(() => undefined);
+        const answer = await callHub({ name, input, repo }).catch(() => undefined);
         if (isGone || !answer) break;
         setState(answer.status === 200 ? { key, data: answer.result as ResultOf<Name> } : { key, error: answer.error });
         if (isPhone && answer.status === 200 && !TOO_LARGE_TO_KEEP.includes(name)) keep(key, answer.result);

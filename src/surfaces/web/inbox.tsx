@@ -87,14 +87,12 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
     group.map((task) => <Row key={task.id} task={task} isOpen={task.id === current} />);
   const select = (at: number) => () => tasks[at] && go(`/task/${tasks[at].id}`);
   useKeys({
-    ...{
-      j: select(index + 1),
-      k: select(index - 1),
-      g: select(0),
-      G: select(tasks.length - 1),
-      n: () => go("/new"),
-      "?": () => go("/keys"),
-    },
+    j: select(index + 1),
+    k: select(index - 1),
+    g: select(0),
+    G: select(tasks.length - 1),
+    n: () => go("/new"),
+    "?": () => go("/keys"),
     f: () => setFilter(names[(names.indexOf(filter) + 1) % names.length] as Filter),
     "/": () => [...document.querySelectorAll<HTMLElement>("[type=search]")].find((it) => it.offsetParent)?.focus(),
   });

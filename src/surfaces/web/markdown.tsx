@@ -105,3 +105,11 @@ export function Markdown({ text }: { text: string }): JSX.Element {
   );
   return <div class="prose">{content}</div>;
 }
+
+/** A message under the name of whoever said it. `kind` is a further CSS class. */
+export const Said = ({ label, text, kind = "" }: { label: string; text: string; kind?: string }): JSX.Element => (
+  <div class={`said ${kind}`}>
+    <span class="label">{label}</span>
+    <Markdown text={text} />
+  </div>
+);

@@ -1,14 +1,13 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SayResult } from "../../channel/messages.js";
-import { describeProtection } from "../../core/format.js";
 import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
 import type { AgentReport } from "../../features/agents/reports.js";
-import { Advice, AttemptButton, Problem, useAttempt } from "./attempt.js";
+import { ActionRow, Advice } from "./attempt.js";
 import { Composer, SlashReply } from "./composer.js";
 import { useKept } from "./hooks.js";
-import { act, changes, isPhone, say, useQuery } from "./hub.js";
-import { Choice, go, Segments } from "./parts.js";
+import { act, isPhone, say, useQuery } from "./hub.js";
+import { agentOption, BackLink, Choice, go, type Option, Segments } from "./parts.js";
 
 const BLANK = {
   kind: "task" as "task" | "debate" | "race",
@@ -21,8 +20,17 @@ const BLANK = {
   spec: false,
 };
 
+const textField = (label: string, placeholder: string, value: string, onInput: (text: string) => void): JSX.Element => (
+  <label class="field">
+    <span>{label}</span>
+    <input value={value} placeholder={placeholder} onInput={(event) => onInput(event.currentTarget.value)} />
+  </label>
+);
+
+const named = (name: string): Option => [name, name];
+
 function FirstRun({ agents }: { agents: AgentReport[] }): JSX.Element {
-  const attempt = useAttempt();
+  const startDemo = async (): Promise<void> => go(`/task/${(await act("demo", {})).id}`);
   return (
     <section class="card">
       <h2>No agent is ready yet</h2>
@@ -40,19 +48,15 @@ function FirstRun({ agents }: { agents: AgentReport[] }): JSX.Element {
           </div>
         ))}
       </dl>
-      <Problem text={attempt.error} />
-      <div class="buttons">
-        <AttemptButton attempt={attempt} kind="primary" work={async () => go(`/task/${(await act("demo", {})).id}`)}>
-          Try the demo
-        </AttemptButton>
-        <span class="muted">It needs no key. Its model is scripted.</span>
-      </div>
+      <ActionRow kind="primary" work={startDemo} hint="It needs no key. Its model is scripted.">
+        Try the demo
+      </ActionRow>
     </section>
   );
 }
 
 function AddRepository({ onAdded }: { onAdded(name: string): void }): JSX.Element {
-  const [[path, setPath], attempt] = [useState(""), useAttempt()];
+  const [path, setPath] = useState("");
   if (isPhone)
     return (
       <p class="notice">
@@ -61,24 +65,10 @@ function AddRepository({ onAdded }: { onAdded(name: string): void }): JSX.Elemen
     );
   return (
     <section class="card">
-      <label class="field">
-        <span>The folder of a git repository</span>
-        <input
-          value={path}
-          placeholder="/home/you/code/project"
-          onInput={(event) => setPath(event.currentTarget.value)}
-        />
-      </label>
-      <Problem text={attempt.error} />
-      <div class="buttons">
-        <AttemptButton
-          attempt={attempt}
-          disabled={!path}
-          work={async () => onAdded((await act("add-repo", { path })).name)}
-        >
-          Add repository
-        </AttemptButton>
-      </div>
+      {textField("The folder of a git repository", "/home/you/code/project", path, setPath)}
+      <ActionRow disabled={!path} work={async () => onAdded((await act("add-repo", { path })).name)}>
+        Add repository
+      </ActionRow>
     </section>
   );
 }
@@ -95,10 +85,7 @@ export function NewTask(): JSX.Element {
   const { data: repositories } = useQuery(
     "repos",
     {},
-    {
-      version: form.repo,
-      staleOn: (it) => changes()(it) && it.type === "task.created",
-    },
+    { version: form.repo, staleOn: (it) => it.type === "task.created" },
   );
   const repo = (repositories?.find(({ name }) => name === form.repo) ?? repositories?.[0])?.name;
   const { data: agents } = useQuery("agents", {}, { repo });
@@ -110,8 +97,9 @@ export function NewTask(): JSX.Element {
   const seats = (form.others || usualSeats).split(",");
 
   async function start(text: string, attachments: string[]): Promise<void> {
+    const chosen = { agent: form.agent, model: form.model || undefined, mode };
     if (/^\/[a-z-]+(\s|$)/i.test(text)) {
-      const result = await say({ text, choices: { agent: form.agent, model: form.model || undefined, mode } }, repo);
+      const result = await say({ text, choices: chosen }, repo);
       if (result.task) return go(`/task/${result.task}`);
       const { choices } = result;
       setForm({ ...form, agent: choices.agent ?? "auto", model: choices.model ?? "", mode: choices.mode ?? "" });
@@ -120,37 +108,16 @@ export function NewTask(): JSX.Element {
     if (form.kind !== "task" && attachments.length > 0)
       throw new Error("Only a task takes attachments. Name a file of the repository with @.");
     const starts = {
-      task: () =>
-        act(
-          "new",
-          {
-            request: text,
-            attachments,
-            agent: form.agent,
-            model: form.model || undefined,
-            mode,
-            checks,
-            spec: form.spec,
-          },
-          repo,
-        ),
+      task: () => act("new", { request: text, attachments, ...chosen, checks, spec: form.spec }, repo),
       debate: () => act("debate", { question: text, agents: seats }, repo),
       race: () => act("race", { request: text, agents: seats, mode, checks }, repo),
     };
     go(`/task/${(await starts[form.kind]()).id}`);
   }
 
-  const input = (key: "model" | "check" | "others", label: string, placeholder: string): JSX.Element => (
-    <label class="field">
-      <span>{label}</span>
-      <input value={form[key]} placeholder={placeholder} onInput={(event) => set(key)(event.currentTarget.value)} />
-    </label>
-  );
   return (
     <div class="pane narrow">
-      <a class="back" href="#/">
-        ‹ Inbox
-      </a>
+      <BackLink />
       <h1>What do you want done?</h1>
       {agents && ready.length === 0 && <FirstRun agents={agents} />}
       {(repositories?.length === 0 || form.repo === "+") && <AddRepository onAdded={setRepo} />}
@@ -182,8 +149,8 @@ export function NewTask(): JSX.Element {
             value={repo ?? ""}
             onChange={setRepo}
             options={[
-              ...(repositories ?? []).map(({ name }): [string, string] => [name, name]),
-              ...(isPhone ? [] : [["+", "Add another…"] as [string, string]]),
+              ...(repositories ?? []).map(({ name }) => named(name)),
+              ...(isPhone ? [] : [["+", "Add another…"] as Option]),
             ]}
           />
           {form.kind === "task" ? (
@@ -192,25 +159,22 @@ export function NewTask(): JSX.Element {
                 label="Agent"
                 value={form.agent}
                 onChange={set("agent")}
-                options={[
-                  ["auto", "auto"],
-                  ...ready.map((it): [string, string] => [it.id, `${it.id} (${describeProtection(it)})`]),
-                ]}
+                options={[named("auto"), ...ready.map(agentOption)]}
               />
-              {input("model", "Model", "The default")}
+              {textField("Model", "The default", form.model, set("model"))}
             </>
           ) : (
-            input("others", "Agents", usualSeats)
+            textField("Agents", usualSeats, form.others, set("others"))
           )}
           {form.kind !== "debate" && (
             <Choice
               label="Mode"
               value={form.mode}
               onChange={set("mode")}
-              options={[["", "The default"], ...MODES.map((it): [string, string] => [it, it])]}
+              options={[["", "The default"], ...MODES.map(named)]}
             />
           )}
-          {form.kind !== "debate" && input("check", "Check", "npm test")}
+          {form.kind !== "debate" && textField("Check", "npm test", form.check, set("check"))}
           {form.kind === "task" && (
             <Choice
               label="Spec"

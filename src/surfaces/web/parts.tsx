@@ -1,13 +1,20 @@
 import type { ComponentChildren, JSX } from "preact";
 import { describeBase, describeCheck } from "../../core/checks.js";
-import { duration } from "../../core/format.js";
+import { describeProtection, duration } from "../../core/format.js";
 import type { TaskSummary } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
+import type { AgentReport } from "../../features/agents/reports.js";
 import { useLoaded } from "./hooks.js";
 
 export const go = (path: string): void => location.assign(`#${path}`);
 export const folderName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 export const ago = (iso: string | number): string => duration(Date.now() - new Date(iso).getTime());
+
+export const BackLink = (): JSX.Element => (
+  <a class="back" href="#/">
+    ‹ Inbox
+  </a>
+);
 
 export function StateBadge({ task: { state, failure } }: { task: TaskSummary }): JSX.Element {
   const name = state === "failed" && failure?.kind === "stopped" ? "stopped" : state;
@@ -59,17 +66,18 @@ export function Checks({ checks }: { checks: CheckResult[] }): JSX.Element {
   );
 }
 
-export function Choice({
-  label,
-  value,
-  options,
-  onChange,
-}: {
+export type Option<Value = string> = [value: Value, label: string];
+
+export const agentOption = (agent: AgentReport): Option => [agent.id, `${agent.id} (${describeProtection(agent)})`];
+
+interface ChoiceProps<Value> {
   label: string;
-  value: string;
-  options: [value: string, label: string][];
-  onChange(value: string): void;
-}): JSX.Element {
+  value: Value;
+  options: Option<NoInfer<Value>>[];
+  onChange(value: NoInfer<Value>): void;
+}
+
+export function Choice({ label, value, options, onChange }: ChoiceProps<string>): JSX.Element {
   return (
     <label class="field">
       <span>{label}</span>
@@ -84,17 +92,12 @@ export function Choice({
   );
 }
 
-export function Segments<Value extends string>({
+export function Segments<Value extends string | number>({
   label,
   value,
   options,
   onChange,
-}: {
-  label: string;
-  value: Value;
-  options: [NoInfer<Value>, ComponentChildren][];
-  onChange(value: NoInfer<Value>): void;
-}): JSX.Element {
+}: ChoiceProps<Value>): JSX.Element {
   return (
     <fieldset class="segments" aria-label={label}>
       {options.map(([option, text]) => (

@@ -28,17 +28,13 @@ export function CommentCard({
   comment: { id, author, text, status, place, code, outdated, reply, heldBecause },
   isAtItsLine,
 }: {
-  /** Undefined once the task has ended. */
-  task?: number;
+  task: TaskView;
   comment: CommentView;
   isAtItsLine?: boolean;
 }): JSX.Element {
   const attempt = useAttempt();
   const mark = (label: string, next: "pending" | "dismissed"): JSX.Element => (
-    <AttemptButton
-      attempt={attempt}
-      work={() => act("mark-comments", { task: task as number, ids: [id], status: next })}
-    >
+    <AttemptButton attempt={attempt} work={() => act("mark-comments", { task: task.id, ids: [id], status: next })}>
       {label}
     </AttemptButton>
   );
@@ -49,8 +45,8 @@ export function CommentCard({
         <strong>{author}</strong>
         <span class="muted">{[where, outdated && "Outdated", STATUSES[status]].filter(Boolean).join(" · ")}</span>
         <span class="grow" />
-        {task && (status === "held" || status === "dismissed") && mark("Send with the next run", "pending")}
-        {task && (status === "held" || status === "pending") && mark("Dismiss", "dismissed")}
+        {!task.ending && (status === "held" || status === "dismissed") && mark("Send with the next run", "pending")}
+        {!task.ending && (status === "held" || status === "pending") && mark("Dismiss", "dismissed")}
       </div>
       {!isAtItsLine && code && <pre>{escapeInvisible(code)}</pre>}
       <p class={`keep-lines ${status === "dismissed" ? "muted" : ""}`}>{text}</p>

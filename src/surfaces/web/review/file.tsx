@@ -27,7 +27,6 @@ export interface Review {
   range: { task: number; run?: number; since?: number };
   tree: string;
   isSplit: boolean;
-  isOpen: boolean;
   /** The sides whose line numbers are those of the whole change, which comments count by. */
   sides: Side[];
   draft: Draft | null;
@@ -41,10 +40,10 @@ const keyOf = (line: DiffLine): string => `${sideOf(line)} ${numberOf(line)}`;
 const lastLineOf = ({ side, line, endLine }: CommentPlace): string => `${side} ${endLine ?? line}`;
 
 export const Counts = ({
-  file: { isBinary, added, removed },
-}: {
-  file: Pick<ChangedFile, "isBinary" | "added" | "removed">;
-}): JSX.Element =>
+  isBinary,
+  added,
+  removed,
+}: Pick<ChangedFile, "isBinary" | "added" | "removed">): JSX.Element =>
   isBinary ? (
     <span class="muted counts">binary</span>
   ) : (
@@ -81,7 +80,7 @@ interface FileProps {
 }
 
 export function FileReview({ review, file, comments, isViewed, onViewed }: FileProps): JSX.Element {
-  const { range, tree, sides, isOpen, setDraft, boxWantsFocus } = review;
+  const { task, range, tree, sides, setDraft, boxWantsFocus } = review;
   const { path, oldPath, status, hunks, version } = file;
   const draft = review.draft && hasPath(file, review.draft.place.path) ? review.draft : undefined;
   const section = useRef<HTMLElement>(null);
@@ -99,15 +98,10 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
   const isDraftInline = draft?.version === version && hasLine(draft.place);
 
   const card = (comment: CommentView): JSX.Element => (
-    <CommentCard
-      key={comment.id}
-      task={isOpen ? range.task : undefined}
-      comment={comment}
-      isAtItsLine={isInline(comment)}
-    />
+    <CommentCard key={comment.id} task={task} comment={comment} isAtItsLine={isInline(comment)} />
   );
   const box = draft && (
-    <CommentBox key="box" task={review.task} draft={draft} wantsFocus={boxWantsFocus} onEnd={() => setDraft(null)} />
+    <CommentBox key="box" task={task} draft={draft} wantsFocus={boxWantsFocus} onEnd={() => setDraft(null)} />
   );
   const options: LineOptions = {
     language: path.split(".").at(-1),
@@ -117,7 +111,7 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
       return side === sideOf(it) && numberOf(it) >= (line ?? 0) && numberOf(it) <= (endLine ?? line ?? 0);
     },
     commentOn: (line) =>
-      isOpen && sides.includes(sideOf(line))
+      !task.ending && sides.includes(sideOf(line))
         ? () => setDraft({ tree, version, place: placeAfterPress(file, line, isDraftInline ? draft.place : undefined) })
         : undefined,
     below: (line) => [
@@ -162,7 +156,7 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
           {escapeInvisible(status === "renamed" ? `${oldPath} → ${path}` : path)}
         </button>
         <span class="muted">{isGenerated(file) ? "generated" : status !== "modified" && status}</span>
-        <Counts file={file} />
+        <Counts {...file} />
         <label>
           <input
             type="checkbox"

@@ -9,7 +9,7 @@ import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { useKept, useKeys } from "../hooks.js";
 import { act, useQuery } from "../hub.js";
 import { useIsMobile } from "../layout.js";
-import { Empty, Segments } from "../parts.js";
+import { Empty, type Option, Segments } from "../parts.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
 import { Counts, FileReview, type Review } from "./file.js";
 import { REVIEW_KEYS } from "./navigation.js";
@@ -32,7 +32,7 @@ interface ScopesProps {
 function Scopes({ task, since, scope, onChange }: ScopesProps): JSX.Element | null {
   const runs = task.runs.filter(({ changedFiles }) => changedFiles.length > 0);
   if (runs.length < 2) return null;
-  const option = (it: Scope, label: string): [string, string] => [JSON.stringify(it), label];
+  const option = (it: Scope, label: string): Option => [JSON.stringify(it), label];
   return (
     <Segments
       label="Which changes"
@@ -48,7 +48,7 @@ function Scopes({ task, since, scope, onChange }: ScopesProps): JSX.Element | nu
 }
 
 /** The comments on no file of this diff. They start folded once the person has nothing to decide about them. */
-function OtherComments({ task, comments }: { task?: number; comments: CommentView[] }): JSX.Element | null {
+function OtherComments({ task, comments }: { task: TaskView; comments: CommentView[] }): JSX.Element | null {
   if (comments.length === 0) return null;
   return (
     <details class="fold" open={comments.some(({ status }) => status === "pending" || status === "held")}>
@@ -93,13 +93,11 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
   const isListed = (path?: string): boolean => files.some((file) => hasPath(file, path));
   const total = (count: "added" | "removed"): number => files.reduce((sum, file) => sum + file[count], 0);
   const pending = comments.filter(({ status }) => status === "pending").length;
-  const isOpen = !task.ending;
   const review: Review = {
     task,
     range,
     tree: data?.tree ?? "",
     isSplit: layout === "split" && !isMobile,
-    isOpen,
     sides: scope.run ? [] : scope.since ? ["new"] : ["old", "new"],
     draft,
     setDraft,
@@ -125,7 +123,7 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
             </button>
           )}
           <span class="grow">
-            <Counts file={{ isBinary: false, added: total("added"), removed: total("removed") }} />
+            <Counts isBinary={false} added={total("added")} removed={total("removed")} />
           </span>
           {!isMobile && (
             <Segments
@@ -159,10 +157,7 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
             />
           )}
           <div class="files">
-            <OtherComments
-              task={isOpen ? id : undefined}
-              comments={comments.filter(({ place }) => !isListed(place?.path))}
-            />
+            <OtherComments task={task} comments={comments.filter(({ place }) => !isListed(place?.path))} />
             {draft && !isListed(draft.place.path) && (
               <CommentBox task={task} draft={draft} wantsFocus={boxWantsFocus} onEnd={() => setDraft(null)} />
             )}

@@ -90,7 +90,7 @@ export function FileTree({ files, isViewed, commentsOn, onPicked }: TreeProps): 
                   {commentsOn(file)}
                 </span>
               )}
-              <Counts file={file} />
+              <Counts {...file} />
             </button>
           </div>
         ))}

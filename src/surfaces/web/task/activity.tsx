@@ -9,7 +9,7 @@ import { attachmentsOf, entryOf, type Topic, type TranscriptEntry } from "../../
 import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { listen, look, useQuery } from "../hub.js";
-import { Markdown } from "../markdown.js";
+import { Markdown, Said } from "../markdown.js";
 import { Checks, Output } from "../parts.js";
 import { type LiveEvents, NO_EVENTS, withEarlierPage, withLatestPage, withPushed } from "./live-events.js";
 
@@ -55,13 +55,6 @@ function AttachedImage({ task, attachment: { name, path } }: AttachedProps): JSX
 const Attached = (props: AttachedProps): JSX.Element =>
   props.attachment.imageType ? <AttachedImage {...props} /> : <code>{escapeInvisible(props.attachment.name)}</code>;
 
-const said = (label: string, text: string): JSX.Element => (
-  <div class="said">
-    <span class="label">{label}</span>
-    <Markdown text={text} />
-  </div>
-);
-
 function draw(
   entry: TranscriptEntry | undefined,
   results: Map<string, Of<"result">>,
@@ -69,10 +62,10 @@ function draw(
 ): ComponentChildren {
   switch (entry?.kind) {
     case "request":
-      return said("Request", entry.text);
+      return <Said label="Request" text={entry.text} />;
     case "said":
     case "note":
-      return said(`${entry.kind === "note" ? "Note from " : ""}${entry.author}`, entry.text);
+      return <Said label={`${entry.kind === "note" ? "Note from " : ""}${entry.author}`} text={entry.text} />;
     case "run":
       return <div class="divider">{entry.text}</div>;
     case "message":
@@ -180,7 +173,8 @@ export function Activity({ task }: { task: TaskView }): JSX.Element {
       {events.flatMap((event, index) => {
         const attachments = attachmentsOf(event);
         const content = draw(entries[index], results, task);
-        return content ? (
+        if (!content) return [];
+        return (
           <div key={event.seq}>
             {content}
             {attachments.length > 0 && (
@@ -191,8 +185,6 @@ export function Activity({ task }: { task: TaskView }): JSX.Element {
               </div>
             )}
           </div>
-        ) : (
-          []
         );
       })}
       {[...new Set(drafts.map(({ run }) => run))].map((run) => (

@@ -3,22 +3,23 @@ import { dollars, escapeInvisible } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
 import type { RaceView } from "../../../features/race/flow.js";
 import { REVIEW_OUTCOMES } from "../../../features/review/flow.js";
-import { Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { ActionRow, Advice } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { useKept } from "../hooks.js";
-import { act, changes, useQuery } from "../hub.js";
-import { Markdown } from "../markdown.js";
+import { act, useQuery } from "../hub.js";
+import { Said } from "../markdown.js";
 import { Checks, go } from "../parts.js";
 import { timeOf } from "./records.js";
 
 function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["candidates"][number] }): JSX.Element {
   const { run: number, agent, added, removed, rank, reason } = candidate;
-  const [run, attempt] = [task.runs[number - 1] as RunView, useAttempt()];
+  const run = task.runs[number - 1] as RunView;
   const { data } = useQuery(
     "diff",
     { task: task.id, run: number },
-    { staleOn: (it) => changes(task.id)(it) && it.type === "run.changed" },
+    { staleOn: (it) => it.task === task.id && it.type === "run.changed" },
   );
+  const accept = (): Promise<unknown> => act("accept", { task: task.id, run: number, tree: run.tree ?? undefined });
   return (
     <article class={`card ${number === task.race?.winner ? "winner" : ""}`}>
       <h2>
@@ -33,17 +34,9 @@ function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["c
       {reason ? <p>{reason}</p> : <Advice text={run.failure?.message} />}
       <Checks checks={run.checks} />
       <Diff diff={data?.diff ?? ""} />
-      <Problem text={attempt.error} />
-      {run.outcome && !task.ending && (
-        <div class="buttons">
-          <AttemptButton
-            attempt={attempt}
-            work={() => act("accept", { task: task.id, run: number, tree: run.tree ?? undefined })}
-          >
-            Accept this one
-          </AttemptButton>
-        </div>
-      )}
+      <ActionRow isOffered={Boolean(run.outcome) && !task.ending} work={accept}>
+        Accept this one
+      </ActionRow>
     </article>
   );
 }
@@ -59,7 +52,6 @@ export function Race({ task }: { task: TaskView }): JSX.Element {
 }
 
 export function Debate({ task }: { task: TaskView }): JSX.Element {
-  const attempt = useAttempt();
   const [specTask, setSpecTask] = useKept<number | null>(`spec of ${task.id} ${task.runs.length}`, null);
   async function toSpec(): Promise<void> {
     const id = specTask ?? (await act("spec-from-debate", { task: task.id })).id;
@@ -67,30 +59,26 @@ export function Debate({ task }: { task: TaskView }): JSX.Element {
     go(`/task/${id}`);
   }
   const { questions = [], next } = task.debate ?? {};
-  const bubble = (key: unknown, kind: string, label: string, text: string): JSX.Element => (
-    <div key={key} class={`said ${kind}`}>
-      <span class="label">{label}</span>
-      <Markdown text={text} />
-    </div>
-  );
   return (
     <div class="activity">
       {questions.flatMap(({ text, turns, recap }, index) => [
-        bubble(`question ${index}`, "", "Question", text),
-        ...turns.map((turn) => bubble(turn.run, `seat-${turn.seat}`, `${turn.agent} · round ${turn.round}`, turn.text)),
-        recap && bubble(`recap ${index}`, "recap", "Recap", recap),
+        <Said key={`question ${index}`} label="Question" text={text} />,
+        ...turns.map((turn) => (
+          <Said
+            key={turn.run}
+            kind={`seat-${turn.seat}`}
+            label={`${turn.agent} · round ${turn.round}`}
+            text={turn.text}
+          />
+        )),
+        recap && <Said key={`recap ${index}`} kind="recap" label="Recap" text={recap} />,
       ])}
       {next && task.state === "working" && (
         <p class="aside pulse">{next.role === "recap" ? "Writing the recap…" : `${next.agent} is speaking…`}</p>
       )}
-      <Problem text={attempt.error} />
-      {!next && (
-        <div class="buttons">
-          <AttemptButton attempt={attempt} work={toSpec}>
-            {specTask ? `Open its spec, task ${specTask}` : "Turn the recap into a spec"}
-          </AttemptButton>
-        </div>
-      )}
+      <ActionRow isOffered={!next} work={toSpec}>
+        {specTask ? `Open its spec, task ${specTask}` : "Turn the recap into a spec"}
+      </ActionRow>
     </div>
   );
 }

@@ -9,7 +9,7 @@ import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Composer, SlashReply } from "../composer.js";
 import { useKeys, useLoaded } from "../hooks.js";
 import { act, changes, isPhone, say, useQuery, useStatus } from "../hub.js";
-import { folderName, go, StateBadge } from "../parts.js";
+import { BackLink, folderName, go, StateBadge } from "../parts.js";
 import { Activity } from "./activity.js";
 import { Debate, Race, Reviews } from "./opinions.js";
 import { Notes, Receipt, Runs, Spec } from "./records.js";
@@ -62,9 +62,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
   if (!task)
     return (
       <div class="pane">
-        <a class="back" href="#/">
-          ‹ Inbox
-        </a>
+        <BackLink />
         <Problem text={error} />
       </div>
     );
@@ -85,9 +83,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
     <div class="task">
       <header>
         <div class="heading-row">
-          <a class="back" href="#/">
-            ‹ Inbox
-          </a>
+          <BackLink />
           <h1>{task.title}</h1>
         </div>
         <div class="facts">

@@ -1,13 +1,13 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { describeCost, describeProtection, duration, plural, withNode } from "../../../core/format.js";
+import { describeCost, duration, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
-import { Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { ActionRow, Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
-import { Checks, Choice, Empty, Segments } from "../parts.js";
+import { agentOption, Checks, Choice, Empty, type Option, Segments } from "../parts.js";
 
 export const timeOf = ({ startedAt, endedAt }: RunView): string =>
   duration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt));
@@ -55,9 +55,7 @@ function Run({ task, run, children }: { task: number; run: RunView; children: Co
 
 export function Runs({ task }: { task: TaskView }): JSX.Element {
   const [agents, attempt] = [useQuery("agents", {}, { repo: task.repo }).data ?? [], useAttempt()];
-  const options = agents
-    .filter(({ available }) => available)
-    .map((it): [string, string] => [it.id, `${it.id} (${describeProtection(it)})`]);
+  const options = agents.filter(({ available }) => available).map(agentOption);
   // The undo is offered until the next run.
   const [rewoundAt, setRewoundAt] = useKept<number | null>(`rewound ${task.id}`, null);
   const isAtRest = !task.ending && task.runs.every(({ outcome }) => outcome);
@@ -95,7 +93,7 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
 }
 
 export function Notes({ task }: { task: TaskView }): JSX.Element {
-  const [[note, setNote], attempt] = [useKept(`note ${task.id}`, ""), useAttempt()];
+  const [note, setNote] = useKept(`note ${task.id}`, "");
   return (
     <>
       {task.notes.map(({ text, fromAgent }) => (
@@ -111,16 +109,9 @@ export function Notes({ task }: { task: TaskView }): JSX.Element {
         value={note}
         onInput={(event) => setNote(event.currentTarget.value)}
       />
-      <Problem text={attempt.error} />
-      <div class="buttons">
-        <AttemptButton
-          attempt={attempt}
-          disabled={!note.trim()}
-          work={() => act("note", { task: task.id, note }).then(() => setNote(""))}
-        >
-          Add note
-        </AttemptButton>
-      </div>
+      <ActionRow disabled={!note.trim()} work={() => act("note", { task: task.id, note }).then(() => setNote(""))}>
+        Add note
+      </ActionRow>
     </>
   );
 }
@@ -195,17 +186,14 @@ export function Spec({ task }: { task: TaskView }): JSX.Element {
   const latest = task.spec?.revision;
   if (!latest) return <Empty title="The spec is being drafted" />;
   const number = chosen ?? latest;
-  const options = Array.from({ length: latest }, (_, index): [string, string] => [
-    `${index + 1}`,
-    `Revision ${index + 1}`,
-  ]);
+  const options = Array.from({ length: latest }, (_, index): Option<number> => [index + 1, `Revision ${index + 1}`]);
   return (
     <>
       <Segments
         label="Revision"
-        value={String(number)}
+        value={number}
         options={options}
-        onChange={(value) => setChosen(Number(value) === latest ? undefined : Number(value))}
+        onChange={(value) => setChosen(value === latest ? undefined : value)}
       />
       <Revision key={number} task={task} number={number} isLatest={number === latest} />
     </>

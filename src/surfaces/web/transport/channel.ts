@@ -104,16 +104,10 @@ export function overChannel(listener: Listener): Transport {
   }
   void stayConnected();
 
-  return {
-    call: (call) =>
-      new Promise((resolve, reject) => {
-        if (!send) throw new Error("The computer cannot be reached");
-        pending.set(++calls, { resolve, reject });
-        send({
-          type: "call",
-          number: calls,
-          call: { ...call, deadline: call.deadline && call.deadline + clockOffset },
-        });
-      }),
-  };
+  return (call) =>
+    new Promise((resolve, reject) => {
+      if (!send) throw new Error("The computer cannot be reached");
+      pending.set(++calls, { resolve, reject });
+      send({ type: "call", number: calls, call: { ...call, deadline: call.deadline && call.deadline + clockOffset } });
+    });
 }

@@ -48,16 +48,14 @@ export function overHttp(listener: Listener): Transport {
   };
   shareBetweenTabs(`events ${token}`, own, stayConnected);
 
-  return {
-    async call({ id, name, input, repo }) {
-      const headers = { authorization, "content-type": "application/json", ...(id && { "idempotency-key": id }) };
-      const response = await fetch(`/api/actions/${name}${repo ? `?${new URLSearchParams({ repo })}` : ""}`, {
-        method: "POST",
-        headers,
-        body: JSON.stringify(input),
-      });
-      const body = await response.json();
-      return response.ok ? { status: 200, result: body } : { status: 409, error: body.error };
-    },
+  return async ({ id, name, input, repo }) => {
+    const headers = { authorization, "content-type": "application/json", ...(id && { "idempotency-key": id }) };
+    const response = await fetch(`/api/actions/${name}${repo ? `?${new URLSearchParams({ repo })}` : ""}`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(input),
+    });
+    const body = await response.json();
+    return response.ok ? { status: 200, result: body } : { status: 409, error: body.error };
   };
 }

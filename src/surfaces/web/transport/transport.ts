@@ -7,11 +7,11 @@ export interface Listener {
   pushed(page: Pushed[]): void;
 }
 
-/** All that the app needs of the way to the hub. It reconnects by itself, and resumes after the last event that it saw. */
-export interface Transport {
-  /** Rejects if the hub cannot be reached. */
-  call(call: Call): Promise<Answer>;
-}
+/**
+ * All that the app needs of the way to the hub. A call rejects if the hub cannot be reached. It reconnects by itself,
+ * and resumes after the last event that it saw.
+ */
+export type Transport = (call: Call) => Promise<Answer>;
 
 export const RECONNECT_MS = 1000;
 
