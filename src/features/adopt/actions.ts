@@ -21,7 +21,7 @@ import { withTaskLock } from "../../engine/worker/task-lock.js";
 import { runInForeground } from "../../system/foreground.js";
 import { columns, plain } from "../../text/format.js";
 import { shellEnvironment } from "../shell/actions.js";
-import { createTask } from "../tasks/create.js";
+import { startTask } from "../tasks/create.js";
 
 const LOOK_AGAIN_MS = 1000;
 
@@ -111,21 +111,20 @@ export const adopt = defineAction({
   command: { usage: "adopt <conversation> [request|-]", startsTask: true },
   needsRepository: true,
   async run({ conversation, request, fork, ...others }, context) {
-    const { cwd, configFile, signal } = context;
     let found = await findOne(context, conversation);
     if (found.live) {
       const how = fork ? "the task carries on in a fork of it" : "Baton waits until it is closed";
       context.warn(`That conversation is still open in ${found.agent}, so ${how}.`);
     }
     while (found.live && !fork) {
-      await delay(LOOK_AGAIN_MS, undefined, { signal });
+      await delay(LOOK_AGAIN_MS, undefined, { signal: context.signal });
       found = await findOne(context, found.id);
     }
     refuseIfDamaged(found);
     const { agent, id, title, live } = found;
-    const options = { ...others, text: request, title, agent, cwd, configFile, inPlace: true };
-    const { task } = await createTask(context, { ...options, inherited: { agent, id, fork: live } });
-    return { ...currentView(context, task.id), forked: live };
+    const inherited = { agent, id, fork: live };
+    const task = await startTask(context, { ...others, text: request, title, agent, inPlace: true, inherited });
+    return { ...task, forked: live };
   },
 });
 

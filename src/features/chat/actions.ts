@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { EFFORTS } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
 import { defaultMode } from "../../core/mode.js";
-import { isBusy, stateOf, titleOf } from "../../core/task.js";
+import { isBusy, stateOf, type Task, titleOf } from "../../core/task.js";
 import { ANYONE, actualFolder, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration, listProjectFiles } from "../../engine/actions/current-project.js";
 import { choices, mode, taskId, text } from "../../engine/actions/fields.js";
@@ -60,9 +60,8 @@ export const rename = defineAction({
   output: taskView,
   access: PEOPLE,
   run({ task, title }, context) {
-    context.app.store.tasks.update(task, context.actor, () => [
-      { type: "task.renamed", title: titleOf(context.app.secrets.redact(title)) },
-    ]);
+    const { store, secrets } = context.app;
+    store.tasks.append(task, context.actor, [{ type: "task.renamed", title: titleOf(secrets.redact(title)) }]);
     return currentView(context, task);
   },
 });
@@ -92,18 +91,10 @@ export const expand = defineAction({
   needsRepository: true,
   async run(input, context) {
     const { app, cwd, configFile } = context;
-    const options = {
-      text: `Expand into a brief\n\n${EXPAND}\n\n${input.text}`,
-      cwd,
-      configFile,
-      agent: input.agent,
-      inPlace: true,
-    };
-    const { id } = (await createTask(context, { ...options, mode: "observe" })).task;
-    const { runs, failure } = await watchUntil(
-      context,
-      () => !isBusy(stateOf(app.store.tasks.get(id))) && app.store.tasks.get(id),
-    );
+    const request = { text: `Expand into a brief\n\n${EXPAND}\n\n${input.text}`, agent: input.agent };
+    const { id } = (await createTask(context, { ...request, cwd, configFile, inPlace: true, mode: "observe" })).task;
+    const current = (): Task => app.store.tasks.get(id);
+    const { runs, failure } = await watchUntil(context, () => !isBusy(stateOf(current())) && current());
     await closeTask(context, id);
     const brief = runs.at(-1)?.result;
     if (!brief) throw new Refusal(`The agent wrote no brief. ${failure?.message ?? ""}`);

@@ -27,13 +27,12 @@ import {
   strings,
   taskView,
 } from "../../engine/actions/outputs.js";
-import { currentView } from "../../engine/actions/task-queries.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { namedAgent, participantNamed, refuseIfUnguarded } from "../../engine/run/routing.js";
 import { isInside } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
-import { createTask } from "../tasks/create.js";
+import { startTask } from "../tasks/create.js";
 import { readMentionedFiles } from "./mentioned-files.js";
 import { saveTranscript } from "./transcript-file.js";
 import { type Debate, debateMarkdown, nextTurn, viewDebate } from "./turns.js";
@@ -111,9 +110,7 @@ const isGoing = (task: Task): boolean => Boolean(task.next || activeRun(task)) |
 export const debate = defineAction({
   name: "debate",
   summary: "Have two agents debate a question, read-only. @path sends a file",
-  input: z.extend(terms, {
-    agents,
-  }),
+  input: z.extend(terms, { agents }),
   output: taskView,
   access: PEOPLE_AND_MCP,
   command: {
@@ -124,24 +121,15 @@ export const debate = defineAction({
   tool: "debate",
   needsRepository: true,
   async run(input, context) {
-    const { app, cwd, configFile } = context;
+    const { app, cwd } = context;
     const opening = (task: Task, configuration: Configuration): TaskEvent[] => {
       const seats: Participant[] = input.agents.map((name) => participantNamed(name, configuration, app.env));
       for (const { agent, model } of seats)
         refuseIfUnguarded(namedAgent(agent, configuration, app.env, model), "observe", task.workspace);
       return [asking(context, configuration, cwd, { seats, questions: [] }, input), queue({ role: "debate" })];
     };
-    const { task } = await createTask(context, {
-      kind: "debate",
-      text: input.question,
-      cwd,
-      configFile,
-      opening,
-      mode: "observe",
-      inPlace: true,
-      budget: input.budget,
-    });
-    return currentView(context, task.id);
+    const { question, budget } = input;
+    return startTask(context, { kind: "debate", text: question, opening, mode: "observe", inPlace: true, budget });
   },
 });
 
@@ -240,7 +228,7 @@ export const specFromDebate = defineAction({
     const last = viewDebate(debateOf(source), source.runs).questions.findLast(({ recap }) => recap);
     if (!last) throw new Refusal(`The debate has no recap yet. See: baton open ${source.id}`);
     const text = `Carry out the recommendation on: ${last.text}\n\n# Recap of the debate\n\n${last.recap}`;
-    const { task } = await createTask(context, {
+    return startTask(context, {
       text,
       title: last.text,
       cwd: join(source.repo, source.folder ?? ""),
@@ -248,6 +236,5 @@ export const specFromDebate = defineAction({
       agent: input.agent,
       spec: true,
     });
-    return currentView(context, task.id);
   },
 });

@@ -1,8 +1,7 @@
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { queue } from "../../core/lifecycle.js";
-import type { Act, Issue } from "../../core/pack.js";
-import { APPROVAL_LEVELS } from "../../core/pack.js";
+import { type Act, APPROVAL_LEVELS, type Issue } from "../../core/pack.js";
 import { nearest } from "../../core/spelling.js";
 import { leadRun } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
@@ -10,12 +9,11 @@ import { type ActionContext, defineAction, PEOPLE } from "../../engine/actions/a
 import { currentExtensions } from "../../engine/actions/extensions.js";
 import { taskId, text } from "../../engine/actions/fields.js";
 import { boolean, string, stringOrNull, taskView } from "../../engine/actions/outputs.js";
-import { currentView } from "../../engine/actions/task-queries.js";
 import { planOf, whyUnavailable } from "../../extensions/packs/backends.js";
 import { faultInInput } from "../../extensions/packs/input.js";
 import { commentOn, readIssue } from "../../extensions/trackers/issues.js";
 import { columns, plain } from "../../text/format.js";
-import { createTask } from "../tasks/create.js";
+import { startTask } from "../tasks/create.js";
 
 const RESULT_CHARS = 8000;
 
@@ -52,16 +50,15 @@ export const capabilities = defineAction({
       place.configuration.capabilities.map(async (it) => ({ ...it, lacks: (await whyUnavailable(it, place)) ?? null })),
     );
   },
-  text: (all, paint) => {
-    return columns(
+  text: (all, paint) =>
+    columns(
       all.map(({ name, approval, description, lacks }) => [
         lacks ? paint("dim", "✗") : paint("green", "✓"),
         name,
         paint("dim", approval),
         plain(lacks ?? description),
       ]),
-    );
-  },
+    ),
 });
 
 /** From `key=value` pairs. A value is read as JSON unless its field is a string. */
@@ -95,10 +92,8 @@ async function startAct(context: ActionContext, { name, input: given }: Act, wor
   if (broken) throw new UsageError(broken);
   const capability = capabilities.find((it) => it.name === name);
   if (!capability) {
-    const guess = nearest(
-      name,
-      capabilities.map((it) => it.name),
-    );
+    const names = capabilities.map((it) => it.name);
+    const guess = nearest(name, names);
     throw new UsageError(`There is no action ${name}. ${guess ? `Did you mean ${guess}?` : "See: baton capabilities"}`);
   }
   const input = {
@@ -110,19 +105,15 @@ async function startAct(context: ActionContext, { name, input: given }: Act, wor
   const lack = await whyUnavailable(capability, place);
   if (lack) throw new Refusal(`${name} cannot run now. ${lack}`);
   planOf(capability, input, place);
-  const { task } = await createTask(context, {
-    ...{
-      text: `${name} ${JSON.stringify(input)}`,
-      title: `${name}: ${capability.description}`,
-      cwd: root,
-      configFile: context.configFile,
-    },
+  return startTask(context, {
+    text: `${name} ${JSON.stringify(input)}`,
+    title: `${name}: ${capability.description}`,
+    cwd: root,
     kind: "act",
     inPlace: true,
     act: { name, input },
     opening: () => [{ type: "task.configured", choices: { agent: "pack" } }, queue({ role: "act" })],
   });
-  return currentView(context, task.id);
 }
 
 export const act = defineAction({

@@ -15,7 +15,6 @@ import {
   stringOrNull,
   taskView,
 } from "../../engine/actions/outputs.js";
-import { currentView } from "../../engine/actions/task-queries.js";
 import { omitUndefined, updateIdleTask } from "../../engine/actions/task-updates.js";
 import { configurationFor } from "../../engine/configuration.js";
 import {
@@ -25,7 +24,7 @@ import {
 } from "../../engine/environment/task-environment.js";
 import { participantNamed } from "../../engine/run/routing.js";
 import { approval } from "../specs/actions.js";
-import { createTask } from "../tasks/create.js";
+import { startTask } from "../tasks/create.js";
 
 describeFlowOutput(() => {
   const size = { added: number, removed: number };
@@ -71,7 +70,7 @@ export const race = defineAction({
   },
   needsRepository: true,
   async run({ request, task: id, agents, judge, ...options }, context) {
-    const { app, cwd, configFile } = context;
+    const { app } = context;
     if (options.node === "local") options.node = undefined;
     const onNodes = options.node
       ? await (await import("../nodes/actions.js")).confirmOnNodes(context, options.node, agents)
@@ -91,20 +90,7 @@ export const race = defineAction({
         lineUp(task, configuration, callerEnvironment(context, task.repo)),
         queue({ role: "candidate" }),
       ];
-      return currentView(
-        context,
-        (
-          await createTask(context, {
-            ...options,
-            kind: "race",
-            text: request,
-            cwd,
-            configFile,
-            opening,
-            makesChange: true,
-          })
-        ).task.id,
-      );
+      return startTask(context, { ...options, kind: "race", text: request, opening, makesChange: true });
     }
     const { checks: added, base, ...chosen } = options;
     if (base) throw new UsageError(`Task ${id} already has its base, so --base does not apply.`);

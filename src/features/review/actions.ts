@@ -22,7 +22,7 @@ import { environmentForNewAgent, saveEnvironment } from "../../engine/environmen
 import { changeOf } from "../../engine/files/snapshots.js";
 import { participantNamed } from "../../engine/run/routing.js";
 import { changedFiles } from "../../workspace/changes.js";
-import { createTask } from "../tasks/create.js";
+import { startTask } from "../tasks/create.js";
 import { REVIEW_OUTCOMES } from "./flow.js";
 
 describeFlowOutput(() => {
@@ -57,7 +57,7 @@ export const review = defineAction({
   },
   tool: "review",
   async run({ task: id, agent, checks, from }, context) {
-    const { app, cwd, configFile } = context;
+    const { app } = context;
     if (from !== undefined) {
       if (id !== undefined) throw new UsageError("Give either a task or --from, not both.");
       const { reviewPullRequest } = await import("../pull-request-review/start.js");
@@ -68,11 +68,8 @@ export const review = defineAction({
       const { from, to } = await uncommitted(repository);
       if ((await changedFiles(repository, from, to)).length === 0)
         throw new Refusal("There are no uncommitted changes to review.");
-      const options = { text: "Review the uncommitted changes", cwd, configFile, checks, inPlace: true, review: agent };
-      return currentView(
-        context,
-        (await createTask(context, { ...options, opening: () => [queue({ role: "review" })] })).task.id,
-      );
+      const options = { text: "Review the uncommitted changes", checks, inPlace: true, review: agent };
+      return startTask(context, { ...options, opening: () => [queue({ role: "review" })] });
     }
     if (checks.length > 0) throw new UsageError(`Task ${id} has its own checks, so a review of it takes no others.`);
     const change = await changeOf(app.store.tasks.get(id));

@@ -3,9 +3,9 @@ import type { Configuration } from "../../config/load.js";
 import type { Effort } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
+import { listFiles } from "../../core/format.js";
 import { queue } from "../../core/lifecycle.js";
-import type { Mode } from "../../core/mode.js";
-import { defaultMode } from "../../core/mode.js";
+import { defaultMode, type Mode } from "../../core/mode.js";
 import type { Act, Issue } from "../../core/pack.js";
 import {
   type AdoptedConversation,
@@ -17,7 +17,10 @@ import {
   titleOf,
   type WarningTopic,
 } from "../../core/task.js";
+import type { TaskView } from "../../core/view.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
+import type { ActionContext } from "../../engine/actions/action.js";
+import { currentView } from "../../engine/actions/task-queries.js";
 import { configurationFor, noChecksWarning, schedulingOf, trustWarning } from "../../engine/configuration.js";
 import { callerEnvironment, saveEnvironment } from "../../engine/environment/task-environment.js";
 import { outsideWorktrees } from "../../engine/files/task-location.js";
@@ -36,7 +39,7 @@ import { thisProcess } from "../../system/process-table.js";
 import { type Base, resolveBase } from "../../workspace/base.js";
 import { planWorktree } from "../../workspace/branches.js";
 import { tryGit } from "../../workspace/git.js";
-import { describeHead, findRepository } from "../../workspace/repository.js";
+import { describeHead, findRepository, type Head } from "../../workspace/repository.js";
 import { startHubIfNeeded } from "../hub/autostart.js";
 import { registerRepository } from "../repos/registry.js";
 import { lacksRequiredSpec } from "../specs/flow.js";
@@ -98,7 +101,7 @@ interface ProjectInfo {
   /** Where in the repository the person is, if not at its root. */
   folder?: string;
   repository?: Repository;
-  head?: Awaited<ReturnType<typeof describeHead>>;
+  head?: Head;
 }
 
 export interface Created {
@@ -109,6 +112,15 @@ export interface Created {
 
 export async function createTask(command: CommandContext, options: NewTask): Promise<Created> {
   return (await prepareTask(command, options))();
+}
+
+/** Makes a task, by default where the person is and with their settings file, and reports it. */
+export async function startTask(
+  context: ActionContext,
+  options: Partial<NewTask> & { text: string },
+): Promise<TaskView> {
+  const { task } = await createTask(context, { cwd: context.cwd, configFile: context.configFile, ...options });
+  return currentView(context, task.id);
 }
 
 /** Does all that takes time or may be refused. What it returns makes the task, and can be part of a transaction. */
@@ -250,31 +262,27 @@ function projectWarnings(
   options: NewTask,
   neighbour: Task | undefined,
 ): TaskEvent[] {
-  const warnings: [WarningTopic, string][] = [];
+  const warnings: TaskEvent[] = [];
+  const warn = (topic: WarningTopic, text: string) => warnings.push({ type: "task.warned", topic, text });
   if (!head) {
-    warnings.push([
-      "no-worktree",
-      `${root} is not a git repository, so the task runs in place, with no diff or rewind.`,
-    ]);
+    warn("no-worktree", `${root} is not a git repository, so the task runs in place, with no diff or rewind.`);
   } else if (workspace.kind === "in-place" && !options.inPlace) {
-    warnings.push(["no-worktree", "The repository has no commit yet, so the task runs in place."]);
+    warn("no-worktree", "The repository has no commit yet, so the task runs in place.");
   }
   if (workspace.kind === "worktree") {
     // Baton reads its own folder from the main checkout, committed or not.
     const unseen =
       head?.uncommitted.filter((path) => !path.startsWith(".baton/") && path !== options.requestFile) ?? [];
     const startsHere = workspace.base === head?.commit && workspace.target === head.branch;
-    if (startsHere && unseen.length > 0) warnings.push(["uncommitted", uncommittedWarning(unseen)]);
-    if (!workspace.target)
-      warnings.push(["detached", "HEAD is detached, so there is no branch for accept to land on."]);
+    if (startsHere && unseen.length > 0) warn("uncommitted", uncommittedWarning(unseen));
+    if (!workspace.target) warn("detached", "HEAD is detached, so there is no branch for accept to land on.");
   } else if (neighbour && !options.opening) {
-    warnings.push(["shared-folder", `Task ${neighbour.id} is at work in the same folder, so their changes will mix.`]);
+    warn("shared-folder", `Task ${neighbour.id} is at work in the same folder, so their changes will mix.`);
   }
-  return warnings.map(([topic, text]) => ({ type: "task.warned", topic, text }));
+  return warnings;
 }
 
 function uncommittedWarning(paths: string[]): string {
-  const more = paths.length > FILES_NAMED ? ` and ${paths.length - FILES_NAMED} more` : "";
-  const named = `${paths.slice(0, FILES_NAMED).join(", ")}${more}`;
+  const named = listFiles(paths, FILES_NAMED);
   return `The worktree does not have your uncommitted work (${named}). To include it, commit first or use --in-place.`;
 }
