@@ -85,18 +85,14 @@ export const changelog = defineAction({
       throw new Refusal(
         `Baton knows no release feed for ${name ?? "the installed agents"}. Name one in changelogFeeds.`,
       );
-    return Promise.all(
-      feeds.map(({ id, url }) =>
-        unseenReleases(context, id, url).then(
-          (releases) => ({ agent: id, releases, problem: null as string | null }),
-          (error) => ({
-            agent: id,
-            releases: [] as Release[],
-            problem: `${url} could not be read: ${messageOf(error)}`,
-          }),
-        ),
-      ),
-    );
+    const reports = feeds.map(async ({ id, url }) => {
+      try {
+        return { agent: id, releases: await unseenReleases(context, id, url), problem: null };
+      } catch (error) {
+        return { agent: id, releases: [], problem: `${url} could not be read: ${messageOf(error)}` };
+      }
+    });
+    return Promise.all(reports);
   },
   text: (feeds, paint) => {
     const sections = feeds.flatMap(({ agent, releases, problem }) => {

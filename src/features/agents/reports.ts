@@ -43,30 +43,25 @@ export function reportAgents(app: App, configuration: Configuration): Promise<Ag
   return Promise.all(reports);
 }
 
+function readiness({ available, limit }: AgentReport, paint: Paint): string {
+  if (!available) return paint("red", "not ready");
+  return limit ? paint("yellow", "limited") : paint("green", "ready");
+}
+
+function detailsOf({ version, advice, can, billing, limit, windows }: AgentReport): string[] {
+  const abilities = Object.entries(can).flatMap(([name, isAble]) => (isAble && name !== "sandbox" ? name : []));
+  const details = [advice ?? [version, `billed by ${billing}`, abilities.join(", ")].filter(Boolean).join(" · ")];
+  if (limit) details.push(`Its limit lifts at ${limit.resetsAt ? localTime(limit.resetsAt) : "an unknown time"}`);
+  for (const { name, usedPercent, resetsAt } of windows)
+    details.push(`${name}: ${usedPercent}% used${resetsAt ? `, resets at ${localTime(resetsAt)}` : ""}`);
+  return details;
+}
+
 export function renderAgents(agents: AgentReport[], paint: Paint): string {
-  const rows = agents.flatMap(
-    ({ id, kind, available, version, guard, confined, advice, can, billing, limit, windows }) => {
-      const state = !available
-        ? paint("red", "not ready")
-        : limit
-          ? paint("yellow", "limited")
-          : paint("green", "ready");
-      const abilities = Object.entries(can).flatMap(([name, isAble]) => (isAble && name !== "sandbox" ? name : []));
-      const details = [
-        advice ?? [version, `billed by ${billing}`, abilities.join(", ")].filter(Boolean).join(" · "),
-        ...(limit
-          ? [`Its limit lifts ${limit.resetsAt ? `at ${localTime(limit.resetsAt)}` : "at an unknown time"}`]
-          : []),
-        ...windows.map(
-          (it) => `${it.name}: ${it.usedPercent}% used${it.resetsAt ? `, resets at ${localTime(it.resetsAt)}` : ""}`,
-        ),
-      ];
-      const lead = [paint("bold", id), state, kind, describeProtection({ guard, confined })];
-      return details.map((detail, index) => [
-        ...lead.map((cell) => (index === 0 ? cell : "")),
-        paint("dim", plain(detail)),
-      ]);
-    },
-  );
+  const rows = agents.flatMap((agent) => {
+    const lead = [paint("bold", agent.id), readiness(agent, paint), agent.kind, describeProtection(agent)];
+    const blank = lead.map(() => "");
+    return detailsOf(agent).map((detail, index) => [...(index === 0 ? lead : blank), paint("dim", plain(detail))]);
+  });
   return columns(rows);
 }

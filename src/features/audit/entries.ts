@@ -67,9 +67,8 @@ function describe(event: LoggedEvent): string | undefined {
     case "pr.pushed":
       return `Pushed ${event.commit.slice(0, 10)}`;
     case "pr.changed":
-      return event.change.autoMerge
-        ? `Asked to merge ${event.change.autoMerge.slice(0, 10)} once it can be`
-        : undefined;
+      if (!event.change.autoMerge) return undefined;
+      return `Asked to merge ${event.change.autoMerge.slice(0, 10)} once it can be`;
     case "accept.blocked":
       return "Accept was blocked";
     case "task.ended": {
@@ -123,14 +122,10 @@ export function receiptMarkdown(events: LoggedEvent[]): string {
     event.type === "trace.verdict" && event.decision !== "deny" ? [] : (auditEntry(event) ?? []),
   );
   const allowed = events.filter((event) => event.type === "trace.verdict" && event.decision === "allow").length;
-  const lines = notable
-    .slice(-RECEIPT_LINES)
-    .map(({ at, actor, text, rule }) =>
-      `${at.slice(0, 19)}Z  ${actor.name} (${actor.surface})  ${text.slice(0, 160)}${rule ? `  [${rule}]` : ""}`.replace(
-        /\p{Cc}+/gu,
-        " ",
-      ),
-    );
+  const lines = notable.slice(-RECEIPT_LINES).map(({ at, actor, text, rule }) => {
+    const line = `${at.slice(0, 19)}Z  ${actor.name} (${actor.surface})  ${text.slice(0, 160)}${rule ? `  [${rule}]` : ""}`;
+    return line.replace(/\p{Cc}+/gu, " ");
+  });
   const earlier =
     notable.length > RECEIPT_LINES ? ` The ${notable.length - RECEIPT_LINES} earliest entries are left out.` : "";
   // Indented code cannot be closed from within, whatever a command holds.

@@ -66,18 +66,17 @@ export const costs = defineAction({
     const since = costs.since.slice(0, 10);
     if (!costs.total || costs.days.length === 0) return `No use was reported since ${since}.`;
     const costliest = costs.tasks.filter(({ task }) => task).toSorted((a, b) => (b.costUsd ?? 0) - (a.costUsd ?? 0));
+    const overview = [
+      table("By agent", costs.agents, ({ agent }) => agent),
+      table("By day", costs.days, ({ day, agent }) => `${day} ${agent}`),
+      table("By repository", costs.repos, ({ repo }) => repo),
+      table("Most expensive tasks", costliest.slice(0, 10), ({ task }) => `Task ${task}`),
+    ];
     return paragraphs(
       `Since ${since}: ${figures(costs.total).join("  ")}`,
       table("By run", costs.runs, ({ run, agent }) => `${run} ${agent}`),
       table("By provider, for the built-in agent", costs.providers, ({ provider }) => provider),
-      ...(costs.runs.length > 0
-        ? []
-        : [
-            table("By agent", costs.agents, ({ agent }) => agent),
-            table("By day", costs.days, ({ day, agent }) => `${day} ${agent}`),
-            table("By repository", costs.repos, ({ repo }) => repo),
-            table("Most expensive tasks", costliest.slice(0, 10), ({ task }) => `Task ${task}`),
-          ]),
+      ...(costs.runs.length > 0 ? [] : overview),
     );
   },
 });
@@ -132,12 +131,7 @@ export const providers = defineAction({
         spentUsd: store.spending.thisMonth(provider.id),
         limitUsd: costLimits[provider.id] ?? null,
       };
-      const unready = (advice: string) => ({
-        ...report,
-        available: false,
-        models: [] as string[],
-        advice: advice as string | null,
-      });
+      const unready = (advice: string) => ({ ...report, available: false, models: [], advice });
       if (!provider.configured) return unready(missingKey(provider) ?? "Install Ollama, or set OLLAMA_HOST.");
       try {
         const found = await modelsOf(provider, env);

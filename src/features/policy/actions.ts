@@ -11,9 +11,9 @@ import { boolean, rule, string, stringOrNull, strings } from "../../engine/actio
 import { changeSavedRules, savedRules } from "../../engine/gate/saved-rules.js";
 import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import { allowedPatterns } from "../../policy/hosts.js";
-import { columns, indent, paragraphs, plain } from "../../text/format.js";
+import { columns, indent, type Paint, paragraphs, plain } from "../../text/format.js";
 import { importableRules, offerImport } from "./importable.js";
-import { policyContextHere, policyContextOfNewTask, rulingOn, whyOverridden } from "./rulings.js";
+import { policyContextHere, policyContextOfNewTask, rulingOn, type Subject, whyOverridden } from "./rulings.js";
 
 const subjects = {
   command: flag("--command <line>", "a command line", optionalText),
@@ -27,7 +27,11 @@ const subjects = {
 
 const COLOURS = { allow: "green", ask: "yellow", deny: "red" } as const;
 
-function subjectOf(input: Partial<Record<Rule["kind"], string>>): Pick<Rule, "kind" | "pattern"> {
+function ruleCells({ decision, kind, pattern }: Rule, paint: Paint): string[] {
+  return [paint(COLOURS[decision], decision), kind, escapeInvisible(pattern)];
+}
+
+function subjectOf(input: Partial<Record<Rule["kind"], string>>): Subject {
   const [kind, ...others] = RULE_KINDS.filter((it) => input[it] !== undefined);
   if (input.host !== undefined && !isAddress(input.host))
     throw new UsageError(`--host takes a name such as example.com or localhost:5432, which "${input.host}" is not.`);
@@ -74,11 +78,9 @@ export const showPolicy = defineAction({
     };
   },
   text: ({ mode, rules, untrustedRules, requireSpec, sandbox }, paint) => {
-    const rows = rules.map(({ decision, kind, pattern, outside, source }) => [
-      paint(COLOURS[decision], decision),
-      kind,
-      escapeInvisible(pattern),
-      paint("dim", `${source}${outside ? ", also outside the sandbox" : ""}`),
+    const rows = rules.map((rule) => [
+      ...ruleCells(rule, paint),
+      paint("dim", `${rule.source}${rule.outside ? ", also outside the sandbox" : ""}`),
     ]);
     const hosts =
       sandbox.allowedHosts.length > 0 ? `reach only ${plain(sandbox.allowedHosts.join(", "))}` : "reach no host";
@@ -185,11 +187,7 @@ export const importRules = defineAction({
     return { rules, skipped, saved: true };
   },
   text({ rules, skipped, saved }, paint) {
-    const rows = rules.map(({ decision, kind, pattern }) => [
-      paint(COLOURS[decision], decision),
-      kind,
-      escapeInvisible(pattern),
-    ]);
+    const rows = rules.map((rule) => ruleCells(rule, paint));
     const outcome = saved
       ? "Saved for this repository."
       : "To save them for this repository: baton policy import --yes";

@@ -11,7 +11,7 @@ import type { PolicyContext } from "../../policy/context.js";
 import { decide, type Judgement } from "../../policy/decide.js";
 import { shellLine } from "../../system/shell.js";
 
-type Subject = Pick<Rule, "kind" | "pattern">;
+export type Subject = Pick<Rule, "kind" | "pattern">;
 
 /** With `confinable`, as a task with a worktree would find it. */
 export async function policyContextHere(context: ActionContext, confinable: boolean): Promise<PolicyContext> {
@@ -33,14 +33,10 @@ function operationFor({ kind, pattern }: Subject, cwd: string, home: string): Op
     case "host":
       return { type: "command", command: `${HOST_MARK} ${pattern}\ntrue`, cwd };
     case "read":
-    case "write":
-      return {
-        type: kind,
-        path: resolve(
-          cwd,
-          pattern.replace(/^~(?=\/|$)/, () => home),
-        ),
-      };
+    case "write": {
+      const path = pattern.replace(/^~(?=\/|$)/, () => home);
+      return { type: kind, path: resolve(cwd, path) };
+    }
     case "fetch":
       return { type: "fetch", url: pattern };
     case "tool":
@@ -74,11 +70,8 @@ export function whyOverridden(saved: Rule, here: PolicyContext): string | undefi
     saved.kind === "command" ? commandEffects({ type: "command", command: example, cwd: here.repo }, here) : [];
   if (saved.decision === "allow" && /[;&|]/.test(example) && parts.filter(({ type }) => type === "run").length > 1)
     return "It will never match. A rule is for one program with its arguments, so save one for each part of the line.";
-  const ruling = rulingOn(
-    { kind: saved.kind, pattern: saved.kind === "fetch" ? `https://${example}` : example },
-    here.repo,
-    policyContext,
-  );
+  const pattern = saved.kind === "fetch" ? `https://${example}` : example;
+  const ruling = rulingOn({ kind: saved.kind, pattern }, here.repo, policyContext);
   if (ruling.decision === saved.decision || ruling.rule === "error") return undefined;
   // A host can't be tried in full-access, nor all local ports at once.
   if (saved.kind === "host" && ruling.decision === "allow") return undefined;

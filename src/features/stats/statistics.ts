@@ -19,44 +19,37 @@ export type Share = z.output<typeof shareOf>;
 export const nameOf = (run: Run): string =>
   labelOf({ agent: run.agent, model: run.agent === "builtin" ? run.model : null });
 
-const share = (outcomes: boolean[]): Share => ({ count: outcomes.filter(Boolean).length, of: outcomes.length });
+const writingRuns = ({ runs }: Task): Run[] =>
+  runs.filter(({ role, endedAt }) => endedAt && ["work", "repair", "candidate"].includes(role));
+
+function statsOfAgent(agent: string, tasks: Task[]): z.output<typeof agentStats> {
+  const ownRuns = (task: Task): Run[] => writingRuns(task).filter((run) => nameOf(run) === agent);
+  /** `outcome` is undefined for a task that does not count. */
+  function share(outcome: (own: Run[], task: Task) => boolean | undefined): Share {
+    const outcomes = tasks.flatMap((task) => outcome(ownRuns(task), task) ?? []);
+    return { count: outcomes.filter(Boolean).length, of: outcomes.length };
+  }
+  const runs = tasks.flatMap(ownRuns);
+  const times = runs.map(({ startedAt, endedAt }) => (endedAt ?? 0) - startedAt).sort((a, b) => a - b);
+  const costs = runs.map(({ usage }) => usage?.costUsd ?? null);
+  return {
+    agent,
+    runs: runs.length,
+    passedFirstTime: share((own) => own.find(({ checks }) => checks.length > 0)?.checks.every(({ passed }) => passed)),
+    accepted: share((own, task) =>
+      task.ending && own.includes(leadRun(task) as Run) ? task.ending.how === "accepted" : undefined,
+    ),
+    racesWon: share((own, { race }) =>
+      race && own.some(({ role }) => role === "candidate") ? own.some((it) => it.number === race.winner) : undefined,
+    ),
+    medianMs: times[Math.floor(times.length / 2)] ?? null,
+    costUsd: sumCosts(costs),
+    pricedRuns: costs.filter((cost) => cost !== null).length,
+  };
+}
 
 export function statsOf(tasks: Task[]): z.output<typeof statistics> {
-  const writing = (task: Task): Run[] =>
-    task.runs.filter(({ role, endedAt }) => endedAt && ["work", "repair", "candidate"].includes(role));
-  const agents = [...new Set(tasks.flatMap(writing).map(nameOf))].sort().map((agent) => {
-    const own = (task: Task): Run[] => writing(task).filter((run) => nameOf(run) === agent);
-    const runs = tasks.flatMap(own);
-    const times = runs.map(({ startedAt, endedAt }) => (endedAt ?? 0) - startedAt).sort((a, b) => a - b);
-    const costs = runs.map(({ usage }) => usage?.costUsd ?? null);
-    return {
-      agent,
-      runs: runs.length,
-      passedFirstTime: share(
-        tasks.flatMap(
-          (task) =>
-            own(task)
-              .find(({ checks }) => checks.length > 0)
-              ?.checks.every(({ passed }) => passed) ?? [],
-        ),
-      ),
-      accepted: share(
-        tasks.flatMap((task) =>
-          task.ending && own(task).includes(leadRun(task) as Run) ? task.ending.how === "accepted" : [],
-        ),
-      ),
-      racesWon: share(
-        tasks.flatMap((task) =>
-          task.race && own(task).some(({ role }) => role === "candidate")
-            ? own(task).some(({ number }) => number === task.race?.winner)
-            : [],
-        ),
-      ),
-      medianMs: times[Math.floor(times.length / 2)] ?? null,
-      costUsd: sumCosts(costs),
-      pricedRuns: costs.filter((cost) => cost !== null).length,
-    };
-  });
+  const agents = [...new Set(tasks.flatMap(writingRuns).map(nameOf))].sort().map((name) => statsOfAgent(name, tasks));
   const pairs = new Map<string, z.output<typeof pairStats>>();
   for (const { author, reviewer, outcome } of tasks.flatMap(({ reviews }) => reviews)) {
     if (!author) continue;

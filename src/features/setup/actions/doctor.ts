@@ -29,12 +29,6 @@ const ok = (text: string) => ({ status: "ok" as const, text });
 const warning = (text: string) => ({ status: "warning" as const, text });
 const problem = (text: string) => ({ status: "problem" as const, text });
 
-function optionalProgram(name: string, purpose: string): Examination {
-  return async ({ app }) => [
-    which.sync(name, { path: app.env.PATH, nothrow: true }) ? ok(name) : warning(`Install ${name} for ${purpose}.`),
-  ];
-}
-
 const ENFORCED: Record<Guard, string> = {
   full: "every tool call passes the gate, in sub-agents too",
   partial: "the calls that it asks about pass the gate; see docs/security.md",
@@ -107,16 +101,13 @@ const EXAMINATIONS: Record<string, Examination> = {
     await new Jira(configuration.settings.jira, { ...configuration.keys, ...app.env }, signal).requireSignIn();
     return [ok(`signed in to ${configuration.settings.jira.url}`)];
   },
-  async desktop(context) {
-    const platform = desktopOf(context.app.env);
-    const [found] = await optionalProgram(notificationCommand(platform, "", "")[0], "desktop notifications")(context);
-    return found
-      ? [
-          platform === "darwin"
-            ? ok("osascript. If none shows, allow Script Editor under System Settings, Notifications")
-            : found,
-        ]
-      : [];
+  async desktop({ app }) {
+    const platform = desktopOf(app.env);
+    if (platform === "darwin")
+      return [ok("osascript. If none shows, allow Script Editor under System Settings, Notifications")];
+    const [program] = notificationCommand(platform, "", "");
+    const isInstalled = which.sync(program, { path: app.env.PATH, nothrow: true });
+    return [isInstalled ? ok(program) : warning(`Install ${program} for desktop notifications.`)];
   },
   async "pull requests"(context) {
     if (context.app.fault || context.actor.kind === "agent") return [];

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { basename } from "node:path";
 import * as z from "zod/mini";
 import { AGENT_FACTS } from "../../../agents/facts.js";
@@ -31,7 +31,7 @@ const trustItems = z.array(
 
 /** Ties a person's yes to exactly what they were shown. */
 function digestOf(snapshot: TrustSnapshot): string {
-  return createHash("sha256").update(JSON.stringify(snapshot)).digest("hex");
+  return hash("sha256", JSON.stringify(snapshot));
 }
 
 function trustedIn({ app }: ActionContext, root: string): TrustSnapshot {
@@ -93,15 +93,8 @@ export const init = defineAction({
     offerImport(context, configuration);
     const agents = await reportAgents(context.app, configuration);
     const importable = importableFolders(root).map((path) => basename(path));
-    return {
-      written,
-      kept,
-      importable,
-      checks: proposal?.checks ?? [],
-      setup: proposal?.setup ?? null,
-      dev: proposal?.dev ?? null,
-      agents,
-    };
+    const { checks = [], setup = null, dev = null } = proposal ?? {};
+    return { written, kept, importable, checks, setup, dev, agents };
   },
   text: ({ written, kept, checks, setup, dev, agents }, paint) => {
     const proposed = [
@@ -137,18 +130,12 @@ export const reviewTrust = defineAction({
     return { items: compareTrust(guarded, trustedIn(context, root)), digest: digestOf(guarded) };
   },
   text: ({ items }, paint) => {
-    const row = ({ kind, label, value, status }: (typeof items)[number]): string[] => [
-      paint(status === "trusted" ? "dim" : "yellow", status),
-      escapeInvisible(label),
-      kind === "file"
-        ? status === "new"
-          ? `\n${indent(escapeInvisible(value.replaceAll("\r\n", "\n")), "    ")}`
-          : ""
-        : escapeInvisible(value),
-    ];
-    return items.length > 0
-      ? columns(items.map(row))
-      : "This repository's settings run no code, so there is nothing to trust.";
+    const rows = items.map(({ kind, label, value, status }) => {
+      const contents = status === "new" ? `\n${indent(escapeInvisible(value.replaceAll("\r\n", "\n")), "    ")}` : "";
+      const shown = kind === "file" ? contents : escapeInvisible(value);
+      return [paint(status === "trusted" ? "dim" : "yellow", status), escapeInvisible(label), shown];
+    });
+    return columns(rows) || "This repository's settings run no code, so there is nothing to trust.";
   },
 });
 
