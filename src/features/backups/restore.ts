@@ -14,11 +14,11 @@ import { backUp } from "../../store/backups.js";
 import { entriesWritten } from "../../store/damage.js";
 import { emptyFolder, putInPlace, setAside, withStagingFolder } from "../../store/replacement.js";
 import { openStore, type Store } from "../../store/store.js";
-import { readTaskRecords, type TaskRecord } from "../../store/task-records.js";
+import { readTaskRecords } from "../../store/task-records.js";
 import { ProcessFamily } from "../../system/process-family.js";
 import { isAlive, type ProcessId } from "../../system/process-table.js";
 import { DEVICES } from "../devices/storage.js";
-import { catchUpTasks, refuseIfAnotherHome } from "./restored-tasks.js";
+import { catchUpTasks, type Records, refuseIfAnotherHome } from "./restored-tasks.js";
 
 const UNDO_FILE = "backup.db";
 
@@ -75,9 +75,8 @@ export function restoreStore(command: CommandContext, options: RestoreOptions): 
     restored.store.records.writeAll();
     await recoverDeadClaims(restored);
     if (hub) spawnHub(restored, hub.port, hub.configFile);
-    const unknownWorktrees = worktreesIn(restored).flatMap(({ id, path }) =>
-      restored.store.tasks.find(id) ? [] : path,
-    );
+    const worktrees = restored.home.allWorktrees.flatMap(numberedIn);
+    const unknownWorktrees = worktrees.filter(({ id }) => !restored.store.tasks.find(id)).map(({ path }) => path);
     return [restored, { ...source, ...retired, ...changes, lostEntries, unknownWorktrees, unpairedDevices }];
   });
 }
@@ -131,23 +130,17 @@ function retireStore(
   });
 }
 
-function workersIn(records: Map<number, TaskRecord | undefined>): ProcessId[] {
+function workersIn(records: Records): ProcessId[] {
   return [...records.values()].flatMap((record) => (record?.claim?.purpose === "work" ? record.claim.owner : []));
 }
 
-function worktreesIn({ home }: App): { id: number; path: string }[] {
-  return home.allWorktrees.flatMap((folder) =>
-    numberedIn(folder).map(({ id, name }) => ({ id, path: join(folder, name) })),
-  );
-}
-
-function numberedIn(folder: string): { id: number; name: string }[] {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
-  return names.filter((name) => /^\d+\b/.test(name)).map((name) => ({ id: Number.parseInt(name, 10), name }));
+function numberedIn(folder: string): { id: number; path: string }[] {
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^\d+\b/.test(name)) : [];
+  return names.map((name) => ({ id: Number.parseInt(name, 10), path: join(folder, name) }));
 }
 
 /** No task or request gets the number of one that the backup has not heard of. */
-function continueNumbering({ home }: App, { db }: Store, records: Map<number, TaskRecord | undefined>): void {
+function continueNumbering({ home }: App, { db }: Store, records: Records): void {
   const highest = (numbers: number[]): number => numbers.reduce((a, b) => Math.max(a, b), 0);
   const onDisk = [...home.allWorktrees, home.tasks, home.sandboxes].flatMap(numberedIn).map(({ id }) => id);
   db.countFrom("task", highest([...records.keys(), ...onDisk]));

@@ -9,7 +9,7 @@ import type { ProcessId } from "../../system/process-table.js";
 import { resolveRevision } from "../../workspace/git.js";
 import { registerRepository } from "../repos/registry.js";
 
-type Records = Map<number, TaskRecord | undefined>;
+export type Records = Map<number, TaskRecord | undefined>;
 
 /** Never alive, so its claim is recovered like that of any worker that has died. */
 const NOBODY: ProcessId = { pid: 0, started: "", boot: "" };

@@ -132,10 +132,8 @@ export const markComments = defineAction({
         return changeComment(found, { status, remote });
       });
     });
-    return viewComments(
-      changed,
-      changed.comments.filter((it) => wanted.includes(it.id)),
-    );
+    const marked = changed.comments.filter((it) => wanted.includes(it.id));
+    return viewComments(changed, marked);
   },
   text: (marked, _paint, { status }) =>
     `${status === "dismissed" ? "Dismissed" : "The next run is sent"} ${marked.map(({ id }) => id).join(", ")}.`,

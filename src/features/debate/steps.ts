@@ -15,21 +15,18 @@ async function takeDebateTurn(ctx: StepContext, configuration: Configuration): P
   const next = nextTurn({ debate, runs });
   if (!debate || !next) return () => [{ type: "step.dropped" }];
   const { role, seat, question } = next;
-  const turn = await prepareRun(
-    ctx,
-    recordParticipantRun(ctx, role, debate.seats[seat] as Participant, configuration, { seat, question }),
-    configuration,
-  );
+  const speaker = debate.seats[seat] as Participant;
+  const recorded = recordParticipantRun(ctx, role, speaker, configuration, { seat, question });
+  const turn = await prepareRun(ctx, recorded, configuration);
   const conversation = role === "debate" ? lastTurnOf(runs, seat)?.conversation : undefined;
   const text = await takeTurn(ctx, {
     ...turn,
     script: { conversation, prompt: (resumed) => debatePrompt(debate, runs, next, resumed) },
   });
   if (!text.trim()) throw new RunFailure({ kind: "crashed", message: `${turn.agent.displayName} said nothing.` });
-  const spoken = ctx.journal
-    .task()
-    .runs.map((run): Run => (run.number === turn.run ? { ...run, outcome: "succeeded" } : run));
-  saveTranscript(ctx.app, ctx.journal.task().id, debate, spoken);
+  const latest = ctx.journal.task();
+  const spoken = latest.runs.map((run): Run => (run.number === turn.run ? { ...run, outcome: "succeeded" } : run));
+  saveTranscript(ctx.app, latest.id, debate, spoken);
 
   return (task) => {
     const isOver = role === "recap" && task.debate?.questions.length === question + 1;

@@ -58,9 +58,8 @@ export function withoutQueued(debate: Debate, runs: Run[], isGoing: boolean): De
 }
 
 function putQuestion({ text, files }: DebateQuestion): string {
-  return [`# Question\n\n${text}`, ...files.map((file) => `<file path="${file.path}">\n${file.text}\n</file>`)].join(
-    "\n\n",
-  );
+  const quoted = files.map((file) => `<file path="${file.path}">\n${file.text}\n</file>`);
+  return [`# Question\n\n${text}`, ...quoted].join("\n\n");
 }
 
 /** All that has been said up to and on a question, with each seat called what `nameOf` says. */
@@ -123,7 +122,7 @@ export interface DebateView {
 }
 
 export function viewDebate(debate: Debate, runs: Run[]): DebateView {
-  const agents = debate.seats.map((seat: Participant) => labelOf(seat));
+  const agents = debate.seats.map(labelOf);
   const next = nextTurn({ debate, runs });
   const questions = debate.questions.map(({ files, isDropped: _, ...question }, index) => ({
     ...question,

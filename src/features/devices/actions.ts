@@ -17,7 +17,7 @@ import { privateAddress } from "../../system/private-address.js";
 import { columns, localTime, plain } from "../../text/format.js";
 import { ensureHub, port } from "../hub/actions.js";
 import { actorOf, devicesOf, phoneAccess, revokeDevices } from "./devices.js";
-import { DEVICES, PHONE_ACCESS, type PhoneAccess } from "./storage.js";
+import { DEVICES, PHONE_ACCESS } from "./storage.js";
 
 const CODE_MS = 10 * 60_000;
 const PHONE_PORT = 4243;
@@ -47,11 +47,9 @@ export const pair = defineAction({
     const { app, cwd } = context;
     const { db } = app.store;
     const saved = input.address ? {} : (await currentConfiguration(context)).settings.relay;
-    const [relay, client, earlier] = [
-      input.relay ?? saved.url,
-      input.client ?? (input.relay || saved.url ? saved.client : undefined),
-      phoneAccess(app),
-    ];
+    const relay = input.relay ?? saved.url;
+    const client = input.client ?? (relay ? saved.client : undefined);
+    const earlier = phoneAccess(app);
     if (relay && !client)
       throw new UsageError("A relay needs --client URL: the address at which you host the phone app.");
     if (!input.cert !== !input.key) throw new UsageError("--cert and --key go together.");
@@ -66,14 +64,9 @@ export const pair = defineAction({
     const secret = earlier?.relay?.secret ?? randomBytes(32).toString("hex");
     const tls = input.cert && input.key ? { cert: resolve(cwd, input.cert), key: resolve(cwd, input.key) } : {};
     const listener = { address: address as string, port: input.port ?? earlier?.listener?.port ?? PHONE_PORT, ...tls };
-    const access: PhoneAccess = {
-      ...earlier,
-      ...(relay ? { relay: { url: relay, secret } } : { listener }),
-      offer,
-      isOpen: false,
-    };
+    const way = relay ? { relay: { url: relay, secret } } : { listener };
     await ensureHub(context);
-    app.store.collection(PHONE_ACCESS).set(ONLY, access);
+    app.store.collection(PHONE_ACCESS).set(ONLY, { ...earlier, ...way, offer, isOpen: false });
     await db.changes
       .until(() => phoneAccess(app)?.isOpen !== false, AbortSignal.timeout(OPEN_MS))
       .catch(() => undefined);

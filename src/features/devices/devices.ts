@@ -14,12 +14,8 @@ export function pairingOffer(app: App): PhoneAccess["offer"] {
 
 /** By public key. */
 export function devicesOf({ store }: App): Map<string, Device> {
-  return new Map(
-    store
-      .collection(DEVICES)
-      .entries()
-      .filter(([, { expiresAt }]) => expiresAt > Date.now()),
-  );
+  const all = store.collection(DEVICES).entries();
+  return new Map(all.filter(([, { expiresAt }]) => expiresAt > Date.now()));
 }
 
 export const actorOf = ({ name, id }: Device): Actor => ({ kind: "remote", name: `${name} ${id}`, surface: "phone" });

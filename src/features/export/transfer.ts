@@ -1,8 +1,8 @@
 import type { TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
 import { defaultMode, isStricter } from "../../core/mode.js";
-import { type Run, type Snapshot, stateOf, type Task } from "../../core/task.js";
-import type { Repository, Workspace } from "../../core/workspace.js";
+import { type Run, stateOf, type Task } from "../../core/task.js";
+import type { Repository } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor, schedulingOf } from "../../engine/configuration.js";
 import { defaultAgent } from "../../engine/run/routing.js";
@@ -14,10 +14,12 @@ import { makeBundle, unpackBundle } from "../../workspace/bundle.js";
 import { git } from "../../workspace/git.js";
 import { IMPORTED } from "../repos/storage.js";
 import { checksIn } from "../specs/document.js";
+import { approvedRevision } from "../specs/flow.js";
 import { ARCHIVE_VERSION, type Archive, archivedTask } from "./format.js";
 import { exportData } from "./repository-data.js";
 
 type Archived = Archive["tasks"][number];
+type RestoredWork = Pick<Task, "workspace" | "checkpoint">;
 
 const CUT_OFF: Failure = { kind: "interrupted", message: "It was exported before it had finished." };
 
@@ -36,14 +38,8 @@ export async function exportTasks(app: App, repository: Repository): Promise<Arc
     return secrets.redact(archivedTask.parse({ ...task, runs, failure, messages, work: unlandedWork(task) }));
   });
   const refs = tasks.flatMap((task) => (unlandedWork(task) && task.checkpoint?.ref) || []);
-  const bundle =
-    refs.length > 0
-      ? await makeBundle(
-          repository,
-          refs,
-          archived.flatMap(({ work }) => work?.base ?? []),
-        )
-      : undefined;
+  const bases = archived.flatMap(({ work }) => work?.base ?? []);
+  const bundle = refs.length > 0 ? await makeBundle(repository, refs, bases) : undefined;
   return {
     format: "baton-export",
     version: ARCHIVE_VERSION,
@@ -53,11 +49,7 @@ export async function exportTasks(app: App, repository: Repository): Promise<Arc
   };
 }
 
-async function restoreWork(
-  { home }: App,
-  repository: Repository,
-  { work, title }: Archived,
-): Promise<{ workspace: Workspace; checkpoint: Snapshot | null }> {
+async function restoreWork({ home }: App, repository: Repository, { work, title }: Archived): Promise<RestoredWork> {
   const key = `imported-${Math.random().toString(16).slice(2, 10)}`;
   if (!work) return { workspace: { kind: "in-place", path: repository.root, repository, key }, checkpoint: null };
   const [{ base, commit, target }, ref] = [work, `refs/baton/${key}/imported`];
@@ -85,8 +77,7 @@ function restoredRun(run: Archived["runs"][number], index: number): Run {
 
 /** Checks run without passing the gate, so the person is told of all that came with the file. */
 function importWarning({ checks, spec, ending }: Archived): string | null {
-  const approved = spec?.revisions.find(({ number }) => number === spec.approved);
-  const all = [...checks, ...checksIn(approved?.text ?? "")];
+  const all = [...checks, ...checksIn(approvedRevision(spec)?.text ?? "")];
   return !ending && all.length > 0 ? `It was imported with these checks: ${all.join("; ")}` : null;
 }
 
@@ -99,21 +90,19 @@ export async function importTasks(
   const { db, log, tasks } = app.store;
   const repo = repository.root;
   const markOf = ({ id, createdAt }: Pick<Task, "id" | "createdAt">): string => `task ${id} of ${createdAt}`;
-  const known = [...(app.store.collection(IMPORTED).get(repo) ?? []), ...tasks.inRepository(repo).map(markOf)];
+  const marks = app.store.collection(IMPORTED);
+  const known = [...(marks.get(repo) ?? []), ...tasks.inRepository(repo).map(markOf)];
   const fresh = all.filter((task) => !known.includes(markOf(task)));
   if (bundle && fresh.length > 0) await unpackBundle(repository, Buffer.from(bundle, "base64"));
-  const places: Awaited<ReturnType<typeof restoreWork>>[] = [];
-  for (const task of fresh) places.push(await restoreWork(app, repository, task));
+  const restored: (Archived & RestoredWork)[] = [];
+  for (const task of fresh) restored.push({ ...task, ...(await restoreWork(app, repository, task)) });
   const configuration = configurationFor(app, { repo });
   const scheduling = schedulingOf(configuration);
 
   return db.write(() => {
-    app.store
-      .collection(IMPORTED)
-      .set(repo, [...(app.store.collection(IMPORTED).get(repo) ?? []), ...fresh.map(markOf)]);
-    return fresh.map((archived, index) => {
-      const { title, request, checks, inputs, spec, runs, failure, ending, messages } = archived;
-      const { workspace, checkpoint } = places[index] as (typeof places)[number];
+    marks.set(repo, [...(marks.get(repo) ?? []), ...fresh.map(markOf)]);
+    return restored.map((archived) => {
+      const { title, request, checks, inputs, spec, runs, failure, ending, messages, workspace, checkpoint } = archived;
       const origin = { kind: "change" as const, title, request, repo, workspace, checks, attachments: [] };
       const [usual, loosest] = [configuration.settings.mode, defaultMode(undefined, !checkpoint)];
       const mode = usual && isStricter(usual, loosest) ? usual : loosest;

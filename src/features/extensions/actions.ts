@@ -166,9 +166,8 @@ export const switchServer = defineAction({
     verbs: { connect: { enabled: true }, disconnect: { enabled: false } },
   },
   async run({ name, enabled }, context) {
-    const names = Object.keys((await currentConfiguration(context)).settings.mcpServers).filter(
-      (it) => !name || it === name,
-    );
+    const { mcpServers } = (await currentConfiguration(context)).settings;
+    const names = Object.keys(mcpServers).filter((it) => !name || it === name);
     if (names.length === 0)
       throw new Refusal(`There is no MCP server${name ? ` "${name}"` : ""} in the trusted settings.`);
     for (const each of names) flip(context, await currentConfiguration(context), "mcp", each, enabled);

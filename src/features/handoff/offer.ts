@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
-import { titleOf } from "../../core/task.js";
+import { type RequestDetail, titleOf } from "../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { checks, choices, flag, optionalText, textList } from "../../engine/actions/fields.js";
@@ -16,13 +16,17 @@ import { remoteChannels } from "../hub/autostart.js";
 import { prepareTask } from "../tasks/create.js";
 import { type Bundle, DESK, describeBundle } from "./flow.js";
 
+type RequestOpened = Extract<TaskEvent, { type: "request.opened" }>;
+
+export function openRequest({ store }: App, summary: string, detail: RequestDetail): RequestOpened {
+  return { type: "request.opened", request: { id: `r${store.db.count("request")}`, run: 0, summary, ...detail } };
+}
+
 /** Records a bundle, and asks the person whether Baton is to take it over. */
-export function offerEvents({ store }: App, worker: string, bundle: Bundle): TaskEvent[] {
-  const summary = `Take over from ${worker}: ${titleOf(bundle.spec)}`;
-  const request = { id: `r${store.db.count("request")}`, run: 0, summary, kind: "handoff", about: "offer" } as const;
+export function offerEvents(app: App, worker: string, bundle: Bundle): TaskEvent[] {
   return [
     { type: "handoff.changed", change: { bundle } },
-    { type: "request.opened", request },
+    openRequest(app, `Take over from ${worker}: ${titleOf(bundle.spec)}`, { kind: "handoff", about: "offer" }),
   ];
 }
 

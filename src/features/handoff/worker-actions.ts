@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { BATON, type TaskEvent } from "../../core/events.js";
 import { queue } from "../../core/lifecycle.js";
-import { isExternal, type RequestDetail, type Task } from "../../core/task.js";
+import { isExternal, type Task } from "../../core/task.js";
 import { type Action, type ActionContext, ANYONE, defineAction } from "../../engine/actions/action.js";
 import { text, textList } from "../../engine/actions/fields.js";
 import { boolean, number, numberOrNull, string, stringOrNull } from "../../engine/actions/outputs.js";
@@ -12,7 +12,7 @@ import { confirmAgent, defaultAgent } from "../../engine/run/routing.js";
 import { repositoryNamed } from "../repos/registry.js";
 import { prepareTask } from "../tasks/create.js";
 import { withdrawApprovals } from "./leases.js";
-import { offerEvents } from "./offer.js";
+import { offerEvents, openRequest } from "./offer.js";
 import { BUNDLE_TASKS, LEASES, type Lease } from "./storage.js";
 
 export const MAX_HANDOFF_BYTES = 256 * 1024;
@@ -94,14 +94,6 @@ async function withTask<T>(
   });
 }
 
-function opening(
-  { app }: ActionContext,
-  summary: string,
-  detail: RequestDetail,
-): Extract<TaskEvent, { type: "request.opened" }> {
-  return { type: "request.opened", request: { id: `r${app.store.db.count("request")}`, run: 0, summary, ...detail } };
-}
-
 const bind = defineAction({
   name: "bind",
   summary: "Take a lease as a worker outside Baton",
@@ -113,16 +105,10 @@ const bind = defineAction({
   }),
   output: status,
   access: ANYONE,
-  run({ worker, repository, title = "", leaseSeconds }, context) {
+  run({ worker, repository, title, leaseSeconds }, context) {
     const repo = repositoryNamed(context.app, repository).path;
-    return renew(context, randomUUID(), {
-      worker,
-      repo,
-      title: title || `Work by ${worker}`,
-      leaseSeconds,
-      expiresAt: 0,
-      sequence: 0,
-    });
+    const lease = { worker, repo, title: title || `Work by ${worker}`, leaseSeconds, expiresAt: 0, sequence: 0 };
+    return renew(context, randomUUID(), lease);
   },
 });
 
@@ -153,27 +139,20 @@ const report = defineAction({
         throw new Refusal(`Event ${sequence} is out of order. The next must be ${binding.sequence + 1}.`);
       const asked =
         type === "blocker"
-          ? opening(context, text, { kind: "decision", question: { text, options: [] } })
-          : type === "approval" && opening(context, text, { kind: "handoff", about: "approval" });
+          ? openRequest(context.app, text, { kind: "decision", question: { text, options: [] } })
+          : type === "approval" && openRequest(context.app, text, { kind: "handoff", about: "approval" });
       const task = change((it) => {
         if (it.handoff?.status === "completed")
           throw new Refusal("This event is out of order: the worker has reported completion.");
         if (asked) return [asked];
         const progress: TaskEvent = { type: "handoff.changed", change: { progress: text } };
         if (type === "progress") return [progress];
+        const completed: TaskEvent = { type: "handoff.changed", change: { status: "completed" } };
         const start = it.handoff?.taken ? [queue({ role: "work" })] : [];
-        return [
-          progress,
-          { type: "handoff.changed", change: { status: "completed" } },
-          ...withdrawApprovals(it),
-          ...start,
-        ];
+        return [progress, completed, ...withdrawApprovals(it), ...start];
       });
-      return {
-        ...renew(context, id, { ...binding, task, sequence }),
-        duplicate: false,
-        request: asked ? asked.request.id : null,
-      };
+      const request = asked ? asked.request.id : null;
+      return { ...renew(context, id, { ...binding, task, sequence }), duplicate: false, request };
     }),
 });
 
@@ -192,12 +171,10 @@ const handOver = defineAction({
         throw new UsageError("The bundle names another repository than the binding does.");
       const digest = hash("sha256", JSON.stringify({ ...bundle, repository: repo }));
       const earlier = tasks.find(app.store.collection(BUNDLE_TASKS).get(digest) ?? 0);
-      if (earlier)
-        return {
-          ...renew(context, id, { ...binding, task: binding.task ?? earlier.id }),
-          task: earlier.id,
-          duplicate: true,
-        };
+      if (earlier) {
+        const renewed = renew(context, id, { ...binding, task: binding.task ?? earlier.id });
+        return { ...renewed, task: earlier.id, duplicate: true };
+      }
 
       const { conversation } = bundle;
       const agent =

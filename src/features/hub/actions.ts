@@ -44,10 +44,10 @@ export const portIsTaken = (number: number): Refusal =>
 export const PORT_TAKEN = 98;
 
 async function isHealthy({ port, process: { pid } }: HubRecord): Promise<boolean> {
-  const response = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(STOP_MS) }).catch(
-    () => undefined,
-  );
-  return ((await response?.json().catch(() => undefined)) as { pid?: number } | undefined)?.pid === pid;
+  const health = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(STOP_MS) })
+    .then((response) => response.json() as Promise<{ pid?: number }>)
+    .catch(() => undefined);
+  return health?.pid === pid;
 }
 
 export async function endHub(app: App): Promise<boolean> {
@@ -64,13 +64,8 @@ export async function endHub(app: App): Promise<boolean> {
 /** Reuses a healthy hub, unless it is older or on another port than the one asked for. */
 export async function ensureHub({ app, configFile }: ActionContext, wanted?: number): Promise<HubRecord> {
   const present = runningHub(app);
-  if (
-    present &&
-    (wanted ?? present.port) === present.port &&
-    !isNewer(thisBuild(), present.build) &&
-    (await isHealthy(present))
-  )
-    return present;
+  const isSuitable = present && (wanted ?? present.port) === present.port && !isNewer(thisBuild(), present.build);
+  if (isSuitable && (await isHealthy(present))) return present;
   await endHub(app);
   const number = wanted ?? lastHub(app)?.port ?? DEFAULT_PORT;
   const child = spawnHub(app, number, configFile);

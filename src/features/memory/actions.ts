@@ -9,14 +9,11 @@ import { columns, plain } from "../../text/format.js";
 
 type Memory = Record<string, string>;
 
-async function changeMemory(context: ActionContext, change: (memory: Memory) => Memory): Promise<Memory> {
+async function changeMemory(context: ActionContext, change: (memory: Memory) => Memory): Promise<void> {
   const repo = await projectRoot(context);
-  const { db } = context.app.store;
-  return db.write(() => {
-    const memory = change(context.app.store.collection(FACTS).get(repo) ?? {});
-    context.app.store.collection(FACTS).set(repo, memory);
-    return memory;
-  });
+  const { store } = context.app;
+  const facts = store.collection(FACTS);
+  store.db.write(() => facts.set(repo, change(facts.get(repo) ?? {})));
 }
 
 export const remember = defineAction({

@@ -15,13 +15,8 @@ export async function act(ctx: StepContext, configuration: Configuration): Promi
   const task = journal.task();
   const [act, earlier] = [task.act as Act, task.runs.at(-1)];
   const wasRefused = earlier && undelivered(task, earlier).some(({ input }) => input.type === "refusal");
-  const recorded = recordRun(
-    ctx,
-    "act",
-    { agent: packAgent(act, configuration), reason: "it was asked for" },
-    null,
-    configuration,
-  );
+  const chosen = { agent: packAgent(act, configuration), reason: "it was asked for" };
+  const recorded = recordRun(ctx, "act", chosen, null, configuration);
   if (wasRefused) throw new RunFailure({ kind: "stopped", message: "The person refused this." });
   const turn = await prepareRun(ctx, recorded, configuration);
   await takeTurn(ctx, { ...turn, script: { prompt: () => task.request } });

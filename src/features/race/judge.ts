@@ -59,32 +59,20 @@ export async function rankCandidates(
   const { judge, seats } = task.race as Race;
   const shuffled = survivors.reduce<Run[]>((order, run) => order.toSpliced(randomInt(order.length + 1), 0, run), []);
 
-  function readRanking(answer: unknown): Race["ranking"] | undefined {
-    const ranking = verdict.safeParse(answer).data?.ranking.map(({ candidate, reason }) => ({
-      run:
-        shuffled.find(
-          (_, index) =>
-            letterOf(index) ===
-            candidate
-              .replace(/^candidate/i, "")
-              .trim()
-              .toUpperCase(),
-        )?.number ?? 0,
-      reason,
-    }));
-    return ranking?.length === shuffled.length &&
-      shuffled.every(({ number }) => ranking.some(({ run }) => run === number))
-      ? ranking
-      : undefined;
+  function runNamed(candidate: string): number {
+    const letter = candidate.replace(/^candidate/i, "").trim();
+    return shuffled.find((_, index) => letterOf(index) === letter.toUpperCase())?.number ?? 0;
   }
 
-  const recorded = recordParticipantRun(
-    ctx,
-    "judge",
-    judge ?? (seats[survivors[0]?.seat ?? 0] as Participant),
-    configuration,
-  );
-  const turn = await prepareRun(ctx, recorded, configuration);
+  function readRanking(answer: unknown): Race["ranking"] | undefined {
+    const given = verdict.safeParse(answer).data?.ranking;
+    if (given?.length !== shuffled.length) return undefined;
+    const ranking = given.map(({ candidate, reason }) => ({ run: runNamed(candidate), reason }));
+    return shuffled.every(({ number }) => ranking.some(({ run }) => run === number)) ? ranking : undefined;
+  }
+
+  const seat = judge ?? (seats[survivors[0]?.seat ?? 0] as Participant);
+  const turn = await prepareRun(ctx, recordParticipantRun(ctx, "judge", seat, configuration), configuration);
   const ranking = await askForJson(ctx, turn, await judgePrompt(task, shuffled), SHAPE, readRanking).catch((error) => {
     if (!(error instanceof RunFailure) || ctx.signal.aborted) throw error;
     const advice = `The judge gave no ranking, so there is no winner. Rerun the task, or pick one: baton accept ${task.id} --run N`;

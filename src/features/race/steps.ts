@@ -1,6 +1,5 @@
 import type { Configuration } from "../../config/load.js";
 import { decisionIn } from "../../core/decision.js";
-import type { TaskEvent } from "../../core/events.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
 import { endRun, queue } from "../../core/lifecycle.js";
 import { labelOf, type Participant } from "../../core/participant.js";
@@ -34,11 +33,8 @@ function passingCandidates(task: Task): Run[] {
 async function assess({ journal }: StepContext, number: number): Promise<Failure | null> {
   const { workspace, runs } = journal.task();
   const { before, after, changedFiles, result, checks } = runs[number - 1] as Run;
-  const stats = await diffStat(
-    (workspace as Worktree).repository,
-    before?.tree as string,
-    (after ?? before)?.tree as string,
-  );
+  const { repository } = workspace as Worktree;
+  const stats = await diffStat(repository, before?.tree as string, (after ?? before)?.tree as string);
   const total = (key: "added" | "removed"): number => stats.reduce((sum, file) => sum + (file[key] ?? 0), 0);
   journal.append({ type: "run.measured", run: number, lines: { added: total("added"), removed: total("removed") } });
   const question = decisionIn(result ?? "");
@@ -60,10 +56,8 @@ async function compete(ctx: StepContext, recorded: RecordedRun, configuration: C
 
 function placeOf({ app, journal }: StepContext, seat: number): [Participant, { seat: number; aside: Worktree }] {
   const { workspace, runs, race } = journal.task();
-  return [
-    race?.seats[seat] as Participant,
-    { seat, aside: planRunWorktree(app, workspace as Worktree, runs.length + 1, (workspace as Worktree).base) },
-  ];
+  const aside = planRunWorktree(app, workspace as Worktree, runs.length + 1, (workspace as Worktree).base);
+  return [race?.seats[seat] as Participant, { seat, aside }];
 }
 
 async function endCandidate({ journal }: StepContext, number: number, failure: Failure | null): Promise<void> {
@@ -98,18 +92,17 @@ export async function candidate(ctx: StepContext, configuration: Configuration):
     for (const seat of seats) await sendToNode(ctx, "candidate", configuration, ...placeOf(ctx, seat));
     if (seats.length > 0) return () => [];
   }
-  const results = await Promise.allSettled(
-    (back.length > 0 ? [] : seats).map((seat) => runCandidate(ctx, seat, configuration)),
-  );
+  const seatsHere = back.length > 0 ? [] : seats;
+  const results = await Promise.allSettled(seatsHere.map((seat) => runCandidate(ctx, seat, configuration)));
   ctx.signal.throwIfAborted();
   for (const result of results) if (result.status === "rejected") throw result.reason;
 
   const [first, ...others] = passingCandidates(ctx.journal.task());
   if (!first) throw new RunFailure(noWinner(ctx.journal.task()));
   if (others.length > 0) return () => [queue({ role: "judge" })];
-  return declareWinner(ctx, [
-    { run: first.number, reason: "It alone finished and passed the checks, so no judge was called." },
-  ]);
+  const reason = "It alone finished and passed the checks, so no judge was called.";
+  await declareWinner(ctx, [{ run: first.number, reason }]);
+  return () => [{ type: "step.dropped" }];
 }
 
 export async function judge(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
@@ -125,9 +118,8 @@ function noWinner(task: Task): Failure {
   return { kind: kind ?? "checks", message: `No candidate passed, so there is no winner.\n${causes.join("\n")}` };
 }
 
-async function declareWinner({ journal }: StepContext, ranking: Race["ranking"]): Promise<StepResult> {
+async function declareWinner({ journal }: StepContext, ranking: Race["ranking"]): Promise<void> {
   journal.update(({ race }) => [{ type: "race.changed", race: { ...(race as Race), ranking } }]);
   await adoptCandidate(journal, ranking[0]?.run as number);
   await followCommitMessage(journal);
-  return (): TaskEvent[] => [{ type: "step.dropped" }];
 }

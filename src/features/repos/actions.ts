@@ -78,17 +78,13 @@ export const addRepository = defineAction({
   output: z.extend(registered, { mended: z.array(number) }),
   access: LOCAL_ONLY,
   command: { usage: "repo add [path]" },
-  async run(input, { app, actor, signal, cwd }) {
-    const folder = outsideWorktrees(
-      app,
-      resolve(
-        cwd,
-        input.path.replace(/^~(?=\/|$)/, () => app.env.HOME ?? "~"),
-      ),
-    );
+  async run(input, context) {
+    const { app, cwd } = context;
+    const path = input.path.replace(/^~(?=\/|$)/, () => app.env.HOME ?? "~");
+    const folder = outsideWorktrees(app, resolve(cwd, path));
     const repository = statOf(folder)?.isDirectory() ? await findRepository(folder) : undefined;
     if (!repository) throw new Refusal(`${folder} is no git repository. To make one: baton repo init ${input.path}`);
-    const mended = await adoptMovedTasks({ app, actor, signal }, repository);
+    const mended = await adoptMovedTasks(context, repository);
     return { ...registerRepository(app, repository.root, input.name), mended };
   },
   text: renderRegistered,
@@ -209,11 +205,9 @@ export const purgeRepository = defineAction({
     for (const { id, workspace, ending, checkpoint } of tasks) {
       const unlanded = workspace.kind === "worktree" && ending?.how === "closed" && checkpoint ? [checkpoint.ref] : [];
       keptRefs.push(...unlanded);
+      const keptNames = unlanded.map((ref) => basename(ref));
       if (workspace.kind !== "folder" && existsSync(workspace.repository.gitDir))
-        await dropCheckpoints(
-          workspace,
-          unlanded.map((ref) => basename(ref)),
-        );
+        await dropCheckpoints(workspace, keptNames);
       for (const folder of [home.tasks, home.sandboxes])
         rmSync(join(folder, String(id)), { recursive: true, force: true });
     }

@@ -9,10 +9,8 @@ export interface NamedRepository {
 }
 
 export function namedRepositories({ store }: App): NamedRepository[] {
-  return store
-    .collection(REPOSITORY_NAMES)
-    .entries()
-    .map(([path, name]) => ({ name, path }));
+  const names = store.collection(REPOSITORY_NAMES).entries();
+  return names.map(([path, name]) => ({ name, path }));
 }
 
 /** By its name or its exact path. */

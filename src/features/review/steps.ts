@@ -4,6 +4,7 @@ import { describeCheck, isSameCheck } from "../../core/checks.js";
 import { withoutSecrets } from "../../core/credentials.js";
 import type { TaskEvent } from "../../core/events.js";
 import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
+import type { ToolCall } from "../../core/operation.js";
 import { labelOf, type Participant } from "../../core/participant.js";
 import { baseline, leadRun, type Run, type Snapshot, type Task, workingFolder } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
@@ -48,25 +49,21 @@ async function reproduce(
     const { journal, signal } = ctx;
     const cwd = workingFolder(journal.task());
     const gate = openGate(ctx, run, opened, openHooks(ctx, configuration, signal, run));
-    const verdict = await gate.authorize(
-      {
-        id: "reproduce",
-        tool: "bash",
-        confinable: true,
-        standingAnswer: "deny",
-        operations: [{ type: "command", command, cwd }],
-      },
-      signal,
-    );
+    const call: ToolCall = {
+      id: "reproduce",
+      tool: "bash",
+      confinable: true,
+      standingAnswer: "deny",
+      operations: [{ type: "command", command, cwd }],
+    };
+    const verdict = await gate.authorize(call, signal);
     if (verdict.type === "deny") return { blocking: false, evidence: "Its command did not pass the gate." };
     const { output, exit } = await runShell(verdict.command ?? command, {
-      ...{
-        cwd,
-        signal,
-        env: withoutSecrets(ctx.env),
-        outputChars: EVIDENCE_CHARS,
-        track: (pid) => journal.processes.add(pid),
-      },
+      cwd,
+      signal,
+      env: withoutSecrets(ctx.env),
+      outputChars: EVIDENCE_CHARS,
+      track: (pid) => journal.processes.add(pid),
       timeoutMs: configuration.settings.timeouts.checkSeconds * 1000,
     });
     if (exit === "timeout" || NOT_RUN.includes(exit.code ?? 0))
@@ -158,11 +155,8 @@ export async function review(whole: StepContext, configuration: Configuration): 
     if (!author || whole.signal.aborted) throw error;
     // The change itself is as good as it was.
     const failure = failureOf(app.home, error);
-    const warning: TaskEvent = {
-      type: "task.warned",
-      topic: "review",
-      text: `It was not reviewed: ${failure.message}`,
-    };
+    const text = `It was not reviewed: ${failure.message}`;
+    const warning: TaskEvent = { type: "task.warned", topic: "review", text };
     return (it) => [...ending(it, failure), { type: "review.wanted", reviewer: null }, warning, ...reply(it)];
   } finally {
     await journal.processes.end();
@@ -184,18 +178,11 @@ export async function concludeReview(ctx: StepContext, turn: Omit<Turn, "agent" 
     const workspace = gitWorkspaceOf(task);
     const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
     await restoreCheckpoint(workspace, undo, checkpoint);
+    const checkEdits = await checkEditsIn(task, checkpoint, turn.checks);
+    const text = "The answer to the review made the checks worse, so Baton put the files back as they were before it.";
     journal.append(
-      {
-        type: "workspace.rewound",
-        checkpoint,
-        undo,
-        checkEdits: await checkEditsIn(task, checkpoint, turn.checks),
-        failure: null,
-      },
-      {
-        type: "fact.recorded",
-        text: "The answer to the review made the checks worse, so Baton put the files back as they were before it.",
-      },
+      { type: "workspace.rewound", checkpoint, undo, checkEdits, failure: null },
+      { type: "fact.recorded", text },
       ...recorded({ ...review, outcome: "broke" }),
     );
     return true;

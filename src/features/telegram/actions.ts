@@ -59,11 +59,8 @@ export const connectBot = defineAction({
     const file = join(app.home.root, ".env");
     const others = (readTextFile(file) ?? "").replace(/^\s*(export +)?TELEGRAM_BOT_TOKEN *=.*\n?/gim, "").trimEnd();
     replaceTextFile(file, `${others}\nTELEGRAM_BOT_TOKEN=${input.token}\n`.trimStart());
-    saveSetting(
-      context,
-      ["telegram", "allowedUserIds"],
-      [...new Set([...(await currentConfiguration(context)).settings.telegram.allowedUserIds, user])],
-    );
+    const { allowedUserIds } = (await currentConfiguration(context)).settings.telegram;
+    saveSetting(context, ["telegram", "allowedUserIds"], [...new Set([...allowedUserIds, user])]);
     await api.sendMessage(user, "Baton is connected. Pick a repository with /repos, then say what you want done.");
     await ensureHub(context);
     return { user };

@@ -89,11 +89,8 @@ export const setMode = defineAction({
         throw new Refusal(`No mode binds "${run.agent}" (guard: none) while it runs. Stop it first: baton stop ${id}`);
       }
       const { requireSpec } = configurationFor(context.app, task).settings;
-      if (
-        run &&
-        run.role !== "plan" &&
-        lacksRequiredSpec({ ...task, choices: { ...task.choices, mode } }, requireSpec)
-      ) {
+      const switched = { ...task, choices: { ...task.choices, mode } };
+      if (run && run.role !== "plan" && lacksRequiredSpec(switched, requireSpec)) {
         throw new Refusal(
           `This run may not write without an approved spec (requireSpec). When it ends: baton spec ${id} draft`,
         );
@@ -177,9 +174,8 @@ async function agentFor(
   const { choices, workspace, repo } = task;
   if (node) {
     refuseIfNotPortable(workspace);
-    const [seat] = await (await import("../../nodes/actions.js")).confirmOnNodes({ ...context, cwd: repo }, node, [
-      name ?? choices.agent,
-    ]);
+    const { confirmOnNodes } = await import("../../nodes/actions.js");
+    const [seat] = await confirmOnNodes({ ...context, cwd: repo }, node, [name ?? choices.agent]);
     return seat?.agent as string;
   }
   const kept = name && name !== choices.agent ? null : choices.model;

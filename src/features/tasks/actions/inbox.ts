@@ -60,12 +60,8 @@ export function saveUpload(context: ActionContext, name: string, bytes: Uint8Arr
   for (const old of readdirSync(folder).map((it) => join(folder, it))) {
     if (statSync(old).mtimeMs < Date.now() - UPLOAD_KEPT_MS) rmSync(old, { recursive: true, force: true });
   }
-  const path = join(
-    mkdtempSync(`${folder}/`),
-    basename(name)
-      .replace(/[^\p{L}\d._ -]|^\./gu, "_")
-      .slice(-80) || "file",
-  );
+  const safeName = basename(name).replace(/[^\p{L}\d._ -]|^\./gu, "_");
+  const path = join(mkdtempSync(`${folder}/`), safeName.slice(-80) || "file");
   writeFileSync(path, bytes);
   return path;
 }
