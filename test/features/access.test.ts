@@ -21,7 +21,7 @@ test("all that a run may do is to look, and to add a note", async () => {
   );
 });
 
-test("the gate's list of what an agent may ask of Baton differs from the actions' access only where noted", async () => {
+test("the gate passes no command of Baton's that is closed to a run, and denies only these open ones", async () => {
   const deniedThoughOpen = [];
   const passedThoughClosed = [];
   for (const { name, command } of CATALOG.filter((it) => it.command)) {
@@ -48,17 +48,8 @@ test("the gate's list of what an agent may ask of Baton differs from the actions
     "repo list",
     "schedule",
     "schedule list",
-    "show 1",
-    "spec 1",
-    "status",
   ]);
-  // Each shares its first word with a command that is open, so only the action's own access refuses it.
-  expect(passedThoughClosed.sort()).toEqual([
-    "agents changelog",
-    "costs reset",
-    "doctor --report",
-    "scan --install-hook",
-  ]);
+  expect(passedThoughClosed).toEqual([]);
 });
 
 test("every MCP tool is open to an MCP client", async () => {

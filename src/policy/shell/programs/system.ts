@@ -1,6 +1,6 @@
 import { type Call, each, type Handler, type Handlers } from "../effects.js";
 import { parseArguments } from "../options.js";
-import { UNKNOWN } from "../text.js";
+import { isKnown, UNKNOWN } from "../text.js";
 import { readsItsArguments } from "./readers.js";
 
 interface Verbs {
@@ -51,15 +51,21 @@ function always(how: "forbid" | "danger", what: string): Handler {
 
 /** What an agent may ask of Baton. Every other verb belongs to the person. */
 const AGENT_VERBS =
-  /^(|list|ls|open|log|diff|wait|note|agents|doctor|help|audit|scan|costs|search|policy( check.*)?|spec \S+ (show|status|diff))$/;
+  /^(|list|ls|status|open|show|log|diff|wait|note|agents|doctor|help|audit|scan|costs|search|policy( check.*)?|spec \d+|spec \S+ (show|status|diff))$/;
+/** The word that turns one of those into a command of the person's. */
+const PERSONS_FORMS = new Map(
+  Object.entries({ agents: "changelog", costs: "reset", doctor: "--report", scan: "--install-hook" }),
+);
 
-function app(call: Call): boolean {
+function baton(call: Call): boolean {
   const { operands } = parseArguments(call.args, "C --config --repo --command --read --write --mode");
   const [verb = ""] = operands;
   const asked = verb === "policy" || verb === "spec" ? operands.join(" ") : verb;
-  if (!AGENT_VERBS.test(asked)) call.forbid("acts for the person, as by answering a request");
+  const word = PERSONS_FORMS.get(verb);
+  const mayBePersons = word !== undefined && call.args.some((it) => it === word || !isKnown(it));
+  if (!AGENT_VERBS.test(asked) || mayBePersons) call.forbid("acts for the person, as by answering a request");
   call.needs = "outside";
-  return verb !== "note" && !call.args.includes("--install-hook");
+  return verb !== "note";
 }
 
 export const system: Handlers = {
@@ -78,7 +84,7 @@ export const system: Handlers = {
   }),
   ...each("docker podman nerdctl docker-compose", containers),
   ...each("terraform tofu pulumi helm aws gcloud az vercel netlify fly flyctl wrangler firebase heroku", cloud),
-  ...each("baton baton-agents", app),
+  ...each("baton baton-agents", baton),
 
   diskutil(call) {
     if (/erase|partition|zero|format/i.test(call.args[0] ?? "")) call.forbid("formats a device");
