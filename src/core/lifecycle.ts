@@ -113,6 +113,9 @@ export function queue(step: Step): TaskEvent {
   return { type: "step.queued", step };
 }
 
+/** Ends the queued step with nothing to follow it. */
+export const STEP_DROPPED: TaskEvent = { type: "step.dropped" };
+
 /** Raises a warning, or clears it if `text` is null. There is no event if it already stands so. */
 export function changeWarning({ warnings }: Task, topic: WarningTopic, text: string | null): TaskEvent[] {
   return text === (warnings[topic] ?? null) ? [] : [{ type: "task.warned", topic, text }];
@@ -178,6 +181,11 @@ export function refuseIfRunning(task: Task): void {
     task.id,
     `is still at work. Wait for it (baton wait ${task.id}) or stop it (baton stop ${task.id}) first.`,
   );
+}
+
+export function requireAtRest(task: Task): void {
+  refuseIfDone(task);
+  refuseIfRunning(task);
 }
 
 export function overBudget(task: Pick<Task, "choices" | "runs">): Failure | undefined {

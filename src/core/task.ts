@@ -306,6 +306,9 @@ export function workingFolder({ workspace, folder }: Pick<Task, "workspace" | "f
   return folder ? `${workspace.path}/${folder}` : workspace.path;
 }
 
+/** The run with this number, for a caller that knows it has been recorded. Runs are numbered from 1. */
+export const runAt = ({ runs }: Task, number: number): Run => runs[number - 1] as Run;
+
 export function activeRun(task: Task): Run | undefined {
   return task.runs.findLast((run) => run.outcome === null);
 }

@@ -73,6 +73,10 @@ export class Tasks {
     return task;
   }
 
+  newRequestId(prefix = "r"): string {
+    return `${prefix}${this.db.count("request")}`;
+  }
+
   counts(): Partial<Record<TaskState, number>> {
     return Object.fromEntries(
       this.db.sql<[TaskState, number]>("SELECT state, count(*) FROM tasks GROUP BY state").raw().all(),

@@ -6,7 +6,7 @@ import { findDefinition } from "../../agents/registry.js";
 import { type ProjectDocument, readInstructions, readProjectDocuments } from "../../config/documents.js";
 import type { BriefSources } from "../../core/brief.js";
 import { type Brief, composeBrief } from "../../core/brief.js";
-import { baseline, type Run, type Task, workingFolder } from "../../core/task.js";
+import { baseline, type Run, runAt, type Task, workingFolder } from "../../core/task.js";
 import { changedFiles } from "../../workspace/changes.js";
 import type { App } from "../app.js";
 import { FACTS, POLICY_SNAPSHOTS } from "../storage.js";
@@ -43,7 +43,7 @@ export async function briefRun(
 ): Promise<Brief> {
   const files = await changedSoFar(journal.task());
   const task = journal.task();
-  const run = task.runs[number - 1] as Run;
+  const run = runAt(task, number);
   const documents = [...documentsFor(app, task), ...folderInstructions(task, run)];
   const context = createHash("sha256").update(JSON.stringify(documents)).digest("hex").slice(0, 16);
   const historyFile = join(app.home.tasks, String(task.id), "history.md");

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { RETRY_BUDGET_MS } from "../../agents/service-errors.js";
 import type { Configuration } from "../../config/load.js";
 import type { Failure } from "../../core/failure.js";
-import { isPrimaryRun, type Run } from "../../core/task.js";
+import { isPrimaryRun, runAt } from "../../core/task.js";
 import type { StepContext } from "../worker/step-context.js";
 import { hasAgentToTakeOver } from "./failover.js";
 
@@ -36,7 +36,7 @@ export class Patience {
   async waitOut(failure: Failure): Promise<boolean> {
     const { ctx, run, configuration } = this;
     const task = ctx.journal.task();
-    const isPrimary = isPrimaryRun(task.runs[run - 1] as Run) && !task.assignment;
+    const isPrimary = isPrimaryRun(runAt(task, run)) && !task.assignment;
     // With that setting, the task waits for a stated time without holding a slot.
     const waitsInQueue = isPrimary && failure.resetsAt && configuration.settings.routing.waitForReset;
     if (!failure.transient || waitsInQueue) return false;

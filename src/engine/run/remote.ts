@@ -3,11 +3,10 @@ import type { Configuration } from "../../config/load.js";
 import { BATON, type StateEvent, type TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
 import { RunFailure } from "../../core/failure.js";
-import { continuation, failWork, queue } from "../../core/lifecycle.js";
+import { continuation, failWork, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import type { Participant } from "../../core/participant.js";
 import { apply } from "../../core/reducer.js";
-import type { Role, RunPlacement } from "../../core/task.js";
-import { isPrimaryRun, type Run, type Task } from "../../core/task.js";
+import { isPrimaryRun, type Role, type Run, type RunPlacement, runAt, type Task } from "../../core/task.js";
 import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
 import { contextForRun } from "../files/run-worktree.js";
 import { startHubIfAwaited } from "../hub-process.js";
@@ -56,7 +55,7 @@ export async function runLocallyOrOnNode(
   const task = ctx.journal.task();
   const [back] = returnedRuns(task);
   if (back) {
-    ctx.journal.append({ type: "step.dropped" });
+    ctx.journal.append(STEP_DROPPED);
     offerUndo(ctx, back.number);
     if (back.failure) throw new RunFailure(back.failure);
     return conclude(ctx, { run: back.number, answer: back.result ?? "" }, configuration);
@@ -70,7 +69,7 @@ export async function runLocallyOrOnNode(
 
 /** Takes the run back. Once all are back, a worker at home is to conclude the step. */
 export function returnRun(task: Task, number: number, failure: Failure | null): TaskEvent[] {
-  const run = task.runs[number - 1] as Run;
+  const run = runAt(task, number);
   const back: StateEvent = { type: "run.returned", run: number, failure };
   const wasCutOff = failure && ["interrupted", "crashed", "stopped"].includes(failure.kind);
   if (task.away.length > 1) return [back];

@@ -1,7 +1,7 @@
 import type { Question } from "../../core/agent.js";
 import { decisionIn } from "../../core/decision.js";
 import { endRun, withdraw } from "../../core/lifecycle.js";
-import type { Input, Request, RequestDetail, Run, Task } from "../../core/task.js";
+import { type Input, type Request, type RequestDetail, runAt, type Task } from "../../core/task.js";
 import { schedule } from "../worker/scheduler.js";
 import type { StepContext, StepResult } from "../worker/step-context.js";
 
@@ -70,5 +70,5 @@ export function decisionAfter({ journal }: StepContext, run: number, answer: str
     summary: text,
     question: { text, options: [] },
   };
-  return (task) => [...endRun(task, task.runs[run - 1] as Run, null), { type: "request.opened", request }];
+  return (task) => [...endRun(task, runAt(task, run), null), { type: "request.opened", request }];
 }

@@ -4,6 +4,7 @@ import type { Configuration } from "../../config/load.js";
 import type { Agent, Environment } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
+import { changeWarning } from "../../core/lifecycle.js";
 import type { Mode } from "../../core/mode.js";
 import type { Participant } from "../../core/participant.js";
 import type { Role, Task } from "../../core/task.js";
@@ -113,7 +114,7 @@ export function guardWarning(
   const hold = isHeld ? "and the sandbox holds it there where one works" : "but nothing holds it there";
   const place = task.workspace.kind === "worktree" ? ` It starts in a throwaway worktree, ${hold}.` : "";
   const text = guard === "none" ? `Modes and rules do not bind "${id}" (guard: none).${place}` : null;
-  return text === (task.warnings.unguarded ?? null) ? [] : [{ type: "task.warned", topic: "unguarded", text }];
+  return changeWarning(task, "unguarded", text);
 }
 
 export async function route(app: App, task: Task, role: Role, configuration: Configuration): Promise<Route> {

@@ -6,7 +6,7 @@ import { RunFailure } from "../../core/failure.js";
 import { traitsOf } from "../../core/flow.js";
 import { jsonIn } from "../../core/json-answer.js";
 import type { Participant } from "../../core/participant.js";
-import { isPrimaryRun, type Role, type Run, type RunPlacement } from "../../core/task.js";
+import { isPrimaryRun, type Role, type RunPlacement, runAt } from "../../core/task.js";
 import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";
 import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
 import { openSandbox, type Sandbox, whyNoSandbox } from "../sandbox/sandbox.js";
@@ -65,7 +65,7 @@ export function recordParticipantRun(
 export async function prepareRun(ctx: StepContext, recorded: RecordedRun, configuration: Configuration): Promise<Turn> {
   const { settings } = configuration;
   const trial = whyNoSandbox(settings, ctx.env);
-  if (ctx.journal.task().warnings["blocked-hosts"] && isPrimaryRun(ctx.journal.task().runs[recorded.run - 1] as Run))
+  if (ctx.journal.task().warnings["blocked-hosts"] && isPrimaryRun(runAt(ctx.journal.task(), recorded.run)))
     ctx.journal.append({ type: "task.warned", topic: "blocked-hosts", text: null });
 
   async function prepareDuringTrial(): Promise<Sandbox> {

@@ -1,7 +1,7 @@
 import type { Steer } from "../../core/agent.js";
 import { traitsOf } from "../../core/flow.js";
 import { undelivered } from "../../core/lifecycle.js";
-import type { Run, Task } from "../../core/task.js";
+import { runAt, type Task } from "../../core/task.js";
 import type { StepContext } from "../worker/step-context.js";
 
 /** What the person says to a run while it works, with the images that they attach meanwhile. */
@@ -18,7 +18,7 @@ export async function* steering(
     if (traitsOf(task.runs[run - 1]?.role).isolated) return undefined;
     const images = task.attachments.filter(({ imageType, afterRun = 0 }) => imageType && afterRun >= run);
     const attachments = images.slice(offeredImages);
-    for (const { input, index } of undelivered(task, task.runs[run - 1] as Run)) {
+    for (const { input, index } of undelivered(task, runAt(task, run))) {
       if (input.type === "message" && index > offeredInput) return { text: input.text, attachments, index };
     }
     // An agent takes an answer only as text, so the images follow as a message.

@@ -7,8 +7,16 @@ import type { Agent, Job, Outcome } from "../../core/agent.js";
 import { splitCommitMessage } from "../../core/commit-message.js";
 import { RunFailure } from "../../core/failure.js";
 import { listPriceOf } from "../../core/reducer.js";
-import type { Run, Task } from "../../core/task.js";
-import { isPrimaryRun, lastCompaction, modeOf, runsSinceCompaction, workingFolder } from "../../core/task.js";
+import {
+  isPrimaryRun,
+  lastCompaction,
+  modeOf,
+  type Run,
+  runAt,
+  runsSinceCompaction,
+  type Task,
+  workingFolder,
+} from "../../core/task.js";
 import type { Check } from "../../core/workspace.js";
 import { decide } from "../../policy/decide.js";
 import { checkoutOf } from "../../workspace/git.js";
@@ -65,7 +73,7 @@ export async function takeTurn(ctx: StepContext, turn: Turn): Promise<string> {
     requireFiles(ctx.journal.task());
     if (isThrowaway) await revertLeftovers(ctx, task.workspace, task.checkpoint, "a read-only run");
     await recordChanges(ctx.journal, turn.run, turn.checks);
-    if (isPrimaryRun(task.runs[turn.run - 1] as Run)) offerUndo(ctx, turn.run);
+    if (isPrimaryRun(runAt(task, turn.run))) offerUndo(ctx, turn.run);
     warnIfUnpriced(ctx, turn);
   }
 }
@@ -151,7 +159,7 @@ function keepLastWords({ app, journal }: StepContext, run: number): void {
 }
 
 function conversationOf({ agent, run: number, script }: Turn, task: Task): Job["resume"] {
-  const earlier = isPrimaryRun(task.runs[number - 1] as Run) ? runsSinceCompaction(task).filter(isPrimaryRun) : [];
+  const earlier = isPrimaryRun(runAt(task, number)) ? runsSinceCompaction(task).filter(isPrimaryRun) : [];
   const id = script
     ? script.conversation
     : earlier.findLast((run) => run.agent === agent.id && run.conversation)?.conversation;
@@ -210,7 +218,7 @@ async function runAgent(
     effort: choices.effort ?? undefined,
     maxSteps: choices.maxSteps,
     retryMs: patience.agentRetryMs,
-    mayPlan: !turn.script && isPrimaryRun(ctx.journal.task().runs[run - 1] as Run),
+    mayPlan: !turn.script && isPrimaryRun(runAt(ctx.journal.task(), run)),
     budgetUsd: choices.budget && choices.budget - listPriceOf(ctx.journal.task().runs),
     projectTrusted: areTrusted(workspace.path, cwd, configuration.agentFiles, AGENT_FACTS.settingsFiles),
     webSearch: search.decision === "allow",

@@ -62,7 +62,7 @@ export function openJournal({ store }: App, claim: Claim, actor: Actor = BATON):
 
   // An assignment's id is a request id that home has set aside, so a node's ids never meet home's.
   const newRequestId = (): string =>
-    `${tasks.get(claim.task).assignment?.replace(/.*\./, "").concat("-") ?? "r"}${db.count("request")}`;
+    tasks.newRequestId(tasks.get(claim.task).assignment?.replace(/.*\./, "").concat("-"));
 
   return {
     processes: new ProcessFamily(claim.processes, (members) => claims.recordProcesses(claim, members)),

@@ -1,7 +1,7 @@
 import type { TaskEvent } from "../../core/events.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
-import { continuation, endRun, queue } from "../../core/lifecycle.js";
-import type { Run } from "../../core/task.js";
+import { continuation, endRun, queue, STEP_DROPPED } from "../../core/lifecycle.js";
+import { runAt } from "../../core/task.js";
 import type { StepRunner } from "../../engine/feature.js";
 import { prepareRun, recordParticipantRun } from "../../engine/run/start.js";
 import { type Turn, takeTurn } from "../../engine/run/turn.js";
@@ -36,13 +36,13 @@ export const compact: StepRunner = async (ctx, configuration) => {
     fault = error.failure;
   }
   return (task) => {
-    const run = task.runs[recorded.run - 1] as Run;
+    const run = runAt(task, recorded.run);
     const text = fault
       ? `The conversation is as it was. ${fault.message}`
       : "Compacted. The next message starts from that summary.";
     const ended: TaskEvent[] = [{ type: "trace.notice", run: run.number, text }, ...endRun(task, run, fault)];
     if (isSpokenToWhileCompacting(task)) return [...ended, queue(continuation(task))];
     const { failure } = task.compaction ?? {};
-    return [...ended, failure ? { type: "task.failed", failure } : { type: "step.dropped" }];
+    return [...ended, failure ? { type: "task.failed", failure } : STEP_DROPPED];
   };
 };

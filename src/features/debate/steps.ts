@@ -1,8 +1,8 @@
 import type { Configuration } from "../../config/load.js";
 import { RunFailure } from "../../core/failure.js";
-import { endRun, queue } from "../../core/lifecycle.js";
+import { endRun, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import type { Participant } from "../../core/participant.js";
-import type { Run } from "../../core/task.js";
+import { type Run, runAt } from "../../core/task.js";
 import { prepareRun, recordParticipantRun } from "../../engine/run/start.js";
 import { takeTurn } from "../../engine/run/turn.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
@@ -13,7 +13,7 @@ import { debatePrompt, lastTurnOf, nextTurn } from "./turns.js";
 async function takeDebateTurn(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
   const { debate, runs } = ctx.journal.task();
   const next = nextTurn({ debate, runs });
-  if (!debate || !next) return () => [{ type: "step.dropped" }];
+  if (!debate || !next) return () => [STEP_DROPPED];
   const { role, seat, question } = next;
   const speaker = debate.seats[seat] as Participant;
   const recorded = recordParticipantRun(ctx, role, speaker, configuration, { seat, question });
@@ -30,7 +30,7 @@ async function takeDebateTurn(ctx: StepContext, configuration: Configuration): P
 
   return (task) => {
     const isOver = role === "recap" && task.debate?.questions.length === question + 1;
-    return [...endRun(task, task.runs[turn.run - 1] as Run, null), ...(isOver ? [] : [queue({ role: "debate" })])];
+    return [...endRun(task, runAt(task, turn.run), null), ...(isOver ? [] : [queue({ role: "debate" })])];
   };
 }
 

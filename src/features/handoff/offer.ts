@@ -19,7 +19,7 @@ import { type Bundle, DESK, describeBundle } from "./flow.js";
 type RequestOpened = Extract<TaskEvent, { type: "request.opened" }>;
 
 export function openRequest({ store }: App, summary: string, detail: RequestDetail): RequestOpened {
-  return { type: "request.opened", request: { id: `r${store.db.count("request")}`, run: 0, summary, ...detail } };
+  return { type: "request.opened", request: { id: store.tasks.newRequestId(), run: 0, summary, ...detail } };
 }
 
 /** Records a bundle, and asks the person whether Baton is to take it over. */

@@ -98,7 +98,7 @@ function standing(
 
 function addTask(context: ActionContext, destination: Destination, old: OldTask): number {
   const { app, actor } = context;
-  const { db, log, tasks } = app.store;
+  const { log, tasks } = app.store;
   const { conversation, runs = [], notes = [] } = old;
   const { id } = tasks.create(() => creation(context, destination, old), actor);
   const said = conversation && conversationEvents(conversation);
@@ -110,7 +110,7 @@ function addTask(context: ActionContext, destination: Destination, old: OldTask)
   const inputs = conversation && { inputs: [saveConversation(app, id, conversation)] };
   tasks.update(id, actor, (task) => [
     { type: "task.restored", state: { ...originalFacts(task, old), ...inputs } },
-    ...standing(task, old, () => `r${db.count("request")}`),
+    ...standing(task, old, () => tasks.newRequestId()),
   ]);
   app.store.collection(IMPORTED_UP_TO).set(id, log.lastSeq());
   return id;

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type Actor, BATON, type TaskEvent } from "../../core/events.js";
 import { failWork, queue } from "../../core/lifecycle.js";
-import { activeRun, type Run, type Task } from "../../core/task.js";
+import { activeRun, runAt, type Task } from "../../core/task.js";
 import type { Checkpoint, Repository, Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { failureOf } from "../../engine/errors.js";
@@ -76,7 +76,7 @@ export async function takeAssignment(
     base,
     target: null,
   });
-  const { role, before } = task.runs[policy.run - 1] as Run;
+  const { role, before } = runAt(task, policy.run);
   const earlier = tasks.find(assignedTasks(app).findLast(([, it]) => it.key === key)?.[1].task ?? 0);
   const laidOut = await checkOutFiles(workspace, before as Checkpoint, assignment.shallow, bundle).catch((error) =>
     failureOf(app.home, error),

@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
 import { Refusal } from "../../core/errors.js";
 import { BATON, type TaskEvent } from "../../core/events.js";
-import type { Run, Task } from "../../core/task.js";
+import { runAt, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { checksOf, configurationFor } from "../../engine/configuration.js";
@@ -41,7 +41,7 @@ function admit(
   { run, requests }: Placement,
   event: z.output<typeof reportedEvent>,
 ): TaskEvent[] {
-  const { isBegun, after } = task.runs[run - 1] as Run;
+  const { isBegun, after } = runAt(task, run);
   const only = (isFit: boolean): TaskEvent[] => (isFit ? [{ ...event, run } as TaskEvent] : []);
   switch (event.type) {
     case "slot.taken":

@@ -1,5 +1,5 @@
 import type { LoggedEvent } from "../../core/events.js";
-import { activeRun, type Run, type Task } from "../../core/task.js";
+import { activeRun, type Run, runAt, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { makeBundle } from "../../workspace/bundle.js";
@@ -61,7 +61,7 @@ export class Reporter {
       for (const event of log.read(copy.task, copy.reported)) if (found.push(event) === BATCH) break;
       return [tasks.get(copy.task), found];
     });
-    const tree = await this.#treeToSend(id, task, task.runs[copy.run - 1] as Run, events);
+    const tree = await this.#treeToSend(id, task, runAt(task, copy.run), events);
     if (events.length === 0 && !tree) return false;
     const reported = events.at(-1)?.seq ?? copy.reported;
     const report: Report = {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Refusal } from "../../core/errors.js";
 import { BATON } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
-import type { Run, Task } from "../../core/task.js";
+import { type Run, runAt, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
@@ -66,7 +66,7 @@ export function placeRuns(app: App, present: Presence[]): void {
         tellings: 0,
       };
       db.write(() => {
-        app.store.collection(PLACEMENTS).set(`${randomUUID()}.r${db.count("request")}`, placement);
+        app.store.collection(PLACEMENTS).set(`${randomUUID()}.${tasks.newRequestId()}`, placement);
         tasks.append(task.id, BATON, [{ type: "run.placed", run: run.number, node }]);
       });
     } catch (error) {
@@ -84,7 +84,7 @@ export function unplacedRuns(app: App): [Task, Run][] {
     .filter(({ task, run }) => !placed.has(`${task} ${run}`) && store.claims.of(task)?.purpose !== "work")
     .map(({ task: id, run }) => {
       const task = store.tasks.get(id);
-      return [task, task.runs[run - 1] as Run];
+      return [task, runAt(task, run)];
     });
 }
 

@@ -1,7 +1,7 @@
 import { commitMessageOf } from "../../core/commit-message.js";
 import type { TaskEvent } from "../../core/events.js";
 import { listFiles } from "../../core/format.js";
-import { hasUnreadInput, queue } from "../../core/lifecycle.js";
+import { hasUnreadInput, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import { leadRun, type Step, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { mergeIntoWorkspace } from "../../engine/files/merge-in.js";
@@ -21,7 +21,6 @@ import { changeOrder, dependenciesOf, hasLanded, type Order, startStep } from ".
 import { blockersOf, resultOf } from "./wake.js";
 
 const RESULT_CHARS = 3000;
-const DONE: TaskEvent = { type: "step.dropped" };
 
 function describeResult(task: Task): string {
   const files = [...new Set(task.runs.flatMap(({ changedFiles, aside }) => (aside ? [] : changedFiles)))];
@@ -87,7 +86,7 @@ export async function restack(ctx: StepContext): Promise<StepResult> {
   const other = id ? app.store.tasks.find(id) : undefined;
   const followed = other && resultOf(other);
   // It is at work again, and will wake this task when it has finished.
-  if (!other || (on !== null && !followed)) return () => [changeOrder({ restack: null }), DONE];
+  if (!other || (on !== null && !followed)) return () => [changeOrder({ restack: null }), STEP_DROPPED];
 
   await ensureFiles(journal);
   await followRename(journal);
@@ -111,7 +110,7 @@ export async function restack(ctx: StepContext): Promise<StepResult> {
   if (journal.task().conflicts.length > 0) return (it) => [settled(it), queue({ role: "repair" })];
   try {
     await checkOwnFiles((await prepareAcceptance(ctx, { unattended: true })).acceptance);
-    return (it) => [settled(it), hasUnreadInput(it) ? queue({ role: "work" }) : DONE];
+    return (it) => [settled(it), hasUnreadInput(it) ? queue({ role: "work" }) : STEP_DROPPED];
   } catch (error) {
     if (!(error instanceof Blocked)) throw error;
     return (it) => [settled(it), { type: "accept.blocked", obstacle: error.obstacle }, queue({ role: "repair" })];

@@ -22,10 +22,10 @@ export function blockersOf({ tasks }: Store, { after, on }: Pick<Order, "after" 
   return dependenciesOf({ after, on }).filter((id) => !isMet(id));
 }
 
-function askAbout({ db }: Store, task: Task, { id, title, ending }: Task): TaskEvent {
+function askAbout({ tasks }: Store, task: Task, { id, title, ending }: Task): TaskEvent {
   const summary = `Task ${id}, which it depends on, ${ending?.how === "closed" ? "was closed" : "ended with a pull request that Baton does not follow"}`;
   const details = `${title}\nTo wait for it after all, reopen task ${id}.`;
-  const request = { id: `r${db.count("request")}`, run: task.runs.length, summary, details, dependency: id };
+  const request = { id: tasks.newRequestId(), run: task.runs.length, summary, details, dependency: id };
   return { type: "request.opened", request: { kind: "dependency", ...request } };
 }
 

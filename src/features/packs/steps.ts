@@ -3,7 +3,7 @@ import type { Configuration } from "../../config/load.js";
 import { RunFailure } from "../../core/failure.js";
 import { endRun, undelivered } from "../../core/lifecycle.js";
 import type { Act } from "../../core/pack.js";
-import type { Run } from "../../core/task.js";
+import { runAt } from "../../core/task.js";
 import { prepareRun, recordRun } from "../../engine/run/start.js";
 import { takeTurn } from "../../engine/run/turn.js";
 import { APPROVED_ONCE } from "../../engine/storage.js";
@@ -26,8 +26,5 @@ export async function act(ctx: StepContext, configuration: Configuration): Promi
     ({ name, approval }) => name === act.name && approval === "approve-once",
   );
   if (isOnce) journal.keep(() => app.store.collection(APPROVED_ONCE).set(task.repo, [...new Set(approved)]));
-  return (it) => [
-    ...endRun(it, it.runs[turn.run - 1] as Run, null),
-    { type: "task.ended", ending: { how: "accepted" } },
-  ];
+  return (it) => [...endRun(it, runAt(it, turn.run), null), { type: "task.ended", ending: { how: "accepted" } }];
 }

@@ -2,6 +2,7 @@ import { parsePatch } from "diff";
 import { Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
 import { plural } from "../../core/format.js";
+import { STEP_DROPPED } from "../../core/lifecycle.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { paragraphs } from "../../text/format.js";
@@ -57,7 +58,7 @@ async function post(ctx: StepContext): Promise<StepResult> {
   return ({ reviewed }) => [
     { type: "pr-review.changed", change: { isPosting: false } },
     { type: "trace.notice", text: `The findings are posted on ${reviewed?.url}` },
-    { type: "step.dropped" },
+    STEP_DROPPED,
   ];
 }
 

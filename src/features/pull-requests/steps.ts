@@ -1,7 +1,7 @@
 import type { Configuration } from "../../config/load.js";
 import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
-import { overBudget, queue } from "../../core/lifecycle.js";
+import { overBudget, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import { leadRun, type Task } from "../../core/task.js";
 import type { StepRunner } from "../../engine/feature.js";
 import { startHubIfAwaited } from "../../engine/hub-process.js";
@@ -21,8 +21,6 @@ const LONGEST_RETRY_MS = 30 * 60_000;
 /** About an hour of trying, for a task that has no pull request yet to be polled by. */
 const MAX_FAILURES = 8;
 
-const DONE: TaskEvent = { type: "step.dropped" };
-
 /** What the forge or git refuses fails no task. It shows there, and the step is tried again later. */
 const retryingLater =
   (step: StepRunner): StepRunner =>
@@ -33,9 +31,10 @@ const retryingLater =
         const failures = (task.publishing?.failures ?? 0) + 1;
         const { retryAt: stated, ...cause } = problemOf(ctx.app, error);
         const retryAt = stated ?? Date.now() + Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), LONGEST_RETRY_MS);
-        if (openPullRequestOf(task)) return [changePublishing({ failures, problem: { ...cause, retryAt } }), DONE];
+        if (openPullRequestOf(task))
+          return [changePublishing({ failures, problem: { ...cause, retryAt } }), STEP_DROPPED];
         const warning = setWarning(`It has no pull request yet. ${cause.message}`);
-        if (!cause.isTransient || failures > MAX_FAILURES) return [warning, PUBLISHED, DONE];
+        if (!cause.isTransient || failures > MAX_FAILURES) return [warning, PUBLISHED, STEP_DROPPED];
         const again = queue({ role: "pr-push", notBefore: retryAt, awaits: "the forge" });
         return [warning, changePublishing({ failures }), again, { type: "slot.released" }];
       };
@@ -48,8 +47,12 @@ function afterBlock(task: Task, { obstacle, message }: Blocked, { settings }: Co
   const rounds = pullRequest?.rounds ?? task.runs.length - 1;
   if (rounds < settings.pullRequests.fixRounds && !overBudget(task))
     return [...blocked, changePullRequest({ rounds: rounds + 1 }), queue({ role: "work" })];
-  if (!pullRequest) return [...blocked, DONE];
-  return [...blocked, DONE, ask(task, id, "The fix could not be pushed", { about: "unchanged", details: message })];
+  if (!pullRequest) return [...blocked, STEP_DROPPED];
+  return [
+    ...blocked,
+    STEP_DROPPED,
+    ask(task, id, "The fix could not be pushed", { about: "unchanged", details: message }),
+  ];
 }
 
 function afterPush(task: Task, isNew: boolean, id: string): TaskEvent[] {
@@ -79,9 +82,9 @@ async function push(ctx: StepContext, configuration: Configuration): Promise<Ste
   try {
     const prepared = await prepareAcceptance(ctx, { pr: true, noVerify, unattended: true });
     const pushed = await publish(prepared, remotesFor(ctx, journal.task()), { draft });
-    if (!openPullRequestOf(journal.task())) return () => [describeUnknownForge(pushed), PUBLISHED, DONE];
+    if (!openPullRequestOf(journal.task())) return () => [describeUnknownForge(pushed), PUBLISHED, STEP_DROPPED];
     startHubIfAwaited(app);
-    return (task) => [PUBLISHED, DONE, ...afterPush(task, pushed.isNew, journal.newRequestId())];
+    return (task) => [PUBLISHED, STEP_DROPPED, ...afterPush(task, pushed.isNew, journal.newRequestId())];
   } catch (error) {
     if (error instanceof Blocked) return (task) => afterBlock(task, error, configuration, journal.newRequestId());
     if (error instanceof BranchConflict) return () => [PUBLISHED, queue({ role: "pr-update" })];

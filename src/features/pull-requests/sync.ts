@@ -47,7 +47,7 @@ function record({ store }: App, task: Task, { change, baseFailures, comments }: 
     details: unverified.map(({ author, text }) => `${author}: ${text}`).join("\n\n"),
   };
   const summary = "The forge would not say whether the author of a comment has write access";
-  return [...events, ask(task, `r${store.db.count("request")}`, summary, question)];
+  return [...events, ask(task, store.tasks.newRequestId(), summary, question)];
 }
 
 /** Questions that have been settled on the forge, as by a colleague's fix. */

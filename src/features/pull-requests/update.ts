@@ -2,7 +2,7 @@ import type { Configuration } from "../../config/load.js";
 import { untrusted } from "../../core/brief.js";
 import type { TaskEvent } from "../../core/events.js";
 import { plural } from "../../core/format.js";
-import { overBudget, queue } from "../../core/lifecycle.js";
+import { overBudget, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import type { Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { mergeIntoWorkspace } from "../../engine/files/merge-in.js";
@@ -114,7 +114,7 @@ export async function takeInNews(ctx: StepContext, { settings }: Configuration):
         .slice(task.runs.at(-1)?.briefed.inputs)
         .some((it) => it.type === "message" && !it.deliveredTo);
       const next: TaskEvent =
-        isRequested || (hasMessage && events.length === 0) ? queue({ role: "work" }) : { type: "step.dropped" };
+        isRequested || (hasMessage && events.length === 0) ? queue({ role: "work" }) : STEP_DROPPED;
       return [changePublishing({ problem: null, failures: 0 }), next, ...events];
     };
   if (!openPullRequestOf(journal.task())) return ending();

@@ -2,7 +2,7 @@ import type { Configuration } from "../../config/load.js";
 import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import { plural } from "../../core/format.js";
-import { hasUnreadInput, queue } from "../../core/lifecycle.js";
+import { hasUnreadInput, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import type { Snapshot, Step, Task } from "../../core/task.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { acceptWithoutCommit } from "../accept/accept.js";
@@ -14,8 +14,6 @@ import { changeAutoLand } from "./flow.js";
 import { landInTurn } from "./land.js";
 import { joinQueue, SlotNeeded } from "./turn.js";
 
-const DONE: TaskEvent = { type: "step.dropped" };
-
 /** It leaves the queue. What its agent can put right goes back to that, if the task is to land by itself. */
 function turnAway(task: Task, error: Refusal, isAuto: boolean, { settings }: Configuration): TaskEvent[] {
   const rounds = task.autoLand?.rounds ?? 0;
@@ -26,7 +24,7 @@ function turnAway(task: Task, error: Refusal, isAuto: boolean, { settings }: Con
   const text = `It did not land${tries}. ${error.message.split("\n")[0]}`;
   const settled = task.autoLand ? [changeAutoLand({ isDue: false })] : [];
   const failure = task.next?.landing?.failure;
-  const end: TaskEvent = failure ? { type: "task.failed", failure } : DONE;
+  const end: TaskEvent = failure ? { type: "task.failed", failure } : STEP_DROPPED;
   return [...blocked, ...settled, { type: "task.warned", topic: "landing", text }, end];
 }
 
@@ -40,7 +38,7 @@ export async function weigh(ctx: StepContext, configuration: Configuration): Pro
       const weighed = changeAutoLand({ isDue: false, evidence });
       if (hasUnreadInput(task)) return [weighed, queue({ role: "work" })];
       // One that is stacked is weighed again when the task below it has landed.
-      if (evidence.objections.length > 0 || task.order?.on || task.order?.restack) return [weighed, DONE];
+      if (evidence.objections.length > 0 || task.order?.on || task.order?.restack) return [weighed, STEP_DROPPED];
       return [weighed, ...joinQueue(ctx.app, task, { tree: evidence.tree, isAuto: true })];
     };
   } catch (error) {

@@ -1,9 +1,9 @@
 import type { Configuration } from "../../config/load.js";
 import { decisionIn } from "../../core/decision.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
-import { endRun, queue } from "../../core/lifecycle.js";
+import { endRun, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import { labelOf, type Participant } from "../../core/participant.js";
-import type { Run, Task } from "../../core/task.js";
+import { type Run, runAt, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
 import { checkWorkspace } from "../../engine/checks/workspace-checks.js";
@@ -62,9 +62,9 @@ function placeOf({ app, journal }: StepContext, seat: number): [Participant, { s
 
 async function endCandidate({ journal }: StepContext, number: number, failure: Failure | null): Promise<void> {
   // Without a last checkpoint, the worktree is all that holds its work.
-  const { before, after, aside, node } = journal.task().runs[number - 1] as Run;
+  const { before, after, aside, node } = runAt(journal.task(), number);
   if (after || !before || node) await removeCandidate(journal, aside as Worktree);
-  journal.update((task) => endRun(task, task.runs[number - 1] as Run, failure));
+  journal.update((task) => endRun(task, runAt(task, number), failure));
 }
 
 async function runCandidate(whole: StepContext, index: number, configuration: Configuration): Promise<void> {
@@ -102,13 +102,13 @@ export async function candidate(ctx: StepContext, configuration: Configuration):
   if (others.length > 0) return () => [queue({ role: "judge" })];
   const reason = "It alone finished and passed the checks, so no judge was called.";
   await declareWinner(ctx, [{ run: first.number, reason }]);
-  return () => [{ type: "step.dropped" }];
+  return () => [STEP_DROPPED];
 }
 
 export async function judge(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
   const { run, ranking } = await rankCandidates(ctx, passingCandidates(ctx.journal.task()), configuration);
   await declareWinner(ctx, ranking);
-  return (task) => endRun(task, task.runs[run - 1] as Run, null);
+  return (task) => endRun(task, runAt(task, run), null);
 }
 
 function noWinner(task: Task): Failure {

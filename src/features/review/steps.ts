@@ -6,7 +6,7 @@ import type { TaskEvent } from "../../core/events.js";
 import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
 import type { ToolCall } from "../../core/operation.js";
 import { labelOf, type Participant } from "../../core/participant.js";
-import { baseline, leadRun, type Run, type Snapshot, type Task, workingFolder } from "../../core/task.js";
+import { baseline, leadRun, type Run, runAt, type Snapshot, type Task, workingFolder } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { revertLeftovers } from "../../engine/checks/checks.js";
 import { failureOf } from "../../engine/errors.js";
@@ -127,9 +127,8 @@ export async function review(whole: StepContext, configuration: Configuration): 
   const files = await takeSnapshot(workspace, `run-${run}-reviewed`);
   const aside = planRunWorktree(app, workspace, run, base);
   const started = recordParticipantRun(whole, "review", task.reviewer as Participant, configuration, { aside });
-  const ending = (it: Task, failure: Run["failure"]): TaskEvent[] => endRun(it, it.runs[run - 1] as Run, failure);
-  const reply = (it: Task): TaskEvent[] =>
-    hasUnreadMessage(it, it.runs[run - 1] as Run) ? [queue({ role: "work" })] : [];
+  const ending = (it: Task, failure: Run["failure"]): TaskEvent[] => endRun(it, runAt(it, run), failure);
+  const reply = (it: Task): TaskEvent[] => (hasUnreadMessage(it, runAt(it, run)) ? [queue({ role: "work" })] : []);
   try {
     const findings = await inspect(contextForRun(whole, { number: run }), started, files, configuration);
     const blocking = findings.filter((finding) => finding.blocking);
@@ -170,7 +169,7 @@ export async function concludeReview(ctx: StepContext, turn: Omit<Turn, "agent" 
   const task = journal.task();
   const review = task.reviews.find(({ outcome }) => outcome === "sent-back");
   if (!review) return false;
-  const { checks, role, after } = task.runs[turn.run - 1] as Run;
+  const { checks, role, after } = runAt(task, turn.run);
   const earlier = leadRun({ ...task, runs: task.runs.slice(0, review.run) })?.checks ?? [];
   const gotWorse = checks.some((check) => !check.passed && earlier.some((it) => isSameCheck(it, check) && it.passed));
   const checkpoint = task.runs[review.run]?.before;

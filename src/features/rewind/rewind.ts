@@ -1,7 +1,7 @@
 import { checksFor } from "../../core/checks.js";
 import { Refusal } from "../../core/errors.js";
 import { listFiles, summarizePaths } from "../../core/format.js";
-import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
+import { requireAtRest } from "../../core/lifecycle.js";
 import type { Snapshot, Task } from "../../core/task.js";
 import type { InPlace } from "../../core/workspace.js";
 import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
@@ -27,11 +27,6 @@ function destination(task: Task, target: RewindTarget): { snapshot: Snapshot | n
   if (target === "undo") return { snapshot: task.rewoundFrom.at(-1), moment: "before the last rewind" };
   if (target === 0) return { snapshot: task.runs.find((run) => run.before)?.before, moment: "before the first run" };
   return { snapshot: task.runs[target - 1]?.after, moment: `after run ${target}` };
-}
-
-export function requireAtRest(task: Task): void {
-  refuseIfDone(task);
-  refuseIfRunning(task);
 }
 
 /** Whether HEAD is where it was at the snapshot, or has been moved since only during the task's runs. */

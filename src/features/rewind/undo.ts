@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import { Refusal } from "../../core/errors.js";
-import type { Run, Snapshot, Task } from "../../core/task.js";
+import { requireAtRest } from "../../core/lifecycle.js";
+import { type Run, runAt, type Snapshot, type Task } from "../../core/task.js";
 import { baseOf, ensureFiles, gitWorkspaceOf, takeSnapshot } from "../../engine/files/snapshots.js";
 import type { Journal } from "../../engine/worker/journal.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
@@ -9,12 +10,11 @@ import type { Contents, Edit } from "../../store/edits.js";
 import { applyChange } from "../../workspace/changes.js";
 import { resetHead } from "../../workspace/checkpoint.js";
 import { checkoutOf } from "../../workspace/git.js";
-import { requireAtRest } from "./rewind.js";
 
 export type Direction = "undo" | "redo";
 
 export function filesOf({ path, run }: Edit, task: Task): string[] {
-  return path ? [relative(task.workspace.path, path)] : (task.runs[run - 1] as Run).changedFiles;
+  return path ? [relative(task.workspace.path, path)] : runAt(task, run).changedFiles;
 }
 
 function swapFile(path: string, { before, after }: Contents, direction: Direction): boolean {
@@ -54,7 +54,7 @@ export function stepThroughEdits(command: CommandContext, id: number, direction:
     const files = filesOf(edit, task);
     const isDone = edit.path
       ? swapFile(edit.path, edits.contents(edit), direction)
-      : await swapRun(journal, task.runs[edit.run - 1] as Run, direction);
+      : await swapRun(journal, runAt(task, edit.run), direction);
     if (!isDone)
       throw new Refusal(`To ${direction} would overwrite a later edit of ${files.join(", ")}. Nothing was changed.`);
     journal.keep(() => edits.toggle(edit));

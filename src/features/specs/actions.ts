@@ -144,7 +144,7 @@ export const editSpec = defineAction({
       }
       const text = input.text.replace(/\r\n?/g, "\n");
       if (text.trim() === latest?.text.trim()) throw new Refusal("The text is unchanged, so there is no new revision.");
-      const id = `r${context.app.store.db.count("request")}`;
+      const id = context.app.store.tasks.newRequestId();
       return [...task.requests.map(withdraw), ...reviseSpec(task, { text, author: context.actor.name }, id)];
     }),
 });

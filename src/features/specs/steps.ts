@@ -1,7 +1,7 @@
 import type { Configuration } from "../../config/load.js";
 import { RunFailure } from "../../core/failure.js";
 import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
-import type { Run } from "../../core/task.js";
+import { runAt } from "../../core/task.js";
 import type { StepRunner } from "../../engine/feature.js";
 import { type AgentReply, runLocallyOrOnNode } from "../../engine/run/remote.js";
 import { decisionAfter } from "../../engine/run/requests.js";
@@ -19,12 +19,12 @@ export function planFirst({ journal }: StepContext, { settings }: Configuration)
 export function concludePlan(ctx: StepContext, { run: number, answer: text }: AgentReply): StepResult {
   const decision = decisionAfter(ctx, number, text);
   if (decision) return decision;
-  const { agent } = ctx.journal.task().runs[number - 1] as Run;
+  const { agent } = runAt(ctx.journal.task(), number);
   if (!text.trim()) throw new RunFailure({ kind: "crashed", message: `${agent} wrote no spec.` });
 
   const id = ctx.journal.newRequestId();
   return (task) => {
-    const run = task.runs[number - 1] as Run;
+    const run = runAt(task, number);
     const next = hasUnreadMessage(task, run)
       ? [queue({ role: "plan" })]
       : reviseSpec(task, { text, author: run.agent }, id);

@@ -1,6 +1,6 @@
 import type { Configuration } from "../../config/load.js";
 import { BATON, type TaskEvent } from "../../core/events.js";
-import { continuation, queue } from "../../core/lifecycle.js";
+import { continuation, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import { labelOf } from "../../core/participant.js";
 import { type Task, workingFolder } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
@@ -22,8 +22,6 @@ import { approvedRevision } from "../specs/flow.js";
 import type { NewTask } from "../tasks/create.js";
 import { openSubtasks } from "./flow.js";
 import { subtasksIn } from "./subtasks.js";
-
-const DONE: TaskEvent = { type: "step.dropped" };
 
 /** A subtask has its parent's options, but no budget of its own. */
 function inheritedOptions(parent: Task): Omit<NewTask, "text"> {
@@ -54,7 +52,7 @@ async function startSubtasks(ctx: StepContext): Promise<StepResult> {
   });
   app.store.db.write(() => {
     create();
-    journal.append(DONE);
+    journal.append(STEP_DROPPED);
   });
   return () => [];
 }
@@ -73,7 +71,7 @@ function resumeSubtasks({ app: { store }, journal }: StepContext): StepResult {
         return task.failure && task.requests.length === 0 ? [...notes, queue(continuation(task))] : notes;
       });
   });
-  return (task) => (openSubtasks(task).length > 0 ? [DONE] : []);
+  return (task) => (openSubtasks(task).length > 0 ? [STEP_DROPPED] : []);
 }
 
 /** The spec's own checks are for the whole, so they run on the branch once every part is there. */

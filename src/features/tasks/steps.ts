@@ -2,7 +2,7 @@ import type { Configuration } from "../../config/load.js";
 import type { TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
 import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
-import type { Role, Run, Task } from "../../core/task.js";
+import { type Role, type Run, runAt, type Task } from "../../core/task.js";
 import { conflictFailure, failureOfChecks } from "../../engine/checks/failures.js";
 import { checkChange } from "../../engine/checks/workspace-checks.js";
 import { checksOf } from "../../engine/configuration.js";
@@ -38,7 +38,7 @@ async function concludeChange(
   const conflict = checkpoint && choices.mode !== "observe" && (await conflictFailure(ctx.journal.task(), checkpoint));
   if (conflict) {
     ctx.journal.append({ type: "fact.recorded", text: conflict.message });
-    return (task) => afterFailure(task, task.runs[run - 1] as Run, conflict, configuration.settings.repairRounds);
+    return (task) => afterFailure(task, runAt(task, run), conflict, configuration.settings.repairRounds);
   }
   // A node has run the checks itself.
   if (turn) await checkChange(ctx, turn);
@@ -46,9 +46,9 @@ async function concludeChange(
   const checks = checksOf(ctx.journal.task(), configuration);
   if (await concludeReview(ctx, turn ?? { run, configuration, checks, sandbox: await openSandbox(ctx, settings) })) {
     const failure: Failure = { kind: "checks", message: "It made the checks worse, so its change was taken back." };
-    return (task) => endRun(task, task.runs[run - 1] as Run, failure);
+    return (task) => endRun(task, runAt(task, run), failure);
   }
-  return (task) => afterChecks(task, task.runs[run - 1] as Run, settings.repairRounds);
+  return (task) => afterChecks(task, runAt(task, run), settings.repairRounds);
 }
 
 function afterChecks(task: Task, run: Run, repairRounds: number): TaskEvent[] {

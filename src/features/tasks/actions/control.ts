@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { findAgent, knownAgents } from "../../../agents/registry.js";
 import type { Environment } from "../../../core/agent.js";
 import { Refusal } from "../../../core/errors.js";
-import { continuation, queue, refuseIfDone, refuseIfRunning, STOPPED, withdraw } from "../../../core/lifecycle.js";
+import { continuation, queue, requireAtRest, STOPPED, withdraw } from "../../../core/lifecycle.js";
 import { MODE_SUMMARIES } from "../../../core/mode.js";
 import { activeRun, isBusyExternally, leadRun, type RunOptions, stateOf, type Task } from "../../../core/task.js";
 import { type ActionContext, ANYONE, defineAction, PEOPLE } from "../../../engine/actions/action.js";
@@ -217,8 +217,7 @@ export const rerun = defineAction({
     if (checks?.length) refuseIfChecksAreShared(before);
     const isQuestion = message !== undefined && isDebate(context, id);
     if (isQuestion && !refreshEnv) return askFollowUp(context, id, { question: message });
-    refuseIfDone(before);
-    refuseIfRunning(before);
+    requireAtRest(before);
     const newAgent = namesAnotherAgent(context, before, input);
     const env = environmentForRerun(context, before, { refresh: refreshEnv, newAgent });
     if (isQuestion) {
