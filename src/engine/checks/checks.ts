@@ -9,7 +9,7 @@ import type { Check, CheckResult, Workspace } from "../../core/workspace.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { currentTree } from "../../workspace/files.js";
-import { git } from "../../workspace/git.js";
+import { treeOf } from "../../workspace/merge.js";
 import type { CheckOut } from "../../workspace/scratch-checkout.js";
 import { withReadyCheckout } from "../files/scratch-checkout.js";
 import { unattended } from "../files/setup.js";
@@ -86,7 +86,7 @@ async function compareWithBase(
   const task = ctx.journal.task();
   const base = target.base ?? baseline(task);
   if (task.workspace.kind === "folder" || !base || failed.timedOut) return failed;
-  const tree = await git(task.workspace.repository, ["rev-parse", `${base}^{tree}`]);
+  const tree = await treeOf(task.workspace.repository, base);
   if (tree === target.tree) return { ...failed, failsOnBase: true };
   const { missingProgram, ...ordinary } = failed;
   const known = ctx.journal.task().baseChecks?.find((it) => it.tree === tree && isSameCheck(it, failed));

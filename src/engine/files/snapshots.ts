@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { TaskRefusal } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
 import { RunFailure } from "../../core/failure.js";
 import { baseline, type Snapshot, type Task } from "../../core/task.js";
 import type { Check, GitWorkspace, Worktree } from "../../core/workspace.js";
@@ -9,7 +10,8 @@ import { checkEdits } from "../../workspace/check-edits.js";
 import { checkpointParents, restoreCheckpoint, takeCheckpoint } from "../../workspace/checkpoint.js";
 import { clearSettledNotes } from "../../workspace/conflicts.js";
 import { currentTree, type Files, readFiles } from "../../workspace/files.js";
-import { MissingFolder, tryGit } from "../../workspace/git.js";
+import { MissingFolder } from "../../workspace/git.js";
+import { commonAncestor } from "../../workspace/merge.js";
 import { mergeBase } from "../../workspace/target.js";
 import { describeUnfinished, restorableTree } from "../../workspace/unfinished.js";
 import { ensureWorktree, isOrphaned, refuseIfMoved, worktreeExists } from "../../workspace/worktree.js";
@@ -39,8 +41,8 @@ export async function takeSnapshot(
 
 /** The commit that a checkpoint's change is measured from. Those of the first release record none, or an outdated one. */
 export async function baseOf(worktree: Worktree, { commit, base }: Snapshot): Promise<string> {
-  const { stdout } = await tryGit(worktree.repository, ["merge-base", `${commit}^`, worktree.base]);
-  return mergeBase({ ...worktree, base: base ?? (stdout.trim() || worktree.base) }, `${commit}^`);
+  const common = await commonAncestor(worktree.repository, `${commit}^`, worktree.base);
+  return mergeBase({ ...worktree, base: base ?? common ?? worktree.base }, `${commit}^`);
 }
 
 /** Returns the checkpoint of the files as they then are. */
@@ -55,6 +57,17 @@ async function asRestored(worktree: Worktree, snapshot: Snapshot): Promise<Snaps
   return snapshot.unfinished
     ? takeSnapshot({ ...worktree, base: snapshot.base ?? worktree.base }, "restored")
     : snapshot;
+}
+
+export const snapshotBeforeRewind = (task: Task): Promise<Snapshot> =>
+  takeSnapshot(gitWorkspaceOf(task), `before-rewind-${task.rewoundFrom.length + 1}`);
+
+/** Gives the task the files of a checkpoint, and keeps those that were there under a ref. The caller records the event. */
+export async function rewindFiles(task: Task, checkpoint: Snapshot, checks?: Check[]): Promise<TaskEvent> {
+  const undo = await snapshotBeforeRewind(task);
+  await restoreCheckpoint(gitWorkspaceOf(task), undo, checkpoint);
+  const checkEdits = await checkEditsIn(task, checkpoint, checks);
+  return { type: "workspace.rewound", checkpoint, undo, checkEdits, failure: null };
 }
 
 export const hasFiles = ({ workspace }: Pick<Task, "workspace">): boolean =>

@@ -110,18 +110,18 @@ export async function checkOwnFiles(acceptance: Acceptance): Promise<void> {
 }
 
 /** Takes the files through the git hooks and the checks, commits them, and has `publish` put that commit somewhere. */
-export async function withCommit(
+export async function withCommit<T>(
   acceptance: Acceptance,
   worktree: Worktree,
   { tree: planned, parent, merges, branch, targetMoved, ahead }: Planned,
-  publish: (made: MadeCommit, hooks: HookContext) => Promise<void>,
-): Promise<void> {
+  publish: (made: MadeCommit, hooks: HookContext) => Promise<T>,
+): Promise<T> {
   const { ctx, settings, sandbox, files, candidate, noVerify } = acceptance;
   const { journal } = ctx;
   const { repository } = worktree;
   const ownFiles = candidate ? undefined : files?.tree;
 
-  await withReadyCheckout(ctx, settings, { purpose: "merged", ownFiles }, async (checkOut) => {
+  return withReadyCheckout(ctx, settings, { purpose: "merged", ownFiles }, async (checkOut) => {
     const hooks: HookContext = {
       repository,
       checkOut,
@@ -153,9 +153,10 @@ export async function withCommit(
       const first = (await ahead?.waitForTurn()) ?? parent;
       const commit = await commitAsUser(repository, tree, merges ? [first, merges] : [first], message);
       ctx.signal.throwIfAborted();
-      await publish({ commit, parent: first, tree, message, checks }, hooks);
+      const published = await publish({ commit, parent: first, tree, message, checks }, hooks);
       const failure = await runPostCommit(hooks, { branch, commit }, first);
       if (failure) journal.append({ type: "trace.notice", text: `The post-commit hook failed:\n${failure.output}` });
+      return published;
     } catch (error) {
       if (!(error instanceof HookRefusal)) throw error;
       throw new Blocked({ hook: error.failure, targetMoved: targetMoved && error.failure.hook === "pre-commit" });

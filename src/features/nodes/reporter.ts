@@ -4,7 +4,7 @@ import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
 import { makeBundle } from "../../workspace/bundle.js";
 import { currentTree } from "../../workspace/files.js";
-import { BATON_IDENTITY, git } from "../../workspace/git.js";
+import { commitAsBaton, git } from "../../workspace/git.js";
 import { unfinishedTasks } from "./assignments.js";
 import type { NodeConnection } from "./connection.js";
 import { fromNode, type Report } from "./protocol.js";
@@ -17,7 +17,7 @@ const CHECKPOINT_MS = 5000;
 /** A bundle with just what the tree adds to the task's base, which home has. */
 async function bundleOf({ repository, base, key }: Worktree, tree: string): Promise<Buffer | undefined> {
   const ref = `refs/baton/${key}/reported`;
-  const commit = await git(repository, ["commit-tree", tree, "-p", base, "-m", "Files"], { env: BATON_IDENTITY });
+  const commit = await commitAsBaton(repository, tree, [base], "Files");
   await git(repository, ["update-ref", ref, commit]);
   return makeBundle(repository, [ref], [base]);
 }

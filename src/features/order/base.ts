@@ -2,7 +2,7 @@ import { Refusal } from "../../core/errors.js";
 import type { Snapshot, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
-import { BATON_IDENTITY, git, isAncestor } from "../../workspace/git.js";
+import { commitAsBaton, git, isAncestor } from "../../workspace/git.js";
 import { targetOf } from "../../workspace/target.js";
 import { fetchBase } from "../pull-requests/branch.js";
 import { remotesFor } from "../pull-requests/connection.js";
@@ -13,8 +13,7 @@ export async function commitOfResult(task: Task, { repository, key }: Worktree):
   const { tree } = task.checkpoint as Snapshot;
   const { base } = task.workspace as Worktree;
   const pushed = openPullRequestOf(task)?.synced;
-  const args = ["commit-tree", tree, "-p", base, "-m", task.title];
-  const commit = pushed?.tree === tree ? pushed.commit : await git(repository, args, { env: BATON_IDENTITY });
+  const commit = pushed?.tree === tree ? pushed.commit : await commitAsBaton(repository, tree, [base], task.title);
   await git(repository, ["update-ref", `refs/baton/${key}/stacked-on`, commit]);
   return commit;
 }

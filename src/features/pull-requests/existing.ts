@@ -7,7 +7,7 @@ import type { ActionContext } from "../../engine/actions/action.js";
 import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import type { ForgeProject, RemotePullRequest } from "../../forges/forge.js";
 import { isSameProject, pullRequestAt } from "../../forges/sites.js";
-import { BATON_IDENTITY, git } from "../../workspace/git.js";
+import { commitAsBaton, git } from "../../workspace/git.js";
 import { commonAncestor, treeOf } from "../../workspace/merge.js";
 import { listRemotes } from "../../workspace/remote.js";
 import { findRepository } from "../../workspace/repository.js";
@@ -114,10 +114,7 @@ export async function createTaskFrom(context: ActionContext, existing: Existing,
       "A task from a pull request works on that one's branch, so leave out --in-place, --base and --node.",
     );
   const { commit: head, tree } = pullRequest.synced;
-  const parents = [...new Set([base, head])].flatMap((it) => ["-p", it]);
-  const commit = await git(repository, ["commit-tree", tree, ...parents, "-m", "Baton checkpoint: start"], {
-    env: BATON_IDENTITY,
-  });
+  const commit = await commitAsBaton(repository, tree, [...new Set([base, head])], "Baton checkpoint: start");
   const refOf = ({ workspace }: Task): string => `refs/baton/${(workspace as Worktree).key}/start`;
   const text = `${remote.author} has no write access, so the pull request's files are not trusted, and its setup and checks run in the sandbox.`;
   const created = await createTask(context, {

@@ -97,8 +97,7 @@ export async function pushNewBranch(
   const present = await requireOwnBranch(remotes, worktree, source);
   const restsOnUnpushed = !(await isAncestor(repository, base, baseTip));
 
-  let pushed: Pushed | undefined;
-  await withCommit(
+  return withCommit(
     acceptance,
     worktree,
     { tree, parent, branch: source.branch, targetMoved: false },
@@ -113,7 +112,7 @@ export async function pushNewBranch(
       const text = `Your unpushed commits on ${worktree.target} were not published. The pull request has only the task's change.`;
       journal.append(setWarning(restsOnUnpushed ? text : null));
       const branch = { destination, source, said, draft, template: await readTemplate(repository, baseTip) };
-      pushed = { commit, url: await openFromBranch(acceptance, remotes, made, branch), isNew: true };
+      return { commit, url: await openFromBranch(acceptance, remotes, made, branch), isNew: true };
     },
   ).catch(async (error) => {
     if (!(error instanceof Blocked) || !restsOnUnpushed || !(await failsOnlyThere(acceptance, error))) throw error;
@@ -121,7 +120,6 @@ export async function pushNewBranch(
       `${error.message}\nThey pass on the task's own files, which build ${pushFirst(destination.base)}`,
     );
   });
-  return pushed as Pushed;
 }
 
 /** Whether the checks that stopped it pass in the workspace, so that an agent would find nothing to repair. */

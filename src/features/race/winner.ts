@@ -1,8 +1,7 @@
 import { Refusal } from "../../core/errors.js";
 import type { Run, Snapshot, Task } from "../../core/task.js";
-import { checkEditsIn, ensureFiles, gitWorkspaceOf, takeSnapshot } from "../../engine/files/snapshots.js";
+import { ensureFiles, rewindFiles } from "../../engine/files/snapshots.js";
 import type { Journal } from "../../engine/worker/journal.js";
-import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 
 export function candidateOf(task: Task, number: number): Run & { after: Snapshot } {
   const run = task.runs[number - 1];
@@ -16,12 +15,9 @@ export async function adoptCandidate(journal: Journal, number: number): Promise<
   const { after, seat = 0 } = candidateOf(task, number);
   if (!task.race || task.race.winner === number) return;
   await ensureFiles(journal);
-  const workspace = gitWorkspaceOf(task);
-  const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
-  await restoreCheckpoint(workspace, undo, after);
-  const checkEdits = await checkEditsIn(task, after);
+  const rewound = await rewindFiles(task, after);
   journal.append(
-    { type: "workspace.rewound", checkpoint: after, undo, checkEdits, failure: null },
+    rewound,
     { type: "race.changed", race: { ...task.race, winner: number } },
     { type: "task.configured", choices: task.race.seats[seat] },
   );

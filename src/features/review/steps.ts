@@ -11,7 +11,7 @@ import type { Worktree } from "../../core/workspace.js";
 import { revertLeftovers } from "../../engine/checks/checks.js";
 import { failureOf } from "../../engine/errors.js";
 import { contextForRun, planRunWorktree, removeRunWorktree } from "../../engine/files/run-worktree.js";
-import { checkEditsIn, ensureFiles, gitWorkspaceOf, takeSnapshot } from "../../engine/files/snapshots.js";
+import { ensureFiles, gitWorkspaceOf, rewindFiles, takeSnapshot } from "../../engine/files/snapshots.js";
 import { openGate } from "../../engine/gate/gate.js";
 import { openHooks } from "../../engine/run/hooks.js";
 import { askForJson, prepareRun, type RecordedRun, recordParticipantRun } from "../../engine/run/start.js";
@@ -174,16 +174,9 @@ export async function concludeReview(ctx: StepContext, turn: Omit<Turn, "agent" 
   const gotWorse = checks.some((check) => !check.passed && earlier.some((it) => isSameCheck(it, check) && it.passed));
   const checkpoint = task.runs[review.run]?.before;
   if (gotWorse && role === "repair" && after && checkpoint) {
-    const workspace = gitWorkspaceOf(task);
-    const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
-    await restoreCheckpoint(workspace, undo, checkpoint);
-    const checkEdits = await checkEditsIn(task, checkpoint, turn.checks);
+    const rewound = await rewindFiles(task, checkpoint, turn.checks);
     const text = "The answer to the review made the checks worse, so Baton put the files back as they were before it.";
-    journal.append(
-      { type: "workspace.rewound", checkpoint, undo, checkEdits, failure: null },
-      { type: "fact.recorded", text },
-      ...recorded({ ...review, outcome: "broke" }),
-    );
+    journal.append(rewound, { type: "fact.recorded", text }, ...recorded({ ...review, outcome: "broke" }));
     return true;
   }
   let isFixed = true;

@@ -11,7 +11,7 @@ import {
   ensureFiles,
   gitWorkspaceOf,
   restoreSnapshot,
-  takeSnapshot,
+  snapshotBeforeRewind,
 } from "../../engine/files/snapshots.js";
 import { followCommitMessage } from "../../engine/run/commit-message.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
@@ -75,7 +75,7 @@ export function rewindTask(
     refuseRewindPastMerge(task, target);
     await ensureFiles(journal);
     if (workspace.kind === "in-place") await requireKnownCommit(task, workspace, wanted);
-    const undo = await takeSnapshot(workspace, `before-rewind-${task.rewoundFrom.length + 1}`);
+    const undo = await snapshotBeforeRewind(task);
     const snapshot = await withRevertedParts(task, await restoreSnapshot(workspace, undo, wanted));
     const checkEdits = await checkEditsIn(task, snapshot);
     const failure = (await conflictFailure(task, snapshot)) ?? failureOfChecks(task, checksFor(task, snapshot.tree));
