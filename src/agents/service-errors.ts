@@ -3,10 +3,6 @@ import type { Failure, FailureKind } from "../core/failure.js";
 /** How long an agent retries its model service by itself, unless its job says otherwise. Then Baton takes over the wait. */
 export const RETRY_BUDGET_MS = 12_000;
 
-/** With no status, the service was not reached at all. */
-export const isTransientStatus = (status: number | null | undefined): boolean =>
-  !status || [408, 409, 429].includes(status) || status >= 500;
-
 const NO_ALLOWANCE = /quota|usage.limit|credit balance|insufficient.balance|per.?day/i;
 
 export function kindOfStatus(status: number | null | undefined): FailureKind {

@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { isCredentialPath } from "../core/credentials.js";
 import { UsageError } from "../core/errors.js";
-import { isInside } from "../system/paths.js";
+import { isInside, realPathIfPresent } from "../system/paths.js";
 import { readTextFile } from "./text-file.js";
 
 /** What `init` writes. A document that still reads like this says nothing, so it is left out of briefs. */
@@ -21,7 +21,7 @@ export interface ProjectDocument {
 /** A document goes to a model service unasked, so a link in a cloned repository must not lead to a secret. */
 export function readDocument(root: string, name: string): string | undefined {
   const path = join(root, name);
-  const real = existsSync(path) ? realpathSync(path) : path;
+  const real = realPathIfPresent(path);
   if (!isInside(real, root) || isCredentialPath(real)) {
     throw new UsageError(
       `${path} is a link to ${real}, which Baton will not send to an agent. Replace it with a file.`,

@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { messageOf } from "../core/errors.js";
-import { isInside, statOf } from "../system/paths.js";
+import { isInside, realPathIfPresent, statOf } from "../system/paths.js";
 import { filesNamed, foldersDownTo, type ProjectDocument, readDocument } from "./documents.js";
 import { frontMatterOf } from "./front-matter.js";
 
@@ -120,8 +120,7 @@ export class ProjectInstructions {
     const { root, unreadable = [], warn } = this.sources;
     try {
       const path = join(root, name);
-      if (unreadable.some((it) => isInside(existsSync(path) ? realpathSync(path) : path, it)))
-        throw new Error(`${name} may not be read.`);
+      if (unreadable.some((it) => isInside(realPathIfPresent(path), it))) throw new Error(`${name} may not be read.`);
       return readDocument(root, name);
     } catch (error) {
       warn(`${messageOf(error)} It is left out of the instructions.`);

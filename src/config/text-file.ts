@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { messageOf, UsageError } from "../core/errors.js";
+import { realPathIfPresent } from "../system/paths.js";
 
 /** For a file that a program wrote. A string in Node holds little more. */
 export const DATA_MEGABYTES = 500;
@@ -22,7 +23,7 @@ export function readTextFile(path: string, maxMegabytes = 1): string | undefined
 
 /** In one step, and for its owner alone. A link, as into a folder of dotfiles, stays a link. */
 export function replaceTextFile(path: string, text: string): void {
-  const file = existsSync(path) ? realpathSync(path) : path;
+  const file = realPathIfPresent(path);
   writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
   renameSync(`${file}.new`, file);
 }

@@ -29,3 +29,7 @@ export class RunFailure extends Error {
     super(failure.message);
   }
 }
+
+/** With no status, the service was not reached at all. 408 and 409 are timeouts, of the request and of a lock. */
+export const isTransientStatus = (status: number | null | undefined): boolean =>
+  !status || [408, 409, 429].includes(status) || status >= 500;

@@ -1,5 +1,5 @@
 import { messageOf } from "../core/errors.js";
-import type { Failure } from "../core/failure.js";
+import { type Failure, isTransientStatus } from "../core/failure.js";
 import type { Model } from "./providers.js";
 
 export interface ModelFault extends Failure {
@@ -81,8 +81,7 @@ export function faultOf(thrown: unknown, { name, id, provider }: Model): ModelFa
       message: `${provider.id} has no model "${id}" (${detail}). ${advice}`,
     };
   }
-  // 408 and 409 are timeouts, of the request and of a lock.
-  if (status && status >= 400 && status < 500 && status !== 408 && status !== 409) {
+  if (status && status >= 400 && !isTransientStatus(status)) {
     const message = `${name} refused the request: ${detail}. Trying again will not help: change the request, --effort or --model.`;
     return { kind: "unavailable", remedy: "none", message };
   }

@@ -43,6 +43,13 @@ export function homePaths(env: NodeJS.ProcessEnv, platform = process.platform): 
   };
 }
 
+export const taskFolder = (home: HomePaths, task: number): string => join(home.tasks, String(task));
+
+/** Replaces a leading `~`. With no home folder, the path stays as it is. */
+export const expandHome = (path: string, home = "~"): string => path.replace(/^~(?=\/|$)/, () => home);
+
+export const realPathIfPresent = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+
 export function isInside(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isTransientStatus } from "../../src/agents/service-errors.js";
+import { isTransientStatus } from "../../src/core/failure.js";
 import { faultOf, retryAfterMs } from "../../src/models/errors.js";
 import { estimateCost } from "../../src/models/prices.js";
 import { findModel, knownProviders } from "../../src/models/providers.js";

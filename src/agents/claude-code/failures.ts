@@ -1,6 +1,6 @@
 import type { Outcome } from "../../core/agent.js";
-import type { Failure, FailureKind } from "../../core/failure.js";
-import { isTransientStatus, kindOfStatus, RETRY_BUDGET_MS, serviceFailure } from "../service-errors.js";
+import { type Failure, type FailureKind, isTransientStatus } from "../../core/failure.js";
+import { kindOfStatus, RETRY_BUDGET_MS, serviceFailure } from "../service-errors.js";
 import type { Result, Retry } from "./protocol.js";
 
 export const NO_CONVERSATION = "No conversation found";

@@ -1,5 +1,5 @@
-import type { Failure, FailureKind } from "../../core/failure.js";
-import { isTransientStatus, kindOfStatus, serviceFailure, soundsTransient } from "../service-errors.js";
+import { type Failure, type FailureKind, isTransientStatus } from "../../core/failure.js";
+import { kindOfStatus, serviceFailure, soundsTransient } from "../service-errors.js";
 import type { TurnError } from "./protocol.js";
 
 const PASSING = /^(serverOverloaded|internalServerError)$/;

@@ -3,6 +3,7 @@ import { copyFile, link, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { listFiles, summarizePaths } from "../../core/format.js";
 import type { Worktree } from "../../core/workspace.js";
+import { taskFolder } from "../../system/paths.js";
 import type { StepContext } from "../worker/step-context.js";
 
 /** Only tools write in these, and they can be large. */
@@ -22,7 +23,7 @@ export async function keepCopies(
     (path) => !TOOL_FOLDER.test(path) && lstatSync(join(worktree.path, path), { throwIfNoEntry: false })?.isFile(),
   );
   if (files.length === 0) return;
-  const folder = join(app.home.tasks, String(journal.task().id), "kept", `${worktree.key}-${Date.now()}`);
+  const folder = join(taskFolder(app.home, journal.task().id), "kept", `${worktree.key}-${Date.now()}`);
   for (const path of files) {
     const [from, to] = [join(worktree.path, path), join(folder, path)];
     await mkdir(dirname(to), { recursive: true });

@@ -7,6 +7,7 @@ import { type ProjectDocument, readInstructions, readProjectDocuments } from "..
 import type { BriefSources } from "../../core/brief.js";
 import { type Brief, composeBrief } from "../../core/brief.js";
 import { baseline, type Run, runAt, type Task, workingFolder } from "../../core/task.js";
+import { taskFolder } from "../../system/paths.js";
 import { changedFiles } from "../../workspace/changes.js";
 import type { App } from "../app.js";
 import { FACTS, POLICY_SNAPSHOTS } from "../storage.js";
@@ -46,7 +47,7 @@ export async function briefRun(
   const run = runAt(task, number);
   const documents = [...documentsFor(app, task), ...folderInstructions(task, run)];
   const context = createHash("sha256").update(JSON.stringify(documents)).digest("hex").slice(0, 16);
-  const historyFile = join(app.home.tasks, String(task.id), "history.md");
+  const historyFile = join(taskFolder(app.home, task.id), "history.md");
   const brief = composeBrief({ ...given, task, run, documents, context, changedFiles: files, historyFile });
   if (brief.overflow) {
     mkdirSync(dirname(historyFile), { recursive: true, mode: 0o700 });

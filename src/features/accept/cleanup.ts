@@ -10,6 +10,7 @@ import { takeSnapshot } from "../../engine/files/snapshots.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { stopTask } from "../../engine/worker/stop.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
+import { taskFolder } from "../../system/paths.js";
 import { dropCheckpoints } from "../../workspace/checkpoint.js";
 import { describeKept, removeWorktree } from "../../workspace/removal.js";
 import { deleteScratchCheckouts } from "../../workspace/scratch-checkout.js";
@@ -28,7 +29,7 @@ export async function cleanUpWorkspace({ app, journal }: StepContext): Promise<v
   const { id, workspace, worktreeRemoved, warnings } = journal.task();
   await stopPreview(app, id);
   // The first release kept the temporary folder among the task's files.
-  for (const folder of [join(app.home.sandboxes, String(id)), join(app.home.tasks, String(id), "tmp")])
+  for (const folder of [join(app.home.sandboxes, String(id)), join(taskFolder(app.home, id), "tmp")])
     await rm(folder, { recursive: true, force: true }).catch((error) => logError(app.home, error));
   if (workspace.kind !== "folder") deleteScratchCheckouts(workspace, app.home.worktrees);
   if (workspace.kind !== "worktree" || (worktreeRemoved && !warnings["left-behind"])) return;
@@ -84,7 +85,7 @@ export async function collectGarbage(command: CommandContext, { force = false } 
         await dropCheckpoints(workspace, refsToKeep(task));
         for (const { aside } of task.runs) if (aside) await dropCheckpoints(aside, []);
       }
-      rmSync(join(home.tasks, String(id), "history.md"), { force: true });
+      rmSync(join(taskFolder(home, id), "history.md"), { force: true });
       ctx.journal.append({ type: "workspace.collected" });
       collection.collected.push(id);
     });

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import * as z from "zod/mini";
 import { EFFORTS } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
@@ -14,6 +13,7 @@ import { configurationFor } from "../../engine/configuration.js";
 import { environmentForNewAgent, saveEnvironment } from "../../engine/environment/task-environment.js";
 import { inspectAttachment, storeAttachments } from "../../engine/run/attachments.js";
 import { confirmAgent, namesProvider, resolveModelFor } from "../../engine/run/routing.js";
+import { taskFolder } from "../../system/paths.js";
 import { closeTask } from "../accept/cleanup.js";
 import { createTask } from "../tasks/create.js";
 
@@ -119,7 +119,7 @@ export const addFiles = defineAction({
   access: PEOPLE,
   run({ task: id, attachments }, context) {
     const sources = attachments.map((path) => inspectAttachment(actualFolder(context), path));
-    const folder = join(context.app.home.tasks, String(id));
+    const folder = taskFolder(context.app.home, id);
     const view = updateOpenTask(context, id, (task) => [
       { type: "task.attached", attachments: storeAttachments(sources, folder, task.attachments.length) },
     ]);

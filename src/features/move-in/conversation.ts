@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { TaskEvent } from "../../core/events.js";
 import type { Input } from "../../core/task.js";
 import type { App } from "../../engine/app.js";
+import { taskFolder } from "../../system/paths.js";
 import type { OldMessage } from "./old-task.js";
 
 /** This much is stored with the task, which every list reads. The rest is in a file that the agent can open. */
@@ -38,7 +39,7 @@ function latestWords(conversation: OldMessage[]): string {
 /** Saves the whole conversation among the task's files, and returns what its next agent is told of it. */
 export function saveConversation({ home, secrets }: App, task: number, original: OldMessage[]): Input {
   const conversation = secrets.redact(original);
-  const folder = join(home.tasks, String(task));
+  const folder = taskFolder(home, task);
   const file = join(folder, "imported-conversation.md");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeFileSync(file, `${conversation.map(quote).join("\n\n")}\n`);

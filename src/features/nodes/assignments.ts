@@ -9,7 +9,7 @@ import { failureOf } from "../../engine/errors.js";
 import { takeSnapshot } from "../../engine/files/snapshots.js";
 import { POLICY_SNAPSHOTS } from "../../engine/storage.js";
 import { stopTask } from "../../engine/worker/stop.js";
-import { realFolder } from "../../system/paths.js";
+import { realFolder, taskFolder } from "../../system/paths.js";
 import { planWorktree } from "../../workspace/branches.js";
 import { markShallow, unpackBundle } from "../../workspace/bundle.js";
 import { dropCheckpoints, restoreCheckpoint } from "../../workspace/checkpoint.js";
@@ -91,7 +91,7 @@ export async function takeAssignment(
   db.write(() => {
     const { title, request, folder, checks, chat, issue, choices } = task;
     const save = (copy: number, name: string, content = ""): string => {
-      const path = join(app.home.tasks, String(copy), basename(name));
+      const path = join(taskFolder(app.home, copy), basename(name));
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, content, { encoding: "base64", mode: 0o700 });
       return path;

@@ -9,6 +9,7 @@ import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import { commandEffects } from "../../policy/commands.js";
 import type { PolicyContext } from "../../policy/context.js";
 import { decide, type Judgement } from "../../policy/decide.js";
+import { expandHome } from "../../system/paths.js";
 import { shellLine } from "../../system/shell.js";
 
 export type Subject = Pick<Rule, "kind" | "pattern">;
@@ -33,10 +34,8 @@ function operationFor({ kind, pattern }: Subject, cwd: string, home: string): Op
     case "host":
       return { type: "command", command: `${HOST_MARK} ${pattern}\ntrue`, cwd };
     case "read":
-    case "write": {
-      const path = pattern.replace(/^~(?=\/|$)/, () => home);
-      return { type: kind, path: resolve(cwd, path) };
-    }
+    case "write":
+      return { type: kind, path: resolve(cwd, expandHome(pattern, home)) };
     case "fetch":
       return { type: "fetch", url: pattern };
     case "tool":

@@ -12,7 +12,7 @@ import { boolean, number, numberOrNull, string, stringOrNull, strings } from "..
 import { configurationFor } from "../../engine/configuration.js";
 import { outsideWorktrees } from "../../engine/files/task-location.js";
 import { eraseRepository } from "../../store/purge.js";
-import { isInside, statOf } from "../../system/paths.js";
+import { expandHome, isInside, statOf } from "../../system/paths.js";
 import { columns, indent, paragraphs, plain } from "../../text/format.js";
 import { dropCheckpoints } from "../../workspace/checkpoint.js";
 import { BATON_IDENTITY, configValue, git } from "../../workspace/git.js";
@@ -80,7 +80,7 @@ export const addRepository = defineAction({
   command: { usage: "repo add [path]" },
   async run(input, context) {
     const { app, cwd } = context;
-    const path = input.path.replace(/^~(?=\/|$)/, () => app.env.HOME ?? "~");
+    const path = expandHome(input.path, app.env.HOME);
     const folder = outsideWorktrees(app, resolve(cwd, path));
     const repository = statOf(folder)?.isDirectory() ? await findRepository(folder) : undefined;
     if (!repository) throw new Refusal(`${folder} is no git repository. To make one: baton repo init ${input.path}`);

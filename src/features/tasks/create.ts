@@ -1,4 +1,4 @@
-import { join, relative } from "node:path";
+import { relative } from "node:path";
 import type { Configuration } from "../../config/load.js";
 import type { Effort } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
@@ -34,7 +34,7 @@ import {
 } from "../../engine/run/routing.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import type { Claim } from "../../store/claims.js";
-import { isInside, realFolder } from "../../system/paths.js";
+import { isInside, realFolder, taskFolder } from "../../system/paths.js";
 import { thisProcess } from "../../system/process-table.js";
 import { type Base, resolveBase } from "../../workspace/base.js";
 import { planWorktree } from "../../workspace/branches.js";
@@ -157,7 +157,7 @@ export async function prepareTask(command: CommandContext, options: NewTask): Pr
         const mode = options.mode ?? defaultMode(settings.mode, workspace.kind !== "worktree");
         if (options.node) refuseIfNotPortable(workspace);
         if (agent) refuseIfUnguarded(agent, options.spec ? "observe" : mode, workspace);
-        const attachments = storeAttachments(sources, join(app.home.tasks, String(id)));
+        const attachments = storeAttachments(sources, taskFolder(app.home, id));
         const { text: request, checks = [], configFile, model, effort, maxSteps, budget, chat, act, issue } = options;
         return {
           type: "task.created",

@@ -4,7 +4,7 @@ import type { Settings } from "../../../config/settings.js";
 import { type Host, type Job, startFolder } from "../../../core/agent.js";
 import { isCredentialPath } from "../../../core/credentials.js";
 import type { Operation } from "../../../core/operation.js";
-import { isInside } from "../../../system/paths.js";
+import { expandHome, isInside } from "../../../system/paths.js";
 import { inSandboxTemp } from "../../../system/sandbox/temp.js";
 import type { Schema } from "../repair.js";
 
@@ -74,7 +74,7 @@ export function fields(required: Record<string, Schema>, optional: Record<string
 }
 
 export function locate(path: string | undefined, { job }: ToolContext): string {
-  const expanded = (path ?? ".").replace(/^~(?=\/|$)/, () => job.env.HOME ?? "~");
+  const expanded = expandHome(path ?? ".", job.env.HOME);
   return inSandboxTemp(resolve(startFolder(job), expanded), job.sandbox?.temp);
 }
 

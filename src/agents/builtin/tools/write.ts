@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { statOf } from "../../../system/paths.js";
+import { realPathIfPresent, statOf } from "../../../system/paths.js";
 import { hunksBetween } from "../../file-diff.js";
 import { inStyleOf, replaceOnce } from "./replace.js";
 import { fields, isOffLimits, list, locate, type Plan, type Tool, type ToolContext, text } from "./tool.js";
@@ -35,7 +35,7 @@ function planWrite(
   change: (before: string | undefined) => { text: string; remark: string },
 ): Plan {
   const path = locate(given, context);
-  const real = existsSync(path) ? realpathSync(path) : path;
+  const real = realPathIfPresent(path);
   lock(real, context);
   const before = contentOf(path);
   const { text: bytes, remark } = change(before?.toString("latin1"));
