@@ -1,6 +1,7 @@
 import type { Account } from "../config/settings.js";
 import type { Agent, Environment, Host, Job, Outcome } from "../core/agent.js";
 import { RunFailure } from "../core/failure.js";
+import { expandHome } from "../system/paths.js";
 import type { AccountFacts } from "./definition.js";
 
 /** The agent as one of its accounts: with that account's folder, and held to its way of paying. */
@@ -9,7 +10,7 @@ export function withAccount(agent: Agent, id: string, { configDir, billing }: Ac
   const displayName = id === agent.id ? agent.displayName : `${agent.displayName} (${id})`;
 
   function environment(env: Environment): Environment {
-    const folder = configDir?.replace(/^~(?=\/)/, () => env.HOME ?? "~");
+    const folder = configDir && expandHome(configDir, env.HOME);
     // A folder's own sign-in would lose to any of these.
     const dropped = [
       ...(billing === "subscription" || (folder && !billing) ? facts.keyVariables : []),

@@ -1,4 +1,5 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { type ChildProcess, spawn } from "node:child_process";
+import { appendFileSync, closeSync, existsSync, mkdirSync, openSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import type { Agent, Environment } from "../core/agent.js";
@@ -98,6 +99,20 @@ export function identifyCaller({ store, env, home, fault }: App, surface: string
 export function logFile(home: HomePaths, name = "baton"): string {
   mkdirSync(home.logs, { recursive: true, mode: 0o700 });
   return join(home.logs, `${name}.log`);
+}
+
+/** Starts a program that outlives this one and writes to a log. If the start fails, it has no pid. */
+export function spawnInBackground(
+  home: HomePaths,
+  program: string,
+  args: string[],
+  { env, log }: { env: Environment; log?: string },
+): ChildProcess {
+  const output = openSync(logFile(home, log), "a");
+  const child = spawn(program, args, { cwd: home.root, env, detached: true, stdio: ["ignore", output, output] });
+  closeSync(output);
+  child.on("error", () => undefined).unref();
+  return child;
 }
 
 /** Keeps a stack trace off the screen. Returns the sentence that says where it went. */

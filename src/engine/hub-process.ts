@@ -1,11 +1,11 @@
-import { spawn } from "node:child_process";
-import { closeSync, existsSync, linkSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import type { ChildProcess } from "node:child_process";
+import { existsSync, linkSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import { ONLY } from "../store/collections.js";
 import { type HomePaths, replaceFile } from "../system/paths.js";
 import { isAlive } from "../system/process-table.js";
-import { type App, logFile } from "./app.js";
+import { type App, spawnInBackground } from "./app.js";
 import { HUB, type HubRecord } from "./storage.js";
 
 export const DEFAULT_PORT = 4242;
@@ -30,22 +30,9 @@ export function hubOnFile(home: HomePaths): HubRecord | undefined {
   return existsSync(hubFile(home)) ? ifAlive(JSON.parse(readFileSync(hubFile(home), "utf8"))) : undefined;
 }
 
-export function spawnHub(
-  app: App,
-  port = lastHub(app)?.port ?? DEFAULT_PORT,
-  configFile?: string,
-): ReturnType<typeof spawn> {
-  const log = openSync(logFile(app.home, "hub"), "a");
+export function spawnHub(app: App, port = lastHub(app)?.port ?? DEFAULT_PORT, configFile?: string): ChildProcess {
   const args = [CLI_SCRIPT, "serve", "--background", `--port=${port}`, ...(configFile ? ["--config", configFile] : [])];
-  const hub = spawn(process.execPath, args, {
-    cwd: app.home.root,
-    env: app.sharedEnv,
-    detached: true,
-    stdio: ["ignore", log, log],
-  });
-  closeSync(log);
-  hub.on("error", () => undefined).unref();
-  return hub;
+  return spawnInBackground(app.home, process.execPath, args, { env: app.sharedEnv, log: "hub" });
 }
 
 /** A secret in the private folder, made on first use. Processes that start together get the same one. */

@@ -1,5 +1,3 @@
-import { spawn } from "node:child_process";
-import { closeSync, openSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
@@ -7,7 +5,7 @@ import { BATON } from "../../core/events.js";
 import { alertFor } from "../../core/view.js";
 import { notifyDesktop } from "../../system/desktop.js";
 import { findProcess, isAlive, type ProcessId } from "../../system/process-table.js";
-import { type App, logFile } from "../app.js";
+import { type App, spawnInBackground } from "../app.js";
 import { storedEnvironment } from "../environment/task-environment.js";
 import { VIEWERS } from "../storage.js";
 import { canStartWorker, WORKER_SCRIPT } from "./program-files.js";
@@ -72,18 +70,9 @@ function workerEnvironment(app: App, task: number): Environment {
 
 /** `job` names something other than the task's steps for it to do. */
 export function spawnWorker(app: App, task: number, ...job: string[]): ProcessId {
-  const [{ home }, env] = [app, workerEnvironment(app, task)];
+  const env = workerEnvironment(app, task);
   if (app.startWorker) return app.startWorker(task, env, ...job);
-  const log = openSync(logFile(home), "a");
-  const worker = spawn(process.execPath, [WORKER_SCRIPT, String(task), ...job], {
-    cwd: home.root,
-    env,
-    detached: true,
-    stdio: ["ignore", log, log],
-  });
-  closeSync(log);
-  // A start that failed has no pid, and is reported below.
-  worker.on("error", () => undefined).unref();
+  const worker = spawnInBackground(app.home, process.execPath, [WORKER_SCRIPT, String(task), ...job], { env });
   const started = worker.pid === undefined ? undefined : findProcess(worker.pid);
   if (!started) throw new Error(`The worker for task ${task} could not be started`);
   return started;

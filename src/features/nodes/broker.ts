@@ -1,7 +1,6 @@
-import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer, isIPv6 } from "node:net";
 import { join } from "node:path";
 import { createSecureContext } from "node:tls";
@@ -9,7 +8,7 @@ import type { NatsConnection } from "@nats-io/transport-node";
 import retry from "p-retry";
 import which from "which";
 import { messageOf, Refusal } from "../../core/errors.js";
-import { type App, logFile } from "../../engine/app.js";
+import { type App, logFile, spawnInBackground } from "../../engine/app.js";
 import { ONLY } from "../../store/collections.js";
 import { ProcessFamily, sendSignal } from "../../system/process-family.js";
 import { findProcess, isAlive } from "../../system/process-table.js";
@@ -118,15 +117,8 @@ function startBroker(app: App, broker: Broker): void {
     throw new Refusal(
       "nats-server is not installed. Run: sudo apt-get install nats-server, or brew install nats-server",
     );
-  const log = openSync(logFile(app.home, "nats"), "a");
-  const server = spawn(program, ["--config", writeSettings(app, broker)], {
-    cwd: app.home.root,
-    env: {},
-    detached: true,
-    stdio: ["ignore", log, log],
-  });
-  closeSync(log);
-  server.on("error", () => undefined).unref();
+  const args = ["--config", writeSettings(app, broker)];
+  const server = spawnInBackground(app.home, program, args, { env: {}, log: "nats" });
   app.store.collection(BROKER).set(ONLY, { ...broker, process: findProcess(server.pid ?? 0) });
 }
 
