@@ -114,9 +114,9 @@ test("Accept lists the files as they are now, Close has an undo, and so has a re
   await expect.poll(() => git(world.repo, "show", "--format=", "--name-only")).toBe("a.txt\nlate.txt");
 });
 
-test("an old link signs no tab out, a slow upload loses no other, and a waiting task offers no folder", async () => {
+test("an old link signs no tab out, a slow upload loses no other, a waiting task offers no folder, and a late command is refused", async () => {
   const world = await createWorld({ agents: [] });
-  const { page } = await openChanges(world, "echo a > a.txt", { expected: /401/ });
+  const { page } = await openChanges(world, "echo a > a.txt", { expected: /401|409/ });
   const other = await page.context().newPage();
   await Promise.all([
     other.waitForResponse((it) => it.status() === 401),
@@ -143,4 +143,22 @@ test("an old link signs no tab out, a slow upload loses no other, and a waiting 
   await page.evaluate(() => location.assign("#/task/2/changes"));
   await page.sees("No changes yet");
   expect(await page.getByText("Open in VS Code").count()).toBe(0);
+
+  // The browser's clock is an hour slow from here on.
+  await page.addInitScript(() => {
+    const { now } = Date;
+    Date.now = () => now() - 3_600_000;
+  });
+  await page.reload();
+  await page.getByLabel("Message the agent").fill("/note Once");
+  // As if the request had spent a minute on its way.
+  const delay = (route) => {
+    const headers = route.request().headers();
+    return route.continue({ headers: { ...headers, "baton-deadline": String(headers["baton-deadline"] - 60_000) } });
+  };
+  await page.route("**/actions/say", delay, { times: 1 });
+  await page.push("Send");
+  await page.sees("That reached the computer too late");
+  await page.push("Send");
+  await expect.poll(async () => (await world.json("open", 2)).notes).toMatchObject([{ text: "Once" }]);
 });

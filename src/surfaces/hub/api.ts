@@ -54,6 +54,8 @@ export function createApi(context: ActionContext, build: string): Hono {
 
   async function respond(c: Request, call: Call): Promise<Response> {
     const answer = await answerCall(context, { repo: c.req.query("repo"), ...call });
+    // For setting deadlines by this clock. A proxy may put its own in the Date header.
+    c.header("baton-time", String(Date.now()));
     return answer.status === 200 ? c.json(answer.result ?? null) : c.json({ error: answer.error }, answer.status);
   }
 
@@ -78,9 +80,10 @@ export function createApi(context: ActionContext, build: string): Hono {
     respond(c, { name: "list", input: { state: c.req.query("state"), all: c.req.query("all") !== undefined } }),
   );
   api.get("/api/tasks/:id", (c) => respond(c, { name: "open", input: { task: Number(c.req.param("id")) } }));
-  api.post("/api/actions/:name", async (c) =>
-    respond(c, { name: c.req.param("name"), input: await jsonBody(c), id: c.req.header("idempotency-key") }),
-  );
+  api.post("/api/actions/:name", async (c) => {
+    const [id, deadline] = [c.req.header("idempotency-key"), Number(c.req.header("baton-deadline")) || undefined];
+    return respond(c, { name: c.req.param("name"), input: await jsonBody(c), id, deadline });
+  });
   api.get("/api/events", (c) => {
     const given = c.req.header("last-event-id") ?? "";
     const after = /^\d+$/.test(given) ? Number(given) : app.store.log.lastSeq();

@@ -8,6 +8,8 @@ export function overHttp(listener: Listener): Transport {
   const token = takeFragment().get("token") ?? recall<string>("token");
   const authorization = `Bearer ${token}`;
   let lastId = "";
+  /** How far the hub's clock is ahead. Every answer renews it, even a refusal, since either clock may be reset. */
+  let clockOffset: number | undefined;
 
   async function listen(all: Listener): Promise<"signed-out" | "offline"> {
     const response = await fetch("/api/events", { headers: { authorization, "last-event-id": lastId } });
@@ -48,13 +50,20 @@ export function overHttp(listener: Listener): Transport {
   };
   shareBetweenTabs(`events ${token}`, own, stayConnected);
 
-  return async ({ id, name, input, repo }) => {
-    const headers = { authorization, "content-type": "application/json", ...(id && { "idempotency-key": id }) };
+  return async ({ id, name, input, repo, deadline }) => {
+    const headers = {
+      authorization,
+      "content-type": "application/json",
+      ...(id && { "idempotency-key": id }),
+      ...(deadline && clockOffset !== undefined && { "baton-deadline": String(deadline + clockOffset) }),
+    };
     const response = await fetch(`/api/actions/${name}${repo ? `?${new URLSearchParams({ repo })}` : ""}`, {
       method: "POST",
       headers,
       body: JSON.stringify(input),
     });
+    const hubTime = Number(response.headers.get("baton-time"));
+    if (hubTime) clockOffset = hubTime - Date.now();
     const body = await response.json();
     return response.ok ? { status: 200, result: body } : { status: 409, error: body.error };
   };
