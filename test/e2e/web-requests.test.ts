@@ -111,12 +111,29 @@ test("slash choices apply to the New form, search takes several words, and check
     await page.push("Start");
     await expect.poll(() => page.getByRole(role, { name }).inputValue()).toBe(value);
   }
+  await expect.poll(() => page.getByLabel("Describe the work").inputValue()).toBe("");
+  await page.getByLabel("Describe the work").fill("/mode ");
+  await page.push("Start");
+  await expect.poll(() => page.getByLabel("Describe the work").inputValue()).toBe("");
   await page.getByLabel("Check").fill("make test");
-  await page.getByRole("combobox", { name: "Repository" }).selectOption("Add another…");
+  const repository = page.getByRole("combobox", { name: "Repository" });
+  await repository.selectOption("Add another…");
+  await page.getByLabel("Describe the work").fill("Not in the first repository");
+  expect(await repository.inputValue()).toBe("+");
+  await page.push("Start");
+  await page.locator(".composer").getByText("Choose or add a repository first.").waitFor();
+  await page
+    .locator(".reply")
+    .getByRole("button", { name: /observe/ })
+    .click();
+  await page.locator(".reply").getByText("Choose or add a repository first.").waitFor();
+  await page.inspect("no-repository");
+  expect(await world.json("list")).toHaveLength(1);
   const other = createRepository(join(world.env.HOME, "other"));
   await page.getByLabel("The folder of a git repository").fill("~/other");
   await page.push("Add repository");
   await expect.poll(async () => (await world.json("repo", "list")).map(({ path }) => path)).toContain(other);
+  await expect.poll(() => repository.inputValue()).toBe("other");
   expect(await page.getByRole("combobox", { name: "Mode" }).inputValue()).toBe("");
   expect(await page.getByLabel("Check").inputValue()).toBe("");
   await page.getByLabel("Search").fill("files absent");

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useContext, useRef, useState } from "preact/hooks";
 import type { SayResult } from "../../channel/messages.js";
 import { withButtons } from "../../presenters/remedies.js";
-import { CurrentTask, Problem, useAttempt } from "./attempt.js";
+import { AttemptButton, CurrentTask, Problem, useAttempt } from "./attempt.js";
 import { useKept, useLoaded } from "./hooks.js";
 import { act, slashCommands, useQuery, useStatus } from "./hub.js";
 import { folderName } from "./parts.js";
@@ -174,18 +174,19 @@ export function SlashReply({
   onClose,
 }: {
   reply: SayResult;
-  onPick(line: string): void;
+  onPick(line: string): Promise<unknown>;
   onClose(): void;
 }): JSX.Element {
-  const task = useContext(CurrentTask);
+  const [task, attempt] = [useContext(CurrentTask), useAttempt()];
   return (
     <output class="reply">
       <pre tabIndex={0}>{verbatim ? text : withButtons(text ?? pick?.title ?? "", task)}</pre>
+      <Problem text={attempt.error} onDismiss={attempt.dismiss} />
       <div class="buttons">
         {pick?.options.map(({ label, line }) => (
-          <button key={line} type="button" onClick={() => onPick(line)}>
+          <AttemptButton key={line} attempt={attempt} work={() => onPick(line)}>
             {label}
-          </button>
+          </AttemptButton>
         ))}
         <button type="button" class="quiet" onClick={onClose}>
           Dismiss

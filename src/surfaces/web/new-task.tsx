@@ -87,7 +87,8 @@ export function NewTask(): JSX.Element {
     {},
     { version: form.repo, staleOn: (it) => it.type === "task.created" },
   );
-  const repo = (repositories?.find(({ name }) => name === form.repo) ?? repositories?.[0])?.name;
+  // The first is only a default. It never stands in for one that is being added, or has been removed.
+  const repo = repositories?.find(({ name }) => !form.repo || name === form.repo)?.name;
   const { data: agents } = useQuery("agents", {}, { repo });
   const ready = agents?.filter(({ available }) => available) ?? [];
   const [mode, checks] = [form.mode || undefined, form.check.trim() ? [form.check] : []];
@@ -97,6 +98,7 @@ export function NewTask(): JSX.Element {
   const seats = (form.others || usualSeats).split(",");
 
   async function start(text: string, attachments: string[]): Promise<void> {
+    if (form.repo && !repo) throw new Error("Choose or add a repository first.");
     const chosen = { agent: form.agent, model: form.model || undefined, mode };
     if (/^\/[a-z-]+(\s|$)/i.test(text)) {
       const result = await say({ text, choices: chosen }, repo);
@@ -146,7 +148,7 @@ export function NewTask(): JSX.Element {
         <div class="fields">
           <Choice
             label="Repository"
-            value={repo ?? ""}
+            value={repo ?? form.repo}
             onChange={setRepo}
             options={[
               ...(repositories ?? []).map(({ name }) => named(name)),
@@ -189,9 +191,7 @@ export function NewTask(): JSX.Element {
         </div>
         {mode && form.kind !== "debate" && <p class="muted">{MODE_SUMMARIES[mode as Mode]}</p>}
       </Composer>
-      {reply && (
-        <SlashReply reply={reply} onPick={(line) => void start(line, [])} onClose={() => setReply(undefined)} />
-      )}
+      {reply && <SlashReply reply={reply} onPick={(line) => start(line, [])} onClose={() => setReply(undefined)} />}
     </div>
   );
 }

@@ -150,13 +150,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
       </section>
       <footer>
         <Decision key={`${task.state} ${task.requests[0]?.id}`} task={task} tab={current} shownTree={shownTree} />
-        {reply && (
-          <SlashReply
-            reply={reply}
-            onPick={(line) => attempt.run(() => send(line))}
-            onClose={() => setReply(undefined)}
-          />
-        )}
+        {reply && <SlashReply reply={reply} onPick={send} onClose={() => setReply(undefined)} />}
         {!ending && (
           <Composer
             draftKey={`draft ${id}`}
