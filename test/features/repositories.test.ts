@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createApp } from "../support/app.js";
-import { writeFiles } from "../support/files.js";
+import { git, writeFiles } from "../support/files.js";
 import { say, spend, write } from "../support/scripted-agent.js";
 
 test("repositories are made, named, forgotten and purged", async () => {
@@ -51,6 +51,18 @@ test("a remembered fact is in every brief until it is forgotten, and an export c
   const elsewhere = { env: { BATON_HOME: `${env.BATON_HOME}-2` } };
   expect(await call("import", { file: "../tasks.json" }, elsewhere)).toEqual({ tasks: [1], alreadyThere: 0 });
   expect(await call("memory", {}, elsewhere)).toEqual([{ key: "db", value: "Postgres on 5433" }]);
+});
+
+test("two imports of one file at once add its tasks, and keep their work, once", async () => {
+  const { agent, call, callAndWait, folder, env, repo } = await createApp();
+  agent.script(write("a.txt", "a"), say("Done."));
+  await callAndWait("new", { request: "Add a" });
+  writeFiles(folder, { "tasks.json": JSON.stringify(await call("export")) });
+
+  const elsewhere = { env: { BATON_HOME: `${env.BATON_HOME}-2` } };
+  const results = await Promise.all([1, 2].map(() => call("import", { file: "../tasks.json" }, elsewhere)));
+  expect(results.flatMap(({ tasks }) => tasks)).toEqual([1]);
+  expect(git(repo, "for-each-ref", "refs/baton/imported-*/*").split("\n")).toHaveLength(1);
 });
 
 test("costs are summed by task and run, and a budget stops the next run", async () => {

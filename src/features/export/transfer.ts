@@ -91,17 +91,22 @@ export async function importTasks(
   const repo = repository.root;
   const markOf = ({ id, createdAt }: Pick<Task, "id" | "createdAt">): string => `task ${id} of ${createdAt}`;
   const marks = app.store.collection(IMPORTED);
-  const known = [...(marks.get(repo) ?? []), ...tasks.inRepository(repo).map(markOf)];
-  const fresh = all.filter((task) => !known.includes(markOf(task)));
+  function notYetHere<Item extends Archived>(items: Item[]): Item[] {
+    const known = [...(marks.get(repo) ?? []), ...tasks.inRepository(repo).map(markOf)];
+    return items.filter((task) => !known.includes(markOf(task)));
+  }
+  const fresh = notYetHere(all);
   if (bundle && fresh.length > 0) await unpackBundle(repository, Buffer.from(bundle, "base64"));
   const restored: (Archived & RestoredWork)[] = [];
   for (const task of fresh) restored.push({ ...task, ...(await restoreWork(app, repository, task)) });
   const configuration = configurationFor(app, { repo });
   const scheduling = schedulingOf(configuration);
 
-  return db.write(() => {
-    marks.set(repo, [...(marks.get(repo) ?? []), ...fresh.map(markOf)]);
-    return restored.map((archived) => {
+  const { added, ids } = db.write(() => {
+    // Another import may have added some while git was working.
+    const added = notYetHere(restored);
+    marks.set(repo, [...(marks.get(repo) ?? []), ...added.map(markOf)]);
+    const ids = added.map((archived) => {
       const { title, request, checks, inputs, spec, runs, failure, ending, messages, workspace, checkpoint } = archived;
       const origin = { kind: "change" as const, title, request, repo, workspace, checks, attachments: [] };
       const [usual, loosest] = [configuration.settings.mode, defaultMode(undefined, !checkpoint)];
@@ -117,5 +122,9 @@ export async function importTasks(
       app.store.collection(IMPORTED_UP_TO).set(id, log.lastSeq());
       return id;
     });
+    return { added, ids };
   });
+  for (const { checkpoint } of restored.filter((task) => !added.includes(task)))
+    if (checkpoint) await git(repository, ["update-ref", "-d", checkpoint.ref]);
+  return ids;
 }
