@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { summarize } from "../../src/core/view.js";
+import { summarize, viewTask } from "../../src/core/view.js";
 import { standardArguments } from "../../src/surfaces/cli/arguments.js";
 import { candidatesFor } from "../../src/surfaces/cli/candidates.js";
 import { completionScript } from "../../src/surfaces/cli/completion.js";
@@ -8,6 +8,7 @@ import { overview } from "../../src/surfaces/cli/help.js";
 import { buildProgram, formsOfCommand } from "../../src/surfaces/cli/program.js";
 import { unknownCommand } from "../../src/surfaces/cli/suggestions.js";
 import { renderInbox } from "../../src/surfaces/text/inbox.js";
+import { renderTask } from "../../src/surfaces/text/task.js";
 import { inputFrom, selectForm } from "../../src/surfaces/usage.js";
 import { columns, countCharacters, oneLine, unpainted } from "../../src/text/format.js";
 import { fold } from "../support/tasks.js";
@@ -135,4 +136,9 @@ test("the list gives a title in wide characters no more room than any other", ()
   const listed = (title) => renderInbox([{ ...summarize(fold([])), title }], unpainted);
   expect(listed("a".repeat(72))).toMatch(/ a{72}$/m);
   expect(listed("修".repeat(72))).toMatch(/ 修{35}…$/m);
+});
+
+test("a subtask's title is cut as the list cuts it", () => {
+  const subtasks = ["a", "修"].map((letter, at) => ({ id: at + 2, state: "ready", title: letter.repeat(72) }));
+  expect(renderTask({ ...viewTask(fold([])), subtasks }, unpainted)).toMatch(/ a{72}\n.* 修{35}…$/m);
 });

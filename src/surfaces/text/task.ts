@@ -1,7 +1,7 @@
 import { describeBase, describeCheck } from "../../core/checks.js";
 import { describeCost, dollars, duration, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
 import { listPriceOf } from "../../core/reducer.js";
-import { isBusy } from "../../core/task.js";
+import { isBusy, TITLE_CHARS } from "../../core/task.js";
 import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import type { CheckResult } from "../../core/workspace.js";
 import { renderEnding } from "../../features/accept/text.js";
@@ -10,7 +10,17 @@ import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { progressOf } from "../../presenters/progress.js";
 import { ADDS_CHECK, requestCard } from "../../presenters/request-card.js";
 import { renderDiff } from "../../text/diff.js";
-import { columns, indent, lastLines, localTime, type Paint, paragraphs, plain, stateLabel } from "../../text/format.js";
+import {
+  columns,
+  indent,
+  lastLines,
+  localTime,
+  oneLine,
+  type Paint,
+  paragraphs,
+  plain,
+  stateLabel,
+} from "../../text/format.js";
 import { renderOpinions } from "./opinions.js";
 
 const OUTPUT_LINES = 12;
@@ -180,16 +190,17 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
       ? [["Budget", `${dollars(listPriceOf(task.runs) || task.costUsd)} of ${dollars(task.budgetUsd)}`]]
       : []),
   ];
+  const subtasks = task.subtasks.map(({ id, state, title }) => [
+    String(id),
+    stateLabel(state, paint),
+    oneLine(title, TITLE_CHARS),
+  ]);
   const notes = task.notes.map(({ text, fromAgent }) => `- ${plain(text)}${fromAgent ? " (from an agent)" : ""}`);
   return paragraphs(
     headline(task, paint),
     renderNeeds(task, paint),
     task.request.trim() !== task.title && titled("Request", plain(task.request), paint),
-    titled(
-      "Subtasks",
-      columns(task.subtasks.map(({ id, state, title }) => [String(id), stateLabel(state, paint), title])),
-      paint,
-    ),
+    titled("Subtasks", columns(subtasks), paint),
     titled("Notes", notes.join("\n"), paint),
     outcome(last, paint),
     currentChecks(task, paint),
