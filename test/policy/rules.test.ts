@@ -98,3 +98,10 @@ test.for([
   const rules = rulesAllowing(callOf(operation), { ...SITUATION, ...changes });
   expect(rules?.map(({ kind, pattern, outside }) => [kind, pattern, ...(outside ? [true] : [])])).toEqual(expected);
 });
+
+test.for(["echo 'a$&b' | xargs -I{} cat {}", "find 'a$&b' -exec cat {} +"])(
+  "a dollar sign in a file's name does not get it past a rule: %s",
+  (command) => {
+    expect(judge(command, { rules: [rule("deny", "read", "./a$&b")] }).decision).toBe("deny");
+  },
+);

@@ -5,7 +5,7 @@ import { CHECKLIST_TITLE } from "../../core/conversation.js";
 import { isCredentialPath } from "../../core/credentials.js";
 import { plural } from "../../core/format.js";
 import { type Operation, searchTitle, type ToolCall } from "../../core/operation.js";
-import { isInside } from "../../system/paths.js";
+import { expandHome, isInside } from "../../system/paths.js";
 import { plannedDiff } from "../file-diff.js";
 import type { ToolInput, ToolResult, ToolUse } from "./protocol.js";
 
@@ -43,7 +43,7 @@ function applyEdit(before: string, { old_string, new_string, replace_all }: Tool
 
 function pathOf({ tool_input: input, cwd }: ToolUse, home: string): string {
   const given = String(input.file_path ?? input.notebook_path ?? input.path ?? ".");
-  return resolve(cwd, given.trim().replace(/^~(?=\/|$)/, home));
+  return resolve(cwd, expandHome(given.trim(), home));
 }
 
 function titleOf({ tool_name: name, tool_input: input }: ToolUse, path: string, workspace: string): string | undefined {

@@ -75,7 +75,7 @@ function openCall(name: string, args: string[], input: string | undefined, scope
       if (name !== "read" && name !== "local") scope.export(assignment);
     },
     changeFolder(path) {
-      const entered = scope.resolve(path.replace(/^~$/, scope.home));
+      const entered = scope.resolve(path === "~" ? scope.home : path);
       scope.entered = [...(scope.entered ?? []), ...entered];
       scope.folders = [...new Set([...scope.folders, ...entered])];
     },

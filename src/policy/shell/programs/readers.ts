@@ -114,7 +114,7 @@ const find: Handler = (call) => {
     const end = rest.findIndex((it) => it === ";" || it === "+");
     const command = end === -1 ? rest : rest.slice(0, end);
     if (/(^|\/)(rm|shred|unlink)$/.test(command[0] ?? "")) deletes();
-    for (const path of found) call.run(command.map((it) => it.replaceAll("{}", path)));
+    for (const path of found) call.run(command.map((it) => it.replaceAll("{}", () => path)));
   }
   call.output = [UNKNOWN, ...(isFiltered ? [] : roots)].join("\n");
   return args.every(isKnown) && !args.some((arg) => /^-(delete|fprint|fls)/.test(arg));

@@ -78,7 +78,7 @@ export const wrappers: Handlers = {
     if (!placeholder) call.run([...operands, ...items]);
     else
       for (const item of isKnown(given) ? given.split("\n") : items)
-        call.run(operands.map((word) => word.replaceAll(placeholder, item)));
+        call.run(operands.map((word) => word.replaceAll(placeholder, () => item)));
     return true;
   },
 };
