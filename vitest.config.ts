@@ -19,7 +19,7 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     expect: { requireAssertions: true, poll: { timeout: Number(process.env.POLL_MS ?? 30_000), interval: 60 } },
     projects: [
-      { extends: true, test: { name: "quick", include: QUICK } },
+      { extends: true, test: { name: "quick", include: QUICK, provide: { sandbox: false } } },
       {
         extends: true,
         test: { name: "offline", include: ["test/**/*.test.ts"], exclude: [...QUICK, "test/{install,programs}/**"] },

@@ -70,7 +70,7 @@ test("a secret in the uncommitted changes is found, and stops a commit", async (
 });
 
 test("a saved rule that will not decide says which rule wins, and how to change that", async () => {
-  const { call, type } = await createApp({ settings: { permissions: { write_file: "ask" } } });
+  const { call, type } = await createApp({ settings: { permissions: { write_file: "ask" } }, sandbox: true });
   const allow = async (subject) => (await call("save-rule", { ...subject, decision: "allow" })).overridden;
   expect(await allow({ command: "rm -rf dist" })).toBeUndefined();
   expect(await allow({ command: "git push *" })).toMatch(/still be asked about.*pushes.*--mode full-access/);
@@ -108,7 +108,7 @@ test("Claude Code's rules are offered, shown, and saved only on request", async 
 
 test("a run keeps its rules while the settings file has a mistake, and takes the new ones once it is mended", async () => {
   const denying = (pattern) => ({ rules: [{ decision: "deny", command: pattern }] });
-  const { agent, env, settings, call, callAndWait } = await createApp({ settings: denying("touch a") });
+  const { agent, env, settings, call, callAndWait } = await createApp({ settings: denying("touch a"), sandbox: true });
   agent.script(
     () => {
       writeFiles(env.BATON_HOME, { "config.json": '{"policy": ' });

@@ -5,7 +5,7 @@ import { git, writeFiles } from "../support/files.js";
 import { ask, failWith, hang, listen, say, shell, write } from "../support/scripted-agent.js";
 
 test("a request becomes a checked change in a worktree, and lands as one commit", async () => {
-  const { agent, call, callAndWait, repo, read } = await createApp();
+  const { agent, call, callAndWait, repo, read } = await createApp({ sandbox: true });
   agent.script(write("a.txt", "a\n"), shell("cat a.txt"), say("Added a."));
   const task = await callAndWait("new", { request: "Add a", checks: ["test -e a.txt"] });
   expect(task).toMatchObject({

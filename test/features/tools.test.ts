@@ -74,6 +74,7 @@ test("a preview serves the task's files until it is stopped", async () => {
   const { agent, call, callAndWait, open } = await createApp({
     files: { "server.cjs": server, "page.txt": "old" },
     settings: { dev: "node server.cjs" },
+    sandbox: true,
   });
   agent.script(write("page.txt", "new"), say("Done."));
   await callAndWait("new", { request: "Change the page" });

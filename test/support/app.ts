@@ -1,10 +1,10 @@
 // The harness of the quick tests: the real actions, store, git and worker code, all in the test's own process.
 
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { expect, onTestFinished } from "vitest";
+import { expect, inject, onTestFinished } from "vitest";
 import type { Agent, Environment } from "../../src/core/agent.js";
 import { RunFailure } from "../../src/core/failure.js";
 import { STOPPED } from "../../src/core/lifecycle.js";
@@ -39,6 +39,13 @@ interface CallOptions extends Partial<Omit<ActionContext, "actor">> {
   env?: Environment;
 }
 
+interface AppOptions {
+  files?: Record<string, string>;
+  settings?: object;
+  /** Starting one for each run would be a fifth of the quick tests' time, so there a test has to ask for it. */
+  sandbox?: boolean;
+}
+
 /** Git is started with this process's environment, so for one test that is the scratch one too. */
 function replaceProcessEnvironment(env: Environment): void {
   const original = process.env;
@@ -49,10 +56,11 @@ function replaceProcessEnvironment(env: Environment): void {
 }
 
 /** A repository, a home, a scripted agent, and a scripted model for the built-in agent. No agent program is on PATH. */
-export async function createApp({ files, settings }: { files?: Record<string, string>; settings?: object } = {}) {
+export async function createApp({ files, settings, sandbox = inject("sandbox") ?? true }: AppOptions = {}) {
   const folder = scratchFolder();
   const model = await startModel();
   const env = agentEnvironment(folder, model.url, []);
+  if (!sandbox) rmSync(join(env.PATH, "bwrap"), { force: true });
   const repo = createRepository(join(folder, "repo"), files);
   replaceProcessEnvironment(env);
 
