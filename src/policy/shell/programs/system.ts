@@ -1,6 +1,6 @@
 import { type Call, each, type Handler, type Handlers } from "../effects.js";
 import { parseArguments } from "../options.js";
-import { isKnown, UNKNOWN } from "../text.js";
+import { hasMarks, UNKNOWN } from "../text.js";
 import { readsItsArguments } from "./readers.js";
 
 interface Verbs {
@@ -62,10 +62,11 @@ function baton(call: Call): boolean {
   const [verb = ""] = operands;
   const asked = verb === "policy" || verb === "spec" ? operands.join(" ") : verb;
   const word = PERSONS_FORMS.get(verb);
-  const mayBePersons = word !== undefined && call.args.some((it) => it === word || !isKnown(it));
-  if (!AGENT_VERBS.test(asked) || mayBePersons) call.forbid("acts for the person, as by answering a request");
+  if (!AGENT_VERBS.test(asked) || (word && call.args.includes(word)))
+    call.forbid("acts for the person, as by answering a request");
   call.needs = "outside";
-  return verb !== "note";
+  // A variable or a glob may turn out to be that word.
+  return verb !== "note" && !(word && call.args.some(hasMarks));
 }
 
 export const system: Handlers = {
