@@ -136,6 +136,10 @@ test("slash choices apply to the New form, search takes several words, and check
   await expect.poll(() => repository.inputValue()).toBe("other");
   expect(await page.getByRole("combobox", { name: "Mode" }).inputValue()).toBe("");
   expect(await page.getByLabel("Check").inputValue()).toBe("");
+  await page.getByLabel("Describe the work").fill("/repo repo");
+  await page.push("Start");
+  await expect.poll(() => repository.inputValue()).toBe("repo");
+  await expect.poll(() => page.locator(".reply").textContent()).not.toContain("Choose or add");
   await page.getByLabel("Search").fill("files absent");
   await page.sees("No task matches");
   await page.getByLabel("Search").fill("files REPO change");

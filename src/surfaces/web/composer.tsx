@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useContext, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { SayResult } from "../../channel/messages.js";
 import { withButtons } from "../../presenters/remedies.js";
 import { AttemptButton, CurrentTask, Problem, useAttempt } from "./attempt.js";
@@ -169,7 +169,7 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
 }
 
 export function SlashReply({
-  reply: { text, verbatim, pick },
+  reply,
   onPick,
   onClose,
 }: {
@@ -177,7 +177,9 @@ export function SlashReply({
   onPick(line: string): Promise<unknown>;
   onClose(): void;
 }): JSX.Element {
+  const { text, verbatim, pick } = reply;
   const [task, attempt] = [useContext(CurrentTask), useAttempt()];
+  useLayoutEffect(attempt.dismiss, [reply]);
   return (
     <output class="reply">
       <pre tabIndex={0}>{verbatim ? text : withButtons(text ?? pick?.title ?? "", task)}</pre>

@@ -104,7 +104,9 @@ export function NewTask(): JSX.Element {
       const result = await say({ text, choices: chosen }, repo);
       if (result.task) return go(`/task/${result.task}`);
       const { choices } = result;
-      setForm({ ...form, agent: choices.agent ?? "auto", model: choices.model ?? "", mode: choices.mode ?? "" });
+      const other = repositories?.find(({ name, path }) => path === result.repo && name !== repo);
+      if (other) setRepo(other.name);
+      else setForm({ ...form, agent: choices.agent ?? "auto", model: choices.model ?? "", mode: choices.mode ?? "" });
       return setReply(result);
     }
     if (form.kind !== "task" && attachments.length > 0)
