@@ -69,7 +69,8 @@ export type StateEvent =
   | { type: "slot.released" }
   | { type: "stop.requested" }
   | { type: "note.added"; text: string }
-  | { type: "message.sent"; text: string }
+  /** `shown` is for the transcript, where `text` also holds Baton's own instructions. */
+  | { type: "message.sent"; text: string; shown?: string }
   | { type: "fact.recorded"; text: string }
   | { type: "input.delivered"; run: number; index: number }
   | { type: "request.opened"; request: Request }

@@ -50,7 +50,7 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
     case "debate.asked":
       return { kind: "request", author, text: event.question.text };
     case "message.sent":
-      return { kind: "said", author, text: event.text };
+      return { kind: "said", author, text: event.shown ?? event.text };
     case "task.attached":
       return byPerson("person", `attached ${escapeInvisible(event.attachments.map(({ name }) => name).join(", "))}`);
     case "note.added":

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { entryOf } from "../../src/presenters/transcript.js";
 import { createApp } from "../support/app.js";
 import { say, write } from "../support/scripted-agent.js";
 
@@ -23,6 +24,9 @@ test("a comment follows its code, goes with the next rerun once, and is outdated
     "c1\nOn a.txt:2-3\n> 2\n> 3\nSpell these out\n\nc2\nOn a.txt:2 (before the change)\n> two\n",
   );
   expect(agent.jobs[1].prompt).not.toContain("Never mind");
+  const log = JSON.stringify((await call("events", { task })).events.map(entryOf));
+  expect(log).toMatch(/Review comments:.*Spell these out/s);
+  expect(log).not.toContain("cN done");
   expect(await call("comments", { task })).toMatchObject([
     {
       place: { line: 3, endLine: 4 },
