@@ -21,7 +21,7 @@ const ERRORS = {
   content: { "application/json": { schema: { type: "object", properties: { error: { type: "string" } } } } },
 };
 
-const ACTION_PARAMETERS = [{ $ref: "#/components/parameters/repo" }, { $ref: "#/components/parameters/key" }];
+const ACTION_PARAMETERS = ["repo", "key", "deadline"].map((name) => ({ $ref: `#/components/parameters/${name}` }));
 
 export async function openApiDocument(): Promise<object> {
   const actions = await Promise.all(SERVED.map(({ name }) => loadAction(name as ActionName)));
@@ -63,6 +63,11 @@ export async function openApiDocument(): Promise<object> {
           "Idempotency-Key",
           "header",
           "A repeat with the same key gets the first answer, and does not run again",
+        ),
+        deadline: parameter(
+          "Baton-Deadline",
+          "header",
+          "A call that arrives later does not run. Milliseconds since 1970, by the clock in an answer's Baton-Time",
         ),
       },
     },
