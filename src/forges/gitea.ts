@@ -38,7 +38,8 @@ function pullRequestOf(pull: Pull): RemotePullRequest {
   const { title, body } = pull;
   return {
     ...commonFieldsOf(pull),
-    ...{ body, title: title.replace(DRAFT_PREFIX, "") },
+    title: title.replace(DRAFT_PREFIX, ""),
+    body,
     state: pull.merged ? "merged" : pull.state === "open" && DRAFT_PREFIX.test(title) ? "draft" : pull.state,
     mayConflict: !pull.mergeable,
     isBlocked: false,

@@ -28,7 +28,9 @@ type CommonFields = Pick<RemotePullRequest, "number" | "url" | "author" | "head"
 
 export function commonFieldsOf({ number, html_url, user, head, base }: CommonPull): CommonFields {
   return {
-    ...{ number, url: html_url, author: user?.login ?? "" },
+    number,
+    url: html_url,
+    author: user?.login ?? "",
     head: { project: head.repo?.full_name ?? null, branch: head.ref, commit: head.sha },
     base: { branch: base.ref, commit: base.sha },
   };

@@ -80,7 +80,8 @@ function apiRoot(url: string): string {
 function pullRequestOf(pull: Pull): RemotePullRequest {
   return {
     ...commonFieldsOf(pull),
-    ...{ title: pull.title, body: pull.body ?? "" },
+    title: pull.title,
+    body: pull.body ?? "",
     state: pull.merged_at ? "merged" : pull.state === "open" && pull.draft ? "draft" : pull.state,
     mayConflict: pull.mergeable_state === "dirty",
     isBlocked: ["blocked", "behind"].includes(pull.mergeable_state ?? ""),

@@ -119,14 +119,17 @@ async function mergeIfDue({ store }: App, id: number, forge: Forge, remote: Remo
   const [view, pullRequest] = [viewPullRequest(task), task.pullRequest as PullRequest];
   const { number, head } = pullRequest;
   const isDue = view?.merging === "auto" && isMergeable(view) && !remote.isBlocked && isIdle(task) && !dueStep(task);
-  if (isDue && view.ci === "none" && (await mayStillGetCi(task, pullRequest))) return false;
-  const outcome = isDue && (await forge.merge(number, head).catch(returning("refused")));
-  if (outcome === "merged") return true;
-  // If something else holds it up now, the forge's earlier reason may no longer be true.
-  const refusal = outcome instanceof ForgeError ? outcome.message : null;
-  const change = { refusal, ...(outcome === "queued" && { enqueued: head }) };
-  if (outcome || pullRequest.refusal)
+  const record = (change: Partial<PullRequest>): unknown =>
     store.tasks.update(id, BATON, (it) => changesTo(it.pullRequest as PullRequest, change));
+  if (!isDue) {
+    // Something else holds it up now, so the forge's earlier reason may no longer be true.
+    if (pullRequest.refusal) record({ refusal: null });
+    return false;
+  }
+  if (view.ci === "none" && (await mayStillGetCi(task, pullRequest))) return false;
+  const outcome = await forge.merge(number, head).catch(returning("refused"));
+  if (outcome === "merged") return true;
+  record(outcome instanceof ForgeError ? { refusal: outcome.message } : { refusal: null, enqueued: head });
   return false;
 }
 
