@@ -1,15 +1,21 @@
+// What happens when an agent's service fails: the run waits it out, or the task goes to another agent.
+
+import { setTimeout as delay } from "node:timers/promises";
 import { findAgent, findDefinition, knownAgents } from "../../agents/registry.js";
+import { RETRY_BUDGET_MS } from "../../agents/service-errors.js";
 import type { Configuration } from "../../config/load.js";
 import type { TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
 import { endRun, queue } from "../../core/lifecycle.js";
-import { activeRun, type Step, type Task } from "../../core/task.js";
+import { activeRun, isPrimaryRun, runAt, type Step, type Task } from "../../core/task.js";
 import type { App } from "../app.js";
-import { accountOf, activeRateLimit } from "./rate-limits.js";
-import { mayWork } from "./routing.js";
+import type { StepContext } from "../worker/step-context.js";
+import { accountOf, activeRateLimit, mayWork } from "./routing.js";
 
 /** A service that keeps moving its reset time must not hold a task for ever. */
 const MAX_WAITS = 3;
+const FIRST_WAIT_MS = 5000;
+const LONGEST_WAIT_MS = 60_000;
 
 type Choice = { agent: string; model: string | null };
 
@@ -46,7 +52,7 @@ function optionsFor(app: App, task: Task, tried: Choice[], configuration: Config
   });
 }
 
-export function hasAgentToTakeOver(app: App, task: Task, configuration: Configuration): boolean {
+function hasAgentToTakeOver(app: App, task: Task, configuration: Configuration): boolean {
   const tried = triedSoFar(task);
   const accountOfTried = tried.flatMap(({ agent: id, model }) => {
     const agent = findAgent(knownAgents(configuration), id);
@@ -105,4 +111,61 @@ export function failOver(
     queue({ role: step.role, notBefore }),
     { type: "slot.released" },
   ];
+}
+
+/** How long one run rides out faults of its model service that may pass. Time asleep does not count. */
+export class Patience {
+  readonly #limitMs: number;
+  #usedMs = 0;
+  #waits = 0;
+
+  constructor(
+    readonly ctx: StepContext,
+    readonly run: number,
+    readonly configuration: Configuration,
+  ) {
+    this.#limitMs = configuration.settings.timeouts.outageSeconds * 1000;
+  }
+
+  get agentRetryMs(): number {
+    return Math.min(RETRY_BUDGET_MS, this.#limitMs / 10);
+  }
+
+  /** The service has answered, so the next fault is a new one. */
+  reset(): void {
+    [this.#usedMs, this.#waits] = [0, 0];
+  }
+
+  /** Returns false, at once, if the run should fail instead. */
+  async waitOut(failure: Failure): Promise<boolean> {
+    const { ctx, run, configuration } = this;
+    const task = ctx.journal.task();
+    const isPrimary = isPrimaryRun(runAt(task, run)) && !task.assignment;
+    // With that setting, the task waits for a stated time without holding a slot.
+    const waitsInQueue = isPrimary && failure.resetsAt && configuration.settings.routing.waitForReset;
+    if (!failure.transient || waitsInQueue) return false;
+    if (isPrimary && hasAgentToTakeOver(ctx.app, task, configuration)) return false;
+
+    this.#usedMs += this.agentRetryMs;
+    const left = this.#limitMs - this.#usedMs;
+    const backOff = Math.min(Math.min(FIRST_WAIT_MS, this.#limitMs / 10) * 2 ** this.#waits++, LONGEST_WAIT_MS, left);
+    const wait = Math.max(backOff, (failure.resetsAt ?? 0) - Date.now());
+    if (left <= 0 || wait > left) return false;
+
+    const text = `${failure.message.replace(/ Try again .*/, "")} The run waits ${Math.ceil(wait / 1000)} s and goes on.`;
+    ctx.journal.append({ type: "run.waiting", run, until: Date.now() + wait }, { type: "trace.notice", run, text });
+    await delay(wait, undefined, { signal: ctx.signal }).catch(() => ctx.signal.throwIfAborted());
+    ctx.journal.append({ type: "run.waiting", run, until: null });
+    this.#usedMs += wait;
+    return true;
+  }
+
+  /** The failure to record, once no wait is left. */
+  explain(failure: Failure): Failure {
+    if (!failure.transient || this.#waits === 0 || this.#usedMs < this.#limitMs) return failure;
+    return {
+      ...failure,
+      message: `${failure.message} It was tried for ${this.#limitMs / 1000} s (timeouts.outageSeconds).`,
+    };
+  }
 }

@@ -1,22 +1,23 @@
-import type { AgentEvent, Host } from "../../core/agent.js";
+import type { AgentEvent, Host, Steer } from "../../core/agent.js";
 import { RunFailure } from "../../core/failure.js";
-import type { ToolCall } from "../../core/operation.js";
-import { describeCall } from "../../core/operation.js";
+import { traitsOf } from "../../core/flow.js";
+import { undelivered } from "../../core/lifecycle.js";
+import { describeCall, type ToolCall } from "../../core/operation.js";
 import { settledLength } from "../../core/secrets.js";
-import type { Run } from "../../core/task.js";
-import { isPrimaryRun } from "../../core/task.js";
+import { isPrimaryRun, runAt, type Task } from "../../core/task.js";
 import { openGate } from "../gate/gate.js";
 import type { RunSandbox } from "../sandbox/run-sandbox.js";
-import { USAGE_WINDOWS } from "../storage.js";
+import { COMMAND_OUTPUT, USAGE_WINDOWS } from "../storage.js";
 import type { StepContext } from "../worker/step-context.js";
-import { budgetFailure } from "./budget.js";
 import type { RunHook } from "./hooks.js";
-import { LiveOutput } from "./live-output.js";
+import { budgetFailure } from "./limits.js";
 import { askPerson } from "./requests.js";
-import { steering } from "./steering.js";
 
 const DRAFT_BATCH_MS = 100;
 const TOOL_OUTPUT_CHARS = 16_000;
+/** Most commands have ended by then, and cost no write. */
+const WRITE_EVERY_MS = 250;
+const TAIL_CHARS = 4000;
 
 /** What an agent sees of Baton during one run. It goes quiet once `ctx.signal` aborts and `close` is called. */
 export function openHost(
@@ -27,20 +28,15 @@ export function openHost(
   onActivity: (event: AgentEvent) => void,
 ): Host & { close(): void } {
   const { journal } = ctx;
-  const workspace = journal.task().workspace.path;
   const liveOutput = new LiveOutput(ctx);
   const gate = openGate(ctx, run, sandbox, fire, (id, tail) => recording(() => liveOutput.show(id, tail)));
   const { conversations, edits, spending } = ctx.app.store;
-  const {
-    id: task,
-    runs,
-    choices: { budget },
-    parent,
-  } = journal.task();
-  const isOwnWork = isPrimaryRun(runs[run - 1] as Run);
+  const task = journal.task();
+  const ownRun = runAt(task, run);
+  const mayHaveBudget = task.choices.budget !== undefined || task.parent !== undefined;
   const openCalls = new Map<string, ToolCall>();
   const inform: (...args: Parameters<RunHook>) => void = (event, details) => void fire(event, details).catch(ctx.abort);
-  let payment = runs[run - 1]?.payment;
+  let payment = ownRun.payment;
   let draft = "";
   let flushTimer: NodeJS.Timeout | undefined;
   let closed = false;
@@ -77,7 +73,8 @@ export function openHost(
       case "tool.started": {
         const { input: _, ...call } = event.call;
         openCalls.set(call.id, event.call);
-        journal.append({ type: "trace.tool", run, call, summary: call.title ?? describeCall(call, workspace) });
+        const summary = call.title ?? describeCall(call, task.workspace.path);
+        journal.append({ type: "trace.tool", run, call, summary });
         break;
       }
       case "tool.output":
@@ -102,7 +99,7 @@ export function openHost(
           usage: payment === "subscription" ? covered : event.usage,
           model: event.model,
         });
-        const spent = (budget !== undefined || parent !== undefined) && budgetFailure(ctx.app, journal.task());
+        const spent = mayHaveBudget && budgetFailure(ctx.app, journal.task());
         if (spent) ctx.abort(new RunFailure(spent));
         break;
       }
@@ -112,7 +109,7 @@ export function openHost(
         break;
       case "windows":
         if (event.windows.length > 0)
-          journal.keep(() => ctx.app.store.collection(USAGE_WINDOWS).set(runs[run - 1]?.agent ?? "", event.windows));
+          journal.keep(() => ctx.app.store.collection(USAGE_WINDOWS).set(ownRun.agent, event.windows));
         break;
       case "checklist":
         journal.append({ type: "trace.checklist", run, items: event.items });
@@ -121,7 +118,7 @@ export function openHost(
         journal.append({ type: "trace.context", run, use: event.use });
         break;
       case "edit":
-        if (isOwnWork) journal.keep(() => edits.add(task, run, event));
+        if (isPrimaryRun(ownRun)) journal.keep(() => edits.add(task.id, run, event));
         break;
       case "notice":
         journal.append({ type: "trace.notice", run, text: event.text });
@@ -143,7 +140,7 @@ export function openHost(
     steering: steering(ctx, run, (index) => recording(() => journal.append({ type: "input.delivered", run, index }))),
     conversation: {
       load: (id) => conversations.load(id),
-      append: (id, entry) => journal.keep(() => conversations.append(task, id, entry)),
+      append: (id, entry) => journal.keep(() => conversations.append(task.id, id, entry)),
     },
     spentWith: (provider) => spending.thisMonth(provider),
     signal: ctx.signal,
@@ -154,4 +151,75 @@ export function openHost(
       closed = true;
     },
   };
+}
+
+/** Shares the output of a run's commands with the screens while they run. Only a command's result is logged. */
+class LiveOutput {
+  readonly #tails = new Map<string, string>();
+  #timer: NodeJS.Timeout | undefined;
+  #hasWritten = false;
+
+  constructor(readonly ctx: StepContext) {}
+
+  show(call: string, tail: string): void {
+    this.#tails.set(call, tail);
+    this.#timer ??= setTimeout(() => this.#write(), WRITE_EVERY_MS);
+  }
+
+  finish(call: string): void {
+    this.#tails.delete(call);
+  }
+
+  close(): void {
+    this.#tails.clear();
+    clearTimeout(this.#timer);
+    if (this.#hasWritten) this.#write();
+  }
+
+  #write(): void {
+    const { app, journal, abort } = this.ctx;
+    this.#timer = undefined;
+    if (this.#tails.size === 0 && !this.#hasWritten) return;
+    // The end may be the first half of a secret, which could not be recognised yet.
+    const safe = (tail: string): string => app.secrets.redact(tail.slice(0, settledLength(tail))).slice(-TAIL_CHARS);
+    const tails = Object.fromEntries([...this.#tails].map(([call, tail]) => [call, safe(tail)]));
+    this.#hasWritten = this.#tails.size > 0;
+    try {
+      const [stored, { id }] = [app.store.collection(COMMAND_OUTPUT), journal.task()];
+      journal.keep(() => (this.#hasWritten ? stored.set(id, tails) : stored.remove(id)));
+    } catch (error) {
+      abort(error);
+    }
+  }
+}
+
+/** What the person says to a run while it works, with the images that they attach meanwhile. */
+async function* steering(ctx: StepContext, run: number, markDelivered: (index: number) => void): AsyncGenerator<Steer> {
+  let offeredInput = -1;
+  let offeredImages = 0;
+
+  function next(task: Task): (Omit<Steer, "delivered"> & { index?: number }) | undefined {
+    // The person speaks to whoever writes the change, not to its judge or reviewer.
+    if (traitsOf(task.runs[run - 1]?.role).isolated) return undefined;
+    const images = task.attachments.filter(({ imageType, afterRun = 0 }) => imageType && afterRun >= run);
+    const attachments = images.slice(offeredImages);
+    for (const { input, index } of undelivered(task, runAt(task, run))) {
+      if (input.type === "message" && index > offeredInput) return { text: input.text, attachments, index };
+    }
+    // An agent takes an answer only as text, so the images follow as a message.
+    if (attachments.length > 0 && task.inputs.at(-1)?.type === "answer")
+      return { text: "These images go with my answer.", attachments };
+    return undefined;
+  }
+
+  try {
+    for (;;) {
+      const { text, attachments, index } = await ctx.journal.until(next, ctx.signal);
+      offeredInput = index ?? offeredInput;
+      offeredImages += attachments.length;
+      yield { text, attachments, delivered: () => index !== undefined && markDelivered(index) };
+    }
+  } catch (error) {
+    ctx.abort(error);
+  }
 }

@@ -1,17 +1,20 @@
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
+import { decisionIn } from "../../core/decision.js";
 import { BATON, type StateEvent, type TaskEvent } from "../../core/events.js";
-import type { Failure } from "../../core/failure.js";
-import { RunFailure } from "../../core/failure.js";
-import { continuation, failWork, queue, STEP_DROPPED } from "../../core/lifecycle.js";
+import { type Failure, RunFailure } from "../../core/failure.js";
+import { traitsOf } from "../../core/flow.js";
+import { continuation, endRun, failWork, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import type { Participant } from "../../core/participant.js";
 import { apply } from "../../core/reducer.js";
-import { isPrimaryRun, type Role, type Run, type RunPlacement, runAt, type Task } from "../../core/task.js";
+import { activeRun, isPrimaryRun, type Role, type Run, type RunPlacement, runAt, type Task } from "../../core/task.js";
+import { checkChange } from "../checks/workspace-checks.js";
 import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
 import { contextForRun } from "../files/run-worktree.js";
 import { startHubIfAwaited } from "../hub-process.js";
 import type { StepContext, StepResult } from "../worker/step-context.js";
-import { beginRun, recordRun } from "./start.js";
+import { namedAgent } from "./routing.js";
+import { beginRun, prepareRun, recordRun } from "./start.js";
 import { offerUndo, type Turn, takeTurn } from "./turn.js";
 
 /** Records a run for a node, and checkpoints the files that it starts from. The hub then sends it. */
@@ -81,3 +84,17 @@ export function returnRun(task: Task, number: number, failure: Failure | null): 
 /** The runs that are back from a node, and still to be concluded. */
 export const returnedRuns = ({ runs, away }: Task): Run[] =>
   runs.filter(({ node, outcome, number }) => node && outcome === null && !away.includes(number));
+
+/** On a node: does the one run that home has sent. What follows from it is home's to decide. */
+export async function runAssignedStep(ctx: StepContext, configuration: Configuration): Promise<StepResult> {
+  const run = activeRun(ctx.journal.update(() => [STEP_DROPPED]));
+  if (!run) return () => [];
+  const { number, model, role } = run;
+  const agent = await Promise.resolve()
+    .then(() => namedAgent(run.agent, configuration, ctx.app.env, model))
+    .catch(({ message }) => Promise.reject(new RunFailure({ kind: "unavailable", message })));
+  const turn = await prepareRun(ctx, { agent, run: number, model }, configuration);
+  const answer = await takeTurn(ctx, turn);
+  if (!traitsOf(role).readOnly && decisionIn(answer) === undefined) await checkChange(ctx, turn);
+  return (task) => endRun(task, run, null);
+}

@@ -1,18 +1,21 @@
 import { providersFor } from "../../agents/builtin/model-choice.js";
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
-import type { Agent, Environment } from "../../core/agent.js";
+import type { Agent, Environment, UsageWindow } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
+import type { Failure } from "../../core/failure.js";
 import { changeWarning } from "../../core/lifecycle.js";
 import type { Mode } from "../../core/mode.js";
 import type { Participant } from "../../core/participant.js";
-import type { Role, Task } from "../../core/task.js";
-import { leadRun, modeFor } from "../../core/task.js";
+import { leadRun, modeFor, type Role, type Task } from "../../core/task.js";
 import type { Workspace } from "../../core/workspace.js";
 import { providerNamed } from "../../models/providers.js";
 import type { App } from "../app.js";
-import { accountOf, activeRateLimit } from "./rate-limits.js";
+import { RATE_LIMITS, type RateLimit, USAGE_WINDOWS } from "../storage.js";
+
+/** How long an account is passed over when its service did not say. */
+const UNSTATED_MS = 15 * 60_000;
 
 export interface Route {
   agent: Agent;
@@ -154,4 +157,28 @@ export function parseParticipant(given: string, configuration: Configuration): P
   // Gemini is both an agent and a provider. With a model it is the agent; builtin:gemini:… is the provider.
   const [name, model] = rest && !findAgent(knownAgents(configuration), head) ? ["builtin", given.trim()] : [head, rest];
   return { agent: findAgent(knownAgents(configuration), name)?.id ?? name, model };
+}
+
+export const accountOf = ({ env }: App, agent: Agent, model?: string | null): string =>
+  agent.billing(env, model ?? undefined).account;
+
+export function activeRateLimit({ store }: App, account: string): RateLimit | undefined {
+  const limit = store.collection(RATE_LIMITS).get(account);
+  return limit && limit.until > Date.now() ? limit : undefined;
+}
+
+/** Remembers a limit, or with no failure that the account works again. */
+export function recordRateLimit(app: App, account: string, failure?: Failure): void {
+  if (failure?.kind === "quota")
+    app.store.collection(RATE_LIMITS).set(account, {
+      until: failure.resetsAt ?? Date.now() + UNSTATED_MS,
+      stated: failure.resetsAt !== undefined,
+    });
+  else if (!failure && activeRateLimit(app, account)) app.store.collection(RATE_LIMITS).remove(account);
+}
+
+export function windowsOf({ store }: App, agent: string): UsageWindow[] {
+  return (store.collection(USAGE_WINDOWS).get(agent) ?? []).filter(
+    ({ resetsAt }) => !resetsAt || resetsAt > Date.now(),
+  );
 }

@@ -12,8 +12,7 @@ import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
 import { openSandbox, type Sandbox, whyNoSandbox } from "../sandbox/sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
 import { guardWarning, type Route, route } from "./routing.js";
-import type { Turn } from "./turn.js";
-import { takeTurn } from "./turn.js";
+import { type Turn, takeTurn } from "./turn.js";
 
 /** How a run on the task's own agent starts: choose it, record the run, and get the files and the sandbox ready. */
 export async function beginRun(ctx: StepContext, role: Role, configuration: Configuration): Promise<Turn> {

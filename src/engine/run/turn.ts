@@ -11,7 +11,6 @@ import {
   isPrimaryRun,
   lastCompaction,
   modeOf,
-  type Run,
   runAt,
   runsSinceCompaction,
   type Task,
@@ -30,11 +29,11 @@ import type { Sandbox } from "../sandbox/sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
 import { briefAsWritten, briefRun } from "./brief.js";
 import { recordCommitMessage } from "./commit-message.js";
+import { Patience } from "./failover.js";
 import { openHooks } from "./hooks.js";
 import { openHost } from "./host.js";
-import { Patience } from "./patience.js";
-import { accountOf, recordRateLimit } from "./rate-limits.js";
-import { startWatchdog } from "./watchdog.js";
+import { startWatchdog } from "./limits.js";
+import { accountOf, recordRateLimit } from "./routing.js";
 
 /** How long an interrupted agent has to wind down before its processes get TERM, then KILL. */
 const INTERRUPT_GRACE_MS = 2500;
@@ -79,19 +78,12 @@ export async function takeTurn(ctx: StepContext, turn: Turn): Promise<string> {
 }
 
 function warnIfUnpriced({ journal }: StepContext, { agent, run }: Turn): void {
-  const { choices, runs } = journal.task();
-  const { usage, result, payment } = runs[run - 1] as Run;
-  if (
-    choices.budget === undefined ||
-    result === null ||
-    typeof (payment === "subscription" ? usage?.listPriceUsd : usage?.costUsd) === "number"
-  )
-    return;
-  journal.append({
-    type: "task.warned",
-    topic: "unpriced",
-    text: `The budget does not count ${agent.id}, whose cost is unknown.`,
-  });
+  const task = journal.task();
+  const { usage, result, payment } = runAt(task, run);
+  const price = payment === "subscription" ? usage?.listPriceUsd : usage?.costUsd;
+  if (task.choices.budget === undefined || result === null || typeof price === "number") return;
+  const text = `The budget does not count ${agent.id}, whose cost is unknown.`;
+  journal.append({ type: "task.warned", topic: "unpriced", text });
 }
 
 async function converse(ctx: StepContext, turn: Turn): Promise<string> {

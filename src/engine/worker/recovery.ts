@@ -3,8 +3,7 @@ import { activeRun } from "../../core/task.js";
 import type { Claim } from "../../store/claims.js";
 import { isAlive } from "../../system/process-table.js";
 import { type App, logError } from "../app.js";
-import { wasUpgradedSince } from "./program-files.js";
-import { schedule } from "./scheduler.js";
+import { schedule, wasUpgradedSince } from "./scheduler.js";
 
 const RECOVERY_INTERVAL_MS = 1000;
 

@@ -1,15 +1,19 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
 import { BATON } from "../../core/events.js";
 import { alertFor } from "../../core/view.js";
+import { bindingFile } from "../../store/sqlite.js";
 import { notifyDesktop } from "../../system/desktop.js";
 import { findProcess, isAlive, type ProcessId } from "../../system/process-table.js";
 import { type App, spawnInBackground } from "../app.js";
 import { storedEnvironment } from "../environment/task-environment.js";
 import { VIEWERS } from "../storage.js";
-import { canStartWorker, WORKER_SCRIPT } from "./program-files.js";
 
+/** An upgrade replaces this and the program's other files while workers and the hub are running. */
+const WORKER_SCRIPT = join(import.meta.dirname, "worker.js");
 const UPGRADE_POLL_MS = 250;
 /** An install that compiles SQLite takes minutes. */
 const UPGRADE_TIMEOUT_MS = 10 * 60_000;
@@ -24,6 +28,15 @@ export function schedule(app: App): void {
     const alert = task.scheduling.notify && !isOnScreen(app, task.id) && alertFor(task);
     if (alert) notifyDesktop(alert.title, app.secrets.redact(alert.body), app.env);
   }
+}
+
+const canStartWorker = (): boolean => existsSync(WORKER_SCRIPT) && existsSync(bindingFile());
+
+export function wasUpgradedSince(time: number): boolean {
+  if (!canStartWorker()) return true;
+  const folder = dirname(WORKER_SCRIPT);
+  const files = [folder, bindingFile(), ...readdirSync(folder).map((name) => join(folder, name))];
+  return files.some((file) => (statSync(file, { throwIfNoEntry: false })?.ctimeMs ?? time) >= time);
 }
 
 /** For a process that is about to leave: while an upgrade has the program away, nobody else can start what is queued. */

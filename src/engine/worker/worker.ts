@@ -6,15 +6,13 @@ import type { Claim } from "../../store/claims.js";
 import type { App } from "../app.js";
 import { failureOf } from "../errors.js";
 import { loadStep } from "../feature.js";
-import { runAssignedStep } from "../run/assigned.js";
-import { budgetFailure } from "../run/budget.js";
 import { failOver } from "../run/failover.js";
-import { returnedRuns } from "../run/remote.js";
+import { budgetFailure } from "../run/limits.js";
+import { returnedRuns, runAssignedStep } from "../run/remote.js";
 import { openJournal } from "./journal.js";
 import { withRecovery } from "./recovery.js";
 import { schedule } from "./scheduler.js";
-import type { StepResult } from "./step-context.js";
-import { type StepContext, withStepContext } from "./step-context.js";
+import { type StepContext, type StepResult, withStepContext } from "./step-context.js";
 
 /** Carries a claimed task through its steps until it needs a person, fails or is ready. */
 export async function work(app: App, claim: Claim, interrupt: AbortSignal): Promise<void> {

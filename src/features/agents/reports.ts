@@ -5,7 +5,7 @@ import { isConfinable } from "../../core/agent.js";
 import { describeProtection } from "../../core/format.js";
 import { boolean, guard, number, string, stringOrNull } from "../../engine/actions/outputs.js";
 import type { App } from "../../engine/app.js";
-import { activeRateLimit, windowsOf } from "../../engine/run/rate-limits.js";
+import { activeRateLimit, windowsOf } from "../../engine/run/routing.js";
 import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import { columns, localTime, type Paint, plain } from "../../text/format.js";
 

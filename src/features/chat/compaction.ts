@@ -6,7 +6,7 @@ import { defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { optionalText, taskId } from "../../engine/actions/fields.js";
 import { taskView } from "../../engine/actions/outputs.js";
 import { updateIdleTask } from "../../engine/actions/task-updates.js";
-import { budgetFailure } from "../../engine/run/budget.js";
+import { budgetFailure } from "../../engine/run/limits.js";
 import { refuseIfUnguarded } from "../../engine/run/routing.js";
 
 /** The latest run of the conversation that the task's next message would continue. */

@@ -56,7 +56,7 @@ export const run = defineAction({
   async run(input, context) {
     const [{ work }, { RELEASED }] = await Promise.all([
       import("../../../engine/worker/worker.js"),
-      import("../../../engine/run/watchdog.js"),
+      import("../../../engine/run/limits.js"),
     ]);
     const { app } = context;
     if (context.worktreeCwd) context.warn(`This runs in ${context.cwd}, not in the task's worktree that you are in.`);
