@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, rmSync, statSync }
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { layerSettings } from "../../src/config/settings.js";
-import { provideDependencies } from "../../src/engine/files/dependencies.js";
+import { provideDependencies } from "../../src/engine/files/setup.js";
 import { planWorktree } from "../../src/workspace/branches.js";
 import { whyNoRoom } from "../../src/workspace/dependencies/copy.js";
 import { workspaceVariables } from "../../src/workspace/dependencies/environment.js";

@@ -5,17 +5,10 @@ import type { Environment } from "../../core/agent.js";
 import type { CheckResult, Workspace } from "../../core/workspace.js";
 import { runCheck } from "../../workspace/checks.js";
 import { workspaceVariables } from "../../workspace/dependencies/environment.js";
-import { mentionsOf } from "../../workspace/dependencies/paths.js";
 import { withoutForgeTokens } from "../environment/forge-tokens.js";
-import { NEEDS_TOKEN, TOKEN_HINT } from "../sandbox/hints.js";
-import { allowHostCommand } from "../sandbox/network.js";
+import { projectHints } from "../sandbox/hints.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
-
-const SIGNS_OF_SANDBOX =
-  /read-only file system|EROFS|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|resolve host|name resolution|unreachable|docker/i;
-const SANDBOX_HINT =
-  "It ran in Baton's sandbox. If that is the cause, see the settings sandbox.writable, sandbox.allowedHosts and sandbox.checks.";
-const SIGNS_OF_HIDDEN_CHECKOUT = /ModuleNotFoundError|Cannot find (module|package)|bad interpreter/;
+import type { StepContext } from "../worker/step-context.js";
 
 /** A check, the setup or a git hook: a command that runs the project's own code. */
 export interface ProjectCommand {
@@ -37,15 +30,13 @@ export interface Supervisor {
   track(pid: number): void;
 }
 
-export function hiddenCheckoutHint(checkout: string): string {
-  return `The main checkout, ${checkout}, is hidden in Baton's sandbox, so that only the task's own files are used. Use a relative path, or a venv inside the checkout. sandbox.showCheckout shows it, but a check may then pass without testing the change.`;
+export function supervisorOf({ env, signal, journal }: StepContext): Supervisor {
+  return { env, signal, track: (pid) => journal.processes.add(pid) };
 }
 
-/** The git folder and the workspace may lie inside a hidden checkout, and are in view all the same. */
-export function checkoutNamedIn(text: string, hidden: string[], workspace: Workspace): string | undefined {
-  if (workspace.kind !== "worktree") return undefined;
-  const mentions = text.match(mentionsOf([...hidden, workspace.path, workspace.repository.commonDir])) ?? [];
-  return [...mentions].find((it) => hidden.includes(it));
+/** For checks and the setup. With CI set, test runners run once where they would have watched. */
+export function unattended(ctx: StepContext): Supervisor {
+  return { ...supervisorOf(ctx), env: { CI: "true", ...ctx.env } };
 }
 
 /** Without a sandbox, it runs unconfined. */
@@ -69,16 +60,8 @@ export async function runProjectCommand(
   const { output } = result;
   const blocked = sandbox?.network.blockedFor(command, output, !result.passed) ?? [];
   if (result.passed || !sandbox) return result;
-  const hidden = sandbox.hiddenCheckouts(workspace);
-  const checkout =
-    checkoutNamedIn(`${command}\n${output}`, hidden, workspace) ?? (SIGNS_OF_HIDDEN_CHECKOUT.test(output) && hidden[0]);
-  const hints = [
-    checkout && hiddenCheckoutHint(checkout),
-    ...blocked.map((it) => `Baton's sandbox blocked ${it}. The person can allow it with: ${allowHostCommand(it)}`),
-    NEEDS_TOKEN.test(output) && TOKEN_HINT,
-    blocked.length === 0 && SIGNS_OF_SANDBOX.test(output) && SANDBOX_HINT,
-  ];
-  return { ...result, output: [output, ...hints.filter(Boolean)].join("\n") };
+  const hints = projectHints({ command, output, blocked, workspace, hidden: sandbox.hiddenCheckouts(workspace) });
+  return { ...result, output: [output, ...hints].join("\n") };
 }
 
 /** What must differ for a program that runs in a task's workspace. The agents keep their own files where they are. */

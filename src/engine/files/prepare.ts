@@ -8,12 +8,10 @@ import type { Worktree } from "../../core/workspace.js";
 import { changedFiles } from "../../workspace/changes.js";
 import { describeConflicts, mergeTargetIn } from "../../workspace/conflicts.js";
 import { currentTree } from "../../workspace/files.js";
-import { asReproducible } from "../../workspace/inventory.js";
-import { addSubmodules, worktreeExists } from "../../workspace/worktree.js";
+import { worktreeExists } from "../../workspace/worktree.js";
 import type { Journal } from "../worker/journal.js";
 import type { StepContext } from "../worker/step-context.js";
-import { provideDependencies } from "./dependencies.js";
-import { copySharedFiles, runSetup } from "./setup.js";
+import { setUpWorktree } from "./setup.js";
 import { ensureFiles, takeSnapshot } from "./snapshots.js";
 import { followRename } from "./target.js";
 
@@ -36,30 +34,6 @@ export async function checkpointBeforeRun(journal: Journal, run: number): Promis
   if (workspace.kind === "folder") return;
   const before = await takeSnapshot(workspace, `run-${run}-before`);
   journal.append({ type: "run.prepared", run, before });
-}
-
-export async function setUpWorktree(ctx: StepContext, settings: Settings, run?: number): Promise<void> {
-  const { workspace, setupDone, checkpoint } = ctx.journal.task();
-  if (workspace.kind !== "worktree") return;
-  await asReproducible(workspace, checkpoint?.tree ?? workspace.base, async () => {
-    await provideSubmodules(ctx.journal, workspace);
-    copySharedFiles(settings, workspace);
-    await provideDependencies(ctx, settings, workspace);
-    if (setupDone || !settings.setup) return;
-    await runSetup(ctx, settings, workspace, run);
-    ctx.journal.append({ type: "workspace.setUp" });
-  });
-}
-
-/** Run each time, since the user may have initialised one meanwhile. */
-async function provideSubmodules(journal: Journal, worktree: Worktree): Promise<void> {
-  const { checkpoint, warnings } = journal.task();
-  const missing = await addSubmodules(worktree, checkpoint?.tree ?? worktree.base);
-  const text =
-    missing.length > 0
-      ? `These submodules are empty, since your checkout lacks them: ${missing.join(", ")}. To fetch them: git submodule update --init --recursive`
-      : null;
-  if (text !== (warnings.submodules ?? null)) journal.append({ type: "task.warned", topic: "submodules", text });
 }
 
 async function reportManualEdits(journal: Journal, worktree: Worktree): Promise<void> {

@@ -1,42 +1,189 @@
+// What a checkout needs besides git's files: submodules, shared credentials, dependencies and the setup command.
+
 import { copyFileSync, existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Settings } from "../../config/settings.js";
 import { isCredentialPath } from "../../core/credentials.js";
+import type { TaskEvent } from "../../core/events.js";
 import { RunFailure } from "../../core/failure.js";
+import { listFiles } from "../../core/format.js";
 import { REGISTRY_RULE } from "../../core/hosts.js";
-import type { Worktree } from "../../core/workspace.js";
+import type { Repository, Worktree } from "../../core/workspace.js";
 import { missingRegistries } from "../../policy/commands.js";
-import { isInside, statOf } from "../../system/paths.js";
-import { unaccountedFiles } from "../../workspace/inventory.js";
-import { runProjectCommand, type Supervisor } from "../checks/project-command.js";
+import { isInside, realFolder, statOf } from "../../system/paths.js";
+import { findEntries, findInstalled } from "../../workspace/dependencies/discovery.js";
+import type { DependencyPlan, Skipped } from "../../workspace/dependencies/entry.js";
+import { placeEntries } from "../../workspace/dependencies/install.js";
+import { preferInstalled, readCopied, type Stale, staleInstalls } from "../../workspace/dependencies/plan.js";
+import { checkoutOf } from "../../workspace/git.js";
+import { asReproducible, unaccountedFiles } from "../../workspace/inventory.js";
+import { type CheckOut, type ScratchPurpose, withScratchCheckout } from "../../workspace/scratch-checkout.js";
+import { addSubmodules } from "../../workspace/worktree.js";
+import { runProjectCommand, unattended } from "../checks/project-command.js";
 import { policyContextOf } from "../gate/policy-context.js";
 import { takeReply, waitForPerson } from "../run/requests.js";
 import { openSandbox, type Sandbox } from "../sandbox/sandbox.js";
+import { POLICY_SNAPSHOTS } from "../storage.js";
+import type { Journal } from "../worker/journal.js";
 import type { StepContext } from "../worker/step-context.js";
 import { keepCopies } from "./kept-copies.js";
+import { gitWorkspaceOf } from "./snapshots.js";
 
+const NAMED_PATHS = 5;
 const OUTPUT_CHARS = 2000;
 
-export function supervisorOf({ env, signal, journal }: StepContext): Supervisor {
-  return { env, signal, track: (pid) => journal.processes.add(pid) };
-}
-
-/** For checks and the setup. With CI set, test runners run once where they would have watched. */
-export function unattended(ctx: StepContext): Supervisor {
-  return { ...supervisorOf(ctx), env: { CI: "true", ...ctx.env } };
-}
-
-async function keepingNewFiles<T>(ctx: StepContext, worktree: Worktree, work: () => Promise<T>): Promise<T> {
-  const { workspace, checkpoint } = ctx.journal.task();
-  // Nobody else writes in a scratch checkout.
-  if (worktree.path !== workspace.path) return work();
-  const tree = checkpoint?.tree ?? worktree.base;
-  const before = new Set(await unaccountedFiles(worktree, tree));
-  return work().finally(async () => {
-    if (!existsSync(worktree.path)) return;
-    const written = (await unaccountedFiles(worktree, tree)).filter((path) => !before.has(path));
-    await keepCopies(ctx, worktree, written, "Ignored files were written during the setup");
+export async function setUpWorktree(ctx: StepContext, settings: Settings, run?: number): Promise<void> {
+  const { workspace, setupDone, checkpoint } = ctx.journal.task();
+  if (workspace.kind !== "worktree") return;
+  await asReproducible(workspace, checkpoint?.tree ?? workspace.base, async () => {
+    await provideSubmodules(ctx.journal, workspace);
+    copySharedFiles(settings, workspace);
+    await provideDependencies(ctx, settings, workspace);
+    if (setupDone || !settings.setup) return;
+    await runSetup(ctx, settings, workspace, run);
+    ctx.journal.append({ type: "workspace.setUp" });
   });
+}
+
+/**
+ * A scratch checkout beside the task's workspace, with dependencies and set-up like any other. Given the tree that the
+ * workspace holds as `ownFiles`, it takes its packages from there.
+ */
+export function withReadyCheckout<T>(
+  ctx: StepContext,
+  settings: Settings,
+  { purpose, ownFiles }: { purpose: ScratchPurpose; ownFiles?: string },
+  use: (checkOut: CheckOut) => Promise<T>,
+): Promise<T> {
+  return withScratchCheckout(
+    {
+      owner: gitWorkspaceOf(ctx.journal.task()),
+      folder: realFolder(ctx.app.home.worktrees),
+      purpose,
+      async prepare(scratch) {
+        const installedIn = ownFiles ? await ownPackages(ctx, ownFiles) : undefined;
+        copySharedFiles(settings, scratch);
+        await provideDependencies(ctx, settings, scratch, { installedIn, quiet: true });
+        await runSetup(ctx, settings, scratch);
+      },
+    },
+    use,
+  );
+}
+
+/** The task may have installed more packages than the user has. Its own are of no use once it has patched them. */
+async function ownPackages({ journal }: StepContext, tree: string): Promise<Repository | undefined> {
+  const { workspace } = journal.task();
+  if (workspace.kind !== "worktree") return undefined;
+  const unaccounted = await unaccountedFiles(workspace, tree);
+  const isPatched = unaccounted.some((path) => /(^|\/)(node_modules|site-packages|vendor)\//.test(path));
+  return isPatched ? undefined : checkoutOf(workspace);
+}
+
+/** Run each time, since the user may have initialised one meanwhile. */
+async function provideSubmodules(journal: Journal, worktree: Worktree): Promise<void> {
+  const { checkpoint, warnings } = journal.task();
+  const missing = await addSubmodules(worktree, checkpoint?.tree ?? worktree.base);
+  const text =
+    missing.length > 0
+      ? `These submodules are empty, since your checkout lacks them: ${missing.join(", ")}. To fetch them: git submodule update --init --recursive`
+      : null;
+  if (text !== (warnings.submodules ?? null)) journal.append({ type: "task.warned", topic: "submodules", text });
+}
+
+/** Puts the credential files that the settings share into a worktree, since git leaves them out. */
+function copySharedFiles({ sandbox }: Settings, { repository, path }: Worktree): void {
+  for (const name of sandbox.share.filter((it) => !/^[~/]/.test(it) && isCredentialPath(it))) {
+    const [source, target] = [join(repository.root, name), join(path, name)];
+    // A link of the agent's could lead the copy anywhere.
+    const isInPlace = existsSync(dirname(target)) && isInside(realpathSync(dirname(target)), path);
+    if (isInPlace && statOf(source)?.isFile() && !lstatSync(target, { throwIfNoEntry: false }))
+      copyFileSync(source, target);
+  }
+}
+
+interface ProvideOptions {
+  /** A task's own checkout, whose installed packages are taken in place of the user's. */
+  installedIn?: Repository;
+  /** Leaves the task's warnings as they are. */
+  quiet?: boolean;
+}
+
+/** Gives a worktree the ignored dependency and build folders of the user's checkout. It is quick if it has them. */
+export async function provideDependencies(
+  ctx: StepContext,
+  settings: Settings,
+  worktree: Worktree,
+  { installedIn, quiet }: ProvideOptions = {},
+): Promise<void> {
+  const { journal, signal } = ctx;
+  const { copy, maxMegabytes } = settings.dependencies;
+  const checkout = checkoutOf(worktree);
+  const { entries, skipped } = copy ? await supplyFor(ctx, worktree, installedIn) : { entries: [], skipped: [] };
+  const track = (pid: number): void => journal.processes.add(pid);
+  const unplaced = await placeEntries(checkout, entries, maxMegabytes, { signal, track });
+  if (quiet) return;
+  const leftOut = describeSkipped([...skipped, ...unplaced]);
+  const advice = "If the task needs it, have the setting `setup` install or build it.";
+  warn(ctx, "dependencies-skipped", leftOut.length > 0 && !settings.setup ? [...leftOut, advice] : leftOut);
+  // The setup is about to run, and is most often the very install that would be asked for.
+  if (settings.setup && !journal.task().setupDone) return;
+  warn(ctx, "dependencies-stale", staleInstalls(entries, checkout.root, readCopied(checkout)).map(describeStale));
+}
+
+async function supplyFor(ctx: StepContext, worktree: Worktree, installedIn?: Repository): Promise<DependencyPlan> {
+  const { assignment } = ctx.journal.task();
+  // A node has no checkout of the user's, but what home has sent from its own.
+  const { entries, skipped } = assignment
+    ? (ctx.app.store.collection(POLICY_SNAPSHOTS).get(assignment)?.supply ?? { entries: [], skipped: [] })
+    : { entries: await findEntries(worktree.repository, ctx.env, worktree.path), skipped: [] };
+  if (!installedIn) return { entries, skipped };
+  const installed = (await findInstalled(installedIn, entries)).map((entry) => ({
+    ...entry,
+    checkouts: [...entry.checkouts, worktree.repository.root],
+  }));
+  return { entries: preferInstalled(entries, installed, worktree.path), skipped };
+}
+
+function describeSkipped(skipped: Skipped[]): string[] {
+  return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
+    const paths = skipped.filter((it) => it.reason === reason).map(({ path }) => path);
+    const subject = `${listFiles(paths, NAMED_PATHS)} ${paths.length === 1 ? "was" : "were"}`;
+    return `${subject} not copied into the workspace, because ${reason}.`;
+  });
+}
+
+function describeStale({ path, verdict, lockfile, command, folder, followsCheckout }: Stale): string {
+  const fault = verdict === "differs" ? "does not match" : "was installed for another version of";
+  const place = followsCheckout ? "your checkout, and the next run gets a new copy" : "the task's workspace";
+  return `${path} ${fault} ${lockfile}. Run \`${command}\` in ${folder === "." ? "" : `${folder} of `}${place}.`;
+}
+
+function warn({ journal }: StepContext, topic: "dependencies-skipped" | "dependencies-stale", lines: string[]): void {
+  const { warnings, assignment } = journal.task();
+  const text = lines.length > 0 ? lines.join(" ") : null;
+  if (text === (warnings[topic] ?? null)) return;
+  // A node's warnings stay on the node, while its notices reach home.
+  const notices: TaskEvent[] = assignment && text ? [{ type: "trace.notice", text }] : [];
+  journal.append({ type: "task.warned", topic, text }, ...notices);
+}
+
+async function runSetup(ctx: StepContext, settings: Settings, workspace: Worktree, run?: number): Promise<void> {
+  const command = settings.setup;
+  if (!command) return;
+  const sandbox = await setupSandbox(ctx, settings);
+  if (sandbox && run) await askForRegistries(ctx, run, command);
+  ctx.journal.append({ type: "trace.command", run, purpose: "setup", command });
+  const { passed, output } = await keepingNewFiles(ctx, workspace, () =>
+    runProjectCommand(unattended(ctx), settings, sandbox, {
+      command,
+      workspace,
+      keepsTokens: !ctx.journal.task().hasForeignCode,
+    }),
+  );
+  if (passed) return;
+  const message = `The setup command failed: ${command}\n${output.trim().slice(-OUTPUT_CHARS)}`;
+  throw new RunFailure({ kind: "setup", message });
 }
 
 async function setupSandbox(ctx: StepContext, settings: Settings): Promise<Sandbox | undefined> {
@@ -74,31 +221,15 @@ async function askForRegistries(ctx: StepContext, run: number, command: string):
   );
 }
 
-/** Puts the credential files that the settings share into a worktree, since git leaves them out. */
-export function copySharedFiles({ sandbox }: Settings, { repository, path }: Worktree): void {
-  for (const name of sandbox.share.filter((it) => !/^[~/]/.test(it) && isCredentialPath(it))) {
-    const [source, target] = [join(repository.root, name), join(path, name)];
-    // A link of the agent's could lead the copy anywhere.
-    const isInPlace = existsSync(dirname(target)) && isInside(realpathSync(dirname(target)), path);
-    if (isInPlace && statOf(source)?.isFile() && !lstatSync(target, { throwIfNoEntry: false }))
-      copyFileSync(source, target);
-  }
-}
-
-export async function runSetup(ctx: StepContext, settings: Settings, workspace: Worktree, run?: number): Promise<void> {
-  const command = settings.setup;
-  if (!command) return;
-  const sandbox = await setupSandbox(ctx, settings);
-  if (sandbox && run) await askForRegistries(ctx, run, command);
-  ctx.journal.append({ type: "trace.command", run, purpose: "setup", command });
-  const { passed, output } = await keepingNewFiles(ctx, workspace, () =>
-    runProjectCommand(unattended(ctx), settings, sandbox, {
-      command,
-      workspace,
-      keepsTokens: !ctx.journal.task().hasForeignCode,
-    }),
-  );
-  if (passed) return;
-  const message = `The setup command failed: ${command}\n${output.trim().slice(-OUTPUT_CHARS)}`;
-  throw new RunFailure({ kind: "setup", message });
+async function keepingNewFiles<T>(ctx: StepContext, worktree: Worktree, work: () => Promise<T>): Promise<T> {
+  const { workspace, checkpoint } = ctx.journal.task();
+  // Nobody else writes in a scratch checkout.
+  if (worktree.path !== workspace.path) return work();
+  const tree = checkpoint?.tree ?? worktree.base;
+  const before = new Set(await unaccountedFiles(worktree, tree));
+  return work().finally(async () => {
+    if (!existsSync(worktree.path)) return;
+    const written = (await unaccountedFiles(worktree, tree)).filter((path) => !before.has(path));
+    await keepCopies(ctx, worktree, written, "Ignored files were written during the setup");
+  });
 }

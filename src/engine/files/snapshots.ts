@@ -8,10 +8,10 @@ import { availableBranch, isTakenOver, unusedBranch } from "../../workspace/bran
 import { changedFiles } from "../../workspace/changes.js";
 import { checkEdits } from "../../workspace/check-edits.js";
 import { checkpointParents, restoreCheckpoint, takeCheckpoint } from "../../workspace/checkpoint.js";
-import { clearSettledNotes } from "../../workspace/conflicts.js";
+import { checkOutMerge, clearSettledNotes } from "../../workspace/conflicts.js";
 import { currentTree, type Files, readFiles } from "../../workspace/files.js";
 import { MissingFolder } from "../../workspace/git.js";
-import { commonAncestor } from "../../workspace/merge.js";
+import { commonAncestor, type Merged } from "../../workspace/merge.js";
 import { mergeBase } from "../../workspace/target.js";
 import { describeUnfinished, restorableTree } from "../../workspace/unfinished.js";
 import { ensureWorktree, isOrphaned, refuseIfMoved, worktreeExists } from "../../workspace/worktree.js";
@@ -68,6 +68,22 @@ export async function rewindFiles(task: Task, checkpoint: Snapshot, checks?: Che
   await restoreCheckpoint(gitWorkspaceOf(task), undo, checkpoint);
   const checkEdits = await checkEditsIn(task, checkpoint, checks);
   return { type: "workspace.rewound", checkpoint, undo, checkEdits, failure: null };
+}
+
+/** Gives the task's worktree the result of a merge with `branch`, on a new base. The caller records the events. */
+export async function mergeIntoWorkspace(
+  task: Task,
+  from: Snapshot,
+  merged: Merged,
+  onto: { base: string; branch: string },
+): Promise<TaskEvent[]> {
+  const worktree = task.workspace as Worktree;
+  const conflicts = await checkOutMerge(worktree, from, merged, onto);
+  const checkpoint = await takeSnapshot({ ...worktree, base: onto.base }, `merged-${merged.tree.slice(0, 12)}`);
+  return [
+    { type: "workspace.merged", checkpoint, conflicts },
+    { type: "workspace.kept", checkpoint, checkEdits: await checkEditsIn(task, checkpoint) },
+  ];
 }
 
 export const hasFiles = ({ workspace }: Pick<Task, "workspace">): boolean =>

@@ -8,7 +8,7 @@ import { continuation, endRun, failWork, queue, STEP_DROPPED } from "../../core/
 import type { Participant } from "../../core/participant.js";
 import { apply } from "../../core/reducer.js";
 import { activeRun, isPrimaryRun, type Role, type Run, type RunPlacement, runAt, type Task } from "../../core/task.js";
-import { checkChange } from "../checks/workspace-checks.js";
+import { checkChange } from "../checks/checks.js";
 import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
 import { contextForRun } from "../files/run-worktree.js";
 import { startHubIfAwaited } from "../hub-process.js";

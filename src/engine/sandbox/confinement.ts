@@ -1,6 +1,5 @@
 // What the sandbox of a task may see and write.
 
-import { existsSync, realpathSync } from "node:fs";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Settings } from "../../config/settings.js";
@@ -11,7 +10,7 @@ import type { Workspace } from "../../core/workspace.js";
 import type { PolicyContext } from "../../policy/context.js";
 import { guardedNames } from "../../policy/paths.js";
 import { pathMatcher } from "../../policy/rules.js";
-import { type HomePaths, isInside, realFolder } from "../../system/paths.js";
+import { type HomePaths, isInside, realFolder, realPathIfPresent } from "../../system/paths.js";
 import type { Confinement } from "../../system/sandbox/confinement.js";
 import { submoduleGitFolders } from "../../workspace/worktree.js";
 
@@ -21,6 +20,7 @@ const homeOf = (env: Environment): string => env.HOME ?? "/";
 export const sandboxFolder = (home: HomePaths, owner: number | string): string =>
   join(realFolder(home.sandboxes), String(owner));
 
+/** Unlike `expandHome`, it leaves a bare `~` as it is, which would open the whole home folder to a confined agent. */
 export const withHome = (path: string, env: Environment): string => path.replace(/^~(?=\/)/, () => homeOf(env));
 
 /** The credential files that the settings share, for one workspace. */
@@ -32,7 +32,7 @@ export function sharedFiles({ sandbox }: Settings, workspace: string, env: Envir
 export function checkoutsOf(workspace: Workspace, env: Environment): string[] {
   if (workspace.kind !== "worktree") return [];
   const { root, commonDir } = workspace.repository;
-  const home = existsSync(homeOf(env)) ? realpathSync(homeOf(env)) : homeOf(env);
+  const home = realPathIfPresent(homeOf(env));
   const roots = [root, basename(commonDir) === ".git" ? dirname(commonDir) : root];
   return [...new Set(roots)].filter((it) => !isInside(home, it));
 }

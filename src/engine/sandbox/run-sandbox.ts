@@ -19,12 +19,12 @@ import type { CommandRelay } from "../../system/sandbox/command-relay.js";
 import { HAS_NAMESPACES } from "../../system/sandbox/confinement.js";
 import type { SandboxSession } from "../../system/sandbox/session.js";
 import type { AgentGit } from "../../workspace/agent-git.js";
-import { checkoutNamedIn, hiddenCheckoutHint, taskVariables } from "../checks/project-command.js";
+import { taskVariables } from "../checks/project-command.js";
 import { type Protection, policyContextOf } from "../gate/policy-context.js";
 import type { StepContext } from "../worker/step-context.js";
 import { agentGitFor, gitWrapperVariables, withAgentGit } from "./agent-git.js";
 import { extend, filesUnderRules, sandboxFolder, withHome } from "./confinement.js";
-import { blockedHint, hiddenSecretsHint, lockedFileHint } from "./hints.js";
+import { agentHints } from "./hints.js";
 import type { Launched } from "./launch.js";
 import type { Sandbox, SandboxPlan } from "./sandbox.js";
 
@@ -237,19 +237,14 @@ export class RunSandbox {
     });
   }
 
-  #explain(command: string, code: number, output: string): (string | false | undefined)[] {
+  #explain(command: string, code: number, output: string): string[] {
     const { ctx, sandbox } = this;
     const { workspace } = ctx.journal.task();
-    const checkout = checkoutNamedIn(command, sandbox.hiddenCheckouts(workspace), workspace);
+    const hidden = sandbox.hiddenCheckouts(workspace);
     const blocked = sandbox.network.blockedFor(command, output, code !== 0);
+    const hints = agentHints({ command, output, workspace, hidden, blocked }, code !== 0, sandbox.listing.secrets);
     const { signal, program } = (this.#current as Launched).session;
-    return [
-      checkout && hiddenCheckoutHint(checkout),
-      blocked.length > 0 && blockedHint(blocked),
-      lockedFileHint(output),
-      code !== 0 && hiddenSecretsHint(output, sandbox.listing.secrets),
-      signal.aborted && `The sandbox has ended. ${program.stderrTail().trim()}`,
-    ];
+    return signal.aborted ? [...hints, `The sandbox has ended. ${program.stderrTail().trim()}`] : hints;
   }
 
   /** Returns what went wrong, if anything. The files are checkpointed all the same. */
@@ -278,10 +273,8 @@ export class RunSandbox {
     this.#inTurn(async () => {
       const { hosts = [], writable = [], readable = [], keys = [] } = this.agent?.processSandbox?.(env) ?? {};
       this.agentHosts.push(...hosts);
-      const [open, shown] = [writable, readable].map((paths) => paths.map((it) => withHome(it, env))) as [
-        string[],
-        string[],
-      ];
+      const open = writable.map((it) => withHome(it, env));
+      const shown = readable.map((it) => withHome(it, env));
       const plan = await this.#plan();
       const program = findProgram(argv[0] ?? "", env.PATH);
       const hidden = plan.confinement.hidden.filter((path) => ![...open, ...shown].some((it) => isInside(path, it)));

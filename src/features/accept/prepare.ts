@@ -7,7 +7,7 @@ import type { Worktree } from "../../core/workspace.js";
 import { revertLeftovers } from "../../engine/checks/checks.js";
 import { checksOf, configurationFor, trustWarning } from "../../engine/configuration.js";
 import { commitWarnings } from "../../engine/files/commit-warnings.js";
-import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
+import { withReadyCheckout } from "../../engine/files/setup.js";
 import {
   checkEditsIn,
   ensureFiles,

@@ -13,7 +13,7 @@ import { boolean, string, taskView, taskWith } from "../../engine/actions/output
 import { currentView } from "../../engine/actions/task-queries.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
-import { joinedPath, lastingVariables } from "../../engine/environment/variables.js";
+import { joinedPath, lastingVariables } from "../../engine/environment/task-environment.js";
 import { ensureFiles, takeSnapshot } from "../../engine/files/snapshots.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import { stopTask } from "../../engine/worker/stop.js";

@@ -10,7 +10,7 @@ import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actio
 import { flag } from "../../engine/actions/fields.js";
 import { boolean, string } from "../../engine/actions/outputs.js";
 import { type App, logFile } from "../../engine/app.js";
-import { joinedPath, lastingVariables } from "../../engine/environment/variables.js";
+import { joinedPath, lastingVariables } from "../../engine/environment/task-environment.js";
 import {
   CLI_SCRIPT,
   DEFAULT_PORT,

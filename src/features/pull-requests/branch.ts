@@ -3,7 +3,7 @@ import type { TaskEvent } from "../../core/events.js";
 import { listFiles } from "../../core/format.js";
 import type { Snapshot, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
-import { mergeIntoWorkspace } from "../../engine/files/merge-in.js";
+import { mergeIntoWorkspace } from "../../engine/files/snapshots.js";
 import { resetHead } from "../../workspace/checkpoint.js";
 import { git, isAncestor } from "../../workspace/git.js";
 import { commonAncestor, type Merged, mergeTrees, treeOf } from "../../workspace/merge.js";

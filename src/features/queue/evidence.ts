@@ -2,7 +2,7 @@ import { listFiles } from "../../core/format.js";
 import type { Snapshot, WarningTopic } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { runChecks } from "../../engine/checks/checks.js";
-import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
+import { withReadyCheckout } from "../../engine/files/setup.js";
 import { checkEditsIn } from "../../engine/files/snapshots.js";
 import { listChanges } from "../../workspace/changes.js";
 import { treeOf } from "../../workspace/merge.js";

@@ -4,7 +4,7 @@ import { replaceTextFile } from "../../config/text-file.js";
 import type { Environment } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
 import type { App } from "../../engine/app.js";
-import { withLivePaths } from "../../engine/environment/variables.js";
+import { withLivePaths } from "../../engine/environment/task-environment.js";
 import { SCHEDULES } from "./storage.js";
 
 // Whichever process fires a schedule, its tasks get the variables of whoever added it. As with a task's, they are in a

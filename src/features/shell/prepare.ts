@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
 import type { Task } from "../../core/task.js";
-import { setUpWorktree } from "../../engine/files/prepare.js";
+import { setUpWorktree } from "../../engine/files/setup.js";
 import { ensureFiles, hasFiles } from "../../engine/files/snapshots.js";
 import { withRecovery } from "../../engine/worker/recovery.js";
 import type { StepContext } from "../../engine/worker/step-context.js";

@@ -6,7 +6,7 @@ import { type Task, workingFolder } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import { runChecks } from "../../engine/checks/checks.js";
 import { failureOfChecks } from "../../engine/checks/failures.js";
-import { withReadyCheckout } from "../../engine/files/scratch-checkout.js";
+import { withReadyCheckout } from "../../engine/files/setup.js";
 import { followRename } from "../../engine/files/target.js";
 import { openSandbox } from "../../engine/sandbox/sandbox.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";

@@ -1,6 +1,6 @@
 import { RunFailure } from "../../core/failure.js";
 import { openApp } from "../../engine/app.js";
-import { generalVariables } from "../../engine/environment/variables.js";
+import { generalVariables } from "../../engine/environment/task-environment.js";
 import { scheduleAfterUpgrade } from "../../engine/worker/scheduler.js";
 import { work } from "../../engine/worker/worker.js";
 import { backUpIfDue } from "../../features/backups/daily.js";
