@@ -6,10 +6,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import which from "which";
 import { registryHosts } from "../../src/config/registries.js";
 import { homePaths } from "../../src/system/paths.js";
-import { createProxy } from "../../src/system/sandbox/proxy.js";
-import { remedyFor } from "../../src/system/sandbox/remedy.js";
-import { seatbeltProfile } from "../../src/system/sandbox/seatbelt.js";
-import { trySandbox } from "../../src/system/sandbox/trial.js";
+import { seatbeltProfile } from "../../src/system/sandbox/confinement.js";
+import { createProxy } from "../../src/system/sandbox/outbound.js";
+import { remedyFor, trySandbox } from "../../src/system/sandbox/trial.js";
 import { writeFiles, writeProgram } from "../support/files.js";
 import { scratchFolder } from "../support/scratch.js";
 

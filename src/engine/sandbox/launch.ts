@@ -1,8 +1,7 @@
 import { statSync, watch } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { PublishedPort } from "../../core/hosts.js";
-import { maskedFiles } from "../../system/sandbox/bubblewrap.js";
-import { type Confinement, HAS_NAMESPACES } from "../../system/sandbox/confinement.js";
+import { type Confinement, HAS_NAMESPACES, maskedFiles } from "../../system/sandbox/confinement.js";
 import { assignPort, publishPorts } from "../../system/sandbox/inbound.js";
 import { Outbound, type OutboundRules } from "../../system/sandbox/outbound.js";
 import { SandboxSession } from "../../system/sandbox/session.js";

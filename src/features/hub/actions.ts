@@ -21,10 +21,9 @@ import {
   thisBuild,
 } from "../../engine/hub-process.js";
 import type { HubRecord } from "../../engine/storage.js";
-import { loginShellEnvironment } from "../../system/login-shell.js";
 import { sendSignal } from "../../system/process-family.js";
 import { isAlive } from "../../system/process-table.js";
-import { isService, userService } from "../../system/service.js";
+import { isService, loginShellEnvironment, userService } from "../../system/service.js";
 
 const START_MS = 20_000;
 const STOP_MS = 5000;

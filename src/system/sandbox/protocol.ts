@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import type { Listener } from "./listening.js";
 
 export interface Launch {
@@ -22,3 +23,21 @@ export type ServerMessage = { type: "listening"; id: number } | { type: "ports";
  * reads from descriptor 3. The rest is the program's or the port's own bytes.
  */
 export type ControlRequest = ({ type: "run"; takesInput: boolean } & Launch) | ({ type: "dial" } & Listener);
+
+/** Reads up to the delimiter, and leaves the socket paused with the rest unread. Past `maxBytes` it ends the socket. */
+export function readHeader(socket: Socket, delimiter: string, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
+  return new Promise((resolve) => {
+    let received = Buffer.alloc(0);
+    socket.on("data", function collect(chunk: Buffer) {
+      received = Buffer.concat([received, chunk]);
+      if (received.length > maxBytes) return void socket.destroy();
+      const end = received.indexOf(delimiter);
+      if (end === -1) return;
+      socket
+        .off("data", collect)
+        .pause()
+        .unshift(received.subarray(end + delimiter.length));
+      resolve(received.subarray(0, end).toString());
+    });
+  });
+}

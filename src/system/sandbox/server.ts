@@ -5,9 +5,8 @@ import { spawn } from "node:child_process";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { constants } from "node:os";
 import { pipeline } from "node:stream";
-import { readHeader } from "./header.js";
 import { hasOtherProcesses, listeners, socketCounts } from "./listening.js";
-import type { ControlRequest, HostMessage, ServerMessage } from "./protocol.js";
+import { type ControlRequest, type HostMessage, readHeader, type ServerMessage } from "./protocol.js";
 
 const PORT_SCAN_MS = 500;
 const NOT_STARTED = 127;

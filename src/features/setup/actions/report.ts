@@ -11,7 +11,7 @@ import { boolean, number, string, stringOrNull, strings } from "../../../engine/
 import type { App } from "../../../engine/app.js";
 import { configurationFor } from "../../../engine/configuration.js";
 import { sandboxFault } from "../../../engine/sandbox/sandbox.js";
-import { describeMachine } from "../../../system/sandbox/remedy.js";
+import { describeMachine } from "../../../system/sandbox/trial.js";
 import { gitVersion } from "../../../workspace/repository.js";
 import { reportAgents } from "../../agents/reports.js";
 import { outlineLog, outlineSetting, outlineTask } from "../report.js";
