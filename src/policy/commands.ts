@@ -1,10 +1,19 @@
 import { addressOfUrl, hostsAskedIn, isAddress, isLoopback } from "../core/hosts.js";
 import { type CommandOperation, hostOf, leavesSandbox } from "../core/operation.js";
 import type { PolicyContext } from "./context.js";
-import { judgePath } from "./file-access.js";
-import { alwaysAsks, byMode, type Finding, FULL_ACCESS, forbidden, withRule } from "./findings.js";
 import { judgeHosts } from "./hosts.js";
-import { matchesCommand, matchesHost, ruleOn } from "./rules.js";
+import { judgePath } from "./paths.js";
+import {
+  alwaysAsks,
+  byMode,
+  type Finding,
+  FULL_ACCESS,
+  forbidden,
+  matchesCommand,
+  matchesHost,
+  ruleOn,
+  withRule,
+} from "./rules.js";
 import type { Effect, Reach, RunEffect } from "./shell/effects.js";
 import { effectsOf } from "./shell/walk.js";
 

@@ -1,15 +1,22 @@
 import { messageOf } from "../core/errors.js";
 import { REGISTRY_RULE } from "../core/hosts.js";
-import type { Operation, ToolCall } from "../core/operation.js";
+import { approvalKey, hostOf, type Operation, type ToolCall } from "../core/operation.js";
 import type { PolicyDecision } from "../core/rule.js";
 import { commandEffects, judgeCommand } from "./commands.js";
 import type { PolicyContext } from "./context.js";
-import { judgePath } from "./file-access.js";
-import { byMode, type Finding, overall, withRule } from "./findings.js";
 import { covering, needsPresence, rulingOf } from "./packs.js";
-import { isHarmlessDevice, resolvePaths } from "./paths.js";
-import { matchesTool, ruleOn, strictest } from "./rules.js";
-import { judgeService } from "./services.js";
+import { isHarmlessDevice, judgePath, resolvePaths } from "./paths.js";
+import {
+  byMode,
+  type Finding,
+  FULL_ACCESS,
+  matchesHost,
+  matchesTool,
+  overall,
+  ruleOn,
+  strictest,
+  withRule,
+} from "./rules.js";
 
 export interface Judgement extends PolicyDecision {
   /** Whether its command is to run in the sandbox. The decision rests on that. */
@@ -29,11 +36,13 @@ const COMMON_NAMES = {
   fetch: ["web_fetch"],
 };
 
+const changesNothing = ({ mode }: PolicyContext): Finding => byMode(mode, "allow", "It changes nothing.");
+
 /** The whole policy: a pure function, in which the strictest finding wins and any error denies. */
 export function decide(call: Pick<ToolCall, "tool" | "operations">, context: PolicyContext): Judgement {
   try {
     const judged = call.operations.map((operation) => judge(operation, call.tool, context));
-    const idle = withRule(byMode(context.mode, "allow", "It changes nothing."), toolRule([call.tool], context));
+    const idle = withRule(changesNothing(context), toolRule([call.tool], context));
     const findings = judged.flatMap((it) => it.findings).map((it) => withinReach(it, context));
     const { decision, reason, rule } = overall([...findings, idle]) as Finding;
     const hosts = decision === "ask" ? [...new Set(findings.flatMap((it) => it.hosts ?? []))] : [];
@@ -73,12 +82,11 @@ function judge(
   const { findings, confined } = judgeOperation(operation, context);
   const names = [tool, ...(operation.type === "tool" ? [operation.name] : COMMON_NAMES[operation.type])];
   const rule = toolRule(names, context);
-  const idle = byMode(context.mode, "allow", "It changes nothing.");
   const covered = covering(operation, context);
   const ruling = strictest(covered.map((it) => rulingOf(it, context)));
   // A command line may do more than the part that a pack covers, so there a pack can only tighten.
   const contract = ruling?.decision !== "allow" || context.acting || operation.type === "tool" ? ruling : undefined;
-  const ruled = [...findings, idle].map((finding) => withRule(withRule(finding, rule), contract));
+  const ruled = [...findings, changesNothing(context)].map((finding) => withRule(withRule(finding, rule), contract));
   return { findings: ruled, confined, localOnly: covered.some(needsPresence) };
 }
 
@@ -98,6 +106,20 @@ function judgeOperation(operation: Operation, context: PolicyContext): { finding
     case "tool":
       return { findings: [judgeService(operation, context)], confined: false };
   }
+}
+
+/** The web and MCP: they ask, and in active mode only once for each host or tool. */
+function judgeService(operation: Extract<Operation, { type: "fetch" | "tool" }>, context: PolicyContext): Finding {
+  const { mode, rules, approved } = context;
+  const host = operation.type === "fetch" ? hostOf(operation.url) : undefined;
+  const rule = host === undefined ? undefined : ruleOn(rules, "fetch", ({ pattern }) => matchesHost(pattern, host));
+  if (mode === "full-access") return withRule(FULL_ACCESS, rule);
+  const what = operation.type === "fetch" ? "host" : "tool";
+  if (mode !== "active") return withRule(byMode(mode, "ask", `The web and outside tools ask in ${mode} mode.`), rule);
+  const finding = approved.includes(approvalKey(operation) ?? "")
+    ? byMode(mode, "allow", `You have approved this ${what} in this task.`)
+    : byMode(mode, "ask", `Each ${what} asks once in active mode.`);
+  return withRule(finding, rule);
 }
 
 /** The files that the call is known to change. */

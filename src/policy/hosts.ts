@@ -1,8 +1,7 @@
 import { ECOSYSTEMS, isLoopback, REACH_PREFIX, REGISTRY_RULE, splitAddress } from "../core/hosts.js";
 import type { PolicyDecision, Rule } from "../core/rule.js";
 import type { PolicyContext } from "./context.js";
-import { byMode, type Finding } from "./findings.js";
-import { matchesHost, ruleOn } from "./rules.js";
+import { byMode, type Finding, matchesHost, ruleOn } from "./rules.js";
 
 /** All that decides what a sandbox may reach. */
 export interface HostPolicy {

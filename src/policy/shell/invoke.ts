@@ -1,14 +1,14 @@
-import type { Call, Effect, Handlers, RunEffect } from "./effects.js";
+import type { Effect, RunEffect, Scope, Surroundings } from "./effects.js";
 import { builtins } from "./programs/builtins.js";
 import { git } from "./programs/git.js";
+import { type Call, type Handlers, readsItsArguments } from "./programs/handler.js";
 import { interpreters } from "./programs/interpreters.js";
 import { network } from "./programs/network.js";
 import { packages } from "./programs/packages.js";
-import { readers, readsItsArguments } from "./programs/readers.js";
+import { readers } from "./programs/readers.js";
 import { system } from "./programs/system.js";
 import { wrappers } from "./programs/wrappers.js";
 import { writers } from "./programs/writers.js";
-import type { Scope, Surroundings } from "./scope.js";
 import { DOWNLOADED, derivedFrom, hasMarks, shown } from "./text.js";
 
 const TABLES: Handlers[] = [builtins, readers, writers, wrappers, interpreters, git, network, packages, system];

@@ -1,8 +1,14 @@
-import type { AndOr, Assignment, Command, ParsedScript, Redirection, SyntaxNode } from "unbash";
-import { parse } from "unbash";
-import type { Effect } from "./effects.js";
+import {
+  type AndOr,
+  type Assignment,
+  type Command,
+  type ParsedScript,
+  parse,
+  type Redirection,
+  type SyntaxNode,
+} from "unbash";
+import { type Effect, Scope, type Surroundings } from "./effects.js";
 import { invoke } from "./invoke.js";
-import { Scope, type Surroundings } from "./scope.js";
 import { DOWNLOADED, derivedFrom, hasMarks, isKnown, UNKNOWN, WILDCARD, withUnknownsAs } from "./text.js";
 import { combinations, type Expander, fieldsOf, MAX_READINGS, readingsOfParts, TooComplex, textsOf } from "./words.js";
 

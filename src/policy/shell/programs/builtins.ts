@@ -1,7 +1,6 @@
 import { isSecretName } from "../../../core/credentials.js";
-import { each, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
 import { derivedFrom, UNKNOWN } from "../text.js";
+import { each, type Handlers, parseArguments } from "./handler.js";
 
 export const builtins: Handlers = {
   ...each(": true false exit return break continue shift wait jobs times pwd sleep", () => true),

@@ -1,6 +1,5 @@
-import type { Call, Handlers } from "../effects.js";
-import { type Arguments, parseArguments } from "../options.js";
 import { isKnown } from "../text.js";
+import { type Arguments, type Call, type Handlers, parseArguments } from "./handler.js";
 
 const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 

@@ -1,13 +1,12 @@
-import { type Call, each, type Handler, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
 import { DOWNLOADED, derivedFrom, SHELL_OUTPUT } from "../text.js";
-import { readsItsArguments } from "./readers.js";
+import { type Call, each, type Handler, type Handlers, parseArguments, readsItsArguments } from "./handler.js";
 
 const isStandardInput = (file: string | undefined): boolean =>
   [undefined, "-", "/dev/stdin", "/dev/fd/0"].includes(file);
 
 /** `<(…)` becomes such a path, followed by what it prints. */
 const PIPE_PATH = "/dev/fd/";
+const DELETES_TREE = /rmtree|rmSync|rm_rf|remove_tree/;
 
 function runsFile(call: Call, file: string): void {
   if (file.startsWith(PIPE_PATH)) call.script(derivedFrom(file));
@@ -41,13 +40,12 @@ function skim(call: Call, code: string): void {
     call.forbid("opens a reverse shell");
   }
   if (/fork\W+while\W+fork|while\W+(true|1)\W+(os\.)?fork/i.test(code)) call.forbid("is a fork bomb");
-  const deletes = /rmtree|rmSync|rm_rf|remove_tree/.test(code);
-  if (deletes) call.danger("deletes recursively", "workspace");
+  if (DELETES_TREE.test(code)) call.danger("deletes recursively", "workspace");
   for (const [, opener = "", , text = ""] of code.matchAll(
     /(?<!\w)(\w*)\s{0,20}(?:\(\s{0,20})?(["'`])((?:(?!\2).){1,300})\2/g,
   )) {
     if (/^(system|popen|exec|execSync)$/.test(opener)) call.script(text);
-    else if (/rmtree|rmSync|rm_rf|remove_tree/.test(opener)) call.touch("wipe", text);
+    else if (DELETES_TREE.test(opener)) call.touch("wipe", text);
     else if (/open|read|path|expanduser|file/i.test(opener)) call.touch("read", text);
   }
 }

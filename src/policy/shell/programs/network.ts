@@ -1,8 +1,7 @@
 import { isCredentialPath } from "../../../core/credentials.js";
-import { type Call, type Effect, each, type Handler, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
+import type { Effect } from "../effects.js";
 import { DOWNLOADED, isKnown, SHELL_OUTPUT, shown } from "../text.js";
-import { readsItsArguments } from "./readers.js";
+import { type Call, each, type Handler, type Handlers, parseArguments, readsItsArguments } from "./handler.js";
 
 const CURL_VALUED = `o d F T H X u A e b c K m w x D r E --output --data --data-raw --data-binary --data-urlencode --json
   --form --upload-file --header --request --user --user-agent --cookie --cookie-jar --config --max-time --write-out

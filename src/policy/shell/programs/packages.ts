@@ -1,7 +1,5 @@
 import { ECOSYSTEMS } from "../../../core/hosts.js";
-import { type Call, each, type Handler, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
-import { readsItsArguments } from "./readers.js";
+import { type Call, each, type Handler, type Handlers, parseArguments, readsItsArguments } from "./handler.js";
 
 const VALUED = "w C F p --workspace --prefix --filter --cwd --dir --registry --package --with --manifest-path --tag";
 

@@ -1,17 +1,5 @@
-import { type Call, each, type Handler, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
 import { isKnown, UNKNOWN } from "../text.js";
-
-/** Any argument of a program that the judge does not know may be a file, also after `=` or `@`. */
-export function readsItsArguments(call: Call): boolean {
-  for (const arg of call.args.filter((it) => !/\s/.test(it))) {
-    const path = arg.replace(/^(-[^=]*=|[\w-]+=)?@?/, "");
-    if (!path.startsWith("-") && !path.includes("://")) call.touch(isKnown(path) ? "read" : "list", path);
-  }
-  return call.args.length === 1 && call.args[0] === "--version" && WELL_KNOWN.test(call.name);
-}
-
-const WELL_KNOWN = /^(node|npm|pnpm|bun|deno|python|pip|ruby|perl|php|java|go|cargo|rustc|gcc|clang|make|cmake|bash)$/;
+import { each, type Handler, type Handlers, parseArguments } from "./handler.js";
 
 /** Reads its operands, and is read-only without the options in `unsafe`. */
 function reader(valued = "", unsafe = ""): Handler {

@@ -1,7 +1,5 @@
-import { type Call, each, type Handler, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
 import { hasMarks, UNKNOWN } from "../text.js";
-import { readsItsArguments } from "./readers.js";
+import { type Call, each, type Handler, type Handlers, parseArguments, readsItsArguments } from "./handler.js";
 
 interface Verbs {
   valued?: string;

@@ -1,6 +1,5 @@
-import { each, type Handler, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
 import { derivedFrom, isKnown, UNKNOWN } from "../text.js";
+import { each, type Handler, type Handlers, parseArguments } from "./handler.js";
 
 const IN_ORDER = { inOrder: true };
 const isAssignment = (word: string | undefined): boolean => /^\w+=/.test(word ?? "");

@@ -1,6 +1,5 @@
-import { type Call, each, type Handler, type Handlers } from "../effects.js";
-import { parseArguments } from "../options.js";
 import { UNKNOWN } from "../text.js";
+import { type Call, each, type Handler, type Handlers, parseArguments } from "./handler.js";
 
 function isWorldWritable(mode: string): boolean {
   return (

@@ -1,4 +1,43 @@
-import { isKnown } from "./text.js";
+// What the handlers in this folder are given, and what they share.
+
+import type { Ecosystem } from "../../../core/hosts.js";
+import type { Effect, PathEffect, Reach, RunEffect } from "../effects.js";
+import { isKnown } from "../text.js";
+
+/** One program's start, as its handler sees it. */
+export interface Call {
+  /** Lower case, without its folder. */
+  readonly name: string;
+  readonly args: string[];
+  /** What is piped or redirected into it, if anything. */
+  readonly input: string | undefined;
+  /** What it prints, where that can be told. */
+  output?: string;
+  canonical: string[];
+  needs?: RunEffect["needs"];
+  registry?: Ecosystem;
+  touch(how: PathEffect["type"], ...paths: string[]): void;
+  add(effect: Effect): void;
+  forbid(what: string): void;
+  danger(what: string, reach?: Reach): void;
+  /** It starts another program. */
+  run(argv: string[], options?: { cwd?: string; implied?: boolean }): void;
+  /** It hands text to a shell. */
+  script(text: string): void;
+  /** What the text would do in a shell on another machine. */
+  remote(text: string): Effect[];
+  assign(assignment: string): void;
+  changeFolder(path: string): void;
+}
+
+/** Reports what a program does, and returns whether it is read-only apart from what it reported. */
+export type Handler = (call: Call) => boolean;
+export type Handlers = Record<string, Handler>;
+
+/** The same handler for each of the space-separated names. */
+export function each(names: string, handler: Handler): Handlers {
+  return Object.fromEntries(names.split(/\s+/).map((name) => [name, handler]));
+}
 
 export interface Arguments {
   operands: string[];
@@ -48,4 +87,15 @@ export function parseArguments(args: string[], valued = "", { inOrder = false } 
     values: (names) => options.flatMap(({ name, value }) => (isOneOf(name, names) ? (value ?? []) : [])),
     certain: beforeSeparator.every(isKnown),
   };
+}
+
+const WELL_KNOWN = /^(node|npm|pnpm|bun|deno|python|pip|ruby|perl|php|java|go|cargo|rustc|gcc|clang|make|cmake|bash)$/;
+
+/** Any argument of a program that the judge does not know may be a file, also after `=` or `@`. */
+export function readsItsArguments(call: Call): boolean {
+  for (const arg of call.args.filter((it) => !/\s/.test(it))) {
+    const path = arg.replace(/^(-[^=]*=|[\w-]+=)?@?/, "");
+    if (!path.startsWith("-") && !path.includes("://")) call.touch(isKnown(path) ? "read" : "list", path);
+  }
+  return call.args.length === 1 && call.args[0] === "--version" && WELL_KNOWN.test(call.name);
 }
