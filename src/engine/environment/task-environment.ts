@@ -29,9 +29,8 @@ const GENERAL = oneOf(`HOME USER LOGNAME SHELL PATH LANG LC_.* TZ TMPDIR XDG_.* 
   GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM) BATON_HOME BATON_NODE`);
 
 /** They say where a project's tools are, and never hold a key. */
-const TOOL_LOCATIONS =
-  oneOf(`PATH VIRTUAL_ENV CONDA_(PREFIX|DEFAULT_ENV) PYTHONPATH (PYENV|RBENV|NODENV|ASDF_\\w+)_VERSION
-  NVM_(DIR|BIN) (VOLTA|PNPM|CARGO|RUSTUP|JAVA|GEM|ANDROID|COMPOSER)_HOME RUSTUP_TOOL_LOCATIONS GO(PATH|ROOT|BIN) GEM_PATH
+const TOOLS = oneOf(`PATH VIRTUAL_ENV CONDA_(PREFIX|DEFAULT_ENV) PYTHONPATH (PYENV|RBENV|NODENV|ASDF_\\w+)_VERSION
+  NVM_(DIR|BIN) (VOLTA|PNPM|CARGO|RUSTUP|JAVA|GEM|ANDROID|COMPOSER)_HOME RUSTUP_TOOLCHAIN GO(PATH|ROOT|BIN) GEM_PATH
   DOTNET_ROOT SDKROOT PKG_CONFIG_PATH LD_LIBRARY_PATH`);
 
 /** They belong to the terminal that the person is at now. */
@@ -48,7 +47,7 @@ function only(env: Environment, isWanted: (name: string) => boolean): Environmen
 
 export const lastingVariables = (env: Environment): Environment => only(env, (name) => !MOMENTARY.test(name));
 export const generalVariables = (env: Environment): Environment => only(env, (name) => GENERAL.test(name));
-const toolchainVariables = (env: Environment): Environment => only(env, (name) => TOOL_LOCATIONS.test(name));
+const toolchainVariables = (env: Environment): Environment => only(env, (name) => TOOLS.test(name));
 
 /** The first one's PATH, followed by the folders that only the second has. */
 export function joinedPath(first: Environment, second: Environment): Environment {
