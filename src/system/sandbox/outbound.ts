@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from "node:http";
-import { type AddressInfo, connect, type Socket } from "node:net";
+import { createServer as createHttpServer, type IncomingMessage, request, type ServerResponse } from "node:http";
+import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { getProxyForUrl } from "proxy-from-env";
 import { isLoopback } from "../../core/hosts.js";
@@ -8,6 +8,10 @@ import { HAS_NAMESPACES } from "./confinement.js";
 import type { SandboxSession } from "./session.js";
 
 const NO_PROXY = "localhost,127.0.0.1,0.0.0.0,::1";
+
+const dropped = (): void => undefined;
+const portOf = (url: URL): number => Number(url.port || 80);
+const bareHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "");
 
 export interface OutboundRules {
   /** Asked for every connection. */
@@ -68,7 +72,7 @@ export class Outbound {
     function relay(client: Socket): void {
       if (!rules.permits("localhost", port)) return void client.destroy();
       const service = connect({ host: "localhost", port, allowHalfOpen: true, signal: session.signal });
-      pipeline(client, service, client, () => undefined);
+      pipeline(client, service, client, dropped);
     }
     for (const host of ["127.0.0.1", "::1"]) {
       const inside = await session.listenInside(host, port);
@@ -79,10 +83,6 @@ export class Outbound {
     }
   }
 }
-
-const dropped = (): void => undefined;
-const portOf = (url: URL): number => Number(url.port || 80);
-const bareHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "");
 
 /** The user's own HTTP proxy for this address, if they have one. */
 function upstreamFor(url: URL, protocol: string): { url: URL; headers: Record<string, string> } | undefined {
@@ -128,5 +128,5 @@ export function createProxy(permits: (host: string, port: number) => boolean, si
     pipeline(client, server, client, dropped);
   }
 
-  return createServer(forward).on("connect", tunnel);
+  return createHttpServer(forward).on("connect", tunnel);
 }
