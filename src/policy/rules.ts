@@ -1,3 +1,5 @@
+// How rules match, and how their rulings combine with those of the mode.
+
 import { relative } from "node:path";
 import picomatch from "picomatch";
 import type { Mode } from "../core/mode.js";

@@ -68,11 +68,12 @@ export function createRelay(limits = RELAY_LIMITS): Server {
   function route(socket: WebSocket, { url = "", headers }: IncomingMessage): void {
     const [path = "", query] = url.split("?");
     const parameters = new URLSearchParams(query);
-    const phone = waiting.get(parameters.get("ticket") ?? "");
+    const ticket = parameters.get("ticket") ?? "";
+    const phone = waiting.get(ticket);
     if (path.endsWith("/host") && headers.authorization) host(socket, headers.authorization.replace("Bearer ", ""));
     else if (path.endsWith("/join")) join(socket, rooms.get(parameters.get("room") ?? ""));
     else if (path.endsWith("/answer") && phone) {
-      waiting.delete(parameters.get("ticket") as string);
+      waiting.delete(ticket);
       forward(phone, socket, limits);
       forward(socket, phone, limits);
     } else socket.terminate();

@@ -14,9 +14,6 @@ import { providerNamed } from "../../models/providers.js";
 import type { App } from "../app.js";
 import { RATE_LIMITS, type RateLimit, USAGE_WINDOWS } from "../storage.js";
 
-/** How long an account is passed over when its service did not say. */
-const UNSTATED_MS = 15 * 60_000;
-
 export interface Route {
   agent: Agent;
   reason: string;
@@ -158,6 +155,11 @@ export function parseParticipant(given: string, configuration: Configuration): P
   const [name, model] = rest && !findAgent(knownAgents(configuration), head) ? ["builtin", given.trim()] : [head, rest];
   return { agent: findAgent(knownAgents(configuration), name)?.id ?? name, model };
 }
+
+// Accounts that are at a limit are passed over.
+
+/** How long an account is passed over when its service did not say. */
+const UNSTATED_MS = 15 * 60_000;
 
 export const accountOf = ({ env }: App, agent: Agent, model?: string | null): string =>
   agent.billing(env, model ?? undefined).account;

@@ -1,12 +1,5 @@
-import {
-  type AndOr,
-  type Assignment,
-  type Command,
-  type ParsedScript,
-  parse,
-  type Redirection,
-  type SyntaxNode,
-} from "unbash";
+import type { AndOr, Assignment, Command, ParsedScript, Redirection, SyntaxNode } from "unbash";
+import { parse } from "unbash";
 import { type Effect, Scope, type Surroundings } from "./effects.js";
 import { invoke } from "./invoke.js";
 import { DOWNLOADED, derivedFrom, hasMarks, isKnown, UNKNOWN, WILDCARD, withUnknownsAs } from "./text.js";
