@@ -8,6 +8,7 @@ import type { Worktree } from "../core/workspace.js";
 import { BATON_IDENTITY, checkoutOf, git, isAncestor, resolveRevision } from "./git.js";
 import {
   applyState,
+  createPrivateGit,
   type GitState,
   indexChanges,
   MIRRORED_REBASE,
@@ -15,8 +16,9 @@ import {
   parseState,
   READ_STATE,
   readWorktreeState,
-} from "./git-state.js";
-import { createPrivateGit, userRefs, userSettings } from "./private-git.js";
+  userRefs,
+  userSettings,
+} from "./private-git.js";
 
 const HOLDS_CREDENTIALS =
   /^(credential\.|http\.(.*\.)?(extraheader|cookiefile|proxy)\n|sendemail\.)|^[^\n]*(token|password)/i;

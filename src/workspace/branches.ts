@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Repository, Worktree } from "../core/workspace.js";
 import { isInside } from "../system/paths.js";
-import { git, gitLines, isAncestor, resolveRevision, tryGit } from "./git.js";
+import { git, isAncestor, listRefs, resolveRevision, tryGit } from "./git.js";
 
 const SLUG_CHARS = 40;
 const PREFIXES = ["baton", "baton-task", "baton-work"];
@@ -20,7 +20,7 @@ export function branchName(key: string, title: string, prefix = "baton"): string
 /** Git cannot have `baton/x` beside a branch called `baton`, here or on a remote, so then it takes another prefix. */
 export async function availableBranch(repository: Repository, branch: string): Promise<string> {
   const patterns = PREFIXES.flatMap((prefix) => [`refs/heads/${prefix}`, `refs/remotes/*/${prefix}`]);
-  const refs = await gitLines(repository, ["for-each-ref", "--format=%(refname)", ...patterns]);
+  const refs = await listRefs(repository, ...patterns);
   const taken = refs.map((ref) => ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, ""));
   const [prefix = "", name] = branch.split("/");
   if (!taken.includes(prefix)) return branch;

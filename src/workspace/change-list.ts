@@ -1,5 +1,4 @@
-import { type Checkout, type GitOptions, splitList } from "./git.js";
-import { queryObjects } from "./object-query.js";
+import { type Checkout, type GitOptions, queryObjects, splitList } from "./git.js";
 
 // `diff-tree` is plumbing: it ignores the user's diff settings and runs no external program.
 
@@ -27,7 +26,11 @@ export async function listChanges(
 ): Promise<Change[]> {
   if (from === to) return [];
   const args = ["diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none", from, to, "--", ...paths];
-  const fields = splitList(await queryObjects(checkout, [from, to], args, { encoding }));
+  return parseChanges(splitList(await queryObjects(checkout, [from, to], args, { encoding })));
+}
+
+/** Reads git's `--raw -z` format, in which each entry is followed by its path. */
+export function parseChanges(fields: string[]): Change[] {
   return fields.flatMap((field, index) => (index % 2 === 1 ? [] : parseChange(field, fields[index + 1] as string)));
 }
 

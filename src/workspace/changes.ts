@@ -3,11 +3,10 @@ import { join } from "node:path";
 import { megabytes, OMITTED_MARK } from "../core/diff.js";
 import type { Repository } from "../core/workspace.js";
 import { type Change, listChanges } from "./change-list.js";
-import { gitList, gitOutput, tryGit } from "./git.js";
-import { filePatches, gitChunks } from "./git-stream.js";
+import { gitChunks, gitList, gitOutput, tryGit } from "./git.js";
 import { largerSize, replaceLargeFiles, type SplitChange, splitOffLarge, withSizes } from "./large-files.js";
 import { readable } from "./latin1.js";
-import { largePatches } from "./patch-format.js";
+import { filePatches, largePatches } from "./patch-format.js";
 import { hasCommit, isReachable, movedSubmodules } from "./submodules.js";
 
 export { type Change, listChanges };

@@ -5,7 +5,7 @@ import type { Snapshot } from "../core/task.js";
 import type { Checkpoint, GitWorkspace, Repository, Worktree } from "../core/workspace.js";
 import { type Change, listChanges } from "./changes.js";
 import { type Files, readFiles } from "./files.js";
-import { checkoutOf, commitAsBaton, git, gitLines, gitList, tryGit } from "./git.js";
+import { checkoutOf, commitAsBaton, git, gitLines, gitList, listRefs, tryGit } from "./git.js";
 import { updateIndex, withIndexCopy } from "./git-index.js";
 import { asBytes, BYTES } from "./latin1.js";
 import { type CheckedOut, checkedOutSubmodules, GITLINK, hasCommit, submodulesAt, withoutEdits } from "./submodules.js";
@@ -146,7 +146,7 @@ function firstNonFolder(root: string, path: string): string | undefined {
 
 export async function dropCheckpoints(workspace: GitWorkspace, keep: string[]): Promise<void> {
   const folder = refFolder(workspace);
-  const refs = await gitLines(workspace.repository, ["for-each-ref", "--format=%(refname)", folder]);
+  const refs = await listRefs(workspace.repository, folder);
   const dropped = refs.filter((ref) => !keep.includes(ref.slice(folder.length)));
   for (const { repository } of dropped[0] ? await submodulesAt(workspace.repository, dropped[0]) : []) {
     if (repository) await dropCheckpoints({ ...workspace, repository }, keep);

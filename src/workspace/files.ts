@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isCredentialPath } from "../core/credentials.js";
 import type { GitWorkspace, Repository, Worktree } from "../core/workspace.js";
+import { parseChanges } from "./change-list.js";
 import { checkoutOf, type GitOptions, git, gitList, pathOf, resolveRevision } from "./git.js";
 import { updateIndex, withIndexCopy } from "./git-index.js";
 import { storedLargeFiles } from "./large-files.js";
@@ -47,13 +48,10 @@ class Stager {
 
   /** Returns the paths that are no longer files. */
   async stageTracked(): Promise<string[]> {
-    const fields = await this.list("diff-files", "--raw", "--ignore-submodules=dirty");
-    const changes = fields.flatMap((path, at) => {
-      if (at % 2 === 0) return [];
-      const [, mode, , , status] = (fields[at - 1] as string).split(" ");
-      return { path, isGone: status === "D", isRepository: status === "T" && mode === GITLINK };
-    });
-    const gone = changes.filter(({ isGone, isRepository }) => isGone || isRepository).map(({ path }) => path);
+    const changes = parseChanges(await this.list("diff-files", "--raw", "--ignore-submodules=dirty"));
+    const gone = changes
+      .filter(({ status, mode }) => status === "D" || (status === "T" && mode === GITLINK))
+      .map(({ path }) => path);
     await this.update("--force-remove --stdin", gone);
     const isGone = new Set(gone);
     await this.add(changes.flatMap(({ path }) => (isGone.has(path) ? [] : path)));

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { Refusal } from "../core/errors.js";
 import type { GitWorkspace, Repository } from "../core/workspace.js";
 import { FILTER_QUERY, filterOverrides, gitEnvironment, NEVER_FILTERING, settingsFor } from "./git-settings.js";
@@ -141,6 +142,48 @@ export async function gitLines(checkout: Checkout, args: string[]): Promise<stri
   return (await gitOutput(checkout, args)).split("\n").filter(Boolean);
 }
 
+/** Git's output as it comes. Throws at the end if git failed, and ends git if the reader stops early. */
+export async function* gitChunks(checkout: Checkout, args: string[], options?: GitOptions): AsyncGenerator<Buffer> {
+  const child = await startGit(checkout, args, options);
+  const ended = Promise.all([once(child, "close"), text(child.stderr)]);
+  let isRead = false;
+  try {
+    yield* child.stdout;
+    isRead = true;
+  } finally {
+    if (!isRead) child.kill();
+    await ended;
+  }
+  const [[code], stderr] = await ended;
+  const command = args.filter((word, index) => word !== "-c" && args[index - 1] !== "-c");
+  if (code !== 0) throw gitFailure(command, { code, stdout: "", stderr });
+}
+
+export const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+const KEPT_MS = 2000;
+const recent = new Map<string, Promise<string>>();
+
+/**
+ * For a command whose output depends only on these objects. Around a run several readers ask the same, and since an id
+ * always names the same content, they share one answer.
+ */
+export function queryObjects(
+  checkout: Checkout,
+  objects: string[],
+  args: string[],
+  options: Pick<GitOptions, "encoding"> & { input?: string } = {},
+): Promise<string> {
+  if (!objects.every((name) => OBJECT_ID.test(name))) return gitOutput(checkout, args, options);
+  const key = JSON.stringify([checkout.commonDir ?? checkout.root, args, options]);
+  const answer = recent.get(key) ?? gitOutput(checkout, args, options);
+  if (!recent.has(key)) {
+    const forget = (): boolean => recent.delete(key);
+    recent.set(key, answer);
+    answer.then(() => setTimeout(forget, KEPT_MS).unref(), forget);
+  }
+  return answer;
+}
+
 /** Of an entry in a tree or an index, as git lists it. */
 export const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
 
@@ -153,6 +196,11 @@ export function commitAsBaton(checkout: Checkout, tree: string, parents: string[
 export async function resolveRevision(checkout: Checkout, revision: string): Promise<string | undefined> {
   const { code, stdout } = await tryGit(checkout, ["rev-parse", "--verify", "--quiet", revision]);
   return code === 0 ? stdout.trim() : undefined;
+}
+
+/** The full names of the refs that match any of the patterns. */
+export function listRefs(checkout: Checkout, ...patterns: string[]): Promise<string[]> {
+  return gitLines(checkout, ["for-each-ref", "--format=%(refname)", ...patterns]);
 }
 
 export async function isAncestor(checkout: Checkout, ancestor: string, of: string): Promise<boolean> {

@@ -1,11 +1,9 @@
 import { existsSync, lstatSync } from "node:fs";
 import { type Change, listChanges } from "./change-list.js";
-import { type Checkout, type GitOptions, git, gitList, pathOf, tryGit } from "./git.js";
+import { type Checkout, type GitOptions, git, gitChunks, gitList, pathOf, queryObjects, tryGit } from "./git.js";
 import { updateIndex, withTempIndex } from "./git-index.js";
 import { STREAMED_BYTES } from "./git-settings.js";
-import { gitChunks } from "./git-stream.js";
 import { BYTES, onDisk } from "./latin1.js";
-import { queryObjects } from "./object-query.js";
 
 // Git holds both versions of a file in memory to compare them, and `--text`, `--binary` or an attribute makes it do so
 // whatever core.bigFileThreshold says. So large files are taken out of what git compares, and are read as streams.

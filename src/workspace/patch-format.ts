@@ -3,7 +3,27 @@ import { constants, createDeflate, inflateSync } from "node:zlib";
 import type { SizedChange } from "./large-files.js";
 import { asBytes } from "./latin1.js";
 
-// Git's patch format, for the files that git could write only by holding them in memory. Texts are bytes, as latin1.
+// Git's patch format: how a patch divides into files, and the patches of the files that git could write only by holding
+// them in memory. Texts are bytes, as latin1.
+
+/** Every line of content has a mark in front, so only a file's header can start like this. */
+const NEXT_FILE = "\ndiff --git ";
+
+/** A patch file by file. Each character stands for one byte (latin1), since a patch need not be UTF-8. */
+export async function* filePatches(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  let [file, rest] = ["", ""];
+  for await (const chunk of chunks) {
+    rest += chunk.toString("latin1");
+    for (let end = rest.indexOf(NEXT_FILE); end !== -1; end = rest.indexOf(NEXT_FILE)) {
+      yield file + rest.slice(0, end + 1);
+      [file, rest] = ["", rest.slice(end + 1)];
+    }
+    // Only the last few characters can be the start of the next header, so only they are searched again.
+    file += rest.slice(0, -NEXT_FILE.length);
+    rest = rest.slice(-NEXT_FILE.length);
+  }
+  if (file || rest) yield file + rest;
+}
 
 const NO_FILE = "000000";
 

@@ -5,8 +5,7 @@ import { listFiles, summarizePaths } from "../core/format.js";
 import type { Worktree } from "../core/workspace.js";
 import { type Files, readFiles } from "./files.js";
 import { isAncestor, resolveRevision, tryGit } from "./git.js";
-import { unaccountedFiles } from "./inventory.js";
-import { filesUnder } from "./unsaved-files.js";
+import { filesUnder, unaccountedFiles } from "./inventory.js";
 import {
   deleteGitFolders,
   ensureWorktree,

@@ -1,5 +1,5 @@
-import type { Repository } from "../core/workspace.js";
-import { type Checkout, git, gitFailure, gitList, tryGit } from "./git.js";
+import type { Repository, Worktree } from "../core/workspace.js";
+import { type Checkout, checkoutOf, git, gitFailure, gitList, splitList, tryGit } from "./git.js";
 
 /** The checkout that holds `folder`, if any. */
 export async function findRepository(folder: string): Promise<Repository | undefined> {
@@ -40,4 +40,23 @@ export async function describeHead(checkout: Checkout, untracked: "normal" | "al
 export async function gitVersion(): Promise<{ version: string; supported: boolean }> {
   const [version = "", major, minor] = /(\d+)\.(\d+)\S*/.exec(await git({ root: "/" }, ["--version"])) ?? [];
   return { version, supported: Number(major) > 2 || Number(minor) >= 38 };
+}
+
+const SAMPLE_SUBJECTS = 8;
+const SUBJECT_CHARS = 120;
+const LOG = ["log", "-z", "--no-merges", "--no-show-signature", "--encoding=UTF-8"];
+
+/** What an agent is shown of the repository's style. */
+export async function recentSubjects({ repository, base }: Worktree): Promise<string[]> {
+  const { stdout } = await tryGit(repository, [...LOG, `-${SAMPLE_SUBJECTS}`, "--format=%s", base, "--"]);
+  return splitList(stdout).map((subject) => [...subject].slice(0, SUBJECT_CHARS).join(""));
+}
+
+/** The messages of the commits made in the worktree since `since`, oldest first. Merged branches add none. */
+export async function ownCommitMessages(worktree: Worktree, since: number): Promise<string[]> {
+  const { base, target } = worktree;
+  const range = ["--ignore-missing", "HEAD", `^${base}`, ...(target ? [`^refs/heads/${target}`] : [])];
+  const options = ["--first-parent", "--reverse", `--since=@${Math.floor(since / 1000)}`, "--format=%B"];
+  const { stdout } = await tryGit(checkoutOf(worktree), [...LOG, ...options, ...range, "--"]);
+  return splitList(stdout).flatMap((message) => message.trim() || []);
 }

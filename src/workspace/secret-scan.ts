@@ -3,10 +3,10 @@ import { parsePatch } from "diff";
 import type { Secrets } from "../core/secrets.js";
 import type { FoundLeak } from "../core/workspace.js";
 import { type Change, parseChange } from "./change-list.js";
-import { type Checkout, git } from "./git.js";
-import { filePatches, gitChunks } from "./git-stream.js";
+import { type Checkout, git, gitChunks } from "./git.js";
 import { isTooLargeToCompare, readBlob, type SizedChange, splitOffLarge, withSizes } from "./large-files.js";
 import { readable } from "./latin1.js";
+import { filePatches } from "./patch-format.js";
 import { type SecretMatch, secretsInStream, secretsInText } from "./secret-search.js";
 
 /** Text, whatever .gitattributes says, since an agent can edit that. */

@@ -1,15 +1,18 @@
 import {
+  copyFileSync,
   cpSync,
   existsSync,
   lstatSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import retry from "p-retry";
 import { Refusal } from "../core/errors.js";
 import type { Checkpoint, Repository, Worktree } from "../core/workspace.js";
@@ -17,11 +20,9 @@ import { isInside, statOf } from "../system/paths.js";
 import { shellLine } from "../system/shell.js";
 import { resetHead } from "./checkpoint.js";
 import { checkoutOf, git, gitList, gitOutput, resolveRevision, splitList, tryGit } from "./git.js";
-import { recordReproducible } from "./inventory.js";
+import { filesUnder, recordReproducible } from "./inventory.js";
 import { BYTES } from "./latin1.js";
-import { arrangeGitFolder } from "./submodule-folder.js";
 import { hasCommit, submodulesAt, submoduleWorkspace, withoutEdits } from "./submodules.js";
-import { filesUnder } from "./unsaved-files.js";
 
 /** Written last, so that a worktree whose making was cut off is known for what it is. */
 const COMPLETE = "baton-complete";
@@ -50,12 +51,15 @@ export function isOrphaned(worktree: Worktree): boolean {
   return statOf(join(worktree.path, ".git"))?.isFile() === true && !existsSync(checkoutOf(worktree).gitDir);
 }
 
+/** Where git has it that the files of the worktree with this git folder are. */
+const recordedPlace = (gitDir: string): string => dirname(readFileSync(join(gitDir, "gitdir"), "utf8").trim());
+
 /** After `git worktree move`, to rebuild or remove the worktree would cut the moved folder off from git. */
 export function refuseIfMoved(worktree: Worktree): void {
   const { path } = worktree;
   const { gitDir } = checkoutOf(worktree);
   if (existsSync(path) || !isTaskWorktree(gitDir)) return;
-  const place = dirname(readFileSync(join(gitDir, "gitdir"), "utf8").trim());
+  const place = recordedPlace(gitDir);
   if (!existsSync(join(place, ".git"))) return;
   throw new Refusal(
     `Its worktree has been moved. Move it back: ${shellLine(["git", "worktree", "move", place, path])}`,
@@ -71,7 +75,7 @@ export async function ensureWorktree(
   refuseIfMoved(worktree);
   const { repository, path, base } = worktree;
   const { gitDir } = checkoutOf(worktree);
-  const wasCutOff = existsSync(gitDir) && !existsSync(join(gitDir, COMPLETE));
+  const wasCutOff = existsSync(gitDir) && !isTaskWorktree(gitDir);
   const [keepsFiles, isUsed] = [isOrphaned(worktree), existsSync(path)];
   const tree = restore?.tree ?? base;
   const earlier = isUsed && !keepsFiles && !wasCutOff ? filesUnder(path) : [];
@@ -113,7 +117,7 @@ function linkWorktree(path: string, gitDir: string): void {
 export function relinkWorktree(worktree: Worktree, oldRoot: string): void {
   if (!worktreeExists(worktree)) return;
   function relink(gitDir: string): void {
-    const path = dirname(readFileSync(join(gitDir, "gitdir"), "utf8").trim());
+    const path = recordedPlace(gitDir);
     if (existsSync(path) && realpathSync(path) === path && isInside(path, worktree.path)) linkWorktree(path, gitDir);
     const list = join(gitDir, SUBMODULE_FOLDERS);
     if (!existsSync(list)) return;
@@ -157,10 +161,46 @@ export async function addSubmodules(parent: Worktree, tree: string, keepsFiles =
     const [outer, checkout] = [checkoutOf(parent), checkoutOf(worktree)];
     writeFileSync(join(outer.gitDir, SUBMODULE_FOLDERS), `${checkout.gitDir}\0`, { flag: "a" });
     await addWorktree(worktree);
-    await arrangeGitFolder(outer, name, checkout);
+    moveUnderParent(outer, name, checkout);
+    await separateConfig(checkout);
     await fillWorktree(worktree, commit, contents.length > 0);
   }
   return missing;
+}
+
+// A submodule in a workspace is a worktree of the user's clone. Git's submodule commands are not made for that, so its
+// git folder is arranged to look like a clone of its own.
+
+const COMMON = "common";
+/** Git may write these later. It follows a link to either, even one that leads nowhere yet. */
+const MADE_LATER = ["packed-refs", "shallow"];
+
+/** `git reset --recurse-submodules` looks nowhere else. A link stays behind, so that the user's clone still knows it. */
+function moveUnderParent(parent: Repository, name: string, { gitDir }: Repository): void {
+  const place = join(realpathSync(parent.gitDir), "modules", name);
+  // A clone that was made in the workspace may hold someone's commits.
+  if (existsSync(join(place, "objects"))) return;
+  rmSync(place, { recursive: true, force: true });
+  cpSync(gitDir, place, { recursive: true });
+  rmSync(gitDir, { recursive: true });
+  symlinkSync(relative(realpathSync(dirname(gitDir)), place), gitDir);
+}
+
+/**
+ * It shares all with the user's clone but the config. `git submodule update` rewrites `core.worktree` wherever that is
+ * set, which would point their checkout at the task's.
+ */
+async function separateConfig({ root, gitDir, commonDir }: Repository): Promise<void> {
+  const [common, shared] = [join(realpathSync(gitDir), COMMON), realpathSync(commonDir)];
+  mkdirSync(common);
+  for (const name of new Set([...readdirSync(shared), ...MADE_LATER])) {
+    if (!name.startsWith("config")) symlinkSync(relative(common, join(shared, name)), join(common, name));
+  }
+  const config = join(common, "config");
+  copyFileSync(join(shared, "config"), config);
+  writeFileSync(join(gitDir, "commondir"), `${COMMON}\n`);
+  // It fails if there is no such setting, as in a clone that keeps its git folder inside it.
+  await tryGit({ root, gitDir }, ["config", "--file", config, "--unset-all", "core.worktree"]);
 }
 
 /** Not `git worktree prune`, which would also forget the user's own worktrees on a disk that is unplugged. */

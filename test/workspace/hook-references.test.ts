@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect, test } from "vitest";
+import { filesNamedBy } from "../../src/workspace/git-hooks.js";
 import { copyHooks } from "../../src/workspace/hook-copy.js";
-import { filesNamedBy } from "../../src/workspace/hook-references.js";
 import { writeFiles, writeProgram } from "../support/files.js";
 import { scratchFolder } from "../support/scratch.js";
 import { present } from "../support/world.js";

@@ -9,8 +9,8 @@ import { applyChange, diffText, largeFiles } from "../../src/workspace/changes.j
 import { checkEdits } from "../../src/workspace/check-edits.js";
 import { findConflicts } from "../../src/workspace/conflicts.js";
 import { committableTree } from "../../src/workspace/files.js";
-import { filePatches } from "../../src/workspace/git-stream.js";
 import { streamPatch } from "../../src/workspace/patch.js";
+import { filePatches } from "../../src/workspace/patch-format.js";
 import { scanChange, scanCommits } from "../../src/workspace/secret-scan.js";
 import { secretsInStream } from "../../src/workspace/secret-search.js";
 import { commitFiles, createRepository, git, writeFiles } from "../support/files.js";

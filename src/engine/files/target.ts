@@ -1,7 +1,6 @@
 import type { TaskEvent } from "../../core/events.js";
 import type { Task } from "../../core/task.js";
-import { findBranch } from "../../workspace/base.js";
-import { renamedTo, retarget } from "../../workspace/target.js";
+import { findBranch, renamedTo, retarget } from "../../workspace/target.js";
 import type { Journal } from "../worker/journal.js";
 
 /** A task follows its target branch through `git branch -m`. */

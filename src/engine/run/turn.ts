@@ -20,7 +20,7 @@ import {
 import type { Check } from "../../core/workspace.js";
 import { decide } from "../../policy/decide.js";
 import { checkoutOf } from "../../workspace/git.js";
-import { recentSubjects } from "../../workspace/history.js";
+import { recentSubjects } from "../../workspace/repository.js";
 import { revertLeftovers } from "../checks/checks.js";
 import { taskVariables } from "../checks/project-command.js";
 import { environmentForAgent } from "../environment/forge-tokens.js";

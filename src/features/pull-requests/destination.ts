@@ -1,9 +1,9 @@
 import { Refusal } from "../../core/errors.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { Forge, ForgeProject } from "../../forges/forge.js";
-import { findBranch } from "../../workspace/base.js";
 import { defaultBranchOf, listRemotes, remotesOf } from "../../workspace/remote.js";
 import { describeHead } from "../../workspace/repository.js";
+import { findBranch } from "../../workspace/target.js";
 import type { Remotes } from "./connection.js";
 import type { BranchLocation } from "./state.js";
 
