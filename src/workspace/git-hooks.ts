@@ -2,11 +2,10 @@ import { accessSync, constants, existsSync, readdirSync, readFileSync, realpathS
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Repository } from "../core/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
-import { isPrivate } from "./dependencies/contents.js";
-import { ecosystemOf } from "./dependencies/folders.js";
-import { pathRewriter } from "./dependencies/path-rewrite.js";
+import { ecosystemOf } from "./dependencies/ecosystems.js";
+import { isPrivate } from "./dependencies/entry.js";
 import { resolveLinks } from "./dependencies/paths.js";
-import { isText } from "./dependencies/relocation.js";
+import { isText, pathRewriter } from "./dependencies/relocation.js";
 import { gitList, tryGit } from "./git.js";
 import { readable } from "./latin1.js";
 import { isTestFile } from "./test-files.js";

@@ -18,10 +18,9 @@ import {
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Repository } from "../core/workspace.js";
 import { isInside, statOf } from "../system/paths.js";
-import { isPrivate } from "./dependencies/contents.js";
-import { pathRewriter } from "./dependencies/path-rewrite.js";
+import { isPrivate } from "./dependencies/entry.js";
 import { resolveLinks } from "./dependencies/paths.js";
-import { isText } from "./dependencies/relocation.js";
+import { isText, pathRewriter } from "./dependencies/relocation.js";
 import type { GitHooks } from "./git-hooks.js";
 
 export interface CopiedHooks {

@@ -7,7 +7,7 @@ import { basename, join, relative } from "node:path";
 import { promisify } from "node:util";
 import type { Repository, Worktree } from "../core/workspace.js";
 import { findProgram } from "../system/program.js";
-import { ecosystemOf, isDependencyFolder } from "./dependencies/folders.js";
+import { ecosystemOf, isDependencyFolder } from "./dependencies/ecosystems.js";
 import { readPlainFile } from "./dependencies/paths.js";
 import { checkoutOf, pathOf, queryObjects, splitList } from "./git.js";
 import { asBytes, BYTES, onDisk, readable } from "./latin1.js";

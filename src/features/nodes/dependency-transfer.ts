@@ -9,9 +9,9 @@ import { pipeline } from "node:stream/promises";
 import type { Environment } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import type { Worktree } from "../../core/workspace.js";
-import { contentsOf } from "../../workspace/dependencies/contents.js";
 import {
   finishTool,
+  isFileFault,
   measure,
   type Supervision,
   startTool,
@@ -19,9 +19,8 @@ import {
   whyTooLarge,
 } from "../../workspace/dependencies/copy.js";
 import { findEntries } from "../../workspace/dependencies/discovery.js";
-import type { DependencyPlan, Entry, Skipped } from "../../workspace/dependencies/entry.js";
-import { isFileFault } from "../../workspace/dependencies/install.js";
-import { installsAmong } from "../../workspace/dependencies/installs.js";
+import { installsAmong } from "../../workspace/dependencies/ecosystems.js";
+import { contentsOf, type DependencyPlan, type Entry, type Skipped } from "../../workspace/dependencies/entry.js";
 import { namesIn } from "../../workspace/dependencies/paths.js";
 import type { NodeConnection } from "./connection.js";
 import type { Presence } from "./fleet.js";

@@ -6,9 +6,8 @@ import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:p
 import type { Environment } from "../../core/agent.js";
 import { isInside, statOf } from "../../system/paths.js";
 import { type Checkout, gitList, splitList, tryGit } from "../git.js";
-import { isPrivate } from "./contents.js";
-import type { Entry } from "./entry.js";
-import { ecosystemOf, isCargoTarget, isManifest } from "./folders.js";
+import { ecosystemOf, isCargoTarget, isManifest } from "./ecosystems.js";
+import { type Entry, isPrivate } from "./entry.js";
 import { isLinkFree, readPlainFile, resolveLinks } from "./paths.js";
 
 /** Such a folder may be tracked for the sake of a .gitkeep, while what it holds is ignored. */

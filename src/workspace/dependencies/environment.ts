@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
-import { delimiter, isAbsolute, join, relative } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { type Environment, hasPrefix } from "../../core/agent.js";
 import { isCredentialPath } from "../../core/credentials.js";
 import type { Workspace, Worktree } from "../../core/workspace.js";
 import { homePaths, isInside, statOf } from "../../system/paths.js";
-import { editableVariables } from "./editable-installs.js";
-import { mentionsOf, readPlainFile, resolveLinks } from "./paths.js";
+import { mentionsOf, namesIn, readPlainFile, resolveLinks } from "./paths.js";
 
 /** They say where Baton and git keep their own files, which no worktree has. */
 const NEVER_MOVED = /^(HOME|OLDPWD|_|TMPDIR|SSH_AUTH_SOCK|(BATON|GIT|XDG)_.*)$/;
@@ -89,4 +88,54 @@ function pnpmVariables(env: Environment, projects: string[]): Record<string, str
   const name = "pnpm_config_verify_deps_before_run";
   const isPnpms = projects.some((it) => existsSync(join(it, "node_modules", ".pnpm")));
   return isPnpms && env[name] === undefined ? { [name]: "false" } : {};
+}
+
+// A Python outside the checkout is not copied, so after `pip install -e .` it would import the checkout's files.
+
+/** The folders that an editable install adds to Python's path: by a line of a .pth file, or in setuptools' finder. */
+function importedFolders(file: string): string[] {
+  if (file.endsWith(".pth")) return (readPlainFile(file) ?? "").split("\n").filter(isAbsolute);
+  if (!/__editable__.*_finder\.py$/.test(file)) return [];
+  const [mapping = ""] = /^MAPPING\b.*/m.exec(readPlainFile(file) ?? "") ?? [];
+  return [...mapping.matchAll(/: '(\/[^']+)'/g)].map(([, module = ""]) => dirname(module));
+}
+
+/** The installations that a folder on PATH leads to. A shim of pyenv's may start any of its versions. */
+function prefixesBehind(folder: string): string[] {
+  if (basename(folder) !== "shims") return [dirname(folder)];
+  const versions = resolveLinks(join(dirname(folder), "versions"));
+  return namesIn(versions).map((name) => join(versions, name));
+}
+
+/** Where pip may have installed: the active venv, or else conda, any Python on PATH, and the folder of `--user`. */
+function prefixesOf({ VIRTUAL_ENV, CONDA_PREFIX, PYTHONUSERBASE, HOME, PATH = "" }: Environment): string[] {
+  const onPath = PATH.split(delimiter).filter(isAbsolute);
+  const prefixes = VIRTUAL_ENV
+    ? [VIRTUAL_ENV]
+    : [CONDA_PREFIX, ...onPath.flatMap(prefixesBehind), PYTHONUSERBASE ?? (HOME && join(HOME, ".local"))];
+  return [...new Set(prefixes.flatMap((it) => (it && isAbsolute(it) ? resolveLinks(it) : [])))];
+}
+
+function importedFoldersUnder(prefix: string): string[] {
+  try {
+    return namesIn(join(prefix, "lib"))
+      .filter((name) => /^(python|pypy)/.test(name))
+      .flatMap((python) => ["site-packages", "dist-packages"].map((it) => join(prefix, "lib", python, it)))
+      .flatMap((site) => namesIn(site).flatMap((name) => importedFolders(join(site, name))));
+  } catch {
+    return []; // Another user's installation, which this user's Python cannot read either.
+  }
+}
+
+/** Puts the workspace's copy of each such folder first on Python's path. */
+function editableVariables(env: Environment, { repository, path }: Worktree): Record<string, string> {
+  const present = env.PYTHONPATH?.split(delimiter) ?? [];
+  const folders = prefixesOf(env)
+    .filter((prefix) => !isInside(prefix, path))
+    .flatMap(importedFoldersUnder)
+    .map(resolveLinks)
+    .filter((it) => isInside(it, repository.root))
+    .map((it) => join(path, relative(repository.root, it)))
+    .filter((it) => !present.includes(it));
+  return folders.length > 0 ? { PYTHONPATH: [...present, ...new Set(folders)].join(delimiter) } : {};
 }

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
-import { gemsIn, type Install, LOCKFILES } from "./installs.js";
+import { gemsIn, type Install, LOCKFILES } from "./ecosystems.js";
 import { namesIn, readPlainFile, sitePackagesOf } from "./paths.js";
 
 type Verdict = "matches" | "differs" | "unknown";

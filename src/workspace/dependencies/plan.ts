@@ -4,8 +4,8 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { Repository } from "../../core/workspace.js";
 import { gitFailure, splitList, tryGit } from "../git.js";
+import { type Install, installsAmong, stampOf } from "./ecosystems.js";
 import type { Entry } from "./entry.js";
-import { type Install, installsAmong, stampOf } from "./installs.js";
 import { type Comparison, compareWithLockfile } from "./lockfiles.js";
 import { isPresent, readPlainFile, resolveLinks } from "./paths.js";
 

@@ -13,7 +13,7 @@ import { configurationFor } from "../../../engine/configuration.js";
 import { TRUSTED } from "../../../engine/storage.js";
 import { columns, indent, paragraphs } from "../../../text/format.js";
 import { findEntries } from "../../../workspace/dependencies/discovery.js";
-import { stampOf } from "../../../workspace/dependencies/installs.js";
+import { stampOf } from "../../../workspace/dependencies/ecosystems.js";
 import { findRepository } from "../../../workspace/repository.js";
 import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
 import { importableFolders } from "../../move-in/folders.js";
