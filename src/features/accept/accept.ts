@@ -4,16 +4,14 @@ import { listFiles } from "../../core/format.js";
 import { refuseIfDone, refuseIfRunning } from "../../core/lifecycle.js";
 import type { Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
-import { changeTarget } from "../../engine/files/target.js";
 import { withRecovery } from "../../engine/worker/recovery.js";
 import { schedule } from "../../engine/worker/scheduler.js";
-import type { StepContext } from "../../engine/worker/step-context.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import { resolveRevision } from "../../workspace/git.js";
 import { mergeTrees } from "../../workspace/merge.js";
 import { targetOf } from "../../workspace/target.js";
 import { adoptCandidate } from "../race/winner.js";
-import { type Attempt, Blocked, failsAsPart, nextSteps } from "./blocked.js";
+import { Blocked, recordObstacle } from "./blocked.js";
 import { moveBranch } from "./branch-update.js";
 import { cleanUpWorkspace } from "./cleanup.js";
 import { type Acceptance, checkOwnFiles, withCommit } from "./commit.js";
@@ -77,20 +75,6 @@ export function acceptTask(
   return withAcceptance(command, id, options, ({ acceptance, change }) =>
     change ? acceptOnBranch(acceptance, change) : acceptWithoutCommit(acceptance),
   );
-}
-
-/** Keeps the obstacle for the next run. To resolve one with another branch, that branch must be the task's target. */
-async function recordObstacle(
-  { journal }: StepContext,
-  { obstacle, message }: Blocked,
-  attempt: Attempt,
-): Promise<Refusal> {
-  const { candidate, onto } = attempt;
-  const isForAgent = candidate === undefined && !failsAsPart(obstacle, attempt);
-  const retargeted = isForAgent && onto && obstacle.targetMoved && (await changeTarget(journal, onto));
-  if (isForAgent) journal.append({ type: "accept.blocked", obstacle });
-  const outcome = retargeted ? `Nothing has landed. ${retargeted}\n` : "Nothing was changed. ";
-  return new Refusal(`${message}\n${outcome}${nextSteps(journal.task().id, obstacle, attempt)}`);
 }
 
 export async function acceptWithoutCommit(acceptance: Acceptance): Promise<undefined> {

@@ -2,6 +2,8 @@ import { describeBase, describeCheck } from "../../core/checks.js";
 import { Refusal } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
 import type { AcceptBlocker } from "../../core/task.js";
+import { changeTarget } from "../../engine/files/target.js";
+import type { StepContext } from "../../engine/worker/step-context.js";
 import { shellLine } from "../../system/shell.js";
 import { describeLeaks } from "../scan/findings.js";
 import { HookRefusal } from "./git-hooks.js";
@@ -34,13 +36,13 @@ function causeOf({ conflicts, checks, targetMoved, leaks, hook }: AcceptBlocker)
 }
 
 /** What a repeat of the accept must be given, to land the same files in the same place. */
-export interface Attempt extends Pick<AcceptOptions, "onto" | "pr" | "staysOpen" | "paths"> {
+interface Attempt extends Pick<AcceptOptions, "onto" | "pr" | "staysOpen" | "paths"> {
   /** A race's run whose files are not the task's own. */
   candidate?: number;
 }
 
 /** Checks that fail on a part of the change may pass on the whole, which is all that an agent would see. */
-export const failsAsPart = ({ checks }: AcceptBlocker, { paths = [] }: Attempt): boolean =>
+const failsAsPart = ({ checks }: AcceptBlocker, { paths = [] }: Attempt): boolean =>
   paths.length > 0 && checks.length > 0;
 
 /** What the person can do about it. */
@@ -65,4 +67,18 @@ export function nextSteps(id: number, obstacle: AcceptBlocker, attempt: Attempt)
   ]
     .filter(Boolean)
     .join(". ");
+}
+
+/** Keeps the obstacle for the next run. To resolve one with another branch, that branch must be the task's target. */
+export async function recordObstacle(
+  { journal }: StepContext,
+  { obstacle, message }: Blocked,
+  attempt: Attempt,
+): Promise<Refusal> {
+  const { candidate, onto } = attempt;
+  const isForAgent = candidate === undefined && !failsAsPart(obstacle, attempt);
+  const retargeted = isForAgent && onto && obstacle.targetMoved && (await changeTarget(journal, onto));
+  if (isForAgent) journal.append({ type: "accept.blocked", obstacle });
+  const outcome = retargeted ? `Nothing has landed. ${retargeted}\n` : "Nothing was changed. ";
+  return new Refusal(`${message}\n${outcome}${nextSteps(journal.task().id, obstacle, attempt)}`);
 }

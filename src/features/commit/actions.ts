@@ -1,22 +1,34 @@
+import { rmSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Configuration } from "../../config/load.js";
 import type { AgentEvent } from "../../core/agent.js";
 import { describeFiles } from "../../core/commit-message.js";
 import { messageOf, Refusal } from "../../core/errors.js";
+import type { InPlace, Repository, Worktree } from "../../core/workspace.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration, currentRepository, uncommitted } from "../../engine/actions/current-project.js";
 import { currentExtensions } from "../../engine/actions/extensions.js";
 import { noVerify, text } from "../../engine/actions/fields.js";
 import { fileStat, string } from "../../engine/actions/outputs.js";
+import { runProjectCommand } from "../../engine/checks/project-command.js";
+import { configurationFor } from "../../engine/configuration.js";
+import { sandboxFolder } from "../../engine/sandbox/confinement.js";
+import { hostPolicyOf, type Sandbox, sandboxFor } from "../../engine/sandbox/sandbox.js";
 import { runHooks } from "../../extensions/hooks.js";
+import { realFolder } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
 import { diffStat, diffText } from "../../workspace/changes.js";
-import { commitTree } from "../../workspace/checkpoint.js";
-import { git } from "../../workspace/git.js";
-import { findRepository } from "../../workspace/repository.js";
+import { commitTree, restoreCheckpoint } from "../../workspace/checkpoint.js";
+import { placeEntries } from "../../workspace/dependencies/copy.js";
+import { findEntries } from "../../workspace/dependencies/discovery.js";
+import { committableTree } from "../../workspace/files.js";
+import { checkoutOf, git } from "../../workspace/git.js";
+import { findGitHooks } from "../../workspace/git-hooks.js";
+import { describeHead, findRepository } from "../../workspace/repository.js";
+import { type CheckOut, withScratchCheckout } from "../../workspace/scratch-checkout.js";
 import { scanChange } from "../../workspace/secret-scan.js";
+import { type Draft, type HookContext, HookRefusal, runCommitHooks, runPostCommit } from "../accept/git-hooks.js";
 import { describeLeaks, withoutAllowedLeaks } from "../scan/findings.js";
-import { commitThroughHooks } from "./hooked-commit.js";
 
 const DIFF_CHARS = 24_000;
 const COMMIT_PROMPT =
@@ -71,6 +83,81 @@ export const proposeCommit = defineAction({
   },
 });
 
+/**
+ * Commits a checkout's files through the user's git hooks. An agent may have written those files.
+ * `approve` throws if the files, as a hook has changed them, may not be committed.
+ */
+async function commitThroughHooks(
+  { app, signal, warn }: ActionContext,
+  { root, settings }: Configuration,
+  checkout: Repository,
+  draft: Draft,
+  approve: (tree: string) => Promise<void>,
+): Promise<{ commit: string; message: string }> {
+  // The user's own checkout, whose hooks run. It differs inside a task's worktree.
+  const main = (await findRepository(root)) ?? checkout;
+  const { env, home } = app;
+  const key = `commit-${process.pid}`;
+  const files = sandboxFolder(home, key);
+  const workspace: InPlace = { kind: "in-place", path: checkout.root, repository: checkout, key };
+  const supervisor = { env, signal, track: () => undefined };
+  let sandbox: Sandbox | undefined;
+
+  async function prepare(scratch: Worktree): Promise<void> {
+    const { copy, maxMegabytes } = settings.dependencies;
+    const entries = copy ? await findEntries(main, env, scratch.path) : [];
+    await placeEntries(checkoutOf(scratch), entries, maxMegabytes, supervisor);
+    const repo = main.root;
+    const hostPolicy = () => ({
+      ...hostPolicyOf(configurationFor(app, { repo }), []),
+      allowedHosts: settings.sandbox.allowedHosts,
+    });
+    const owner = {
+      app,
+      env,
+      id: key,
+      repo,
+      workspace: scratch,
+      hostPolicy,
+      notice: warn,
+      warnBlocked: () => undefined,
+    };
+    const opened = await sandboxFor(owner, settings);
+    if (!opened.fault && settings.sandbox.checks) sandbox = opened;
+  }
+
+  async function commitFrom(checkOut: CheckOut): Promise<{ commit: string; message: string }> {
+    const [hooks, head] = await Promise.all([findGitHooks(main), describeHead(checkout)]);
+    const parent = head.commit ?? undefined;
+    const run: HookContext["run"] = (command) => runProjectCommand(supervisor, settings, sandbox, command);
+    const context = { repository: main, hooks, checkOut, run, started: () => undefined };
+    const { tree, message } = await runCommitHooks(context, draft, { branch: head.branch, commit: parent });
+    if (tree !== draft.tree) {
+      await approve(tree);
+      if ((await committableTree(checkout)) !== draft.tree)
+        throw new Refusal("Nothing was committed, because the files changed while the hooks ran. Try again.");
+      await restoreCheckpoint(workspace, draft, { tree });
+    }
+    const made = await commitTree(checkout, tree, message);
+    const failure = await runPostCommit(context, { branch: head.branch, commit: made }, parent);
+    if (failure) warn(`The post-commit hook failed:\n${failure.output}`);
+    return { commit: made, message };
+  }
+
+  const owner = { ...workspace, repository: main };
+  try {
+    return await withScratchCheckout(
+      { owner, folder: realFolder(home.worktrees), purpose: "merged", prepare },
+      commitFrom,
+    );
+  } catch (error) {
+    if (!(error instanceof HookRefusal)) throw error;
+    throw new Refusal(`${error.message}\nNothing was committed. To skip the hooks, add --no-verify.`);
+  } finally {
+    rmSync(files, { recursive: true, force: true });
+  }
+}
+
 export const commit = defineAction({
   name: "commit",
   summary: "Commit all the uncommitted changes here",
@@ -110,9 +197,7 @@ export const commit = defineAction({
     }
     await approve(to);
     if (noVerify) return { commit: await commitTree(repository, to, message), message };
-    const main = (await findRepository(configuration.root)) ?? repository;
-    const { settings } = configuration;
-    return commitThroughHooks(context, { checkout: repository, main, tree: to, message, settings, approve });
+    return commitThroughHooks(context, configuration, repository, { tree: to, message }, approve);
   },
   text: ({ commit, message }) => `Committed ${commit.slice(0, 10)}: ${plain(message.split("\n")[0] ?? "")}`,
 });

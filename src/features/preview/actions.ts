@@ -11,7 +11,7 @@ import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import { shellLine } from "../../system/shell.js";
-import { prepareForShell } from "../shell/prepare.js";
+import { prepareForShell } from "../shell/actions.js";
 import { runningPreview, startPreview, stopPreview } from "./process.js";
 import { previewPorts } from "./records.js";
 import { PREVIEWS } from "./storage.js";
@@ -54,7 +54,7 @@ export const preview = defineAction({
     }
     if (!runningPreview(app, id)) {
       refuseIfRunning(task);
-      startPreview(app, id, await devCommand(app, await prepareForShell(context, id, context.warn)));
+      startPreview(app, id, await devCommand(app, await prepareForShell(context, id)));
     }
     const deadline = performance.now() + START_SECONDS * 1000;
     const isSettled = (): boolean => !runningPreview(app, id) || pages(tasks.get(id)).length > 0;

@@ -1,9 +1,10 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import which from "which";
 import * as z from "zod/mini";
 import type { Environment } from "../../core/agent.js";
-import { UsageError } from "../../core/errors.js";
+import { Refusal, UsageError } from "../../core/errors.js";
+import { RunFailure } from "../../core/failure.js";
 import { activeRun, type Task, workingFolder } from "../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { taskId } from "../../engine/actions/fields.js";
@@ -13,9 +14,81 @@ import type { App } from "../../engine/app.js";
 import { taskVariables } from "../../engine/checks/project-command.js";
 import { taskEnvironment } from "../../engine/environment/task-environment.js";
 import { atTerminal, joinedPath } from "../../engine/environment/variables.js";
+import { setUpWorktree } from "../../engine/files/prepare.js";
+import { ensureFiles, hasFiles } from "../../engine/files/snapshots.js";
+import { withRecovery } from "../../engine/worker/recovery.js";
+import type { StepContext } from "../../engine/worker/step-context.js";
+import { withTaskLock } from "../../engine/worker/task-lock.js";
 import { runInForeground } from "../../system/foreground.js";
 import { forgetShown } from "../accept/shown-tree.js";
-import { prepareForShell } from "./prepare.js";
+
+/** Another process took the task between the look and the claim. */
+class Overtaken extends Error {}
+
+function refuseIfEnded({ id, ending }: Task): void {
+  if (ending)
+    throw new Refusal(`Task ${id} was ${ending.how}, so it has no workspace. For its change: baton diff ${id}`);
+}
+
+const isPrepared = ({ workspace, runs }: Task): boolean =>
+  existsSync(workspace.path) && (workspace.kind !== "worktree" || runs.some(({ before }) => before));
+
+async function makeReady(ctx: StepContext, warn: ActionContext["warn"]): Promise<void> {
+  const task = ctx.journal.task();
+  const isNew = !hasFiles(task);
+  await ensureFiles(ctx.journal);
+  if (!isNew) return;
+  try {
+    await setUpWorktree(ctx, ctx.configuration().settings);
+  } catch (error) {
+    // The person may be coming in to find out why it fails.
+    if (!(error instanceof RunFailure) || error.failure.kind !== "setup") throw error;
+    warn(error.message);
+  }
+}
+
+/** Returns once the task's files are there. It holds no claim by then, so a visit keeps nobody waiting. */
+export async function prepareForShell(context: ActionContext, id: number): Promise<Task> {
+  const { app, signal, warn } = context;
+  const { db, tasks, claims } = app.store;
+  function look(): "free" | "in use" | undefined {
+    const task = tasks.get(id);
+    refuseIfEnded(task);
+    if (claims.isFree(id)) return "free";
+    return isPrepared(task) ? "in use" : undefined;
+  }
+  function require(task: Task): void {
+    refuseIfEnded(task);
+    if (!claims.isFree(id)) throw new Overtaken();
+  }
+
+  for (;;) {
+    if ((look() ?? (await withRecovery(app, () => db.changes.until(look, signal)))) === "in use") break;
+    try {
+      await withTaskLock(context, { task: id, purpose: "attach", require }, (ctx) => makeReady(ctx, warn));
+      break;
+    } catch (error) {
+      if (!(error instanceof Overtaken)) throw error;
+    }
+  }
+  return tasks.get(id);
+}
+
+/** It lacks the mark of a run, so a `baton` started with it is still the person. */
+export function shellEnvironment(app: App, task: Task): Environment {
+  const env = taskEnvironment(app, task.id);
+  return atTerminal({ ...env, ...taskVariables(env, task.workspace, task.folder) }, app.env);
+}
+
+export async function enterWorkspace(context: ActionContext, id: number): Promise<Task> {
+  const task = await prepareForShell(context, id);
+  forgetShown(context.app, task);
+  // A run may have deleted the subfolder.
+  mkdirSync(workingFolder(task), { recursive: true });
+  // The task could not start while its files were being made, and a visit may last hours.
+  startQueuedWork(context);
+  return task;
+}
 
 /** As a shell reports them. */
 const START_FAILURES: Record<string, { exitCode: number; cause: string }> = {
@@ -25,22 +98,6 @@ const START_FAILURES: Record<string, { exitCode: number; cause: string }> = {
 
 const visited = z.object({ task: number, path: string, exitCode: number });
 const visit = z.object({ task: taskId, outputToStderr: z.optional(z.boolean()) });
-
-/** It lacks the mark of a run, so a `baton` started with it is still the person. */
-export function shellEnvironment(app: App, task: Task): Environment {
-  const env = taskEnvironment(app, task.id);
-  return atTerminal({ ...env, ...taskVariables(env, task.workspace, task.folder) }, app.env);
-}
-
-export async function enterWorkspace(context: ActionContext, id: number): Promise<Task> {
-  const task = await prepareForShell(context, id, context.warn);
-  forgetShown(context.app, task);
-  // A run may have deleted the subfolder.
-  mkdirSync(workingFolder(task), { recursive: true });
-  // The task could not start while its files were being made, and a visit may last hours.
-  startQueuedWork(context);
-  return task;
-}
 
 async function runThere(
   context: ActionContext,
