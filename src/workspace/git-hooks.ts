@@ -98,7 +98,7 @@ export async function trackedHookFiles(repository: Repository, { sources }: GitH
 // The rest finds the project's files that the hooks use. Hooks are in any language and their settings in any format, so
 // it goes by words: it finds a path that is written out, and not one that is computed.
 
-export interface NamedFiles {
+interface NamedFiles {
   /** The scripts that the hooks run, as absolute paths. Tests are not among them, since they go with the change. */
   run: string[];
   /** Other scripts that they name or reach through package.json, from the root. */

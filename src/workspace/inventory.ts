@@ -13,104 +13,6 @@ import { checkoutOf, pathOf, queryObjects, splitList } from "./git.js";
 import { asBytes, BYTES, onDisk, readable } from "./latin1.js";
 import { checkedOutSubmodules, GITLINK } from "./submodules.js";
 
-// The disk is compared with the tree directly. Git's own list of ignored files has gaps: it does not look inside a
-// nested repository, or a folder that has replaced a tracked file. Paths are latin1 here, so that any name compares.
-
-/** A folder's path ends in a slash. */
-async function pathsInTree(repository: Repository, tree: string, prefix: string): Promise<string[]> {
-  const listing = await queryObjects(repository, [tree], ["ls-tree", "-r", "-t", "-z", tree], BYTES);
-  return splitList(listing).map((entry) => {
-    const holdsFiles = entry.startsWith("040000") || entry.startsWith(GITLINK);
-    return `${prefix}${pathOf(entry)}${holdsFiles ? "/" : ""}`;
-  });
-}
-
-async function savedPaths(worktree: Worktree, tree: string, prefix = ""): Promise<string[]> {
-  const [own, submodules] = await Promise.all([
-    pathsInTree(worktree.repository, tree, prefix),
-    checkedOutSubmodules(worktree, tree),
-  ]);
-  const inner = submodules.map(({ path, workspace, commit }) =>
-    savedPaths(workspace as Worktree, commit, `${prefix}${asBytes(path)}/`),
-  );
-  return own.concat(...(await Promise.all(inner)));
-}
-
-type IsWhole = (folder: string) => boolean;
-
-interface Unsaved {
-  files: string[];
-  /** Each ends in a slash. */
-  emptyFolders: string[];
-}
-
-/**
- * What is in a folder, but for the saved paths. A repository's `.git` folder counts as one file. So does a folder that
- * holds nothing saved and that `isWhole` accepts, with a slash at its end.
- */
-function listUnsaved(root: string, saved = new Set<string>(), isWhole: IsWhole = () => false): Unsaved {
-  const emptyFolders: string[] = [];
-  function list(folder: string): string[] {
-    const entries = readdirSync(onDisk(root, folder), { withFileTypes: true, ...BYTES });
-    if (entries.length === 0 && folder && !saved.has(folder)) emptyFolders.push(readable(folder));
-    return entries.flatMap((entry) => {
-      const path = folder + entry.name;
-      // As a file, it only points to a git folder elsewhere.
-      if (entry.name === ".git") return entry.isDirectory() ? readable(path) : [];
-      if (!entry.isDirectory()) return saved.has(path) ? [] : readable(path);
-      const inner = `${path}/`;
-      return !saved.has(inner) && isWhole(readable(inner)) ? readable(inner) : list(inner);
-    });
-  }
-  return { files: list("").sort(), emptyFolders };
-}
-
-export const filesUnder = (root: string): string[] => listUnsaved(root).files;
-
-// A hand edit to an installed package is told from the work of an installer by the times of the files.
-
-const NODE_RECEIPTS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
-/** An installer writes one of these when it has put the packages in place. */
-const RECEIPT =
-  /\/(\.package-lock\.json|\.modules\.yaml|\.yarn-(integrity|state\.yml)|RECORD|installed\.json|modules\.txt|[^/]+\.gemspec)$/;
-/** What tools write among installed packages as they run. */
-const CACHE = /\/node_modules\/\.(?!pnpm\/|bin\/)[^/]+(\/|$)|\/__pycache__\/|\.tsbuildinfo$/;
-const NODE_PACKAGE = /^.*\/node_modules\/(@[^/]+\/)?[^./@][^/]*\//;
-const LITTER = /(^|\/)\.DS_Store$|\.pyc$/;
-
-const statsOf = (path: string) => lstatSync(path, { throwIfNoEntry: false });
-
-/**
- * The files in these folders of `root` that have been written since `record` was, other than by an installer, with
- * those of `earlier` that no installer has replaced.
- */
-async function patchedFiles(root: string, folders: string[], record: string, earlier: string[]): Promise<string[]> {
-  if (folders.length === 0 || !existsSync(record)) return [];
-  const args = [...folders, "-type", "f", "-newer", record, "-print0"];
-  const { stdout } = await promisify(execFile)(findProgram("find") ?? "/usr/bin/find", args, { maxBuffer: 2 ** 30 });
-  const written = splitList(stdout);
-  const since = statSync(record).mtimeMs;
-  const installedAt = written
-    .filter((path) => RECEIPT.test(path))
-    .reduce((latest, path) => Math.max(latest, statsOf(path)?.mtimeMs ?? 0), 0);
-  // Such a script, patch-package for one, writes in packages after the receipt.
-  const hasPostinstall = /"postinstall"\s*:/.test(readPlainFile(join(root, "package.json")) ?? "");
-
-  function isInstallers(path: string): boolean {
-    const folder = NODE_PACKAGE.exec(path.slice(root.length))?.[0];
-    if (!installedAt || !folder) return installedAt > 0;
-    // An install leaves alone the packages that it has no need to replace, edits and all.
-    const placedAt = statsOf(join(root, folder, "package.json"))?.ctimeMs ?? statsOf(join(root, folder))?.birthtimeMs;
-    return (placedAt ?? 0) > since && (hasPostinstall || (statsOf(path)?.mtimeMs ?? 0) <= installedAt);
-  }
-
-  const suspects = [
-    ...earlier.map((path) => join(root, path)).filter(existsSync),
-    ...written.filter((path) => !CACHE.test(path) && !LITTER.test(path)),
-  ];
-  return [...new Set(suspects)].filter((path) => !isInstallers(path)).map((path) => relative(root, path));
-}
-
 const INVENTORY = "baton-inventory.json";
 const COMPARED_BYTES = 20 * 1024 * 1024;
 
@@ -241,4 +143,102 @@ export function differingFiles(root: string, other: string, paths: string[]): st
     if (!mine?.isFile() || !theirs?.isFile() || mine.size !== theirs.size || mine.size > COMPARED_BYTES) return true;
     return !readFileSync(join(root, path)).equals(readFileSync(join(other, path)));
   });
+}
+
+// The disk is compared with the tree directly. Git's own list of ignored files has gaps: it does not look inside a
+// nested repository, or a folder that has replaced a tracked file. It walks in latin1, so that any name compares.
+
+/** A folder's path ends in a slash. */
+async function pathsInTree(repository: Repository, tree: string, prefix: string): Promise<string[]> {
+  const listing = await queryObjects(repository, [tree], ["ls-tree", "-r", "-t", "-z", tree], BYTES);
+  return splitList(listing).map((entry) => {
+    const holdsFiles = entry.startsWith("040000") || entry.startsWith(GITLINK);
+    return `${prefix}${pathOf(entry)}${holdsFiles ? "/" : ""}`;
+  });
+}
+
+async function savedPaths(worktree: Worktree, tree: string, prefix = ""): Promise<string[]> {
+  const [own, submodules] = await Promise.all([
+    pathsInTree(worktree.repository, tree, prefix),
+    checkedOutSubmodules(worktree, tree),
+  ]);
+  const inner = submodules.map(({ path, workspace, commit }) =>
+    savedPaths(workspace as Worktree, commit, `${prefix}${asBytes(path)}/`),
+  );
+  return own.concat(...(await Promise.all(inner)));
+}
+
+type IsWhole = (folder: string) => boolean;
+
+interface Unsaved {
+  files: string[];
+  /** Each ends in a slash. */
+  emptyFolders: string[];
+}
+
+/**
+ * What is in a folder, but for the saved paths. A repository's `.git` folder counts as one file. So does a folder that
+ * holds nothing saved and that `isWhole` accepts, with a slash at its end.
+ */
+function listUnsaved(root: string, saved = new Set<string>(), isWhole: IsWhole = () => false): Unsaved {
+  const emptyFolders: string[] = [];
+  function list(folder: string): string[] {
+    const entries = readdirSync(onDisk(root, folder), { withFileTypes: true, ...BYTES });
+    if (entries.length === 0 && folder && !saved.has(folder)) emptyFolders.push(readable(folder));
+    return entries.flatMap((entry) => {
+      const path = folder + entry.name;
+      // As a file, it only points to a git folder elsewhere.
+      if (entry.name === ".git") return entry.isDirectory() ? readable(path) : [];
+      if (!entry.isDirectory()) return saved.has(path) ? [] : readable(path);
+      const inner = `${path}/`;
+      return !saved.has(inner) && isWhole(readable(inner)) ? readable(inner) : list(inner);
+    });
+  }
+  return { files: list("").sort(), emptyFolders };
+}
+
+export const filesUnder = (root: string): string[] => listUnsaved(root).files;
+
+// A hand edit to an installed package is told from the work of an installer by the times of the files.
+
+const NODE_RECEIPTS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
+/** An installer writes one of these when it has put the packages in place. */
+const RECEIPT =
+  /\/(\.package-lock\.json|\.modules\.yaml|\.yarn-(integrity|state\.yml)|RECORD|installed\.json|modules\.txt|[^/]+\.gemspec)$/;
+/** What tools write among installed packages as they run. */
+const CACHE = /\/node_modules\/\.(?!pnpm\/|bin\/)[^/]+(\/|$)|\/__pycache__\/|\.tsbuildinfo$/;
+const NODE_PACKAGE = /^.*\/node_modules\/(@[^/]+\/)?[^./@][^/]*\//;
+const LITTER = /(^|\/)\.DS_Store$|\.pyc$/;
+
+const statsOf = (path: string) => lstatSync(path, { throwIfNoEntry: false });
+
+/**
+ * The files in these folders of `root` that have been written since `record` was, other than by an installer, with
+ * those of `earlier` that no installer has replaced.
+ */
+async function patchedFiles(root: string, folders: string[], record: string, earlier: string[]): Promise<string[]> {
+  if (folders.length === 0 || !existsSync(record)) return [];
+  const args = [...folders, "-type", "f", "-newer", record, "-print0"];
+  const { stdout } = await promisify(execFile)(findProgram("find") ?? "/usr/bin/find", args, { maxBuffer: 2 ** 30 });
+  const written = splitList(stdout);
+  const since = statSync(record).mtimeMs;
+  const installedAt = written
+    .filter((path) => RECEIPT.test(path))
+    .reduce((latest, path) => Math.max(latest, statsOf(path)?.mtimeMs ?? 0), 0);
+  // Such a script, patch-package for one, writes in packages after the receipt.
+  const hasPostinstall = /"postinstall"\s*:/.test(readPlainFile(join(root, "package.json")) ?? "");
+
+  function isInstallers(path: string): boolean {
+    const folder = NODE_PACKAGE.exec(path.slice(root.length))?.[0];
+    if (!installedAt || !folder) return installedAt > 0;
+    // An install leaves alone the packages that it has no need to replace, edits and all.
+    const placedAt = statsOf(join(root, folder, "package.json"))?.ctimeMs ?? statsOf(join(root, folder))?.birthtimeMs;
+    return (placedAt ?? 0) > since && (hasPostinstall || (statsOf(path)?.mtimeMs ?? 0) <= installedAt);
+  }
+
+  const suspects = [
+    ...earlier.map((path) => join(root, path)).filter(existsSync),
+    ...written.filter((path) => !CACHE.test(path) && !LITTER.test(path)),
+  ];
+  return [...new Set(suspects)].filter((path) => !isInstallers(path)).map((path) => relative(root, path));
 }

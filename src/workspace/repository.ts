@@ -1,3 +1,5 @@
+// Reads what git knows of a repository: where it is, its HEAD and its history.
+
 import type { Repository, Worktree } from "../core/workspace.js";
 import { type Checkout, checkoutOf, git, gitFailure, gitList, splitList, tryGit } from "./git.js";
 
@@ -36,12 +38,6 @@ export async function describeHead(checkout: Checkout, untracked: "normal" | "al
   };
 }
 
-/** `git merge-tree --write-tree`, on which accept relies, came with 2.38. */
-export async function gitVersion(): Promise<{ version: string; supported: boolean }> {
-  const [version = "", major, minor] = /(\d+)\.(\d+)\S*/.exec(await git({ root: "/" }, ["--version"])) ?? [];
-  return { version, supported: Number(major) > 2 || Number(minor) >= 38 };
-}
-
 const SAMPLE_SUBJECTS = 8;
 const SUBJECT_CHARS = 120;
 const LOG = ["log", "-z", "--no-merges", "--no-show-signature", "--encoding=UTF-8"];
@@ -59,4 +55,10 @@ export async function ownCommitMessages(worktree: Worktree, since: number): Prom
   const options = ["--first-parent", "--reverse", `--since=@${Math.floor(since / 1000)}`, "--format=%B"];
   const { stdout } = await tryGit(checkoutOf(worktree), [...LOG, ...options, ...range, "--"]);
   return splitList(stdout).flatMap((message) => message.trim() || []);
+}
+
+/** `git merge-tree --write-tree`, on which accept relies, came with 2.38. */
+export async function gitVersion(): Promise<{ version: string; supported: boolean }> {
+  const [version = "", major, minor] = /(\d+)\.(\d+)\S*/.exec(await git({ root: "/" }, ["--version"])) ?? [];
+  return { version, supported: Number(major) > 2 || Number(minor) >= 38 };
 }

@@ -146,10 +146,8 @@ async function commitThroughHooks(
 
   const owner = { ...workspace, repository: main };
   try {
-    return await withScratchCheckout(
-      { owner, folder: realFolder(home.worktrees), purpose: "merged", prepare },
-      commitFrom,
-    );
+    const folder = realFolder(home.worktrees);
+    return await withScratchCheckout({ owner, folder, purpose: "merged", prepare }, commitFrom);
   } catch (error) {
     if (!(error instanceof HookRefusal)) throw error;
     throw new Refusal(`${error.message}\nNothing was committed. To skip the hooks, add --no-verify.`);

@@ -118,7 +118,7 @@ async function runCopies(calls: string[][], flags: string[], count: number, supe
 }
 
 /** Copies by reflink where the disk can, and never by a link that a write could pass through. */
-export async function copyEntry(entry: Entry, bytes: number, to: string, supervision: Supervision): Promise<void> {
+async function copyEntry(entry: Entry, bytes: number, to: string, supervision: Supervision): Promise<void> {
   const { from, kind, isFolder } = entry;
   if (bytes < SMALL_BYTES) {
     cpSync(from, to, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
