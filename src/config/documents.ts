@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { isCredentialPath } from "../core/credentials.js";
 import { UsageError } from "../core/errors.js";
-import { isInside, realPathIfPresent } from "../system/paths.js";
+import { isInside, realPathIfPresent, statOf } from "../system/paths.js";
 import { readTextFile } from "./text-file.js";
 
 /** What `init` writes. A document that still reads like this says nothing, so it is left out of briefs. */
@@ -28,6 +28,11 @@ export function readDocument(root: string, name: string): string | undefined {
     );
   }
   return readTextFile(path)?.trim();
+}
+
+/** The names in a folder, in order. None if there is no such folder. */
+export function listFolder(folder: string): string[] {
+  return statOf(folder)?.isDirectory() ? readdirSync(folder).sort() : [];
 }
 
 /** The root, as ".", and each folder below it on the way to `folder`. */

@@ -1,8 +1,9 @@
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import {
+  applyEdits,
   findNodeAtLocation,
   getNodeValue,
+  modify,
   type Node,
   type ParseError,
   parseTree,
@@ -12,7 +13,7 @@ import type * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
 import { UsageError } from "../core/errors.js";
 import { nearest } from "../core/spelling.js";
-import { statOf } from "../system/paths.js";
+import { listFolder } from "./documents.js";
 import { readTextFile } from "./text-file.js";
 
 type Problem = { offset: number; text: string };
@@ -52,8 +53,8 @@ export function readJsonFolder<Item extends { id: string }>(
   noun: string,
 ): { found: Item[]; problems: string[] } {
   const [found, problems]: [Item[], string[]] = [[], []];
-  const names = statOf(folder)?.isDirectory() ? readdirSync(folder).sort() : [];
-  for (const file of names.filter((name) => /^[^.].*\.jsonc?$/i.test(name)).map((name) => join(folder, name))) {
+  const names = listFolder(folder).filter((name) => /^[^.].*\.jsonc?$/i.test(name));
+  for (const file of names.map((name) => join(folder, name))) {
     try {
       const item = readJsonFile(file, schema);
       if (found.some(({ id }) => id.toLowerCase() === item?.id.toLowerCase()))
@@ -65,6 +66,11 @@ export function readJsonFolder<Item extends { id: string }>(
     }
   }
   return { found, problems };
+}
+
+/** A settings file's text with one value set, or removed if undefined. Comments stay. */
+export function withSetting(source: string, path: string[], value: unknown): string {
+  return applyEdits(source, modify(source, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
 }
 
 function describeSyntax({ error, offset, length }: ParseError, source: string): string {

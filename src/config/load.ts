@@ -7,20 +7,22 @@ import { isStricter } from "../core/mode.js";
 import type { Capability } from "../core/pack.js";
 import type { Rule } from "../core/rule.js";
 import type { HomePaths } from "../system/paths.js";
-import type { AgentFiles } from "./agent-files.js";
 import { readJsonFile } from "./json-file.js";
-import { readEnvFile, readProjectKeys } from "./keys.js";
 import { type Manifest, readManifests } from "./manifests.js";
 import { capabilitiesOf, readPacks } from "./packs.js";
 import { parallelLimits } from "./parallel.js";
-import { rulesOf } from "./rules.js";
-import { hooksOf, isScriptSkill } from "./scripts.js";
 import { layerSettings, mcpFile, mcpFileEntry, type Settings, settingsFile } from "./settings.js";
+import { readEnvFile } from "./text-file.js";
 import {
   type AgentFileNames,
+  type AgentFiles,
   compareTrust,
+  hooksOf,
+  isScriptSkill,
   NOTHING_TRUSTED,
   readProject,
+  readProjectKeys,
+  rulesOf,
   type TrustItem,
   type TrustSnapshot,
 } from "./trust.js";

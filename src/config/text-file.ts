@@ -1,6 +1,8 @@
-import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
 import { messageOf, UsageError } from "../core/errors.js";
-import { realPathIfPresent } from "../system/paths.js";
+import { realPathIfPresent, replaceFile, statOf } from "../system/paths.js";
 
 /** For a file that a program wrote. A string in Node holds little more. */
 export const DATA_MEGABYTES = 500;
@@ -23,7 +25,19 @@ export function readTextFile(path: string, maxMegabytes = 1): string | undefined
 
 /** In one step, and for its owner alone. A link, as into a folder of dotfiles, stays a link. */
 export function replaceTextFile(path: string, text: string): void {
-  const file = realPathIfPresent(path);
-  writeFileSync(`${file}.new`, text, { mode: 0o600, flush: true });
-  renameSync(`${file}.new`, file);
+  replaceFile(realPathIfPresent(path), text);
+}
+
+/** The variables that a folder's .env sets, with their names in upper case. */
+export function readEnvFile(folder: string): Record<string, string> {
+  const file = join(folder, ".env");
+  const text = statOf(file)?.isFile() ? readTextFile(file) : undefined;
+  // Node's parser takes indentation, and spaces before the equals sign, as part of the name.
+  const tidy = text?.replace(/^[ \t]*(?:export[ \t]+)?(?:(\w+)[ \t]*=[ \t]*|#.*)/gm, (_, name) =>
+    name ? `${name}=` : "",
+  );
+  const variables = Object.entries(parseEnv(tidy?.replace(/^\s*\n/gm, "") ?? "") as Record<string, string>);
+  return Object.fromEntries(
+    variables.flatMap(([name, value]) => (value.trim() ? [[name.toUpperCase(), value.trim()]] : [])),
+  );
 }

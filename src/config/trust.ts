@@ -1,13 +1,16 @@
+// What a project's own files ask for, which of it needs trust, and how that differs from what was trusted.
+
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describeRule, type Rule } from "../core/rule.js";
-import { type AgentFiles, readAgentFiles } from "./agent-files.js";
+import { HOOK_EVENTS, type Hook } from "../core/hook.js";
+import { describeRule, RULE_KINDS, type Rule } from "../core/rule.js";
+import { statOf } from "../system/paths.js";
+import { foldersDownTo, listFolder } from "./documents.js";
 import { readJsonFile } from "./json-file.js";
-import { readProjectKeys } from "./keys.js";
 import { type Manifest, readManifests } from "./manifests.js";
 import { type Pack, readPacks } from "./packs.js";
-import { rulesOf } from "./rules.js";
-import { readScripts } from "./scripts.js";
 import { NEEDS_TRUST, type SettingsFile, settingsFile, USER_ONLY } from "./settings.js";
+import { readEnvFile } from "./text-file.js";
 
 /** The parts of a project's settings that run code or loosen policy. Only a trusted copy of them is ever used. */
 export interface TrustSnapshot {
@@ -21,6 +24,9 @@ export interface TrustSnapshot {
   /** The names of the model keys in its .env. */
   keys: string[];
 }
+
+/** The text of the files in which a project gives agents hooks, MCP servers and permissions, by path. */
+export type AgentFiles = Record<string, string>;
 
 export const NOTHING_TRUSTED: TrustSnapshot = {
   settings: {},
@@ -70,6 +76,63 @@ export function readProject(root: string, agentFacts: AgentFileNames): Project {
     problems: [...problems, ...packs.problems],
     packProblems: packs.problems,
   };
+}
+
+/** A file's `rules` and `permissions` in the one form that the policy takes. */
+export function rulesOf({ rules = [], permissions = {} }: SettingsFile, source: Rule["source"]): Rule[] {
+  return [
+    ...rules.flatMap(({ decision, outside, ...patterns }) =>
+      RULE_KINDS.flatMap((kind) =>
+        patterns[kind] ? { kind, pattern: patterns[kind], decision, outside, source } : [],
+      ),
+    ),
+    ...Object.entries(permissions).map(([pattern, decision]): Rule => ({ kind: "tool", pattern, decision, source })),
+  ];
+}
+
+function readAgentFiles(root: string, names: string[]): AgentFiles {
+  const present = names.filter((name) => statOf(join(root, name))?.isFile());
+  return Object.fromEntries(present.map((name) => [name, readFileSync(join(root, name), "utf8")]));
+}
+
+/**
+ * An agent reads its files from its workspace, so the copies there must be the very ones that were trusted.
+ * Trust covers only those at the root, and an agent that starts in `cwd` would load those on the way there too.
+ */
+export function areTrusted(workspace: string, cwd: string, trusted: AgentFiles, names: string[]): boolean {
+  const [atRoot = [], ...below] = foldersDownTo(workspace, cwd).map((folder) =>
+    Object.entries(readAgentFiles(join(workspace, folder), names)),
+  );
+  return atRoot.length > 0 && atRoot.every(([name, text]) => trusted[name] === text) && below.flat().length === 0;
+}
+
+const eventOf = (path: string): Hook["event"] | undefined =>
+  HOOK_EVENTS.find((event) => path.toLowerCase().startsWith(`.baton/hooks/${event}`));
+
+export const isScriptSkill = (path: string): boolean => /^\.baton\/skills\/[^/]+\.[cm]?js$/i.test(path);
+
+/** The project's hook programs and script skills: their text, by path. */
+function readScripts(root: string): Record<string, string> {
+  const paths = [".baton/hooks", ".baton/skills"]
+    .flatMap((folder) => listFolder(join(root, folder)).map((name) => `${folder}/${name}`))
+    .filter((path) => (eventOf(path) || isScriptSkill(path)) && statOf(join(root, path))?.isFile());
+  return Object.fromEntries(paths.map((path) => [path, readFileSync(join(root, path), "utf8")]));
+}
+
+export function hooksOf(root: string, scripts: string[], files: Pick<SettingsFile, "hooks">[]): Hook[] {
+  return HOOK_EVENTS.flatMap((event) => [
+    ...files.flatMap(({ hooks }) => hooks?.[event] ?? []).map((command) => ({ event, command })),
+    ...scripts.filter((path) => eventOf(path) === event).map((path) => ({ event, command: [join(root, path)] })),
+  ]);
+}
+
+/** Only keys are taken from a project's .env, never an address to send them to. */
+export function readProjectKeys(root: string, names: string[]): Record<string, string> {
+  try {
+    return Object.fromEntries(Object.entries(readEnvFile(root)).filter(([name]) => names.includes(name)));
+  } catch {
+    return {}; // It is the project's own file, so one that Baton cannot read must not stop a task.
+  }
 }
 
 export interface TrustItem {

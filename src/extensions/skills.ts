@@ -1,12 +1,10 @@
-import { readdirSync } from "node:fs";
 import { basename, join, parse } from "node:path";
-import { readDocument } from "../config/documents.js";
+import { listFolder, readDocument } from "../config/documents.js";
 import { splitFrontMatter } from "../config/front-matter.js";
 import type { Configuration } from "../config/load.js";
-import { isScriptSkill } from "../config/scripts.js";
+import { isScriptSkill } from "../config/trust.js";
 import { withoutSecrets } from "../core/credentials.js";
 import { messageOf } from "../core/errors.js";
-import { statOf } from "../system/paths.js";
 import { runShell } from "../system/shell.js";
 import { type ExtensionRuntime, type ExtraTool, toolName } from "./extension.js";
 
@@ -90,8 +88,7 @@ function readMarkdown(root: string, path: string): Partial<Skill> {
 }
 
 function skillFiles(root: string): { name: string; path: string }[] {
-  const namesIn = (folder: string): string[] =>
-    statOf(join(root, folder))?.isDirectory() ? readdirSync(join(root, folder)).sort() : [];
+  const namesIn = (folder: string): string[] => listFolder(join(root, folder));
   const paths = FOLDERS.flatMap((folder) => namesIn(folder).map((entry) => ({ entry, path: `${folder}/${entry}` })));
   return paths.flatMap(({ entry, path }) => {
     const main = namesIn(path).find((it) => it.toLowerCase() === "skill.md");

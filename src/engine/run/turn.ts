@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { runValidated } from "../../agents/event-validation.js";
 import { AGENT_FACTS } from "../../agents/facts.js";
-import { areTrusted } from "../../config/agent-files.js";
 import type { Configuration } from "../../config/load.js";
+import { areTrusted } from "../../config/trust.js";
 import type { Agent, Job, Outcome } from "../../core/agent.js";
 import { splitCommitMessage } from "../../core/commit-message.js";
 import { RunFailure } from "../../core/failure.js";

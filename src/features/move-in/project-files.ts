@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { findNodeAtLocation, getNodeValue, parseTree } from "jsonc-parser";
 import * as z from "zod/mini";
 import { TEMPLATES } from "../../config/documents.js";
-import { withSetting } from "../../config/edit-settings.js";
+import { withSetting } from "../../config/json-file.js";
 import { settingsFile, USER_ONLY } from "../../config/settings.js";
 import { readTextFile } from "../../config/text-file.js";
 import { UsageError } from "../../core/errors.js";

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { providersFor, resolveModel } from "../../../agents/builtin/model-choice.js";
-import { withSetting } from "../../../config/edit-settings.js";
+import { withSetting } from "../../../config/json-file.js";
 import { readTextFile, replaceTextFile } from "../../../config/text-file.js";
 import { UsageError } from "../../../core/errors.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
