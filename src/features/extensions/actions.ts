@@ -188,10 +188,7 @@ export const loginToServer = defineAction({
     const { configuration, runtime } = await currentExtensions(context);
     const server = configuration.settings.mcpServers[name];
     if (!server?.url) throw new Refusal(`There is no MCP server "${name}" with a url in the trusted settings.`);
-    const [{ withVariables }, { signIn }] = await Promise.all([
-      import("../../extensions/mcp.js"),
-      import("../../extensions/mcp-sign-in.js"),
-    ]);
+    const { signIn, withVariables } = await import("../../extensions/mcp.js");
     await signIn(withVariables(server, runtime.env).url as string, runtime, (page) => {
       context.warn(`Sign in here: ${page}`);
       if (/^https?:/.test(page)) openBrowser(page, context.app.env);
