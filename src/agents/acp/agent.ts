@@ -1,7 +1,7 @@
 import type { Manifest } from "../../config/manifests.js";
 import type { Agent, Environment, Job } from "../../core/agent.js";
 import { commandAgent, fillIn } from "../command/agent.js";
-import type { CommandReader } from "./tools.js";
+import type { CommandReader } from "./calls.js";
 
 /** What differs from one ACP agent to the next. */
 export interface Dialect {

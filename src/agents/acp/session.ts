@@ -11,7 +11,7 @@ import {
 import { type Host, type Job, type Outcome, startFolder } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
-import { type Channel, crashOf, launch, openChannel } from "../channel.js";
+import { type Channel, crashOf, launch, openChannel } from "../program.js";
 import { imagesIn } from "../prompt.js";
 import { kindOfMessage, serviceFailure, soundsTransient } from "../service-errors.js";
 import type { Dialect } from "./agent.js";

@@ -1,10 +1,10 @@
 import type { Configuration } from "../../config/load.js";
 import { type Agent, keyBilling } from "../../core/agent.js";
 import { messageOf } from "../../core/errors.js";
-import { findModel, providerNamed } from "../../models/providers.js";
+import { findModel, missingKey, providerNamed } from "../../models/providers.js";
 import type { AgentDefinition } from "../definition.js";
-import { availability } from "../probe.js";
-import { chooseModel, missingKey, NO_KEY, providersFor, resolveModel } from "./model-choice.js";
+import { availability } from "../program.js";
+import { chooseModel, NO_KEY, providersFor, resolveModel } from "./model-choice.js";
 
 export function builtinAgent(configuration: Configuration): Agent {
   return {

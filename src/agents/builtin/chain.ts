@@ -1,18 +1,17 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
+import type { Configuration } from "../../config/load.js";
 import type { Settings } from "../../config/settings.js";
 import type { Effort, Environment, Host } from "../../core/agent.js";
-import type { Message } from "../../core/conversation.js";
+import { type Message, textIn } from "../../core/conversation.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
-import { type Abilities, abilitiesOf } from "../../models/discovery.js";
 import { faultOf } from "../../models/errors.js";
+import { promptFor, type Reply, readReply } from "../../models/messages.js";
 import { estimateCost, listedWindow, type Tokens } from "../../models/prices.js";
-import { promptFor } from "../../models/prompt.js";
-import type { Model } from "../../models/providers.js";
-import { type Reply, readReply } from "../../models/reply.js";
+import { type Abilities, abilitiesOf, findModel, type Model, missingKey } from "../../models/providers.js";
 import { connect, vendorOptions } from "../../models/vendors.js";
 import { modelFetchFor } from "../../system/network.js";
-import { missingKey } from "./model-choice.js";
+import { chooseModel, providersFor } from "./model-choice.js";
 
 const BACKOFF_MS = [500, 1000, 2000, 4000];
 /** Any other service that does so is found out by its first refusal. */
@@ -28,7 +27,7 @@ export interface Question {
   onText(text: string): void;
 }
 
-export interface ChainSetting {
+interface ChainSetting {
   settings: Settings;
   env: Environment;
   effort?: Effort;
@@ -195,4 +194,23 @@ export class ModelChain {
     }
     return cost;
   }
+}
+
+/** One answer from the default model, with no tools and no history. */
+export async function askOnce(
+  configuration: Configuration,
+  env: Environment,
+  host: ChainSetting["host"],
+  system: string,
+  text: string,
+): Promise<string> {
+  const { settings } = configuration;
+  const fallback = (settings.models.fallback ?? []).map((name) => findModel(name, providersFor(configuration, env)));
+  const chain = new ModelChain([await chooseModel(configuration, env), ...fallback], {
+    settings,
+    env,
+    host,
+    cacheKey: "baton",
+  });
+  return textIn((await chain.askAny(system, text)).parts).trim();
 }

@@ -10,7 +10,7 @@ import {
   tokensOf,
 } from "../../core/conversation.js";
 import { RunFailure } from "../../core/failure.js";
-import type { Reply } from "../../models/reply.js";
+import type { Reply } from "../../models/messages.js";
 import { type Attempt, prepareCall, runCalls } from "./calls.js";
 import { type ModelChain, ModelChanged, Overflow } from "./chain.js";
 import type { History } from "./history.js";
@@ -37,11 +37,19 @@ export interface Assignment {
   takeSteering(): boolean;
 }
 
+/** The tools that one model is given, and the tokens that they take up. */
+interface Offer {
+  model: string;
+  tools: Tool[];
+  definitions: LanguageModelV3FunctionTool[];
+  tokens: number;
+}
+
 /** Asks the model and runs its calls until it has answered. One serves the agent, and one each sub-agent. */
 export class Loop {
   readonly #work: Assignment;
   readonly #callIds: Set<string>;
-  #offer: { model: string; tools: Tool[]; definitions: LanguageModelV3FunctionTool[]; tokens: number } | undefined;
+  #offer: Offer | undefined;
   #warnedOfCut = false;
 
   constructor(assignment: Assignment) {
@@ -96,14 +104,12 @@ export class Loop {
   }
 
   #decline(attempts: Attempt[]): void {
-    for (const {
-      part: { id, name },
-    } of attempts) {
+    for (const { id, name } of attempts.map(({ part }) => part)) {
       this.#work.history.add({ role: "tool", id, name, ok: false, text: "Not run: the step limit is reached." });
     }
   }
 
-  #tools(): { tools: Tool[]; definitions: LanguageModelV3FunctionTool[]; tokens: number } {
+  #tools(): Offer {
     const model = this.#work.chain.model.name;
     if (this.#offer?.model === model) return this.#offer;
     const tools = this.#work.toolsFor(model);

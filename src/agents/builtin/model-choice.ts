@@ -1,8 +1,16 @@
 import type { Configuration } from "../../config/load.js";
 import type { Environment } from "../../core/agent.js";
 import { Refusal } from "../../core/errors.js";
-import { modelsOf, NO_LOCAL_MODEL, requireListed } from "../../models/discovery.js";
-import { findModel, knownProviders, type Model, type Provider, providerNamed } from "../../models/providers.js";
+import {
+  findModel,
+  knownProviders,
+  type Model,
+  modelsOf,
+  NO_LOCAL_MODEL,
+  type Provider,
+  providerNamed,
+  requireListed,
+} from "../../models/providers.js";
 
 export const NO_KEY =
   "No model is set up. Put ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OLLAMA_API_KEY in the environment or " +
@@ -11,10 +19,6 @@ export const NO_KEY =
 export function providersFor({ keys, settings }: Configuration, env: Environment): Provider[] {
   const set = Object.entries(env).filter(([, value]) => value);
   return knownProviders({ ...keys, ...Object.fromEntries(set) }, settings.providers);
-}
-
-export function missingKey({ id, keyName, key }: Provider): string | undefined {
-  return keyName && !key ? `${id} needs a key. Put ${keyName} in the environment or in $BATON_HOME/.env.` : undefined;
 }
 
 /** The model that was named, or else the default one, or else the first that is to be had. */

@@ -3,7 +3,7 @@ import { type Host, type Job, startFolder, type Verdict } from "../../core/agent
 import { messageOf } from "../../core/errors.js";
 import type { ToolCall } from "../../core/operation.js";
 import { inSandboxTemp } from "../../system/sandbox/temp.js";
-import type { UntrustedProject } from "./project.js";
+import type { UntrustedProject } from "./arguments.js";
 import type { ControlRequest, ToolInput, ToolUse } from "./protocol.js";
 import { isOwnFile, toolCallOf } from "./tools.js";
 

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { Attachment, Host, Job, Outcome, Steer } from "../../core/agent.js";
-import { type Channel, crashOf } from "../channel.js";
+import { type Channel, crashOf, launch, openChannel } from "../program.js";
 import { imagesIn } from "../prompt.js";
+import { argumentsFor, prepareUntrusted, type UntrustedProject } from "./arguments.js";
 import { controlResponder } from "./control.js";
 import { describeRetry, failureOfRetry, NO_CONVERSATION, outcomeOfResult, type Trouble } from "./failures.js";
 import { Meter, paymentOf } from "./meter.js";
-import type { UntrustedProject } from "./project.js";
 import { type ControlRequest, type Message, type Result, textOf } from "./protocol.js";
-import { ToolResults } from "./tool-results.js";
+import { ToolResults } from "./tools.js";
 
 /** A hook that times out blocks its call, and a person may take days. This is the longest that a timer takes. */
 const HOOK_TIMEOUT_SECONDS = 2_000_000;
@@ -20,8 +20,16 @@ const imageBlocks = (attachments: Attachment[]): object[] =>
     source: { type: "base64", media_type: type, data },
   }));
 
+export async function runSession(command: string, job: Job, host: Host): Promise<Outcome> {
+  const warn = (text: string): void => host.emit({ type: "notice", text });
+  const project = job.projectTrusted ? undefined : prepareUntrusted(job, warn);
+  const argv = [command, ...argumentsFor(job), ...(project?.arguments ?? [])];
+  const program = await launch("Claude Code", argv, job, host);
+  return new Session(openChannel(program, host), job, host, project).run();
+}
+
 /** One Claude Code process, from the prompt to the outcome. */
-export class Session {
+class Session {
   readonly #channel: Channel<Message>;
   readonly #job: Job;
   readonly #host: Host;

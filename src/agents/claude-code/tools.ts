@@ -1,13 +1,13 @@
 import { lstatSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import type { Environment } from "../../core/agent.js";
-import { CHECKLIST_TITLE } from "../../core/conversation.js";
+import type { Environment, Host } from "../../core/agent.js";
+import { CHECKLIST_TITLE, type ChecklistItem } from "../../core/conversation.js";
 import { isCredentialPath } from "../../core/credentials.js";
 import { plural } from "../../core/format.js";
-import { type Operation, searchTitle, type ToolCall } from "../../core/operation.js";
+import { type Operation, searchTitle, shortPath, type ToolCall } from "../../core/operation.js";
 import { expandHome, isInside } from "../../system/paths.js";
 import { plannedDiff } from "../file-diff.js";
-import type { ToolInput, ToolResult, ToolUse } from "./protocol.js";
+import { type Block, type ToolInput, type ToolResult, type ToolUse, textOf } from "./protocol.js";
 
 /** They would move the work out of Baton's workspace, or go on after the run has ended. */
 export const WITHHELD_TOOLS = [
@@ -63,13 +63,6 @@ function titleOf({ tool_name: name, tool_input: input }: ToolUse, path: string, 
     default:
       return undefined;
   }
-}
-
-/** From the structured result of Read, Grep or Glob. */
-export function foundIn({ file, mode, numLines, numFiles }: ToolResult = {}): string | undefined {
-  const lines = mode === "content" ? numLines : file?.numLines;
-  if (lines !== undefined) return plural(lines, "line");
-  return numFiles === undefined ? undefined : plural(numFiles, "file");
 }
 
 function operationsOf(
@@ -128,4 +121,91 @@ export function toolCallOf(use: ToolUse, home: string, workspace = use.cwd): Too
     confinable: true,
     operations: operationsOf(use, path, workspace),
   };
+}
+
+type Use = Extract<Block, { type: "tool_use" }>;
+
+/** Claude Code calls the gate's denial a hook error, which reads as if something had broken. */
+const WRAPPING = /<\/?tool_use_error>|^PreToolUse:\S+ hook error: /g;
+
+const STATUSES: Record<string, ChecklistItem["status"]> = { in_progress: "in_progress", completed: "done" };
+const statusOf = (status: unknown): ChecklistItem["status"] => STATUSES[String(status)] ?? "pending";
+
+/** The checklist after a successful call. Undefined if the tool has nothing to do with it. */
+function checklistAfter(
+  items: ChecklistItem[],
+  { name, input }: Use,
+  result: ToolResult | undefined,
+): ChecklistItem[] | undefined {
+  switch (name) {
+    case "TodoWrite":
+      return (input.todos as { content: string; status: string }[]).map(({ content, status }, index) => ({
+        id: String(index + 1),
+        title: content,
+        status: statusOf(status),
+      }));
+    case "TaskCreate":
+      return result?.task && [...items, { id: result.task.id, title: String(input.subject), status: "pending" }];
+    case "TaskUpdate":
+      if (!items.some(({ id }) => id === input.taskId)) return undefined;
+      return items.flatMap((item) => {
+        if (item.id !== input.taskId) return item;
+        if (input.status === "deleted") return [];
+        const status = input.status ? statusOf(input.status) : item.status;
+        return { ...item, title: String(input.subject ?? item.title), status };
+      });
+    default:
+      return undefined;
+  }
+}
+
+/** From the structured result of Read, Grep or Glob. */
+function foundIn({ file, mode, numLines, numFiles }: ToolResult = {}): string | undefined {
+  const lines = mode === "content" ? numLines : file?.numLines;
+  if (lines !== undefined) return plural(lines, "line");
+  return numFiles === undefined ? undefined : plural(numFiles, "file");
+}
+
+/** Pairs each result with its call, and reports it. */
+export class ToolResults {
+  readonly #unanswered = new Map<string, Use & { subagent?: string }>();
+  readonly #announced = new Set<string>();
+  #checklist: ChecklistItem[] = [];
+
+  constructor(
+    readonly host: Host,
+    readonly workspace: string,
+  ) {}
+
+  noteCalls(blocks: Block[], subagent: string | undefined): void {
+    for (const block of blocks) if (block.type === "tool_use") this.#unanswered.set(block.id, { ...block, subagent });
+  }
+
+  noteAnnounced(id: string): void {
+    this.#announced.add(id);
+  }
+
+  report(blocks: Block[], result: ToolResult | undefined): void {
+    for (const block of blocks) {
+      if (block.type !== "tool_result") continue;
+      const [id, ok] = [block.tool_use_id, !block.is_error];
+      const use = this.#unanswered.get(id);
+      this.#unanswered.delete(id);
+      if (!this.#announced.delete(id) && use && !PLAN_TOOLS.includes(use.name)) this.#announce(use);
+      const output = textOf(block.content).replace(WRAPPING, "");
+      this.host.emit({ type: "tool.finished", id, ok, output, found: ok ? foundIn(result) : undefined });
+      const items = ok && use && checklistAfter(this.#checklist, use, result);
+      if (!items) continue;
+      this.#checklist = items;
+      this.host.emit({ type: "checklist", items });
+    }
+  }
+
+  /** A call that Claude Code itself turns down, such as an edit of text that is not there, never reaches the gate. */
+  #announce({ id, name, input, subagent }: Use & { subagent?: string }): void {
+    const subject = input.file_path ?? input.pattern ?? input.command;
+    const title = typeof subject === "string" ? `${name}: ${shortPath(subject, this.workspace)}` : name;
+    const call = { id, tool: name, subagent, title, operations: [] };
+    this.host.emit({ type: "tool.started", call });
+  }
 }

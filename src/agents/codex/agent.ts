@@ -2,9 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import type { Agent, Environment } from "../../core/agent.js";
-import { launch, openChannel } from "../channel.js";
 import type { AgentDefinition } from "../definition.js";
-import { detectProgram, probe, whyNoProgram } from "../probe.js";
+import { detectProgram, launch, openChannel, probe, whyNoProgram } from "../program.js";
 
 const program = { name: "codex", installAdvice: "Run: npm install -g @openai/codex" };
 
@@ -53,7 +52,7 @@ export const codex: Agent = {
     }),
 
   async run(job, host) {
-    const [{ Session }, { CommandHook }] = await Promise.all([import("./session.js"), import("./command-hook.js")]);
+    const [{ Session }, { CommandHook }] = await Promise.all([import("./session.js"), import("./approvals.js")]);
     const hook = new CommandHook(job);
     const started = await launch("Codex", [program.name, "app-server", ...hook.arguments], job, host);
     return new Session(openChannel(started, host), hook, job, host).run();

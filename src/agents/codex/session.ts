@@ -11,14 +11,22 @@ import {
 import type { Failure } from "../../core/failure.js";
 import type { ToolCall } from "../../core/operation.js";
 import { estimateCost } from "../../models/prices.js";
-import { type Channel, crashOf } from "../channel.js";
+import { type Channel, crashOf } from "../program.js";
 import { RETRY_BUDGET_MS } from "../service-errors.js";
-import { answerRequest } from "./approvals.js";
-import type { CommandHook } from "./command-hook.js";
+import { answerRequest, type CommandHook, threadSettings } from "./approvals.js";
 import { failureOf } from "./failures.js";
-import type { Item, Message, Notification, ServerRequest, TokenUsage, TurnError } from "./protocol.js";
-import { greet, openRpc, type Rpc, RpcError } from "./rpc.js";
-import { threadSettings } from "./thread.js";
+import {
+  greet,
+  type Item,
+  type Message,
+  type Notification,
+  openRpc,
+  type Rpc,
+  RpcError,
+  type ServerRequest,
+  type TokenUsage,
+  type TurnError,
+} from "./protocol.js";
 import { checklistOf, operationsOf, outputOf } from "./tools.js";
 
 const OUTPUT_TAIL_CHARS = 8000;

@@ -1,24 +1,8 @@
 import { resolve } from "node:path";
-import { parse } from "unbash";
 import type { ChecklistItem } from "../../core/conversation.js";
 import type { Operation } from "../../core/operation.js";
 import { plannedDiff } from "../file-diff.js";
 import type { FileChange, Item, PlanStep } from "./protocol.js";
-
-const SYSTEM_SHELL = /^(\/usr(\/local)?|\/opt\/homebrew)?\/bin\/(ba|z|da)?sh$/;
-
-/** Codex reports `/bin/bash -lc 'npm test'`. A person and a rule both know that as `npm test`. */
-export function unwrapShell(line: string, usersShells: string[]): string {
-  const { commands, errors } = parse(line);
-  const command = commands.length === 1 && !errors?.length ? commands[0]?.command : undefined;
-  if (command?.type !== "Command" || command.prefix.length + command.redirects.length > 0) return line;
-  const [flag, script, ...rest] = command.args.map((word) => (word.type === "Word" ? word.value : ""));
-  const shell = command.name?.value ?? "";
-  // The model can name a shell, and one of its own making would run outside the sandbox.
-  const isWrapper =
-    (SYSTEM_SHELL.test(shell) || usersShells.includes(shell)) && /^-l?c$/.test(flag ?? "") && rest.length === 0;
-  return isWrapper && script ? script : line;
-}
 
 function writesOf({ path, kind, diff }: FileChange, cwd: string): Operation[] {
   const target = resolve(cwd, path);

@@ -2,8 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Manifest } from "../../config/manifests.js";
 import { type Agent, type Host, type Job, type Outcome, startFolder } from "../../core/agent.js";
-import { crashOf, launch, linesOf } from "../channel.js";
-import { availability, whyNoProgram } from "../probe.js";
+import { availability, crashOf, launch, linesOf, whyNoProgram } from "../program.js";
 
 const RESULT_CHARS = 1024 * 1024;
 

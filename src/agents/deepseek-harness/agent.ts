@@ -2,7 +2,7 @@ import { type Agent, keyBilling } from "../../core/agent.js";
 import { acpRunner } from "../acp/agent.js";
 import { commandAgent } from "../command/agent.js";
 import type { AgentDefinition } from "../definition.js";
-import { detectProgram, probe, whyNoProgram } from "../probe.js";
+import { detectProgram, probe, whyNoProgram } from "../program.js";
 import { kindOfMessage } from "../service-errors.js";
 
 const program = { name: "dsh", installAdvice: "Run, with Node 22.19 or later: npm install -g @deepseek-ai/dsh" };

@@ -6,7 +6,7 @@ import { addressOfUrl } from "../../core/hosts.js";
 import { statOf } from "../../system/paths.js";
 import { acpRunner } from "../acp/agent.js";
 import type { AgentDefinition } from "../definition.js";
-import { detectProgram, whyNoProgram } from "../probe.js";
+import { detectProgram, whyNoProgram } from "../program.js";
 
 /** It runs the commands that it deems harmless, such as cat, whatever a policy says short of "deny". */
 const GEMINI_POLICY = `[[rule]]

@@ -29,7 +29,7 @@ async function askModel(
   system: string,
   question: string,
 ): Promise<string> {
-  const { askOnce } = await import("../../agents/builtin/one-question.js");
+  const { askOnce } = await import("../../agents/builtin/chain.js");
   const { spending } = app.store;
   function emit(event: AgentEvent): void {
     if (event.type === "notice") warn(event.text);

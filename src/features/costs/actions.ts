@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import { chooseModel, missingKey, providersFor } from "../../agents/builtin/model-choice.js";
+import { chooseModel, providersFor } from "../../agents/builtin/model-choice.js";
 import { messageOf } from "../../core/errors.js";
 import { dollars } from "../../core/format.js";
 import { ANYONE, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { flag, positiveInt, taskId } from "../../engine/actions/fields.js";
 import { boolean, number, numberOrNull, string, stringOrNull, strings, usage } from "../../engine/actions/outputs.js";
-import { modelsOf, NO_LOCAL_MODEL } from "../../models/discovery.js";
+import { missingKey, modelsOf, NO_LOCAL_MODEL } from "../../models/providers.js";
 import { ONLY } from "../../store/collections.js";
 import type { SpendingKey } from "../../store/spending.js";
 import { columns, indent, paragraphs, plain } from "../../text/format.js";

@@ -11,7 +11,7 @@ import {
   text,
   typed,
   usage,
-} from "../../agents/formats.js";
+} from "../../agents/event-validation.js";
 import { PAYMENTS } from "../../core/agent.js";
 import { DECISIONS } from "../../core/rule.js";
 

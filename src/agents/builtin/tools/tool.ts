@@ -1,4 +1,4 @@
-import { relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { ProjectInstructions } from "../../../config/instructions.js";
 import type { Settings } from "../../../config/settings.js";
 import { type Host, type Job, startFolder } from "../../../core/agent.js";
@@ -6,7 +6,6 @@ import { isCredentialPath } from "../../../core/credentials.js";
 import type { Operation } from "../../../core/operation.js";
 import { expandHome, isInside } from "../../../system/paths.js";
 import { inSandboxTemp } from "../../../system/sandbox/temp.js";
-import type { Schema } from "../repair.js";
 
 export interface SubagentTask {
   task: string;
@@ -64,6 +63,16 @@ export interface Tool<Input = never> {
   plan(input: Input, context: ToolContext): Plan | Promise<Plan>;
 }
 
+/** The part of JSON Schema that describes a tool's arguments. */
+export interface Schema {
+  type?: string | string[];
+  description?: string;
+  properties?: Record<string, Schema>;
+  required?: string[];
+  items?: Schema;
+  enum?: unknown[];
+}
+
 export const text = (description?: string): Schema => ({ type: "string", description });
 export const integer = (description?: string): Schema => ({ type: "integer", description });
 export const flag = (description?: string): Schema => ({ type: "boolean", description });
@@ -78,14 +87,6 @@ export function locate(path: string | undefined, { job }: ToolContext): string {
   return inSandboxTemp(resolve(startFolder(job), expanded), job.sandbox?.temp);
 }
 
-/** A path as the model would write it, so that `locate` gives it back. */
-export function shorten(path: string, { job }: ToolContext): string {
-  return isInside(path, job.workspace) ? relative(startFolder(job), path) : path;
-}
-
 export function isOffLimits(path: string, { job }: ToolContext): boolean {
   return isCredentialPath(path) || (job.unreadable ?? []).some((hidden) => isInside(path, hidden));
 }
-
-export const countLines = (output: string, pattern: RegExp): number =>
-  output.split("\n").filter((line) => pattern.test(line)).length;
