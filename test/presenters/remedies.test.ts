@@ -74,7 +74,7 @@ test("a failure names Retry, also in an alert, and the alert of a request keeps 
 const NEVER_ON_A_PAGE = [
   /^(channel|policy\/shell|presenters\/remedies|surfaces\/(?!slash))/,
   /^(config\/settings|models\/demo)\.ts/,
-  /^features\/(export|move-in|scan|pull-requests\/description)/,
+  /^features\/(export|import|scan|pull-requests\/description)/,
 ];
 /** Help for the command line, and the pieces of `nextSteps` and of a blocked host's notice, which are tested above. */
 const NO_MESSAGE =

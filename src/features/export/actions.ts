@@ -9,12 +9,11 @@ import { currentRepository } from "../../engine/actions/current-project.js";
 import { text } from "../../engine/actions/fields.js";
 import { number } from "../../engine/actions/outputs.js";
 import { statOf } from "../../system/paths.js";
-import { importableFolderOf } from "../move-in/folders.js";
-import { type ImportReport, importReport, renderImportReport } from "../move-in/report.js";
+import { type ImportReport, importReport, renderImportReport } from "../import/report.js";
+import { importableFolderOf } from "../import/source-folder.js";
 import { registerRepository } from "../repos/registry.js";
 import { type Archive, archive } from "./format.js";
-import { prepareDataImport } from "./repository-data.js";
-import { exportTasks, importTasks } from "./transfer.js";
+import { exportTasks, importTasks, prepareDataImport } from "./transfer.js";
 
 export const exportRepository = defineAction({
   name: "export",
@@ -59,7 +58,7 @@ export const importRepository = defineAction({
   async run({ file }, context) {
     const path = resolve(actualFolder(context), file);
     if (statOf(path)?.isDirectory()) {
-      const report = await (await import("../move-in/actions.js")).importFolders(context, path);
+      const report = await (await import("../import/actions.js")).importFolders(context, path);
       return { ...report, tasks: report.added.map(({ id }) => id) };
     }
     const repository = await currentRepository(context);

@@ -1,3 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod/mini";
+import { UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
 import { defaultMode, isStricter } from "../../core/mode.js";
@@ -8,6 +11,7 @@ import { configurationFor, schedulingOf } from "../../engine/configuration.js";
 import { defaultAgent } from "../../engine/run/routing.js";
 import { IMPORTED_UP_TO } from "../../engine/storage.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
+import type { Collection, Transfer } from "../../store/collections.js";
 import { realFolder } from "../../system/paths.js";
 import { planWorktree } from "../../workspace/branches.js";
 import { makeBundle, unpackBundle } from "../../workspace/bundle.js";
@@ -16,7 +20,6 @@ import { IMPORTED } from "../repos/storage.js";
 import { checksIn } from "../specs/document.js";
 import { approvedRevision } from "../specs/flow.js";
 import { ARCHIVE_VERSION, type Archive, archivedTask } from "./format.js";
-import { exportData } from "./repository-data.js";
 
 type Archived = Archive["tasks"][number];
 type RestoredWork = Pick<Task, "workspace" | "checkpoint">;
@@ -26,6 +29,14 @@ const CUT_OFF: Failure = { kind: "interrupted", message: "It was exported before
 function unlandedWork({ workspace, checkpoint, ending }: Task): Archived["work"] {
   if (workspace.kind !== "worktree" || !checkpoint || ending?.how === "accepted") return null;
   return { target: workspace.target, base: workspace.base, commit: checkpoint.commit };
+}
+
+/** The repository's value in each collection that travels, by topic. */
+function exportData({ store, secrets }: App, repo: string): Record<string, unknown> {
+  const values = store.collections
+    .filter(({ transfer }) => transfer)
+    .map((definition) => [definition.topic, store.collection(definition).get(repo)]);
+  return secrets.redact(Object.fromEntries(values.filter(([, value]) => value !== undefined)));
 }
 
 export async function exportTasks(app: App, repository: Repository): Promise<Archive> {
@@ -127,4 +138,28 @@ export async function importTasks(
   for (const { checkpoint } of restored.filter((task) => !added.includes(task)))
     if (checkpoint) await git(repository, ["update-ref", "-d", checkpoint.ref]);
   return ids;
+}
+
+/** Validates now. The function that it returns merges the data in, and gives a notice for each collection that changed. */
+export async function prepareDataImport(
+  { store }: App,
+  repo: string,
+  data: Record<string, unknown>,
+): Promise<() => string[]> {
+  const imports: { rows: Collection<unknown>; transfer: Transfer<unknown>; value: unknown }[] = [];
+  for (const definition of store.collections) {
+    const { topic, transfer } = definition;
+    if (!transfer || data[topic] === undefined) continue;
+    const parsed = z.safeParse(await transfer.loadSchema(), data[topic]);
+    if (!parsed.success) throw new UsageError(`The file's data.${topic} is not valid, so nothing was imported.`);
+    imports.push({ rows: store.collection(definition), transfer, value: parsed.data });
+  }
+  return () =>
+    imports.flatMap(({ rows, transfer, value }) => {
+      const own = rows.get(repo);
+      const merged = transfer.merge(own, value);
+      if (isDeepStrictEqual(merged, own)) return [];
+      rows.set(repo, merged);
+      return transfer.notice;
+    });
 }

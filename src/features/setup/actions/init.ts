@@ -16,7 +16,7 @@ import { findEntries } from "../../../workspace/dependencies/discovery.js";
 import { stampOf } from "../../../workspace/dependencies/installs.js";
 import { findRepository } from "../../../workspace/repository.js";
 import { agentReport, renderAgents, reportAgents } from "../../agents/reports.js";
-import { importableFolders } from "../../move-in/folders.js";
+import { importableFolders } from "../../import/source-folder.js";
 import { offerImport } from "../../policy/importable.js";
 
 const trustItems = z.array(

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod/mini";
 import { NOTIFIED_UP_TO } from "../../src/engine/storage.js";
-import { moveIn } from "../../src/features/move-in/actions.js";
+import { importFromOtherTools } from "../../src/features/import/actions.js";
 import { IMPORTED } from "../../src/features/repos/storage.js";
 import { notifyOnChanges } from "../../src/surfaces/hub/notifications.js";
 import { createApp } from "../support/app.js";
@@ -190,7 +190,7 @@ test("what the first release imported is not imported again", async () => {
   const { call, callAction, repo } = await createApp({ files: { ...NEX, ...WORK } });
   const marks = [".nex/sessions/login_bug.json", ".work/tasks/001-retry/prompt.md"];
   await callAction({
-    ...moveIn,
+    ...importFromOtherTools,
     output: z.null(),
     run: (_input, { app }) => app.store.collection(IMPORTED).set(repo, marks) ?? null,
   });
@@ -266,7 +266,7 @@ test("a phone or Telegram hears of an imported task only once something happens 
   await call("reopen", { task: 2 });
   const told: number[] = [];
   await callAction({
-    ...moveIn,
+    ...importFromOtherTools,
     output: z.null(),
     async run(_input, context) {
       const stop = new AbortController();

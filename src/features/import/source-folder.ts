@@ -1,10 +1,40 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { basename, join } from "node:path";
-import type * as z from "zod/mini";
+import * as z from "zod/mini";
 import { readJsonFile } from "../../config/json-file.js";
 import { DATA_MEGABYTES, readTextFile } from "../../config/text-file.js";
 import { messageOf, UsageError } from "../../core/errors.js";
 import { isInside, statOf } from "../../system/paths.js";
+
+/** Those of nex-code and of 0x2F. */
+const FOLDER_NAMES = [".nex", ".work"];
+
+/** The importable folder that a file is a part of, if any. */
+export function importableFolderOf(file: string): string | undefined {
+  const parts = file.split("/");
+  const at = parts.findLastIndex((name) => FOLDER_NAMES.includes(name));
+  return at === -1 ? undefined : parts.slice(0, at + 1).join("/");
+}
+
+/** The folders that can be imported: this one, or those in it. */
+export function importableFolders(folder: string): string[] {
+  const paths = FOLDER_NAMES.includes(basename(folder)) ? [folder] : FOLDER_NAMES.map((name) => join(folder, name));
+  return paths.filter((path) => statOf(path)?.isDirectory());
+}
+
+/** Both tools write null, or nothing, for what they do not know. */
+export const maybe = <Schema extends z.ZodMiniType>(schema: Schema) =>
+  z.pipe(
+    z.nullish(schema),
+    z.transform((value) => value ?? undefined),
+  );
+
+export const maybeText = maybe(z.string());
+
+export const maybeTime = z.pipe(
+  z.nullish(z.union([z.string(), z.number()])),
+  z.transform((value) => new Date(value ?? Number.NaN).getTime() || undefined),
+);
 
 /** What became of each thing in the imported folders. */
 export interface Report {

@@ -9,11 +9,10 @@ import { optionalText } from "../../engine/actions/fields.js";
 import { shellLine } from "../../system/shell.js";
 import { findRepository } from "../../workspace/repository.js";
 import { registerRepository } from "../repos/registry.js";
-import { importableFolders } from "./folders.js";
 import { importNex } from "./nex.js";
 import { ProjectFiles } from "./project-files.js";
 import { type ImportReport, importReport, renderImportReport } from "./report.js";
-import { type Report, SourceFolder } from "./source-folder.js";
+import { importableFolders, type Report, SourceFolder } from "./source-folder.js";
 import { addTasks } from "./tasks.js";
 import { importWork } from "./work.js";
 
@@ -53,7 +52,8 @@ export async function importFolders(context: ActionContext, folder?: string): Pr
   };
 }
 
-export const moveIn = defineAction({
+export const importFromOtherTools = defineAction({
+  // The API promises this name. `baton import` is the action in features/export.
   name: "move-in",
   summary: "Import this repository's .nex and .work folders, or those in another folder",
   input: z.object({ folder: optionalText }),

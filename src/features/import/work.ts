@@ -6,9 +6,9 @@ import { manifestSchema } from "../../config/manifests.js";
 import { UsageError } from "../../core/errors.js";
 import type { Failure, FailureKind } from "../../core/failure.js";
 import { configurationFor } from "../../engine/configuration.js";
-import { maybe, maybeText, maybeTime, type OldRun, type OldTask } from "./old-task.js";
 import type { ProjectFiles } from "./project-files.js";
-import type { SourceFolder } from "./source-folder.js";
+import { maybe, maybeText, maybeTime, type SourceFolder } from "./source-folder.js";
+import type { OldRun, OldTask } from "./tasks.js";
 
 // The .work/ folder of 0x2F.
 

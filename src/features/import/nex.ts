@@ -4,9 +4,9 @@ import * as z from "zod/mini";
 import { splitFrontMatter } from "../../config/front-matter.js";
 import { UsageError } from "../../core/errors.js";
 import { paragraphs } from "../../text/format.js";
-import { maybe, maybeText, maybeTime, type OldMessage, type OldTask } from "./old-task.js";
 import type { ProjectFiles } from "./project-files.js";
-import type { SourceFolder } from "./source-folder.js";
+import { maybe, maybeText, maybeTime, type SourceFolder } from "./source-folder.js";
+import type { OldMessage, OldTask } from "./tasks.js";
 
 // The .nex/ folder of nex-code.
 

@@ -1,29 +1,110 @@
 import { hash, randomBytes } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Configuration } from "../../config/load.js";
 import type { TaskCreated, TaskEvent } from "../../core/events.js";
+import type { Failure } from "../../core/failure.js";
 import { defaultMode } from "../../core/mode.js";
-import { type Task, titleOf } from "../../core/task.js";
+import { type Input, type Task, titleOf } from "../../core/task.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
 import type { ActionContext } from "../../engine/actions/action.js";
+import type { App } from "../../engine/app.js";
 import { schedulingOf } from "../../engine/configuration.js";
 import { defaultAgent } from "../../engine/run/routing.js";
 import { IMPORTED_UP_TO } from "../../engine/storage.js";
+import { taskFolder } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
 import { IMPORTED } from "../repos/storage.js";
 import { reviseSpec } from "../specs/flow.js";
-import { conversationEvents, saveConversation } from "./conversation.js";
-import type { OldRun, OldTask } from "./old-task.js";
 import type { Report } from "./source-folder.js";
 
-export interface Destination {
+export interface OldMessage {
+  /** `tool` is a call or its output. */
+  role: "user" | "assistant" | "tool";
+  text: string;
+}
+
+export interface OldRun {
+  agent: string;
+  model?: string;
+  startedAt?: number;
+  endedAt?: number;
+  brief?: string;
+  result?: string;
+  failure?: Failure;
+  changedFiles?: string[];
+}
+
+/** A session, plan or task of another tool, in terms that belong to neither tool. */
+export interface OldTask {
+  /** The file or folder that it came from, as in .nex/sessions/login.json. */
+  source: string;
+  /** The name under which the first release of Baton recorded its import, if that is another. */
+  formerSource?: string;
+  kind: "chat" | "plan" | "task";
+  title?: string;
+  request: string;
+  createdAt?: number;
+  conversation?: OldMessage[];
+  plan?: string;
+  notes?: string[];
+  runs?: OldRun[];
+  /** A question that is still unanswered. */
+  question?: string;
+  failure?: Failure;
+  isClosed?: boolean;
+}
+
+interface Destination {
   configuration: Configuration;
   repository: Repository | undefined;
 }
 
-export interface AddedTask {
+interface AddedTask {
   id: number;
   kind: OldTask["kind"];
   source: string;
+}
+
+/** This much is stored with the task, which every list reads. The rest is in a file that the agent can open. */
+const BRIEF_CHARS = 12_000;
+const MESSAGE_CHARS = 4000;
+const SPEAKERS = { user: "The person", assistant: "The assistant", tool: "A tool call or its output" };
+
+const quote = ({ role, text }: OldMessage): string => `${SPEAKERS[role]}:\n${text}`;
+
+/** What the task's log shows. The first message is the task's request, which it shows already. */
+function conversationEvents(conversation: OldMessage[]): TaskEvent[] {
+  const first = conversation.find(({ role }) => role === "user");
+  return conversation
+    .filter((it) => it !== first && it.role !== "tool")
+    .map(({ role, text }) =>
+      role === "user" ? { type: "message.sent", text } : { type: "trace.message", run: 1, text },
+    );
+}
+
+function latestWords(conversation: OldMessage[]): string {
+  const kept: string[] = [];
+  let room = BRIEF_CHARS;
+  for (const message of conversation.filter(({ role }) => role !== "tool").toReversed()) {
+    const letters = [...quote(message)];
+    const text = letters.length > MESSAGE_CHARS ? `${letters.slice(0, MESSAGE_CHARS).join("")} […]` : letters.join("");
+    room -= text.length;
+    if (room < 0) break;
+    kept.unshift(text);
+  }
+  return kept.join("\n\n");
+}
+
+/** Saves the whole conversation among the task's files, and returns what its next agent is told of it. */
+function saveConversation({ home, secrets }: App, task: number, original: OldMessage[]): Input {
+  const conversation = secrets.redact(original);
+  const folder = taskFolder(home, task);
+  const file = join(folder, "imported-conversation.md");
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(file, `${conversation.map(quote).join("\n\n")}\n`);
+  const introduction = `This conversation began in another tool, where the requests quoted here were already dealt with. Its latest part follows, and all of it, with the tool calls, is in ${file}`;
+  return { type: "fact", text: `${introduction}\n<conversation>\n${latestWords(conversation)}\n</conversation>` };
 }
 
 /** Both tools worked in the person's own folder, so that is where their changes are, and where the work goes on. */
