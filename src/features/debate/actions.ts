@@ -1,10 +1,12 @@
-import { join } from "node:path";
+import { readFileSync, realpathSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import type { Configuration } from "../../config/load.js";
 import type { Environment } from "../../core/agent.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import { queue } from "../../core/lifecycle.js";
+import { mentionsIn } from "../../core/mentions.js";
 import { labelOf, type Participant } from "../../core/participant.js";
 import { activeRun, type Task } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
@@ -28,16 +30,19 @@ import {
   taskView,
 } from "../../engine/actions/outputs.js";
 import { updateOpenTask } from "../../engine/actions/task-updates.js";
+import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
+import { policyContextIn } from "../../engine/gate/policy-context.js";
 import { namedAgent, participantNamed, refuseIfUnguarded } from "../../engine/run/routing.js";
-import { isInside } from "../../system/paths.js";
+import { decide } from "../../policy/decide.js";
+import { isInside, statOf } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
 import { startTask } from "../tasks/create.js";
-import { readMentionedFiles } from "./mentioned-files.js";
-import { saveTranscript } from "./transcript-file.js";
-import { type Debate, debateMarkdown, nextTurn, viewDebate } from "./turns.js";
+import { type Debate, type DebateQuestion, nextTurn, viewDebate } from "./flow.js";
+import { debateMarkdown, saveTranscript } from "./transcript.js";
 
 const MAX_ROUNDS = 20;
+const MAX_FILE_BYTES = 200 * 1024;
 
 const terms = z.object({
   question: text,
@@ -74,6 +79,33 @@ function seatOf(name: string, seats: Participant[], configuration: Configuration
   const seat = seats.findIndex((it) => labelOf(it) === opener || it.agent === opener);
   if (seat === -1) throw new UsageError(`The one who opens must be ${seats.map(labelOf).join(" or ")}.`);
   return seat;
+}
+
+/** The files that a text names with @. They go to model services unasked, so each must be one that an agent could read. */
+function readMentionedFiles(
+  app: App,
+  configuration: Configuration,
+  cwd: string,
+  question: string,
+): DebateQuestion["files"] {
+  const { root } = configuration;
+  const policyContext = policyContextIn(app, root, configuration, { confinable: false, secrets: [] });
+  return mentionsIn(question).map((tag) => {
+    const refuse = (cause: string): UsageError => new UsageError(`@${tag} can't be sent: ${cause}.`);
+    const path = resolve(cwd, tag);
+    const stats = statOf(path);
+    if (!stats?.isFile())
+      throw refuse(stats ? "it is not a file" : "there is no such file. Put a name that is no file in backticks");
+    if (!isInside(realpathSync(path), root)) throw refuse("it lies outside the repository");
+    const { decision, reason } = decide({ tool: "read", operations: [{ type: "read", path }] }, policyContext);
+    if (decision !== "allow") throw refuse(reason.replace(/\.$/, ""));
+    if (stats.size > MAX_FILE_BYTES) throw refuse("it is over the limit of 200 KB");
+    const text = new TextDecoder().decode(readFileSync(path));
+    if (text.includes("\0")) throw refuse("it is binary or UTF-16");
+    const [secret] = app.secrets.find(text);
+    if (secret) throw refuse(`it holds a secret (${secret.kind})`);
+    return { path: relative(root, path), text };
+  });
 }
 
 function asking(
@@ -166,7 +198,7 @@ export const transcript = defineAction({
   readOnly: true,
   run(input, { app }) {
     const task = app.store.tasks.get(input.task);
-    return { markdown: debateMarkdown(viewDebate(debateOf(task), task.runs)) };
+    return { markdown: debateMarkdown(debateOf(task), task.runs) };
   },
   text: ({ markdown }) => plain(markdown),
 });
