@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findingsAsComments } from "../../src/features/review/comments.js";
+import { findingsAsComments } from "../../src/features/review/steps.js";
 import { commitFiles, createRepository } from "../support/files.js";
 import { scratchFolder } from "../support/scratch.js";
 

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import * as z from "zod/mini";
 import type { Configuration } from "../../config/load.js";
 import { describeCheck, isSameCheck } from "../../core/checks.js";
@@ -7,7 +8,7 @@ import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
 import type { ToolCall } from "../../core/operation.js";
 import { labelOf, type Participant } from "../../core/participant.js";
 import { baseline, leadRun, type Run, runAt, type Snapshot, type Task, workingFolder } from "../../core/task.js";
-import type { Worktree } from "../../core/workspace.js";
+import type { Ends, Repository, Worktree } from "../../core/workspace.js";
 import { revertLeftovers } from "../../engine/checks/checks.js";
 import { failureOf } from "../../engine/errors.js";
 import { contextForRun, planRunWorktree, removeRunWorktree } from "../../engine/files/run-worktree.js";
@@ -19,13 +20,13 @@ import type { Turn } from "../../engine/run/turn.js";
 import { withRunSandbox } from "../../engine/sandbox/run-sandbox.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { runShell } from "../../system/shell.js";
-import { diffText } from "../../workspace/changes.js";
+import { changedFiles, diffText } from "../../workspace/changes.js";
 import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { checkoutOf, git } from "../../workspace/git.js";
 import { ensureWorktree } from "../../workspace/worktree.js";
-import { excerpt } from "../race/judge.js";
-import { nameOf } from "../stats/statistics.js";
-import { findingsAsComments } from "./comments.js";
+import { anchorAt } from "../comments/anchors.js";
+import type { NewComment } from "../comments/flow.js";
+import { nameOf } from "../stats/actions.js";
 import type { Review, ReviewFinding } from "./flow.js";
 
 const SHAPE = `End with only this JSON. With nothing to report, the list is empty:
@@ -33,6 +34,7 @@ const SHAPE = `End with only this JSON. With nothing to report, the list is empt
 const report = z.object({
   findings: z.array(z.object({ file: z.string(), line: z.int(), summary: z.string(), command: z.nullish(z.string()) })),
 });
+const DIFF_CHARS = 60_000;
 const MAX_FINDINGS = 30;
 const EVIDENCE_CHARS = 2000;
 /** The sandbox's and the shell's own codes for a command that never ran. */
@@ -74,6 +76,13 @@ async function reproduce(
   });
 }
 
+/** As much of a diff as goes into a prompt. */
+export function excerpt(diff: string): string {
+  return diff.length > DIFF_CHARS
+    ? `${Buffer.from(diff.slice(0, DIFF_CHARS))}\n[The rest of the diff is left out.]`
+    : diff;
+}
+
 async function inspect(
   ctx: StepContext,
   recorded: RecordedRun,
@@ -101,6 +110,42 @@ async function inspect(
     tried.push({ ...finding, command, blocking, evidence });
   }
   return tried;
+}
+
+/** A model may write a path from anywhere, and name a line that the file lacks. The finding is then on the whole file. */
+async function placeOf(
+  { file, line }: ReviewFinding,
+  repository: Repository,
+  ends: Ends,
+): Promise<Pick<NewComment, "place" | "anchor">> {
+  if (!file.trim()) return { place: null };
+  const given = posix.normalize(file);
+  const endings = (await changedFiles(repository, ends.from, ends.to)).filter((it) => given.endsWith(`/${it}`));
+  const at = (path: string, line: number | null) => ({ path, line, endLine: null, side: "new" }) as const;
+  for (const path of [given, ...endings.sort((a, b) => b.length - a.length)])
+    for (const place of [...(line > 0 ? [at(path, line)] : []), at(path, null)]) {
+      const anchor = await anchorAt(repository, ends, place);
+      if (anchor) return { place, anchor };
+    }
+  return { place: at(given, line > 0 ? line : null) };
+}
+
+/** Shows a review's findings in the diff. Those that block have gone to the agent; the person decides on the rest. */
+export async function findingsAsComments(
+  { comments }: Task,
+  { reviewer, findings }: Review,
+  repository: Repository,
+  ends: Ends,
+): Promise<TaskEvent[]> {
+  const events: TaskEvent[] = [];
+  for (const finding of findings) {
+    const [{ summary: text, blocking }, { place, anchor }] = [finding, await placeOf(finding, repository, ends)];
+    if (comments.some((it) => it.source === "review" && it.text === text && it.place?.path === place?.path)) continue;
+    const status = blocking ? "sent" : "held";
+    const comment: NewComment = { source: "review", author: reviewer, text, place, anchor, status };
+    events.push({ type: "comment.added", comment });
+  }
+  return events;
 }
 
 const describeFinding = ({ file, line, summary, command, evidence }: ReviewFinding): string =>
