@@ -2,6 +2,8 @@ import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { Refusal } from "../../core/errors.js";
+import type { TaskEvent } from "../../core/events.js";
+import { activeRun, OPEN_STATES, type Run, TASK_STATES, type Task } from "../../core/task.js";
 import { number, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { type App, openApp } from "../../engine/app.js";
 import { collectionsOf } from "../../engine/feature.js";
@@ -14,15 +16,21 @@ import { backUp } from "../../store/backups.js";
 import { entriesWritten } from "../../store/damage.js";
 import { emptyFolder, putInPlace, setAside, withStagingFolder } from "../../store/replacement.js";
 import { openStore, type Store } from "../../store/store.js";
-import { readTaskRecords } from "../../store/task-records.js";
+import { readTaskRecords, type TaskRecord } from "../../store/task-records.js";
 import { ProcessFamily } from "../../system/process-family.js";
 import { isAlive, type ProcessId } from "../../system/process-table.js";
+import { resolveRevision } from "../../workspace/git.js";
 import { DEVICES } from "../devices/storage.js";
-import { catchUpTasks, type Records, refuseIfAnotherHome } from "./restored-tasks.js";
+import { registerRepository } from "../repos/registry.js";
 
 const UNDO_FILE = "backup.db";
 
-export interface RestoreOptions {
+type Records = Map<number, TaskRecord | undefined>;
+
+/** Never alive, so its claim is recovered like that of any worker that has died. */
+const NOBODY: ProcessId = { pid: 0, started: "", boot: "" };
+
+interface RestoreOptions {
   /** Without one, the newest whole backup. */
   file?: string;
   /** Starts with no tasks. */
@@ -50,7 +58,7 @@ export const restoration = z.object({
 });
 type Restoration = z.output<typeof restoration>;
 
-/** Replaces the store, whatever state it is in. The `Baton` that it returns takes the place of the command's. */
+/** Replaces the store, whatever state it is in. The `App` that it returns takes the place of the command's. */
 export function restoreStore(command: CommandContext, options: RestoreOptions): Promise<[App, Restoration]> {
   const { app, actor } = command;
   const { home } = app;
@@ -111,6 +119,16 @@ function unpackSource(
   throw new Refusal([...passedOver, `There is no backup to restore in ${home.private}. ${advice}`].join("\n"));
 }
 
+function refuseIfAnotherHome({ tasks }: Store, records: Records): void {
+  for (const [id, record] of records) {
+    const createdAt = tasks.find(id)?.createdAt;
+    if (createdAt === undefined || !record?.task || createdAt === record.task.createdAt) continue;
+    throw new Refusal(
+      `The backup is of another home folder: its task ${id} is not this one's. To open it, point BATON_HOME at an empty folder.`,
+    );
+  }
+}
+
 /** Moves the database away. From then on every process that has it open is refused its writes. */
 function retireStore(
   { store, home, fault }: App,
@@ -145,6 +163,96 @@ function continueNumbering({ home }: App, { db }: Store, records: Records): void
   const onDisk = [...home.allWorktrees, home.tasks, home.sandboxes].flatMap(numberedIn).map(({ id }) => id);
   db.countFrom("task", highest([...records.keys(), ...onDisk]));
   db.countFrom("request", highest([...records.values()].map((record) => record?.requests ?? 0)));
+}
+
+/** Brings the tasks of a backup up to what has happened since, and adds those that it lacks. */
+async function catchUpTasks(
+  command: CommandContext,
+  records: Records,
+): Promise<{ recovered: number[]; updated: number[] }> {
+  const { app, actor } = command;
+  const { db, tasks, claims } = app.store;
+  const [recovered, updated]: [number[], number[]] = [[], []];
+  for (const task of tasks.inStates(OPEN_STATES)) {
+    const ending = records.get(task.id)?.task ? [] : await endingFromGit(task);
+    if (ending.length === 0) continue;
+    tasks.append(task.id, actor, ending);
+    updated.push(task.id);
+  }
+
+  db.write(() => {
+    for (const claim of claims.all()) claims.release(claim);
+    for (const [id, record] of records) {
+      const [known, latest] = [tasks.find(id), record?.task];
+      if (!latest || (known && !isNewer(latest, known))) continue;
+      catchUp(command, latest, known);
+      (known ? updated : recovered).push(id);
+    }
+    for (const task of tasks.inStates(TASK_STATES)) releaseWork(command, task);
+  });
+  return { recovered, updated: updated.sort((a, b) => a - b) };
+}
+
+const isNewer = (latest: Task, known: Task): boolean =>
+  latest.updatedAt >= known.updatedAt && JSON.stringify(latest) !== JSON.stringify(known);
+
+function catchUp({ app, actor }: CommandContext, latest: Task, known: Task | undefined): void {
+  const { tasks, edits, drafts } = app.store;
+  if (!known) registerRepository(app, latest.repo);
+  // The built-in agent's conversation was in the database, so its next run is briefed afresh.
+  const runs = latest.runs.map((run) => (run.agent === "builtin" ? { ...run, conversation: null } : run));
+  tasks.reinstate({ ...latest, runs }, actor);
+  if (!known) for (const feature of Object.values(app.features)) feature.onTaskRecovered?.(app.store, latest);
+  edits.clear(latest.id);
+  for (const run of runs) {
+    drafts.take(latest.id, run.number);
+    addSpending(app.store, latest, run, known?.runs[run.number - 1]);
+  }
+  const text = "The store was restored. This task is as it was last recorded, but its log since the backup is lost.";
+  tasks.append(latest.id, actor, [{ type: "trace.notice", text }]);
+}
+
+/** Monthly limits must count what was spent after the backup. */
+function addSpending({ spending }: Store, { id, repo }: Task, run: Run, known: Run | undefined): void {
+  const [now, before] = [run.usage, known?.usage];
+  if (!now || JSON.stringify(now) === JSON.stringify(before)) return;
+  const usage = {
+    inputTokens: now.inputTokens - (before?.inputTokens ?? 0),
+    cachedTokens: now.cachedTokens - (before?.cachedTokens ?? 0),
+    outputTokens: now.outputTokens - (before?.outputTokens ?? 0),
+    costUsd: now.costUsd === null ? null : now.costUsd - (before?.costUsd ?? 0),
+  };
+  const expense = { repo, task: id, run: run.number, agent: run.agent, model: run.model ?? undefined, usage };
+  spending.add(expense, run.endedAt ?? run.startedAt);
+}
+
+/** For a task with no record. A worktree that has given way to a final checkpoint shows that it ended, but not how. */
+async function endingFromGit(task: Task): Promise<TaskEvent[]> {
+  const { workspace } = task;
+  if (workspace.kind !== "worktree" || existsSync(workspace.path) || !existsSync(workspace.repository.root)) return [];
+  const ref = `refs/baton/${workspace.key}/final`;
+  const [commit, tree] = await Promise.all(
+    [ref, `${ref}^{tree}`].map((it) => resolveRevision(workspace.repository, it)),
+  );
+  if (!commit || !tree) return [];
+  const failure = { kind: "interrupted", message: "The store was restored." } as const;
+  const unfinished = task.runs.filter(({ outcome }) => outcome === null);
+  return [
+    ...unfinished.map(({ number }): TaskEvent => ({ type: "run.ended", run: number, failure })),
+    { type: "trace.notice", text: "It was accepted or closed after the backup. Only the branch's history says which." },
+    { type: "workspace.kept", checkpoint: { ref, commit, tree } },
+    { type: "workspace.removed" },
+    { type: "task.ended", ending: { how: "closed" } },
+  ];
+}
+
+/** Nothing works on any task now. One that had not begun goes back in the queue. */
+function releaseWork({ app, actor }: CommandContext, task: Task): void {
+  const { tasks, claims } = app.store;
+  if (activeRun(task) || (task.stopping && task.next)) claims.take(task.id, "work", NOBODY);
+  else if (task.landing) claims.take(task.id, "accept", NOBODY);
+  else if (task.hasSlot || task.stopping)
+    tasks.append(task.id, actor, [{ type: "task.restored", state: { hasSlot: false, stopping: false } }]);
 }
 
 /** One that was revoked after the backup must not get back in. */

@@ -1,10 +1,14 @@
+// Free text may hold anything, so none is copied into a bug report and then cleaned: each part picks out only
+// numbers, switches and words that Baton chose.
+
+import { closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import manifest from "../../../../package.json" with { type: "json" };
 import { settingsFile } from "../../../config/settings.js";
 import { Refusal } from "../../../core/errors.js";
-import { TASK_STATES } from "../../../core/task.js";
+import { stateOf, TASK_STATES, type Task } from "../../../core/task.js";
 import { type ActionContext, defineAction, LOCAL_ONLY } from "../../../engine/actions/action.js";
 import { projectRoot } from "../../../engine/actions/current-project.js";
 import { boolean, number, string, stringOrNull, strings } from "../../../engine/actions/outputs.js";
@@ -14,23 +18,23 @@ import { sandboxFault } from "../../../engine/sandbox/sandbox.js";
 import { describeMachine } from "../../../system/sandbox/remedy.js";
 import { gitVersion } from "../../../workspace/repository.js";
 import { reportAgents } from "../../agents/reports.js";
-import { outlineLog, outlineSetting, outlineTask } from "../report.js";
 import { doctor } from "./doctor.js";
 
+const LOG_TAIL_BYTES = 256 * 1024;
+const LOG_LINES = 200;
 const TASKS = 10;
+const RUNS = 10;
 const EVENTS = 40;
 
-const outline = z.record(string, z.unknown());
-
-function latestTasks({ store: { tasks, log } }: App): Record<string, unknown>[] {
-  const latest = TASK_STATES.flatMap((state) => tasks.inStates([state], TASKS));
-  return latest
-    .sort((a, b) => b.updatedAt - a.updatedAt)
-    .slice(0, TASKS)
-    .map((task) => {
-      const events = [...log.read(task.id, log.cursorBack(task.id, EVENTS))];
-      return { ...outlineTask(task), events: events.map(({ type }) => type).join(" ") };
-    });
+/** Numbers, switches and choices from a fixed list. Of the rest, only whether or how often it is set. */
+function outlineSetting(schema: z.core.$ZodType, value: unknown): unknown {
+  if (value === undefined || typeof value === "number" || typeof value === "boolean") return value;
+  if (schema instanceof z.ZodMiniOptional) return outlineSetting(schema.def.innerType, value);
+  if (schema instanceof z.ZodMiniEnum) return value;
+  if (!(value instanceof Object)) return "(set)";
+  if (!(schema instanceof z.ZodMiniObject)) return `(${Object.keys(value).length} set)`;
+  const fields = Object.entries<z.core.$ZodType>(schema.shape);
+  return Object.fromEntries(fields.map(([name, field]) => [name, outlineSetting(field, Reflect.get(value, name))]));
 }
 
 /** Empty if the settings can't be read, which the findings then say. */
@@ -49,6 +53,73 @@ async function describeSetup(context: ActionContext) {
     throw error;
   }
 }
+
+function outlineTask(task: Task): Record<string, unknown> {
+  return {
+    id: task.id,
+    kind: task.kind,
+    state: stateOf(task),
+    mode: task.choices.mode,
+    workspace: task.workspace.kind,
+    next: task.next?.role,
+    failure: task.failure?.kind,
+    requests: task.requests.map(({ kind }) => kind),
+    warnings: Object.keys(task.warnings),
+    runs: task.runs.slice(-RUNS).map(({ role, agent, node, outcome, failure, startedAt, endedAt, checks }) => ({
+      role,
+      agent,
+      onNode: Boolean(node),
+      outcome,
+      failure: failure?.kind,
+      seconds: endedAt && Math.round((endedAt - startedAt) / 1000),
+      checksPassed: checks.map(({ passed }) => passed),
+    })),
+  };
+}
+
+function latestTasks({ store: { tasks, log } }: App): Record<string, unknown>[] {
+  const latest = TASK_STATES.flatMap((state) => tasks.inStates([state], TASKS));
+  return latest
+    .sort((a, b) => b.updatedAt - a.updatedAt)
+    .slice(0, TASKS)
+    .map((task) => {
+      const events = [...log.read(task.id, log.cursorBack(task.id, EVENTS))];
+      return { ...outlineTask(task), events: events.map(({ type }) => type).join(" ") };
+    });
+}
+
+function tailOf(file: string): string {
+  const descriptor = openSync(file, "r");
+  try {
+    const buffer = Buffer.alloc(LOG_TAIL_BYTES);
+    const position = Math.max(0, fstatSync(descriptor).size - buffer.length);
+    return buffer.toString("utf8", 0, readSync(descriptor, buffer, { position }));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+const ERROR_CLASS = /(?:Type|Range|Reference|Syntax|Sqlite|Git|Abort|Aggregate)?Error\b/.source;
+const SAFE_PARTS = [
+  new RegExp(`^(\\d{4}-[\\d-]+T[\\d:.]+Z) \\[\\d+\\]( ${ERROR_CLASS})?`),
+  new RegExp(`^(${ERROR_CLASS})`),
+  /^ +(at )(?:.* \()?((?:baton|node):[\w@./-]+:\d+:\d+)\)?(?: \{)?$/,
+  /^ +(code: '(?:E[A-Z]{2,14}|(?:ERR|SQLITE)_[A-Z_]+)')/,
+];
+
+/** The times, classes, codes and stack frames of the latest errors, without their messages. */
+function outlineLog(file: string): string[] {
+  let lines: string[];
+  try {
+    lines = existsSync(file) ? tailOf(file).split("\n") : [];
+  } catch (error) {
+    return [`The log can't be read: ${(error as NodeJS.ErrnoException).code}`];
+  }
+  const kept = lines.flatMap((line) => SAFE_PARTS.flatMap((part) => part.exec(line)?.slice(1).join("") ?? []));
+  return kept.slice(-LOG_LINES);
+}
+
+const outline = z.record(string, z.unknown());
 
 export const bugReport = defineAction({
   name: "bug-report",
