@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fillTemplate } from "../../src/features/chat/command-template.js";
+import { fillTemplate } from "../../src/features/chat/project-commands.js";
 import { createApp } from "../support/app.js";
 import { failWith, say, shell, spend, write } from "../support/scripted-agent.js";
 

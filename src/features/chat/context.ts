@@ -4,14 +4,27 @@ import { findDefinition } from "../../agents/registry.js";
 import { readProjectDocuments } from "../../config/documents.js";
 import { ProjectInstructions } from "../../config/instructions.js";
 import { describeCheck } from "../../core/checks.js";
+import { Refusal } from "../../core/errors.js";
 import { plural } from "../../core/format.js";
-import { lastCompaction, leadRun, workingFolder } from "../../core/task.js";
+import { queue } from "../../core/lifecycle.js";
+import {
+  isPrimaryRun,
+  lastCompaction,
+  leadRun,
+  type Run,
+  runsSinceCompaction,
+  type Task,
+  workingFolder,
+} from "../../core/task.js";
 import { ANYONE, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { optionalText, taskId } from "../../engine/actions/fields.js";
-import { number, numberOrNull, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
+import { number, numberOrNull, string, stringOrNull, strings, taskView } from "../../engine/actions/outputs.js";
+import { updateIdleTask } from "../../engine/actions/task-updates.js";
 import { checksOf, configurationFor } from "../../engine/configuration.js";
 import { documentsFor } from "../../engine/run/brief.js";
+import { budgetFailure } from "../../engine/run/budget.js";
+import { refuseIfUnguarded } from "../../engine/run/routing.js";
 import { indent, paragraphs, plain } from "../../text/format.js";
 import { contextUseOf, nextAgent } from "./next-turn.js";
 
@@ -110,4 +123,31 @@ export const sentContext = defineAction({
       lastRun !== null && paint("dim", `The exact text of the latest turn: /open --run ${lastRun}`),
     );
   },
+});
+
+/** The latest run of the conversation that the task's next message would continue. */
+export function runToCompact(task: Task): Run {
+  const run = runsSinceCompaction(task).findLast((it) => isPrimaryRun(it) && (it.conversation || it.result !== null));
+  if (!run) throw new Refusal("There is no conversation to compact.");
+  // The summary of an earlier agent would stand for turns that it never saw.
+  if (!run.conversation) throw new Refusal(`${run.agent} keeps no conversation, so there is none to compact.`);
+  if (run.node) throw new Refusal(`The conversation is on the node ${run.node}, where it cannot be compacted.`);
+  return run;
+}
+
+export const compact = defineAction({
+  name: "compact",
+  summary: "Replace the agent's conversation by its summary, to free its context window",
+  input: z.object({ task: taskId, focus: optionalText }),
+  output: taskView,
+  access: PEOPLE,
+  run: ({ task: id, focus }, context) =>
+    updateIdleTask(context, id, (task) => {
+      if (task.requests.length > 0) throw new Refusal("Answer the open request first.");
+      const spent = budgetFailure(context.app, task);
+      if (spent) throw new Refusal(spent.message);
+      const { agent, guard } = runToCompact(task);
+      refuseIfUnguarded({ id: agent, guard }, "observe", task.workspace);
+      return [{ type: "compaction.requested", focus, failure: task.failure }, queue({ role: "compact" })];
+    }),
 });

@@ -7,7 +7,6 @@ export default defineFeature({
   steps: () => import("./steps.js"),
   actions: [
     () => import("./actions.js"),
-    () => import("./compaction.js"),
     () => import("./context.js"),
     () => import("./project-commands.js"),
     () => import("./shell-commands.js"),

@@ -6,7 +6,7 @@ import type { StepRunner } from "../../engine/feature.js";
 import { prepareRun, recordParticipantRun } from "../../engine/run/start.js";
 import { type Turn, takeTurn } from "../../engine/run/turn.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
-import { runToCompact } from "./compaction.js";
+import { runToCompact } from "./context.js";
 import { isSpokenToWhileCompacting } from "./flow.js";
 
 const REQUEST =

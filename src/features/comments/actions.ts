@@ -16,8 +16,7 @@ import {
 import { pathsFromRoot } from "../../engine/actions/paths.js";
 import { changeOf, gitWorkspaceOf } from "../../engine/files/snapshots.js";
 import { indent, type Paint, paragraphs } from "../../text/format.js";
-import { anchorAt } from "./anchors.js";
-import { locateComments } from "./current.js";
+import { anchorAt, locateComments } from "./anchors.js";
 import {
   COMMENT_SOURCES,
   COMMENT_STATUSES,

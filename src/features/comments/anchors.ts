@@ -1,9 +1,12 @@
 import { diffArrays } from "diff";
+import type { TaskEvent } from "../../core/events.js";
+import type { Task } from "../../core/task.js";
 import type { Ends, Repository } from "../../core/workspace.js";
+import { changeOf } from "../../engine/files/snapshots.js";
 import { comparisonAt } from "../../workspace/changes.js";
 import { gitOutput, resolveRevision, tryGit } from "../../workspace/git.js";
 import { STREAMED_BYTES } from "../../workspace/git-settings.js";
-import type { Anchor, Comment, CommentPlace } from "./flow.js";
+import { type Anchor, type Comment, type CommentPlace, sendComments, withStatus } from "./flow.js";
 
 const QUOTED_CHARS = 2000;
 const DIFF_TIMEOUT_MS = 1000;
@@ -49,11 +52,7 @@ export function followLines(before: string[], after: string[], first: number, la
 }
 
 /** The comment at the place where its code is now. It is outdated if that has gone. */
-export async function locate(
-  outermost: Repository,
-  ends: Ends,
-  comment: Comment,
-): Promise<Comment & { outdated: boolean }> {
+async function locate(outermost: Repository, ends: Ends, comment: Comment): Promise<Comment & { outdated: boolean }> {
   const { place, anchor } = comment;
   if (!place || !anchor) return { ...comment, outdated: place !== null };
   const { repository, object } = await objectAt(outermost, ends, place);
@@ -63,4 +62,27 @@ export async function locate(
   if (!line) return { ...comment, outdated: true };
   const endLine = place.endLine && place.endLine + line - place.line;
   return { ...comment, place: { ...place, line, endLine }, outdated: false };
+}
+
+/** The comments at their places in the task's files as they are now. */
+export async function locateComments(
+  task: Task,
+  comments = task.comments,
+): Promise<(Comment & { outdated: boolean })[]> {
+  const { workspace } = task;
+  const ends = workspace.kind !== "folder" && comments.some(({ place }) => place) && (await changeOf(task));
+  const located = [];
+  for (const comment of comments)
+    located.push(ends ? await locate(workspace.repository, ends, comment) : { ...comment, outdated: false });
+  return located;
+}
+
+/** Finds their lines now. What it returns sends the pending comments, and can be part of a transaction. */
+export async function preparePendingComments(task: Task): Promise<(current: Task) => TaskEvent[]> {
+  const located = await locateComments(task, withStatus(task, "pending"));
+  const atPlace = (it: Comment): Comment => ({
+    ...it,
+    place: located.find(({ id }) => id === it.id)?.place ?? it.place,
+  });
+  return (current) => sendComments(withStatus(current, "pending").map(atPlace));
 }

@@ -12,7 +12,7 @@ import { type Forge, ignoring, type Job } from "../../forges/forge.js";
 import { excerptOfLog } from "../../forges/job-log.js";
 import { describeConflicts } from "../../workspace/conflicts.js";
 import { type Merged, mergeTrees } from "../../workspace/merge.js";
-import { locateComments } from "../comments/current.js";
+import { locateComments } from "../comments/anchors.js";
 import { sendComments } from "../comments/flow.js";
 import { describeCommits, fetchBase, fetchSource, includeCommit, mergeWithBranch, publishableFiles } from "./branch.js";
 import { type Remotes, remotesFor } from "./connection.js";

@@ -14,7 +14,7 @@ import { configurationFor, schedulingOf, trustWarning } from "../../../engine/co
 import { environmentForRerun, saveEnvironment } from "../../../engine/environment/task-environment.js";
 import { confirmAgent, refuseIfNotPortable, refuseIfUnguarded } from "../../../engine/run/routing.js";
 import { stopTask } from "../../../engine/worker/stop.js";
-import { preparePendingComments } from "../../comments/current.js";
+import { preparePendingComments } from "../../comments/anchors.js";
 import { askFollowUp } from "../../debate/actions.js";
 import { stopPreview } from "../../preview/process.js";
 import { changePullRequest } from "../../pull-requests/flow.js";
