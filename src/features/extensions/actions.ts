@@ -143,14 +143,12 @@ export const servers = defineAction({
     });
   },
   text: (servers, paint) => {
-    const rows = servers.map(({ name, enabled, problem, tools }) => [
-      paint("bold", plain(name)),
-      problem
-        ? paint("red", plain(problem))
-        : enabled
-          ? `${paint("green", plural(tools.length, "tool"))} ${plain(tools.join(", "))}`
-          : paint("dim", "disconnected"),
-    ]);
+    function status({ enabled, problem, tools }: (typeof servers)[number]): string {
+      if (problem) return paint("red", plain(problem));
+      if (!enabled) return paint("dim", "disconnected");
+      return `${paint("green", plural(tools.length, "tool"))} ${plain(tools.join(", "))}`;
+    }
+    const rows = servers.map((server) => [paint("bold", plain(server.name)), status(server)]);
     return columns(rows) || "No MCP servers. They go under mcpServers in the settings.";
   },
 });

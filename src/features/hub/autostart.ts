@@ -1,13 +1,11 @@
 import type { Settings } from "../../config/settings.js";
 import type { App } from "../../engine/app.js";
 import { runningHub, spawnHub } from "../../engine/hub-process.js";
-import { ONLY } from "../../store/collections.js";
-import { PHONE_ACCESS } from "../devices/storage.js";
+import { phoneAccess } from "../devices/devices.js";
 
 /** Where the person can be reached away from the desk. */
 export function remoteChannels(app: App, { telegram }: Settings): string[] {
-  const hasPhone = app.store.collection(PHONE_ACCESS).get(ONLY) !== undefined;
-  return [...(hasPhone ? ["your phone"] : []), ...(telegram.allowedUserIds.length > 0 ? ["Telegram"] : [])];
+  return [...(phoneAccess(app) ? ["your phone"] : []), ...(telegram.allowedUserIds.length > 0 ? ["Telegram"] : [])];
 }
 
 /** A phone or Telegram hears of a task only through the hub. */

@@ -35,6 +35,22 @@ export const checkBot = defineAction({
   },
 });
 
+async function waitForSender(api: Api, code: string): Promise<number> {
+  const deadline = performance.now() + WAIT_MS;
+  let offset = 0;
+  let user: number | undefined;
+  while (!user) {
+    const updates = await api.getUpdates({ offset, timeout: 20 });
+    if (performance.now() > deadline)
+      throw new Refusal("The code did not arrive within five minutes. Nothing was saved.");
+    offset = (updates.at(-1)?.update_id ?? offset - 1) + 1;
+    user = updates.find(({ message }) => message?.text?.endsWith(code))?.message?.from?.id;
+  }
+  // This marks the messages as read, so that the bot does not take the code for a request.
+  await api.getUpdates({ offset, timeout: 0 });
+  return user;
+}
+
 export const connectBot = defineAction({
   name: "connect-bot",
   summary: "Wait for whoever sends the bot a code, let them use it, and start it",
@@ -47,15 +63,7 @@ export const connectBot = defineAction({
     const api = await apiFor(context, input.token);
     // Only one program may read a bot's messages.
     await endHub(app);
-    let user: number | undefined;
-    for (let [offset, deadline] = [0, performance.now() + WAIT_MS]; ; ) {
-      const updates = await api.getUpdates({ offset, timeout: user ? 0 : 20 });
-      if (user) break;
-      if (performance.now() > deadline)
-        throw new Refusal("The code did not arrive within five minutes. Nothing was saved.");
-      offset = (updates.at(-1)?.update_id ?? offset - 1) + 1;
-      user = updates.find(({ message }) => message?.text?.endsWith(input.code))?.message?.from?.id;
-    }
+    const user = await waitForSender(api, input.code);
     const file = join(app.home.root, ".env");
     const others = (readTextFile(file) ?? "").replace(/^\s*(export +)?TELEGRAM_BOT_TOKEN *=.*\n?/gim, "").trimEnd();
     replaceTextFile(file, `${others}\nTELEGRAM_BOT_TOKEN=${input.token}\n`.trimStart());
