@@ -31,6 +31,8 @@ export interface Connection {
 
 interface ApiOptions {
   root: string;
+  /** How many items a page of a list is to have, and the parameter that asks for that. */
+  page: { size: number; parameter: string };
   headers?: Record<string, string>;
   writeGapMs?: number;
 }
@@ -49,13 +51,15 @@ export class ForgeClient {
   }
 
   /** All pages. A full page is never taken for the last: its cached copy cannot know of a newer one. */
-  async list<Item>(path: string, size: string, itemsOf = (body: never): Item[] => body): Promise<Item[]> {
+  async list<Item>(path: string, itemsOf = (body: never): Item[] => body): Promise<Item[]> {
+    const { size, parameter } = this.api.page;
+    const route = `${path}${path.includes("?") ? "&" : "?"}${parameter}=${size}`;
     const all: Item[] = [];
     for (let page = 1; page <= MAX_PAGES; page++) {
-      const { body, hasNext } = await this.#page<never>(`${path}${path.includes("?") ? "&" : "?"}${size}&page=${page}`);
+      const { body, hasNext } = await this.#page<never>(`${route}&page=${page}`);
       const items = itemsOf(body) ?? [];
       all.push(...items);
-      if (items.length === 0 || (!hasNext && items.length < Number(size.split("=")[1]))) break;
+      if (items.length === 0 || (!hasNext && items.length < size)) break;
     }
     return all;
   }

@@ -3,7 +3,7 @@ import { type Connection, ForgeClient } from "./client.js";
 import { type Forge, ForgeError, type ForgeProject, ignoring, type Job, type RemotePullRequest } from "./forge.js";
 import { type Comment, type CommonPull, commentOf, commonFieldsOf, readAccess, type User } from "./github-style.js";
 
-const PAGE = "limit=50";
+const PAGE = { size: 50, parameter: "limit" };
 const MERGE_RETRIES = 8;
 const DRAFT_PREFIX = /^(WIP:|\[WIP\])\s*/i;
 
@@ -54,10 +54,10 @@ function stateOfStatus({ status }: Status): Job["state"] {
 
 /** Also for Forgejo, which has the same API. */
 export function openGitea({ site, path }: ForgeProject, connection: Connection): Forge {
-  const client = new ForgeClient(connection, { root: `${site.url}/api/v1` });
+  const client = new ForgeClient(connection, { root: `${site.url}/api/v1`, page: PAGE });
   const repo = `/repos/${path}`;
   const readPull = (number: number): Promise<Pull> => client.get(`${repo}/pulls/${number}`);
-  const readReviews = (number: number): Promise<Review[]> => client.list(`${repo}/pulls/${number}/reviews`, PAGE);
+  const readReviews = (number: number): Promise<Review[]> => client.list(`${repo}/pulls/${number}/reviews`);
 
   async function review(number: number, fields: object): Promise<void> {
     // Gitea would publish the user's unfinished review along with this one. GitHub refuses with the same status.
@@ -86,7 +86,7 @@ export function openGitea({ site, path }: ForgeProject, connection: Connection):
   return {
     parent: async () => (await client.get<{ parent: { full_name: string } | null }>(repo)).parent?.full_name,
     async find({ project, branch }) {
-      const open = (await client.list<Pull>(`${repo}/pulls?state=open`, PAGE)).map(pullRequestOf);
+      const open = (await client.list<Pull>(`${repo}/pulls?state=open`)).map(pullRequestOf);
       return open.find(({ head }) => head.branch === branch && head.project?.toLowerCase() === project.toLowerCase());
     },
     async create({ head: { project, branch }, base, title, body, draft }) {
@@ -103,7 +103,7 @@ export function openGitea({ site, path }: ForgeProject, connection: Connection):
 
     async jobs(commit) {
       const route = `${repo}/commits/${commit}/status`;
-      const statuses = await client.list(route, PAGE, (it: { statuses: Status[] }) => it.statuses);
+      const statuses = await client.list(route, (it: { statuses: Status[] }) => it.statuses);
       const hasFailedAction = statuses.some(
         (it) => stateOfStatus(it) === "failed" && it.target_url.includes("/actions/runs/"),
       );

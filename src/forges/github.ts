@@ -11,7 +11,7 @@ import {
 } from "./forge.js";
 import { type Comment, type CommonPull, commentOf, commonFieldsOf, readAccess } from "./github-style.js";
 
-const PAGE = "per_page=100";
+const PAGE = { size: 100, parameter: "per_page" };
 const MERGE_POLL_MS = 500;
 const MERGE_POLLS = 60;
 
@@ -98,7 +98,7 @@ function stateOfRun({ conclusion }: CheckRun): Job["state"] {
 export function openGitHub({ site, path }: ForgeProject, connection: Connection): Forge {
   const root = apiRoot(site.url);
   const headers = { accept: "application/vnd.github+json", "x-github-api-version": "2022-11-28" };
-  const client = new ForgeClient(connection, { root, headers, writeGapMs: 1000 });
+  const client = new ForgeClient(connection, { root, page: PAGE, headers, writeGapMs: 1000 });
   const repo = `/repos/${path}`;
   const [owner, name] = path.split("/");
   const readPull = (number: number): Promise<Pull> => client.get(`${repo}/pulls/${number}`);
@@ -164,8 +164,8 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
 
     async jobs(commit) {
       const at = `${repo}/commits/${commit}`;
-      const runs = await client.list(`${at}/check-runs`, PAGE, (it: { check_runs: CheckRun[] }) => it.check_runs);
-      const statuses = await client.list(`${at}/status`, PAGE, (it: { statuses: Status[] }) => it.statuses);
+      const runs = await client.list(`${at}/check-runs`, (it: { check_runs: CheckRun[] }) => it.check_runs);
+      const statuses = await client.list(`${at}/status`, (it: { statuses: Status[] }) => it.statuses);
       return [
         ...runs.map((run) => ({
           ...{ name: run.name, state: stateOfRun(run), url: run.html_url },
@@ -185,9 +185,9 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
     readLog: (log) => client.tail(log),
 
     async discussion(number) {
-      const general = await client.list<Comment>(`${repo}/issues/${number}/comments`, PAGE);
-      const reviews = await client.list<Comment & { state: string }>(`${repo}/pulls/${number}/reviews`, PAGE);
-      const onLines = await client.list<LineComment>(`${repo}/pulls/${number}/comments`, PAGE);
+      const general = await client.list<Comment>(`${repo}/issues/${number}/comments`);
+      const reviews = await client.list<Comment & { state: string }>(`${repo}/pulls/${number}/reviews`);
+      const onLines = await client.list<LineComment>(`${repo}/pulls/${number}/comments`);
       const resolved = await resolvedThreads(number, onLines);
       const submitted = reviews.filter(({ state }) => state !== "PENDING");
       return {

@@ -9,7 +9,7 @@ import {
   type RemotePullRequest,
 } from "./forge.js";
 
-const PAGE = "per_page=100";
+const PAGE = { size: 100, parameter: "per_page" };
 const DRAFT_PREFIX = /^(Draft:|\[Draft\]|\(Draft\))\s*/i;
 const DEVELOPER = 30;
 
@@ -81,7 +81,7 @@ function stateOfJob({ status, allow_failure }: Pick<PipelineJob, "status" | "all
 const withoutQuickActions = (text: string): string => text.replace(/^([ \t]*)\/(?=\w+(\s|$))/gm, "$1\\/");
 
 export function openGitLab({ site, path }: ForgeProject, connection: Connection): Forge {
-  const client = new ForgeClient(connection, { root: `${site.url}/api/v4` });
+  const client = new ForgeClient(connection, { root: `${site.url}/api/v4`, page: PAGE });
   const projectAt = (id: string | number): string => `/projects/${encodeURIComponent(id)}`;
   const project = projectAt(path);
   const at = (number: number): string => `${project}/merge_requests/${number}`;
@@ -127,9 +127,9 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
       ...(it.status === "canceled" && { isCancelled: true }),
       summary: it.failure_reason ?? "",
     });
-    const own = await client.list<PipelineJob>(`${owner}/pipelines/${pipeline.id}/jobs`, PAGE);
+    const own = await client.list<PipelineJob>(`${owner}/pipelines/${pipeline.id}/jobs`);
     const jobs: Job[] = own.map((it) => ({ ...jobOf(it), log: `${owner}/jobs/${it.id}/trace` }));
-    for (const bridge of await client.list<PipelineJob>(`${owner}/pipelines/${pipeline.id}/bridges`, PAGE)) {
+    for (const bridge of await client.list<PipelineJob>(`${owner}/pipelines/${pipeline.id}/bridges`)) {
       const child = stateOfJob(bridge) === "failed" && bridge.downstream_pipeline;
       const inside = child && (await jobsOf(child, `${prefix}${bridge.name} / `).catch(ignoring(403, 404)));
       jobs.push(...(inside || [jobOf(bridge)]));
@@ -141,7 +141,7 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
   }
 
   async function discussion(number: number): Promise<Discussion> {
-    const threads = await client.list<{ id: string; notes: Note[] }>(`${at(number)}/discussions`, PAGE);
+    const threads = await client.list<{ id: string; notes: Note[] }>(`${at(number)}/discussions`);
     const comments = threads.flatMap(({ id: thread, notes }) =>
       notes
         .filter(({ system }) => !system)
@@ -169,7 +169,7 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
     parent: async () => (await client.get<Project>(project)).forked_from_project?.path_with_namespace,
     async find(head) {
       const route = `${project}/merge_requests?state=opened&source_branch=${encodeURIComponent(head.branch)}`;
-      const open = await Promise.all((await client.list<MergeRequest>(route, PAGE)).map(pullRequestOf));
+      const open = await Promise.all((await client.list<MergeRequest>(route)).map(pullRequestOf));
       return open.find((it) => it.head.project?.toLowerCase() === head.project.toLowerCase());
     },
     async create({ head, base, title, body, draft }) {
@@ -200,7 +200,7 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
     async canWrite(user) {
       type Member = { username: string; access_level: number };
       const route = `${project}/members/all?query=${encodeURIComponent(user)}`;
-      const members = await client.list<Member>(route, PAGE).catch(ignoring(403));
+      const members = await client.list<Member>(route).catch(ignoring(403));
       return members?.some(({ username, access_level }) => username === user && access_level >= DEVELOPER);
     },
     reply: (number, { thread }, text) => note(thread ? `${at(number)}/discussions/${thread}` : at(number), text),
