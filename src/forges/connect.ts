@@ -8,8 +8,7 @@ import { type Forge, ForgeError, type ForgeProject } from "./forge.js";
 import { openGitea } from "./gitea.js";
 import { openGitHub } from "./github.js";
 import { openGitLab } from "./gitlab.js";
-import { isWebAddress, parseRemote, projectAt } from "./sites.js";
-import { tokenVariables, variablesFor, withoutVariables } from "./variables.js";
+import { isWebAddress, parseRemote, projectAt, tokenVariables, variablesFor, withoutVariables } from "./sites.js";
 
 const ADAPTERS = { github: openGitHub, gitlab: openGitLab, gitea: openGitea, forgejo: openGitea };
 const TOKEN_COMMANDS: Partial<Record<ForgeSite["type"], string[]>> = {

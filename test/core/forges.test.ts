@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { fillTemplate, replaceReport } from "../../src/features/pull-requests/description.js";
 import { excerptOfLog } from "../../src/forges/job-log.js";
-import { knownSites, parseRemote, projectAt, pullRequestAt } from "../../src/forges/sites.js";
-import { variablesFor } from "../../src/forges/variables.js";
+import { knownSites, parseRemote, projectAt, pullRequestAt, variablesFor } from "../../src/forges/sites.js";
 
 const SITES = knownSites([
   { type: "gitea", url: "https://git.example.com:3000/code/" },

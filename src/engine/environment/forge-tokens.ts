@@ -1,7 +1,7 @@
 import type { Configuration } from "../../config/load.js";
 import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
-import { tokenVariables, withoutVariables } from "../../forges/variables.js";
+import { tokenVariables, withoutVariables } from "../../forges/sites.js";
 
 /** With a forge's token, an agent or the code that it wrote could push and merge. */
 export function withoutForgeTokens(

@@ -11,8 +11,7 @@ import type { CommandContext } from "../../engine/worker/task-lock.js";
 import type { ResponseCache } from "../../forges/client.js";
 import { findProject, findToken, openForge, type Token } from "../../forges/connect.js";
 import { type Forge, ForgeError, type ForgeProject } from "../../forges/forge.js";
-import { knownSites } from "../../forges/sites.js";
-import { tokenVariables, withoutVariables } from "../../forges/variables.js";
+import { knownSites, tokenVariables, withoutVariables } from "../../forges/sites.js";
 import { addressesOf, type RemoteBranch, RemoteUnreachable, type Transport } from "../../workspace/remote.js";
 import type { BranchLocation, Problem, PullRequest } from "./state.js";
 
