@@ -1,6 +1,6 @@
 import { listFiles, plural } from "../core/format.js";
 import type { TaskSummary } from "../core/view.js";
-import { describePullRequest } from "../features/pull-requests/text.js";
+import { describePullRequest } from "../features/pull-requests/state.js";
 
 const WITHOUT_CHANGE = {
   failed: "fail without the rest of the change, as they should",

@@ -58,7 +58,7 @@ export const accept = defineAction({
     if (offer && paths.length === 0)
       tasks.update(task, context.actor, (it) => answerRequest(it, pickRequest(it, offer.id), { type: "allow" }));
     else if (options.pr)
-      await (await import("../pull-requests/open.js")).openPullRequest(context, task, { ...options, paths });
+      await (await import("../pull-requests/publish.js")).openPullRequest(context, task, { ...options, paths });
     else {
       refuseIfInReview(tasks.get(task));
       refuseIfStacked(tasks.get(task));

@@ -5,6 +5,7 @@ import { plural } from "../../core/format.js";
 import { STEP_DROPPED } from "../../core/lifecycle.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+import type { Finding } from "../../forges/forge.js";
 import { paragraphs } from "../../text/format.js";
 import { diffText } from "../../workspace/changes.js";
 import { remotesFor } from "../pull-requests/connection.js";
@@ -33,7 +34,8 @@ async function postFindings(ctx: StepContext): Promise<void> {
   const isPosted = (part: string | number): boolean => comments.some(({ text }) => text.includes(mark(part)));
   if (isPosted("summary")) return;
 
-  const [onLines, others] = [[], []] as [{ path: string; line: number; text: string }[], string[]];
+  const onLines: Finding[] = [];
+  const others: string[] = [];
   for (const [index, finding] of findings.entries()) {
     const { file: path, line } = finding;
     const text = forPosting(ctx.app, describeFinding(finding));

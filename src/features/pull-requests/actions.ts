@@ -24,11 +24,9 @@ import { renderEnding } from "../accept/text.js";
 import { refuseIfStacked } from "../order/flow.js";
 import { rememberTokens, remotesFor } from "./connection.js";
 import { changePullRequest, openPullRequestOf } from "./flow.js";
-import { PullRequestEnded } from "./next-push.js";
-import { openPullRequest } from "./open.js";
-import { CI_STATES, MERGING_STATES, type PullRequest, viewPullRequest } from "./state.js";
+import { openPullRequest, PullRequestEnded } from "./publish.js";
+import { CI_STATES, describePullRequest, MERGING_STATES, type PullRequest, viewPullRequest } from "./state.js";
 import { CI_START_MINUTES, noticeReopening, syncPullRequest } from "./sync.js";
-import { describePullRequest } from "./text.js";
 
 describeFlowOutput(() => {
   const job = z.object({

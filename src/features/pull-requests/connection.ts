@@ -1,8 +1,10 @@
 import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
 import { messageOf, Refusal } from "../../core/errors.js";
+import type { ForgeSite } from "../../core/forge-site.js";
 import type { Task } from "../../core/task.js";
 import type { Repository, Worktree } from "../../core/workspace.js";
+import type { ActionContext } from "../../engine/actions/action.js";
 import type { App } from "../../engine/app.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { storedEnvironment } from "../../engine/environment/task-environment.js";
@@ -13,6 +15,7 @@ import { findProject, findToken, openForge, type Token } from "../../forges/conn
 import { type Forge, ForgeError, type ForgeProject } from "../../forges/forge.js";
 import { knownSites, tokenVariables, withoutVariables } from "../../forges/sites.js";
 import { addressesOf, type RemoteBranch, RemoteUnreachable, type Transport } from "../../workspace/remote.js";
+import { findRepository } from "../../workspace/repository.js";
 import type { BranchLocation, Problem, PullRequest } from "./state.js";
 
 /** What a poller keeps from one pull request to the next. */
@@ -25,6 +28,7 @@ export interface Memory {
 export class Remotes implements Transport {
   readonly settings: Settings;
   readonly env: Environment;
+  readonly #memory: Memory | undefined;
 
   constructor(
     readonly app: App,
@@ -40,10 +44,13 @@ export class Remotes implements Transport {
     this.#memory = memory;
   }
 
-  readonly #memory: Memory | undefined;
-
-  get sites(): ReturnType<typeof knownSites> {
+  get sites(): ForgeSite[] {
     return knownSites(this.settings.forges);
+  }
+
+  /** Whether the hub polls this repository's pull requests. */
+  get isPolled(): boolean {
+    return this.settings.pullRequests.pollSeconds > 0;
   }
 
   /** Undefined if the remote is on no forge that the settings know. */
@@ -94,6 +101,13 @@ export function remotesFor(
   const stored = storedEnvironment(app, id);
   const env = attended ? { ...stored, ...app.env } : { ...app.env, ...stored };
   return new Remotes(app, (workspace as Worktree).repository, signal, attended, { configFile, env, memory });
+}
+
+/** The remotes of the repository that the person is in. */
+export async function remotesHere({ app, cwd, signal, actor, configFile }: ActionContext): Promise<Remotes> {
+  const repository = await findRepository(cwd);
+  if (!repository) throw new Refusal(`A pull request needs a git repository, and ${cwd} is not in one.`);
+  return new Remotes(app, repository, signal, actor.surface === "cli", { configFile });
 }
 
 /** Gives the task the tokens of the person's shell, since the hub and its workers go on without that shell. */

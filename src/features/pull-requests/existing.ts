@@ -10,13 +10,13 @@ import { isSameProject, pullRequestAt } from "../../forges/sites.js";
 import { commitAsBaton, git } from "../../workspace/git.js";
 import { commonAncestor, treeOf } from "../../workspace/merge.js";
 import { listRemotes } from "../../workspace/remote.js";
-import { findRepository } from "../../workspace/repository.js";
 import { type Created, createTask, type NewTask } from "../tasks/create.js";
 import { fetchBase, fetchSource } from "./branch.js";
-import { Remotes } from "./connection.js";
+import { type Remotes, remotesHere } from "./connection.js";
 import { destinationHere } from "./destination.js";
 import { setWarning } from "./flow.js";
 import { newPullRequest, type PullRequest } from "./state.js";
+import { syncPullRequest } from "./sync.js";
 
 const DESCRIPTION_CHARS = 20_000;
 
@@ -29,13 +29,6 @@ export interface Existing {
   /** It comes from the fork of someone with no write access. */
   isForeign: boolean;
   defaultMode: Mode | undefined;
-}
-
-/** The remotes of the repository that the person is in. */
-export async function remotesHere({ app, cwd, signal, actor, configFile }: ActionContext): Promise<Remotes> {
-  const repository = await findRepository(cwd);
-  if (!repository) throw new Refusal(`A pull request needs a git repository, and ${cwd} is not in one.`);
-  return new Remotes(app, repository, signal, actor.surface === "cli", { configFile });
 }
 
 async function remoteOf(remotes: Remotes, project: ForgeProject, use: "fetch" | "push"): Promise<string | undefined> {
@@ -100,7 +93,7 @@ export async function readExisting(context: ActionContext, reference: string): P
     source,
     base: target,
     synced: { commit, tree: await treeOf(repository, commit) },
-    isPolled: settings.pullRequests.pollSeconds > 0,
+    isPolled: remotes.isPolled,
     description: Buffer.from(`${title}\n\n${body}`.slice(0, DESCRIPTION_CHARS)).toString(),
   });
   return { repository, remote, pullRequest, base, isForeign, defaultMode: settings.mode };
@@ -130,5 +123,28 @@ export async function createTaskFrom(context: ActionContext, existing: Existing,
     ],
   });
   await git(repository, ["update-ref", refOf(created.task), commit]);
+  return created;
+}
+
+/** With no request, the task only acts on what the pull request needs. */
+export async function startFromPullRequest(
+  context: ActionContext,
+  reference: string,
+  options: Omit<NewTask, "text">,
+  request: string | undefined,
+): Promise<Created> {
+  const existing = await readExisting(context, reference);
+  const { pullRequest } = existing;
+  const other = context.app.store.tasks
+    .openWith("$.pullRequest.number")
+    .find((it) => it.pullRequest?.url === pullRequest.url);
+  if (other) throw new Refusal(`Task ${other.id} already follows that pull request. See: baton open ${other.id}`);
+  const created = await createTaskFrom(context, existing, {
+    ...options,
+    text: request ?? `Carry pull request #${pullRequest.number} through CI and review.`,
+    startsIdle: request === undefined,
+    events: () => [{ type: "pr.opened", pullRequest }],
+  });
+  await syncPullRequest(context, created.task.id);
   return created;
 }

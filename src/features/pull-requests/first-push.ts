@@ -1,9 +1,13 @@
+import { text } from "node:stream/consumers";
 import { subjectOf } from "../../core/commit-message.js";
 import { Refusal } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
 import type { Snapshot, Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { App } from "../../engine/app.js";
+import type { NewPullRequest } from "../../forges/forge.js";
+import { isWebAddress, parseRemote } from "../../forges/sites.js";
+import { findProgram, startProgram } from "../../system/program.js";
 import { git, isAncestor, resolveRevision } from "../../workspace/git.js";
 import { mergeTrees, treeOf } from "../../workspace/merge.js";
 import { addressesOf, pushCommit, type RemoteBranch, remoteTip } from "../../workspace/remote.js";
@@ -17,7 +21,6 @@ import { composeDescription, composeReport, readTemplate, replaceReport } from "
 import { type Destination, findDestination } from "./destination.js";
 import { changePublishing, openPullRequestOf, setWarning } from "./flow.js";
 import { newPullRequest, type PullRequest } from "./state.js";
-import { linkAfterPush } from "./unknown-forge.js";
 
 export interface Pushed {
   commit: string;
@@ -109,8 +112,8 @@ export async function pushNewBranch(
       journal.append(changePublishing({ branch: source.branch }));
       const said = await pushCommit(remotes, source, commit, present);
       if (acceptance.candidate) await adoptCandidate(journal, acceptance.candidate);
-      const text = `Your unpushed commits on ${worktree.target} were not published. The pull request has only the task's change.`;
-      journal.append(setWarning(restsOnUnpushed ? text : null));
+      const warning = `Your unpushed commits on ${worktree.target} were not published. The pull request has only the task's change.`;
+      journal.append(setWarning(restsOnUnpushed ? warning : null));
       const branch = { destination, source, said, draft, template: await readTemplate(repository, baseTip) };
       return { commit, url: await openFromBranch(acceptance, remotes, made, branch), isNew: true };
     },
@@ -157,8 +160,7 @@ async function openFromBranch(
   const opened = existing ?? (await forge.create({ ...request, head }));
   const merged = { tree, base: parent, conflicts: [] };
   const { events, synced } = await includeCommit(task, task.checkpoint as Snapshot, merged, { ...source, commit });
-  const isPolled = remotes.settings.pullRequests.pollSeconds > 0;
-  const known = { site: project.site.url, project: project.path, source, base, synced, isPolled };
+  const known = { site: project.site.url, project: project.path, source, base, synced, isPolled: remotes.isPolled };
   journal.append(
     { type: "pr.opened", pullRequest: newPullRequest(opened, known) },
     { type: "pr.pushed", commit },
@@ -166,4 +168,42 @@ async function openFromBranch(
     ...events,
   );
   return opened.url;
+}
+
+// The rest is for a remote on a forge that Baton does not know.
+
+type Proposal = Omit<NewPullRequest, "head">;
+
+/** gh may be signed in to a host that Baton's settings do not name. */
+async function openWithGh(
+  { repository, env }: Remotes,
+  branch: string,
+  request: Proposal,
+): Promise<string | undefined> {
+  const program = findProgram("gh", env.PATH);
+  if (!program) return undefined;
+  const { base, title, body, draft } = request;
+  const options = [
+    `--head=${branch}`,
+    `--base=${base}`,
+    `--title=${title}`,
+    "--body-file=-",
+    ...(draft ? ["--draft"] : []),
+  ];
+  const gh = await startProgram([program, "pr", "create", ...options], { cwd: repository.root, env });
+  gh.child.stdin.end(body);
+  const [output, { code }] = await Promise.all([text(gh.child.stdout), gh.exited]);
+  // If there is one already, gh fails and names it.
+  return (code === 0 ? /https?:\/\/\S+/.exec(output) : /https?:\/\/\S+\/pull\/\d+/.exec(gh.stderrTail()))?.[0];
+}
+
+/** The best link that there is: a pull request, the one that the remote printed, or else the repository. */
+async function linkAfterPush(remotes: Remotes, source: RemoteBranch, request: Proposal, said: string): Promise<string> {
+  const found = (await openWithGh(remotes, source.branch, request)) ?? /^remote:.*?(https?:\/\/\S+)/m.exec(said)?.[1];
+  if (found) return found;
+  const [address] = await addressesOf(remotes.repository, source.remote, "push");
+  const url = parseRemote(address);
+  const page =
+    url && `${isWebAddress(url) ? url.origin : `https://${url.hostname}`}${url.pathname.replace(/\.git$/, "")}`;
+  return `${page ?? address}#${source.branch}`;
 }

@@ -93,7 +93,6 @@ export async function observe(
 ): Promise<Observation> {
   const known = task.pullRequest as PullRequest;
   const { number } = known;
-  const { trustedBots, pollSeconds } = remotes.settings.pullRequests;
   const base = { ...known.base, branch: remote.base.branch };
   // For some seconds after a push, a forge still names the old head.
   const isSame = remote.head.commit === known.head;
@@ -110,7 +109,7 @@ export async function observe(
   const conflicts =
     remote.mayConflict && (isSettled ? known.conflicts : await confirmConflict(remotes, { ...known, base }));
 
-  const maySteer = steering(forge, trustedBots);
+  const maySteer = steering(forge, remotes.settings.pullRequests.trustedBots);
   const discussion = await forge.discussion(number);
   const seen = new Set(task.comments.map((it) => it.remote?.id));
   /** By an earlier task, or by a colleague's Baton. */
@@ -140,7 +139,7 @@ export async function observe(
     })),
     hasCi: known.hasCi || jobs.length > 0,
     review: await reviewOf(discussion.verdicts, maySteer),
-    isPolled: pollSeconds > 0,
+    isPolled: remotes.isPolled,
   };
   return { change, baseFailures, comments };
 }

@@ -100,9 +100,8 @@ async function endTask({ app, signal }: CommandContext, id: number, remote: Remo
 export async function noticeReopening({ pullRequest }: Task, remotes: Remotes): Promise<TaskEvent[]> {
   if (pullRequest?.state !== "closed") return [];
   const { state } = await (await remotes.forgeOf(pullRequest)).read(pullRequest.number);
-  const isPolled = state !== "merged" && remotes.settings.pullRequests.pollSeconds > 0;
   if (state === "closed") return [];
-  return [changePullRequest({ state, isPolled }), setWarning(null)];
+  return [changePullRequest({ state, isPolled: state !== "merged" && remotes.isPolled }), setWarning(null)];
 }
 
 /** No job on a new commit may only mean that CI has yet to start. */

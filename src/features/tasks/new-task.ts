@@ -114,7 +114,7 @@ export async function resolveOptions(
   const { pr, draft, land, split, after = [], on } = input;
   refuseMixture(input);
   if (pr && !isPullRequest(input.from))
-    await (await import("../pull-requests/start.js")).requireDestination(context, input);
+    await (await import("../pull-requests/destination.js")).requireDestination(context, input);
   const node = input.node === "local" ? undefined : input.node;
   const wanted = input.agent ?? (/^[\w-]+:/.test(input.model ?? "") ? "builtin" : undefined);
   const [seat] = node ? await (await import("../nodes/actions.js")).confirmOnNodes(context, node, [wanted]) : [];

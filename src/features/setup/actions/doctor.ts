@@ -111,7 +111,7 @@ const EXAMINATIONS: Record<string, Examination> = {
   },
   async "pull requests"(context) {
     if (context.app.fault || context.actor.kind === "agent") return [];
-    const forge = await (await import("../../pull-requests/diagnosis.js")).diagnoseForge(context);
+    const forge = await (await import("../../pull-requests/destination.js")).diagnoseForge(context);
     return [forge.isReady ? ok(forge.text) : warning(forge.text)];
   },
 };

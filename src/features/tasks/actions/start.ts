@@ -11,8 +11,10 @@ import { isPullRequest, type NewTaskInput, newTaskInput, resolveOptions, restric
 async function create(input: NewTaskInput, context: ActionContext, foreground: boolean): Promise<Created> {
   const options = { ...(await resolveOptions(input, context)), foreground };
   const { from } = input;
-  if (from && isPullRequest(from))
-    return (await import("../../pull-requests/start.js")).startFromPullRequest(context, from, options, input.request);
+  if (from && isPullRequest(from)) {
+    const { startFromPullRequest } = await import("../../pull-requests/existing.js");
+    return startFromPullRequest(context, from, options, input.request);
+  }
   const issue = from ? await (await import("../../packs/actions.js")).issueAt(from, context) : undefined;
   const request = input.request ?? (issue && `Resolve the issue ${issue.reference}.`);
   if (!request) throw new UsageError("The request is missing. Say what you want done, or name an issue with --from.");

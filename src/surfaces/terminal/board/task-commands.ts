@@ -5,7 +5,7 @@ import { isBusy } from "../../../core/task.js";
 import type { TaskSummary, TaskView } from "../../../core/view.js";
 import { findTaskView } from "../../../engine/actions/live.js";
 import { renderEnding, renderReverted } from "../../../features/accept/text.js";
-import { describePullRequest } from "../../../features/pull-requests/text.js";
+import { describePullRequest } from "../../../features/pull-requests/state.js";
 import { invoke } from "../../../features/registry.js";
 import type { NextAction } from "../../../presenters/next-actions.js";
 import { plain } from "../../../text/format.js";
