@@ -16,7 +16,7 @@ import { lastShownTree } from "../accept/shown-tree.js";
 import { refuseIfInReview } from "../pull-requests/flow.js";
 import { refuseIfSplit } from "../split/flow.js";
 import { TEST_VERDICTS } from "./flow.js";
-import { joinQueue } from "./turn.js";
+import { joinQueue } from "./landing.js";
 
 describeFlowOutput(() => {
   const newTests = z.nullable(z.object({ files: strings, withoutChange: z.enum(TEST_VERDICTS) }));
