@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import { connect as connectSocket, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { addressOf } from "../../src/features/nodes/broker.js";
-import { encryptsByDefault, isWildcard } from "../../src/features/nodes/certificate.js";
+import { addressOf, encryptsByDefault, isWildcard } from "../../src/features/nodes/broker.js";
 import { connectToBroker } from "../../src/features/nodes/connection.js";
 import { createApp } from "../support/app.js";
 import { freePort } from "../support/ports.js";

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { networkInterfaces } from "node:os";
-import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { knownAgents } from "../../agents/registry.js";
-import { Refusal, UsageError } from "../../core/errors.js";
+import { Refusal } from "../../core/errors.js";
 import type { Participant } from "../../core/participant.js";
 import { type ActionContext, defineAction, LOCAL_ONLY, PEOPLE } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
@@ -13,12 +12,21 @@ import { parseParticipant } from "../../engine/run/routing.js";
 import { privateAddress } from "../../system/private-address.js";
 import { columns } from "../../text/format.js";
 import { endHub, port } from "../hub/actions.js";
-import { addressOf, admitNode, newPassword, ownBroker, requireStartable, saveBroker, stopBroker } from "./broker.js";
-import { encryptsByDefault, isWildcard, makeCertificate, staysOnThisMachine } from "./certificate.js";
+import {
+  addressOf,
+  admitNode,
+  chooseEncryption,
+  isWildcard,
+  newPassword,
+  ownBroker,
+  requireStartable,
+  saveBroker,
+  staysOnThisMachine,
+  stopBroker,
+} from "./broker.js";
 import { retryOnReload } from "./connection.js";
 import { Fleet, nodesFor, versionMismatch } from "./fleet.js";
 import { NODE_NAME, permissionsOf, toNode } from "./protocol.js";
-import type { Broker } from "./storage.js";
 
 const name = flag(
   "--name <name>",
@@ -99,21 +107,6 @@ export const listNodes = defineAction({
       ]),
     ) || "No node is connected.",
 });
-
-async function chooseEncryption(
-  { app, cwd }: ActionContext,
-  { cert, key, ca = cert, tls, plain }: { cert?: string; key?: string; ca?: string; tls?: boolean; plain?: boolean },
-  host: string,
-  earlier: Broker | undefined,
-): Promise<Pick<Broker, "tls" | "selfSigned">> {
-  if (!cert !== !key) throw new UsageError("--cert and --key go together.");
-  if (plain && (tls || cert)) throw new UsageError("--plain can't go with --tls or --cert.");
-  if (plain) return {};
-  if (cert && key && ca) return { tls: { cert: resolve(cwd, cert), key: resolve(cwd, key), ca: resolve(cwd, ca) } };
-  if (earlier?.tls && !tls) return { tls: earlier.tls };
-  if (!tls && !encryptsByDefault(host, earlier)) return {};
-  return { selfSigned: earlier?.selfSigned ?? (await makeCertificate(app)) };
-}
 
 export const startServer = defineAction({
   name: "start-node-server",

@@ -1,19 +1,21 @@
-import { randomBytes } from "node:crypto";
+import { execFile } from "node:child_process";
+import { generateKeyPairSync, randomBytes, X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
-import { createServer, isIPv6 } from "node:net";
-import { join } from "node:path";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { BlockList, createServer, isIPv6 } from "node:net";
+import { join, resolve } from "node:path";
 import { createSecureContext } from "node:tls";
+import { promisify } from "node:util";
 import type { NatsConnection } from "@nats-io/transport-node";
 import retry from "p-retry";
 import which from "which";
-import { messageOf, Refusal } from "../../core/errors.js";
+import { messageOf, Refusal, UsageError } from "../../core/errors.js";
+import type { ActionContext } from "../../engine/actions/action.js";
 import { type App, logFile, spawnInBackground } from "../../engine/app.js";
 import { ONLY } from "../../store/collections.js";
 import { ProcessFamily, sendSignal } from "../../system/process-family.js";
 import { findProcess, isAlive } from "../../system/process-table.js";
-import { encodeCertificate } from "./certificate.js";
-import { type Address, connectToBroker } from "./connection.js";
+import { type Address, connectToBroker, encodeCertificate } from "./connection.js";
 import { permissionsOf } from "./protocol.js";
 import { BROKER, type Broker, type KeyPair } from "./storage.js";
 
@@ -21,6 +23,68 @@ import { BROKER, type Broker, type KeyPair } from "./storage.js";
 const WHILE_STARTING = { retries: 100, minTimeout: 50, factor: 1, maxRetryTime: 30_000 };
 /** The server's own two seconds are too few for a node that is busy with its runs. */
 const HANDSHAKE_SECONDS = 30;
+/** Nodes know it by its bytes, so an expiry would only cut them off one day. */
+const VALID_DAYS = 36_500;
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet("127.0.0.0", 8);
+LOOPBACK.addAddress("::1", "ipv6");
+
+const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, "$1");
+
+export function staysOnThisMachine(host: string): boolean {
+  const address = withoutBrackets(host);
+  return address.toLowerCase() === "localhost" || LOOPBACK.check(address, isIPv6(address) ? "ipv6" : "ipv4");
+}
+
+/** A server can listen on 0.0.0.0 or ::, but to a node either means its own machine. */
+export const isWildcard = (host: string): boolean => /^\[?[0.:]+\]?$/.test(host);
+
+/** A server that other machines could already reach stays as it is, since its nodes would be cut off. */
+export function encryptsByDefault(host: string, earlier?: Pick<Broker, "host" | "selfSigned">): boolean {
+  if (earlier?.selfSigned) return true;
+  return !staysOnThisMachine(host) && (!earlier || staysOnThisMachine(earlier.host));
+}
+
+/** Node reads certificates but cannot make one. */
+async function makeCertificate({ home, env }: App): Promise<KeyPair> {
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const key = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+  const folder = mkdtempSync(join(home.private, "certificate-"));
+  try {
+    writeFileSync(join(folder, "key"), key);
+    // The system's settings would add what they like, and an invitation must carry it all.
+    writeFileSync(join(folder, "settings"), "[req]\ndistinguished_name = name\n[name]\n");
+    const args = ["req", "-new", "-x509", "-sha256", "-config", "settings", "-key", "key", "-subj", "/CN=baton"];
+    const { stdout } = await promisify(execFile)("openssl", [...args, "-days", String(VALID_DAYS)], {
+      cwd: folder,
+      env: { PATH: env.PATH },
+    });
+    return { cert: new X509Certificate(stdout).toString(), key };
+  } catch (error) {
+    throw new Refusal(
+      `openssl could not make the server's certificate: ${messageOf(error).trim()}\n` +
+        "Install openssl, give --cert and --key, or on a network that you trust add --plain.",
+    );
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+export async function chooseEncryption(
+  { app, cwd }: ActionContext,
+  { cert, key, ca = cert, tls, plain }: { cert?: string; key?: string; ca?: string; tls?: boolean; plain?: boolean },
+  host: string,
+  earlier: Broker | undefined,
+): Promise<Pick<Broker, "tls" | "selfSigned">> {
+  if (!cert !== !key) throw new UsageError("--cert and --key go together.");
+  if (plain && (tls || cert)) throw new UsageError("--plain can't go with --tls or --cert.");
+  if (plain) return {};
+  if (cert && key && ca) return { tls: { cert: resolve(cwd, cert), key: resolve(cwd, key), ca: resolve(cwd, ca) } };
+  if (earlier?.tls && !tls) return { tls: earlier.tls };
+  if (!tls && !encryptsByDefault(host, earlier)) return {};
+  return { selfSigned: earlier?.selfSigned ?? (await makeCertificate(app)) };
+}
 
 export const ownBroker = ({ store }: App): Broker | undefined => store.collection(BROKER).get(ONLY);
 
@@ -66,7 +130,7 @@ export async function requireStartable({ host, port, tls }: Broker, earlier: Bro
     throw new Refusal(`The certificate and key can't be used: ${messageOf(error)}. Check --cert and --key.`);
   }
   // The earlier server holds its port, or another command may start it at any moment.
-  const trial = createServer().listen(earlier?.port === port ? 0 : port, host.replace(/^\[(.*)\]$/, "$1"));
+  const trial = createServer().listen(earlier?.port === port ? 0 : port, withoutBrackets(host));
   await once(trial, "listening").catch((error: NodeJS.ErrnoException) => {
     throw new Refusal(
       error.code === "EADDRINUSE"

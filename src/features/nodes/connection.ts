@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { hash, X509Certificate } from "node:crypto";
 import { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
@@ -8,7 +8,6 @@ import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/trans
 import retry from "p-retry";
 import { readTextFile } from "../../config/text-file.js";
 import { messageOf, Refusal } from "../../core/errors.js";
-import { decodeCertificate } from "./certificate.js";
 import { bucketOf, inboxOf, nodeIn, STREAM } from "./protocol.js";
 
 const INLINE_BYTES = 256 * 1024;
@@ -40,6 +39,17 @@ function contentOf(file: string): string {
   const text = readTextFile(file);
   if (text === undefined) throw new Refusal(`There is no file ${file}.`);
   return `${text}\n`;
+}
+
+/** As the path of the address in an invitation. */
+export const encodeCertificate = (cert: string): string => new X509Certificate(cert).raw.toString("base64url");
+
+function decodeCertificate(encoded: string): string {
+  try {
+    return new X509Certificate(Buffer.from(encoded, "base64url")).toString();
+  } catch {
+    throw new Refusal("The certificate at the end of the address is damaged. Copy the whole line of the invitation.");
+  }
 }
 
 type TlsOptions = { ca?: string } & Pick<ConnectionOptions, "checkServerIdentity">;

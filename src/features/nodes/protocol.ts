@@ -77,10 +77,3 @@ export type ToNode =
   | { type: "direct"; id: string; direction: Direction }
   | { type: "forget"; key: string }
   | { type: "drain" };
-
-export interface Report {
-  id: string;
-  events: { seq: number; type: string }[];
-  /** The files as they are now. Its objects are in the message's bundle. */
-  tree?: string;
-}

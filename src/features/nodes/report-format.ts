@@ -80,6 +80,9 @@ export const reportedEvent = z.discriminatedUnion("type", [
 
 export const report = z.object({
   id: text,
+  /** The files as they are now. Its objects are in the message's bundle. */
   tree: z.optional(objectId),
   events: z.array(z.looseObject({ seq: z.int() })),
 });
+
+export type Report = z.input<typeof report>;
