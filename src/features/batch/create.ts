@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { TaskEvent } from "../../core/events.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
 import { paragraphs } from "../../text/format.js";
@@ -17,10 +17,7 @@ export function keysOf(items: Item[]): string[] {
       .replace(/[\s*_`~]+/g, " ")
       .replace(/^ |[ .]+$/g, "");
     counts.set(words, (counts.get(words) ?? 0) + 1);
-    return createHash("sha256")
-      .update(`${counts.get(words)} ${words}`)
-      .digest("hex")
-      .slice(0, 16);
+    return hash("sha256", `${counts.get(words)} ${words}`).slice(0, 16);
   });
 }
 

@@ -10,24 +10,24 @@ import { environmentOf } from "./environment.js";
 import { SCHEDULES, type Schedule } from "./storage.js";
 
 /** Counted from now, so however many firings were missed, only one is made up. Null if there is no other. */
-export function nextFiring({ cron, timezone }: Pick<Schedule, "cron" | "timezone">, now = new Date()): number | null {
+export function nextFiring({ cron, timezone }: Pick<Schedule, "cron" | "timezone">): number | null {
   try {
     // The library reads anything with a colon as one date, however loosely.
     if (cron.includes(":")) throw new Error("its fields are minute, hour, day, month and weekday.");
-    return new Cron(cron, { timezone }).nextRun(now)?.getTime() ?? null;
+    return new Cron(cron, { timezone }).nextRun(new Date())?.getTime() ?? null;
   } catch (error) {
     const cause = messageOf(error).replace(/^Cron\w+: /, "");
     throw new UsageError(`"${cron}" is no cron expression, such as "0 3 * * 1-5" or @daily: ${cause}`);
   }
 }
 
+class LastStillOpen extends Refusal {}
+
 function refuseIfLastIsOpen({ store }: App, { lastTask }: Schedule): void {
   const last = lastTask === null ? undefined : store.tasks.find(lastTask);
   if (last && !last.ending)
     throw new LastStillOpen(`Its last task, ${lastTask}, is still open, so no other was started.`);
 }
-
-class LastStillOpen extends Refusal {}
 
 /** What it returns makes the schedule's next task, and can be part of a transaction. */
 export async function prepareFiring(app: App, id: number, schedule: Schedule, actor: Actor): Promise<() => Created> {
