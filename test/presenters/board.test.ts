@@ -3,7 +3,7 @@ import { withoutDecision } from "../../src/core/decision.js";
 import { summarize } from "../../src/core/view.js";
 import { filesOf } from "../../src/presenters/changed-files.js";
 import { isIdleConversation } from "../../src/presenters/inbox.js";
-import { itemsOf, rowsOf } from "../../src/surfaces/terminal/board/diff-rows.js";
+import { itemsOf, rowsOf } from "../../src/surfaces/terminal/board/diff-pane.js";
 import { TaskList } from "../../src/surfaces/terminal/board/task-list.js";
 import { unpainted } from "../../src/text/format.js";
 import { createApp } from "../support/app.js";

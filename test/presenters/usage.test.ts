@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formsNamed } from "../../src/surfaces/slash/flags.js";
+import { formsNamed } from "../../src/surfaces/slash/command.js";
 import { inputFrom, selectForm } from "../../src/surfaces/usage.js";
 
 function read(line, given) {

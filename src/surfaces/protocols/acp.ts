@@ -5,6 +5,7 @@ import {
   type AgentContext,
   agent,
   type ContentBlock,
+  type ToolCall as EditorCall,
   methods,
   ndJsonStream,
   RequestError,
@@ -15,25 +16,92 @@ import {
 import manifest from "../../../package.json" with { type: "json" };
 import { Refusal } from "../../core/errors.js";
 import { MODE_SUMMARIES, MODES } from "../../core/mode.js";
+import type { Operation } from "../../core/operation.js";
 import type { RequestView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
-import { type Cursor, follow } from "../../engine/actions/follow.js";
+import { type Cursor, follow, type Update } from "../../engine/actions/follow.js";
 import { cursorBack, findTaskView } from "../../engine/actions/live.js";
 import { watchUntil } from "../../engine/actions/task-queries.js";
 import { explainError } from "../../engine/errors.js";
 import { type ChatState, EDITOR_SESSIONS } from "../../features/chat/storage.js";
 import { invoke } from "../../features/registry.js";
 import { saveUpload } from "../../features/tasks/actions/inbox.js";
+import { entryOf, StreamedText } from "../../presenters/transcript.js";
 import { unpainted } from "../../text/format.js";
 import { parseSlash, say } from "../slash/interpreter.js";
+import { renderEntry } from "../text/log.js";
 import { renderReply } from "../text/reply.js";
 import { renderRequest } from "../text/task.js";
-import { describeCall, said, shown, updateTranslator } from "./acp-updates.js";
+
+const KINDS = { read: "read", write: "edit", command: "execute", fetch: "fetch", tool: "other" } as const;
 
 const OPTIONS = [
   { optionId: "allow", name: "Allow", kind: "allow_once" as const },
   { optionId: "reject", name: "Refuse", kind: "reject_once" as const },
 ];
+
+const said = (text: string): SessionUpdate => ({
+  sessionUpdate: "agent_message_chunk",
+  content: { type: "text", text },
+});
+const heard = (text: string): SessionUpdate => ({
+  sessionUpdate: "user_message_chunk",
+  content: { type: "text", text },
+});
+
+const shown = (text: string): EditorCall["content"] =>
+  text ? [{ type: "content", content: { type: "text", text } }] : [];
+
+function describeCall(toolCallId: string, title: string, operations: Operation[]): EditorCall {
+  const locations = operations.flatMap((it) => ("path" in it ? { path: it.path } : []));
+  return { toolCallId, title, kind: KINDS[operations[0]?.type ?? "tool"], locations };
+}
+
+/** Turns a task's events into an editor's updates. A message that was streamed is not sent again. */
+function updateTranslator({ isReplay }: { isReplay: boolean }): (update: Update) => SessionUpdate | undefined {
+  const streamed = new StreamedText();
+  return (update) => {
+    const entry = entryOf(update);
+    switch (entry?.kind) {
+      case "draft":
+        return said(streamed.add(entry.text));
+      case "message":
+        return entry.subagent ? undefined : said(`${streamed.finish(entry.text) ?? entry.text}\n\n`);
+      case "tool":
+        return {
+          sessionUpdate: "tool_call",
+          status: "in_progress",
+          ...describeCall(entry.call.id, entry.summary, entry.call.operations),
+        };
+      case "result":
+        return {
+          sessionUpdate: "tool_call_update",
+          toolCallId: entry.id,
+          status: entry.ok ? "completed" : "failed",
+          content: shown(entry.output),
+        };
+      case "checklist":
+        return {
+          sessionUpdate: "plan",
+          entries: entry.items.map(({ title, status }) => ({
+            content: title,
+            priority: "medium",
+            status: status === "done" ? "completed" : status === "failed" ? "pending" : status,
+          })),
+        };
+      case "request":
+      case "said":
+        return isReplay ? heard(entry.text) : undefined;
+      case "check":
+      case "line":
+        return entry.kind === "check" || entry.topic === "notice"
+          ? said(`${renderEntry(entry, unpainted)}\n\n`)
+          : undefined;
+      default:
+        return undefined;
+    }
+  };
+}
 
 function textOf(block: ContentBlock): string {
   if (block.type === "resource" && "text" in block.resource)

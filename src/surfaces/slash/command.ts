@@ -1,9 +1,19 @@
-import { Refusal } from "../../core/errors.js";
+import { Refusal, UsageError } from "../../core/errors.js";
 import type { TaskView } from "../../core/view.js";
 import type { ChatState } from "../../features/chat/storage.js";
 import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
 import type { Paint } from "../../text/format.js";
-import type { GivenFlags } from "../usage.js";
+import {
+  commandName,
+  type Form,
+  flagsOf,
+  formsOf,
+  type GivenFlags,
+  isRepeatable,
+  longName,
+  placeholderOf,
+  TYPEABLE_ACTIONS,
+} from "../usage.js";
 
 export type ActionResult = { [Name in ActionName]: { action: Name; result: ResultOf<Name> } }[ActionName] & {
   render(paint: Paint): string;
@@ -55,6 +65,11 @@ export const command = (
   options: Pick<SlashCommand, "flagsOf" | "leadingWord"> = {},
 ): SlashCommand => ({ usage, summary, run, ...options });
 
+export const picker = (usage: string, summary: string, run: SlashCommand["run"]): SlashCommand => ({
+  ...command(usage, summary, run),
+  picks: true,
+});
+
 export function taskOf({ place }: SlashCall): number {
   if (place.task === undefined)
     throw new Refusal("There is no current task. Say what you want done, or pick one with /list.");
@@ -71,7 +86,32 @@ export const pick = (title: string, options: [label: string, line: string][]): R
   pick: { title, options: options.map(([label, line]) => ({ label, line })) },
 });
 
-export const picker = (usage: string, summary: string, run: SlashCommand["run"]): SlashCommand => ({
-  ...command(usage, summary, run),
-  picks: true,
-});
+/** They ask for a terminal. */
+const TERMINAL_FLAGS = ["--edit"];
+
+// Phones turn two dashes into a long one, and straight quotes into curly ones.
+const FLAG = /^(?:--|—|–)([a-z][\w-]*)(?=[=\s]|$)|^(-[a-z])(?=\s|$)/;
+const VALUE = /^(?:=|\s+)(?:["“]([^"”]*)["”]|['‘]([^'’]*)['’]|(\S+))/;
+
+export const formsNamed = (command: string): Form[] =>
+  TYPEABLE_ACTIONS.filter((it) => commandName(it) === command).flatMap(formsOf);
+
+/** Takes the command's flags off the start of `text`. From the first word that is none, or after `--`, all is text. */
+export function takeFlags(forms: Form[], text: string, given: GivenFlags): string {
+  if (flagsOf(forms).length > 0 && /^--\s/.test(text)) return text.slice(2).trimStart();
+  const [typed, long, short] = FLAG.exec(text) ?? [];
+  const flag = flagsOf(forms).find((it) => (long ? longName(it) === `--${long}` : it.spec.startsWith(`${short},`)));
+  if (!typed || !flag) return text;
+  const name = longName(flag);
+  if (TERMINAL_FLAGS.includes(name)) throw new UsageError(`${name} works only on the command line.`);
+  const rest = text.slice(typed.length);
+  if (!placeholderOf(flag)) {
+    given[name] = true;
+    return takeFlags(forms, rest.trimStart(), given);
+  }
+  const [taken, ...spellings] = VALUE.exec(rest) ?? [];
+  if (!taken) throw new UsageError(`${name} needs a value: ${flag.spec}`);
+  const value = spellings.find((it) => it !== undefined) as string;
+  given[name] = isRepeatable(forms, flag) ? [...((given[name] as string[]) ?? []), value] : value;
+  return takeFlags(forms, rest.slice(taken.length).trimStart(), given);
+}

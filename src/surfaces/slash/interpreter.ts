@@ -23,15 +23,15 @@ import {
   type ActionResult,
   command,
   firstWord,
+  formsNamed,
   type Reply,
   type SlashCall,
   type SlashCommand,
+  takeFlags,
   taskOf,
 } from "./command.js";
-import { formsNamed, takeFlags } from "./flags.js";
 import { PROJECT_COMMANDS } from "./project.js";
 import { enter, startTask, TASK_COMMANDS } from "./tasks.js";
-import { TOOL_COMMANDS } from "./tools.js";
 
 const isArgument = ({ field }: Form["words"][number]): boolean => field !== "task";
 
@@ -90,7 +90,6 @@ export const SLASH_COMMANDS: SlashCommand[] = [
   ...TYPEABLE_ACTIONS.flatMap(commandsOf),
   ...CHOICE_COMMANDS,
   ...PROJECT_COMMANDS,
-  ...TOOL_COMMANDS,
 ];
 
 export const nameOf = ({ usage }: Pick<SlashCommand, "usage">): string => firstWord(usage)[0];

@@ -6,8 +6,17 @@ import { renderStat } from "../../text/diff.js";
 import { type Paint, unpainted } from "../../text/format.js";
 import { renderRun } from "../text/task.js";
 import { numberArgument, selectForm } from "../usage.js";
-import { command, firstWord, pick, picker, type Reply, type SlashCall, type SlashCommand, taskOf } from "./command.js";
-import { formsNamed } from "./flags.js";
+import {
+  command,
+  firstWord,
+  formsNamed,
+  pick,
+  picker,
+  type Reply,
+  type SlashCall,
+  type SlashCommand,
+  taskOf,
+} from "./command.js";
 
 const PICKS = 20;
 

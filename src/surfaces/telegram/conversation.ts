@@ -1,18 +1,20 @@
 import { Refusal } from "../../core/errors.js";
+import { escapeInvisible } from "../../core/format.js";
 import type { RequestView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { invoke } from "../../features/registry.js";
 import type { ButtonAction } from "../../features/telegram/storage.js";
-import { type Paint, unpainted } from "../../text/format.js";
+import { type Paint, plain, unpainted } from "../../text/format.js";
 import type { ActionResult, Reply } from "../slash/command.js";
 import { parseSlash, say } from "../slash/interpreter.js";
 import { rendererOf } from "../text/reply.js";
 import { OWN_COMMANDS } from "./commands.js";
-import type { Outgoing } from "./delivery.js";
+import { fixedWidth, type Outgoing } from "./delivery.js";
+import { fromMarkdown } from "./markdown.js";
 import type { BotMemory } from "./memory.js";
 import { outcomeKey } from "./notifications.js";
-import { replyMessage } from "./replies.js";
+import { detailsText } from "./task-text.js";
 
 /** A button for one of these is answered by a change to its own message, or by the next run's. */
 const SELF_EVIDENT = ["allow", "reject", "answer", "rerun", "close", "stop"];
@@ -98,4 +100,44 @@ export class Conversation {
       throw new Refusal(`That request is no longer open, and task ${task} has a newer one. Reply to that.`);
     return request;
   }
+}
+
+const markdownFile = (name: string, text: string): Outgoing => ({ body: fromMarkdown(text), overflow: { name, text } });
+
+function resultMessage(
+  context: ActionContext,
+  memory: BotMemory,
+  reply: ActionResult,
+  task: number | undefined,
+): Outgoing {
+  switch (reply.action) {
+    case "open":
+      return detailsText(reply.result);
+    case "spec":
+      return {
+        ...markdownFile("spec.md", escapeInvisible(reply.result.text)),
+        heading: `Revision ${reply.result.number}`,
+      };
+    case "transcript":
+      return markdownFile("debate.md", plain(reply.result.markdown));
+    case "accept":
+    case "accept-many":
+      return { body: reply.render(unpainted) };
+    case "diff":
+    case "changes": {
+      const current = task === undefined ? undefined : findTaskView(context, task);
+      const buttons = current?.state === "ready" ? [[memory.acceptButton(current.id, reply.result.tree)]] : undefined;
+      return { ...fixedWidth("change.diff", reply.render(unpainted), "diff"), buttons };
+    }
+    default:
+      return fixedWidth("details.txt", reply.render(unpainted) || "Done.");
+  }
+}
+
+/** A slash command's reply as a message. `task` is the chat's current one. */
+function replyMessage(context: ActionContext, memory: BotMemory, reply: Reply, task: number | undefined): Outgoing {
+  if ("text" in reply) return { body: reply.text || ("action" in reply ? "Done." : ""), task };
+  if ("action" in reply) return { ...resultMessage(context, memory, reply, task), task };
+  const { title, options } = reply.pick;
+  return { body: title, buttons: options.map(({ label, line }) => [memory.button(label, { line })]) };
 }

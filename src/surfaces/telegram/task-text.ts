@@ -5,7 +5,7 @@ import { progressOf } from "../../presenters/progress.js";
 import { ADDS_CHECK, type CardPart, requestCard } from "../../presenters/request-card.js";
 import { renderDiff } from "../../text/diff.js";
 import { plain, unpainted } from "../../text/format.js";
-import { renderOpinions } from "../text/opinions.js";
+import { renderOpinions } from "../text/task.js";
 import type { Outgoing } from "./delivery.js";
 import { fromMarkdown } from "./markdown.js";
 import { type Content, code, codeBlock, cutBefore, join, type RichText, styled, titled } from "./rich-text.js";

@@ -1,10 +1,23 @@
-import { Editor, matchesKey, type SelectListTheme, type TUI } from "@earendil-works/pi-tui";
+import {
+  type AutocompleteItem,
+  type AutocompleteProvider,
+  Editor,
+  fuzzyFilter,
+  matchesKey,
+  type SelectListTheme,
+  type TUI,
+} from "@earendil-works/pi-tui";
 import { type Paint, plain } from "../../text/format.js";
-import { type Completions, completer } from "./completion.js";
 import type { Screen } from "./screen.js";
 
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
 const CHIP = /\[pasted #(\d+), \d+ lines\]/g;
+const MAX_ITEMS = 50;
+
+export interface Completions {
+  commands(): AutocompleteItem[];
+  paths(): Promise<string[]>;
+}
 
 function listTheme(paint: Paint): SelectListTheme {
   const [chosen, dim] = [(text: string) => paint(["bold", "cyan"], text), (text: string) => paint("dim", text)];
@@ -77,4 +90,53 @@ export class Composer {
   #expand(text: string): string {
     return text.replace(CHIP, (chip, number) => this.#pastes[number - 1] ?? chip);
   }
+}
+
+/** What lies directly in the folder being typed, then fuzzy matches from anywhere. */
+function matchPaths(paths: string[], typed: string): string[] {
+  const depth = typed.lastIndexOf("/") + 1;
+  const nearby = paths
+    .filter((path) => path.toLowerCase().startsWith(typed.toLowerCase()))
+    .map((path) => path.slice(0, path.indexOf("/", depth) + 1 || undefined));
+  const anywhere = typed && !typed.endsWith("/") ? fuzzyFilter(paths, typed, (path) => path) : [];
+  return [...new Set([...nearby.sort(), ...anywhere])].slice(0, MAX_ITEMS);
+}
+
+function completer({ commands, paths }: Completions): AutocompleteProvider {
+  return {
+    async getSuggestions(lines, line, column, { force }) {
+      const before = lines[line]?.slice(0, column) ?? "";
+      if (line === 0 && /^\/[^\s/]*$/.test(before)) {
+        const all = commands().filter(({ value }) => value.startsWith(before));
+        // Enter takes the first, so a name that is complete must not turn into a longer one.
+        const items = all.toSorted((a, b) => Number(b.value === before) - Number(a.value === before));
+        return items.length > 0 ? { prefix: before, items } : null;
+      }
+      const prefix = /(?:^|\s)(@"[^"]*|\S*)$/.exec(before)?.[1] ?? "";
+      const tag = prefix.startsWith("@") ? "@" : "";
+      if (!tag && !force) return null;
+      const items = matchPaths(await paths(), prefix.replace(/^@"?/, ""))
+        .map(plain)
+        .map((path) => ({
+          label: path,
+          value: tag + (tag && path.includes(" ") ? `"${path}${path.endsWith("/") ? "" : '"'}` : path),
+        }));
+      return items.length > 0 && items[0]?.value !== prefix ? { prefix, items } : null;
+    },
+
+    applyCompletion(lines, cursorLine, column, { value }, prefix) {
+      const line = lines[cursorLine] ?? "";
+      // Keys may have come in since the list was made, so the word is found afresh.
+      const start =
+        prefix.startsWith("/") && column === line.length && !line.includes(" ")
+          ? 0
+          : line.slice(0, column).search(/(@"[^"]*|\S*)$/);
+      const typed = line.slice(start, column);
+      const head =
+        line.slice(0, start) +
+        (start === 0 && typed.startsWith("/") && !value.startsWith(typed) ? typed : value) +
+        (value.endsWith("/") ? "" : " ");
+      return { lines: lines.with(cursorLine, head + line.slice(column)), cursorLine, cursorCol: head.length };
+    },
+  };
 }

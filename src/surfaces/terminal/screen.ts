@@ -1,8 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import {
   CURSOR_MARKER,
+  decodeKittyPrintable,
   isKeyRelease,
   ProcessTerminal,
+  parseKey,
   truncateToWidth,
   visibleWidth,
   wrapTextWithAnsi,
@@ -28,6 +30,11 @@ export function wrap(text: string, width: number): string[] {
         (part) => indent + part,
       );
     });
+}
+
+/** The character that a key types, or else its name, as in `enter`. */
+export function keyName(key: string): string {
+  return decodeKittyPrintable(key) ?? (/^\P{Cc}$/u.test(key) ? key : (parseKey(key) ?? ""));
 }
 
 export interface View {

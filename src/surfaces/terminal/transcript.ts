@@ -1,24 +1,29 @@
 import { splitCommitMessage } from "../../core/commit-message.js";
 import { CHECKLIST_TITLE, type ChecklistItem } from "../../core/conversation.js";
 import { withoutDecision } from "../../core/decision.js";
-import { CHECKLIST_MARKS, plural } from "../../core/format.js";
+import { CHECKLIST_MARKS, dollars, duration, plural } from "../../core/format.js";
 import type { ToolCall } from "../../core/operation.js";
 import type { TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { type Cursor, readUpdates, type Update } from "../../engine/actions/follow.js";
 import { cursorBack, findTaskView } from "../../engine/actions/live.js";
-import { COMMAND_PURPOSES, entryOf, type Topic, type TranscriptEntry } from "../../presenters/transcript.js";
+import {
+  COMMAND_PURPOSES,
+  entryOf,
+  StreamedText,
+  type Topic,
+  type TranscriptEntry,
+} from "../../presenters/transcript.js";
 import { indent, oneLine, type Paint } from "../../text/format.js";
 import { renderEntry } from "../text/log.js";
-import { type Block, markdownBlock, personBlock, textBlock } from "./blocks.js";
-import { DebateTranscript } from "./debate-transcript.js";
+import { type Block, bubble, markdownBlock, outputTail, personBlock, textBlock, toolBlock } from "./blocks.js";
 import { clip } from "./screen.js";
-import { outputTail, toolBlock } from "./tool-block.js";
-import { TurnTotals } from "./turn-totals.js";
 
 const REPLAYED_EVENTS = 400;
 const DRAFT_CHARS = 6000;
 const LIVE_OUTPUT_LINES = 5;
+export const PARTICIPANT_COLOURS = ["magenta", "cyan"] as const;
+const STREAM_CHARS = 6000;
 /** The screens say these in their own way. */
 const HIDDEN_TOPICS: Topic[] = ["detail", "request", "control", "failure"];
 const PROSE: TranscriptEntry["kind"][] = ["request", "said", "message"];
@@ -188,5 +193,86 @@ export class Transcript {
     // What a sub-agent changes is always shown. The rest of its work is there when expanded.
     const isFolded = call.subagent && !call.operations.some(({ type }) => type === "write");
     return [isFolded ? (width, isExpanded) => (isExpanded ? block(width, true) : []) : block];
+  }
+}
+
+/** What the agent has done since the person last set it going. */
+class TurnTotals {
+  #steps = 0;
+  #tools = 0;
+  #tokens = 0;
+  #costUsd: number | null = null;
+  readonly files = new Set<string>();
+
+  constructor(readonly startedAt: number) {}
+
+  add(update: Update, hasRunningCall: boolean): void {
+    if (update.type === "trace.tool") this.#tools++;
+    // A step is one reply of the model: a batch of calls, or its last words.
+    if ((update.type === "trace.tool" && !hasRunningCall) || update.type === "run.reported") this.#steps++;
+    if (update.type === "run.changed") for (const file of update.changedFiles) this.files.add(file);
+    if (update.type !== "run.usage") return;
+    this.#tokens += update.usage.inputTokens + update.usage.outputTokens;
+    if (update.usage.costUsd !== null) this.#costUsd = (this.#costUsd ?? 0) + update.usage.costUsd;
+  }
+
+  soFar(now: number): string {
+    const parts = [
+      clock(now - this.startedAt),
+      this.#steps > 0 && `step ${this.#steps}`,
+      this.#tokens > 0 && `${this.#tokens} tokens`,
+    ];
+    return parts.filter(Boolean).join(" · ");
+  }
+
+  atEnd(endedAt: number): string {
+    const counts = [plural(this.#steps, "step"), plural(this.#tools, "tool"), plural(this.files.size, "file")];
+    return [...counts, clock(endedAt - this.startedAt), dollars(this.#costUsd)].join(" · ");
+  }
+}
+
+/** It keeps the seconds, so that it is seen to move. */
+function clock(ms: number): string {
+  const seconds = Math.floor(ms / 1000);
+  return seconds < 60 || seconds >= 3600 ? duration(ms) : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+}
+
+/** The part of a transcript that only a debate has. */
+class DebateTranscript {
+  /** By seat, all that each side has streamed. */
+  readonly streams = ["", ""];
+  readonly #streamed = new StreamedText();
+  readonly #printedQuestions = new Set<number>();
+
+  constructor(readonly paint: Paint) {}
+
+  /** Undefined for an update that is shown as in any other task. */
+  take(update: Update, task: TaskView): Block[] | undefined {
+    const seat = "run" in update ? task.runs[(update.run ?? 0) - 1]?.seat : undefined;
+    if (typeof seat === "number") this.streams[seat] = (this.streams[seat] + this.#raw(update)).slice(-STREAM_CHARS);
+    if (update.type === "run.reported") return [this.speech(task, update.run, update.result)];
+    // A question is printed when its turn comes, below the answers to the one before.
+    if (update.type === "debate.asked") return [];
+    const number = update.type === "run.started" ? update.place?.question : undefined;
+    if (number === undefined || this.#printedQuestions.has(number)) return undefined;
+    this.#printedQuestions.add(number);
+    return [personBlock(task.debate?.questions[number]?.text ?? "", this.paint)];
+  }
+
+  speech({ runs, debate }: TaskView, run: number, text: string): Block {
+    const { role, seat } = runs[run - 1] ?? {};
+    if (role === "recap") return bubble("Recap", text, "yellow", this.paint);
+    const spoken = debate?.questions.find(({ turns }) => turns.some((it) => it.run === run));
+    // Its words arrive a moment before its turn is counted.
+    const round = spoken?.turns.find((it) => it.run === run)?.round ?? debate?.next?.round;
+    const rounds = (spoken ?? debate?.questions[debate.next?.question ?? 0])?.rounds;
+    const title = `${debate?.agents[seat ?? 0]} · round ${round} of ${rounds}`;
+    return bubble(title, text, PARTICIPANT_COLOURS[seat ?? 0] ?? "cyan", this.paint);
+  }
+
+  #raw(update: Update): string {
+    if (update.type === "draft") return this.#streamed.add(update.text);
+    if (update.type === "trace.message") return `${this.#streamed.finish(update.text) ?? update.text}\n\n`;
+    return update.type === "trace.tool" ? `[${update.summary}]\n` : "";
   }
 }

@@ -10,10 +10,9 @@ import { type ChangedFile, filesOf } from "../../../presenters/changed-files.js"
 import { progressOf } from "../../../presenters/progress.js";
 import { type Paint, paragraphs, plain } from "../../../text/format.js";
 import { renderCheck, renderWarnings, titled } from "../../text/task.js";
-import { lineCounts, statusMark, visiblePath } from "./files-pane.js";
+import { type Choice, Notice, Prompt } from "./dialogs.js";
 import type { Interaction } from "./interaction.js";
-import { type Choice, Notice } from "./notice.js";
-import { Prompt } from "./prompt.js";
+import { lineCounts, statusMark, visiblePath } from "./review.js";
 
 interface Acceptance {
   task: number;

@@ -4,9 +4,9 @@ import { explainError } from "../../../engine/errors.js";
 import type { AgentReport } from "../../../features/agents/reports.js";
 import { invoke } from "../../../features/registry.js";
 import { columns, oneLine } from "../../../text/format.js";
+import { keyName } from "../screen.js";
 import { box, clamp, type Hint, type Size, selectionMark } from "./drawing.js";
 import type { Dialog, Interaction } from "./interaction.js";
-import { nameOf } from "./keys.js";
 
 const FRESH_MS = 60_000;
 const DRAW_MS = 20;
@@ -106,7 +106,7 @@ export class AgentPicker implements Dialog {
   }
 
   press(key: string): void {
-    const name = nameOf(key);
+    const name = keyName(key);
     const picked = this.#matching[this.#index];
     if (name === "enter" && picked) {
       this.ui.close();

@@ -2,13 +2,11 @@ import type { ActionContext } from "../../../engine/actions/action.js";
 import { LiveInbox, watchChanges } from "../../../engine/actions/live.js";
 import { actionsKey } from "../../../presenters/next-actions.js";
 import type { Paint } from "../../../text/format.js";
-import { Screen, type View, wrap } from "../screen.js";
+import { keyName, Screen, type View, wrap } from "../screen.js";
 import { Controls } from "./controls.js";
-import { box, type Content, hintLine, type Size } from "./drawing.js";
-import { drawFiles } from "./files-pane.js";
+import { arrange, box, type Content, hintLine, MIN_PANE_ROWS, type Size } from "./drawing.js";
 import { Interaction } from "./interaction.js";
-import { nameOf } from "./keys.js";
-import { arrange, MIN_PANE_ROWS } from "./layout.js";
+import { drawFiles } from "./review.js";
 import { Selection } from "./selection.js";
 import { TaskCommands } from "./task-commands.js";
 import { TaskList } from "./task-list.js";
@@ -58,7 +56,7 @@ export class Board implements View {
   }
 
   press(key: string): void {
-    const isInterrupt = nameOf(key) === "ctrl+c";
+    const isInterrupt = keyName(key) === "ctrl+c";
     if (isInterrupt) this.#typedAhead = [];
     // Nothing slow keeps the person from cancelling.
     const isCancelled = this.#typedAhead.length === 0 && this.#ui.cancelOn(key);
@@ -125,9 +123,9 @@ export class Board implements View {
   #handle(key: string): void {
     const ui = this.#ui;
     ui.clearMessages();
-    this.#isQuitting = !ui.dialog && nameOf(key) === "q";
+    this.#isQuitting = !ui.dialog && keyName(key) === "q";
     if (this.#isQuitting) ui.tell(ui.isWorking ? "The board closes once this has ended. Ctrl+C stops it now." : "");
-    else if (!ui.dialog) this.#controls.press(nameOf(key), this.#selection);
+    else if (!ui.dialog) this.#controls.press(keyName(key), this.#selection);
     else if (!ui.cancelOn(key)) ui.dialog.press(key);
   }
 

@@ -1,20 +1,53 @@
 import { plural } from "../../../core/format.js";
 import { invoke } from "../../../features/registry.js";
 import { actionsFor, type NextAction } from "../../../presenters/next-actions.js";
+import { columns, type Paint } from "../../../text/format.js";
 import { Pause } from "../pause.js";
-import type { Hint } from "./drawing.js";
-import type { Interaction } from "./interaction.js";
-import { helpText, MOVES, SCROLLS } from "./keys.js";
-import type { Focus } from "./layout.js";
-import { Notice } from "./notice.js";
-import { Prompt } from "./prompt.js";
-import { toggleComment, toggleLeftOut, toggleSince, toggleViewed, writeComment } from "./review-commands.js";
+import { Notice, Prompt } from "./dialogs.js";
+import type { Focus, Hint } from "./drawing.js";
+import { type Interaction, MOVES, SCROLLS } from "./interaction.js";
+import {
+  openEditor,
+  openPreview,
+  openShell,
+  stopPreview,
+  toggleComment,
+  toggleLeftOut,
+  toggleSince,
+  toggleViewed,
+  writeComment,
+} from "./review-commands.js";
 import type { Selection } from "./selection.js";
 import { actsAtOnce, type TaskCommands } from "./task-commands.js";
 import type { TaskList } from "./task-list.js";
-import { openEditor, openPreview, openShell, stopPreview } from "./workspace-commands.js";
 
 type Bindings = Record<string, () => unknown>;
+
+const HELP = [
+  ["Move", "j k  g G", "Down and up; first and last. Arrows too"],
+  ["", "l h  d", "Into the files, then the diff, and back; the diff"],
+  ["", "J K  z", "Scroll the right pane; give it the whole screen"],
+  ["", "Tab  /", "Filter, or show idle chats; search. Esc clears"],
+  ["Task", "Enter  x", "What the footer says"],
+  ["", "a  X  u", "Accept; close; undo either"],
+  ["", "t", "Its activity, or its result"],
+  ["", "c  p", "Add a note; choose the next run's agent"],
+  ["", "n", "New task"],
+  ["Review", "] [  . ,", "Next and previous file; next and previous change"],
+  ["", "c", "Comment on the line or file. x sends the comments"],
+  ["", "Space", "Leave the file out of accept; dismiss a comment"],
+  ["", "v", "Mark the file as viewed"],
+  ["", "s", "Only what changed since your last review"],
+  ["Try", "!  e", "A shell in the task's folder; your editor"],
+  ["", "o  O", "Open the preview; stop it"],
+  ["Leave", "q", "Runs go on"],
+];
+
+function helpText(paint: Paint): string {
+  return columns(
+    HELP.map(([group = "", keys = "", meaning = ""]) => [paint("dim", group), paint("bold", keys), meaning]),
+  );
+}
 
 /** Which pane has the focus, what each key does there, and what the footer says of that. */
 export class Controls {

@@ -71,3 +71,70 @@ export function forLightGround(paint: Paint): Paint {
   const darker = (style: string): string => ({ yellow: "magenta", cyan: "blue" })[style] ?? style;
   return (style, text) => paint([style].flat().map(darker) as Parameters<Paint>[0], text);
 }
+
+export type Focus = "tasks" | "files" | "diff";
+
+/** A dialog that would leave the panes fewer rows takes their place. */
+export const MIN_PANE_ROWS = 9;
+const STACKED_BELOW = 70;
+/** With fewer columns, a diff that has the focus takes them all. */
+const ROOMY = 120;
+
+interface Panes {
+  tasks(size: Size): string[];
+  files(size: Size): string[];
+  main(size: Size): string[];
+}
+
+export function arrange({ width, height }: Size, focus: Focus, isZoomed: boolean, panes: Panes): string[] {
+  if (isZoomed || height < MIN_PANE_ROWS || (focus === "diff" && width < ROOMY)) return panes.main({ width, height });
+  if (width < STACKED_BELOW || height < 12) {
+    const upper = Math.max(4, Math.floor(height * 0.4));
+    const list = focus === "tasks" ? panes.tasks : panes.files;
+    return [...list({ width, height: upper }), ...panes.main({ width, height: height - upper })];
+  }
+  const left = clamp(Math.floor(width * 0.4), 32, 56);
+  const filesHeight = Math.floor(height * (focus === "tasks" ? 0.3 : 0.62));
+  const lists = [
+    ...panes.tasks({ width: left, height: height - filesHeight }),
+    ...panes.files({ width: left, height: filesHeight }),
+  ];
+  const main = panes.main({ width: width - left, height });
+  return lists.map((line, row) => line + main[row]);
+}
+
+/** A window on text that may be longer than its pane. */
+export class Scroller {
+  #top = 0;
+  #last = 0;
+  #isAtEnd: boolean;
+  /** How many lines from the start have been on screen, with none skipped. */
+  seen = 0;
+
+  /** With `followsEnd` it starts at the end, and stays there as lines arrive unless it is scrolled away. */
+  constructor(readonly followsEnd = false) {
+    this.#isAtEnd = followsEnd;
+  }
+
+  scroll(lines: number): void {
+    this.#top = clamp(this.#top + lines, 0, this.#last);
+    this.#isAtEnd = this.followsEnd && this.#top === this.#last;
+  }
+
+  /** Brings the first line that has not been on screen to the top. */
+  readOn(): void {
+    this.scroll(this.seen - this.#top);
+  }
+
+  show(title: string, lines: string[], height: number): Content {
+    this.#last = Math.max(0, lines.length - height);
+    this.#top = this.#isAtEnd ? this.#last : Math.min(this.#top, this.#last);
+    if (this.#top <= this.seen) this.seen = Math.max(this.seen, this.#top + height);
+    const more = [this.#top > 0 && "↑", this.#top < this.#last && "↓"].filter(Boolean).join("");
+    return {
+      title,
+      lines: lines.slice(this.#top, this.#top + height).map((line) => ` ${line}`),
+      position: more && `${more} J K`,
+    };
+  }
+}

@@ -6,6 +6,29 @@ import { type Screen, wrap } from "../screen.js";
 import type { Hint, Size } from "./drawing.js";
 
 const MESSAGE_LINES = 6;
+const PAGE_LINES = 10;
+
+/** How far each key scrolls text. */
+export const SCROLLS = new Map([
+  ["J", 3],
+  ["K", -3],
+  ["pageDown", PAGE_LINES],
+  ["pageUp", -PAGE_LINES],
+  ["ctrl+d", PAGE_LINES],
+  ["ctrl+u", -PAGE_LINES],
+]);
+
+/** How far each key moves a selection. */
+export const MOVES = new Map([
+  ["j", 1],
+  ["down", 1],
+  ["k", -1],
+  ["up", -1],
+  ["G", Number.POSITIVE_INFINITY],
+  ["end", Number.POSITIVE_INFINITY],
+  ["g", Number.NEGATIVE_INFINITY],
+  ["home", Number.NEGATIVE_INFINITY],
+]);
 
 /** Whatever is opened above the footer. It gets every key until it closes. */
 export interface Dialog {

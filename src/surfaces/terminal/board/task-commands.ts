@@ -11,9 +11,8 @@ import type { NextAction } from "../../../presenters/next-actions.js";
 import { plain } from "../../../text/format.js";
 import { offerAccept } from "./accept.js";
 import { AgentChoices, AgentPicker } from "./agent-picker.js";
+import { Notice, Prompt } from "./dialogs.js";
 import type { Interaction } from "./interaction.js";
-import { Notice } from "./notice.js";
-import { Prompt } from "./prompt.js";
 import type { Selection } from "./selection.js";
 
 /** These change a branch or end a task, so they are confirmed first. */

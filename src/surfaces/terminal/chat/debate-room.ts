@@ -4,8 +4,8 @@ import type { ChatState } from "../../../features/chat/storage.js";
 import { type Paint, plain } from "../../../text/format.js";
 import { firstWord, type SlashCall } from "../../slash/command.js";
 import { type Block, textBlock } from "../blocks.js";
-import { PARTICIPANT_COLOURS } from "../debate-transcript.js";
 import { clip, wrap } from "../screen.js";
+import { PARTICIPANT_COLOURS } from "../transcript.js";
 import type { TaskFollower } from "./task-follower.js";
 
 export const DEBATE_HINT = "Ask a question for two agents to debate. :help lists the commands.";

@@ -3,12 +3,10 @@ import type { RequestView } from "../../../core/view.js";
 import type { Paint } from "../../../text/format.js";
 import type { Offer } from "../../slash/command.js";
 import { parseSlash } from "../../slash/interpreter.js";
-import type { Completions } from "../completion.js";
-import { Composer } from "../composer.js";
+import { type Completions, Composer } from "../composer.js";
 import { Pause } from "../pause.js";
 import type { Screen } from "../screen.js";
-import { Picker } from "./picker.js";
-import { RequestPrompt } from "./request-prompt.js";
+import { Picker, RequestPrompt } from "./menus.js";
 
 /** A key that answers waits this long, in case it is the first letter of a sentence. */
 const NEXT_KEY_MS = 400;

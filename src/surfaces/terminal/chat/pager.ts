@@ -1,7 +1,6 @@
-import { decodeKittyPrintable, parseKey } from "@earendil-works/pi-tui";
 import type { Paint } from "../../../text/format.js";
 import type { Block } from "../blocks.js";
-import { clip, type View } from "../screen.js";
+import { clip, keyName, type View } from "../screen.js";
 
 const CLOSING_KEYS = ["ctrl+o", "ctrl+c", "escape", "q"];
 
@@ -32,7 +31,7 @@ export class Pager implements View {
   }
 
   press(data: string): void {
-    const key = decodeKittyPrintable(data) ?? (/^[ -~]$/.test(data) ? data : (parseKey(data) ?? ""));
+    const key = keyName(data);
     const [page, all] = [this.#rows - 1, this.#layout.lines.length];
     const back = { up: 1, k: 1, pageUp: page, b: page, home: all, g: all };
     const forward = { down: -1, j: -1, pageDown: -page, " ": -page, end: -all, G: -all };

@@ -10,8 +10,7 @@ import { actionsFor, type NextAction } from "../../../presenters/next-actions.js
 import { requestCard } from "../../../presenters/request-card.js";
 import { renderNumberedDiff } from "../../../text/diff.js";
 import { type Paint, plain } from "../../../text/format.js";
-import { renderOpinions } from "../../text/opinions.js";
-import { renderRequest } from "../../text/task.js";
+import { renderOpinions, renderRequest } from "../../text/task.js";
 import { type Block, markdownBlock, textBlock } from "../blocks.js";
 import { Transcript } from "../transcript.js";
 
