@@ -4,7 +4,7 @@ import type { TaskSummary, TaskView } from "../../core/view.js";
 import type { InputOf, ResultOf } from "../../features/registry.js";
 import { renderStat } from "../../text/diff.js";
 import { type Paint, unpainted } from "../../text/format.js";
-import { renderRun } from "../text/task.js";
+import { renderRun, stateInWords } from "../text/task.js";
 import { numberArgument, selectForm } from "../usage.js";
 import {
   command,
@@ -145,10 +145,15 @@ const chats = async (call: SlashCall): Promise<TaskSummary[]> =>
     .filter(({ kind }) => kind === "chat")
     .sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
 
-function opened(call: SlashCall, task: TaskSummary | undefined, otherwise: string): string {
-  if (!task) throw new Refusal(otherwise);
+function opened(call: SlashCall, task: TaskSummary): string {
   enter(call, task);
-  return `Task ${task.id} is ${task.state.replace("_", " ").replace("needs you", "waiting for you")}: ${task.title}`;
+  return `Task ${task.id} is ${stateInWords(task.state)}: ${task.title}`;
+}
+
+async function openChat(call: SlashCall, isWanted: (chat: TaskSummary) => boolean, otherwise: string): Promise<string> {
+  const chat = (await chats(call)).find(isWanted);
+  if (!chat) throw new Refusal(otherwise);
+  return opened(call, chat);
 }
 
 async function stop(call: SlashCall): Promise<Reply | string> {
@@ -167,7 +172,7 @@ export const TASK_COMMANDS: SlashCommand[] = [
     "Make a task the current one",
     async (call) => {
       const task = numberArgument(call.text);
-      if (!("--run" in call.flags)) return opened(call, await call.invoke("open", { task }), "");
+      if (!("--run" in call.flags)) return opened(call, await call.invoke("open", { task }));
       return renderRun(
         await call.invoke("open-run", { task: call.text ? task : taskOf(call), run: undefined }),
         unpainted,
@@ -184,7 +189,7 @@ export const TASK_COMMANDS: SlashCommand[] = [
     );
   }),
   command("status", "The current task in one line", async (call) =>
-    opened(call, await call.invoke("open", { task: taskOf(call) }), ""),
+    opened(call, await call.invoke("open", { task: taskOf(call) })),
   ),
   command("details", "The current task in full", (call) => call.show("open", { task: taskOf(call) })),
   command("approve", "Say yes to the open request", approve, { flagsOf: "allow" }),
@@ -257,20 +262,16 @@ export const TASK_COMMANDS: SlashCommand[] = [
       : call.invoke("open", { task: taskOf(call) }));
     return `Saved as "${title}".`;
   }),
-  command("load NAME", "Open a chat", async (call) =>
-    opened(
+  command("load NAME", "Open a chat", (call) =>
+    openChat(
       call,
-      (await chats(call)).find(({ id, title }) => [`${id}`, title.toLowerCase()].includes(call.text.toLowerCase())),
+      ({ id, title }) => [`${id}`, title.toLowerCase()].includes(call.text.toLowerCase()),
       `No chat is named "${call.text}". See /sessions.`,
     ),
   ),
   picker("sessions", "This repository's chats", async (call) => offer("Chats", await chats(call), "No chat here yet.")),
-  command("resume", "Open the latest chat", async (call) =>
-    opened(
-      call,
-      (await chats(call)).find(({ id }) => id !== call.place.task),
-      "There is no other chat here.",
-    ),
+  command("resume", "Open the latest chat", (call) =>
+    openChat(call, ({ id }) => id !== call.place.task, "There is no other chat here."),
   ),
   command("clear", "Start a new conversation", async ({ place }) => {
     [place.task, place.commandsRun] = [undefined, undefined];

@@ -7,10 +7,10 @@ import { namedRepositories } from "../../features/repos/registry.js";
 import { progressOf } from "../../presenters/progress.js";
 import { isInside } from "../../system/paths.js";
 import { SLASH_COMMANDS } from "../slash/interpreter.js";
+import { stateInWords } from "../text/task.js";
 import type { Outgoing } from "./delivery.js";
 import type { BotMemory } from "./memory.js";
 import { bold, join } from "./rich-text.js";
-import { stateInWords } from "./task-text.js";
 
 // The commands that read differently here. A terminal has its status line and its list of commands always in view.
 

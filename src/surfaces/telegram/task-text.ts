@@ -1,11 +1,12 @@
-import { dollars, escapeInvisible, listFiles, plural, withNode } from "../../core/format.js";
+import { dollars, escapeInvisible, plural, withNode } from "../../core/format.js";
 import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../../core/view.js";
 import { renderEnding } from "../../features/accept/text.js";
 import { progressOf } from "../../presenters/progress.js";
 import { ADDS_CHECK, type CardPart, requestCard } from "../../presenters/request-card.js";
+import { leadRunOf } from "../../presenters/runs.js";
 import { renderDiff } from "../../text/diff.js";
 import { plain, unpainted } from "../../text/format.js";
-import { renderOpinions } from "../text/task.js";
+import { renderOpinions, stateInWords, warningLines } from "../text/task.js";
 import type { Outgoing } from "./delivery.js";
 import { fromMarkdown } from "./markdown.js";
 import { type Content, code, codeBlock, cutBefore, join, type RichText, styled, titled } from "./rich-text.js";
@@ -16,17 +17,16 @@ const RESULT_CHARS = 6000;
 
 type Text = Pick<Outgoing, "body" | "file" | "overflow">;
 
-export const stateInWords = (state: TaskView["state"]): string =>
-  state === "needs_you" ? "waiting for you" : state.replace("_", " ");
-
-export function runText({ id, title, state }: TaskView, run: RunView): string {
+function runFacts({ state }: TaskView, run: RunView): string {
   const ending = run.failure
     ? `failed (${run.failure.kind})`
     : (run.outcome ?? (state === "needs_you" ? "waits for you" : "working"));
   const totals = run.outcome ? [plural(run.changedFiles.length, "file"), dollars(run.costUsd)] : [];
-  const facts = [`Run ${run.number}`, withNode(run.agent, run.node), run.role, ending, ...totals];
-  return `Task ${id}: ${title}\n${facts.join(" · ")}`;
+  return [`Run ${run.number}`, withNode(run.agent, run.node), run.role, ending, ...totals].join(" · ");
 }
+
+export const runText = (task: TaskView, run: RunView): string =>
+  `Task ${task.id}: ${task.title}\n${runFacts(task, run)}`;
 
 function partText(part: CardPart): Content {
   if (part.kind === "write") return codeBlock(renderDiff(part.operation.diff ?? "", unpainted), "diff");
@@ -68,26 +68,25 @@ export function resultText(result: string, ...after: (Content | false | null | u
 
 /** What a task has come to, with all that bears on accepting it. */
 export function outcomeText(task: TaskView): Text {
-  const { runs, leadRun, debate, warnings, checkEdits, commitMessage } = task;
+  const { debate, commitMessage } = task;
   if (debate) return resultText(debate.questions.at(-1)?.recap ?? "");
   const unchecked = whyUnchecked(task);
   const checks = task.checks.map(({ command, passed }) => join([passed ? "✓ " : "✗ ", code(plain(command))]));
   const opinions = renderOpinions(task, unpainted);
   return resultText(
-    runs[(leadRun ?? 0) - 1]?.result ?? "",
+    leadRunOf(task)?.result ?? "",
     progressOf(task).join("\n"),
     unchecked ? `Not checked: ${unchecked}.` : join(checks, "\n"),
     commitMessage && titled("Commit message", codeBlock(escapeInvisible(commitMessage))),
     codeBlock(opinions),
-    ...warnings.map((warning) => `! ${plain(warning)}`),
-    checkEdits.length > 0 && `! It edits tests or check settings: ${escapeInvisible(listFiles(checkEdits))}`,
+    ...warningLines(task),
   );
 }
 
 export function detailsText(task: TaskView): Text & { heading: string } {
   const { id, state, title, request, requests, failure, notes, runs } = task;
   const outcome = outcomeText(task);
-  const history = runs.map((run) => runText(task, run).split("\n").at(-1));
+  const history = runs.map((run) => runFacts(task, run));
   const body = [
     title,
     request.trim() !== title && titled("Request", plain(request)),

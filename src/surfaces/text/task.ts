@@ -10,6 +10,7 @@ import { REVIEW_OUTCOMES, type Review } from "../../features/review/flow.js";
 import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { progressOf } from "../../presenters/progress.js";
 import { ADDS_CHECK, requestCard } from "../../presenters/request-card.js";
+import { leadRunOf, timeOf } from "../../presenters/runs.js";
 import { renderDiff } from "../../text/diff.js";
 import {
   columns,
@@ -24,6 +25,9 @@ import {
 } from "../../text/format.js";
 
 const OUTPUT_LINES = 12;
+
+export const stateInWords = (state: TaskView["state"]): string =>
+  state === "needs_you" ? "waiting for you" : state.replace("_", " ");
 
 export function titled(title: string, body: string | undefined | null, paint: Paint): string {
   return body ? `${paint("bold", title)}\n${indent(body)}` : "";
@@ -55,9 +59,15 @@ export function renderCheck(check: CheckResult, paint: Paint): string {
   return passed || !output.trim() ? line : `${line}\n${indent(lastLines(output, OUTPUT_LINES), "    ")}`;
 }
 
+export function warningLines({ warnings, checkEdits }: TaskView): string[] {
+  const edits = checkEdits.length > 0 ? [`It edits tests or check settings: ${fileList(checkEdits)}`] : [];
+  return [...warnings, ...edits].map((warning) => `! ${plain(warning)}`);
+}
+
 export function renderWarnings(task: TaskView, paint: Paint): string {
-  const edits = task.checkEdits.length > 0 ? [`It edits tests or check settings: ${fileList(task.checkEdits)}`] : [];
-  return [...task.warnings, ...edits].map((warning) => paint("yellow", `! ${plain(warning)}`)).join("\n");
+  return warningLines(task)
+    .map((line) => paint("yellow", line))
+    .join("\n");
 }
 
 function fileList(files: string[], named?: number): string {
@@ -142,7 +152,6 @@ function commitMessage({ state, commitMessage, runs }: TaskView, paint: Paint): 
 
 function runRow(run: RunView, paint: Paint): string[] {
   const ending = run.failure ? paint("red", run.failure.kind) : (run.outcome ?? "running");
-  const took = duration((run.endedAt ? Date.parse(run.endedAt) : Date.now()) - Date.parse(run.startedAt));
   const files = plural(run.changedFiles.length, "file");
   return [
     String(run.number),
@@ -150,7 +159,7 @@ function runRow(run: RunView, paint: Paint): string[] {
     run.role,
     run.continuity,
     ending,
-    took,
+    timeOf(run),
     files,
     describeCost(run),
   ];
@@ -159,14 +168,15 @@ function runRow(run: RunView, paint: Paint): string[] {
 function renderRace({ race, runs }: TaskView, paint: Paint): string {
   if (!race?.candidates.length) return "";
   const rows = race.candidates.map(({ run, agent, node, added, removed, reason }) => {
-    const { checks, failure, outcome, startedAt, endedAt, costUsd } = runs[run - 1] as RunView;
+    const attempt = runs[run - 1] as RunView;
+    const { checks, failure, outcome, costUsd } = attempt;
     return [
       `${run}`,
       plain(withNode(agent, node)),
       run === race.winner ? paint("green", "winner") : failure ? paint("red", "out") : outcome ? "" : "running",
       `${checks.filter(({ passed }) => passed).length} of ${checks.length}`,
       `+${added} -${removed}`,
-      duration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)),
+      timeOf(attempt),
       dollars(costUsd),
       oneLine(reason ?? failure?.message ?? "", 100),
     ];
@@ -198,7 +208,7 @@ export function renderOpinions(task: TaskView, paint: Paint): string {
 
 /** Where a task stands and what to do about it, after waiting for it. */
 export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true } = {}): string {
-  const last = withOutcome && task.requests.length === 0 ? task.runs[(task.leadRun ?? 0) - 1] : undefined;
+  const last = withOutcome && task.requests.length === 0 ? leadRunOf(task) : undefined;
   return paragraphs(
     headline(task, paint),
     renderNeeds(task, paint),
@@ -216,7 +226,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     task.ending && !task.inPlace
       ? []
       : [["Files", `${task.workspace}${task.folder ? `/${task.folder}` : ""}${task.inPlace ? " (in place)" : ""}`]];
-  const last = task.runs[(task.leadRun ?? 0) - 1];
+  const last = leadRunOf(task);
   const guard = last?.agent === task.agent ? ` (guard: ${last.guard})` : "";
   const spec = task.spec?.approved ? [["Spec", `revision ${task.spec.approved} is approved`]] : [];
   const facts = [

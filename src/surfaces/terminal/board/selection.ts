@@ -6,6 +6,7 @@ import type { RequestView, TaskSummary, TaskView } from "../../../core/view.js";
 import type { ActionContext } from "../../../engine/actions/action.js";
 import { commandOutput, findTaskView } from "../../../engine/actions/live.js";
 import { ADDS_CHECK, type CardPart, requestCard } from "../../../presenters/request-card.js";
+import { leadRunOf } from "../../../presenters/runs.js";
 import { entryOf } from "../../../presenters/transcript.js";
 import { renderNumberedDiff } from "../../../text/diff.js";
 import { type Paint, plain, stateLabel } from "../../../text/format.js";
@@ -85,7 +86,7 @@ function overviewOf(task: TaskView, width: number, paint: Paint): Overview {
     opening,
     ...later,
     text(renderNeeds({ ...task, requests: [] }, paint)),
-    ...(debate ?? [markdown("Result", task.runs[(task.leadRun ?? 0) - 1]?.result)]),
+    ...(debate ?? [markdown("Result", leadRunOf(task)?.result)]),
     task.answersOnly ? [] : text(currentChecks(task, paint)),
     text(renderOpinions({ ...task, debate: null }, paint)),
     titled(

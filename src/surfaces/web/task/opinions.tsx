@@ -3,13 +3,13 @@ import { dollars, escapeInvisible } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
 import type { RaceView } from "../../../features/race/flow.js";
 import { REVIEW_OUTCOMES } from "../../../features/review/flow.js";
+import { timeOf } from "../../../presenters/runs.js";
 import { ActionRow, Advice } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { useKept } from "../hooks.js";
 import { act, useQuery } from "../hub.js";
 import { Said } from "../markdown.js";
 import { Checks, go } from "../parts.js";
-import { timeOf } from "./records.js";
 
 function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["candidates"][number] }): JSX.Element {
   const { run: number, agent, added, removed, rank, reason } = candidate;

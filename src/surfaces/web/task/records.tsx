@@ -1,16 +1,14 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { describeCost, duration, plural, withNode } from "../../../core/format.js";
+import { describeCost, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
+import { timeOf } from "../../../presenters/runs.js";
 import { ActionRow, Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
 import { useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
 import { agentOption, Checks, Choice, Empty, type Option, Segments } from "../parts.js";
-
-export const timeOf = ({ startedAt, endedAt }: RunView): string =>
-  duration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt));
 
 const Brief = ({ task, run }: { task: number; run: number }): JSX.Element => (
   <pre>{useQuery("open-run", { task, run }).data?.brief ?? "…"}</pre>
