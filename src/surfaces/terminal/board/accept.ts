@@ -36,9 +36,10 @@ interface Landing {
 /** The message of a part is not the task's own, so only the board keeps it. */
 const partMessageKey = (task: number): string => `Message of a part of task ${task}`;
 
+const namesOf = (files: ChangedFile[]): string[] => files.flatMap(({ path, oldPath }) => [path, oldPath]);
+
 /** Git cannot take a file's removal without the folder that replaces it, or the other way round. */
 function refuseIfInseparable(included: ChangedFile[], leftOut: ChangedFile[]): void {
-  const namesOf = (files: ChangedFile[]): string[] => files.flatMap(({ path, oldPath }) => [path, oldPath]);
   const landing = namesOf(included);
   for (const name of namesOf(leftOut)) {
     const other = landing.find((it) => it.startsWith(`${name}/`) || name.startsWith(`${it}/`));
@@ -109,7 +110,7 @@ function describeLanding(landing: Landing, paint: Paint): string {
 /** It names the tree, the paths and the message that were shown, so nothing else can land. */
 async function land({ context, drafts }: Interaction, landing: Landing, acceptance: Acceptance): Promise<string> {
   const { task, tree, included, leftOut, message } = landing;
-  const names = new Set(included.flatMap(({ path, oldPath }) => [path, oldPath]));
+  const names = new Set(namesOf(included));
   const paths = leftOut.length > 0 ? [...names].map((path) => join(task.workspace, path)) : undefined;
   const input = { task: task.id, tree: tree ?? undefined, message: message ?? undefined, paths };
   const result = await invoke("accept", input, context);

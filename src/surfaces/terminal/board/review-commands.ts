@@ -51,11 +51,11 @@ export function toggleLeftOut(ui: Interaction, { task, review: { file } }: Selec
 export function toggleViewed(ui: Interaction, { review }: Selection): void {
   const { file } = review;
   if (!file) return;
-  async function toggle(viewed: NonNullable<typeof file>): Promise<undefined> {
-    await review.toggleViewed(viewed);
-    if (review.isViewed(viewed)) review.move(1);
-  }
-  void ui.attempt("", () => toggle(file), { holdsKeys: true });
+  const toggle = async (): Promise<undefined> => {
+    await review.toggleViewed(file);
+    if (review.isViewed(file)) review.move(1);
+  };
+  void ui.attempt("", toggle, { holdsKeys: true });
 }
 
 export function toggleSince(ui: Interaction, { task, review }: Selection): void {

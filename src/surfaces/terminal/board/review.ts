@@ -35,7 +35,7 @@ export class Review {
   problem: string | undefined;
   /** The files whose diff was last on screen. */
   seenTree: string | null = null;
-  index = 0;
+  #index = 0;
   #wantsSince = false;
   #requested = "";
   #timer: NodeJS.Timeout | undefined;
@@ -51,12 +51,17 @@ export class Review {
     return !this.change && !this.problem;
   }
 
+  /** Of the selected file. */
+  get index(): number {
+    return this.#index;
+  }
+
   get file(): ChangedFile | undefined {
-    return this.change?.files[this.index];
+    return this.change?.files[this.#index];
   }
 
   move(steps: number): void {
-    this.index = clamp(this.index + steps, 0, (this.change?.files.length ?? 0) - 1);
+    this.#index = clamp(this.#index + steps, 0, (this.change?.files.length ?? 0) - 1);
   }
 
   commentsOn(file: ChangedFile): CommentView[] {
@@ -130,7 +135,7 @@ export class Review {
     const index = this.seenTree ? change.files.findIndex(({ path }) => path === this.file?.path) : -1;
     this.change = change;
     this.problem = undefined;
-    this.move(index === -1 ? 0 : index - this.index);
+    this.move(index === -1 ? 0 : index - this.#index);
   }
 }
 

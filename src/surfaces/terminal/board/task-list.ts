@@ -54,22 +54,6 @@ function detailOf(task: TaskSummary, width: number, paint: Paint): string {
   return paint("dim", oneLine(pressing ?? progressOf(task).at(-1) ?? facts.filter(Boolean).join(" · "), width));
 }
 
-/** Two lines for each task, under its group's name if it needs that. */
-function taskRows(
-  { task, group }: ListedTask,
-  { isSelected, hasHeading, width }: { isSelected: boolean; hasHeading: boolean; width: number },
-  paint: Paint,
-): string[] {
-  const margin = (group === undefined ? "" : paint("dim", " ┆")) + selectionMark(isSelected, paint);
-  const title = `${task.id} ${oneLine(task.title, width)}`;
-  const age = duration(Date.now() - Date.parse(task.updatedAt));
-  return [
-    ...(hasHeading ? [paint("blue", ` ▾ ${oneLine(group ?? "", width)}`)] : []),
-    spread(margin + (isSelected ? paint("bold", title) : title), paint("dim", `${age.padStart(5)} `), width),
-    `${margin}  ${stateLabel(task.state, paint)} ${detailOf(task, width, paint)}`,
-  ];
-}
-
 /** The tasks that pass the filter and the search, and which of them is selected. */
 export class TaskList {
   #open: TaskSummary[] = [];
@@ -134,22 +118,38 @@ export class TaskList {
 
   draw({ width, height }: Size): Content {
     const listed = this.#listed;
-    const hasHeading = (index: number): boolean =>
-      listed[index]?.group !== undefined && (index === this.#top || listed[index].isFirst);
     const rowsThrough = (last: number): number => {
       let rows = 0;
-      for (let index = this.#top; index <= last; index++) rows += hasHeading(index) ? 3 : 2;
+      for (let index = this.#top; index <= last; index++) rows += this.#hasHeading(index) ? 3 : 2;
       return rows;
     };
     const fitting = Math.floor(height / 2);
     this.#top = clamp(Math.min(this.#top, listed.length - Math.floor(height / 3)), this.#index - fitting, this.#index);
     this.#top = Math.max(0, this.#top);
     while (this.#top < this.#index && rowsThrough(this.#index) > height) this.#top++;
-    const lines = listed.slice(this.#top, this.#top + fitting + 1).flatMap((entry, offset) => {
-      const index = this.#top + offset;
-      return taskRows(entry, { isSelected: index === this.#index, hasHeading: hasHeading(index), width }, this.paint);
-    });
+    const lines = listed
+      .slice(this.#top, this.#top + fitting + 1)
+      .flatMap((entry, offset) => this.#rowsOf(entry, this.#top + offset, width));
     return { title: "Tasks", lines, position: listed.length > 0 ? `${this.#index + 1} of ${listed.length}` : "" };
+  }
+
+  #hasHeading(index: number): boolean {
+    const entry = this.#listed[index];
+    return entry?.group !== undefined && (index === this.#top || entry.isFirst);
+  }
+
+  /** Two lines for each task, under its group's name if it needs that. */
+  #rowsOf({ task, group }: ListedTask, index: number, width: number): string[] {
+    const { paint } = this;
+    const isSelected = index === this.#index;
+    const margin = (group === undefined ? "" : paint("dim", " ┆")) + selectionMark(isSelected, paint);
+    const title = `${task.id} ${oneLine(task.title, width)}`;
+    const age = duration(Date.now() - Date.parse(task.updatedAt));
+    return [
+      ...(this.#hasHeading(index) ? [paint("blue", ` ▾ ${oneLine(group ?? "", width)}`)] : []),
+      spread(margin + (isSelected ? paint("bold", title) : title), paint("dim", `${age.padStart(5)} `), width),
+      `${margin}  ${stateLabel(task.state, paint)} ${detailOf(task, width, paint)}`,
+    ];
   }
 
   #offered(): Filter[] {

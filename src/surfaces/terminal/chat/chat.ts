@@ -8,7 +8,7 @@ import type { ChatState } from "../../../features/chat/storage.js";
 import { oneLine, type Paint, plain } from "../../../text/format.js";
 import type { Offer } from "../../slash/command.js";
 import { nameOf, parseSlash, SLASH_COMMANDS } from "../../slash/interpreter.js";
-import { type Block, outputTail, textBlock } from "../blocks.js";
+import { type Block, textBlock } from "../blocks.js";
 import { loadHighlighter } from "../markdown.js";
 import { clip, Screen, type View } from "../screen.js";
 import { Conversation } from "./conversation.js";
@@ -16,11 +16,10 @@ import { DEBATE_HINT, type DebateSettings } from "./debate-room.js";
 import { InputArea, type Line } from "./input-area.js";
 import type { RequestPrompt } from "./menus.js";
 import { Pager } from "./pager.js";
-import { activityLine, liveLines, SPIN_MS, spinner, statusLine } from "./status.js";
+import { liveLines, SPIN_MS, spinner, statusLine } from "./status.js";
 
 const PRESSES_TO_EXIT = 3;
 const BLOCKS_KEPT = 200;
-const SHELL_LINES = 8;
 const HINT = `Say what you want done. / for commands, @ for files, ! for the shell.
 Esc interrupts, Shift+Tab changes the mode, Ctrl+O shows all that is folded.`;
 
@@ -82,18 +81,11 @@ export class Chat implements View {
   }
 
   render(width: number, height: number): string[] {
-    const { paint } = this;
-    const { room, current, command } = this.#conversation;
+    const { room, current } = this.#conversation;
     const footer = this.#footer(width);
     const bottom = [...this.#input.render(width, height - footer.length), ...footer];
     const streams = room?.isAttached ? room.streams(current, width, Math.max(2, Math.floor(height / 2))) : [];
-    const live = current ? liveLines(current, width, paint) : [""];
-    if (command) {
-      const activity = activityLine(oneLine(command.label, width), "", width, paint);
-      live.push(...outputTail(command.output, SHELL_LINES, width, paint), activity);
-    }
-    for (const { text } of this.#waiting)
-      live.push(clip(`  ${paint("yellow", "Waiting:")} ${oneLine(text, width)}`, width));
+    const live = liveLines(this.#conversation, this.#waiting, width, this.paint);
     return [...streams, ...live.slice(-Math.max(1, height - bottom.length - streams.length)), ...bottom];
   }
 

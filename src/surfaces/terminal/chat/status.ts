@@ -7,18 +7,21 @@ import { dollars, withNode } from "../../../core/format.js";
 import { isPrimaryRun } from "../../../core/task.js";
 import type { TaskView } from "../../../core/view.js";
 import { oneLine, type Paint, plain } from "../../../text/format.js";
+import { outputTail } from "../blocks.js";
 import { clip } from "../screen.js";
 import type { Conversation } from "./conversation.js";
+import type { Line } from "./input-area.js";
 import type { TaskFollower } from "./task-follower.js";
 
 export const SPIN_MS = 120;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const SHELL_LINES = 8;
 const NEARLY_FULL = 0.8;
 
 export const spinner = (paint: Paint): string =>
   paint("cyan", SPINNER[Math.floor(Date.now() / SPIN_MS) % SPINNER.length] as string);
 
-export function activityLine(label: string, figures: string, width: number, paint: Paint): string {
+function activityLine(label: string, figures: string, width: number, paint: Paint): string {
   const tail = [figures, "Esc interrupts"].filter(Boolean).join(" · ");
   const shown = clip(label, Math.max(8, width - visibleWidth(tail) - 4));
   return clip(`${spinner(paint)} ${shown}  ${paint("dim", tail)}`, width);
@@ -35,24 +38,42 @@ function labelOf({ wakeAt, awaits, state, debate, runs }: TaskView, doing: strin
     : `${plain(agent)} is speaking, round ${round} of ${debate.questions[question]?.rounds}`;
 }
 
+const pendingLine = (label: string, text: string, width: number, paint: Paint): string =>
+  clip(`  ${paint("yellow", label)} ${oneLine(text, width)}`, width);
+
 /** The questions that have not been answered yet. They stay in view after an interruption, since they would still run. */
 function queuedQuestions({ debate }: TaskView, isBusy: boolean, width: number, paint: Paint): string[] {
   if (!debate?.next) return [];
   const [current, ...queued] = debate.questions.slice(debate.next.question);
-  const row = (label: string, text = ""): string => clip(`  ${paint("yellow", label)} ${oneLine(text, width)}`, width);
-  const rows = queued.map(({ text }) => row("Queued:", text));
+  const rows = queued.map(({ text }) => pendingLine("Queued:", text, width, paint));
   if (isBusy) return rows;
-  return [row("Unfinished:", current?.text), ...rows, clip(paint("dim", "  :retry goes on · :drop forgets"), width)];
+  const unfinished = pendingLine("Unfinished:", current?.text ?? "", width, paint);
+  return [unfinished, ...rows, clip(paint("dim", "  :retry goes on · :drop forgets"), width)];
 }
 
-/** What shows between the printed transcript and the composer. */
-export function liveLines({ task, transcript, isBusy, outputs }: TaskFollower, width: number, paint: Paint): string[] {
+function taskLines({ task, transcript, isBusy, outputs }: TaskFollower, width: number, paint: Paint): string[] {
   if (!task || task.requests.length > 0) return [""];
   const queued = queuedQuestions(task, isBusy, width, paint);
   if (!isBusy) return ["", ...queued];
   const { doing, figures } = transcript.activity();
   const activity = activityLine(labelOf(task, doing), figures, width, paint);
   return [...transcript.draftLines(width), "", ...transcript.progress(width, outputs), activity, ...queued];
+}
+
+/** What shows between the printed transcript and the composer. `waiting` has been sent, and waits for its turn. */
+export function liveLines(
+  { current, command }: Conversation,
+  waiting: Set<Line>,
+  width: number,
+  paint: Paint,
+): string[] {
+  const lines = current ? taskLines(current, width, paint) : [""];
+  if (command) {
+    const activity = activityLine(oneLine(command.label, width), "", width, paint);
+    lines.push(...outputTail(command.output, SHELL_LINES, width, paint), activity);
+  }
+  for (const { text } of waiting) lines.push(pendingLine("Waiting:", text, width, paint));
+  return lines;
 }
 
 function agentAndModel({ place: { choices }, current, room }: Conversation): string[] {
