@@ -57,50 +57,47 @@ function describeCall(toolCallId: string, title: string, operations: Operation[]
   return { toolCallId, title, kind: KINDS[operations[0]?.type ?? "tool"], locations };
 }
 
-/** Turns a task's events into an editor's updates. A message that was streamed is not sent again. */
-function updateTranslator({ isReplay }: { isReplay: boolean }): (update: Update) => SessionUpdate | undefined {
-  const streamed = new StreamedText();
-  return (update) => {
-    const entry = entryOf(update);
-    switch (entry?.kind) {
-      case "draft":
-        return said(streamed.add(entry.text));
-      case "message":
-        return entry.subagent ? undefined : said(`${streamed.finish(entry.text) ?? entry.text}\n\n`);
-      case "tool":
-        return {
-          sessionUpdate: "tool_call",
-          status: "in_progress",
-          ...describeCall(entry.call.id, entry.summary, entry.call.operations),
-        };
-      case "result":
-        return {
-          sessionUpdate: "tool_call_update",
-          toolCallId: entry.id,
-          status: entry.ok ? "completed" : "failed",
-          content: shown(entry.output),
-        };
-      case "checklist":
-        return {
-          sessionUpdate: "plan",
-          entries: entry.items.map(({ title, status }) => ({
-            content: title,
-            priority: "medium",
-            status: status === "done" ? "completed" : status === "failed" ? "pending" : status,
-          })),
-        };
-      case "request":
-      case "said":
-        return isReplay ? heard(entry.text) : undefined;
-      case "check":
-      case "line":
-        return entry.kind === "check" || entry.topic === "notice"
-          ? said(`${renderEntry(entry, unpainted)}\n\n`)
-          : undefined;
-      default:
-        return undefined;
-    }
-  };
+/** A task's event as an editor takes it. A message that was streamed is not sent again. */
+function editorUpdate(update: Update, streamed: StreamedText, isReplay: boolean): SessionUpdate | undefined {
+  const entry = entryOf(update);
+  switch (entry?.kind) {
+    case "draft":
+      return said(streamed.add(entry.text));
+    case "message":
+      return entry.subagent ? undefined : said(`${streamed.finish(entry.text) ?? entry.text}\n\n`);
+    case "tool":
+      return {
+        sessionUpdate: "tool_call",
+        status: "in_progress",
+        ...describeCall(entry.call.id, entry.summary, entry.call.operations),
+      };
+    case "result":
+      return {
+        sessionUpdate: "tool_call_update",
+        toolCallId: entry.id,
+        status: entry.ok ? "completed" : "failed",
+        content: shown(entry.output),
+      };
+    case "checklist":
+      return {
+        sessionUpdate: "plan",
+        entries: entry.items.map(({ title, status }) => ({
+          content: title,
+          priority: "medium",
+          status: status === "done" ? "completed" : status === "failed" ? "pending" : status,
+        })),
+      };
+    case "request":
+    case "said":
+      return isReplay ? heard(entry.text) : undefined;
+    case "check":
+    case "line":
+      return entry.kind === "check" || entry.topic === "notice"
+        ? said(`${renderEntry(entry, unpainted)}\n\n`)
+        : undefined;
+    default:
+      return undefined;
+  }
 }
 
 function textOf(block: ContentBlock): string {
@@ -168,8 +165,9 @@ class EditorSession {
   }
 
   #stream(task: number, cursor: Cursor, isReplay: boolean): Promise<void> {
-    const translate = updateTranslator({ isReplay });
-    return follow(this.context, { task, cursor, live: !isReplay }, (update) => this.#send(translate(update)));
+    const streamed = new StreamedText();
+    const send = (update: Update): void => this.#send(editorUpdate(update, streamed, isReplay));
+    return follow(this.context, { task, cursor, live: !isReplay }, send);
   }
 
   /** The request may also be answered on another surface. */

@@ -1,6 +1,6 @@
 import { Refusal } from "../../core/errors.js";
 import { escapeInvisible } from "../../core/format.js";
-import type { RequestView } from "../../core/view.js";
+import type { RequestView, TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { findTaskView } from "../../engine/actions/live.js";
 import { invoke } from "../../features/registry.js";
@@ -29,6 +29,8 @@ export interface Heard {
 
 /** A reply, with the tasks that it has put in the landing queue. */
 export type Answer = Outgoing & { queued?: number[] };
+
+const markdownFile = (name: string, text: string): Outgoing => ({ body: fromMarkdown(text), overflow: { name, text } });
 
 /** What a person's lines and buttons in one chat come to. */
 export class Conversation {
@@ -70,7 +72,7 @@ export class Conversation {
   }
 
   #answer(reply: Reply, task: number | undefined, announced: (string | undefined)[]): Answer {
-    const message = replyMessage(this.context, this.memory, reply, task);
+    const message = this.#replyMessage(reply, task);
     if (!("action" in reply)) return message;
     if (reply.action === "accept-many")
       return { ...message, queued: reply.result.filter((it) => !it.landed && !it.reason).map((it) => it.task.id) };
@@ -79,14 +81,52 @@ export class Conversation {
     return outcome !== undefined && !announced.includes(outcome) ? { body: "" } : message;
   }
 
+  /** A slash command's reply as a message. `task` is the chat's current one. */
+  #replyMessage(reply: Reply, task: number | undefined): Outgoing {
+    if ("text" in reply) return { body: reply.text || ("action" in reply ? "Done." : ""), task };
+    if ("action" in reply) return { ...this.#resultMessage(reply, task), task };
+    const { title, options } = reply.pick;
+    return { body: title, buttons: options.map(({ label, line }) => [this.memory.button(label, { line })]) };
+  }
+
+  #resultMessage(reply: ActionResult, task: number | undefined): Outgoing {
+    switch (reply.action) {
+      case "open":
+        return detailsText(reply.result);
+      case "spec":
+        return {
+          ...markdownFile("spec.md", escapeInvisible(reply.result.text)),
+          heading: `Revision ${reply.result.number}`,
+        };
+      case "transcript":
+        return markdownFile("debate.md", plain(reply.result.markdown));
+      case "accept":
+      case "accept-many":
+        return { body: reply.render(unpainted) };
+      case "diff":
+      case "changes": {
+        const current = this.#viewOf(task);
+        const buttons =
+          current?.state === "ready" ? [[this.memory.acceptButton(current.id, reply.result.tree)]] : undefined;
+        return { ...fixedWidth("change.diff", reply.render(unpainted), "diff"), buttons };
+      }
+      default:
+        return fixedWidth("details.txt", reply.render(unpainted) || "Done.");
+    }
+  }
+
   /** What the notifications have said of a task, or are about to. */
   #announcedOf(id: number | undefined): (string | undefined)[] {
     return id === undefined ? [] : [...Object.keys(this.memory.posts(this.chat, id)), this.#outcomeOf(id)];
   }
 
   #outcomeOf(id: number | undefined): string | undefined {
-    const task = id === undefined ? undefined : findTaskView(this.context, id);
+    const task = this.#viewOf(id);
     return task && outcomeKey(task);
+  }
+
+  #viewOf(id: number | undefined): TaskView | undefined {
+    return id === undefined ? undefined : findTaskView(this.context, id);
   }
 
   /** A reply to a request's message is about that request, and must never answer the one that came after it. */
@@ -100,44 +140,4 @@ export class Conversation {
       throw new Refusal(`That request is no longer open, and task ${task} has a newer one. Reply to that.`);
     return request;
   }
-}
-
-const markdownFile = (name: string, text: string): Outgoing => ({ body: fromMarkdown(text), overflow: { name, text } });
-
-function resultMessage(
-  context: ActionContext,
-  memory: BotMemory,
-  reply: ActionResult,
-  task: number | undefined,
-): Outgoing {
-  switch (reply.action) {
-    case "open":
-      return detailsText(reply.result);
-    case "spec":
-      return {
-        ...markdownFile("spec.md", escapeInvisible(reply.result.text)),
-        heading: `Revision ${reply.result.number}`,
-      };
-    case "transcript":
-      return markdownFile("debate.md", plain(reply.result.markdown));
-    case "accept":
-    case "accept-many":
-      return { body: reply.render(unpainted) };
-    case "diff":
-    case "changes": {
-      const current = task === undefined ? undefined : findTaskView(context, task);
-      const buttons = current?.state === "ready" ? [[memory.acceptButton(current.id, reply.result.tree)]] : undefined;
-      return { ...fixedWidth("change.diff", reply.render(unpainted), "diff"), buttons };
-    }
-    default:
-      return fixedWidth("details.txt", reply.render(unpainted) || "Done.");
-  }
-}
-
-/** A slash command's reply as a message. `task` is the chat's current one. */
-function replyMessage(context: ActionContext, memory: BotMemory, reply: Reply, task: number | undefined): Outgoing {
-  if ("text" in reply) return { body: reply.text || ("action" in reply ? "Done." : ""), task };
-  if ("action" in reply) return { ...resultMessage(context, memory, reply, task), task };
-  const { title, options } = reply.pick;
-  return { body: title, buttons: options.map(({ label, line }) => [memory.button(label, { line })]) };
 }
