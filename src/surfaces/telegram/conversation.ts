@@ -19,7 +19,7 @@ import { detailsText } from "./task-text.js";
 /** A button for one of these is answered by a change to its own message, or by the next run's. */
 const SELF_EVIDENT = ["allow", "reject", "answer", "rerun", "close", "stop"];
 
-export interface Heard {
+interface Heard {
   /** The task that it is about, if that need not be the chat's current one. */
   task?: number;
   attachments?: string[];

@@ -208,12 +208,12 @@ export function renderOpinions(task: TaskView, paint: Paint): string {
 
 /** Where a task stands and what to do about it, after waiting for it. */
 export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true } = {}): string {
-  const last = withOutcome && task.requests.length === 0 ? leadRunOf(task) : undefined;
+  const lead = withOutcome && task.requests.length === 0 ? leadRunOf(task) : undefined;
   return paragraphs(
     headline(task, paint),
     renderNeeds(task, paint),
-    outcome(last, paint),
-    last && currentChecks(task, paint),
+    outcome(lead, paint),
+    lead && currentChecks(task, paint),
     renderOpinions(task, paint),
     commitMessage(task, paint),
     renderNext(task, paint),
@@ -226,8 +226,8 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     task.ending && !task.inPlace
       ? []
       : [["Files", `${task.workspace}${task.folder ? `/${task.folder}` : ""}${task.inPlace ? " (in place)" : ""}`]];
-  const last = leadRunOf(task);
-  const guard = last?.agent === task.agent ? ` (guard: ${last.guard})` : "";
+  const lead = leadRunOf(task);
+  const guard = lead?.agent === task.agent ? ` (guard: ${lead.guard})` : "";
   const spec = task.spec?.approved ? [["Spec", `revision ${task.spec.approved} is approved`]] : [];
   const facts = [
     ["Repository", task.repo],
@@ -252,7 +252,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     task.request.trim() !== task.title && titled("Request", plain(task.request), paint),
     titled("Subtasks", columns(subtasks), paint),
     titled("Notes", notes.join("\n"), paint),
-    outcome(last, paint),
+    outcome(lead, paint),
     currentChecks(task, paint),
     renderOpinions(task, paint),
     commitMessage(task, paint),

@@ -1,3 +1,5 @@
+// What the keys do while a change is reviewed: comment on it, mark its files, and try it out.
+
 import { join } from "node:path";
 import type { ActionContext } from "../../../engine/actions/action.js";
 import type { CommentView } from "../../../features/comments/actions.js";

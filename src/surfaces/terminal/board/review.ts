@@ -51,7 +51,7 @@ export class Review {
     return !this.change && !this.problem;
   }
 
-  /** Of the selected file. */
+  /** The place of the selected file in the change. */
   get index(): number {
     return this.#index;
   }

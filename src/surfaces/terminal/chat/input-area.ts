@@ -25,7 +25,7 @@ export interface Line {
 /** Not a Markdown image, which starts with the same character. */
 export const shellCommandIn = (text: string): string | undefined => /^!(?!\[)\s*(\S[\s\S]*)$/.exec(text)?.[1];
 
-export interface InputHandlers {
+interface InputHandlers {
   /** `isTyped` is false for a line that a list stands for. */
   send(line: Line, isTyped: boolean): void;
   answer(prompt: RequestPrompt, reply: string): void;
