@@ -6,9 +6,11 @@ import { type RequestView, type RunView, type TaskView, whyUnchecked } from "../
 import type { CheckResult } from "../../core/workspace.js";
 import { renderEnding } from "../../features/accept/text.js";
 import { describeWorker } from "../../features/handoff/flow.js";
+import { REVIEW_OUTCOMES, type Review } from "../../features/review/flow.js";
 import { actionsFor, type NextAction } from "../../presenters/next-actions.js";
 import { progressOf } from "../../presenters/progress.js";
 import { ADDS_CHECK, requestCard } from "../../presenters/request-card.js";
+import { leadRunOf, timeOf } from "../../presenters/runs.js";
 import { renderDiff } from "../../text/diff.js";
 import {
   columns,
@@ -21,9 +23,11 @@ import {
   plain,
   stateLabel,
 } from "../../text/format.js";
-import { renderOpinions } from "./opinions.js";
 
 const OUTPUT_LINES = 12;
+
+export const stateInWords = (state: TaskView["state"]): string =>
+  state === "needs_you" ? "waiting for you" : state.replace("_", " ");
 
 export function titled(title: string, body: string | undefined | null, paint: Paint): string {
   return body ? `${paint("bold", title)}\n${indent(body)}` : "";
@@ -55,9 +59,15 @@ export function renderCheck(check: CheckResult, paint: Paint): string {
   return passed || !output.trim() ? line : `${line}\n${indent(lastLines(output, OUTPUT_LINES), "    ")}`;
 }
 
+export function warningLines({ warnings, checkEdits }: TaskView): string[] {
+  const edits = checkEdits.length > 0 ? [`It edits tests or check settings: ${fileList(checkEdits)}`] : [];
+  return [...warnings, ...edits].map((warning) => `! ${plain(warning)}`);
+}
+
 export function renderWarnings(task: TaskView, paint: Paint): string {
-  const edits = task.checkEdits.length > 0 ? [`It edits tests or check settings: ${fileList(task.checkEdits)}`] : [];
-  return [...task.warnings, ...edits].map((warning) => paint("yellow", `! ${plain(warning)}`)).join("\n");
+  return warningLines(task)
+    .map((line) => paint("yellow", line))
+    .join("\n");
 }
 
 function fileList(files: string[], named?: number): string {
@@ -142,7 +152,6 @@ function commitMessage({ state, commitMessage, runs }: TaskView, paint: Paint): 
 
 function runRow(run: RunView, paint: Paint): string[] {
   const ending = run.failure ? paint("red", run.failure.kind) : (run.outcome ?? "running");
-  const took = duration((run.endedAt ? Date.parse(run.endedAt) : Date.now()) - Date.parse(run.startedAt));
   const files = plural(run.changedFiles.length, "file");
   return [
     String(run.number),
@@ -150,20 +159,61 @@ function runRow(run: RunView, paint: Paint): string[] {
     run.role,
     run.continuity,
     ending,
-    took,
+    timeOf(run),
     files,
     describeCost(run),
   ];
 }
 
+function renderRace({ race, runs }: TaskView, paint: Paint): string {
+  if (!race?.candidates.length) return "";
+  const rows = race.candidates.map(({ run, agent, node, added, removed, reason }) => {
+    const attempt = runs[run - 1] as RunView;
+    const { checks, failure, outcome, costUsd } = attempt;
+    return [
+      `${run}`,
+      plain(withNode(agent, node)),
+      run === race.winner ? paint("green", "winner") : failure ? paint("red", "out") : outcome ? "" : "running",
+      `${checks.filter(({ passed }) => passed).length} of ${checks.length}`,
+      `+${added} -${removed}`,
+      timeOf(attempt),
+      dollars(costUsd),
+      oneLine(reason ?? failure?.message ?? "", 100),
+    ];
+  });
+  return columns([["Run", "Agent", "", "Checks", "Diff", "Time", "Cost"].map((title) => paint("dim", title)), ...rows]);
+}
+
+function renderReview({ reviewer, outcome, findings }: Review, paint: Paint): string {
+  const lines = findings.flatMap(({ file, line, summary, blocking, command, evidence }) => [
+    `${blocking ? paint("red", "blocking") : paint("dim", "advice  ")}  ${escapeInvisible(file)}:${line}  ${plain(summary)}`,
+    paint("dim", `          ${blocking ? `Failed: ${escapeInvisible(command ?? "")}` : evidence}`),
+  ]);
+  return `${paint("bold", `Review by ${plain(reviewer)}`)}: ${REVIEW_OUTCOMES[outcome]}\n${indent(lines.join("\n"))}`.trimEnd();
+}
+
+export function renderOpinions(task: TaskView, paint: Paint): string {
+  const said = (title: string, text: string): string => `${paint("bold", plain(title))}\n${indent(plain(text))}`;
+  const debate = task.debate?.questions.flatMap(({ text, turns, recap }, index) => [
+    index > 0 && said("Question", text),
+    ...turns.map((turn) => said(`${turn.agent}, round ${turn.round}`, turn.text)),
+    recap && said("Recap", recap),
+  ]);
+  return paragraphs(
+    ...(debate ?? []),
+    renderRace(task, paint),
+    ...task.reviews.map((review) => renderReview(review, paint)),
+  );
+}
+
 /** Where a task stands and what to do about it, after waiting for it. */
 export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true } = {}): string {
-  const last = withOutcome && task.requests.length === 0 ? task.runs[(task.leadRun ?? 0) - 1] : undefined;
+  const lead = withOutcome && task.requests.length === 0 ? leadRunOf(task) : undefined;
   return paragraphs(
     headline(task, paint),
     renderNeeds(task, paint),
-    outcome(last, paint),
-    last && currentChecks(task, paint),
+    outcome(lead, paint),
+    lead && currentChecks(task, paint),
     renderOpinions(task, paint),
     commitMessage(task, paint),
     renderNext(task, paint),
@@ -176,8 +226,8 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     task.ending && !task.inPlace
       ? []
       : [["Files", `${task.workspace}${task.folder ? `/${task.folder}` : ""}${task.inPlace ? " (in place)" : ""}`]];
-  const last = task.runs[(task.leadRun ?? 0) - 1];
-  const guard = last?.agent === task.agent ? ` (guard: ${last.guard})` : "";
+  const lead = leadRunOf(task);
+  const guard = lead?.agent === task.agent ? ` (guard: ${lead.guard})` : "";
   const spec = task.spec?.approved ? [["Spec", `revision ${task.spec.approved} is approved`]] : [];
   const facts = [
     ["Repository", task.repo],
@@ -202,7 +252,7 @@ export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {
     task.request.trim() !== task.title && titled("Request", plain(task.request), paint),
     titled("Subtasks", columns(subtasks), paint),
     titled("Notes", notes.join("\n"), paint),
-    outcome(last, paint),
+    outcome(lead, paint),
     currentChecks(task, paint),
     renderOpinions(task, paint),
     commitMessage(task, paint),

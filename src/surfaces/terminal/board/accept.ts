@@ -10,10 +10,9 @@ import { type ChangedFile, filesOf } from "../../../presenters/changed-files.js"
 import { progressOf } from "../../../presenters/progress.js";
 import { type Paint, paragraphs, plain } from "../../../text/format.js";
 import { renderCheck, renderWarnings, titled } from "../../text/task.js";
-import { lineCounts, statusMark, visiblePath } from "./files-pane.js";
+import { type Choice, Notice, Prompt } from "./dialogs.js";
 import type { Interaction } from "./interaction.js";
-import { type Choice, Notice } from "./notice.js";
-import { Prompt } from "./prompt.js";
+import { lineCounts, statusMark, visiblePath } from "./review.js";
 
 interface Acceptance {
   task: number;
@@ -37,9 +36,10 @@ interface Landing {
 /** The message of a part is not the task's own, so only the board keeps it. */
 const partMessageKey = (task: number): string => `Message of a part of task ${task}`;
 
+const namesOf = (files: ChangedFile[]): string[] => files.flatMap(({ path, oldPath }) => [path, oldPath]);
+
 /** Git cannot take a file's removal without the folder that replaces it, or the other way round. */
 function refuseIfInseparable(included: ChangedFile[], leftOut: ChangedFile[]): void {
-  const namesOf = (files: ChangedFile[]): string[] => files.flatMap(({ path, oldPath }) => [path, oldPath]);
   const landing = namesOf(included);
   for (const name of namesOf(leftOut)) {
     const other = landing.find((it) => it.startsWith(`${name}/`) || name.startsWith(`${it}/`));
@@ -110,7 +110,7 @@ function describeLanding(landing: Landing, paint: Paint): string {
 /** It names the tree, the paths and the message that were shown, so nothing else can land. */
 async function land({ context, drafts }: Interaction, landing: Landing, acceptance: Acceptance): Promise<string> {
   const { task, tree, included, leftOut, message } = landing;
-  const names = new Set(included.flatMap(({ path, oldPath }) => [path, oldPath]));
+  const names = new Set(namesOf(included));
   const paths = leftOut.length > 0 ? [...names].map((path) => join(task.workspace, path)) : undefined;
   const input = { task: task.id, tree: tree ?? undefined, message: message ?? undefined, paths };
   const result = await invoke("accept", input, context);
