@@ -5,7 +5,7 @@ import * as z from "zod/mini";
 import { NOTIFIED_UP_TO } from "../../src/engine/storage.js";
 import { moveIn } from "../../src/features/move-in/actions.js";
 import { IMPORTED } from "../../src/features/repos/storage.js";
-import { notifyOnChanges } from "../../src/surfaces/hub/notifications.js";
+import { notifyOnChanges } from "../../src/surfaces/hub/services.js";
 import { createApp } from "../support/app.js";
 import { writeFiles } from "../support/files.js";
 import { NEX, nexSession, WORK, workTask } from "../support/other-tools.js";

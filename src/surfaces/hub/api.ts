@@ -10,8 +10,7 @@ import { explainError } from "../../engine/errors.js";
 import { handoffToken } from "../../features/handoff/actions.js";
 import { MAX_HANDOFF_BYTES, WORKER_ACTIONS } from "../../features/handoff/worker-actions.js";
 import { hubToken } from "../../features/hub/actions.js";
-import { feed } from "./feed.js";
-import { answerCall, statusOf } from "./gateway.js";
+import { answerCall, feed, statusOf } from "./gateway.js";
 import { serveWebApp, strictHeaders } from "./static-files.js";
 
 /** Any port, so that an ssh tunnel works. A name that a stranger can point at loopback does not. */

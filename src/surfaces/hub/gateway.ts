@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
-import type { Answer, Call, SayResult, SlashEntry } from "../../channel/messages.js";
+import type { Answer, Call, Pushed, SayResult, SlashEntry } from "../../channel/messages.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { number, string } from "../../engine/actions/outputs.js";
+import type { App } from "../../engine/app.js";
 import { explainError } from "../../engine/errors.js";
 import { CATALOG } from "../../features/catalog.js";
 import type { ChatState } from "../../features/chat/storage.js";
@@ -10,6 +11,10 @@ import { type ActionName, invoke } from "../../features/registry.js";
 import { repositoryNamed } from "../../features/repos/registry.js";
 import { unpainted } from "../../text/format.js";
 import { nameOf, SLASH_COMMANDS, say } from "../slash/interpreter.js";
+
+// What the hub does for a client, over HTTP or the encrypted channel: it answers calls and passes on events.
+
+const PAGE_SIZE = 50;
 
 export const SERVED = CATALOG.filter(({ needsOwnProcess }) => !needsOwnProcess);
 
@@ -29,9 +34,6 @@ const sayOutput = z.object({
   pick: z.optional(z.object({ title: string, options: z.array(z.object({ label: string, line: string })) })),
 });
 
-export const statusOf = (error: unknown): 400 | 409 | 500 =>
-  error instanceof UsageError ? 400 : error instanceof Refusal ? 409 : 500;
-
 const VERBATIM_ACTIONS: string[] = [
   "diff",
   "patch",
@@ -40,8 +42,6 @@ const VERBATIM_ACTIONS: string[] = [
   "spec",
   "diff-spec",
 ] satisfies ActionName[];
-
-const inFlight = new Map<string, Promise<Answer>>();
 
 async function sayOnce(context: ActionContext, input: unknown): Promise<SayResult> {
   const { data } = sayInput.safeParse(input);
@@ -72,6 +72,9 @@ export const SLASH_CALLS = [
   },
 ];
 
+export const statusOf = (error: unknown): 400 | 409 | 500 =>
+  error instanceof UsageError ? 400 : error instanceof Refusal ? 409 : 500;
+
 async function perform(hub: ActionContext, { name, input, repo, deadline = Infinity }: Call): Promise<Answer> {
   try {
     if (Date.now() > deadline) throw new Refusal("That reached the computer too late, so it was not done.");
@@ -88,6 +91,8 @@ async function perform(hub: ActionContext, { name, input, repo, deadline = Infin
     return { status: statusOf(error), error: explainError(hub.app.home, error) };
   }
 }
+
+const inFlight = new Map<string, Promise<Answer>>();
 
 /** Serves one call from a browser, a script or a phone. */
 export async function answerCall(context: ActionContext, call: Call): Promise<Answer> {
@@ -109,4 +114,34 @@ export async function answerCall(context: ActionContext, call: Call): Promise<An
   });
   inFlight.set(key, answering);
   return answering.finally(() => inFlight.delete(key));
+}
+
+/**
+ * Passes on every event past `after`, then new ones as they come, until `signal` aborts. It reads the next page only
+ * when `send` has finished with the last, so a slow client costs one page of memory however far it falls behind.
+ */
+export async function feed(
+  { store }: App,
+  after: number | undefined,
+  send: (page: Pushed[]) => Promise<unknown>,
+  signal: AbortSignal,
+): Promise<void> {
+  let [seq, draft] = [Math.min(after ?? Number.POSITIVE_INFINITY, store.log.lastSeq()), 0];
+  function nextPage(): Pushed[] | undefined {
+    const events = store.log.readAll(seq, PAGE_SIZE);
+    const drafts = events.length < PAGE_SIZE ? store.drafts.readAll(draft) : [];
+    [seq, draft] = [events.at(-1)?.seq ?? seq, drafts.at(-1)?.id ?? draft];
+    return events.length + drafts.length > 0
+      ? [...events, ...drafts.map((it) => ({ type: "draft" as const, ...it }))]
+      : undefined;
+  }
+  // Listening throughout keeps the file watch open between pages.
+  const stopListening = store.db.changes.listen(() => undefined);
+  try {
+    for (;;) await send(await store.db.changes.until(nextPage, signal));
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    stopListening();
+  }
 }

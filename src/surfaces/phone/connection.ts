@@ -6,8 +6,7 @@ import type { ActionContext } from "../../engine/actions/action.js";
 import { logError } from "../../engine/app.js";
 import { actorOf, admitDevice, devicesOf, pairingOffer } from "../../features/devices/devices.js";
 import type { Device } from "../../features/devices/storage.js";
-import { feed } from "../hub/feed.js";
-import { answerCall } from "../hub/gateway.js";
+import { answerCall, feed } from "../hub/gateway.js";
 
 const HANDSHAKE_MS = 10_000;
 const SILENCE_MS = 60_000;
