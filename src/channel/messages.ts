@@ -4,6 +4,10 @@ import type { LoggedEvent } from "../core/events.js";
 
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
+/** Of a file that is attached in the web app or in Telegram. In base64 it must still fit in a body. */
+export const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
+export const UPLOAD_TOO_LARGE = "is over the limit of 10 MB";
+
 export interface Call {
   /** With an id, a repeat gets the first answer and does not run again. */
   id?: string;

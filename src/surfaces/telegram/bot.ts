@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { autoRetry } from "@grammyjs/auto-retry";
 import type { Message } from "grammy/types";
 import { Bot, GrammyError, type Context as Update } from "grammy/web";
+import { MAX_UPLOAD_BYTES, UPLOAD_TOO_LARGE } from "../../channel/messages.js";
 import { messageOf, Refusal } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { explainError } from "../../engine/errors.js";
@@ -16,7 +17,6 @@ import { isPermanent, Notifier } from "./notifications.js";
 import { join } from "./rich-text.js";
 
 const STALE_SECONDS = 300;
-const MAX_FILE_BYTES = 10 * 1024 * 1024;
 const IN_ORDER_MS = 3000;
 const RESTART_MS = 10_000;
 
@@ -42,8 +42,8 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
   async function download(context: ActionContext, { photo, document }: Message): Promise<string[]> {
     const file = document ?? photo?.at(-1);
     if (!file) return [];
-    if ((file.file_size ?? 0) > MAX_FILE_BYTES)
-      throw new Refusal("That file is over the limit of 10 MB, so nothing was done.");
+    if ((file.file_size ?? 0) > MAX_UPLOAD_BYTES)
+      throw new Refusal(`That file ${UPLOAD_TOO_LARGE}, so nothing was done.`);
     const response = await send(`${apiRoot}/file/bot${token}/${(await bot.api.getFile(file.file_id)).file_path}`, {
       signal,
     });

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { SayResult } from "../../channel/messages.js";
+import { MAX_UPLOAD_BYTES, type SayResult, UPLOAD_TOO_LARGE } from "../../channel/messages.js";
 import { withButtons } from "../../presenters/remedies.js";
 import { AttemptButton, CurrentTask, Problem, useAttempt } from "./attempt.js";
 import { useKept, useLoaded } from "./hooks.js";
@@ -8,11 +8,10 @@ import { act, slashCommands, useQuery, useStatus } from "./hub.js";
 import { folderName } from "./parts.js";
 import { recall } from "./storage.js";
 
-const MAX_UPLOAD_BYTES = 10 * 1024 * 1024;
 const SUGGESTIONS = 6;
 
 async function upload(file: File): Promise<string> {
-  if (file.size > MAX_UPLOAD_BYTES) throw new Error(`${file.name} is over the limit of 10 MB.`);
+  if (file.size > MAX_UPLOAD_BYTES) throw new Error(`${file.name} ${UPLOAD_TOO_LARGE}.`);
   const reader = new FileReader();
   await new Promise((resolve) => {
     reader.onloadend = resolve;
