@@ -2,13 +2,28 @@ import { useEffect, useState } from "preact/hooks";
 import type { Answer, Call, Pushed, SayInput, SayResult, SlashEntry } from "../../channel/messages.js";
 import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
 import { keep, recall } from "./storage.js";
-import { type Listener, pause, RECONNECT_MS, type Status, type Transport } from "./transport/transport.js";
 
+export const RECONNECT_MS = 1000;
 const RETRIES = 15;
 /** Shorter than the retries take, so that a command which is given up on can no longer start. */
 const DEADLINE_MS = 10_000;
 const REFRESH_MS = 60;
 const TOO_LARGE_TO_KEEP: ActionName[] = ["diff", "changed-file", "attached-image"];
+
+export type Status = "connecting" | "online" | "offline" | "signed-out";
+
+export interface Listener {
+  status(status: Status): void;
+  pushed(page: Pushed[]): void;
+}
+
+/**
+ * All that the app needs of the way to the hub. A call rejects if the hub cannot be reached. It reconnects by itself,
+ * and resumes after the last event that it saw.
+ */
+export type Transport = (call: Call) => Promise<Answer>;
+
+export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 export const isPhone = document.documentElement.dataset.place === "phone";
 
@@ -16,10 +31,18 @@ const listeners = new Set<Partial<Listener>>();
 let callHub: Transport;
 let status: Status = "connecting";
 
-export function connect(open: (listener: Listener) => Transport): void {
+/** Takes a value from the address's fragment, which no server sees, and keeps it out of the history. */
+function takeFragment(): URLSearchParams {
+  if (location.hash.startsWith("#/")) return new URLSearchParams();
+  const parameters = new URLSearchParams(location.hash.slice(1));
+  history.replaceState(null, "", location.pathname + location.search);
+  return parameters;
+}
+
+export function connect(open: (listener: Listener, fragment: URLSearchParams) => Transport): void {
   // A page that is closed while online is told of nothing, and its view is as old as that moment.
   addEventListener("visibilitychange", () => status === "online" && keep("heard at", Date.now()));
-  callHub = open({
+  const all: Listener = {
     status(next) {
       if (next !== "signed-out" && (status === "online" || next === "online")) keep("heard at", Date.now());
       status = next;
@@ -28,7 +51,8 @@ export function connect(open: (listener: Listener) => Transport): void {
     pushed(page) {
       for (const listener of [...listeners]) listener.pushed?.(page);
     },
-  });
+  };
+  callHub = open(all, takeFragment());
 }
 
 export function listen(listener: Partial<Listener>): () => void {
@@ -74,11 +98,8 @@ export const say = (input: SayInput, repo?: string): Promise<SayResult> => send(
 export const slashCommands = async (): Promise<SlashEntry[]> =>
   unwrap(await callHub({ name: "slash-commands", input: {} }));
 
-export const look = async <Name extends ActionName>(
-  name: Name,
-  input: InputOf<Name>,
-  repo?: string,
-): Promise<ResultOf<Name>> => unwrap(await callHub({ name, input, repo }));
+export const look = async <Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>> =>
+  unwrap(await callHub({ name, input }));
 
 /** Whether an event changes the state of this task, or with none given of any. */
 export const changes =

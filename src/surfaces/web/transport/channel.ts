@@ -1,7 +1,7 @@
 import { type Answer, type FromPhone, MAX_BODY_BYTES, type ToPhone } from "../../../channel/messages.js";
 import { type Credentials, keyOfCode, newKeyPair, SecureChannel } from "../../../channel/secure-channel.js";
+import { type Listener, pause, RECONNECT_MS, type Transport } from "../hub.js";
 import { keep, recall } from "../storage.js";
-import { type Listener, pause, RECONNECT_MS, type Transport, takeFragment } from "./transport.js";
 
 const PING_MS = 4000;
 const SILENCE_MS = 10_000;
@@ -16,8 +16,7 @@ function socketAddress(fragment: URLSearchParams): string {
   return address.replace(/^http/, "ws");
 }
 
-export function overChannel(listener: Listener): Transport {
-  const fragment = takeFragment();
+export function overChannel(listener: Listener, fragment: URLSearchParams): Transport {
   const [address, code] = [socketAddress(fragment), fragment.get("pair")];
   let credentials: Credentials | undefined = code ? { keys: newKeyPair(), codeKey: keyOfCode(code) } : recall("device");
   const pending = new Map<number, { resolve(answer: Answer): void; reject(error: Error): void }>();
@@ -96,8 +95,9 @@ export function overChannel(listener: Listener): Transport {
       for (const { reject } of pending.values()) reject(new Error("The connection was lost"));
       pending.clear();
       if (credentials?.codeKey) credentials = recall("device");
-      if (credentials) listener.status("offline");
-      if (credentials) await pause(2 * RECONNECT_MS);
+      if (!credentials) break;
+      listener.status("offline");
+      await pause(2 * RECONNECT_MS);
     }
     keep("pairing failed", code ? (wasReached ? "refused" : "unreachable") : undefined);
     listener.status("signed-out");

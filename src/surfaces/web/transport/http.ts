@@ -1,11 +1,41 @@
 import { createParser } from "eventsource-parser";
 import type { Pushed } from "../../../channel/messages.js";
+import { type Listener, pause, RECONNECT_MS, type Status, type Transport } from "../hub.js";
 import { keep, recall } from "../storage.js";
-import { shareBetweenTabs } from "./tabs.js";
-import { type Listener, pause, RECONNECT_MS, type Transport, takeFragment } from "./transport.js";
 
-export function overHttp(listener: Listener): Transport {
-  const token = takeFragment().get("token") ?? recall<string>("token");
+type Message = { type: "joined" } | { type: "status"; status: Status } | { type: "pushed"; page: Pushed[] };
+
+/**
+ * A browser gives one host only six connections, so one tab listens for all that share `name`.
+ * When it closes, the next gets the lock and runs `connect`.
+ */
+function shareBetweenTabs(name: string, listener: Listener, connect: (all: Listener) => Promise<void>): void {
+  const tabs = new BroadcastChannel(name);
+  let heldStatus: Status | undefined;
+  const tell = (message: Message): void => tabs.postMessage(message);
+  tabs.onmessage = ({ data }: MessageEvent<Message>) => {
+    if (data.type === "status") listener.status(data.status);
+    else if (data.type === "pushed") listener.pushed(data.page);
+    else if (heldStatus) tell({ type: "status", status: heldStatus });
+  };
+  tell({ type: "joined" });
+  void navigator.locks.request(name, () =>
+    connect({
+      status(status) {
+        heldStatus = status;
+        listener.status(status);
+        tell({ type: "status", status });
+      },
+      pushed(page) {
+        listener.pushed(page);
+        tell({ type: "pushed", page });
+      },
+    }),
+  );
+}
+
+export function overHttp(listener: Listener, fragment: URLSearchParams): Transport {
+  const token = fragment.get("token") ?? recall<string>("token");
   const authorization = `Bearer ${token}`;
   let lastId = "";
   /** How far the hub's clock is ahead. Every answer renews it, even a refusal, since either clock may be reset. */
@@ -30,11 +60,12 @@ export function overHttp(listener: Listener): Transport {
   }
 
   async function stayConnected(all: Listener): Promise<void> {
-    for (let status = "offline"; status === "offline"; await pause(RECONNECT_MS)) {
-      const ending = token ? await listen(all).catch(() => "offline" as const) : "signed-out";
-      all.status(ending);
-      status = ending;
-    }
+    let status: Status;
+    do {
+      status = token ? await listen(all).catch(() => "offline" as const) : "signed-out";
+      all.status(status);
+      await pause(RECONNECT_MS);
+    } while (status === "offline");
   }
   const own: Listener = {
     status(status) {
