@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { filesOf, gapAbove, linesAbove } from "../../src/presenters/changed-files.js";
 import { tokenize } from "../../src/presenters/highlight.js";
-import { partnersOf, sideBySide, wordsOf } from "../../src/surfaces/web/review/rows.js";
-import { highlightLines, withSyntax } from "../../src/surfaces/web/review/syntax.js";
+import { highlightLines, partnersOf, sideBySide, withSyntax, wordsOf } from "../../src/surfaces/web/review/rows.js";
 
 const patch = (path, ...lines) => `diff --git a/${path} b/${path}\n${lines.join("\n")}\n`;
 const edit = (path, ...lines) => patch(path, "index 1..2 100644", `--- a/${path}`, `+++ b/${path}`, ...lines);

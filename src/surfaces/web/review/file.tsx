@@ -11,9 +11,8 @@ import { withButtons } from "../../../presenters/remedies.js";
 import { AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { look, useQuery } from "../hub.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
-import { type LineOptions, Lines } from "./lines.js";
-import { anchorOf, offsetOf } from "./navigation.js";
-import { WhenVisible } from "./visible.js";
+import { type LineOptions, Lines, WhenVisible } from "./lines.js";
+import { anchorOf, Counts, offsetOf } from "./navigation.js";
 
 const CONTEXT_LINES = 3;
 const IMAGE_PX = 200;
@@ -38,19 +37,6 @@ const sideOf = ({ kind }: DiffLine): Side => (kind === "removed" ? "old" : "new"
 const numberOf = ({ after, before }: DiffLine): number => after ?? before ?? 0;
 const keyOf = (line: DiffLine): string => `${sideOf(line)} ${numberOf(line)}`;
 const lastLineOf = ({ side, line, endLine }: CommentPlace): string => `${side} ${endLine ?? line}`;
-
-export const Counts = ({
-  isBinary,
-  added,
-  removed,
-}: Pick<ChangedFile, "isBinary" | "added" | "removed">): JSX.Element =>
-  isBinary ? (
-    <span class="muted counts">binary</span>
-  ) : (
-    <span class="counts">
-      {added > 0 && <span class="good">+{added}</span>} {removed > 0 && <span class="bad">−{removed}</span>}
-    </span>
-  );
 
 function Picture({ review, path, side }: { review: Review; path: string; side: Side }): JSX.Element {
   const { data, error } = useQuery("changed-file", { ...review.range, path, side });

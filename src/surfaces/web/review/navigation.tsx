@@ -3,17 +3,89 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { escapeInvisible, plural } from "../../../core/format.js";
 import type { ChangedFile } from "../../../presenters/changed-files.js";
 import { folderName } from "../parts.js";
-import { Counts } from "./file.js";
-import { anchorOf, currentFile, goToFile } from "./navigation.js";
 
+// The two ways to move about a change: the keys, and the tree of its files.
+
+/** Rounding can leave an element this far from where it was scrolled to. */
+const SLACK_PX = 2;
 const MAX_FILES_WITHOUT_FILTER = 10;
 
-interface TreeProps {
-  files: ChangedFile[];
-  isViewed(file: ChangedFile): boolean;
-  commentsOn(file: ChangedFile): number;
-  onPicked(): void;
+export const anchorOf = ({ path }: ChangedFile): string => `file ${path}`;
+
+/** Keys go on from the file that has the focus, since the last ones cannot be scrolled to the top. */
+function goToFile(element: Element | null | undefined): void {
+  element?.querySelector<HTMLElement>(".name")?.focus({ preventScroll: true });
+  element?.scrollIntoView();
 }
+
+/** An element's distance from where scrolling to it would put it. */
+export function offsetOf(element: Element): number {
+  const top = element.closest(".pane")?.getBoundingClientRect().top ?? 0;
+  return element.getBoundingClientRect().top - top - Number.parseFloat(getComputedStyle(element).scrollMarginTop);
+}
+
+const offsetsOf = (selector: string): [HTMLElement, number][] =>
+  [...document.querySelectorAll<HTMLElement>(selector)].map((it) => [it, offsetOf(it)]);
+
+const next = (selector: string) => () =>
+  offsetsOf(selector)
+    .find(([, offset]) => offset > SLACK_PX)?.[0]
+    .scrollIntoView();
+const previous = (selector: string) => () =>
+  offsetsOf(selector)
+    .findLast(([, offset]) => offset < -SLACK_PX)?.[0]
+    .scrollIntoView();
+
+/** The file with the focus while its start is in view, and else the one at the top. Before the first it is -1. */
+function currentFile(): { files: HTMLElement[]; at: number; isPastItsStart: boolean } {
+  const [offsets, height] = [offsetsOf(".review .file"), document.querySelector(".pane")?.clientHeight ?? 0];
+  const at = offsets.findLastIndex(
+    ([it, offset]) => offset <= SLACK_PX || (offset < height && it.contains(document.activeElement)),
+  );
+  return { files: offsets.map(([it]) => it), at, isPastItsStart: (offsets[at]?.[1] ?? 0) < -SLACK_PX };
+}
+
+function nextFile(): void {
+  const { files, at } = currentFile();
+  goToFile(files[at + 1]);
+}
+
+function previousFile(): void {
+  const { files, at, isPastItsStart } = currentFile();
+  goToFile(files[isPastItsStart ? at : at - 1]);
+}
+
+function fileBeingRead(): HTMLElement | undefined {
+  const { files, at } = currentFile();
+  return files[Math.max(at, 0)];
+}
+
+function toggleViewed(): void {
+  const file = fileBeingRead();
+  file?.querySelector<HTMLElement>("[type=checkbox]")?.click();
+  goToFile(file);
+}
+
+export const REVIEW_KEYS = {
+  "]": nextFile,
+  "[": previousFile,
+  ".": next(".review .change"),
+  ",": previous(".review .change"),
+  v: toggleViewed,
+};
+
+export const Counts = ({
+  isBinary,
+  added,
+  removed,
+}: Pick<ChangedFile, "isBinary" | "added" | "removed">): JSX.Element =>
+  isBinary ? (
+    <span class="muted counts">binary</span>
+  ) : (
+    <span class="counts">
+      {added > 0 && <span class="good">+{added}</span>} {removed > 0 && <span class="bad">−{removed}</span>}
+    </span>
+  );
 
 const folderOf = (file?: ChangedFile): string => file?.path.slice(0, file.path.lastIndexOf("/") + 1) ?? "";
 
@@ -26,10 +98,7 @@ function useCurrentPath(list: RefObject<HTMLElement>, files: ChangedFile[]): str
   const [path, setPath] = useState<string>();
   useEffect(() => {
     const [pane, gone] = [list.current?.closest(".pane"), new AbortController()];
-    function update(): void {
-      const { files, at } = currentFile();
-      setPath(files[Math.max(at, 0)]?.dataset.path);
-    }
+    const update = (): void => setPath(fileBeingRead()?.dataset.path);
     update();
     for (const type of ["scroll", "focusin"]) pane?.addEventListener(type, update, { signal: gone.signal });
     return () => gone.abort();
@@ -42,6 +111,13 @@ function useCurrentPath(list: RefObject<HTMLElement>, files: ChangedFile[]): str
     box.scrollTop = Math.min(Math.max(box.scrollTop, lowest), row.offsetTop);
   }, [path]);
   return path;
+}
+
+interface TreeProps {
+  files: ChangedFile[];
+  isViewed(file: ChangedFile): boolean;
+  commentsOn(file: ChangedFile): number;
+  onPicked(): void;
 }
 
 export function FileTree({ files, isViewed, commentsOn, onPicked }: TreeProps): JSX.Element {
