@@ -5,16 +5,153 @@ import { dollars, withNode } from "../../../core/format.js";
 import { landedCommit } from "../../../core/lifecycle.js";
 import { MODES } from "../../../core/mode.js";
 import type { TaskView } from "../../../core/view.js";
-import { AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { type Attempt, AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Composer, SlashReply } from "../composer.js";
-import { useKeys, useLoaded } from "../hooks.js";
+import { useKept, useKeys, useLoaded } from "../hooks.js";
 import { act, changes, isPhone, say, useQuery, useStatus } from "../hub.js";
 import { BackLink, folderName, go, StateBadge } from "../parts.js";
 import { Activity } from "./activity.js";
+import { Decision } from "./decision.js";
 import { Debate, Race, Reviews } from "./opinions.js";
 import { Notes, Receipt, Runs, Spec } from "./records.js";
-import { Decision } from "./requests.js";
-import { WorkspaceLinks } from "./workspace.js";
+
+/** The start of the link by which each editor opens a folder. */
+const EDITORS: Record<string, string> = {
+  "VS Code": "vscode://file",
+  Cursor: "cursor://file",
+  Windsurf: "windsurf://file",
+  VSCodium: "vscodium://file",
+  Zed: "zed://file",
+  IntelliJ: "idea://open?file=",
+};
+
+function OpenInEditor({ folder }: { folder: string }): JSX.Element {
+  const [editor, setEditor] = useKept("editor", "VS Code");
+  return (
+    <span class="split-button">
+      <a class="button" href={EDITORS[editor] + folder.split("/").map(encodeURIComponent).join("/")}>
+        Open in {editor}
+      </a>
+      <select aria-label="Editor" value={editor} onChange={(event) => setEditor(event.currentTarget.value)}>
+        {Object.keys(EDITORS).map((name) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+    </span>
+  );
+}
+
+async function openPreview(task: number): Promise<void> {
+  // A browser blocks a tab that opens long after the press, and a dev server can take a minute to start.
+  const tab = window.open();
+  if (tab) {
+    tab.opener = null;
+    tab.document.body.textContent = "Starting the preview…";
+  }
+  try {
+    const { url } = await act("preview", { task });
+    if (!url) throw new Error("The dev server runs, but has opened no port yet. Its link will show above.");
+    if (!tab) throw new Error("The preview runs, but the browser blocked its tab. Press its port, above.");
+    // Its port makes it another origin, which cannot read this page's token.
+    tab.location.replace(url);
+  } catch (error) {
+    tab?.close();
+    throw error;
+  }
+}
+
+interface FactsProps {
+  task: TaskView;
+  attempt: Attempt;
+}
+
+/** Ways to try the change on this computer. */
+function WorkspaceLinks({ task, attempt }: FactsProps): JSX.Element | null {
+  const { id, workspace, state, ports } = task;
+  // Its folder is made when it starts.
+  if (state === "queued" && task.runs.length === 0) return null;
+  const isAtRest = state !== "queued" && task.runs.every(({ outcome }) => outcome) && state !== "working";
+  return (
+    <span class="links">
+      {isAtRest && ports.length > 0 && (
+        <AttemptButton attempt={attempt} work={() => act("preview", { task: id, stop: true })}>
+          Stop the preview
+        </AttemptButton>
+      )}
+      {isAtRest && (
+        <AttemptButton attempt={attempt} work={() => openPreview(id)}>
+          Preview
+        </AttemptButton>
+      )}
+      <OpenInEditor folder={workspace} />
+      <button
+        type="button"
+        title={workspace}
+        onClick={() => attempt.run(() => navigator.clipboard.writeText(workspace))}
+      >
+        Copy path
+      </button>
+    </span>
+  );
+}
+
+/** The line under the task's title. */
+function Facts({ task, attempt }: FactsProps): JSX.Element {
+  const { id, ending, lastPart } = task;
+  const undo = landedCommit(task) ? "revert" : "reopen";
+  return (
+    <div class="facts">
+      <StateBadge task={task} />
+      <span>
+        #{id} · {folderName(task.repo)} · {task.debate?.agents.join(" vs ") ?? withNode(task.agent, task.node)} ·{" "}
+        {dollars(task.costUsd)}
+      </span>
+      {task.pullRequest && (
+        <a href={task.pullRequest.url} target="_blank" rel="noreferrer">
+          Pull request #{task.pullRequest.number}
+        </a>
+      )}
+      {task.ports.map(({ port, url }) => (
+        <a key={url} href={url} target="_blank" rel="noreferrer" title="On the computer that runs Baton">
+          Port {port}
+        </a>
+      ))}
+      {ending ? (
+        <span>
+          {ending.how === "closed"
+            ? "Closed"
+            : `Accepted${ending.commit ? ` as ${ending.commit.slice(0, 8)} on ${task.target}` : ""}`}{" "}
+          {task.kind !== "act" && (
+            <AttemptButton attempt={attempt} work={() => act(undo, { task: id })}>
+              {undo === "revert" ? "Revert" : "Reopen"}
+            </AttemptButton>
+          )}
+        </span>
+      ) : (
+        <select
+          aria-label="Mode"
+          class={task.mode}
+          value={task.mode}
+          disabled={attempt.blocked}
+          onChange={({ currentTarget: { value: mode } }) => attempt.run(() => act("mode", { task: id, mode }))}
+        >
+          {MODES.map((mode) => (
+            <option key={mode}>{mode}</option>
+          ))}
+        </select>
+      )}
+      {!ending && lastPart && (
+        <span key={lastPart.commit}>
+          Part accepted as {lastPart.commit.slice(0, 8)} on {lastPart.branch}{" "}
+          <AttemptButton attempt={attempt} work={() => act("revert", { task: id })}>
+            Revert
+          </AttemptButton>
+        </span>
+      )}
+      {!ending && !isPhone && !task.answersOnly && <WorkspaceLinks task={task} attempt={attempt} />}
+    </div>
+  );
+}
 
 interface TabProps {
   task: TaskView;
@@ -70,8 +207,6 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
   const tabs = tabsOf(task);
   const current = tab && Object.hasOwn(tabs, tab) ? tab : (Object.keys(tabs)[0] as string);
   const Tab = tabs[current] as (typeof tabs)[string];
-  const { ending, lastPart } = task;
-  const undo = landedCommit(task) ? "revert" : "reopen";
 
   async function send(text: string, attachments: string[] = []): Promise<void> {
     const result = await say({ text, task: id, attachments });
@@ -86,56 +221,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
           <BackLink />
           <h1>{task.title}</h1>
         </div>
-        <div class="facts">
-          <StateBadge task={task} />
-          <span>
-            #{id} · {folderName(task.repo)} · {task.debate?.agents.join(" vs ") ?? withNode(task.agent, task.node)} ·{" "}
-            {dollars(task.costUsd)}
-          </span>
-          {task.pullRequest && (
-            <a href={task.pullRequest.url} target="_blank" rel="noreferrer">
-              Pull request #{task.pullRequest.number}
-            </a>
-          )}
-          {task.ports.map(({ port, url }) => (
-            <a key={url} href={url} target="_blank" rel="noreferrer" title="On the computer that runs Baton">
-              Port {port}
-            </a>
-          ))}
-          {ending ? (
-            <span>
-              {ending.how === "closed"
-                ? "Closed"
-                : `Accepted${ending.commit ? ` as ${ending.commit.slice(0, 8)} on ${task.target}` : ""}`}{" "}
-              {task.kind !== "act" && (
-                <AttemptButton attempt={attempt} work={() => act(undo, { task: id })}>
-                  {undo === "revert" ? "Revert" : "Reopen"}
-                </AttemptButton>
-              )}
-            </span>
-          ) : (
-            <select
-              aria-label="Mode"
-              class={task.mode}
-              value={task.mode}
-              disabled={attempt.blocked}
-              onChange={({ currentTarget: { value: mode } }) => attempt.run(() => act("mode", { task: id, mode }))}
-            >
-              {MODES.map((mode) => (
-                <option key={mode}>{mode}</option>
-              ))}
-            </select>
-          )}
-          {!ending && lastPart && (
-            <span key={lastPart.commit}>
-              Part accepted as {lastPart.commit.slice(0, 8)} on {lastPart.branch}{" "}
-              <AttemptButton attempt={attempt} work={() => act("revert", { task: id })}>
-                Revert
-              </AttemptButton>
-            </span>
-          )}
-          {!ending && !isPhone && !task.answersOnly && <WorkspaceLinks task={task} attempt={attempt} />}
-        </div>
+        <Facts task={task} attempt={attempt} />
         <Problem text={attempt.error} onDismiss={attempt.dismiss} />
         <nav class="tabs" aria-label="Parts of the task">
           {Object.keys(tabs).map((name) => (
@@ -151,7 +237,7 @@ export function TaskPage({ id, tab }: { id: number; tab?: string }): JSX.Element
       <footer>
         <Decision key={`${task.state} ${task.requests[0]?.id}`} task={task} tab={current} shownTree={shownTree} />
         {reply && <SlashReply reply={reply} onPick={send} onClose={() => setReply(undefined)} />}
-        {!ending && (
+        {!task.ending && (
           <Composer
             draftKey={`draft ${id}`}
             repo={task.repo}

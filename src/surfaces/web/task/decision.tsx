@@ -1,17 +1,162 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
-import { plural } from "../../../core/format.js";
-import type { TaskView } from "../../../core/view.js";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { diffOfWrite } from "../../../core/diff.js";
+import { escapeInvisible, listFiles, plural } from "../../../core/format.js";
+import { describeRule } from "../../../core/rule.js";
+import { type RequestView, type TaskView, whyUnchecked } from "../../../core/view.js";
+import { describeWorker } from "../../../features/handoff/flow.js";
 import { actionsFor, actionsKey, type NextAction } from "../../../presenters/next-actions.js";
-import { requestCard } from "../../../presenters/request-card.js";
-import { Problem, useAttempt } from "../attempt.js";
+import { progressOf } from "../../../presenters/progress.js";
+import { withButtons } from "../../../presenters/remedies.js";
+import { ADDS_CHECK, type CardPart, requestCard } from "../../../presenters/request-card.js";
+import { Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { Diff } from "../diff.js";
 import { useIsSeen, useKept, useKeys } from "../hooks.js";
-import { act, isPhone } from "../hub.js";
-import { ago } from "../parts.js";
+import { act, isPhone, useQuery } from "../hub.js";
+import { Markdown } from "../markdown.js";
+import { ago, Checks, Output } from "../parts.js";
 import { AcceptForm, type LandedPart } from "./accept.js";
-import { Evidence } from "./evidence.js";
 import { specDraftKey } from "./records.js";
-import { AlwaysForm, EndMarker, Options, Part } from "./request-parts.js";
+
+function Part({ part, workspace }: { part: CardPart; workspace: string }): JSX.Element | null {
+  switch (part.kind) {
+    case "code":
+      return <pre class="command">{escapeInvisible(part.text)}</pre>;
+    case "text":
+      return <p class="keep-lines">{escapeInvisible(part.text)}</p>;
+    case "markdown":
+      return <Markdown text={part.text} />;
+    case "write":
+      return <Diff diff={diffOfWrite(part.operation, workspace)} />;
+    case "check":
+      return (
+        <p class="muted">
+          {ADDS_CHECK} <code>{escapeInvisible(part.text)}</code>
+        </p>
+      );
+    case "remark":
+      return <p class="muted">{part.text}</p>;
+    case "option":
+      // `Options` draws them.
+      return null;
+  }
+}
+
+/** Calls back once it has been scrolled into view. */
+function EndMarker({ onReached }: { onReached(): void }): JSX.Element {
+  const marker = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const observer = new IntersectionObserver((entries) => entries.some((it) => it.isIntersecting) && onReached());
+    observer.observe(marker.current as HTMLDivElement);
+    return () => observer.disconnect();
+  }, []);
+  return <div ref={marker} class="end-marker" />;
+}
+
+function Options({
+  request: { options, descriptions, multiple },
+  chosen,
+  onChosen,
+}: {
+  request: Extract<RequestView, { kind: "decision" }>;
+  chosen: string[];
+  onChosen(chosen: string[]): void;
+}): JSX.Element {
+  const after = (option: string, isOn: boolean): string[] =>
+    options.filter((it) => (it === option ? isOn : multiple && chosen.includes(it)));
+  return (
+    <>
+      {options.map((option, at) => (
+        <label key={option} class="choice">
+          <input
+            type={multiple ? "checkbox" : "radio"}
+            name="option"
+            checked={chosen.includes(option)}
+            onChange={(event) => onChosen(after(option, event.currentTarget.checked))}
+          />
+          <span>
+            {option} <span class="muted">{descriptions?.[at]}</span>
+          </span>
+        </label>
+      ))}
+    </>
+  );
+}
+
+/** The rules that "Always" would save, and the button that saves them. With no such rule, it allows once. */
+function AlwaysForm({ task, request, onEnd }: { task: number; request: string; onEnd(): void }): JSX.Element {
+  const [{ data: rules, error }, attempt] = [useQuery("request-rules", { task, request }), useAttempt()];
+  const isSeen = useIsSeen(String(error ?? rules?.length));
+  return (
+    <>
+      {rules && <p>This saves a rule for every task of the repository:</p>}
+      {rules && <pre class="command">{escapeInvisible(rules.map(describeRule).join("\n"))}</pre>}
+      <Problem text={error ?? attempt.error} />
+      <div class="buttons">
+        <AttemptButton
+          attempt={attempt}
+          kind="primary"
+          disabled={!isSeen || !(rules || error)}
+          work={() => act("allow", { task, request, always: !error })}
+        >
+          {error ? "Allow once" : "Save the rule and allow"}
+        </AttemptButton>
+        <button type="button" onClick={onEnd}>
+          Cancel
+        </button>
+      </div>
+    </>
+  );
+}
+
+/** Where the task stands, and what is in its way. */
+function Evidence({ task }: { task: TaskView }): JSX.Element {
+  const { conflicts = [], leaks = [], hook, checks = task.state === "ready" ? task.checks : [] } = task.obstacle ?? {};
+  const unchecked = whyUnchecked(task);
+  return (
+    <>
+      {task.handoff && task.runs.length === 0 && <p class="muted">{describeWorker(task.handoff)}</p>}
+      {task.failure && <p class="keep-lines">{withButtons(task.failure.message, task)}</p>}
+      {task.wakeAt && (
+        <p>
+          It waits for {task.awaits}, and resumes at {new Date(task.wakeAt).toLocaleString()}.
+        </p>
+      )}
+      {progressOf(task).map((line) => (
+        <Advice key={line} text={line} />
+      ))}
+      {conflicts.length > 0 && (
+        <p class="bad">The last accept met conflicts in {escapeInvisible(conflicts.join(", "))}.</p>
+      )}
+      {leaks.map(({ path, line, kind }) => (
+        <p key={path + line} class="bad">
+          A secret ({kind}) at {path}:{line} blocks it.
+        </p>
+      ))}
+      {hook && (
+        <details class="fold" open>
+          <summary>
+            <span class="bad">The {hook.hook} hook refused it</span>
+          </summary>
+          <Output text={hook.output} />
+        </details>
+      )}
+      <Checks checks={checks} />
+      {checks.length === 0 && unchecked && <p class="muted">Not checked: {unchecked}.</p>}
+      {task.checkEdits.length > 0 && (
+        <details class="fold">
+          <summary class="warning">
+            It edits tests or check settings: {escapeInvisible(listFiles(task.checkEdits, 1))}
+          </summary>
+          <pre>{task.checkEdits.map(escapeInvisible).join("\n")}</pre>
+        </details>
+      )}
+      {task.warnings.map((warning) => (
+        <Advice key={warning} kind="warning" text={warning} />
+      ))}
+    </>
+  );
+}
 
 /** What the task needs from the person, with its primary action and the alternative. Give each request its own. */
 export function Decision({
@@ -24,6 +169,7 @@ export function Decision({
   shownTree?: string;
 }): JSX.Element | null {
   const [request] = task.requests;
+  const isPermission = request?.kind === "permission";
   const card = request && requestCard(request);
   // The spec tab shows the same text.
   const parts = card?.parts.filter(({ kind }) => !(tab === "spec" && request?.kind === "spec" && kind === "markdown"));
@@ -35,7 +181,7 @@ export function Decision({
   const [text, setText] = useKept(`reply ${task.id} ${request?.id ?? ""}`, "");
   const [landed, setLanded] = useState<LandedPart>();
   const [chosen, setChosen] = useState<string[]>([]);
-  const [isRead, setRead] = useState(request?.kind !== "permission");
+  const [isRead, setRead] = useState(!isPermission);
   const [specDraft] = useKept<string | null>(specDraftKey(task.id, task.spec?.revision), null);
   const whyNotYet =
     (!isRead && "Scroll to the end of the request to allow it.") ||
@@ -101,7 +247,6 @@ export function Decision({
       </div>
     </>
   );
-  const isPermission = request?.kind === "permission";
   const buttons = (
     <div class="buttons">
       {primary && button(isPermission ? "Allow once" : primary.label, () => choose(primary), "primary", !!whyNotYet)}
