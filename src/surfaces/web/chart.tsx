@@ -11,18 +11,19 @@ export function SpendChart({ days, agents }: Pick<ResultOf<"costs">, "days" | "a
   );
   const totalOn = (date: string): number =>
     days.reduce((sum, it) => sum + (it.day === date ? (it.costUsd ?? 0) : 0), 0);
-  const highest = Math.max(...dates.map(totalOn)) || 1;
+  const highest = Math.max(...dates.map(totalOn));
+  const heightOf = (cost: number | null): string => `${((cost ?? 0) / (highest || 1)) * 100}%`;
   const series = (agent: unknown): string => `series-${agents.findIndex((it) => it.agent === agent) % 5}`;
   return (
     <figure class="card">
-      <figcaption class="muted">By day. The highest is {dollars(Math.max(...dates.map(totalOn)))}.</figcaption>
+      <figcaption class="muted">By day. The highest is {dollars(highest)}.</figcaption>
       <div class="chart" role="img" aria-label="Cost by day and agent">
         {dates.map((date) => (
           <div key={date} title={`${date}: ${dollars(totalOn(date))}`}>
             {days
               .filter(({ day }) => day === date)
               .map(({ agent, costUsd }) => (
-                <div key={agent} class={series(agent)} style={{ height: `${((costUsd ?? 0) / highest) * 100}%` }} />
+                <div key={agent} class={series(agent)} style={{ height: heightOf(costUsd) }} />
               ))}
           </div>
         ))}

@@ -21,14 +21,15 @@ export function Code({ code, language = "" }: { code: string; language?: string 
 function Formula({ source }: { source: string }): JSX.Element {
   const [katex, element] = [useLoaded(() => import("katex")), useRef<HTMLSpanElement>(null)];
   useEffect(() => {
+    if (!element.current) return;
     const options = {
       output: "mathml",
       displayMode: source.startsWith("$$"),
       throwOnError: false,
       strict: false,
     } as const;
-    if (element.current) element.current.textContent = source;
-    if (element.current) katex?.default.render(source.replace(/^\$+|\$+$/g, ""), element.current, options);
+    element.current.textContent = source;
+    katex?.default.render(source.replace(/^\$+|\$+$/g, ""), element.current, options);
   }, [katex, source]);
   return <span ref={element} />;
 }
