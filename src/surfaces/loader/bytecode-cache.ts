@@ -19,6 +19,8 @@ import { homePaths } from "../../system/paths.js";
 
 /** What an older Baton or Node left is removed at this age. What is still in use is then made again. */
 const MAX_AGE_MS = 14 * 86_400_000;
+/** A command's own bytecode is saved again at this age, to gain the functions that its first run did not call. */
+const REFRESH_MS = 3_600_000;
 const WRITABLE_BY_OTHERS = 0o022;
 
 /** Loading this module takes longer than the cache saves on a small chunk, so it waits until it is needed. */
@@ -66,20 +68,28 @@ function save(file: string, script: Script): void {
   }
 }
 
+const saveOnExit = (file: string, script: Script): unknown =>
+  process.once("exit", () => ifPossible(() => save(file, script)));
+
+function isOlder(file: string, ms: number): boolean {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  return stats !== undefined && Date.now() - stats.mtimeMs > ms;
+}
+
 function removeOldFiles(folder: string): void {
-  for (const file of readdirSync(folder).map((name) => `${folder}/${name}`)) {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    if (stats && Date.now() - stats.mtimeMs > MAX_AGE_MS) rmSync(file, { force: true });
-  }
+  for (const file of readdirSync(folder).map((name) => `${folder}/${name}`))
+    if (isOlder(file, MAX_AGE_MS)) rmSync(file, { force: true });
 }
 
 export class BytecodeCache {
   #place: { folder?: string; runtime: string } | undefined;
   #hasRemovedOldFiles = false;
 
+  /** With `command`, it keeps only the functions that this command calls, which take half as long to read as all do. */
   constructor(
     readonly installation: string,
     readonly env: NodeJS.ProcessEnv,
+    readonly command?: string,
   ) {}
 
   /** `digest` must change with the source, of which V8 compares only the length. */
@@ -87,20 +97,21 @@ export class BytecodeCache {
     this.#place ??= this.#findPlace();
     const { folder, runtime } = this.#place;
     if (!folder) return new Script(source, { filename });
-    const file = `${folder}/${digest}-${runtime}`;
+    const file = `${folder}/${digest}-${this.command ?? "all"}-${runtime}`;
     const cachedData = ifPossible(() => readFileSync(file));
     const cached = cachedData && new Script(source, { filename, cachedData });
-    if (cached && !cached.cachedDataRejected) return cached;
     if (cached) {
-      // V8 now remembers this source half compiled, so the next process fills the gap.
-      ifPossible(() => rmSync(file));
+      // After a rejection V8 remembers this source half compiled, so the next process fills the gap.
+      if (cached.cachedDataRejected) ifPossible(() => rmSync(file));
+      else if (this.command && isOlder(file, REFRESH_MS)) saveOnExit(file, cached);
       return cached;
     }
 
-    const script = compileWhole(source, filename);
     if (!this.#hasRemovedOldFiles) ifPossible(() => removeOldFiles(folder));
     this.#hasRemovedOldFiles = true;
-    ifPossible(() => save(file, script));
+    const script = this.command ? new Script(source, { filename }) : compileWhole(source, filename);
+    if (this.command) saveOnExit(file, script);
+    else ifPossible(() => save(file, script));
     return script;
   }
 

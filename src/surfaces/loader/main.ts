@@ -13,7 +13,8 @@ type Chunk = (module: Module, exports: unknown, require: typeof load, filename: 
 const modules = new Map<string, Module>();
 const packed = new Map<string, Chunk>();
 const readChunk = openChunks(__dirname);
-const cache = new BytecodeCache(dirname(__dirname), process.env);
+const quickCommand = ["list", "new"].find((it) => it === (process.argv[2] ?? "list"));
+const cache = new BytecodeCache(dirname(__dirname), process.env, quickCommand);
 
 function compile(name: string): Chunk {
   const text = readChunk(name);
