@@ -54,6 +54,25 @@ test("the build ships no bytecode: processes that start together make it, and la
   expect(both).toContainEqual(made[0]);
 });
 
+test("list keeps only the bytecode that it calls, and an hour later adds what it has called since", async () => {
+  const { cache, version, baton, json, scripted } = await freshInstall();
+  await version();
+  const [whole] = filesIn(cache);
+  await json("list");
+  const [own] = filesIn(cache).filter((file) => file !== whole);
+  const { size } = statSync(own);
+  expect(size).toBeLessThan(statSync(whole).size * 0.7);
+
+  await scripted("touch a");
+  const { stdout } = await baton("list");
+  expect([stdout, statSync(own).size]).toEqual([expect.stringMatching(/^1 +ready/), size]);
+  const earlier = new Date(Date.now() - 3_700_000);
+  utimesSync(own, earlier, earlier);
+  await baton("list");
+  expect(statSync(own).size).toBeGreaterThan(size);
+  expect((await baton("list")).stdout).toMatch(/^1 +ready/);
+});
+
 test("list loads no schema library, since that would slow it", async () => {
   const { install, cache, json } = await freshInstall();
   await json("list");
