@@ -2,10 +2,11 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir, userInfo } from "node:os";
+import { readFileSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { shellLine } from "./shell.js";
+import { withTempFolder } from "./temp-folder.js";
 
 const LOGIN_TIMEOUT_MS = 10_000;
 const WRITE_ENVIRONMENT = "fs.writeFileSync(process.argv[1], JSON.stringify(process.env))";
@@ -57,11 +58,10 @@ WantedBy=default.target
 }
 
 /** The variables that a new terminal would have. They come back in a file, since a profile may print anything. */
-export async function loginShellEnvironment(env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+export function loginShellEnvironment(env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
   const shell = env.SHELL || userInfo().shell || "/bin/sh";
-  const folder = mkdtempSync(join(tmpdir(), "baton-login-"));
-  const file = join(folder, "environment.json");
-  try {
+  return withTempFolder("login", async (folder) => {
+    const file = join(folder, "environment.json");
     const args = ["-i", "-l", "-c", shellLine([process.execPath, "-e", WRITE_ENVIRONMENT, file])];
     const child = spawn(shell, args, {
       env,
@@ -74,7 +74,5 @@ export async function loginShellEnvironment(env: NodeJS.ProcessEnv): Promise<Nod
     if (code === null) throw new Error(`${shell} did not finish within ${LOGIN_TIMEOUT_MS / 1000} seconds.`);
     if (code !== 0) throw new Error(`${shell} exited with code ${code}.`);
     return JSON.parse(readFileSync(file, "utf8"));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  });
 }

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Repository } from "../core/workspace.js";
+import { withTempFolder } from "../system/temp-folder.js";
 import { type Checkout, git, gitFailure, tryGit } from "./git.js";
-import { withTempFolder } from "./git-index.js";
 
 /** The objects of `refs` that the commits in `known` do not reach. Undefined if there are none. */
 export function makeBundle(checkout: Checkout, refs: string[], known: string[]): Promise<Buffer | undefined> {

@@ -1,9 +1,10 @@
 import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Worktree } from "../core/workspace.js";
+import { withTempFolder } from "../system/temp-folder.js";
 import { listChanges } from "./change-list.js";
 import { checkoutOf, git, gitList, tryGit } from "./git.js";
-import { withIndexCopy, withTempFolder } from "./git-index.js";
+import { withIndexCopy } from "./git-index.js";
 import { STREAMED_BYTES } from "./git-settings.js";
 import { BYTES, onDisk, readable } from "./latin1.js";
 

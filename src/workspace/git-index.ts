@@ -1,18 +1,9 @@
-import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../core/workspace.js";
+import { withTempFolder } from "../system/temp-folder.js";
 import { type Checkout, type GitOptions, git } from "./git.js";
 import { BYTES } from "./latin1.js";
-
-export async function withTempFolder<T>(purpose: string, use: (folder: string) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), `baton-${purpose}-`));
-  try {
-    return await use(folder);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
 
 /** An index that is thrown away afterwards. It starts as a copy of the file `source`, or else empty. */
 export function withTempIndex<T>(use: (index: GitOptions) => Promise<T>, source?: string): Promise<T> {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { findProcess } from "../../src/system/process-table.js";
 import { commitFiles, writeFiles } from "../support/files.js";
 import { startGitHub } from "../support/forges/github.js";
 import { host } from "../support/forges/index.js";
@@ -101,6 +102,25 @@ test("setup finds the person by a code, and a conflict is explained", async () =
   telegram.failures.push({ method: "getUpdates", code: 409 });
   telegram.say("/list");
   await expect.poll(async () => (await world.baton("doctor")).stdout).toContain("Another program is reading");
+});
+
+test("a setup that fails or is interrupted leaves the hub running", async () => {
+  const telegram = await startTelegram();
+  const world = await createWorld({ agents: [], settings: { telegram: { apiRoot: telegram.apiRoot } } });
+  await world.startHub();
+  const hubPid = () => JSON.parse(world.read("private/hub.json", world.env.BATON_HOME)).process.pid;
+  const isRunning = (pid) => findProcess(pid) !== undefined;
+  const first = hubPid();
+  telegram.failures.push({ method: "getUpdates", code: 409 });
+  expect((await world.baton("telegram", "setup", "--token", BOT_TOKEN)).stderr).toMatch(/409.* Nothing was saved/);
+  const second = hubPid();
+  expect([isRunning(first), isRunning(second)]).toEqual([false, true]);
+
+  const setup = world.start(["telegram", "setup", "--token", BOT_TOKEN]);
+  await expect.poll(() => isRunning(second)).toBe(false);
+  setup.child.kill("SIGINT");
+  expect((await setup).stderr).toContain("It was stopped. Nothing was saved.");
+  expect(isRunning(hubPid())).toBe(true);
 });
 
 test("a message that was not delivered is named, a topic is kept to, and a slow accept holds nothing up", async () => {

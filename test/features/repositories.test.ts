@@ -19,6 +19,11 @@ test("repositories are made, named, forgotten and purged", async () => {
   expect([await call("repos"), await call("list", { all: true })]).toEqual([[], []]);
 });
 
+test("a new repository's path may start with a tilde that no shell has expanded", async () => {
+  const { app, call } = await createApp();
+  expect(await call("init-repo", { path: "~/fresh" })).toMatchObject({ path: `${app.env.HOME}/fresh` });
+});
+
 test("search finds a task by any of its text, taken literally", async () => {
   const { agent, call, callAndWait } = await createApp();
   agent.script(write("ÜBER.txt", ""), say("100% done"), say("Nothing."));

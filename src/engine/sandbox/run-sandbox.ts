@@ -1,6 +1,4 @@
 import { realpathSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Configuration } from "../../config/load.js";
@@ -18,6 +16,7 @@ import { findProgram, type Starter } from "../../system/program.js";
 import type { CommandRelay } from "../../system/sandbox/command-relay.js";
 import { HAS_NAMESPACES } from "../../system/sandbox/confinement.js";
 import type { SandboxSession } from "../../system/sandbox/session.js";
+import { withTempFolder } from "../../system/temp-folder.js";
 import type { AgentGit } from "../../workspace/agent-git.js";
 import { taskVariables } from "../checks/project-command.js";
 import { type Protection, policyContextOf } from "../gate/policy-context.js";
@@ -311,17 +310,17 @@ export class RunSandbox {
 }
 
 /** Nothing that `work` starts, inside the sandbox or out, outlives it. */
-export async function withRunSandbox<T>(
+export function withRunSandbox<T>(
   ctx: StepContext,
   { run, agent, sandbox }: { run: number; agent?: Agent; sandbox: Sandbox },
   work: (sandbox: RunSandbox) => Promise<T>,
 ): Promise<T> {
-  const scratch = await mkdtemp(join(tmpdir(), "baton-run-"));
-  const opened = new RunSandbox(ctx, run, agent, sandbox, scratch);
-  try {
-    return await work(opened);
-  } finally {
-    await opened.close().finally(() => ctx.journal.processes.end());
-    await rm(scratch, { recursive: true, force: true });
-  }
+  return withTempFolder("run", async (scratch) => {
+    const opened = new RunSandbox(ctx, run, agent, sandbox, scratch);
+    try {
+      return await work(opened);
+    } finally {
+      await opened.close().finally(() => ctx.journal.processes.end());
+    }
+  });
 }

@@ -98,7 +98,7 @@ export const initRepository = defineAction({
   access: LOCAL_ONLY,
   command: { usage: "repo init [path]" },
   async run(input, { app, cwd }) {
-    const folder = resolve(cwd, input.path);
+    const folder = resolve(cwd, expandHome(input.path, app.env.HOME));
     if (existsSync(folder) && (!statOf(folder)?.isDirectory() || readdirSync(folder).length > 0)) {
       throw new Refusal(`${folder} is not empty. If it is a repository: baton repo add ${input.path}`);
     }

@@ -35,12 +35,14 @@ export const checkBot = defineAction({
   },
 });
 
-async function waitForSender(api: Api, code: string): Promise<number> {
+async function waitForSender(api: Api, code: string, signal: AbortSignal): Promise<number> {
   const deadline = performance.now() + WAIT_MS;
   let offset = 0;
   let user: number | undefined;
   while (!user) {
-    const updates = await api.getUpdates({ offset, timeout: 20 });
+    const updates = await api.getUpdates({ offset, timeout: 20 }, signal as never).catch((error) => {
+      throw new Refusal(`${signal.aborted ? "It was stopped." : messageOf(error)} Nothing was saved.`);
+    });
     if (performance.now() > deadline)
       throw new Refusal("The code did not arrive within five minutes. Nothing was saved.");
     offset = (updates.at(-1)?.update_id ?? offset - 1) + 1;
@@ -62,8 +64,11 @@ export const connectBot = defineAction({
     const { app } = context;
     const api = await apiFor(context, input.token);
     // Only one program may read a bot's messages.
-    await endHub(app);
-    const user = await waitForSender(api, input.code);
+    const wasRunning = await endHub(app);
+    const user = await waitForSender(api, input.code, context.signal).catch(async (error) => {
+      if (wasRunning) await ensureHub(context);
+      throw error;
+    });
     const file = join(app.home.root, ".env");
     const others = (readTextFile(file) ?? "").replace(/^\s*(export +)?TELEGRAM_BOT_TOKEN *=.*\n?/gim, "").trimEnd();
     replaceTextFile(file, `${others}\nTELEGRAM_BOT_TOKEN=${input.token}\n`.trimStart());

@@ -117,7 +117,7 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
   ),
   command(
     "act PACK.ACTION [KEY=VALUE…]",
-    "Carry out one of them",
+    "Carry out an action of a capability pack",
     async (call) => {
       const [action, words] = firstWord(call.text);
       const rest = String(call.flags["--input"] ?? words);

@@ -41,6 +41,7 @@ async function setUpTelegram(session: Session, given: string | undefined): Promi
   session.say(
     `Now open this link and press Start, so that the bot knows who you are:\nhttps://t.me/${username}?start=${code}`,
   );
+  session.catchInterrupts();
   await session.print("connect-bot", { token, code });
 }
 
