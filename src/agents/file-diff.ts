@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { createPatch } from "diff";
-import { isCredentialPath } from "../core/credentials.js";
+import { isCredentialPath } from "../core/secrets.js";
 
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 /** Past this, finding the shortest diff would hold up the run. */

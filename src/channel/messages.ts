@@ -23,30 +23,6 @@ export type Answer = { status: 200; result: unknown } | { status: 400 | 404 | 40
 
 export type Pushed = LoggedEvent | { type: "draft"; id: number; task: number; run: number; text: string };
 
-export interface SayInput {
-  text: string;
-  task?: number;
-  choices?: Record<string, string | null | undefined>;
-  attachments?: string[];
-}
-
-export interface SayResult {
-  task?: number;
-  repo: string;
-  choices: NonNullable<SayInput["choices"]>;
-  text?: string;
-  /** The text is a diff or a spec, and not in Baton's own words. */
-  verbatim?: boolean;
-  pick?: { title: string; options: { label: string; line: string }[] };
-}
-
-export interface SlashEntry {
-  name: string;
-  /** Its name, then its arguments. */
-  usage: string;
-  summary: string;
-}
-
 export type FromPhone =
   { type: "hello"; name: string; after?: number } | { type: "ping" } | { type: "call"; number: number; call: Call };
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { isCredentialPath } from "../core/credentials.js";
 import { UsageError } from "../core/errors.js";
+import { isCredentialPath } from "../core/secrets.js";
 import { isInside, realPathIfPresent, statOf } from "../system/paths.js";
 import { readTextFile } from "./text-file.js";
 

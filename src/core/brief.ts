@@ -1,6 +1,6 @@
+import { DECISION_BLOCK } from "./answer.js";
 import { describeCheck, describeFailedCheck } from "./checks.js";
 import { COMMIT_MESSAGE_BLOCK, commitMessageOf, isMessageRefused } from "./commit-message.js";
-import { DECISION_BLOCK } from "./decision.js";
 import { flows, traitsOf } from "./flow.js";
 import { HOST_MARK } from "./hosts.js";
 import { OUTSIDE_MARK } from "./operation.js";

@@ -29,12 +29,3 @@ export interface Act {
   name: string;
   input: Record<string, unknown>;
 }
-
-/** The tracker's issue that a task was started from. Its text is a stranger's. */
-export interface Issue {
-  /** As in `jira:KEY-1` or `github:12`. */
-  reference: string;
-  title: string;
-  url: string;
-  text: string;
-}

@@ -4,7 +4,7 @@ import { askFlows, flowOf, traitsOf } from "./flow.js";
 import type { PublishedPort } from "./hosts.js";
 import type { Mode } from "./mode.js";
 import type { ToolCall } from "./operation.js";
-import type { Act, Issue } from "./pack.js";
+import type { Act } from "./pack.js";
 import type {
   BaseCheck,
   BranchUpdate,
@@ -66,6 +66,15 @@ export interface RunOptions {
 export interface Scheduling {
   parallel: { total: number; repo: number };
   notify: boolean;
+}
+
+/** The tracker's issue that a task was started from. Its text is a stranger's. */
+export interface Issue {
+  /** As in `jira:KEY-1` or `github:12`. */
+  reference: string;
+  title: string;
+  url: string;
+  text: string;
 }
 
 export interface TaskOrigin {

@@ -5,8 +5,7 @@ import type { CollectionDefinition } from "../store/collections.js";
 import type { Store } from "../store/store.js";
 import type { App } from "./app.js";
 import * as storage from "./storage.js";
-import type { Journal } from "./worker/journal.js";
-import type { StepContext, StepResult } from "./worker/step-context.js";
+import type { Journal, StepContext, StepResult } from "./worker/step-context.js";
 
 export type StepRunner = (ctx: StepContext, configuration: Configuration) => Promise<StepResult>;
 

@@ -1,6 +1,6 @@
-import { withoutSecrets } from "../core/credentials.js";
 import { messageOf } from "../core/errors.js";
 import type { Hook, HookEvent } from "../core/hook.js";
+import { withoutSecrets } from "../core/secrets.js";
 import { describeExit } from "../system/program.js";
 import { runShell } from "../system/shell.js";
 import type { ExtensionRuntime } from "./extension.js";

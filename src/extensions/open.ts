@@ -1,5 +1,5 @@
 import type { Configuration } from "../config/load.js";
-import { isSecretName } from "../core/credentials.js";
+import { isSecretName } from "../core/secrets.js";
 import type { ExtensionRuntime, ExtraTool } from "./extension.js";
 import type { McpConnection } from "./mcp.js";
 import { loadSkills, type Skill } from "./skills.js";

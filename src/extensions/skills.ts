@@ -3,8 +3,8 @@ import { listFolder, readDocument } from "../config/documents.js";
 import { splitFrontMatter } from "../config/front-matter.js";
 import type { Configuration } from "../config/load.js";
 import { isScriptSkill } from "../config/trust.js";
-import { withoutSecrets } from "../core/credentials.js";
 import { messageOf } from "../core/errors.js";
+import { withoutSecrets } from "../core/secrets.js";
 import { runShell } from "../system/shell.js";
 import { type ExtensionRuntime, type ExtraTool, toolName } from "./extension.js";
 

@@ -2,8 +2,8 @@
 
 import { basename, dirname, join, relative } from "node:path";
 import picomatch from "picomatch";
-import { isCredentialPath } from "../core/credentials.js";
 import type { Rule } from "../core/rule.js";
+import { isCredentialPath } from "../core/secrets.js";
 import { isInside } from "../system/paths.js";
 import type { Files, PolicyContext } from "./context.js";
 import { alwaysAsks, byMode, type Finding, FULL_ACCESS, forbidden, pathMatcher, ruleOn, withRule } from "./rules.js";

@@ -4,7 +4,7 @@ import { escapeInvisible, plural } from "../core/format.js";
 import type { ToolCall } from "../core/operation.js";
 import type { Answer } from "../core/task.js";
 import type { CheckResult } from "../core/workspace.js";
-import type { Update } from "../engine/actions/follow.js";
+import type { Update } from "../engine/actions/live.js";
 import { describePlace } from "../features/comments/flow.js";
 
 /** What a one-line entry is about, so that a surface can leave out what it shows in another way. */

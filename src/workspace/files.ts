@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isCredentialPath } from "../core/credentials.js";
+import { isCredentialPath } from "../core/secrets.js";
 import type { GitWorkspace, Repository, Worktree } from "../core/workspace.js";
 import { parseChanges } from "./change-list.js";
 import { checkoutOf, type GitOptions, git, gitList, pathOf, resolveRevision } from "./git.js";

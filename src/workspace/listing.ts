@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { isCredentialPath } from "../core/credentials.js";
+import { isCredentialPath } from "../core/secrets.js";
 import type { Workspace } from "../core/workspace.js";
 import { type Checkout, checkoutOf, gitList } from "./git.js";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DECISION_BLOCK, decisionIn } from "../../src/core/decision.js";
+import { DECISION_BLOCK, decisionIn } from "../../src/core/answer.js";
 
 const BLOCK = "## Needs human decision\nREQUIRED: yes\nQUESTION: Which one?";
 

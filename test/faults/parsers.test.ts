@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { keyOfCode, newKeyPair, SecureChannel } from "../../src/channel/secure-channel.js";
-import { decisionIn } from "../../src/core/decision.js";
-import { jsonIn } from "../../src/core/json-answer.js";
+import { decisionIn, jsonIn } from "../../src/core/answer.js";
 import { MAX_TEXT_BYTES } from "../../src/core/limits.js";
 import { mentionsIn } from "../../src/core/mentions.js";
 import { Secrets } from "../../src/core/secrets.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withoutDecision } from "../../src/core/decision.js";
+import { withoutDecision } from "../../src/core/answer.js";
 import { summarize } from "../../src/core/view.js";
 import { filesOf } from "../../src/presenters/changed-files.js";
 import { isIdleConversation } from "../../src/presenters/inbox.js";

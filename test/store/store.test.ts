@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BATON } from "../../src/core/events.js";
-import { openJournal } from "../../src/engine/worker/journal.js";
+import { openJournal } from "../../src/engine/worker/step-context.js";
 import { Database } from "../../src/store/database.js";
 import { openStore } from "../../src/store/store.js";
 import { thisProcess } from "../../src/system/process-table.js";

@@ -1,12 +1,47 @@
-import { OPEN_STATES, TASK_STATES } from "../../core/task.js";
+// What a screen needs in order to stay current.
+
+import type { LoggedEvent } from "../../core/events.js";
+import { isBusy, OPEN_STATES, stateOf, TASK_STATES } from "../../core/task.js";
 import { summarize, type TaskSummary, type TaskView, viewTask } from "../../core/view.js";
 import { thisProcess } from "../../system/process-table.js";
 import { COMMAND_OUTPUT, TYPED_HISTORY, VIEWERS } from "../storage.js";
 import type { ActionContext } from "./action.js";
-import type { Cursor } from "./follow.js";
-import { watchUntil } from "./task-queries.js";
+import { recoverFor, watchUntil } from "./task-queries.js";
 
-// What a screen needs in order to stay current.
+export type Update = LoggedEvent | { type: "draft"; task: number; run: number; text: string };
+
+/** Where a reader has got to. `readUpdates` moves it on, so a reader can stop and carry on later. */
+export interface Cursor {
+  event: number;
+  draft: number;
+}
+
+export function* readUpdates({ app }: ActionContext, task: number, cursor: Cursor): Generator<Update> {
+  const { log, drafts } = app.store;
+  for (const event of log.read(task, cursor.event)) {
+    cursor.event = event.seq;
+    yield event;
+  }
+  for (const { id, run, text } of drafts.read(task, cursor.draft)) {
+    cursor.draft = id;
+    yield { type: "draft", task, run, text };
+  }
+}
+
+/** Passes on a task's history. With `live` it goes on until the task is neither queued nor working. */
+export async function follow(
+  context: ActionContext,
+  { task, cursor, live }: { task: number; cursor: Cursor; live: boolean },
+  show: (update: Update) => void,
+): Promise<void> {
+  await recoverFor(context);
+  await watchUntil(context, () => {
+    // The state is read first, so that nothing which led to it can be missed.
+    const busy = isBusy(stateOf(context.app.store.tasks.get(task)));
+    for (const update of readUpdates(context, task, cursor)) show(update);
+    return !(live && busy);
+  });
+}
 
 /** Calls `look` now and whenever anything may have changed, until the context's signal aborts. */
 export async function watchChanges(context: ActionContext, look: () => void): Promise<void> {

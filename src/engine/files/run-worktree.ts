@@ -8,8 +8,7 @@ import { tryGit } from "../../workspace/git.js";
 import { describeKept, removeWorktree } from "../../workspace/removal.js";
 import { deleteWorktree } from "../../workspace/worktree.js";
 import type { App } from "../app.js";
-import type { Journal } from "../worker/journal.js";
-import type { StepContext } from "../worker/step-context.js";
+import type { Journal, StepContext } from "../worker/step-context.js";
 
 export function planRunWorktree({ home }: App, { repository, key }: GitWorkspace, run: number, base: string): Worktree {
   return planWorktree({

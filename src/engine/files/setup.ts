@@ -3,11 +3,11 @@
 import { copyFileSync, existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Settings } from "../../config/settings.js";
-import { isCredentialPath } from "../../core/credentials.js";
 import type { TaskEvent } from "../../core/events.js";
 import { RunFailure } from "../../core/failure.js";
 import { listFiles } from "../../core/format.js";
 import { REGISTRY_RULE } from "../../core/hosts.js";
+import { isCredentialPath } from "../../core/secrets.js";
 import type { Repository, Worktree } from "../../core/workspace.js";
 import { missingRegistries } from "../../policy/commands.js";
 import { isInside, realFolder, statOf } from "../../system/paths.js";
@@ -24,8 +24,7 @@ import { policyContextOf } from "../gate/policy-context.js";
 import { takeReply, waitForPerson } from "../run/requests.js";
 import { openSandbox, type Sandbox } from "../sandbox/sandbox.js";
 import { POLICY_SNAPSHOTS } from "../storage.js";
-import type { Journal } from "../worker/journal.js";
-import type { StepContext } from "../worker/step-context.js";
+import type { Journal, StepContext } from "../worker/step-context.js";
 import { keepCopies } from "./kept-copies.js";
 import { gitWorkspaceOf } from "./snapshots.js";
 

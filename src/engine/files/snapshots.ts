@@ -15,7 +15,7 @@ import { commonAncestor, type Merged } from "../../workspace/merge.js";
 import { mergeBase } from "../../workspace/target.js";
 import { describeUnfinished, restorableTree } from "../../workspace/unfinished.js";
 import { ensureWorktree, isOrphaned, refuseIfMoved, worktreeExists } from "../../workspace/worktree.js";
-import type { Journal } from "../worker/journal.js";
+import type { Journal } from "../worker/step-context.js";
 import { commitWarnings } from "./commit-warnings.js";
 
 export function gitWorkspaceOf({ id, workspace }: Task): GitWorkspace {

@@ -1,7 +1,7 @@
 import type { TaskEvent } from "../../core/events.js";
 import type { Task } from "../../core/task.js";
 import { findBranch, renamedTo, retarget } from "../../workspace/target.js";
-import type { Journal } from "../worker/journal.js";
+import type { Journal } from "../worker/step-context.js";
 
 /** A task follows its target branch through `git branch -m`. */
 export async function followRename(

@@ -1,7 +1,7 @@
 import { squashMessages, subjectOf, titleEvents } from "../../core/commit-message.js";
 import { branchName, renameBranch } from "../../workspace/branches.js";
 import { ownCommitMessages } from "../../workspace/repository.js";
-import type { Journal } from "../worker/journal.js";
+import type { Journal } from "../worker/step-context.js";
 
 /** Records the message for a run's files: that of the one commit that it made, or else the one in its answer. */
 export async function recordCommitMessage(journal: Journal, run: number, given: string | undefined): Promise<void> {

@@ -1,6 +1,6 @@
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
-import { decisionIn } from "../../core/decision.js";
+import { decisionIn } from "../../core/answer.js";
 import { BATON, type StateEvent, type TaskEvent } from "../../core/events.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
 import { traitsOf } from "../../core/flow.js";

@@ -1,5 +1,5 @@
 import type { Question } from "../../core/agent.js";
-import { decisionIn } from "../../core/decision.js";
+import { decisionIn } from "../../core/answer.js";
 import { endRun, withdraw } from "../../core/lifecycle.js";
 import { type Input, type Request, type RequestDetail, runAt, type Task } from "../../core/task.js";
 import { schedule } from "../worker/scheduler.js";

@@ -1,10 +1,10 @@
 import { findAgent, knownAgents } from "../../agents/registry.js";
 import type { Configuration } from "../../config/load.js";
 import type { Agent } from "../../core/agent.js";
+import { jsonIn } from "../../core/answer.js";
 import { Refusal } from "../../core/errors.js";
 import { RunFailure } from "../../core/failure.js";
 import { traitsOf } from "../../core/flow.js";
-import { jsonIn } from "../../core/json-answer.js";
 import type { Participant } from "../../core/participant.js";
 import { isPrimaryRun, type Role, type RunPlacement, runAt } from "../../core/task.js";
 import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";

@@ -8,7 +8,7 @@ import { explainError } from "../errors.js";
 import { journalForRun, removeCandidate, removeRunWorktree } from "../files/run-worktree.js";
 import { hasFiles, recordChanges } from "../files/snapshots.js";
 import { agentGitFor } from "../sandbox/agent-git.js";
-import { type Journal, openJournal } from "./journal.js";
+import { type Journal, openJournal } from "./step-context.js";
 
 const WORKER_DIED: Failure = {
   kind: "interrupted",

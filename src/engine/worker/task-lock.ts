@@ -3,9 +3,8 @@ import type { Task } from "../../core/task.js";
 import type { Claim } from "../../store/claims.js";
 import { thisProcess } from "../../system/process-table.js";
 import type { App } from "../app.js";
-import { openJournal } from "./journal.js";
 import { withRecovery } from "./recovery.js";
-import { type StepContext, withStepContext } from "./step-context.js";
+import { openJournal, type StepContext, withStepContext } from "./step-context.js";
 
 /** A person's command, as the engine sees it. */
 export interface CommandContext {

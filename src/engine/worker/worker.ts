@@ -9,10 +9,9 @@ import { loadStep } from "../feature.js";
 import { failOver } from "../run/failover.js";
 import { budgetFailure } from "../run/limits.js";
 import { returnedRuns, runAssignedStep } from "../run/remote.js";
-import { openJournal } from "./journal.js";
 import { withRecovery } from "./recovery.js";
 import { schedule } from "./scheduler.js";
-import { type StepContext, type StepResult, withStepContext } from "./step-context.js";
+import { openJournal, type StepContext, type StepResult, withStepContext } from "./step-context.js";
 
 /** Carries a claimed task through its steps until it needs a person, fails or is ready. */
 export async function work(app: App, claim: Claim, interrupt: AbortSignal): Promise<void> {

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
 import { messageOf, Refusal, UsageError } from "../../core/errors.js";
-import type { Issue } from "../../core/pack.js";
+import type { Issue } from "../../core/task.js";
 import { fetchFor } from "../../system/network.js";
 
 const PAGE_SIZE = 50;

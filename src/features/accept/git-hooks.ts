@@ -1,8 +1,8 @@
 import { lstatSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isCredentialPath } from "../../core/credentials.js";
 import { Refusal } from "../../core/errors.js";
 import { listFiles } from "../../core/format.js";
+import { isCredentialPath } from "../../core/secrets.js";
 import type { CheckResult, HookFailure, Repository, Worktree } from "../../core/workspace.js";
 import type { ProjectCommand } from "../../engine/checks/project-command.js";
 import { shellLine } from "../../system/shell.js";

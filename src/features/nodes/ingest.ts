@@ -8,7 +8,7 @@ import { checksOf, configurationFor } from "../../engine/configuration.js";
 import { journalForRun } from "../../engine/files/run-worktree.js";
 import { ensureFiles, recordChanges, takeSnapshot } from "../../engine/files/snapshots.js";
 import { returnRun } from "../../engine/run/remote.js";
-import type { Journal } from "../../engine/worker/journal.js";
+import type { Journal } from "../../engine/worker/step-context.js";
 import { withTaskLock } from "../../engine/worker/task-lock.js";
 import { unpackBundle } from "../../workspace/bundle.js";
 import { restoreCheckpoint } from "../../workspace/checkpoint.js";

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import { Refusal, UsageError } from "../../core/errors.js";
 import { queue } from "../../core/lifecycle.js";
-import { type Act, APPROVAL_LEVELS, type Issue } from "../../core/pack.js";
+import { type Act, APPROVAL_LEVELS } from "../../core/pack.js";
 import { nearest } from "../../core/spelling.js";
-import { leadRun } from "../../core/task.js";
+import { type Issue, leadRun } from "../../core/task.js";
 import type { TaskView } from "../../core/view.js";
 import { type ActionContext, defineAction, PEOPLE } from "../../engine/actions/action.js";
 import { currentExtensions } from "../../engine/actions/extensions.js";

@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import * as z from "zod/mini";
 import { AGENT_FACTS } from "../../agents/facts.js";
 import type { Configuration } from "../../config/load.js";
-import { decisionIn } from "../../core/decision.js";
+import { decisionIn } from "../../core/answer.js";
 import { type Failure, RunFailure } from "../../core/failure.js";
 import { endRun, queue, STEP_DROPPED } from "../../core/lifecycle.js";
 import { labelOf, type Participant } from "../../core/participant.js";

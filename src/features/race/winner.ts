@@ -1,7 +1,7 @@
 import { Refusal } from "../../core/errors.js";
 import type { Run, Snapshot, Task } from "../../core/task.js";
 import { ensureFiles, rewindFiles } from "../../engine/files/snapshots.js";
-import type { Journal } from "../../engine/worker/journal.js";
+import type { Journal } from "../../engine/worker/step-context.js";
 
 export function candidateOf(task: Task, number: number): Run & { after: Snapshot } {
   const run = task.runs[number - 1];

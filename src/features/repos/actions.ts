@@ -11,7 +11,7 @@ import { flag, text } from "../../engine/actions/fields.js";
 import { boolean, number, numberOrNull, string, stringOrNull, strings } from "../../engine/actions/outputs.js";
 import { configurationFor } from "../../engine/configuration.js";
 import { outsideWorktrees } from "../../engine/files/task-location.js";
-import { eraseRepository } from "../../store/purge.js";
+import { eraseRepository } from "../../store/repository-data.js";
 import { expandHome, isInside, statOf } from "../../system/paths.js";
 import { columns, indent, paragraphs, plain } from "../../text/format.js";
 import { dropCheckpoints } from "../../workspace/checkpoint.js";

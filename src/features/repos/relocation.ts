@@ -2,7 +2,7 @@ import { refuseIfRunning } from "../../core/lifecycle.js";
 import { activeRun, TASK_STATES, type Task } from "../../core/task.js";
 import type { GitWorkspace, Repository } from "../../core/workspace.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
-import { copyRepositoryData, moveRepositoryData, moveTaskRows } from "../../store/repository-move.js";
+import { copyRepositoryData, moveRepositoryData, moveTaskRows } from "../../store/repository-data.js";
 import type { Store } from "../../store/store.js";
 import { isInside } from "../../system/paths.js";
 import { isStanding, sameCheckoutIn, taskKeysIn } from "../../workspace/checkouts.js";

@@ -2,11 +2,11 @@ import { posix } from "node:path";
 import * as z from "zod/mini";
 import type { Configuration } from "../../config/load.js";
 import { describeCheck, isSameCheck } from "../../core/checks.js";
-import { withoutSecrets } from "../../core/credentials.js";
 import type { TaskEvent } from "../../core/events.js";
 import { endRun, hasUnreadMessage, queue } from "../../core/lifecycle.js";
 import type { ToolCall } from "../../core/operation.js";
-import { labelOf, type Participant } from "../../core/participant.js";
+import { agentOf, labelOf, type Participant } from "../../core/participant.js";
+import { withoutSecrets } from "../../core/secrets.js";
 import { baseline, leadRun, type Run, runAt, type Snapshot, type Task, workingFolder } from "../../core/task.js";
 import type { Ends, Repository, Worktree } from "../../core/workspace.js";
 import { revertLeftovers } from "../../engine/checks/checks.js";
@@ -26,7 +26,6 @@ import { checkoutOf, git } from "../../workspace/git.js";
 import { ensureWorktree } from "../../workspace/worktree.js";
 import { anchorAt } from "../comments/anchors.js";
 import type { NewComment } from "../comments/flow.js";
-import { nameOf } from "../stats/actions.js";
 import type { Review, ReviewFinding } from "./flow.js";
 
 const SHAPE = `End with only this JSON. With nothing to report, the list is empty:
@@ -183,7 +182,7 @@ export async function review(whole: StepContext, configuration: Configuration): 
       findings,
       outcome,
       reviewer: labelOf(task.reviewer as Participant),
-      author: author ? nameOf(author) : null,
+      author: author ? agentOf(author) : null,
     };
     const text = `A review found these faults, and Baton has reproduced them:\n${blocking.map(describeFinding).join("\n")}`;
     const facts: TaskEvent[] = blocking.length > 0 ? [{ type: "fact.recorded", text }] : [];

@@ -23,7 +23,7 @@ import {
   takeSnapshot,
 } from "../../engine/files/snapshots.js";
 import { followCommitMessage } from "../../engine/run/commit-message.js";
-import type { Journal } from "../../engine/worker/journal.js";
+import type { Journal } from "../../engine/worker/step-context.js";
 import { type CommandContext, withTaskLock } from "../../engine/worker/task-lock.js";
 import type { Contents, Edit } from "../../store/edits.js";
 import { columns, oneLine, plain } from "../../text/format.js";

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { dollars, duration } from "../../core/format.js";
-import { labelOf } from "../../core/participant.js";
+import { agentOf } from "../../core/participant.js";
 import { sumCosts } from "../../core/reducer.js";
 import { leadRun, type Run, type Task } from "../../core/task.js";
 import { ANYONE, defineAction } from "../../engine/actions/action.js";
@@ -20,14 +20,11 @@ const agentStats = z.object({
 type Share = z.output<typeof shareOf>;
 type PairStats = z.output<typeof pairStats>;
 
-export const nameOf = (run: Run): string =>
-  labelOf({ agent: run.agent, model: run.agent === "builtin" ? run.model : null });
-
 const writingRuns = ({ runs }: Task): Run[] =>
   runs.filter(({ role, endedAt }) => endedAt && ["work", "repair", "candidate"].includes(role));
 
 function statsOfAgent(agent: string, tasks: Task[]): z.output<typeof agentStats> {
-  const ownRuns = (task: Task): Run[] => writingRuns(task).filter((run) => nameOf(run) === agent);
+  const ownRuns = (task: Task): Run[] => writingRuns(task).filter((run) => agentOf(run) === agent);
   /** `outcome` is undefined for a task that does not count. */
   function share(outcome: (own: Run[], task: Task) => boolean | undefined): Share {
     const outcomes = tasks.flatMap((task) => outcome(ownRuns(task), task) ?? []);
@@ -74,7 +71,7 @@ export const stats = defineAction({
   readOnly: true,
   async run(_input, context) {
     const tasks = context.app.store.tasks.inRepository(await projectRoot(context));
-    const names = [...new Set(tasks.flatMap(writingRuns).map(nameOf))].sort();
+    const names = [...new Set(tasks.flatMap(writingRuns).map(agentOf))].sort();
     return { agents: names.map((name) => statsOfAgent(name, tasks)), pairs: statsOfPairs(tasks) };
   },
   text: ({ agents, pairs }, paint) => {

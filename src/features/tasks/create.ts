@@ -6,9 +6,10 @@ import type { TaskEvent } from "../../core/events.js";
 import { listFiles } from "../../core/format.js";
 import { queue } from "../../core/lifecycle.js";
 import { defaultMode, type Mode } from "../../core/mode.js";
-import type { Act, Issue } from "../../core/pack.js";
+import type { Act } from "../../core/pack.js";
 import {
   type AdoptedConversation,
+  type Issue,
   isBusyExternally,
   type Role,
   type Step,

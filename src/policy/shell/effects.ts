@@ -1,5 +1,5 @@
-import { isSecretName } from "../../core/credentials.js";
 import type { Ecosystem } from "../../core/hosts.js";
+import { isSecretName } from "../../core/secrets.js";
 import { isKnown, UNKNOWN } from "./text.js";
 
 export interface RunEffect {

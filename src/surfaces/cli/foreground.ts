@@ -1,7 +1,7 @@
 import { Refusal } from "../../core/errors.js";
 import { isBusy } from "../../core/task.js";
 import type { RequestView, TaskView } from "../../core/view.js";
-import { follow } from "../../engine/actions/follow.js";
+import { follow } from "../../engine/actions/live.js";
 import { watchUntil } from "../../engine/actions/task-queries.js";
 import { meaningOf } from "../../presenters/reply.js";
 import { requestCard } from "../../presenters/request-card.js";

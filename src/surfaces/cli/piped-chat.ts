@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import { follow } from "../../engine/actions/follow.js";
+import { follow } from "../../engine/actions/live.js";
 import type { ChatState } from "../../features/chat/storage.js";
 import { say } from "../slash/interpreter.js";
 import { logRenderer } from "../text/log.js";

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Answer, Call, Pushed, SayResult, SlashEntry } from "../../channel/messages.js";
+import type { Answer, Call, Pushed } from "../../channel/messages.js";
 import { Refusal, UsageError } from "../../core/errors.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import { number, string } from "../../engine/actions/outputs.js";
@@ -30,9 +30,17 @@ const sayOutput = z.object({
   repo: string,
   choices: z.record(string, z.nullish(string)),
   text: z.optional(string),
+  /** The text is a diff or a spec, and not in Baton's own words. */
   verbatim: z.optional(z.boolean()),
   pick: z.optional(z.object({ title: string, options: z.array(z.object({ label: string, line: string })) })),
 });
+
+/** `usage` is its name, then its arguments. */
+const slashEntry = z.object({ name: string, usage: string, summary: string });
+
+export type SayInput = z.input<typeof sayInput>;
+export type SayResult = z.output<typeof sayOutput>;
+export type SlashEntry = z.output<typeof slashEntry>;
 
 const VERBATIM_ACTIONS: string[] = [
   "diff",
@@ -67,7 +75,7 @@ export const SLASH_CALLS = [
     name: "slash-commands",
     summary: "List the slash commands",
     input: z.object({}),
-    output: z.array(z.object({ name: string, usage: string, summary: string })),
+    output: z.array(slashEntry),
     run: (): SlashEntry[] => SLASH_COMMANDS.map((it) => ({ name: nameOf(it), usage: it.usage, summary: it.summary })),
   },
 ];

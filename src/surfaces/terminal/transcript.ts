@@ -1,12 +1,11 @@
+import { withoutDecision } from "../../core/answer.js";
 import { splitCommitMessage } from "../../core/commit-message.js";
 import { CHECKLIST_TITLE, type ChecklistItem } from "../../core/conversation.js";
-import { withoutDecision } from "../../core/decision.js";
 import { CHECKLIST_MARKS, dollars, duration, plural } from "../../core/format.js";
 import type { ToolCall } from "../../core/operation.js";
 import type { TaskView } from "../../core/view.js";
 import type { ActionContext } from "../../engine/actions/action.js";
-import { type Cursor, readUpdates, type Update } from "../../engine/actions/follow.js";
-import { cursorBack, findTaskView } from "../../engine/actions/live.js";
+import { type Cursor, cursorBack, findTaskView, readUpdates, type Update } from "../../engine/actions/live.js";
 import {
   COMMAND_PURPOSES,
   entryOf,

@@ -1,5 +1,5 @@
 import { CHECKLIST_MARKS } from "../../core/format.js";
-import type { Update } from "../../engine/actions/follow.js";
+import type { Update } from "../../engine/actions/live.js";
 import { entryOf, StreamedText, type TranscriptEntry } from "../../presenters/transcript.js";
 import { indent, lastLines, oneLine, type Paint, plain } from "../../text/format.js";
 import { renderCheck } from "./task.js";

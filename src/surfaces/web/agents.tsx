@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { describeProtection, dollars } from "../../core/format.js";
-import { Advice, Problem } from "./attempt.js";
-import { useLoaded } from "./hooks.js";
+import { Advice, Problem, useLoaded } from "./hooks.js";
 import { useQuery } from "./hub.js";
 import { BackLink } from "./parts.js";
 

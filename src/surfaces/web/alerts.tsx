@@ -2,8 +2,7 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Pushed } from "../../channel/messages.js";
 import { alertText } from "../../presenters/remedies.js";
-import { AttemptButton, useAttempt } from "./attempt.js";
-import { useKept } from "./hooks.js";
+import { AttemptButton, useAttempt, useKept } from "./hooks.js";
 import { act, isPhone, listen, look } from "./hub.js";
 import { go } from "./parts.js";
 

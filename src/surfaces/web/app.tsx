@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Agents } from "./agents.js";
-import { CurrentTask, Problem } from "./attempt.js";
-import { useKept } from "./hooks.js";
+import { CurrentTask, Problem, useKept } from "./hooks.js";
 import { isPhone, useStatus } from "./hub.js";
 import { Inbox } from "./inbox.js";
 import { NewTask } from "./new-task.js";

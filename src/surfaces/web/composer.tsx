@@ -1,9 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { MAX_UPLOAD_BYTES, type SayResult, UPLOAD_TOO_LARGE } from "../../channel/messages.js";
+import { MAX_UPLOAD_BYTES, UPLOAD_TOO_LARGE } from "../../channel/messages.js";
 import { withButtons } from "../../presenters/remedies.js";
-import { AttemptButton, CurrentTask, Problem, useAttempt } from "./attempt.js";
-import { useKept, useLoaded } from "./hooks.js";
+import type { SayResult } from "../hub/gateway.js";
+import { AttemptButton, CurrentTask, Problem, useAttempt, useKept, useLoaded } from "./hooks.js";
 import { act, slashCommands, useQuery, useStatus } from "./hub.js";
 import { folderName } from "./parts.js";
 import { recall } from "./storage.js";

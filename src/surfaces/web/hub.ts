@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Answer, Call, Pushed, SayInput, SayResult, SlashEntry } from "../../channel/messages.js";
+import type { Answer, Call, Pushed } from "../../channel/messages.js";
 import type { ActionName, InputOf, ResultOf } from "../../features/registry.js";
+import type { SayInput, SayResult, SlashEntry } from "../hub/gateway.js";
 import { keep, recall } from "./storage.js";
 
 export const RECONNECT_MS = 1000;

@@ -1,11 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { SayResult } from "../../channel/messages.js";
 import { MODE_SUMMARIES, MODES, type Mode } from "../../core/mode.js";
 import type { AgentReport } from "../../features/agents/reports.js";
-import { ActionRow, Advice } from "./attempt.js";
+import type { SayResult } from "../hub/gateway.js";
 import { Composer, SlashReply } from "./composer.js";
-import { useKept } from "./hooks.js";
+import { ActionRow, Advice, useKept } from "./hooks.js";
 import { act, isPhone, say, useQuery } from "./hub.js";
 import { agentOption, BackLink, Choice, go, type Option, Segments } from "./parts.js";
 

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync } from "node:fs";
-import { isCredentialPath } from "../../core/credentials.js";
+import { isCredentialPath } from "../../core/secrets.js";
 import type { Ecosystem } from "./ecosystems.js";
 
 /** An ignored folder or file that a workspace needs. */

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { type Environment, hasPrefix } from "../../core/agent.js";
-import { isCredentialPath } from "../../core/credentials.js";
+import { isCredentialPath } from "../../core/secrets.js";
 import type { Workspace, Worktree } from "../../core/workspace.js";
 import { homePaths, isInside, statOf } from "../../system/paths.js";
 import { mentionsOf, namesIn, readPlainFile, resolveLinks } from "./paths.js";

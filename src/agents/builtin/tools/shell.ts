@@ -1,7 +1,7 @@
 import which from "which";
 import { startFolder } from "../../../core/agent.js";
-import { withoutSecrets } from "../../../core/credentials.js";
 import { OUTSIDE_MARK } from "../../../core/operation.js";
+import { withoutSecrets } from "../../../core/secrets.js";
 import { describeExit } from "../../../system/program.js";
 import { runShell, shellLine } from "../../../system/shell.js";
 import { fields, flag, integer, type Plan, type Tool, type ToolContext, ToolFailure, text } from "./tool.js";

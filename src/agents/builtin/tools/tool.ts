@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import type { ProjectInstructions } from "../../../config/instructions.js";
 import type { Settings } from "../../../config/settings.js";
 import { type Host, type Job, startFolder } from "../../../core/agent.js";
-import { isCredentialPath } from "../../../core/credentials.js";
 import type { Operation } from "../../../core/operation.js";
+import { isCredentialPath } from "../../../core/secrets.js";
 import { expandHome, isInside } from "../../../system/paths.js";
 import { inSandboxTemp } from "../../../system/sandbox/temp.js";
 

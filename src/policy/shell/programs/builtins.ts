@@ -1,4 +1,4 @@
-import { isSecretName } from "../../../core/credentials.js";
+import { isSecretName } from "../../../core/secrets.js";
 import { derivedFrom, UNKNOWN } from "../text.js";
 import { each, type Handlers, parseArguments } from "./handler.js";
 

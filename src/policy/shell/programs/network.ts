@@ -1,4 +1,4 @@
-import { isCredentialPath } from "../../../core/credentials.js";
+import { isCredentialPath } from "../../../core/secrets.js";
 import type { Effect } from "../effects.js";
 import { DOWNLOADED, isKnown, SHELL_OUTPUT, shown } from "../text.js";
 import { type Call, each, type Handler, type Handlers, parseArguments, readsItsArguments } from "./handler.js";

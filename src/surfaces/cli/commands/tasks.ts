@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { UsageError } from "../../../core/errors.js";
 import type { TaskView } from "../../../core/view.js";
-import { follow, type Update } from "../../../engine/actions/follow.js";
+import { follow, type Update } from "../../../engine/actions/live.js";
 import { invoke } from "../../../features/registry.js";
 import { SPEC_SECTIONS } from "../../../features/specs/document.js";
 import { progressOf } from "../../../presenters/progress.js";

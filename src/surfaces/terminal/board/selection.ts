@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { withoutDecision } from "../../../core/decision.js";
+import { withoutDecision } from "../../../core/answer.js";
 import { dollars, escapeInvisible, plural, withNode } from "../../../core/format.js";
 import { isBusy } from "../../../core/task.js";
 import type { RequestView, TaskSummary, TaskView } from "../../../core/view.js";

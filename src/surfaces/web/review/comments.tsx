@@ -4,8 +4,7 @@ import { escapeInvisible } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
 import type { CommentView } from "../../../features/comments/actions.js";
 import { type CommentPlace, describePlace } from "../../../features/comments/flow.js";
-import { AttemptButton, Problem, useAttempt } from "../attempt.js";
-import { useKept } from "../hooks.js";
+import { AttemptButton, Problem, useAttempt, useKept } from "../hooks.js";
 import { act } from "../hub.js";
 
 const STATUSES: Record<CommentView["status"], string> = {

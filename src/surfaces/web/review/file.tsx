@@ -8,7 +8,7 @@ import type { CommentView } from "../../../features/comments/actions.js";
 import type { CommentPlace } from "../../../features/comments/flow.js";
 import { type ChangedFile, gapAbove, hasPath, isGenerated, linesAbove } from "../../../presenters/changed-files.js";
 import { withButtons } from "../../../presenters/remedies.js";
-import { AttemptButton, Problem, useAttempt } from "../attempt.js";
+import { AttemptButton, Problem, useAttempt } from "../hooks.js";
 import { look, useQuery } from "../hub.js";
 import { CommentBox, CommentCard, type Draft } from "./comments.js";
 import { type LineOptions, Lines, WhenVisible } from "./lines.js";

@@ -4,8 +4,7 @@ import { describeFiles } from "../../../core/commit-message.js";
 import { escapeInvisible, plural } from "../../../core/format.js";
 import type { TaskView } from "../../../core/view.js";
 import type { InputOf, ResultOf } from "../../../features/registry.js";
-import { AttemptButton, Problem, useAttempt } from "../attempt.js";
-import { useIsSeen, useKept } from "../hooks.js";
+import { AttemptButton, Problem, useAttempt, useIsSeen, useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
 
 interface FileChoiceProps {

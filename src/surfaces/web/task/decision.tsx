@@ -9,9 +9,8 @@ import { actionsFor, actionsKey, type NextAction } from "../../../presenters/nex
 import { progressOf } from "../../../presenters/progress.js";
 import { withButtons } from "../../../presenters/remedies.js";
 import { ADDS_CHECK, type CardPart, requestCard } from "../../../presenters/request-card.js";
-import { Advice, AttemptButton, Problem, useAttempt } from "../attempt.js";
 import { Diff } from "../diff.js";
-import { useIsSeen, useKept, useKeys } from "../hooks.js";
+import { Advice, AttemptButton, Problem, useAttempt, useIsSeen, useKept, useKeys } from "../hooks.js";
 import { act, isPhone, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
 import { ago, Checks, Output } from "../parts.js";

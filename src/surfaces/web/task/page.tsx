@@ -1,13 +1,12 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
-import type { SayResult } from "../../../channel/messages.js";
 import { dollars, withNode } from "../../../core/format.js";
 import { landedCommit } from "../../../core/lifecycle.js";
 import { MODES } from "../../../core/mode.js";
 import type { TaskView } from "../../../core/view.js";
-import { type Attempt, AttemptButton, Problem, useAttempt } from "../attempt.js";
+import type { SayResult } from "../../hub/gateway.js";
 import { Composer, SlashReply } from "../composer.js";
-import { useKept, useKeys, useLoaded } from "../hooks.js";
+import { type Attempt, AttemptButton, Problem, useAttempt, useKept, useKeys, useLoaded } from "../hooks.js";
 import { act, changes, isPhone, say, useQuery, useStatus } from "../hub.js";
 import { BackLink, folderName, go, StateBadge } from "../parts.js";
 import { Activity } from "./activity.js";

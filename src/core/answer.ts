@@ -1,3 +1,5 @@
+// What Baton reads out of an agent's answer: a question for the person, or JSON.
+
 const BLOCK =
   /(?:^|\n)## Needs human decision[ \t]*\n\s*REQUIRED: yes[ \t]*\n\s*QUESTION:[ \t]*(\S[^\n]*(?:\n[^\n]+)*)$/;
 const PLACEHOLDER = "<one concrete question>";
@@ -21,4 +23,14 @@ const NO_DECISION = /(?:^|\n)## Needs human decision\s+REQUIRED: no\s*$/;
 export function withoutDecision(answer: string): string {
   if (decisionIn(answer) === undefined) return answer.replace(NO_DECISION, "").trimEnd();
   return answer.slice(0, answer.lastIndexOf("## Needs human decision")).trimEnd();
+}
+
+/** The last JSON object in an answer, fenced or not. */
+export function jsonIn(answer: string): unknown {
+  const fenced = [...answer.matchAll(/^```(?:json)?[ \t\r]*\n([\s\S]*?)^```/gim)].at(-1)?.[1];
+  try {
+    return JSON.parse(fenced ?? answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1));
+  } catch {
+    return undefined;
+  }
 }

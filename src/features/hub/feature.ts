@@ -1,5 +1,0 @@
-import { defineFeature } from "../../engine/feature.js";
-
-export default defineFeature({
-  actions: [() => import("./actions.js")],
-});
