@@ -20,21 +20,15 @@ async function runHook(
   runtime: ExtensionRuntime,
 ): Promise<{ code: number | null; text: string }> {
   try {
-    const { output, exit } = await runShell(command, {
-      ...runtime,
-      env: withoutSecrets(runtime.env),
-      input,
-      outputChars: OUTPUT_CHARS,
-    });
+    const env = withoutSecrets(runtime.env);
+    const { output, exit } = await runShell(command, { ...runtime, env, input, outputChars: OUTPUT_CHARS });
     if (exit === "timeout")
       return { code: null, text: `it took over ${runtime.timeoutMs / 1000} s (timeouts.extensionSeconds)` };
     return { code: exit.code, text: output.trim() || (exit.code === 0 ? "" : `it ${describeExit(exit)}`) };
   } catch (error) {
     runtime.signal.throwIfAborted();
-    return {
-      code: null,
-      text: `it could not start (${messageOf(error)}). It must be executable, with a #! line and LF line endings`,
-    };
+    const text = `it could not start (${messageOf(error)}). It must be executable, with a #! line and LF line endings`;
+    return { code: null, text };
   }
 }
 

@@ -54,11 +54,8 @@ export function withVariables(server: McpServer, env: Environment): McpServer {
 
 function transportFor({ type, command, args, env, url, headers }: McpServer, runtime: ExtensionRuntime) {
   if (url) {
-    const options = {
-      requestInit: { headers },
-      fetch: fetchFor(runtime.env),
-      authProvider: storedSignIn(url, runtime.signInFolder),
-    };
+    const authProvider = storedSignIn(url, runtime.signInFolder);
+    const options = { requestInit: { headers }, fetch: fetchFor(runtime.env), authProvider };
     return new (type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
   }
   const inherited = withoutSecrets(runtime.env) as Record<string, string>;
@@ -117,17 +114,14 @@ export async function connectMcp(name: string, server: McpServer, runtime: Exten
 
   try {
     await connect(withVariables(server, runtime.env));
-    const { tools } = await client.listTools(undefined, options);
-    return {
-      name,
-      close,
-      tools: tools.map((tool) => ({
-        name: toolName("mcp", name, tool.name),
-        description: tool.description ?? "",
-        parameters: tool.inputSchema,
-        call: (input) => call(tool.name, input),
-      })),
-    };
+    const listed = await client.listTools(undefined, options);
+    const tools: ExtraTool[] = listed.tools.map((tool) => ({
+      name: toolName("mcp", name, tool.name),
+      description: tool.description ?? "",
+      parameters: tool.inputSchema,
+      call: (input) => call(tool.name, input),
+    }));
+    return { name, close, tools };
   } catch (error) {
     await close();
     const needsSignIn = server.url && (statusOf(error) === 401 || error instanceof OAuthError);

@@ -40,13 +40,9 @@ interface Description {
 /** Each use is a process of its own, so a skill sees no key and cannot take the run down. */
 async function askScript(path: string, request: SkillRequest, runtime: ExtensionRuntime): Promise<string> {
   const argv = [process.execPath, "--no-warnings", join(import.meta.dirname, "skill.mjs"), path];
-  const options = {
-    ...runtime,
-    env: withoutSecrets(runtime.env),
-    input: JSON.stringify(request),
-    outputChars: OUTPUT_CHARS,
-  };
-  const { output, exit } = await runShell(argv, options);
+  const env = withoutSecrets(runtime.env);
+  const input = JSON.stringify(request);
+  const { output, exit } = await runShell(argv, { ...runtime, env, input, outputChars: OUTPUT_CHARS });
   if (exit === "timeout") throw new Error(`It took over ${runtime.timeoutMs / 1000} s (timeouts.extensionSeconds)`);
   const [printed = "", result] = output.split("\0");
   if (exit.code !== 0) throw new Error((result ?? printed).trim() || "It ended with no result");
@@ -54,11 +50,8 @@ async function askScript(path: string, request: SkillRequest, runtime: Extension
 }
 
 async function readScript(path: string, runtime: ExtensionRuntime): Promise<Partial<Skill>> {
-  const {
-    commands = [],
-    tools = [],
-    ...texts
-  }: Description = JSON.parse(await askScript(path, { type: "describe" }, runtime));
+  const described = await askScript(path, { type: "describe" }, runtime);
+  const { commands = [], tools = [], ...texts }: Description = JSON.parse(described);
   return {
     ...texts,
     commands: commands.map(({ cmd, desc = "" }) => ({

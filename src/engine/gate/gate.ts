@@ -118,19 +118,8 @@ export function openGate(
       const targets = await digestTargets(targetsOf(call, policyContext), confined);
       if (useGrant(call, targets)) return permit(call, judgement);
       record();
-      const draft = {
-        run,
-        kind: "permission" as const,
-        summary,
-        reason,
-        rule,
-        confined,
-        localOnly,
-        hosts,
-        call,
-        targets,
-      };
-      const reply = takeReply(ctx, run, await waitForPerson(ctx, draft, withdrawn));
+      const details = { summary, reason, rule, confined, localOnly, hosts, call, targets };
+      const reply = takeReply(ctx, run, await waitForPerson(ctx, { run, kind: "permission", ...details }, withdrawn));
       if (reply?.type === "refusal") {
         return { type: "deny", reason: `The person refused this${reply.reason ? `: ${reply.reason}` : "."}` };
       }

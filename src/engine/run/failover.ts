@@ -27,12 +27,10 @@ const triedSoFar = (task: Task): Choice[] => [
 /** The agents that could work on the task: those that have, then the other accounts of each, then the settings' list. */
 function optionsFor(app: App, task: Task, tried: Choice[], configuration: Configuration) {
   const { routing, accounts } = configuration.settings;
+  const programOf = (name: string) => findDefinition(accounts[name]?.agent ?? name);
   const withAccounts = (name: string): string[] => {
-    const program = findDefinition(accounts[name]?.agent ?? name);
-    return [
-      name,
-      ...Object.keys(accounts).filter((id) => program && findDefinition(accounts[id]?.agent ?? id) === program),
-    ];
+    const program = programOf(name);
+    return [name, ...Object.keys(accounts).filter((id) => program && programOf(id) === program)];
   };
   const names = [...new Set([...tried.map(({ agent }) => agent), ...routing.failover].flatMap(withAccounts))];
   const agents = knownAgents(configuration);
@@ -41,12 +39,8 @@ function optionsFor(app: App, task: Task, tried: Choice[], configuration: Config
     .filter(({ id }) => !tried.some(({ agent }) => agent === id));
   return [...tried, ...untried.map(({ id }) => ({ agent: id, model: null }))].flatMap((choices) => {
     const agent = findAgent(agents, choices.agent);
-    if (
-      !agent ||
-      (!task.choices.node && agent.whyUnavailable(app.env, choices.model ?? undefined)) ||
-      !mayWork(agent, task.choices.mode, task.workspace)
-    )
-      return [];
+    const isUnavailable = !task.choices.node && agent?.whyUnavailable(app.env, choices.model ?? undefined);
+    if (!agent || isUnavailable || !mayWork(agent, task.choices.mode, task.workspace)) return [];
     const account = accountOf(app, agent, choices.model);
     return { choices, account, isUntried: untried.includes(agent), limit: activeRateLimit(app, account) };
   });
@@ -163,9 +157,7 @@ export class Patience {
   /** The failure to record, once no wait is left. */
   explain(failure: Failure): Failure {
     if (!failure.transient || this.#waits === 0 || this.#usedMs < this.#limitMs) return failure;
-    return {
-      ...failure,
-      message: `${failure.message} It was tried for ${this.#limitMs / 1000} s (timeouts.outageSeconds).`,
-    };
+    const message = `${failure.message} It was tried for ${this.#limitMs / 1000} s (timeouts.outageSeconds).`;
+    return { ...failure, message };
   }
 }

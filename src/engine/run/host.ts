@@ -93,12 +93,8 @@ export function openHost(
       }
       case "usage": {
         const covered = { ...event.usage, costUsd: 0, listPriceUsd: event.usage.costUsd ?? undefined };
-        journal.append({
-          type: "run.usage",
-          run,
-          usage: payment === "subscription" ? covered : event.usage,
-          model: event.model,
-        });
+        const usage = payment === "subscription" ? covered : event.usage;
+        journal.append({ type: "run.usage", run, usage, model: event.model });
         const spent = mayHaveBudget && budgetFailure(ctx.app, journal.task());
         if (spent) ctx.abort(new RunFailure(spent));
         break;

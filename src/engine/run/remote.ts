@@ -30,10 +30,8 @@ export async function sendToNode(
   // Only the node may have this agent's manifest, and then nothing is promised about it.
   const agent = { id, guard: findAgent(knownAgents(configuration), id)?.guard ?? "none" };
   const reason = failover?.reason ?? "it was asked for";
-  const { run } = recordRun(ctx, role, { agent, reason }, model, configuration, {
-    ...place,
-    node: choices.node ?? "auto",
-  });
+  const onNode = { ...place, node: choices.node ?? "auto" };
+  const { run } = recordRun(ctx, role, { agent, reason }, model, configuration, onNode);
   const own = place?.aside ? contextForRun(ctx, { number: run }) : ctx;
   await prepareWorkspace(own, configuration.settings, run);
   await checkpointBeforeRun(own.journal, run);

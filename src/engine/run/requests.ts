@@ -63,12 +63,7 @@ export async function askPerson(
 export function decisionAfter({ journal }: StepContext, run: number, answer: string): StepResult | undefined {
   const text = decisionIn(answer);
   if (text === undefined) return undefined;
-  const request: Request = {
-    id: journal.newRequestId(),
-    run,
-    kind: "decision",
-    summary: text,
-    question: { text, options: [] },
-  };
+  const question = { text, options: [] };
+  const request: Request = { id: journal.newRequestId(), run, kind: "decision", summary: text, question };
   return (task) => [...endRun(task, runAt(task, run), null), { type: "request.opened", request }];
 }

@@ -125,11 +125,10 @@ export async function route(app: App, task: Task, role: Role, configuration: Con
 
 async function choose(app: App, task: Task, configuration: Configuration): Promise<Route> {
   const [{ env }, { agent: chosen, model }] = [app, task.choices];
-  if (chosen !== "auto")
-    return {
-      agent: namedAgent(chosen, configuration, env, model),
-      reason: task.failover?.reason ?? "it was asked for",
-    };
+  if (chosen !== "auto") {
+    const agent = namedAgent(chosen, configuration, env, model);
+    return { agent, reason: task.failover?.reason ?? "it was asked for" };
+  }
 
   const installed = installedInOrder(configuration, env);
   const limited = installed.filter(({ agent }) => activeRateLimit(app, accountOf(app, agent, model)));
@@ -180,7 +179,6 @@ export function recordRateLimit(app: App, account: string, failure?: Failure): v
 }
 
 export function windowsOf({ store }: App, agent: string): UsageWindow[] {
-  return (store.collection(USAGE_WINDOWS).get(agent) ?? []).filter(
-    ({ resetsAt }) => !resetsAt || resetsAt > Date.now(),
-  );
+  const windows = store.collection(USAGE_WINDOWS).get(agent) ?? [];
+  return windows.filter(({ resetsAt }) => !resetsAt || resetsAt > Date.now());
 }

@@ -11,12 +11,14 @@ import { checksOf, noChecksWarning, trustWarning } from "../configuration.js";
 import { checkpointBeforeRun, prepareWorkspace } from "../files/prepare.js";
 import { openSandbox, type Sandbox, whyNoSandbox } from "../sandbox/sandbox.js";
 import type { StepContext } from "../worker/step-context.js";
-import { guardWarning, type Route, route } from "./routing.js";
+import { guardWarning, route } from "./routing.js";
 import { type Turn, takeTurn } from "./turn.js";
 
 /** How a run on the task's own agent starts: choose it, record the run, and get the files and the sandbox ready. */
 export async function beginRun(ctx: StepContext, role: Role, configuration: Configuration): Promise<Turn> {
-  const chosen = await routeOrFail(ctx, role, configuration);
+  const chosen = await route(ctx.app, ctx.journal.task(), role, configuration).catch((error) => {
+    throw error instanceof Refusal ? new RunFailure({ kind: "unavailable", message: error.message }) : error;
+  });
   const model = ctx.journal.task().choices.model ?? null;
   return prepareRun(ctx, recordRun(ctx, role, chosen, model, configuration), configuration);
 }
@@ -51,14 +53,8 @@ export function recordParticipantRun(
 ): RecordedRun {
   const agent = findAgent(knownAgents(configuration), seat.agent);
   if (!agent) throw new RunFailure({ kind: "unavailable", message: `There is no agent "${seat.agent}" any more.` });
-  return recordRun(
-    ctx,
-    role,
-    { agent, reason: `it was named for the ${traitsOf(role).parallel ? ctx.journal.task().kind : role}` },
-    seat.model,
-    configuration,
-    place,
-  );
+  const reason = `it was named for the ${traitsOf(role).parallel ? ctx.journal.task().kind : role}`;
+  return recordRun(ctx, role, { agent, reason }, seat.model, configuration, place);
 }
 
 export async function prepareRun(ctx: StepContext, recorded: RecordedRun, configuration: Configuration): Promise<Turn> {
@@ -101,12 +97,4 @@ export async function askForJson<Shape>(
   const second = read(jsonIn(await takeTurn(ctx, { ...turn, script: again })));
   if (second) return second;
   throw new RunFailure({ kind: "crashed", message: `${turn.agent.displayName} twice answered in the wrong shape.` });
-}
-
-async function routeOrFail({ app, journal }: StepContext, role: Role, configuration: Configuration): Promise<Route> {
-  try {
-    return await route(app, journal.task(), role, configuration);
-  } catch (error) {
-    throw error instanceof Refusal ? new RunFailure({ kind: "unavailable", message: error.message }) : error;
-  }
 }

@@ -38,6 +38,7 @@ import { accountOf, recordRateLimit } from "./routing.js";
 /** How long an interrupted agent has to wind down before its processes get TERM, then KILL. */
 const INTERRUPT_GRACE_MS = 2500;
 const LAST_MESSAGES = 5;
+const WEB_SEARCH = { tool: "web_search", operations: [{ type: "tool" as const, name: "web_search", input: {} }] };
 const CARRY_ON = {
   text: "The model service was unavailable for a while. Whatever ran in the background has ended. Carry on from where you were.",
   whole: false,
@@ -90,11 +91,8 @@ async function converse(ctx: StepContext, turn: Turn): Promise<string> {
   const { agent, run } = turn;
   const patience = new Patience(ctx, run, turn.configuration);
   const outcome = await attemptPatiently(ctx, turn, patience);
-  recordRateLimit(
-    ctx.app,
-    accountOf(ctx.app, agent, turn.model),
-    outcome.type === "failed" ? outcome.failure : undefined,
-  );
+  const account = accountOf(ctx.app, agent, turn.model);
+  recordRateLimit(ctx.app, account, outcome.type === "failed" ? outcome.failure : undefined);
   switch (outcome.type) {
     case "finished":
       if (!outcome.isPlan) return report(ctx, turn, outcome.text);
@@ -122,12 +120,9 @@ async function attemptPatiently(ctx: StepContext, turn: Turn, patience: Patience
     } else if (outcome.type === "failed" && (await patience.waitOut(outcome.failure))) {
       const task = ctx.journal.task();
       const id = agent.can.resume && task.runs[run - 1]?.conversation;
+      const resume = id ? { ...resuming(task, id), isPlanning: outcome.wasPlanning } : undefined;
       // An ACP agent may have dropped the prompt along with the failed request.
-      next = {
-        resume: id ? { ...resuming(task, id), isPlanning: outcome.wasPlanning } : undefined,
-        patience,
-        carriesOn: Boolean(id) && agent.kind !== "acp",
-      };
+      next = { resume, patience, carriesOn: Boolean(id) && agent.kind !== "acp" };
     } else return outcome;
   }
 }
@@ -187,10 +182,6 @@ async function runAgent(
           subjects: workspace.kind === "worktree" ? await recentSubjects(workspace) : [],
         });
   const policyContext = sandbox.policyContext();
-  const search = decide(
-    { tool: "web_search", operations: [{ type: "tool", name: "web_search", input: {} }] },
-    policyContext,
-  );
   const { attachments, choices } = ctx.journal.task();
   const cwd = workingFolder({ workspace, folder });
   const env = environmentForAgent(ctx.env, agent.id, configuration);
@@ -213,7 +204,7 @@ async function runAgent(
     mayPlan: !turn.script && isPrimaryRun(runAt(ctx.journal.task(), run)),
     budgetUsd: choices.budget && choices.budget - listPriceOf(ctx.journal.task().runs),
     projectTrusted: areTrusted(workspace.path, cwd, configuration.agentFiles, AGENT_FACTS.settingsFiles),
-    webSearch: search.decision === "allow",
+    webSearch: decide(WEB_SEARCH, policyContext).decision === "allow",
     unreadable: sandbox.unreadable(policyContext),
   };
 

@@ -17,6 +17,8 @@ const SIGNS_OF_SANDBOX =
 const SANDBOX_HINT =
   "It ran in Baton's sandbox. If that is the cause, see the settings sandbox.writable, sandbox.allowedHosts and sandbox.checks.";
 const SIGNS_OF_HIDDEN_CHECKOUT = /ModuleNotFoundError|Cannot find (module|package)|bad interpreter/;
+const LOCKED_FILE =
+  /unable to (?:unlink|create)(?: old| file)? '?(.+?)'?: (?:Read-only file system|Device or resource busy)/;
 
 /** A confined command that has ended. */
 interface EndedCommand {
@@ -80,10 +82,7 @@ function hiddenSecretsHint(output: string, secrets: string[]): string | undefine
 }
 
 function lockedFileHint(output: string): string | undefined {
-  const path =
-    /unable to (?:unlink|create)(?: old| file)? '?(.+?)'?: (?:Read-only file system|Device or resource busy)/.exec(
-      output,
-    )?.[1];
+  const path = LOCKED_FILE.exec(output)?.[1];
   return (
     path &&
     `The sandbox keeps ${path} read-only, so git may have stopped half-way. Check git status, put the files back with git restore, and repeat the command with "${OUTSIDE_MARK}" as its first line.`

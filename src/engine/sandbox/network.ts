@@ -101,8 +101,7 @@ export class SandboxNetwork {
     if (String(blocked) === String(this.#blocked)) return;
     this.#blocked = blocked;
     const cure = blocked.map(allowHostCommand).join("; ");
-    this.owner.warnBlocked(
-      blocked.length > 0 ? `The sandbox blocked ${blocked.join(", ")}. To allow that: ${cure}` : null,
-    );
+    const text = `The sandbox blocked ${blocked.join(", ")}. To allow that: ${cure}`;
+    this.owner.warnBlocked(blocked.length > 0 ? text : null);
   }
 }

@@ -96,10 +96,8 @@ export class RunSandbox {
     const stateFolder = join(sandboxFolder(ctx.app.home, task.id), "agents", agent.id);
     if (this.holdsAgent || !HAS_NAMESPACES) return { stateFolder };
     const { temp, needed } = sandbox.plan(task.workspace, {}).confinement;
-    return {
-      stateFolder,
-      temp: { folder: temp, except: [...new Set(needed.flatMap((it) => /^\/tmp\/[^/]+/.exec(it) ?? []))] },
-    };
+    const except = [...new Set(needed.flatMap((it) => /^\/tmp\/[^/]+/.exec(it) ?? []))];
+    return { stateFolder, temp: { folder: temp, except } };
   }
 
   /** The secrets, and the files that a rule keeps from being read. */
@@ -185,13 +183,8 @@ export class RunSandbox {
   async #startRelay(): Promise<CommandRelay> {
     const { PATH } = this.ctx.env;
     const find = (name: string): string | undefined => findProgram(name, `${PATH}:/usr/bin:/bin`);
-    const terminal = HAS_NAMESPACES && find("stty") ? find("script") : undefined;
-    const programs = {
-      bash: find("bash") ?? "bash",
-      cat: find("cat") ?? "cat",
-      script: terminal,
-      stty: terminal && find("stty"),
-    };
+    const script = HAS_NAMESPACES && find("stty") ? find("script") : undefined;
+    const programs = { bash: find("bash") ?? "bash", cat: find("cat") ?? "cat", script, stty: script && find("stty") };
     const { startCommandRelay } = await import("../../system/sandbox/command-relay.js");
     return startCommandRelay(realFolder(join(this.scratch, "sandbox")), programs, this.#over.signal);
   }

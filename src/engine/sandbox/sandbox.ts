@@ -103,16 +103,9 @@ export async function sandboxFor(
       repository: place.kind === "folder" ? undefined : place.repository,
       canDownload: (ecosystem) => reachesAny(() => registryHosts(ecosystem, repo, env, folder)),
     });
-    const base = baseConfinement(place, {
-      home: app.home,
-      env: { ...env, ...given },
-      settings,
-      folder,
-      readable,
-      temp,
-    });
+    const surroundings = { home: app.home, env: { ...env, ...given }, settings, folder, readable, temp };
     return {
-      confinement: extend(base, ...tools),
+      confinement: extend(baseConfinement(place, surroundings), ...tools),
       variables: Object.assign({}, given, ...tools.map((it) => it.variables)),
     };
   }

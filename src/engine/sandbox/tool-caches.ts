@@ -117,12 +117,9 @@ function cargo({ env, caches, repo, canDownload }: ToolContext): ToolSetting {
   if (!existsSync(real) && !existsSync(join(repo, "Cargo.toml"))) return {};
   if (!existsSync(own)) {
     const draft = realFolder(`${own}.${process.pid}`);
+    const options = { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE };
     for (const name of ["config", "config.toml", "registry/index"].filter((it) => existsSync(join(real, it))))
-      cpSync(join(real, name), join(draft, name), {
-        recursive: true,
-        dereference: true,
-        mode: constants.COPYFILE_FICLONE,
-      });
+      cpSync(join(real, name), join(draft, name), options);
     for (const [name, depth] of Object.entries({ "registry/cache": 1, "git/db": 0, "git/checkouts": 1 }))
       linkEntries(join(real, name), join(draft, name), depth);
     renameSync(draft, own);

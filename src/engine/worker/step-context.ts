@@ -139,9 +139,8 @@ export async function withStepContext<T>(
     const { id } = journal.task();
     const own = taskEnvironment(app, id);
     const env = { ...own, [TASK_VARIABLE]: String(id) };
-    const configuration = liveConfiguration(app, journal.task, (text) =>
-      journal.append({ type: "trace.notice", text }),
-    );
+    const notice = (text: string): void => journal.append({ type: "trace.notice", text });
+    const configuration = liveConfiguration(app, journal.task, notice);
     return await work({ app: { ...app, env: own }, journal, env, configuration, signal, abort });
   } finally {
     clearInterval(processScan);

@@ -42,13 +42,10 @@ export async function stopTask(
     const task = tasks.update(id, actor, first);
     const state = stateOf(task);
     const claim = claims.of(id);
-    if (claim?.purpose === "work" || claim?.purpose === "accept") {
+    const isClaimed = claim?.purpose === "work" || claim?.purpose === "accept";
+    if (isClaimed || task.away.length > 0) {
       tasks.append(id, actor, [{ type: "stop.requested" }]);
-      return claim;
-    }
-    if (task.away.length > 0) {
-      tasks.append(id, actor, [{ type: "stop.requested" }]);
-      return "away";
+      return isClaimed ? claim : "away";
     }
     const waiting = isBusy(state) || state === "needs_you";
     if (waiting) tasks.update(id, actor, (task) => failWork(task, STOPPED));
