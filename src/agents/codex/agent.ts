@@ -18,9 +18,8 @@ function usesOtherProvider(env: Environment): boolean {
   const settings = join(env.CODEX_HOME ?? join(env.HOME ?? "", ".codex"), "config.toml");
   if (!existsSync(settings)) return false;
   try {
-    const { profile, profiles, model_provider } = parse(
-      new TextDecoder().decode(readFileSync(settings)),
-    ) as CodexSettings;
+    const text = new TextDecoder().decode(readFileSync(settings));
+    const { profile, profiles, model_provider } = parse(text) as CodexSettings;
     return (profiles?.[profile ?? ""]?.model_provider ?? model_provider ?? "openai") !== "openai";
   } catch (error) {
     // Codex reports a broken file itself, with its line.

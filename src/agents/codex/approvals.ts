@@ -115,10 +115,8 @@ export class CommandHook {
   /** For `codex app-server`. The hook spells the folder into JSON and shell, so an odd name rules it out. */
   get arguments(): string[] {
     if (!/^[\w./+-]+$/.test(this.#folder)) return [];
-    return [
-      "-c",
-      `hooks.PreToolUse=[{matcher="^(Bash|apply_patch)$",hooks=[{type="command",command=${JSON.stringify(this.#command)}}]}]`,
-    ];
+    const hook = `{type="command",command=${JSON.stringify(this.#command)}}`;
+    return ["-c", `hooks.PreToolUse=[{matcher="^(Bash|apply_patch)$",hooks=[${hook}]}]`];
   }
 
   /** The thread's settings that make Codex trust this one hook. */
@@ -160,13 +158,8 @@ export async function answerRequest(
   async function judge(id: string, operations?: Operation[], confinable?: boolean): Promise<Verdict> {
     const known = calls.get(id);
     const generic: Operation = { type: "tool", name: request.method, input: request.params };
-    const call = {
-      id,
-      tool: request.method,
-      ...known,
-      confinable,
-      operations: operations ?? known?.operations ?? [generic],
-    };
+    operations ??= known?.operations ?? [generic];
+    const call = { id, tool: request.method, ...known, confinable, operations };
     const verdict = await host.authorize(call, withdrawn);
     if (verdict.type === "deny")
       await tell(`This was not allowed: ${describeCall(call, job.workspace)}\n${verdict.reason}`);
@@ -186,12 +179,8 @@ export async function answerRequest(
       if (kind !== "command" || !command) return decide(itemId, [{ type: "tool", name: kind, input: request.params }]);
       const { command: line, release } = hook.recover(command);
       // Codex gives a reason only when the model asks to leave the sandbox.
-      const operation: Operation = {
-        type: "command",
-        command: line,
-        cwd: cwd ?? startFolder(job),
-        outside: reason ? true : undefined,
-      };
+      const outside = reason ? true : undefined;
+      const operation: Operation = { type: "command", command: line, cwd: cwd ?? startFolder(job), outside };
       const verdict = await judge(itemId, [operation], release !== undefined);
       if (verdict.type === "allow") release?.(verdict.command ?? line);
       return { decision: verdict.type === "allow" ? "accept" : "decline" };
@@ -205,9 +194,8 @@ export async function answerRequest(
     }
     case "mcpServer/elicitation/request": {
       const { serverName, message } = request.params;
-      const allowed = await isAllowed(`mcp-${request.id}`, [
-        { type: "tool", name: `mcp__${serverName}`, input: message },
-      ]);
+      const operation: Operation = { type: "tool", name: `mcp__${serverName}`, input: message };
+      const allowed = await isAllowed(`mcp-${request.id}`, [operation]);
       return { action: allowed ? "accept" : "decline", content: allowed ? {} : null };
     }
     case "item/tool/requestUserInput": {

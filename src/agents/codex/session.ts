@@ -38,10 +38,6 @@ const userInput = (text: string, attachments: Attachment[] = []): object[] => [
 
 /** One `codex app-server` process, from the prompt to the outcome. */
 export class Session {
-  readonly #channel: Channel<Message>;
-  readonly #hook: CommandHook;
-  readonly #job: Job;
-  readonly #host: Host;
   readonly #rpc: Rpc;
   readonly #calls = new Map<string, ToolCall>();
   readonly #outputs = new Map<string, string>();
@@ -58,40 +54,39 @@ export class Session {
   #retryTimer: NodeJS.Timeout | undefined;
   #end: (outcome: Outcome) => void = () => undefined;
 
-  constructor(channel: Channel<Message>, hook: CommandHook, job: Job, host: Host) {
-    this.#hook = hook;
-    this.#channel = channel;
-    this.#job = job;
-    this.#host = host;
+  constructor(
+    private readonly channel: Channel<Message>,
+    private readonly hook: CommandHook,
+    private readonly job: Job,
+    private readonly host: Host,
+  ) {
     this.#rpc = openRpc(channel, { notification: (it) => this.#handle(it), request: (it) => this.#answer(it) });
   }
 
   async run(): Promise<Outcome> {
     const crashed = this.#rpc.closed.then(
-      async (): Promise<Outcome> => ({ type: "failed", failure: await crashOf("Codex", this.#channel.program) }),
+      async (): Promise<Outcome> => ({ type: "failed", failure: await crashOf("Codex", this.channel.program) }),
     );
     const ended = new Promise<Outcome>((resolve, reject) => {
       this.#end = resolve;
-      this.#host.signal.addEventListener("abort", () => resolve({ type: "finished", text: this.#finalText }));
+      this.host.signal.addEventListener("abort", () => resolve({ type: "finished", text: this.#finalText }));
       this.#begin().catch((error) => {
         if (!(error instanceof RpcError)) return reject(error);
-        resolve({
-          type: "failed",
-          failure: { kind: "unavailable", message: `Codex could not start: ${error.message}` },
-        });
+        const message = `Codex could not start: ${error.message}`;
+        resolve({ type: "failed", failure: { kind: "unavailable", message } });
       });
     });
     const outcome = await Promise.race([ended, crashed]);
     clearTimeout(this.#retryTimer);
     await Promise.race([this.#windDown(), crashed]);
-    await this.#channel.close();
+    await this.channel.close();
     return outcome;
   }
 
   async #begin(): Promise<void> {
-    const { effort, resume, prompt, attachments } = this.#job;
-    await greet(this.#rpc, this.#channel);
-    const policy = threadSettings(this.#job, await this.#hook.trust(this.#rpc, startFolder(this.#job)));
+    const { effort, resume, prompt, attachments } = this.job;
+    await greet(this.#rpc, this.channel);
+    const policy = threadSettings(this.job, await this.hook.trust(this.#rpc, startFolder(this.job)));
     const opened = await this.#rpc
       .call<{ thread: { id: string }; model: string }>(
         resume ? (resume.fork ? "thread/fork" : "thread/resume") : "thread/start",
@@ -102,7 +97,7 @@ export class Session {
       });
     if (!opened) return this.#end({ type: "conversation-lost" });
     this.#thread = { id: opened.thread.id, model: opened.model };
-    this.#host.emit({ type: "conversation", id: this.#thread.id });
+    this.host.emit({ type: "conversation", id: this.#thread.id });
     await this.#reportPayment();
 
     await this.#rpc.call("turn/start", {
@@ -117,7 +112,7 @@ export class Session {
     const found = await this.#rpc.call<Account>("account/read", {}).catch(() => undefined);
     if (!found) return;
     const isPlan = found.requiresOpenaiAuth && found.account?.type === "chatgpt";
-    this.#host.emit({ type: "payment", payment: isPlan ? "subscription" : "key" });
+    this.host.emit({ type: "payment", payment: isPlan ? "subscription" : "key" });
   }
 
   /** An interrupt alone leaves commands running, and killing them leaves Codex's placeholder files behind. */
@@ -129,7 +124,7 @@ export class Session {
   }
 
   async #forwardSteering(): Promise<void> {
-    for await (const steer of this.#host.steering) {
+    for await (const steer of this.host.steering) {
       const id = randomUUID();
       this.#unreadSteers.set(id, steer);
       await this.#tell(`The person says:\n${steer.text}`, steer.attachments, id);
@@ -150,18 +145,13 @@ export class Session {
   async #answer(request: ServerRequest): Promise<object> {
     const withdrawal = new AbortController();
     this.#openRequests.set(request.id, withdrawal);
-    const approvals = {
-      host: this.#host,
-      job: this.#job,
-      calls: this.#calls,
-      hook: this.#hook,
-      tell: (text: string) => this.#tell(text),
-    };
+    const { host, job, hook } = this;
+    const approvals = { host, job, hook, calls: this.#calls, tell: (text: string) => this.#tell(text) };
     return answerRequest(request, approvals, withdrawal.signal).finally(() => this.#openRequests.delete(request.id));
   }
 
   #handle(message: Notification): void {
-    const host = this.#host;
+    const { host } = this;
     host.emit({ type: "pulse" });
     const { threadId } = message.params ?? {};
     const subagent = threadId === this.#thread.id ? undefined : threadId;
@@ -224,12 +214,12 @@ export class Session {
     clearTimeout(this.#retryTimer);
     this.#retryTimer = undefined;
     const asWritten =
-      item.type === "commandExecution" ? { ...item, command: this.#hook.recover(item.command).command } : item;
-    const operations = operationsOf(asWritten, startFolder(this.#job));
+      item.type === "commandExecution" ? { ...item, command: this.hook.recover(item.command).command } : item;
+    const operations = operationsOf(asWritten, startFolder(this.job));
     if (!operations) return;
     const call = { id: item.id, tool: item.type, subagent, operations };
     this.#calls.set(item.id, call);
-    this.#host.emit({ type: "tool.started", call });
+    this.host.emit({ type: "tool.started", call });
   }
 
   #onItemCompleted(item: Item, subagent: string | undefined): void {
@@ -239,52 +229,43 @@ export class Session {
       void this.#rpc.call("turn/interrupt", { threadId: this.#thread.id, turnId: this.#turnId }).catch(() => undefined);
     } else if (item.type === "agentMessage" && item.text) {
       if (!subagent) this.#finalText = item.text;
-      this.#host.emit({ type: "message", text: item.text, subagent });
+      this.host.emit({ type: "message", text: item.text, subagent });
     } else if (this.#calls.delete(item.id)) {
       this.#outputs.delete(item.id);
-      this.#host.emit({
-        type: "tool.finished",
-        id: item.id,
-        ok: (item.status ?? "completed") === "completed",
-        output: outputOf(item),
-      });
+      const ok = (item.status ?? "completed") === "completed";
+      this.host.emit({ type: "tool.finished", id: item.id, ok, output: outputOf(item) });
     }
   }
 
   #onUsage(thread: string | undefined, { total, last, modelContextWindow: window }: TokenUsage): void {
     if (this.#totalTokens.get(thread) === total.totalTokens) return;
     this.#totalTokens.set(thread, total.totalTokens);
-    if (window && thread === this.#thread.id)
-      this.#host.emit({
-        type: "context",
-        use: { model: this.#thread.model, window, parts: { total: last.totalTokens } },
-      });
+    const { id, model } = this.#thread;
+    if (window && thread === id)
+      this.host.emit({ type: "context", use: { model, window, parts: { total: last.totalTokens } } });
     const tokens = {
       inputTokens: last.inputTokens,
       cachedTokens: last.cachedInputTokens,
       outputTokens: last.outputTokens,
     };
-    this.#host.emit({
-      type: "usage",
-      usage: { ...tokens, costUsd: estimateCost("openai", this.#thread.model, tokens) },
-    });
+    this.host.emit({ type: "usage", usage: { ...tokens, costUsd: estimateCost("openai", model, tokens) } });
   }
 
   async #askAndGoOn(): Promise<void> {
     const answers: string[] = [];
     for (const question of this.#questions.splice(0))
       answers.push(
-        `You asked: ${question.text}\nThe person answered: ${await this.#host.ask(question, this.#host.signal)}`,
+        `You asked: ${question.text}\nThe person answered: ${await this.host.ask(question, this.host.signal)}`,
       );
     await this.#rpc.call("turn/start", { threadId: this.#thread.id, input: userInput(answers.join("\n\n")) });
   }
 
   /** With no network Codex retries for ever. */
   #onRetry(error: TurnError): void {
-    this.#host.emit({ type: "notice", text: `Codex is retrying: ${error.additionalDetails || error.message}` });
+    this.host.emit({ type: "notice", text: `Codex is retrying: ${error.additionalDetails || error.message}` });
     const failure = failureOf(error, this.#resetsAt);
     // It also retries an unknown model. A key gets its retries, since that is when a token is renewed.
-    const patience = failure.transient || failure.kind === "auth" ? (this.#job.retryMs ?? RETRY_BUDGET_MS) : 0;
+    const patience = failure.transient || failure.kind === "auth" ? (this.job.retryMs ?? RETRY_BUDGET_MS) : 0;
     this.#retryTimer ??= setTimeout(() => this.#end({ type: "failed", failure }), patience);
   }
 

@@ -12,6 +12,8 @@ const headless = commandAgent({
   transport: "command",
   command: ["dsh", "--profile", "headless", "{prompt}"],
 });
+const ACP_COMMAND = ["dsh", "--profile", "acp"];
+const runOverAcp = acpRunner({ name: headless.displayName, signIn: "dsh", start: () => ({ argv: ACP_COMMAND }) });
 
 /** Even over ACP it asks only to leave its own sandbox, so Baton cannot count it as guarded. */
 const deepseekHarness: Agent = {
@@ -21,13 +23,8 @@ const deepseekHarness: Agent = {
   whyUnavailable: (env) => whyNoProgram(program, env),
   detect: (env) => detectProgram(program, env, async () => undefined),
   async run(job, host) {
-    if (/\bacp\b/.test((await probe(["dsh", "--help"], job.env)).output)) {
-      return acpRunner({
-        name: headless.displayName,
-        signIn: "dsh",
-        start: () => ({ argv: ["dsh", "--profile", "acp"] }),
-      })(job, host);
-    }
+    const help = await probe(["dsh", "--help"], job.env);
+    if (/\bacp\b/.test(help.output)) return runOverAcp(job, host);
     const outcome = await headless.run(job, host);
     if (outcome.type !== "failed") return outcome;
     const kind = kindOfMessage(/^dsh: .*/m.exec(outcome.failure.message)?.[0] ?? "");

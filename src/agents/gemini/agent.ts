@@ -103,9 +103,8 @@ export const gemini: Agent = {
     readCommand({ title, content }) {
       const [first] = content ?? [];
       const place = first?.type === "content" && first.content.type === "text" ? first.content.text : "";
-      return title
-        ? { command: title, cwd: /^\[(?:in|current working directory) (.*?)\]/.exec(place)?.[1] }
-        : undefined;
+      const cwd = /^\[(?:in|current working directory) (.*?)\]/.exec(place)?.[1];
+      return title ? { command: title, cwd } : undefined;
     },
   }),
 };
