@@ -9,14 +9,11 @@ export function splitFrontMatter(text: string): { fields: Record<string, string 
   const [, written = "", body = ""] = PARTS.exec(text) ?? [];
   const head = written.replace(UNQUOTED, (value) => JSON.stringify(value.trim()));
   const { contents } = parseDocument(head, { schema: "failsafe" });
-  const fields = (isMap(contents) ? contents.items : []).flatMap(({ key, value }) => {
+  const fields = (isMap(contents) ? contents.items : []).map(({ key, value }) => {
     // A list or a map is kept as it was written.
-    const source = isScalar(value)
-      ? String(value.value)
-      : isNode(value)
-        ? head.slice(value.range[0], value.range[1])
-        : "";
-    return [[String(key).toLowerCase(), source.replace(/\s+/g, " ").trim()]];
+    const asWritten = isNode(value) ? head.slice(value.range[0], value.range[1]) : "";
+    const source = isScalar(value) ? String(value.value) : asWritten;
+    return [String(key).toLowerCase(), source.replace(/\s+/g, " ").trim()];
   });
   return { fields: Object.fromEntries(fields), body };
 }

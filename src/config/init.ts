@@ -61,11 +61,8 @@ export function initProject(root: string, proposal: Proposal): Initialised {
   mkdirSync(folder, { recursive: true });
   const present = readdirSync(folder).map((name) => name.toLowerCase());
   const files = { ...TEMPLATES, "config.json": `${JSON.stringify(proposal, null, 2)}\n` };
-  const result: Initialised = {
-    written: [],
-    kept: [],
-    proposal: present.includes("config.json") ? undefined : proposal,
-  };
+  const hasSettings = present.includes("config.json");
+  const result: Initialised = { written: [], kept: [], proposal: hasSettings ? undefined : proposal };
   for (const [name, content] of Object.entries(files)) {
     const isThere = present.includes(name);
     if (!isThere) writeFileSync(join(folder, name), content, { flag: "wx" });

@@ -43,12 +43,8 @@ function matcherFor(paths: unknown): Rule["matches"] {
   const patterns = [paths ?? []]
     .flat()
     .flatMap((it) => String(it).split(/\n|,(?![^{]*\})/))
-    .map((it) =>
-      it
-        .trim()
-        .replace(/^- +/, "")
-        .replace(/^(["'])(.*)\1$/, "$2"),
-    )
+    .map((it) => it.trim().replace(/^- +/, ""))
+    .map((it) => it.replace(/^(["'])(.*)\1$/, "$2"))
     .filter(Boolean);
   if (patterns.length === 0) return undefined;
   function globs(pattern: string): string[] {

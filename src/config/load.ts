@@ -80,25 +80,16 @@ function serversIn(text: string | undefined): { servers: Settings["mcpServers"];
   const problems = error ? [`${MCP_FILE} is left out: it holds no "mcpServers" object.`] : [];
   const servers = Object.entries(data?.mcpServers ?? {}).flatMap(([name, entry]) => {
     const { data: server, error: flaw } = mcpFileEntry.safeParse(entry);
-    if (flaw)
-      problems.push(
-        `"${name}" of ${MCP_FILE} is left out: it is not valid at ${flaw.issues[0]?.path.join(".") || "its start"}.`,
-      );
+    const place = flaw?.issues[0]?.path.join(".") || "its start";
+    if (flaw) problems.push(`"${name}" of ${MCP_FILE} is left out: it is not valid at ${place}.`);
     return server && !server.disabled ? [[name, server] as const] : [];
   });
   return { servers: Object.fromEntries(servers), problems };
 }
 
-export function loadConfiguration({
-  home,
-  agentFacts,
-  configFile,
-  root,
-  trusted = NOTHING_TRUSTED,
-  savedRules = [],
-  switches = {},
-  extraAgents = [],
-}: Sources): Configuration {
+export function loadConfiguration(sources: Sources): Configuration {
+  const { home, agentFacts, configFile, root } = sources;
+  const { trusted = NOTHING_TRUSTED, savedRules = [], switches = {}, extraAgents = [] } = sources;
   const userFile = readJsonFile(configFile ?? home.config, settingsFile);
   if (configFile && !userFile) throw new UsageError(`The settings file ${configFile} does not exist.`);
   const user = userFile ?? {};
@@ -121,16 +112,14 @@ export function loadConfiguration({
     (path) => trusted.scripts[path] === project.guarded.scripts[path],
   );
   const projectIds = trusted.manifests.map(({ id }) => id.toLowerCase());
+  const projectKeys = trusted.keys.length > 0 ? readProjectKeys(root, trusted.keys) : {};
   return {
     root,
     signInFolder: join(home.private, "mcp"),
     settings,
     switches,
     extraAgents,
-    keys: {
-      ...(trusted.keys.length > 0 && readProjectKeys(root, trusted.keys)),
-      ...readEnvFile(home.root),
-    },
+    keys: { ...projectKeys, ...readEnvFile(home.root) },
     hooks: hooksOf(root, scripts, [user, trusted.settings]),
     scriptSkills: scripts.filter(isScriptSkill),
     rules: [...rulesOf(user, "user"), ...project.tighteningRules, ...trusted.rules, ...savedRules],

@@ -5,14 +5,8 @@ import { readJsonFolder } from "./json-file.js";
 
 const PLACEHOLDERS = ["{workspace}", "{cwd}", "{prompt}", "{promptFile}", "{model}"];
 
-const argument = z
-  .string()
-  .check(
-    z.refine(
-      (value) => !/^\{\w+\}$/.test(value) || PLACEHOLDERS.includes(value),
-      `the placeholders are ${PLACEHOLDERS.join(", ")}`,
-    ),
-  );
+const isValidArgument = (value: string): boolean => !/^\{\w+\}$/.test(value) || PLACEHOLDERS.includes(value);
+const argument = z.string().check(z.refine(isValidArgument, `the placeholders are ${PLACEHOLDERS.join(", ")}`));
 
 export const manifestFile = z.strictObject({
   $schema: z.optional(z.string()),

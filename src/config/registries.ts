@@ -42,10 +42,8 @@ function npm(folders: string[], env: Environment, home: string): string[] {
     /^registry\s+"?([^\s"]+)/m.exec(textOf(join(folder, ".yarnrc")))?.[1],
   ]);
   const main = words(env.npm_config_registry ?? env.NPM_CONFIG_REGISTRY ?? settings.registry, yarn);
-  const all = words(
-    main.length > 0 ? main : ["https://registry.npmjs.org", usesYarn && "https://registry.yarnpkg.com"],
-    scoped,
-  );
+  const usual = ["https://registry.npmjs.org", usesYarn && "https://registry.yarnpkg.com"];
+  const all = words(main.length > 0 ? main : usual, scoped);
   return all.map((url) => url.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? ""));
 }
 
@@ -83,18 +81,15 @@ function python(folders: string[], env: Environment, home: string): string[] {
   );
   // uv does not read pip's settings.
   const usesUv = forUv.length > 0 || folders.some((folder) => existsSync(join(folder, "uv.lock")));
-  const usesPyPI = (usesUv ? forUv : forPip).length === 0;
-  const all = [...(usesPyPI ? ["https://pypi.org"] : []), ...forPip, ...forUv, ...extra].map((it) =>
-    it.replace(/^[\w-]+=/, ""),
-  );
+  const usual = (usesUv ? forUv : forPip).length === 0 ? ["https://pypi.org"] : [];
+  const all = [...usual, ...forPip, ...forUv, ...extra].map((it) => it.replace(/^[\w-]+=/, ""));
   return all.some((it) => addressOfUrl(it) === "pypi.org") ? [...all, "https://files.pythonhosted.org"] : all;
 }
 
 function cargo(places: string[], env: Environment, home: string): string[] {
   const folders = [env.CARGO_HOME ?? join(home, ".cargo"), ...places.map((it) => join(it, ".cargo"))];
-  const files = folders.flatMap((folder) =>
-    ["config", "config.toml"].map((name) => read(join(folder, name), parseToml)),
-  );
+  const paths = folders.flatMap((folder) => [join(folder, "config"), join(folder, "config.toml")]);
+  const files = paths.map((path) => read(path, parseToml));
   const sources: Record<string, Table> = Object.assign({}, ...files.map(({ source }) => source));
   const others = words(
     Object.values(sources).map(({ registry }) => registry),

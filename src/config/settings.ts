@@ -63,6 +63,18 @@ const provider = z.strictObject({
   apiKeyEnv: key(text.check(z.regex(/_(KEY|TOKEN)$/, "must end in _KEY or _TOKEN")), "The variable that holds its key"),
 });
 
+const forge = z.strictObject({
+  type: required(z.pipe(text.check(z.toLowerCase()), z.enum(FORGE_TYPES)), `One of ${FORGE_TYPES.join(", ")}`),
+  url: required(
+    address.check(z.refine((it) => URL.canParse(it) && !new URL(it).username, "must be a plain web address")),
+    "Its web address",
+  ),
+  tokenEnv: key(
+    text.check(z.regex(/^\w*(TOKEN|KEY)$/, "must be a variable's name that ends in TOKEN or KEY")),
+    "The variable that holds its token",
+  ),
+});
+
 const WITH_ACCOUNTS = ["claude-code", "claude", "codex"];
 
 const account = z.strictObject({
@@ -227,22 +239,7 @@ export const settingsFile = z.strictObject({
     url: key(address, "Your Jira site"),
     email: key(text, "Your account, for Jira Cloud. Without it, Baton speaks to Data Center"),
   }),
-  forges: key(
-    z.array(
-      z.strictObject({
-        type: required(z.pipe(text.check(z.toLowerCase()), z.enum(FORGE_TYPES)), `One of ${FORGE_TYPES.join(", ")}`),
-        url: required(
-          address.check(z.refine((it) => URL.canParse(it) && !new URL(it).username, "must be a plain web address")),
-          "Its web address",
-        ),
-        tokenEnv: key(
-          text.check(z.regex(/^\w*(TOKEN|KEY)$/, "must be a variable's name that ends in TOKEN or KEY")),
-          "The variable that holds its token",
-        ),
-      }),
-    ),
-    "Your code hosts, other than github.com and gitlab.com",
-  ),
+  forges: key(z.array(forge), "Your code hosts, other than github.com and gitlab.com"),
   shareTokens: key(texts, "The variables with a forge's token that agents and checks may have"),
   pullRequests: group({
     fixRounds: key(

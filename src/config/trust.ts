@@ -67,7 +67,7 @@ export function readProject(root: string, agentFacts: AgentFileNames): Project {
     guarded: {
       settings: Object.fromEntries(NEEDS_TRUST.map((key) => [key, file[key]])),
       rules: rules.filter(({ decision }) => decision === "allow"),
-      agentFiles: readAgentFiles(root, agentFacts.settingsFiles),
+      agentFiles: readFiles(root, agentFacts.settingsFiles),
       manifests,
       packs: packs.found,
       scripts: readScripts(root),
@@ -90,7 +90,7 @@ export function rulesOf({ rules = [], permissions = {} }: SettingsFile, source: 
   ];
 }
 
-function readAgentFiles(root: string, names: string[]): AgentFiles {
+function readFiles(root: string, names: string[]): Record<string, string> {
   const present = names.filter((name) => statOf(join(root, name))?.isFile());
   return Object.fromEntries(present.map((name) => [name, readFileSync(join(root, name), "utf8")]));
 }
@@ -101,7 +101,7 @@ function readAgentFiles(root: string, names: string[]): AgentFiles {
  */
 export function areTrusted(workspace: string, cwd: string, trusted: AgentFiles, names: string[]): boolean {
   const [atRoot = [], ...below] = foldersDownTo(workspace, cwd).map((folder) =>
-    Object.entries(readAgentFiles(join(workspace, folder), names)),
+    Object.entries(readFiles(join(workspace, folder), names)),
   );
   return atRoot.length > 0 && atRoot.every(([name, text]) => trusted[name] === text) && below.flat().length === 0;
 }
@@ -115,8 +115,8 @@ export const isScriptSkill = (path: string): boolean => /^\.baton\/skills\/[^/]+
 function readScripts(root: string): Record<string, string> {
   const paths = [".baton/hooks", ".baton/skills"]
     .flatMap((folder) => listFolder(join(root, folder)).map((name) => `${folder}/${name}`))
-    .filter((path) => (eventOf(path) || isScriptSkill(path)) && statOf(join(root, path))?.isFile());
-  return Object.fromEntries(paths.map((path) => [path, readFileSync(join(root, path), "utf8")]));
+    .filter((path) => eventOf(path) || isScriptSkill(path));
+  return readFiles(root, paths);
 }
 
 export function hooksOf(root: string, scripts: string[], files: Pick<SettingsFile, "hooks">[]): Hook[] {
