@@ -83,10 +83,8 @@ export class Remotes implements Transport {
     if (!source.project) return { remote: addresses[0], branch: source.branch };
     const address = addresses.find((it) => it.toLowerCase().includes(project.toLowerCase())) ?? addresses[0];
     const at = address.toLowerCase().lastIndexOf(project.toLowerCase());
-    return {
-      remote: address.slice(0, at) + source.project + address.slice(at + project.length),
-      branch: source.branch,
-    };
+    const remote = address.slice(0, at) + source.project + address.slice(at + project.length);
+    return { remote, branch: source.branch };
   }
 }
 

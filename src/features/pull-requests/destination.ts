@@ -19,19 +19,17 @@ export interface Destination {
 }
 
 /** In a clone of a fork, pull requests go to its parent if that is one of the remotes. */
-async function parentRemote(
-  remotes: Remotes,
-  fork: ForgeProject,
-  own: string,
-): Promise<[string, ForgeProject] | undefined> {
+async function baseRemote(remotes: Remotes, tracked: string): Promise<[string, ForgeProject | undefined]> {
+  const own = await remotes.projectOf(tracked, "fetch");
+  if (!own) return [tracked, undefined];
   let parent: string | undefined;
-  for (const name of (await listRemotes(remotes.repository)).filter((it) => it !== own)) {
+  for (const name of (await listRemotes(remotes.repository)).filter((it) => it !== tracked)) {
     const project = await remotes.projectOf(name, "fetch");
-    if (project?.site.url !== fork.site.url) continue;
-    parent ??= (await (await remotes.connect(fork)).parent()) ?? "";
+    if (project?.site.url !== own.site.url) continue;
+    parent ??= (await (await remotes.connect(own)).parent()) ?? "";
     if (project.path.toLowerCase() === parent.toLowerCase()) return [name, project];
   }
-  return undefined;
+  return [tracked, own];
 }
 
 /** Refuses, before anything is pushed, if there is no remote or no token. */
@@ -40,8 +38,7 @@ export async function findDestination(
   worktree: Pick<Worktree, "repository" | "target" | "upstream">,
 ): Promise<Destination> {
   const { base: tracked, push: pushRemote, branch } = await remotesOf(worktree);
-  const own = await remotes.projectOf(tracked, "fetch");
-  const [remote, project] = (own && (await parentRemote(remotes, own, tracked))) ?? [tracked, own];
+  const [remote, project] = await baseRemote(remotes, tracked);
   const base = { remote, branch: branch ?? (await defaultBranchOf(remotes, remote)) };
   if (!project) return { base, pushRemote };
   const source = await remotes.projectOf(pushRemote, "push");

@@ -66,18 +66,15 @@ function stacked({ store }: App, { order }: Task, destination: Destination): Des
 }
 
 /** What the task has done since its last pull request, on the branch that this was merged into. */
-async function changeSinceMerge(
-  { id, workspace, pullRequest }: Task,
-  own: OwnFiles,
-  baseTip: string,
-): Promise<OwnFiles> {
-  const [{ repository }, { synced, base }] = [workspace as Worktree, pullRequest as PullRequest];
+async function changeSinceMerge(task: Task, own: OwnFiles, baseTip: string): Promise<OwnFiles> {
+  const { repository } = task.workspace as Worktree;
+  const { synced, base } = task.pullRequest as PullRequest;
   const since = (await isAncestor(repository, own.base, synced.commit)) ? synced.commit : own.base;
   const { tree, conflicts } = await mergeTrees(repository, since, baseTip, own.tree);
   if (conflicts.length === 0) return { tree, base: baseTip };
   const paths = listFiles(conflicts.map(({ path }) => path));
   throw new Refusal(
-    `It conflicts with ${base.branch} in ${paths}. Pull that branch, then run: baton rerun ${id} "Merge ${base.branch}"`,
+    `It conflicts with ${base.branch} in ${paths}. Pull that branch, then run: baton rerun ${task.id} "Merge ${base.branch}"`,
   );
 }
 
@@ -100,24 +97,20 @@ export async function pushNewBranch(
   const present = await requireOwnBranch(remotes, worktree, source);
   const restsOnUnpushed = !(await isAncestor(repository, base, baseTip));
 
-  return withCommit(
-    acceptance,
-    worktree,
-    { tree, parent, branch: source.branch, targetMoved: false },
-    async (made, hooks) => {
-      const { commit } = made;
-      const [url] = await addressesOf(repository, source.remote, "push");
-      await runPrePush(hooks, { ...source, url, commit, parent, present });
-      await git(repository, ["update-ref", pushedRef(worktree, commit), commit]);
-      journal.append(changePublishing({ branch: source.branch }));
-      const said = await pushCommit(remotes, source, commit, present);
-      if (acceptance.candidate) await adoptCandidate(journal, acceptance.candidate);
-      const warning = `Your unpushed commits on ${worktree.target} were not published. The pull request has only the task's change.`;
-      journal.append(setWarning(restsOnUnpushed ? warning : null));
-      const branch = { destination, source, said, draft, template: await readTemplate(repository, baseTip) };
-      return { commit, url: await openFromBranch(acceptance, remotes, made, branch), isNew: true };
-    },
-  ).catch(async (error) => {
+  const planned = { tree, parent, branch: source.branch, targetMoved: false };
+  return withCommit(acceptance, worktree, planned, async (made, hooks) => {
+    const { commit } = made;
+    const [url] = await addressesOf(repository, source.remote, "push");
+    await runPrePush(hooks, { ...source, url, commit, parent, present });
+    await git(repository, ["update-ref", pushedRef(worktree, commit), commit]);
+    journal.append(changePublishing({ branch: source.branch }));
+    const said = await pushCommit(remotes, source, commit, present);
+    if (acceptance.candidate) await adoptCandidate(journal, acceptance.candidate);
+    const warning = `Your unpushed commits on ${worktree.target} were not published. The pull request has only the task's change.`;
+    journal.append(setWarning(restsOnUnpushed ? warning : null));
+    const branch = { destination, source, said, draft, template: await readTemplate(repository, baseTip) };
+    return { commit, url: await openFromBranch(acceptance, remotes, made, branch), isNew: true };
+  }).catch(async (error) => {
     if (!(error instanceof Blocked) || !restsOnUnpushed || !(await failsOnlyThere(acceptance, error))) throw error;
     throw new Refusal(
       `${error.message}\nThey pass on the task's own files, which build ${pushFirst(destination.base)}`,
@@ -183,13 +176,8 @@ async function openWithGh(
   const program = findProgram("gh", env.PATH);
   if (!program) return undefined;
   const { base, title, body, draft } = request;
-  const options = [
-    `--head=${branch}`,
-    `--base=${base}`,
-    `--title=${title}`,
-    "--body-file=-",
-    ...(draft ? ["--draft"] : []),
-  ];
+  const options = [`--head=${branch}`, `--base=${base}`, `--title=${title}`, "--body-file=-"];
+  if (draft) options.push("--draft");
   const gh = await startProgram([program, "pr", "create", ...options], { cwd: repository.root, env });
   gh.child.stdin.end(body);
   const [output, { code }] = await Promise.all([text(gh.child.stdout), gh.exited]);

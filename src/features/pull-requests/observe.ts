@@ -4,7 +4,7 @@ import type { Forge, Job, RemoteComment, RemotePullRequest, Verdict } from "../.
 import { commitsConflict, commonAncestor } from "../../workspace/merge.js";
 import { fetchBranch, remoteTip } from "../../workspace/remote.js";
 import { anchorAt } from "../comments/anchors.js";
-import type { CommentPlace, NewComment } from "../comments/flow.js";
+import type { NewComment } from "../comments/flow.js";
 import { fetchBase, fetchSource } from "./branch.js";
 import type { Remotes } from "./connection.js";
 import { repliedTo, withoutMarks } from "./description.js";
@@ -53,10 +53,8 @@ async function failingOnBase(task: Task, remotes: Remotes, forge: Forge, base: P
 
 async function confirmConflict(remotes: Remotes, pullRequest: PullRequest): Promise<boolean> {
   const [tip, baseTip] = [await fetchSource(remotes, pullRequest), await fetchBase(remotes, pullRequest.base)];
-  return (
-    (await commonAncestor(remotes.repository, tip, baseTip)) !== baseTip &&
-    commitsConflict(remotes.repository, tip, baseTip)
-  );
+  if ((await commonAncestor(remotes.repository, tip, baseTip)) === baseTip) return false;
+  return commitsConflict(remotes.repository, tip, baseTip);
 }
 
 async function commentFrom(
@@ -67,9 +65,7 @@ async function commentFrom(
 ): Promise<NewComment> {
   const { id, url, thread, author, text, isApproval } = remote;
   const { repository, base } = task.workspace as Worktree;
-  const place: CommentPlace | null = remote.place
-    ? { ...remote.place, line: remote.place.line ?? null, endLine: null }
-    : null;
+  const place = remote.place ? { ...remote.place, line: remote.place.line ?? null, endLine: null } : null;
   const heldBecause =
     (maySteer === false && `${author || "its author"} has no write access`) ||
     (maySteer === undefined && "the forge would not say whether its author has write access") ||
@@ -121,10 +117,8 @@ export async function observe(
   for (const it of discussion.comments) {
     if (seen.has(it.id) || it.isResolved || !it.text.trim() || repliedTo(it.text) || (await isAnswered(it))) continue;
     const access = await maySteer(it.author);
-    comments.push({
-      comment: await commentFrom(task, head, it, access),
-      isUnverified: access === undefined && !it.isApproval,
-    });
+    const comment = await commentFrom(task, head, it, access);
+    comments.push({ comment, isUnverified: access === undefined && !it.isApproval });
   }
 
   const hasLeftQueue = known.enqueued === head && (await forge.isQueued?.(number)) === false;

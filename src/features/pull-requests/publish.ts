@@ -2,7 +2,7 @@ import { describeFiles } from "../../core/commit-message.js";
 import { Refusal } from "../../core/errors.js";
 import type { TaskEvent } from "../../core/events.js";
 import { listFiles } from "../../core/format.js";
-import { leadRun, type Snapshot, type Task } from "../../core/task.js";
+import { type Ending, leadRun, type Snapshot, type Task } from "../../core/task.js";
 import type { Worktree } from "../../core/workspace.js";
 import type { StepContext } from "../../engine/worker/step-context.js";
 import type { CommandContext } from "../../engine/worker/task-lock.js";
@@ -44,7 +44,7 @@ async function pushToPullRequest(
   const { repository } = worktree;
   const files = acceptance.files as Snapshot;
   const pullRequest = journal.task().pullRequest as PullRequest;
-  const { number, synced, source: location } = pullRequest;
+  const { number, source: location } = pullRequest;
   const forge = await remotes.forgeOf(pullRequest);
   const { state, base: target } = await forge.read(number);
   if (state === "merged" || state === "closed")
@@ -57,20 +57,16 @@ async function pushToPullRequest(
   if (merged.conflicts.length > 0) {
     journal.append(changePullRequest(atHead(tip)));
     const paths = listFiles(merged.conflicts.map(({ path }) => path));
-    const commits = await describeCommits(worktree, synced.commit, tip);
+    const commits = await describeCommits(worktree, pullRequest.synced.commit, tip);
     throw new BranchConflict(
       `${commits} on its branch conflict with it in ${paths}. To have that resolved: baton rerun ${journal.task().id}`,
     );
   }
 
   async function record(commit: string, tree: string, ...more: TaskEvent[]): Promise<void> {
-    const included = await includeCommit(journal.task(), files, { ...merged, tree }, { ...location, commit });
+    const { events, synced } = await includeCommit(journal.task(), files, { ...merged, tree }, { ...location, commit });
     const isNew = commit !== journal.task().pullRequest?.head;
-    journal.append(
-      ...included.events,
-      changePullRequest({ ...(isNew && atHead(commit)), synced: included.synced }),
-      ...more,
-    );
+    journal.append(...events, changePullRequest({ ...(isNew && atHead(commit)), synced }), ...more);
   }
 
   const merges = (await isAncestor(repository, merged.base, tip)) ? undefined : merged.base;
@@ -190,11 +186,8 @@ export function openPullRequest(
     rememberTokens(command, journal.task());
     const pushed = await publish(prepared, remotesFor({ ...command, signal: ctx.signal }, journal.task()), options);
     journal.append(PUBLISHED, changePublishing({ noVerify }));
-    if (!options.staysOpen)
-      journal.append({
-        type: "task.ended",
-        ending: { how: "accepted", commit: pushed.commit, pullRequest: pushed.url, forced },
-      });
+    const ending: Ending = { how: "accepted", commit: pushed.commit, pullRequest: pushed.url, forced };
+    if (!options.staysOpen) journal.append({ type: "task.ended", ending });
     else if (!openPullRequestOf(journal.task())) journal.append(describeUnknownForge(pushed));
     else journal.append({ type: "task.restored", state: { failure: null } });
     return pushed;

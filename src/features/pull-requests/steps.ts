@@ -9,7 +9,7 @@ import type { Worktree } from "../../core/workspace.js";
 import type { StepRunner } from "../../engine/feature.js";
 import { ensureFiles, mergeIntoWorkspace, takeSnapshot } from "../../engine/files/snapshots.js";
 import { startHubIfAwaited } from "../../engine/hub-process.js";
-import type { StepContext, StepResult } from "../../engine/worker/step-context.js";
+import type { Journal, StepContext, StepResult } from "../../engine/worker/step-context.js";
 import { type Forge, ignoring, type Job } from "../../forges/forge.js";
 import { excerptOfLog } from "../../forges/job-log.js";
 import { describeConflicts } from "../../workspace/conflicts.js";
@@ -17,7 +17,7 @@ import { type Merged, mergeTrees } from "../../workspace/merge.js";
 import { Blocked } from "../accept/blocked.js";
 import { prepareAcceptance } from "../accept/prepare.js";
 import { locateComments } from "../comments/anchors.js";
-import { describePlace, sendComments } from "../comments/flow.js";
+import { type Comment, describePlace, sendComments } from "../comments/flow.js";
 import { describeCommits, fetchBase, fetchSource, includeCommit, mergeWithBranch, publishableFiles } from "./branch.js";
 import { problemOf, type Remotes, remotesFor } from "./connection.js";
 import {
@@ -71,22 +71,17 @@ function afterBlock(task: Task, { obstacle, message }: Blocked, { settings }: Co
   if (rounds < settings.pullRequests.fixRounds && !overBudget(task))
     return [...blocked, changePullRequest({ rounds: rounds + 1 }), queue({ role: "work" })];
   if (!pullRequest) return [...blocked, STEP_DROPPED];
-  return [
-    ...blocked,
-    STEP_DROPPED,
-    ask(task, id, "The fix could not be pushed", { about: "unchanged", details: message }),
-  ];
+  const question = ask(task, id, "The fix could not be pushed", { about: "unchanged", details: message });
+  return [...blocked, STEP_DROPPED, question];
 }
+
+const describeDispute = ({ author, place, text, reply }: Comment): string =>
+  `${author}${place ? ` on ${describePlace(place)}` : ""}: ${text}\nThe agent: ${reply?.text}`;
 
 function afterPush(task: Task, isNew: boolean, id: string): TaskEvent[] {
   const disputed = unanswered(task).filter(({ reply }) => reply?.kind === "disagree");
   if (disputed.length > 0) {
-    const details = disputed
-      .map(
-        ({ author, place, text, reply }) =>
-          `${author}${place ? ` on ${describePlace(place)}` : ""}: ${text}\nThe agent: ${reply?.text}`,
-      )
-      .join("\n\n");
+    const details = disputed.map(describeDispute).join("\n\n");
     const comments = disputed.map((it) => it.id);
     return [ask(task, id, "The agent disagrees with a reviewer", { about: "disagreement", details, comments })];
   }
@@ -126,11 +121,7 @@ interface Conflict {
   apply(): Promise<TaskEvent[]>;
 }
 
-async function takeInCommits(
-  { journal }: StepContext,
-  remotes: Remotes,
-  baseTip: string,
-): Promise<Conflict | undefined> {
+async function takeInCommits(journal: Journal, remotes: Remotes, baseTip: string): Promise<Conflict | undefined> {
   const task = journal.task();
   const [worktree, pullRequest] = [task.workspace as Worktree, task.pullRequest as PullRequest];
   const tip = await fetchSource(remotes, pullRequest);
@@ -150,7 +141,7 @@ async function takeInCommits(
   return undefined;
 }
 
-async function takeInBase({ journal }: StepContext, baseTip: string): Promise<Conflict | undefined> {
+async function takeInBase(journal: Journal, baseTip: string): Promise<Conflict | undefined> {
   const task = journal.task();
   const [worktree, { branch }] = [task.workspace as Worktree, (task.pullRequest as PullRequest).base];
   const files = await takeSnapshot(worktree, `before-${baseTip.slice(0, 12)}`);
@@ -216,9 +207,9 @@ async function takeInNews(ctx: StepContext, { settings }: Configuration): Promis
   const current = (): PullRequest => journal.task().pullRequest as PullRequest;
   const baseTip = await fetchBase(remotes, current().base);
 
-  const withColleague = await takeInCommits(ctx, remotes, baseTip);
+  const withColleague = await takeInCommits(journal, remotes, baseTip);
   const meetsBase = !withColleague && newsOf(journal.task()).hasConflict;
-  const conflict = meetsBase ? await takeInBase(ctx, baseTip) : withColleague;
+  const conflict = meetsBase ? await takeInBase(journal, baseTip) : withColleague;
   const pullRequest = current();
   const news = { ...newsOf(journal.task()), hasConflict: meetsBase };
   const causes = describeNews(news, conflict);

@@ -32,12 +32,9 @@ function record({ store }: App, task: Task, { change, baseFailures, comments }: 
   const unverified = fresh.flatMap(({ comment, isUnverified }, at) =>
     isUnverified ? { ...comment, id: `c${task.comments.length + at + 1}` } : [],
   );
-  const reported = {
-    handled: [...known.handled, ...baseFailures],
-    baseFailures: [...known.baseFailures, ...baseFailures],
-  };
+  const handled = [...known.handled, ...baseFailures];
   const events = [
-    ...changesTo(known, { ...change, ...reported }),
+    ...changesTo(known, { ...change, handled, baseFailures: [...known.baseFailures, ...baseFailures] }),
     ...fresh.map(({ comment }): StateEvent => ({ type: "comment.added", comment })),
   ];
   if (unverified.length === 0 || !isIdle(task)) return events;
