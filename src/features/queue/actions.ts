@@ -70,10 +70,8 @@ function enqueue({ app, actor }: ActionContext, id: number, options: { tree?: st
     refuseIfSplit(task);
     const below = task.order?.on ? tasks.get(task.order.on) : undefined;
     if (below && !below.next?.turn) throw new TaskRefusal(id, `is stacked on task ${below.id}, which has not landed.`);
-    return joinQueue(app, task, {
-      ...options,
-      tree: options.tree ?? lastShownTree(app, task) ?? task.checkpoint?.tree,
-    });
+    const tree = options.tree ?? lastShownTree(app, task) ?? task.checkpoint?.tree;
+    return joinQueue(app, task, { ...options, tree });
   });
 }
 

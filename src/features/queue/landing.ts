@@ -34,10 +34,7 @@ class AssumptionFailed extends Error {}
 export class SlotNeeded extends Error {}
 
 /** The files that the branch has, or will have if those ahead all land. */
-interface Assumption {
-  commit: string;
-  tree: string;
-}
+type Assumption = NonNullable<Task["expected"]>;
 
 /** One task's place in the queue. */
 class Turn {
@@ -100,13 +97,8 @@ async function commitTo(ctx: StepContext, worktree: Worktree, made: { commit: st
   });
 }
 
-async function tryOn(
-  acceptance: Acceptance,
-  { worktree, tree: files }: Change,
-  turn: Turn,
-  assumed: Assumption,
-): Promise<void> {
-  const { ctx } = acceptance;
+async function tryOn(acceptance: Acceptance, files: string, turn: Turn, assumed: Assumption): Promise<void> {
+  const { ctx, worktree } = turn;
   const { tree, conflicts } = await mergeTrees(worktree.repository, worktree.base, assumed.commit, files);
   if (conflicts.length > 0) throw new Blocked({ targetMoved: true, conflicts: conflicts.map(({ path }) => path) });
   async function waitForTurn(): Promise<string> {
@@ -132,13 +124,8 @@ async function tryOn(
       return waitForTurn();
     },
   };
-  const planned = {
-    tree,
-    parent: assumed.commit,
-    branch: worktree.target as string,
-    targetMoved: tree !== files,
-    ahead,
-  };
+  const branch = worktree.target as string;
+  const planned = { tree, parent: assumed.commit, branch, targetMoved: tree !== files, ahead };
   const interruptible = { ...acceptance, ctx: { ...ctx, signal: AbortSignal.any([ctx.signal, outdated.signal]) } };
   await withCommit(interruptible, worktree, planned, (made) => commitTo(ctx, worktree, made))
     .catch((error) => {
@@ -153,7 +140,7 @@ export async function landInTurn(acceptance: Acceptance, change: Change): Promis
   for (;;) {
     const assumed = await turn.assume();
     try {
-      return await tryOn(acceptance, change, turn, assumed).catch(async (error) => {
+      return await tryOn(acceptance, change.tree, turn, assumed).catch(async (error) => {
         if (!(error instanceof Refusal)) throw error;
         // It may be the fault of one ahead that will not land. Meanwhile those behind go on without this one.
         await turn.expect(assumed.tree, assumed);

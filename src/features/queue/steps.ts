@@ -47,22 +47,17 @@ async function objectionsTo({ ctx, checks, files }: Acceptance): Promise<string[
 }
 
 /** Runs the checks on the base with only the change's test files. */
-async function tryNewTests(
-  acceptance: Acceptance,
-  { repository, base }: Worktree,
-  files: Snapshot,
-): Promise<Evidence["newTests"]> {
+async function tryNewTests(acceptance: Acceptance, { repository, base }: Worktree): Promise<Evidence["newTests"]> {
   const { ctx, settings, checks, sandbox } = acceptance;
+  const files = acceptance.files as Snapshot;
   const changes = await listChanges(repository, base, files.tree);
   const tests = changes.flatMap(({ path, status }) => (status !== "D" && isTestFile(path) ? path : []));
   if (tests.length === 0 || checks.length === 0) return null;
   const part = await selectPart(ctx.journal.task(), files, tests);
   // It is nothing but tests, and they have passed.
   if (!part) return { files: tests, withoutChange: "passed" };
-  ctx.journal.append({
-    type: "trace.notice",
-    text: "Its tests are tried without the rest of the change, where they should fail.",
-  });
+  const text = "Its tests are tried without the rest of the change, where they should fail.";
+  ctx.journal.append({ type: "trace.notice", text });
   const results = await withReadyCheckout(
     ctx,
     settings,
@@ -77,13 +72,13 @@ async function tryNewTests(
 }
 
 /** What speaks against landing the change with nobody having looked at it. */
-async function gatherEvidence(acceptance: Acceptance, worktree: Worktree, files: Snapshot): Promise<Evidence> {
-  const { tree } = files;
+async function gatherEvidence(acceptance: Acceptance, worktree: Worktree): Promise<Evidence> {
+  const { tree } = acceptance.files as Snapshot;
   if (tree === (await treeOf(worktree.repository, worktree.base)))
     return { tree, objections: ["It changes nothing."], newTests: null };
   await checkOwnFiles(acceptance);
   const objections = await objectionsTo(acceptance);
-  return { tree, objections, newTests: await tryNewTests(acceptance, worktree, files) };
+  return { tree, objections, newTests: await tryNewTests(acceptance, worktree) };
 }
 
 /** It leaves the queue. What its agent can put right goes back to that, if the task is to land by itself. */
@@ -105,7 +100,7 @@ export async function weigh(ctx: StepContext, configuration: Configuration): Pro
   try {
     const { acceptance, change } = await prepareAcceptance(ctx, { unattended: true });
     if (!change) throw new Refusal("It has no branch to land on.");
-    const evidence = await gatherEvidence(acceptance, change.worktree, acceptance.files as Snapshot);
+    const evidence = await gatherEvidence(acceptance, change.worktree);
     return (task) => {
       const weighed = changeAutoLand({ isDue: false, evidence });
       if (hasUnreadInput(task)) return [weighed, queue({ role: "work" })];

@@ -79,10 +79,8 @@ export const race = defineAction({
       if (workspace.kind !== "worktree")
         throw new Refusal("A race needs a worktree, in a git repository with a commit.");
       const seat = (name: string) => participantNamed(name, configuration, env);
-      return {
-        type: "race.changed",
-        race: { seats: onNodes ?? agents.map(seat), judge: judge ? seat(judge) : null, ranking: [], winner: null },
-      };
+      const seats = onNodes ?? agents.map(seat);
+      return { type: "race.changed", race: { seats, judge: judge ? seat(judge) : null, ranking: [], winner: null } };
     }
     if (id === undefined) {
       if (!request) throw new UsageError("The request is missing. Say what you want done, or name a task with a spec.");

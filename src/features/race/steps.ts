@@ -98,9 +98,8 @@ export async function candidate(ctx: StepContext, configuration: Configuration):
   const task = ctx.journal.task();
   const wasCutOff = (seat: number): boolean =>
     ["interrupted", "stopped"].includes(latestOf(task, seat)?.failure?.kind ?? "");
-  const seats = [...(task.race as Race).seats.keys()].filter(
-    (seat) => passingCandidates(task).length === 0 || wasCutOff(seat),
-  );
+  const nonePassed = passingCandidates(task).length === 0;
+  const seats = [...(task.race as Race).seats.keys()].filter((seat) => nonePassed || wasCutOff(seat));
   const back = returnedRuns(task);
   for (const { number, failure } of back) await endCandidate(ctx, number, failure ?? (await assess(ctx, number)));
   if (back.length === 0 && task.choices.node) {

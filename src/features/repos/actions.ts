@@ -109,9 +109,8 @@ export const initRepository = defineAction({
     writeFileSync(join(root, "AGENTS.md"), `# ${basename(root)}\n\n${starter}`);
     await git({ root }, ["init", `--initial-branch=${(await configValue({ root }, "init.defaultBranch")) ?? "main"}`]);
     await git({ root }, ["add", "AGENTS.md"]);
-    await git({ root }, ["commit", "-m", "Start the project"], {
-      env: (await configValue({ root }, "user.email")) ? {} : BATON_IDENTITY,
-    });
+    const env = (await configValue({ root }, "user.email")) ? {} : BATON_IDENTITY;
+    await git({ root }, ["commit", "-m", "Start the project"], { env });
     return registerRepository(app, root, input.name);
   },
   text: renderRegistered,

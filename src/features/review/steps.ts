@@ -177,23 +177,13 @@ export async function review(whole: StepContext, configuration: Configuration): 
     const findings = await inspect(contextForRun(whole, { number: run }), started, files, configuration);
     const blocking = findings.filter((finding) => finding.blocking);
     const outcome = blocking.length === 0 ? "passed" : author ? "sent-back" : "blocked";
-    const review: Review = {
-      run,
-      findings,
-      outcome,
-      reviewer: labelOf(task.reviewer as Participant),
-      author: author ? agentOf(author) : null,
-    };
+    const reviewer = labelOf(task.reviewer as Participant);
+    const review: Review = { run, findings, outcome, reviewer, author: author ? agentOf(author) : null };
     const text = `A review found these faults, and Baton has reproduced them:\n${blocking.map(describeFinding).join("\n")}`;
     const facts: TaskEvent[] = blocking.length > 0 ? [{ type: "fact.recorded", text }] : [];
     const comments = await findingsAsComments(task, review, workspace.repository, { from: base, to: files.tree });
-    return (it) => [
-      ...ending(it, null),
-      ...recorded(review),
-      ...comments,
-      ...facts,
-      ...(outcome === "sent-back" ? [queue({ role: "repair" })] : reply(it)),
-    ];
+    const next = (it: Task): TaskEvent[] => (outcome === "sent-back" ? [queue({ role: "repair" })] : reply(it));
+    return (it) => [...ending(it, null), ...recorded(review), ...comments, ...facts, ...next(it)];
   } catch (error) {
     if (!author || whole.signal.aborted) throw error;
     // The change itself is as good as it was.

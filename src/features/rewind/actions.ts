@@ -70,10 +70,8 @@ function stepThroughEdits(command: CommandContext, id: number, direction: Direct
   return withTaskLock(command, { task: id, purpose: "rewind", require: requireAtRest }, async ({ app, journal }) => {
     const { edits } = app.store;
     const task = journal.task();
-    const edit =
-      direction === "undo"
-        ? edits.list(id).findLast(({ undone }) => !undone)
-        : edits.list(id).find(({ undone }) => undone);
+    const all = edits.list(id);
+    const edit = direction === "undo" ? all.findLast(({ undone }) => !undone) : all.find(({ undone }) => undone);
     if (!edit) throw new Refusal(`There is nothing to ${direction}.`);
     await ensureFiles(journal);
     const files = filesOf(edit, task);
@@ -83,10 +81,8 @@ function stepThroughEdits(command: CommandContext, id: number, direction: Direct
     if (!isDone)
       throw new Refusal(`To ${direction} would overwrite a later edit of ${files.join(", ")}. Nothing was changed.`);
     journal.keep(() => edits.toggle(edit));
-    journal.append({
-      type: "fact.recorded",
-      text: `The person ${direction === "undo" ? "undid" : "redid"} an edit of ${files.join(", ")}.`,
-    });
+    const text = `The person ${direction === "undo" ? "undid" : "redid"} an edit of ${files.join(", ")}.`;
+    journal.append({ type: "fact.recorded", text });
     return files;
   });
 }

@@ -12,10 +12,8 @@ export function withoutAllowedLeaks(repo: string, leaks: FoundLeak[]): Leak[] {
     .split("\n")
     .map((line) => line.replace(/(^|\s)#.*/, "").trim())
     .filter(Boolean);
-  const isAllowedPath = picomatch(
-    entries.map((entry) => entry.replace(/\/$/, "/**")),
-    { dot: true, nonegate: true },
-  );
+  const globs = entries.map((entry) => entry.replace(/\/$/, "/**"));
+  const isAllowedPath = picomatch(globs, { dot: true, nonegate: true });
   const fingerprints = entries.map((entry) => entry.toLowerCase());
   const texts = entries.flatMap((entry) => /^text: *(.+)/i.exec(entry)?.[1] ?? []);
   return leaks.flatMap(({ text, ...leak }) =>

@@ -74,12 +74,10 @@ export const list = defineAction({
     slash: ["schedule"],
   },
   readOnly: true,
-  run: (_input, { app }) =>
-    app.store
-      .collection(SCHEDULES)
-      .entries()
-      .map(([id, it]) => viewOf(Number(id), it))
-      .sort((a, b) => a.id - b.id),
+  run(_input, { app }) {
+    const all = app.store.collection(SCHEDULES).entries();
+    return all.map(([id, it]) => viewOf(Number(id), it)).sort((a, b) => a.id - b.id);
+  },
   text: renderSchedules,
 });
 
@@ -110,17 +108,7 @@ export const add = defineAction({
     await prepareTask(context, { ...resolved, text: request });
 
     const [repo, options] = [await projectRoot(context), { ...given, base, attachments: resolved.attachments ?? [] }];
-    const schedule: Schedule = {
-      ...timing,
-      request,
-      options,
-      repo,
-      cwd,
-      configFile,
-      nextAt,
-      lastTask: null,
-      problem: null,
-    };
+    const schedule = { ...timing, request, options, repo, cwd, configFile, nextAt, lastTask: null, problem: null };
     const id = app.store.db.write(() => {
       const id = app.store.db.count("schedule");
       keepEnvironment(app, id, callerEnvironment(context, repo));

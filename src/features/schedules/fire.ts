@@ -43,11 +43,8 @@ export async function prepareFiring(app: App, id: number, schedule: Schedule, ac
     warn: () => undefined,
   };
   const events = () => [{ type: "schedule.fired" as const, schedule: id }];
-  const create = await prepareOneOfMany(
-    context,
-    { ...(await resolveOptions(options, context)), text: request },
-    { events },
-  );
+  const resolved = await resolveOptions(options, context);
+  const create = await prepareOneOfMany(context, { ...resolved, text: request }, { events });
   return () =>
     app.store.db.write(() => {
       const current = app.store.collection(SCHEDULES).get(id);
