@@ -125,20 +125,15 @@ export const startServer = defineAction({
   command: { usage: "node server" },
   needsOwnProcess: true,
   async run(input, context) {
-    const [{ address, port }, { app }] = [input, context];
+    const { app } = context;
     if ((await currentConfiguration(context)).settings.nodes.url)
       throw new Refusal("nodes.url names a server already.");
     const earlier = ownBroker(app);
-    const host = address ?? earlier?.host ?? privateAddress(networkInterfaces());
+    const host = input.address ?? earlier?.host ?? privateAddress(networkInterfaces());
     if (!host) throw new Refusal("This computer is on no private network. Name its address with --address.");
     const { tls, selfSigned } = await chooseEncryption(context, input, host, earlier);
-    const broker = {
-      host,
-      port: port ?? earlier?.port ?? 4222,
-      tls,
-      selfSigned,
-      passwords: earlier?.passwords ?? { hub: newPassword() },
-    };
+    const port = input.port ?? earlier?.port ?? 4222;
+    const broker = { host, port, tls, selfSigned, passwords: earlier?.passwords ?? { hub: newPassword() } };
     await requireStartable(broker, earlier);
     // A hub would go on calling the old address.
     if (earlier && (addressOf(earlier, "hub").url !== addressOf(broker, "hub").url || earlier.tls !== tls))
@@ -152,10 +147,10 @@ export const startServer = defineAction({
       context.warn(
         `Other computers can't reach ${host}. In each invitation, put this computer's own address in its place.`,
       );
-    const hasMoved = earlier?.host !== host || earlier.port !== broker.port;
+    const hasMoved = earlier?.host !== host || earlier.port !== port;
     if (earlier && (hasMoved || earlier.selfSigned !== selfSigned))
       context.warn("The address has changed. Invite each node again.");
-    return withFleet(context, async () => ({ address: host, port: broker.port, tls: isEncrypted }));
+    return withFleet(context, async () => ({ address: host, port, tls: isEncrypted }));
   },
   text: ({ address, port, tls }) =>
     `The server is on ${address}:${port}${tls ? ", with TLS" : ""}. Next: baton node invite NAME`,

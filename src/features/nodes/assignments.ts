@@ -68,14 +68,8 @@ export async function takeAssignment(
   const root = folderIn("repositories");
   const repository: Repository = { root, gitDir: join(root, ".git"), commonDir: join(root, ".git") };
   const { base } = task.workspace as Worktree;
-  const workspace = planWorktree({
-    folder: realFolder(app.home.worktrees),
-    title: "",
-    repository,
-    key: basename(key),
-    base,
-    target: null,
-  });
+  const worktrees = realFolder(app.home.worktrees);
+  const workspace = planWorktree({ folder: worktrees, title: "", repository, key: basename(key), base, target: null });
   const { role, before } = runAt(task, policy.run);
   const earlier = tasks.find(assignedTasks(app).findLast(([, it]) => it.key === key)?.[1].task ?? 0);
   const laidOut = await checkOutFiles(workspace, before as Checkpoint, assignment.shallow, bundle).catch((error) =>
@@ -90,6 +84,7 @@ export async function takeAssignment(
 
   db.write(() => {
     const { title, request, folder, checks, chat, issue, choices } = task;
+    const asAtHome = { title, request, folder, checks, chat, issue };
     const save = (copy: number, name: string, content = ""): string => {
       const path = join(taskFolder(app.home, copy), basename(name));
       mkdirSync(dirname(path), { recursive: true });
@@ -104,19 +99,7 @@ export async function takeAssignment(
       const scheduling = { parallel: { total: slots, repo: slots }, notify: false };
       return {
         type: "task.created",
-        origin: {
-          kind: chat ? "chat" : "change",
-          title,
-          request,
-          folder,
-          checks,
-          chat,
-          issue,
-          attachments,
-          workspace,
-          repo: root,
-          assignment: id,
-        },
+        origin: { kind: chat ? "chat" : "change", ...asAtHome, attachments, workspace, repo: root, assignment: id },
         choices,
         scheduling,
       };

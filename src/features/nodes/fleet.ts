@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { AckPolicy, jetstreamManager, RetentionPolicy } from "@nats-io/jetstream";
+import { AckPolicy, type JetStreamManager, jetstreamManager, RetentionPolicy } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
 import { Objm } from "@nats-io/obj";
 import { type NatsConnection, nanos } from "@nats-io/transport-node";
@@ -48,6 +48,7 @@ export class Fleet {
 
   private constructor(
     readonly connection: NatsConnection,
+    readonly manager: JetStreamManager,
     readonly presence: KV,
     readonly replicas: number,
   ) {
@@ -58,15 +59,15 @@ export class Fleet {
   static async open(app: App, settings: Settings["nodes"]): Promise<Fleet> {
     const connection = await connectToHub(app, settings);
     try {
-      const { streams } = await jetstreamManager(connection);
+      const manager = await jetstreamManager(connection);
       const queue = {
         ...{ name: STREAM, subjects: [toNode("*"), fromNode("*")], retention: RetentionPolicy.Workqueue },
         num_replicas: (settings.url ?? "").split(",").length < REPLICAS ? 1 : REPLICAS,
       };
       // An operator may have made it, with replicas of their own choosing.
-      const replicas = (await streams.info(STREAM).catch(() => streams.add(queue))).config.num_replicas;
+      const replicas = (await manager.streams.info(STREAM).catch(() => manager.streams.add(queue))).config.num_replicas;
       const presence = await new Kvm(connection).create(PRESENCE, { ttl: PRESENCE_MS, replicas });
-      const fleet = new Fleet(connection, presence, replicas);
+      const fleet = new Fleet(connection, manager, presence, replicas);
       await fleet.#addConsumer(HUB_CONSUMER, fromNode("*"));
       return fleet;
     } catch (error) {
@@ -83,8 +84,7 @@ export class Fleet {
   }
 
   async nodes(): Promise<Presence[]> {
-    const { streams } = await jetstreamManager(this.connection, { checkAPI: false });
-    const { state } = await streams.info(`KV_${PRESENCE}`, { subjects_filter: ">" });
+    const { state } = await this.manager.streams.info(`KV_${PRESENCE}`, { subjects_filter: ">" });
     const names = Object.keys(state.subjects ?? {}).map((subject) => subject.split(".")[2] ?? "");
     const valid = names.filter((it) => NODE_NAME.test(it)).sort();
     const entries = await Promise.all(valid.map((name) => this.presence.get(name)));
@@ -96,15 +96,13 @@ export class Fleet {
 
   /** Whether any report of a node is still to be taken in. */
   async hasBacklog(): Promise<boolean> {
-    const { consumers } = await jetstreamManager(this.connection, { checkAPI: false });
-    const { num_pending, num_ack_pending } = await consumers.info(STREAM, HUB_CONSUMER);
+    const { num_pending, num_ack_pending } = await this.manager.consumers.info(STREAM, HUB_CONSUMER);
     return num_pending + num_ack_pending > 0;
   }
 
   async #addConsumer(name: string, subject: string): Promise<void> {
-    const { consumers } = await jetstreamManager(this.connection, { checkAPI: false });
     // One message at a time keeps them in order through redelivery.
-    await consumers.add(STREAM, {
+    await this.manager.consumers.add(STREAM, {
       durable_name: name,
       filter_subject: subject,
       ack_policy: AckPolicy.Explicit,

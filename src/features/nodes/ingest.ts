@@ -1,4 +1,3 @@
-import type * as z from "zod/mini";
 import { Refusal } from "../../core/errors.js";
 import { BATON, type TaskEvent } from "../../core/events.js";
 import { runAt, type Task } from "../../core/task.js";
@@ -13,7 +12,7 @@ import { withTaskLock } from "../../engine/worker/task-lock.js";
 import { unpackBundle } from "../../workspace/bundle.js";
 import { restoreCheckpoint } from "../../workspace/checkpoint.js";
 import { currentTree } from "../../workspace/files.js";
-import { report, reportedEvent } from "./report-format.js";
+import { type ReportedEvent, report, reportedEvent } from "./report-format.js";
 import { changePlacement, isOnNode, recallRun } from "./scheduler.js";
 import { PLACEMENTS, type Placement } from "./storage.js";
 
@@ -35,12 +34,7 @@ async function ingestFiles(app: App, journal: Journal, run: number, tree: string
 }
 
 /** What one event of a node means for the task. It can touch only its own run, requests and approvals. */
-function admit(
-  task: Task,
-  id: string,
-  { run, requests }: Placement,
-  event: z.output<typeof reportedEvent>,
-): TaskEvent[] {
+function admit(task: Task, id: string, { run, requests }: Placement, event: ReportedEvent): TaskEvent[] {
   const { isBegun, after } = runAt(task, run);
   const only = (isFit: boolean): TaskEvent[] => (isFit ? [{ ...event, run } as TaskEvent] : []);
   switch (event.type) {
@@ -94,10 +88,8 @@ export async function ingestReport(
       ingestFiles(app, journal.task().runs[run - 1]?.aside ? journalForRun(journal, run) : journal, run, tree, bundle),
     ).catch((error) => {
       if (!(error instanceof Refusal)) throw error;
-      recallRun(app, placement, {
-        kind: "crashed",
-        message: `The files from ${node} could not be taken in. ${error.message}`,
-      });
+      const problem = `The files from ${node} could not be taken in. ${error.message}`;
+      recallRun(app, placement, { kind: "crashed", message: problem });
     });
   }
   db.write(() => {

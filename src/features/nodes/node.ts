@@ -87,13 +87,9 @@ class Reporter {
       tree,
       events: events.flatMap(({ seq, ...event }) => (reportedEvent.safeParse(event).success ? { seq, ...event } : [])),
     };
+    const bundle = tree ? await bundleOf(task.workspace as Worktree, tree) : undefined;
     if (tree || report.events.length > 0)
-      await this.link.send(
-        fromNode(this.node),
-        `${id} ${reported} ${tree}`,
-        report,
-        tree ? await bundleOf(task.workspace as Worktree, tree) : undefined,
-      );
+      await this.link.send(fromNode(this.node), `${id} ${reported} ${tree}`, report, bundle);
     if (tree) this.#files.set(id, { tree, at: performance.now() });
     const isOver = events.some(({ type }) => type === "run.ended");
     if (isOver) this.#files.delete(id);
@@ -110,22 +106,20 @@ export interface Membership extends Address {
   tell(news: string): void;
 }
 
-function claimName(app: App, name: string): void {
-  const { db } = app.store;
-  db.write(() => {
-    const other = app.store.collection(NODE_PROCESS).get(ONLY);
+function claimName({ store }: App, name: string): void {
+  store.db.write(() => {
+    const other = store.collection(NODE_PROCESS).get(ONLY);
     if (other && isAlive(other))
       throw new Refusal(`The node ${name} is already running here, as process ${other.pid}.`);
-    app.store.collection(NODE_PROCESS).set(ONLY, thisProcess());
+    store.collection(NODE_PROCESS).set(ONLY, thisProcess());
   });
 }
 
 /** Ends its runs as interrupted, so that they can go on elsewhere. */
 function interruptRuns({ store: { claims, tasks } }: App, name: string): void {
+  const message = `The node ${name} was shut down.`;
   for (const { id } of tasks.inStates(["queued"]).filter((task) => claims.isFree(task.id)))
-    tasks.update(id, BATON, (task) =>
-      failWork(task, { kind: "interrupted", message: `The node ${name} was shut down.` }),
-    );
+    tasks.update(id, BATON, (task) => failWork(task, { kind: "interrupted", message }));
   for (const { owner } of claims.all()) if (isAlive(owner)) sendSignal(owner.pid, "SIGTERM");
 }
 

@@ -85,4 +85,5 @@ export const report = z.object({
   events: z.array(z.looseObject({ seq: z.int() })),
 });
 
+export type ReportedEvent = z.output<typeof reportedEvent>;
 export type Report = z.input<typeof report>;

@@ -52,26 +52,18 @@ function pickNode(app: App, task: Task, { node: wanted = "auto", agent, aside }:
 export function placeRuns(app: App, present: Presence[]): void {
   const { db, tasks } = app.store;
   for (const [task, run] of unplacedRuns(app)) {
+    const ids = { task: task.id, run: run.number };
     try {
       const node = pickNode(app, task, run, present);
-      const placement: Placement = {
-        task: task.id,
-        run: run.number,
-        node,
-        key: (run.aside ?? (task.workspace as Worktree)).key,
-        isSent: false,
-        received: 0,
-        requests: [],
-        told: "",
-        tellings: 0,
-      };
+      const { key } = run.aside ?? (task.workspace as Worktree);
+      const placement = { ...ids, node, key, isSent: false, received: 0, requests: [], told: "", tellings: 0 };
       db.write(() => {
         app.store.collection(PLACEMENTS).set(`${randomUUID()}.${tasks.newRequestId()}`, placement);
         tasks.append(task.id, BATON, [{ type: "run.placed", run: run.number, node }]);
       });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      recallRun(app, { task: task.id, run: run.number }, { kind: "unavailable", message: error.message });
+      recallRun(app, ids, { kind: "unavailable", message: error.message });
     }
   }
 }
@@ -123,17 +115,15 @@ async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement,
   // A node that has lost its home folder is a new instance, which knows nothing.
   const sentKey = `${node.instance} ${task.repo}`;
   const known = app.store.collection(SENT_COMMITS).get(sentKey) ?? [];
-  let packed: [Assignment, Buffer | undefined];
+  let assignment: Assignment;
+  let bundle: Buffer | undefined;
   try {
-    packed = [
-      assignmentOf(app, id, placement, task),
-      await makeBundle(repository, [task.runs[placement.run - 1]?.before?.ref ?? ""], known),
-    ];
+    assignment = assignmentOf(app, id, placement, task);
+    bundle = await makeBundle(repository, [task.runs[placement.run - 1]?.before?.ref ?? ""], known);
   } catch (error) {
     return recallRun(app, placement, failureOf(app.home, error));
   }
   await fleet.prepare(node.name);
-  const [assignment, bundle] = packed;
   const dependencies = await sendDependencies(fleet.link, node, assignment, worktree, app.env);
   changePlacement(app, id, { archives: dependencies.archives.map(({ name }) => name) });
   await dropOldArchives(app, fleet, node.name, assignment.repository);
@@ -145,15 +135,9 @@ async function sendRun(app: App, fleet: Fleet, id: string, placement: Placement,
 function directionOf(task: Task, { run, requests }: Placement): Direction {
   const { inputs, approved, isRemote, choices, grants, away } = task;
   const closed = requests.filter((id) => !task.requests.some((it) => it.id === id));
-  return {
-    inputs,
-    approved,
-    isRemote,
-    mode: choices.mode,
-    closed,
-    granted: grants.map(({ request }) => request),
-    stopping: task.stopping || !away.includes(run),
-  };
+  const granted = grants.map(({ request }) => request);
+  const stopping = task.stopping || !away.includes(run);
+  return { inputs, approved, isRemote, mode: choices.mode, closed, granted, stopping };
 }
 
 /** Sends each node what it has not heard yet: stops before new runs, since they may share a worktree. */
