@@ -102,13 +102,8 @@ export const orderFlow: Flow = {
       answer(task, { id, dependency }, answer) {
         requireYesOrNo(task, answer);
         if (answer.type === "allow") return goOnWithout(task.order as Order, dependency, task.requests.length === 1);
-        return [
-          ...task.requests.filter((it) => it.id !== id).map(withdraw),
-          {
-            type: "task.failed",
-            failure: { ...STOPPED, message: `It was stopped, since task ${dependency} did not land.` },
-          },
-        ];
+        const failure = { ...STOPPED, message: `It was stopped, since task ${dependency} did not land.` };
+        return [...task.requests.filter((it) => it.id !== id).map(withdraw), { type: "task.failed", failure }];
       },
       view: (_task, { details }) => ({
         kind: "dependency",

@@ -94,12 +94,10 @@ export async function restack(ctx: StepContext): Promise<StepResult> {
   const change =
     on === null ? await branchAfter(ctx, [other]) : { base: await commitOfResult(other, task.workspace as Worktree) };
   const news = on !== null ? "has changed" : hasLanded(other) ? "has landed" : "was given up";
+  const text = `Task ${id}, which this one was built on, ${news}. Baton has moved your change accordingly.`;
   const isPublished = openPullRequestOf(task) || task.publishing?.whenChecked;
   journal.append(
-    {
-      type: "fact.recorded",
-      text: `Task ${id}, which this one was built on, ${news}. Baton has moved your change accordingly.`,
-    },
+    { type: "fact.recorded", text },
     ...(await moveOnto(task, change.base, `task ${id}`)),
     { type: "workspace.changed", change },
     ...(isPublished ? [changePublishing({ isDue: true, problem: null })] : []),

@@ -96,10 +96,8 @@ async function startAct(context: ActionContext, { name, input: given }: Act, wor
     const guess = nearest(name, names);
     throw new UsageError(`There is no action ${name}. ${guess ? `Did you mean ${guess}?` : "See: baton capabilities"}`);
   }
-  const input = {
-    ...given,
-    ...(words[0]?.startsWith("{") ? parseJson(words.join(" ")) : inputFrom(words, capability.input)),
-  };
+  const fromWords = words[0]?.startsWith("{") ? parseJson(words.join(" ")) : inputFrom(words, capability.input);
+  const input = { ...given, ...fromWords };
   const fault = faultInInput(capability, input);
   if (fault) throw new UsageError(fault);
   const lack = await whyUnavailable(capability, place);

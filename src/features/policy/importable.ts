@@ -9,13 +9,10 @@ import type { App } from "../../engine/app.js";
 const keyOf = ({ kind, pattern, decision }: Rule): string => `${decision} ${kind} ${pattern}`;
 
 /** The rules in the agents' own settings that Baton does not have yet, and those that it can't express. */
-export function importableRules(
-  { env }: App,
-  { root, rules: own }: Configuration,
-): { rules: Rule[]; skipped: string[] } {
-  const found = DEFINITIONS.flatMap((definition) => definition.readRules?.(root, env) ?? []);
+export function importableRules({ env }: App, configuration: Configuration): { rules: Rule[]; skipped: string[] } {
+  const found = DEFINITIONS.flatMap((definition) => definition.readRules?.(configuration.root, env) ?? []);
   const rules = new Map(found.flatMap((it) => it.rules).map((rule) => [keyOf(rule), rule]));
-  for (const rule of own) rules.delete(keyOf(rule));
+  for (const rule of configuration.rules) rules.delete(keyOf(rule));
   return { rules: [...rules.values()], skipped: [...new Set(found.flatMap((it) => it.skipped))] };
 }
 

@@ -14,13 +14,9 @@ import type { Review, ReviewFinding } from "../review/flow.js";
 import { describeFinding, type Reviewed } from "./flow.js";
 
 /** Every forge takes a comment on a line that the change adds. On other lines they differ. */
-async function isOnAddedLine(
-  { repository, base }: Worktree,
-  head: string,
-  { file, line }: ReviewFinding,
-): Promise<boolean> {
+async function isOnAddedLine(worktree: Worktree, head: string, { file, line }: ReviewFinding): Promise<boolean> {
   if (/^\/|(^|\/)\.\.(\/|$)/.test(file) || !file) return false;
-  const hunks = parsePatch(await diffText(repository, base, head, [file])).flatMap((it) => it.hunks);
+  const hunks = parsePatch(await diffText(worktree.repository, worktree.base, head, [file])).flatMap((it) => it.hunks);
   return hunks.some(({ newStart, lines }) => lines.filter((it) => /^[ +]/.test(it))[line - newStart]?.startsWith("+"));
 }
 
@@ -44,12 +40,8 @@ async function postFindings(ctx: StepContext): Promise<void> {
     else if (!isPosted(index)) onLines.push({ path, line, text: paragraphs(text, signatureOf(reviewer), mark(index)) });
   }
   const opening = `The review of ${reviewed.head} has ${plural(findings.length, "finding")}.`;
-  await forge.postReview(
-    reviewed.number,
-    reviewed.head,
-    paragraphs(opening, ...others, signatureOf(reviewer), mark("summary")),
-    onLines,
-  );
+  const summary = paragraphs(opening, ...others, signatureOf(reviewer), mark("summary"));
+  await forge.postReview(reviewed.number, reviewed.head, summary, onLines);
 }
 
 async function post(ctx: StepContext): Promise<StepResult> {
