@@ -38,13 +38,10 @@ interface Probe {
 
 /** Runs a quick query such as `--version`, away from any project's own settings. */
 export function probe([command = "", ...args]: string[], env: Environment): Promise<Probe> {
+  const options = { env, cwd: "/", timeout: PROBE_TIMEOUT_MS, killSignal: "SIGKILL" } as const;
   return new Promise((resolve) => {
-    const child = execFile(
-      command,
-      args,
-      { env, cwd: "/", timeout: PROBE_TIMEOUT_MS, killSignal: "SIGKILL" },
-      (error, stdout, stderr) =>
-        resolve({ found: error?.code !== "ENOENT", ok: !error, output: `${stdout}\n${stderr}`.trim() }),
+    const child = execFile(command, args, options, (error, stdout, stderr) =>
+      resolve({ found: error?.code !== "ENOENT", ok: !error, output: `${stdout}\n${stderr}`.trim() }),
     );
     child.stdin?.end();
   });
@@ -79,10 +76,8 @@ export async function launch(name: string, [command = "", ...args]: string[], jo
   const argv = [command.includes("/") ? resolve(job.workspace, command) : command, ...args];
   const program = await (host.start ?? startProgram)(argv, { cwd: startFolder(job), env: job.env }).catch((error) => {
     const advice = error.code === "E2BIG" ? " The prompt is too long for an argument: use {promptFile}." : "";
-    throw new RunFailure({
-      kind: "unavailable",
-      message: `${name} could not be started: ${messageOf(error)}.${advice}`,
-    });
+    const message = `${name} could not be started: ${messageOf(error)}.${advice}`;
+    throw new RunFailure({ kind: "unavailable", message });
   });
   host.track(program.pid);
   tieToThisProcess(program);

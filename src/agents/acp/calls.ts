@@ -62,12 +62,8 @@ export class Calls {
         type: "notice",
         text: "The agent offered no way to allow this call just once, so it did not run.",
       });
-    return {
-      outcome:
-        option && !this.host.signal.aborted
-          ? { outcome: "selected", optionId: option.optionId }
-          : { outcome: "cancelled" },
-    };
+    if (!option || this.host.signal.aborted) return { outcome: { outcome: "cancelled" } };
+    return { outcome: { outcome: "selected", optionId: option.optionId } };
   }
 
   #learn(update: ToolCallUpdate): void {
@@ -138,14 +134,11 @@ function operationsOf(call: Described, startedIn: string, readCommand?: CommandR
       return [];
     case "read":
       return unlessEmpty(paths.map((path) => ({ type: "read", path })));
-    case "search":
-      return typeof input.query === "string"
-        ? undefined
-        : (paths.length > 0 ? paths : [resolve(startedIn, String(input.path ?? "."))]).map((path) => ({
-            type: "read",
-            path,
-            recursive: true,
-          }));
+    case "search": {
+      if (typeof input.query === "string") return undefined;
+      const searched = paths.length > 0 ? paths : [resolve(startedIn, String(input.path ?? "."))];
+      return searched.map((path) => ({ type: "read", path, recursive: true }));
+    }
     case "edit":
     case "delete":
     case "move":
@@ -165,11 +158,6 @@ function operationsOf(call: Described, startedIn: string, readCommand?: CommandR
 }
 
 function asGenericCall(call: Described): Operation[] {
-  return [
-    {
-      type: "tool",
-      name: call.kind ?? "unknown",
-      input: { title: call.title, ...inputOf(call), details: outputOf(call) || undefined },
-    },
-  ];
+  const input = { title: call.title, ...inputOf(call), details: outputOf(call) || undefined };
+  return [{ type: "tool", name: call.kind ?? "unknown", input }];
 }

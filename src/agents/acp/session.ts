@@ -159,11 +159,8 @@ class Session {
         continue;
       }
       if (response.stopReason === "end_turn") return { type: "finished", text: this.#lastMessage };
-      return {
-        type: "failed",
-        text: this.#lastMessage,
-        failure: { kind: "crashed", message: `${this.dialect.name} stopped early: ${response.stopReason}.` },
-      };
+      const message = `${this.dialect.name} stopped early: ${response.stopReason}.`;
+      return { type: "failed", text: this.#lastMessage, failure: { kind: "crashed", message } };
     }
   }
 
@@ -234,12 +231,8 @@ class Session {
     }
     const detail = `${messageOf(error)}${data ? ` ${JSON.stringify(data)}` : ""}`;
     // Gemini gives the HTTP status as the code.
-    return serviceFailure({
-      agent,
-      signIn,
-      detail,
-      kind: code === AUTH_REQUIRED ? "auth" : (kindOfMessage(`${code} ${detail}`) ?? "unavailable"),
-      transient: soundsTransient(`${code} ${detail}`),
-    });
+    const said = `${code} ${detail}`;
+    const kind = code === AUTH_REQUIRED ? "auth" : (kindOfMessage(said) ?? "unavailable");
+    return serviceFailure({ agent, signIn, detail, kind, transient: soundsTransient(said) });
   }
 }

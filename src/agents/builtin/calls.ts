@@ -17,20 +17,14 @@ export function prepareCall(written: CallPart, tools: Tool[], isCutOff: boolean)
   const tool = tools[names.indexOf(correctName(written.name, names) ?? "")];
   const input = parseArguments(String(written.input));
   const part = { ...written, name: tool?.name ?? (toolName(written.name) || "unnamed"), input: input ?? {} };
-  if (isCutOff)
-    return {
-      part,
-      mistake: "Not run: the call hit the output limit and may be incomplete. Send it in smaller pieces.",
-    };
+  const notRun = (reason: string): Attempt => ({ part, mistake: `Not run: ${reason}` });
+  if (isCutOff) return notRun("the call hit the output limit and may be incomplete. Send it in smaller pieces.");
   if (!tool) return { part, mistake: `There is no tool "${written.name}". The tools are: ${names.join(", ")}.` };
   try {
     if (!input) throw new Error("the arguments are no complete JSON object");
     return { part: { ...part, input: conform(input, tool.parameters) }, tool };
   } catch (error) {
-    return {
-      part,
-      mistake: `Not run: ${messageOf(error)}. The schema of ${tool.name} is ${JSON.stringify(tool.parameters)}`,
-    };
+    return notRun(`${messageOf(error)}. The schema of ${tool.name} is ${JSON.stringify(tool.parameters)}`);
   }
 }
 
@@ -114,18 +108,12 @@ function conform(given: unknown, schema: Schema, name = "the arguments"): unknow
   const value = converted(given, type);
   if (type === "object" && isObject(value)) return conformObject(value, schema);
   if (type === "array" && Array.isArray(value)) return value.map((item) => conform(item, schema.items ?? {}, name));
-  if (
-    typeof type === "string" &&
-    type !== "null" &&
-    (type === "object" || typeof value !== type.replace("integer", "number"))
-  ) {
+  const hasOneType = typeof type === "string" && type !== "null";
+  if (hasOneType && (type === "object" || typeof value !== type.replace("integer", "number")))
     throw new Error(`"${name}" must be of type ${type}`);
-  }
   if (!schema.enum || schema.enum.includes(value)) return value;
-  const option = nearest(
-    String(value),
-    schema.enum.filter((it) => typeof it === "string"),
-  );
+  const words = schema.enum.filter((it) => typeof it === "string");
+  const option = nearest(String(value), words);
   if (!option) throw new Error(`"${name}" must be one of ${schema.enum.join(", ")}`);
   return option;
 }

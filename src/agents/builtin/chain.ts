@@ -90,9 +90,8 @@ export class ModelChain {
         const backoff = BACKOFF_MS[attempt];
         const wait = retryAfterMs ?? backoff ?? 0;
         waitedMs += wait;
-        const limitMs = retryAfterMs
-          ? settings.models.retrySeconds * 1000
-          : Math.min(retryMs, settings.models.retrySeconds * 1000);
+        const allowedMs = settings.models.retrySeconds * 1000;
+        const limitMs = retryAfterMs ? allowedMs : Math.min(retryMs, allowedMs);
         if (remedy !== "retry") throw this.#giveUp(failure);
         if (!backoff || waitedMs > limitMs) throw this.#giveUp({ ...failure, transient: true });
         host.emit({ type: "notice", text: `${failure.message} Trying again in ${Math.ceil(wait / 1000)} s.` });
@@ -103,13 +102,9 @@ export class ModelChain {
 
   /** For a question that any model of the chain can be asked as it is. */
   async askAny(system: string, text: string): Promise<Reply> {
+    const onText = (): void => this.#setting.host.emit({ type: "pulse" });
     try {
-      return await this.ask({
-        system,
-        messages: [{ role: "user", text }],
-        tools: [],
-        onText: () => this.#setting.host.emit({ type: "pulse" }),
-      });
+      return await this.ask({ system, messages: [{ role: "user", text }], tools: [], onText });
     } catch (error) {
       if (error instanceof ModelChanged) return this.askAny(system, text);
       throw error;
@@ -122,10 +117,8 @@ export class ModelChain {
     if (lack) return { kind: "auth", message: lack };
     const limit = this.#setting.settings.costLimits[provider.id];
     if (limit === undefined || this.#setting.host.spentWith(provider.id) < limit) return undefined;
-    return {
-      kind: "budget",
-      message: `${provider.id} has reached its limit of $${limit} for this month (costLimits).`,
-    };
+    const message = `${provider.id} has reached its limit of $${limit} for this month (costLimits).`;
+    return { kind: "budget", message };
   }
 
   #abilitiesOfModel(): Promise<Abilities> {
@@ -135,10 +128,8 @@ export class ModelChain {
 
   async #lackOfTools({ tools }: Question): Promise<Failure | undefined> {
     if (tools.length === 0 || (await this.#abilitiesOfModel()).tools) return undefined;
-    return {
-      kind: "unavailable",
-      message: `${this.model.name} cannot call tools. Choose a model that can, such as qwen3-coder.`,
-    };
+    const message = `${this.model.name} cannot call tools. Choose a model that can, such as qwen3-coder.`;
+    return { kind: "unavailable", message };
   }
 
   #giveUp(failure: Failure): Error {
@@ -187,10 +178,8 @@ export class ModelChain {
     const cost = ["local", "demo"].includes(provider.id) ? 0 : estimateCost(provider.id, id, tokens);
     if (cost === null && provider.id in settings.costLimits && !this.#warnedOfPrice) {
       this.#warnedOfPrice = true;
-      host.emit({
-        type: "notice",
-        text: `${name} has no known price, so costLimits cannot count it. Set one in models.details.`,
-      });
+      const text = `${name} has no known price, so costLimits cannot count it. Set one in models.details.`;
+      host.emit({ type: "notice", text });
     }
     return cost;
   }
@@ -206,11 +195,7 @@ export async function askOnce(
 ): Promise<string> {
   const { settings } = configuration;
   const fallback = (settings.models.fallback ?? []).map((name) => findModel(name, providersFor(configuration, env)));
-  const chain = new ModelChain([await chooseModel(configuration, env), ...fallback], {
-    settings,
-    env,
-    host,
-    cacheKey: "baton",
-  });
+  const models = [await chooseModel(configuration, env), ...fallback];
+  const chain = new ModelChain(models, { settings, env, host, cacheKey: "baton" });
   return textIn((await chain.askAny(system, text)).parts).trim();
 }

@@ -5,6 +5,7 @@ import type { ModelChain } from "./chain.js";
 const SUMMARY_PROMPT =
   "This is part of a coding agent's work. Write the notes that it needs to carry on without it: what it found, which " +
   "files it changed and how, what failed, and what is left to do. Keep names, paths and figures exact.";
+const NO_RESULT = "The run ended before this call had a result. It may or may not have run.";
 const RESULT_CHARS = 1500;
 
 function transcribe(message: Message): string {
@@ -41,13 +42,7 @@ export class History {
     this.#store = store;
     this.#reset(store.load(id));
     for (const { id, name } of unansweredCalls(this.messages)) {
-      this.add({
-        role: "tool",
-        id,
-        name,
-        ok: false,
-        text: "The run ended before this call had a result. It may or may not have run.",
-      });
+      this.add({ role: "tool", id, name, ok: false, text: NO_RESULT });
     }
   }
 
@@ -70,16 +65,9 @@ export class History {
         ? `${transcript.slice(0, window / 2)}\n[…]\n${transcript.slice(-1.5 * window)}`
         : transcript;
     const notes = textIn((await chain.askAny(SUMMARY_PROMPT, Buffer.from(excerpt).toString())).parts);
-    const recap: Message = {
-      role: "user",
-      byBaton: true,
-      text: `Your earlier steps were replaced by these notes:\n${notes}`,
-    };
-    const entry: Entry = {
-      role: "compaction",
-      replacement: [...old.filter(isPersons), recap],
-      kept: this.messages.length - cut,
-    };
+    const recap = `Your earlier steps were replaced by these notes:\n${notes}`;
+    const replacement: Message[] = [...old.filter(isPersons), { role: "user", byBaton: true, text: recap }];
+    const entry: Entry = { role: "compaction", replacement, kept: this.messages.length - cut };
     this.#store.append(this.id, entry);
     this.#reset([...this.messages, entry]);
     return true;

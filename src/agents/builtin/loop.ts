@@ -47,19 +47,17 @@ interface Offer {
 
 /** Asks the model and runs its calls until it has answered. One serves the agent, and one each sub-agent. */
 export class Loop {
-  readonly #work: Assignment;
   readonly #callIds: Set<string>;
   #offer: Offer | undefined;
   #warnedOfCut = false;
 
-  constructor(assignment: Assignment) {
-    this.#work = assignment;
-    const calls = assignment.history.messages.flatMap((it) => (it.role === "assistant" ? callsIn(it.parts) : []));
+  constructor(readonly work: Assignment) {
+    const calls = work.history.messages.flatMap((it) => (it.role === "assistant" ? callsIn(it.parts) : []));
     this.#callIds = new Set(calls.map(({ id }) => id));
   }
 
   async run(): Promise<{ text: string; finished: boolean }> {
-    const { history, context, maxSteps, takeSteering } = this.#work;
+    const { history, context, maxSteps, takeSteering } = this.work;
     const nudge = (text: string): void => history.add({ role: "user", text, byBaton: true });
     for (let [steps, nudges] = [0, 0]; ; ) {
       takeSteering();
@@ -75,22 +73,20 @@ export class Loop {
       } else if (takeSteering()) {
         nudges = 0;
       } else if (ending === "filtered") {
-        throw new RunFailure({ kind: "unavailable", message: `${this.#work.chain.model.name} declined to answer.` });
+        throw new RunFailure({ kind: "unavailable", message: `${this.work.chain.model.name} declined to answer.` });
       } else if (text && (ending === "complete" || nudges === MAX_NUDGES)) {
         return { text, finished: true };
       } else if (nudges++ < MAX_NUDGES) {
         nudge(ending === "length" ? NUDGES.length : NUDGES.silent);
       } else {
-        throw new RunFailure({
-          kind: "crashed",
-          message: "The model fell silent, and gave no report when asked for one.",
-        });
+        const message = "The model fell silent, and gave no report when asked for one.";
+        throw new RunFailure({ kind: "crashed", message });
       }
     }
   }
 
   contextUse(): ContextUse {
-    const { chain, history, system } = this.#work;
+    const { chain, history, system } = this.work;
     const sum = (role: string): number =>
       history.messages.reduce((total, it) => total + (it.role === role ? tokensOf(it) : 0), 0);
     const parts = {
@@ -105,16 +101,16 @@ export class Loop {
 
   #decline(attempts: Attempt[]): void {
     for (const { id, name } of attempts.map(({ part }) => part)) {
-      this.#work.history.add({ role: "tool", id, name, ok: false, text: "Not run: the step limit is reached." });
+      this.work.history.add({ role: "tool", id, name, ok: false, text: "Not run: the step limit is reached." });
     }
   }
 
   #tools(): Offer {
-    const model = this.#work.chain.model.name;
+    const model = this.work.chain.model.name;
     if (this.#offer?.model === model) return this.#offer;
-    const tools = this.#work.toolsFor(model);
+    const tools = this.work.toolsFor(model);
     // Left unsaid, OpenAI would make every optional argument required.
-    const strict = this.#work.chain.model.provider.format === "responses" ? false : undefined;
+    const strict = this.work.chain.model.provider.format === "responses" ? false : undefined;
     const definitions = tools.map(({ name, description, parameters }) => ({
       type: "function" as const,
       name,
@@ -127,7 +123,7 @@ export class Loop {
   }
 
   async #step(): Promise<{ text: string; attempts: Attempt[]; ending: Reply["ending"] }> {
-    const { chain, history, context } = this.#work;
+    const { chain, history, context } = this.work;
     const reply = await this.#ask();
     const attempts: Attempt[] = [];
     const parts = reply.parts.map((part, index): Part => {
@@ -151,7 +147,7 @@ export class Loop {
   }
 
   async #ask(): Promise<Reply> {
-    const { chain, history, system, context } = this.#work;
+    const { chain, history, system, context } = this.work;
     const onText = (text: string): void =>
       context.host.emit(text && !context.subagent ? { type: "delta", text } : { type: "pulse" });
     for (let overflows = 0; ; ) {
@@ -173,19 +169,16 @@ export class Loop {
   }
 
   async #compact(window: number): Promise<boolean> {
-    const { chain, history, context } = this.#work;
+    const { chain, history, context } = this.work;
     const before = history.tokens;
-    const shrank = await history.compact(chain, window);
-    if (shrank)
-      context.host.emit({
-        type: "notice",
-        text: `The conversation was compacted from about ${before} tokens to ${history.tokens}.`,
-      });
-    return shrank;
+    if (!(await history.compact(chain, window))) return false;
+    const text = `The conversation was compacted from about ${before} tokens to ${history.tokens}.`;
+    context.host.emit({ type: "notice", text });
+    return true;
   }
 
   #checkCount(reported: number, estimated: number): void {
-    const { chain, context } = this.#work;
+    const { chain, context } = this.work;
     const fallsShort = estimated > OLLAMA_DEFAULT_WINDOW && reported < (estimated * 2) / 3;
     if (this.#warnedOfCut || chain.model.provider.format !== "ollama" || !fallsShort) return;
     this.#warnedOfCut = true;

@@ -43,19 +43,13 @@ export async function runSession(configuration: Configuration, job: Job, host: H
 
 async function converse(configuration: Configuration, job: Job, host: Host, history: History): Promise<Outcome> {
   const { settings } = configuration;
-  const { workspace, env, effort, maxSteps = settings.maxSteps } = job;
+  const { workspace, env, effort, retryMs, maxSteps = settings.maxSteps } = job;
+  const { signal, track } = host;
   const warn = (text: string): void => host.emit({ type: "notice", text });
   const providers = providersFor(configuration, env);
   const fallback = (settings.models.fallback ?? []).map((name) => findModel(name, providers));
   const chainFrom = (...first: Model[]): ModelChain =>
-    new ModelChain([...first, ...fallback], {
-      settings,
-      env,
-      effort,
-      host,
-      cacheKey: history.id,
-      retryMs: job.retryMs,
-    });
+    new ModelChain([...first, ...fallback], { settings, env, effort, host, cacheKey: history.id, retryMs });
   const chain = chainFrom(await chooseModel(configuration, env, job.model));
 
   host.emit({ type: "conversation", id: history.id });
@@ -63,12 +57,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
   const facts = history.messages.length === 0 ? `${await projectFacts(job, warn)}\n\n` : "";
   history.add({ role: "user", text: facts + job.prompt, images: imagesIn(job.attachments) });
 
-  const extensions = await openExtensions(configuration, {
-    cwd: workspace,
-    env,
-    signal: host.signal,
-    track: host.track,
-  });
+  const extensions = await openExtensions(configuration, { cwd: workspace, env, signal, track });
   for (const problem of extensions.problems) warn(problem);
   const sources = { root: workspace, fileNames: configuration.instructionFiles, unreadable: job.unreadable, warn };
   function openInstructions(): [ProjectInstructions, ProjectDocument[]] {
@@ -117,7 +106,7 @@ async function converse(configuration: Configuration, job: Job, host: Host, hist
       }).run();
       return finished ? text : `It stopped at its step limit.\n${text}`;
     } catch (error) {
-      host.signal.throwIfAborted();
+      signal.throwIfAborted();
       return `It failed: ${messageOf(error)}`;
     } finally {
       for (const [path, holder] of locks) if (holder === subagent) locks.delete(path);

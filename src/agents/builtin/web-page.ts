@@ -9,6 +9,7 @@ import { proxyDispatcher } from "../../system/proxied.js";
 const MAX_REDIRECTS = 5;
 const MAX_BYTES = 3 * 1024 * 1024;
 const TIMEOUT_MS = 30_000;
+const SKIPPED_ELEMENTS = ["nav", "footer", "aside", "img", "svg", "noscript"];
 
 export function isPublicAddress(address: string): boolean {
   return ipaddr.isValid(address) && ipaddr.process(address).range() === "unicast";
@@ -36,12 +37,9 @@ async function readHop(url: URL, { env, signal, permits = isPublicAddress }: Pag
     ? proxyDispatcher(env)
     : new Agent({ autoSelectFamily: true, connect: { lookup: (_name, _options, found) => found(null, addresses) } });
   try {
-    const options = {
-      dispatcher,
-      headers: { "user-agent": "Baton" },
-      signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
-    };
-    const response = await fetch(url, { ...options, redirect: "manual" });
+    const headers = { "user-agent": "Baton" };
+    const deadline = AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]);
+    const response = await fetch(url, { dispatcher, headers, signal: deadline, redirect: "manual" });
     const [location, type] = [response.headers.get("location"), response.headers.get("content-type") ?? "text/plain"];
     if (location && response.status >= 300 && response.status < 400) return new URL(location, url);
     if (!response.ok) throw new Error(`${url} answered HTTP ${response.status}.`);
@@ -71,10 +69,7 @@ export async function fetchPage(address: string, options: PageOptions): Promise<
 }
 
 function readable(html: string): string {
-  const skipped = ["nav", "footer", "aside", "img", "svg", "noscript"].map((selector) => ({
-    selector,
-    format: "skip",
-  }));
+  const skipped = SKIPPED_ELEMENTS.map((selector) => ({ selector, format: "skip" }));
   const headings = [1, 2, 3, 4, 5, 6].map((level) => ({ selector: `h${level}`, options: { uppercase: false } }));
   return convert(html, { wordwrap: false, limits: { maxDepth: 100 }, selectors: [...skipped, ...headings] });
 }

@@ -75,10 +75,8 @@ function writePlugin(workspace: string, plugin: string, warn: (text: string) => 
       );
       const folder = dirname(join(workspace, name));
       const place = name.endsWith("/SKILL.md") ? `This skill's other files are in ${folder}\n\n` : "";
-      write(
-        relative(".claude", name),
-        `---\n${head.join("")}---\n${place}${body.replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => folder)}\n`,
-      );
+      const expanded = body.replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => folder);
+      write(relative(".claude", name), `---\n${head.join("")}---\n${place}${expanded}\n`);
     } catch (error) {
       warn(`${messageOf(error)} It is left out.`);
     }

@@ -49,11 +49,8 @@ export function controlResponder(
   }
 
   async function judge(use: ToolUse, withdrawn: AbortSignal): Promise<Verdict> {
-    const made = toolCallOf(use, job.env.HOME ?? "", job.workspace);
-    const call = {
-      ...made,
-      operations: made.operations.filter((it) => !("path" in it && isOwnFile(it.path, job.env))),
-    };
+    const call = toolCallOf(use, job.env.HOME ?? "", job.workspace);
+    call.operations = call.operations.filter((it) => !("path" in it && isOwnFile(it.path, job.env)));
     onCall(call);
     const verdict = await host.authorize(call, withdrawn);
     if (verdict.type === "allow") allowed.set(call.id, verdict);
@@ -65,12 +62,8 @@ export function controlResponder(
     try {
       for (const { question, options = [], multiSelect } of input.questions as AskedQuestion[]) {
         const descriptions = options.map(({ description = "" }) => description);
-        const asked = {
-          text: question,
-          options: options.map(({ label }) => label),
-          descriptions,
-          multiple: multiSelect,
-        };
+        const labels = options.map(({ label }) => label);
+        const asked = { text: question, options: labels, descriptions, multiple: multiSelect };
         answers[question] = await host.ask(asked, withdrawn);
       }
       return { behavior: "allow", updatedInput: { ...input, answers } };

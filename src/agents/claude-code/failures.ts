@@ -34,12 +34,8 @@ export function failureOfRetry(
 ): Failure | undefined {
   const kind = kindOfStatus(retry.error_status);
   if (kind === "auth" ? retry.attempt < 2 : waitedMs + retry.retry_delay_ms <= budgetMs) return undefined;
-  return failure(
-    kind,
-    describeRetry(retry),
-    kind === "quota" ? (resetsAt ?? Date.now() + retry.retry_delay_ms) : undefined,
-    true,
-  );
+  const liftsAt = kind === "quota" ? (resetsAt ?? Date.now() + retry.retry_delay_ms) : undefined;
+  return failure(kind, describeRetry(retry), liftsAt, true);
 }
 
 export function outcomeOfResult(result: Result, { error, resetsAt }: Trouble): Outcome {
@@ -53,8 +49,6 @@ export function outcomeOfResult(result: Result, { error, resetsAt }: Trouble): O
   }
   const isTransient =
     isTransientStatus(result.api_error_status) && !/invalid_request|model_not_found|billing/.test(error ?? "");
-  return {
-    type: "failed",
-    failure: failure(KINDS[error ?? ""] ?? kindOfStatus(result.api_error_status), detail, resetsAt, isTransient),
-  };
+  const kind = KINDS[error ?? ""] ?? kindOfStatus(result.api_error_status);
+  return { type: "failed", failure: failure(kind, detail, resetsAt, isTransient) };
 }

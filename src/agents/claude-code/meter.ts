@@ -4,13 +4,9 @@ import type { Result } from "./protocol.js";
 type Counts = NonNullable<Result["usage"]>;
 
 function tokensOf(counts: Counts): Omit<Usage, "costUsd"> {
-  const {
-    input_tokens,
-    output_tokens,
-    cache_read_input_tokens: cachedTokens = 0,
-    cache_creation_input_tokens: written = 0,
-  } = counts;
-  return { inputTokens: input_tokens + written + cachedTokens, cachedTokens, outputTokens: output_tokens };
+  const { cache_read_input_tokens: cachedTokens = 0, cache_creation_input_tokens: written = 0 } = counts;
+  const inputTokens = counts.input_tokens + written + cachedTokens;
+  return { inputTokens, cachedTokens, outputTokens: counts.output_tokens };
 }
 
 /** The price table is large, and a short run has its true cost before anyone looks. */
@@ -58,10 +54,10 @@ export class Meter {
     if (this.#unpriced.length === 0) return;
     const { estimateCost } = await import("../../models/prices.js");
     let costUsd = 0;
-    for (const { model, usage } of this.#unpriced.splice(0))
-      costUsd +=
-        estimateCost("anthropic", model, { ...tokensOf(usage), cacheWriteTokens: usage.cache_creation_input_tokens }) ??
-        0;
+    for (const { model, usage } of this.#unpriced.splice(0)) {
+      const tokens = { ...tokensOf(usage), cacheWriteTokens: usage.cache_creation_input_tokens };
+      costUsd += estimateCost("anthropic", model, tokens) ?? 0;
+    }
     this.#estimated += costUsd;
     if (costUsd)
       this.#host.emit({ type: "usage", usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd } });

@@ -30,9 +30,6 @@ export async function runSession(command: string, job: Job, host: Host): Promise
 
 /** One Claude Code process, from the prompt to the outcome. */
 class Session {
-  readonly #channel: Channel<Message>;
-  readonly #job: Job;
-  readonly #host: Host;
   readonly #respond: ReturnType<typeof controlResponder>;
   readonly #openRequests = new Map<string, AbortController>();
   readonly #unreadSteers = new Map<string, Steer>();
@@ -48,10 +45,12 @@ class Session {
   #backgroundTimer: NodeJS.Timeout | undefined;
   #settle: () => void = () => undefined;
 
-  constructor(channel: Channel<Message>, job: Job, host: Host, project?: UntrustedProject) {
-    this.#channel = channel;
-    this.#job = job;
-    this.#host = host;
+  constructor(
+    readonly channel: Channel<Message>,
+    readonly job: Job,
+    readonly host: Host,
+    project?: UntrustedProject,
+  ) {
     this.#respond = controlResponder(job, host, {
       project,
       onCall: (call) => {
@@ -76,24 +75,24 @@ class Session {
       subtype: "initialize",
       hooks: { PreToolUse: [{ hookCallbackIds: ["gate"], timeout: HOOK_TIMEOUT_SECONDS }] },
     });
-    this.#say([{ type: "text", text: this.#job.prompt }, ...imageBlocks(this.#job.attachments)]);
-    this.#host.signal.addEventListener("abort", () => this.#control({ subtype: "interrupt" }));
+    this.#say([{ type: "text", text: this.job.prompt }, ...imageBlocks(this.job.attachments)]);
+    this.host.signal.addEventListener("abort", () => this.#control({ subtype: "interrupt" }));
     void this.#forwardSteering();
 
     await Promise.race([this.#read(), settled]);
     clearTimeout(this.#backgroundTimer);
-    await this.#channel.close();
+    await this.channel.close();
     await this.#meter.flush();
     return this.#outcome ?? this.#outcomeOfExit();
   }
 
   async #outcomeOfExit(): Promise<Outcome> {
-    const failure = await crashOf("Claude Code", this.#channel.program);
+    const failure = await crashOf("Claude Code", this.channel.program);
     return failure.message.includes(NO_CONVERSATION) ? { type: "conversation-lost" } : { type: "failed", failure };
   }
 
   #control(request: object): void {
-    this.#channel.send({ type: "control_request", request_id: randomUUID(), request });
+    this.channel.send({ type: "control_request", request_id: randomUUID(), request });
   }
 
   #say(blocks: object[]): string {
@@ -102,12 +101,12 @@ class Session {
       ? [...blocks, { type: "text", text: "(End of message)" }]
       : blocks;
     const uuid = randomUUID();
-    this.#channel.send({ type: "user", uuid, message: { role: "user", content } });
+    this.channel.send({ type: "user", uuid, message: { role: "user", content } });
     return uuid;
   }
 
   async #forwardSteering(): Promise<void> {
-    for await (const steer of this.#host.steering) {
+    for await (const steer of this.host.steering) {
       // The lead-in also keeps a message that starts with a slash from being run as a command.
       const blocks = [{ type: "text", text: `The person says:\n${steer.text}` }, ...imageBlocks(steer.attachments)];
       if (!this.#outcome) this.#unreadSteers.set(this.#say(blocks), steer);
@@ -115,8 +114,8 @@ class Session {
   }
 
   async #read(): Promise<void> {
-    for await (const message of this.#channel.messages) {
-      this.#host.emit({ type: "pulse" });
+    for await (const message of this.channel.messages) {
+      this.host.emit({ type: "pulse" });
       if (message.type === "assistant") await this.#meter.estimate(message.message);
       this.#handle(message);
     }
@@ -128,7 +127,7 @@ class Session {
   }
 
   #handle(message: Message): void {
-    const host = this.#host;
+    const { host } = this;
     switch (message.type) {
       case "system":
         this.#onSystem(message);
@@ -184,10 +183,9 @@ class Session {
     switch (message.subtype) {
       case "init":
         clearTimeout(this.#backgroundTimer);
-        if (message.session_id !== this.#conversation)
-          this.#host.emit({ type: "conversation", id: message.session_id });
+        if (message.session_id !== this.#conversation) this.host.emit({ type: "conversation", id: message.session_id });
         this.#conversation = message.session_id;
-        this.#host.emit({ type: "payment", payment: paymentOf(message.apiKeySource, this.#job.env) });
+        this.host.emit({ type: "payment", payment: paymentOf(message.apiKeySource, this.job.env) });
         break;
       case "task_started":
         this.#subagentTitles.set(message.task_id, message.description);
@@ -197,9 +195,9 @@ class Session {
         this.#backgroundTasks.delete(message.task_id);
         break;
       case "api_retry": {
-        const failure = failureOfRetry(message, this.#trouble, this.#job.retryMs);
+        const failure = failureOfRetry(message, this.#trouble, this.job.retryMs);
         this.#trouble.waitedMs += message.retry_delay_ms;
-        this.#host.emit({ type: "notice", text: `A request to the model failed: ${describeRetry(message)}.` });
+        this.host.emit({ type: "notice", text: `A request to the model failed: ${describeRetry(message)}.` });
         if (!failure) break;
         this.#control({ subtype: "interrupt" });
         this.#end({ type: "failed", failure });
@@ -208,17 +206,14 @@ class Session {
   }
 
   async #answer(id: string, request: ControlRequest): Promise<void> {
-    if (request.subtype !== "hook_callback" && request.subtype !== "can_use_tool") {
-      return this.#channel.send({
-        type: "control_response",
-        response: { subtype: "error", request_id: id, error: "Not supported" },
-      });
-    }
+    const reply = (response: object): void => this.channel.send({ type: "control_response", response });
+    if (request.subtype !== "hook_callback" && request.subtype !== "can_use_tool")
+      return reply({ subtype: "error", request_id: id, error: "Not supported" });
     const withdrawal = new AbortController();
     this.#openRequests.set(id, withdrawal);
     const response = await this.#respond(request, withdrawal.signal);
     this.#openRequests.delete(id);
-    this.#channel.send({ type: "control_response", response: { subtype: "success", request_id: id, response } });
+    reply({ subtype: "success", request_id: id, response });
   }
 
   /** A result ends a turn. Another follows if a message is unread or a background task is still to report. */
@@ -228,7 +223,7 @@ class Session {
     const outcome = outcomeOfResult(result, this.#trouble);
     const tasks = [...this.#backgroundTasks.values()];
     const goesOn =
-      outcome.type === "finished" && !this.#host.signal.aborted && this.#unreadSteers.size + tasks.length > 0;
+      outcome.type === "finished" && !this.host.signal.aborted && this.#unreadSteers.size + tasks.length > 0;
     if (!goesOn) this.#end(outcome);
     else if (this.#unreadSteers.size === 0 && tasks.every((type) => type === "local_bash")) {
       this.#backgroundTimer = setTimeout(() => this.#end(outcome), BACKGROUND_GRACE_MS);

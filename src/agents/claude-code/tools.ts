@@ -65,11 +65,8 @@ function titleOf({ tool_name: name, tool_input: input }: ToolUse, path: string, 
   }
 }
 
-function operationsOf(
-  { tool_name: name, tool_input: input, cwd }: ToolUse,
-  path: string,
-  workspace: string,
-): Operation[] {
+function operationsOf(use: ToolUse, path: string, workspace: string): Operation[] {
+  const { tool_name: name, tool_input: input, cwd } = use;
   switch (name) {
     case "Read":
     case "Glob":
@@ -78,9 +75,8 @@ function operationsOf(
       // Inside the workspace it has been told which files to pass over.
       const recursive = !isInside(path, workspace) || undefined;
       const named = typeof input.glob === "string" && isCredentialPath(input.glob.replaceAll("*", ""));
-      return [
-        { type: "read", path: named ? resolve(path, String(input.glob).replace(/^[*/]+|\*/g, "")) : path, recursive },
-      ];
+      const target = named ? resolve(path, String(input.glob).replace(/^[*/]+|\*/g, "")) : path;
+      return [{ type: "read", path: target, recursive }];
     }
     case "Write":
       return [{ type: "write", path, diff: plannedDiff(path, () => String(input.content)) }];
@@ -97,14 +93,8 @@ function operationsOf(
     case "Bash":
     case "Monitor":
       if (typeof input.command === "string") {
-        return [
-          {
-            type: "command",
-            command: input.command,
-            cwd,
-            outside: input.dangerouslyDisableSandbox === true || undefined,
-          },
-        ];
+        const outside = input.dangerouslyDisableSandbox === true || undefined;
+        return [{ type: "command", command: input.command, cwd, outside }];
       }
   }
   return BOOKKEEPING.test(name) && !input.isolation ? [] : [{ type: "tool", name, input }];

@@ -45,9 +45,8 @@ async function resolveSlip(path: string, context: ToolContext): Promise<string> 
   const found =
     likenesses.map((isLike) => files.filter((file) => isLike(file.toLowerCase()))).find((it) => it.length > 0) ?? [];
   if (found.length === 1) return locate(found[0], context);
-  throw new Error(
-    `${shorten(path, context)} does not exist.${found.length > 0 ? ` Similar: ${found.slice(0, 10).join(", ")}` : ""}`,
-  );
+  const similar = found.length > 0 ? ` Similar: ${found.slice(0, 10).join(", ")}` : "";
+  throw new Error(`${shorten(path, context)} does not exist.${similar}`);
 }
 
 async function numberedLines(path: string, first: number, last: number, room: number): Promise<string> {
@@ -190,12 +189,10 @@ export const grep: Tool<Search & { ignore_case?: boolean; context?: number }> = 
     { ...WHERE, ignore_case: flag(), context: integer("Lines around each match") },
   ),
   readOnly: true,
-  plan: (search, context) =>
-    planSearch(
-      search,
-      [`--context=${search.context ?? 0}`, "--no-context-separator", ...(search.ignore_case ? ["--ignore-case"] : [])],
-      context,
-    ),
+  plan(search, context) {
+    const caseOption = search.ignore_case ? ["--ignore-case"] : [];
+    return planSearch(search, [`--context=${search.context ?? 0}`, "--no-context-separator", ...caseOption], context);
+  },
 };
 
 /** The files that git would not ignore. Those in the workspace are relative to the working directory. */

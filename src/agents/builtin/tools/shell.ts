@@ -32,22 +32,16 @@ const HINTS: [RegExp, string][] = [
 
 function planCommand(command: string, context: ToolContext, seconds = DEFAULT_SECONDS): Plan {
   const { job, host } = context;
+  const cwd = startFolder(job);
   return {
-    operations: [{ type: "command", command, cwd: startFolder(job) }],
+    operations: [{ type: "command", command, cwd }],
     async run(confined, _pass, onOutput) {
       const shell = which.sync("bash", { path: job.env.PATH, nothrow: true }) ?? "/bin/sh";
       const limit = Math.min(Math.max(seconds, 1), MAX_SECONDS);
       const outputChars = Math.floor(context.resultChars() * 0.75);
       const env = { ...withoutSecrets(job.env), PAGER: "cat", GIT_PAGER: "cat", GIT_TERMINAL_PROMPT: "0" };
-      const options = {
-        cwd: startFolder(job),
-        env,
-        signal: host.signal,
-        track: host.track,
-        timeoutMs: limit * 1000,
-        outputChars,
-        onOutput,
-      };
+      const timeoutMs = limit * 1000;
+      const options = { cwd, env, signal: host.signal, track: host.track, timeoutMs, outputChars, onOutput };
       const { output, exit } = await runShell([shell, "-c", confined ?? command], options);
       const shown = output.length === outputChars ? `[only the end is shown]\n${Buffer.from(output)}` : output;
       if (exit === "timeout")
@@ -71,10 +65,8 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
 };
 
 function planGit(context: ToolContext, words: (string | false | undefined)[], path?: string): Plan {
-  return planCommand(
-    shellLine(["git", ...words.filter((word) => typeof word === "string"), ...(path ? ["--", path] : [])]),
-    context,
-  );
+  const argv = ["git", ...words.filter((word) => typeof word === "string"), ...(path ? ["--", path] : [])];
+  return planCommand(shellLine(argv), context);
 }
 
 export const gitStatus: Tool<object> = {
