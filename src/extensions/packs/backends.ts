@@ -134,11 +134,10 @@ function program(argv: string[]): Backend {
       which.sync(name.includes("/") ? resolve(cwd, name) : name, { path: env.PATH, nothrow: true })
         ? undefined
         : `${name} is not installed.`,
-    plan: (input, { runtime }) =>
-      commands(
-        [shellLine(argv.map((word) => word.replace(/\{(\w+)\}/g, (_, field) => String(input[field] ?? ""))))],
-        runtime,
-      ),
+    plan(input, { runtime }) {
+      const words = argv.map((word) => word.replace(/\{(\w+)\}/g, (_, field) => String(input[field] ?? "")));
+      return commands([shellLine(words)], runtime);
+    },
   };
 }
 

@@ -4,6 +4,7 @@ import type { Environment } from "../../core/agent.js";
 import { messageOf, Refusal, UsageError } from "../../core/errors.js";
 import type { Issue } from "../../core/task.js";
 import { fetchFor } from "../../system/network.js";
+import { paragraphs } from "../../text/format.js";
 
 const PAGE_SIZE = 50;
 const MAX_PAGES = 100;
@@ -44,10 +45,10 @@ function textOf(rich: Rich): string {
 
 function richOf(text: string): object {
   // A text node may not be empty.
-  const paragraphs = text
+  const content = text
     .split(/\r?\n/)
     .map((line) => ({ type: "paragraph", content: line ? [{ type: "text", text: line }] : [] }));
-  return { type: "doc", version: 1, content: paragraphs };
+  return { type: "doc", version: 1, content };
 }
 
 export function lacksJira({ url }: Settings["jira"], env: Environment): string | undefined {
@@ -70,29 +71,24 @@ export class Jira {
   }
 
   async read(given: string): Promise<Issue> {
-    const { key, fields } = await this.#call<JiraIssue>(
-      `${this.#issue(given)}?fields=summary,status,description,comment`,
-    );
+    const path = `${this.#issue(given)}?fields=summary,status,description,comment`;
+    const { key, fields } = await this.#call<JiraIssue>(path);
     const comments = (fields.comment?.comments ?? []).map(
       ({ author, body }) => `Comment by ${author?.displayName}:\n${textOf(body).trim()}`,
     );
-    const text = [`Status: ${fields.status?.name}`, textOf(fields.description).trim(), ...comments]
-      .filter(Boolean)
-      .join("\n\n");
+    const text = paragraphs(`Status: ${fields.status?.name}`, textOf(fields.description).trim(), ...comments);
     return { reference: `jira:${key}`, title: `${key}: ${fields.summary}`, url: `${this.#site}/browse/${key}`, text };
   }
 
   /** One line for each issue. */
   async search(jql: string, limit: number): Promise<string[]> {
+    const path = this.#isCloud ? "search/jql" : "search";
     const found: JiraIssue[] = [];
     let cursor: object | undefined = {};
     for (let pages = 0; cursor && found.length < limit; pages++) {
       if (pages === MAX_PAGES) throw new Refusal(`Jira's results did not end after ${MAX_PAGES} pages.`);
       const query: object = { jql, maxResults: PAGE_SIZE, fields: ["summary", "status"], ...cursor };
-      const page = await this.#call<{ issues?: JiraIssue[]; nextPageToken?: string; total?: number }>(
-        this.#isCloud ? "search/jql" : "search",
-        query,
-      );
+      const page = await this.#call<{ issues?: JiraIssue[]; nextPageToken?: string; total?: number }>(path, query);
       const { issues = [], nextPageToken, total = 0 } = page;
       found.push(...issues);
       // On Cloud, a page may be empty and still have a next one.
@@ -118,9 +114,8 @@ export class Jira {
       );
     if (move && !dryRun) await this.#call(`${issue}/transitions`, { transition: { id: move.id } });
     if (comment && !dryRun) await this.#call(`${issue}/comment`, { body: this.#isCloud ? richOf(comment) : comment });
-    return [move && `Move ${key} by "${move.name}"`, comment && `Comment on ${key}: ${comment}`]
-      .filter(Boolean)
-      .join("\n");
+    const changes = [move && `Move ${key} by "${move.name}"`, comment && `Comment on ${key}: ${comment}`];
+    return changes.filter(Boolean).join("\n");
   }
 
   /** Jira takes an expired token for an anonymous visitor, to whom it shows nothing. Only this call says so. */

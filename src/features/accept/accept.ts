@@ -60,9 +60,8 @@ export async function withAcceptance<T>(
     });
   } catch (error) {
     if (!(error instanceof Refusal) || error instanceof UsageError || error instanceof TaskRefusal) throw error;
-    throw new TaskRefusal(id, `can't be ${options.staysOpen ? "pushed" : "accepted"}. ${error.message}`, {
-      cause: error,
-    });
+    const verb = options.staysOpen ? "pushed" : "accepted";
+    throw new TaskRefusal(id, `can't be ${verb}. ${error.message}`, { cause: error });
   }
 }
 
@@ -105,12 +104,10 @@ async function acceptOnBranch(acceptance: Acceptance, change: Change): Promise<L
   }
 
   const adopt = candidate ? (): Promise<void> => adoptCandidate(ctx.journal, candidate) : undefined;
-  let landed: LandedPart | undefined;
   const planned = { tree, parent: tip, branch, targetMoved: tree !== files };
-  await withCommit(acceptance, worktree, planned, async ({ commit }) => {
+  return withCommit(acceptance, worktree, planned, async ({ commit }) => {
     if (part) await markAsPart(worktree, part, commit);
     await moveBranch(ctx, worktree, { branch, from, commit, forced }, adopt);
-    landed = part && { branch, commit, files: part.files, forced };
+    return part && { branch, commit, files: part.files, forced };
   });
-  return landed;
 }

@@ -17,7 +17,7 @@ import { scanChange } from "../../workspace/secret-scan.js";
 import { openPullRequestOf } from "../pull-requests/flow.js";
 import { withoutAllowedLeaks } from "../scan/findings.js";
 import { Blocked } from "./blocked.js";
-import { type HookContext, HookRefusal, runCommitHooks, runPostCommit } from "./git-hooks.js";
+import { type Draft, type HookContext, HookRefusal, runCommitHooks, runPostCommit } from "./git-hooks.js";
 import type { Part } from "./part.js";
 
 export interface Acceptance {
@@ -55,11 +55,9 @@ export interface Planned {
   };
 }
 
-export interface MadeCommit {
+export interface MadeCommit extends Draft {
   commit: string;
   parent: string;
-  tree: string;
-  message: string;
   /** The results that hold for it. */
   checks: CheckResult[];
 }
@@ -98,9 +96,8 @@ export async function checkOwnFiles(acceptance: Acceptance): Promise<void> {
   await setUpWorktree(ctx, settings);
   const checks = await checkWorkspace(ctx, settings, unproven, { files, sandbox });
   if (files) {
-    const others = checksFor(ctx.journal.task(), files.tree).filter(
-      (it) => !checks.some((ran) => isSameCheck(ran, it)),
-    );
+    const known = checksFor(ctx.journal.task(), files.tree);
+    const others = known.filter((it) => !checks.some((ran) => isSameCheck(ran, it)));
     ctx.journal.append({ type: "accept.checked", tree: files.tree, checks: [...others, ...checks] });
   }
   blockIfFailed(ctx, checks, false);

@@ -107,12 +107,10 @@ function readWritten(path: string): string {
 async function treeAfterHook(context: HookContext, stage: Stage, tree: string, since: string): Promise<string> {
   const { repository, hooks } = context;
   const list = join(stage.gitDir, "staged");
-  await stage.shell(
-    `${STAGE_AGAIN}; git diff --cached --name-only -z --no-renames --ignore-submodules >${shellLine([list])}`,
-  );
-  const changed = (await listChanges(repository, since, tree)).filter(
-    ({ mode, status }) => mode !== GITLINK && status !== "D",
-  );
+  const listStaged = `git diff --cached --name-only -z --no-renames --ignore-submodules >${shellLine([list])}`;
+  await stage.shell(`${STAGE_AGAIN}; ${listStaged}`);
+  const changes = await listChanges(repository, since, tree);
+  const changed = changes.filter(({ mode, status }) => mode !== GITLINK && status !== "D");
   const staged = splitList(readWritten(list)).filter((path) => !isCredentialPath(path));
   const paths = [...changed.map(({ path }) => path), ...staged].filter((it) => !isHookFile(it, repository, hooks));
   return treeWithFiles(checkoutOf(stage.scratch), tree, paths);

@@ -19,10 +19,7 @@ export interface Part {
   files: string[];
 }
 
-export interface LandedPart {
-  branch: string;
-  commit: string;
-  files: string[];
+export interface LandedPart extends Omit<AcceptedPart, "bases"> {
   forced: boolean;
 }
 

@@ -99,13 +99,10 @@ async function revertPart(ctx: StepContext, part: AcceptedPart): Promise<Reverte
 /** Makes the commit, and leaves the branch where it is. Null if the branch no longer has the change. */
 async function commitRevert(ctx: StepContext, worktree: Worktree, landed: string): Promise<Task["landing"]> {
   const task = ctx.journal.task();
-  const { repository } = worktree;
+  const { repository, target } = worktree;
   const { branch, from, tip } = await targetOf({ ...worktree, upstream: undefined }).catch((error) => {
-    throw error instanceof Refusal
-      ? new Refusal(
-          `The branch ${worktree.target} no longer exists. Where the change is now, run: git revert ${landed}`,
-        )
-      : error;
+    if (!(error instanceof Refusal)) throw error;
+    throw new Refusal(`The branch ${target} no longer exists. Where the change is now, run: git revert ${landed}`);
   });
   const { tree, conflicts } = await mergeTrees(repository, landed, tip, `${landed}^`);
   if (conflicts.length > 0) {

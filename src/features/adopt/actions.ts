@@ -58,10 +58,8 @@ export async function findConversation(context: ActionContext, wanted: string): 
 }
 
 function refuseIfDamaged({ damaged, agent }: Adoptable): void {
-  if (damaged)
-    throw new Refusal(
-      `Its transcript ends in a half-written entry, so no task was made. Continue it once in ${agent}.`,
-    );
+  if (!damaged) return;
+  throw new Refusal(`Its transcript ends in a half-written entry, so no task was made. Continue it once in ${agent}.`);
 }
 
 export const adoptable = defineAction({
@@ -150,10 +148,8 @@ async function handOverTerminal({ journal, app }: StepContext, argv: string[]): 
   const task = journal.task();
   const { workspace } = task;
   await runInForeground(argv, { cwd: workingFolder(task), env: attachedEnvironment(app, task) });
-  journal.append({
-    type: "fact.recorded",
-    text: `The person worked with ${argv[0]} directly, so files may have changed.`,
-  });
+  const fact = `The person worked with ${argv[0]} directly, so files may have changed.`;
+  journal.append({ type: "fact.recorded", text: fact });
   if (workspace.kind === "folder") return;
   journal.append({ type: "workspace.kept", checkpoint: await takeSnapshot(workspace, `attached-${Date.now()}`) });
 }
@@ -171,9 +167,8 @@ export const attach = defineAction({
     const command = commandToOpen(context, tasks.get(id));
     const wasStopped = !isIdle(tasks.get(id)) && (await stopTask(context, id));
     context.warn("Until you leave it, the agent's own permissions apply, and Baton's gate does not.");
-    await withTaskLock(context, { task: id, purpose: "attach", require: refuseIfRunning }, (ctx) =>
-      handOverTerminal(ctx, command),
-    );
+    const lock = { task: id, purpose: "attach", require: refuseIfRunning } as const;
+    await withTaskLock(context, lock, (ctx) => handOverTerminal(ctx, command));
     if (wasStopped) tasks.update(id, context.actor, (task) => [queue(continuation(task))]);
     return currentView(context, id);
   },

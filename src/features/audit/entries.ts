@@ -1,14 +1,11 @@
-import type { Actor, LoggedEvent } from "../../core/events.js";
+import type { LoggedEvent } from "../../core/events.js";
 import { describeRule } from "../../core/rule.js";
 
 /** One line of a receipt: what happened, who did it, from where, and under which rule. */
-export interface AuditEntry {
-  seq: number;
+export interface AuditEntry extends Pick<LoggedEvent, "seq" | "type" | "actor"> {
   /** Null for what concerns a whole repository. */
   task: number | null;
   at: string;
-  type: string;
-  actor: Actor;
   text: string;
   rule: string | null;
 }

@@ -47,10 +47,8 @@ export const restore = defineAction({
     if (context.actor.surface !== "cli")
       throw new Refusal("A restore stops the hub and every run, so it needs a terminal. There, run: baton restore");
     if (file && fresh) throw new UsageError("--fresh restores nothing, so it takes no file. Leave one out.");
-    const [app, result] = await restoreStore(context, {
-      file: file && resolve(actualFolder(context), file),
-      fresh,
-    });
+    const source = file && resolve(actualFolder(context), file);
+    const [app, result] = await restoreStore(context, { file: source, fresh });
     context.app = app;
     return result;
   },

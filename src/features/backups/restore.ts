@@ -57,6 +57,8 @@ export const restoration = z.object({
   unpairedDevices: number,
 });
 type Restoration = z.output<typeof restoration>;
+type Source = Pick<Restoration, "backup" | "passedOver">;
+type TaskChanges = Pick<Restoration, "recovered" | "updated">;
 
 /** Replaces the store, whatever state it is in. The `App` that it returns takes the place of the command's. */
 export function restoreStore(command: CommandContext, options: RestoreOptions): Promise<[App, Restoration]> {
@@ -89,11 +91,7 @@ export function restoreStore(command: CommandContext, options: RestoreOptions): 
   });
 }
 
-function unpackSource(
-  { home, fault }: App,
-  named: string | undefined,
-  staging: string,
-): Pick<Restoration, "backup" | "passedOver"> {
+function unpackSource({ home, fault }: App, named: string | undefined, staging: string): Source {
   const unpack = (file: string): Restoration["backup"] => ({
     file,
     at: new Date(unpackBackup(file, staging)).toISOString(),
@@ -166,10 +164,7 @@ function continueNumbering({ home }: App, { db }: Store, records: Records): void
 }
 
 /** Brings the tasks of a backup up to what has happened since, and adds those that it lacks. */
-async function catchUpTasks(
-  command: CommandContext,
-  records: Records,
-): Promise<{ recovered: number[]; updated: number[] }> {
+async function catchUpTasks(command: CommandContext, records: Records): Promise<TaskChanges> {
   const { app, actor } = command;
   const { db, tasks, claims } = app.store;
   const [recovered, updated]: [number[], number[]] = [[], []];

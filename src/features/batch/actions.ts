@@ -79,16 +79,13 @@ export const batch = defineAction({
     const repo = await projectRoot(context);
     const options = { ...(await resolveOptions(input, context)), requestFile: pathInRepository(repo, source) };
     function find(): [number, Batch] {
-      const known = context.app.store
-        .collection(BATCHES)
-        .entries()
-        .find(([, it]) => it.repo === repo && it.source === source);
+      const batches = context.app.store.collection(BATCHES).entries();
+      const known = batches.find(([, it]) => it.repo === repo && it.source === source);
       const name = source === "-" ? "The list" : basename(source);
       return known ? [Number(known[0]), known[1]] : [nextBatchId(context), { repo, source, name, tasks: {} }];
     }
-    const made = dryRun
-      ? []
-      : (await prepareBatch(context, { find, items, options, after: input.after, on: input.on }))();
+    const plan = { find, items, options, after: input.after, on: input.on };
+    const made = dryRun ? [] : (await prepareBatch(context, plan))();
     const [[id, { tasks }], keys] = [find(), keysOf(items)];
     const first = made[0] === undefined ? undefined : context.app.store.tasks.get(made[0]);
     for (const warning of Object.values(first?.warnings ?? {})) context.warn(warning);
@@ -104,24 +101,25 @@ export const batch = defineAction({
   text: renderItems,
 });
 
+const batchDigest = z.object({
+  ...{ batch: number, name: string, closed: z.array(number), costUsd: numberOrNull },
+  landed: z.array(z.object({ id: number, title: string, commit: stringOrNull, remark: stringOrNull })),
+  waiting: z.array(z.object({ id: number, title: string, state: z.enum(TASK_STATES), reason: string })),
+});
+export type Digest = z.output<typeof batchDigest>;
+
 export const digest = defineAction({
   name: "digest",
   summary: "Show what a batch has landed, what waits and why, and what it cost",
   input: z.object({ batch: z.optional(positiveInt) }),
-  output: z.object({
-    ...{ batch: number, name: string, closed: z.array(number), costUsd: numberOrNull },
-    landed: z.array(z.object({ id: number, title: string, commit: stringOrNull, remark: stringOrNull })),
-    waiting: z.array(z.object({ id: number, title: string, state: z.enum(TASK_STATES), reason: string })),
-  }),
+  output: batchDigest,
   access: ANYONE,
   command: { usage: "digest [batch]", help: { group: "Look", example: "baton digest" }, slash: ["digest"] },
   readOnly: true,
   run({ batch }, { app: { store } }) {
     const newestTask = ([, { tasks }]: [string, Batch]): number => Math.max(...Object.values(tasks));
-    const [latest] = store
-      .collection(BATCHES)
-      .entries()
-      .sort((a, b) => newestTask(b) - newestTask(a));
+    const batches = store.collection(BATCHES).entries();
+    const [latest] = batches.sort((a, b) => newestTask(b) - newestTask(a));
     const found = digestOf(store, batch ?? Number(latest?.[0]));
     if (!found)
       throw new Refusal(batch ? `There is no batch ${batch}.` : "There is no batch yet. Start one: baton batch FILE");

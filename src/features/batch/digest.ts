@@ -1,23 +1,15 @@
 import { BATON } from "../../core/events.js";
 import { dollars } from "../../core/format.js";
 import { costOf, sumCosts } from "../../core/reducer.js";
-import { stateOf, type Task, type TaskState } from "../../core/task.js";
+import { stateOf, type Task } from "../../core/task.js";
 import type { Alert } from "../../core/view.js";
 import type { Store } from "../../store/store.js";
 import { hasLanded } from "../order/flow.js";
 import { currentEvidence } from "../queue/flow.js";
+import type { Digest } from "./actions.js";
 import { BATCHES } from "./storage.js";
 
 const REASON_CHARS = 200;
-
-export interface Digest {
-  batch: number;
-  name: string;
-  landed: { id: number; title: string; commit: string | null; remark: string | null }[];
-  waiting: { id: number; title: string; state: TaskState; reason: string }[];
-  closed: number[];
-  costUsd: number | null;
-}
 
 function whyWaiting(task: Task): string {
   const { requests, failure, warnings, order, pullRequest, next } = task;
@@ -30,10 +22,8 @@ function whyWaiting(task: Task): string {
     (state === "in_review" ? `It is in review: ${pullRequest?.url}` : undefined);
   if (reason) return reason.replace(/\s+/g, " ").slice(0, REASON_CHARS);
   if (state !== "ready") return "It is still at work.";
-  return (
-    warnings.landing ??
-    (objections || (order?.on ? `It is stacked on task ${order.on}.` : "It is ready for you to accept."))
-  );
+  const standing = order?.on ? `It is stacked on task ${order.on}.` : "It is ready for you to accept.";
+  return warnings.landing ?? (objections || standing);
 }
 
 export function digestOf(store: Store, batch: number): Digest | undefined {

@@ -137,10 +137,8 @@ export function readItems(text: string): Item[] {
       if (at !== undefined) return at;
       throw new UsageError(`"${item.text.slice(0, 60)}" comes after item ${number}, but no one item has that number.`);
     });
-    Object.assign(item, {
-      text: item.text.replace(AFTER, ""),
-      after: [...new Set(item.parent === null ? named : [item.parent, ...named])],
-    });
+    item.text = item.text.replace(AFTER, "");
+    item.after = [...new Set(item.parent === null ? named : [item.parent, ...named])];
   }
   // This refuses a cycle now, before anything is started.
   inStartOrder(items);

@@ -29,22 +29,19 @@ import { indent, paragraphs, plain } from "../../text/format.js";
 import { contextUseOf, nextAgent } from "./next-turn.js";
 
 const document = z.object({ name: string, text: string });
+const checklistItem = z.object({
+  id: string,
+  title: string,
+  status: z.enum(["pending", "in_progress", "done", "failed"]),
+  depends_on: z.optional(strings),
+});
 
 export const insight = defineAction({
   name: "insight",
   summary: "The agent's checklist and its use of the context window, where it reports them",
   input: z.object({ task: taskId, clearChecklist: z.optional(z.boolean()) }),
   output: z.object({
-    checklist: z.nullable(
-      z.array(
-        z.object({
-          id: string,
-          title: string,
-          status: z.enum(["pending", "in_progress", "done", "failed"]),
-          depends_on: z.optional(strings),
-        }),
-      ),
-    ),
+    checklist: z.nullable(z.array(checklistItem)),
     context: z.nullable(z.object({ model: string, window: number, parts: z.record(string, number) })),
     nextAgent: stringOrNull,
   }),
@@ -52,8 +49,7 @@ export const insight = defineAction({
   run({ task, clearChecklist }, { app, actor }) {
     const { log, tasks } = app.store;
     const stored = tasks.get(task);
-    const { runs } = stored;
-    if (clearChecklist) tasks.append(task, actor, [{ type: "trace.checklist", run: runs.length, items: [] }]);
+    if (clearChecklist) tasks.append(task, actor, [{ type: "trace.checklist", run: stored.runs.length, items: [] }]);
     return {
       checklist: log.latest(task, "trace.checklist")?.items ?? null,
       context: contextUseOf(app, stored) ?? null,
@@ -109,12 +105,10 @@ export const sentContext = defineAction({
   text({ documents, instructionFiles, checks, notes, attachments, summary, lastRun }, paint) {
     const part = (title: string, lines: string[]): string | false =>
       lines.length > 0 && `${paint("bold", plain(title))}\n${indent(plain(lines.join("\n")))}`;
+    const files = instructionFiles.map(({ name, lines }) => `${name} (${plural(lines, "line")})`);
     return paragraphs(
       "The agent is told how to work under Baton: where it is, its mode, and what the sandbox allows.",
-      part(
-        "Instruction files",
-        instructionFiles.map(({ name, lines }) => `${name} (${plural(lines, "line")})`),
-      ),
+      part("Instruction files", files),
       ...documents.map(({ name, text }) => part(name, [text])),
       part("Checks", checks),
       part("Your notes", notes),
