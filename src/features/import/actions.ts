@@ -2,7 +2,6 @@ import { lstatSync, realpathSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import * as z from "zod/mini";
 import { UsageError } from "../../core/errors.js";
-import { stateOf } from "../../core/task.js";
 import { type ActionContext, actualFolder, defineAction, LOCAL_ONLY } from "../../engine/actions/action.js";
 import { currentConfiguration } from "../../engine/actions/current-project.js";
 import { optionalText } from "../../engine/actions/fields.js";
@@ -39,17 +38,10 @@ export async function importFolders(context: ActionContext, folder?: string): Pr
     return tasks;
   });
   const [configuration, repository] = await Promise.all([currentConfiguration(context), findRepository(cwd)]);
-  const added = addTasks(context, { configuration, repository }, found, report).map((it) => {
-    const task = app.store.tasks.get(it.id);
-    return { ...it, title: task.title, state: stateOf(task) };
-  });
+  const added = addTasks({ ...context, configuration, repository }, found, report);
   if (repository && added.length > 0) registerRepository(app, root);
-  return {
-    ...report,
-    added,
-    alreadyThere: found.length - added.length,
-    needsTrust: configuration.untrusted.length > 0,
-  };
+  const needsTrust = configuration.untrusted.length > 0;
+  return { ...report, added, alreadyThere: found.length - added.length, needsTrust };
 }
 
 export const importFromOtherTools = defineAction({

@@ -22,10 +22,10 @@ export const importReport = z.object({
   needsTrust: boolean,
 });
 export type ImportReport = z.output<typeof importReport>;
+export type AddedTask = ImportReport["added"][number];
 
 function nextSteps({ added, needsTrust }: ImportReport): string {
-  const last = (isWanted: (task: (typeof added)[number]) => boolean): number | undefined =>
-    added.findLast(isWanted)?.id;
+  const last = (isWanted: (task: AddedTask) => boolean): number | undefined => added.findLast(isWanted)?.id;
   const chat = last(({ kind }) => kind === "chat");
   const plan = last(({ kind, state }) => kind === "plan" && state !== "done");
   const task = last(({ kind, state }) => kind === "task" && ["ready", "failed"].includes(state));

@@ -5,7 +5,7 @@ import type { Configuration } from "../../config/load.js";
 import type { TaskCreated, TaskEvent } from "../../core/events.js";
 import type { Failure } from "../../core/failure.js";
 import { defaultMode } from "../../core/mode.js";
-import { type Input, type Task, titleOf } from "../../core/task.js";
+import { type Input, stateOf, type Task, titleOf } from "../../core/task.js";
 import type { Repository, Workspace } from "../../core/workspace.js";
 import type { ActionContext } from "../../engine/actions/action.js";
 import type { App } from "../../engine/app.js";
@@ -16,6 +16,7 @@ import { taskFolder } from "../../system/paths.js";
 import { plain } from "../../text/format.js";
 import { IMPORTED } from "../repos/storage.js";
 import { reviseSpec } from "../specs/flow.js";
+import type { AddedTask } from "./report.js";
 import type { Report } from "./source-folder.js";
 
 export interface OldMessage {
@@ -55,15 +56,9 @@ export interface OldTask {
   isClosed?: boolean;
 }
 
-interface Destination {
+interface ImportContext extends ActionContext {
   configuration: Configuration;
   repository: Repository | undefined;
-}
-
-interface AddedTask {
-  id: number;
-  kind: OldTask["kind"];
-  source: string;
 }
 
 /** This much is stored with the task, which every list reads. The rest is in a file that the agent can open. */
@@ -108,31 +103,18 @@ function saveConversation({ home, secrets }: App, task: number, original: OldMes
 }
 
 /** Both tools worked in the person's own folder, so that is where their changes are, and where the work goes on. */
-function creation(
-  { app, configFile }: ActionContext,
-  { configuration, repository }: Destination,
-  old: OldTask,
-): TaskCreated {
+function creation({ app, configFile, configuration, repository }: ImportContext, old: OldTask): TaskCreated {
   const { root: repo, settings } = configuration;
   const key = `imported-${randomBytes(4).toString("hex")}`;
   const workspace: Workspace = repository
     ? { kind: "in-place", path: repo, repository, key }
     : { kind: "folder", path: repo };
   const chat = old.kind === "chat" || undefined;
+  const kind = chat ? "chat" : "change";
   const title = titleOf(plain(app.secrets.redact(old.title?.trim() || old.request)));
   return {
     type: "task.created",
-    origin: {
-      kind: chat ? "chat" : "change",
-      chat,
-      title,
-      request: old.request,
-      repo,
-      workspace,
-      checks: [],
-      attachments: [],
-      configFile,
-    },
+    origin: { kind, chat, title, request: old.request, repo, workspace, checks: [], attachments: [], configFile },
     choices: { agent: defaultAgent(configuration), mode: defaultMode(settings.mode, true) },
     scheduling: schedulingOf(configuration),
   };
@@ -177,11 +159,11 @@ function standing(
   ];
 }
 
-function addTask(context: ActionContext, destination: Destination, old: OldTask): number {
+function addTask(context: ImportContext, old: OldTask): number {
   const { app, actor } = context;
   const { log, tasks } = app.store;
   const { conversation, runs = [], notes = [] } = old;
-  const { id } = tasks.create(() => creation(context, destination, old), actor);
+  const { id } = tasks.create(() => creation(context, old), actor);
   const said = conversation && conversationEvents(conversation);
   tasks.append(id, actor, [
     ...runs.flatMap((run, at) => runEvents(run, at + 1, said)),
@@ -198,14 +180,9 @@ function addTask(context: ActionContext, destination: Destination, old: OldTask)
 }
 
 /** Adds those that are not here yet, all or none. */
-export function addTasks(
-  context: ActionContext,
-  destination: Destination,
-  all: OldTask[],
-  report: Report,
-): AddedTask[] {
+export function addTasks(context: ImportContext, all: OldTask[], report: Report): AddedTask[] {
   const { store } = context.app;
-  const { root } = destination.configuration;
+  const { root } = context.configuration;
   return store.db.write(() => {
     const marks = new Set(store.collection(IMPORTED).get(root));
     const added = all.flatMap((old): AddedTask[] => {
@@ -220,7 +197,8 @@ export function addTasks(
       }
       marks.add(identity).add(version);
       report.imported.push(source);
-      return [{ id: addTask(context, destination, old), kind, source }];
+      const task = store.tasks.get(addTask(context, old));
+      return [{ id: task.id, kind, source, title: task.title, state: stateOf(task) }];
     });
     store.collection(IMPORTED).set(root, [...marks]);
     return added;

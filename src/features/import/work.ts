@@ -75,15 +75,8 @@ function failureOf(
 function onlyRunOf(task: TaskRecord): RunRecord {
   const { execution, createdAt, updatedAt, status, error } = task;
   const outcome = status === "done" && error ? "failed" : status;
-  return {
-    ...task,
-    run: 1,
-    provider: execution?.provider,
-    model: execution?.model,
-    startedAt: createdAt,
-    completedAt: updatedAt,
-    outcome,
-  };
+  const { provider, model } = execution ?? {};
+  return { ...task, run: 1, provider, model, startedAt: createdAt, completedAt: updatedAt, outcome };
 }
 
 function changesIn(source: SourceFolder, folder: string): z.output<typeof fileChanged>[] {
