@@ -11,6 +11,8 @@ import { type Anchor, type Comment, type CommentPlace, sendComments, withStatus 
 const QUOTED_CHARS = 2000;
 const DIFF_TIMEOUT_MS = 1000;
 
+type LocatedComment = Comment & { outdated: boolean };
+
 /** The file at a place, and the repository that has it, which may be a submodule's. */
 async function objectAt(
   outermost: Repository,
@@ -52,7 +54,7 @@ export function followLines(before: string[], after: string[], first: number, la
 }
 
 /** The comment at the place where its code is now. It is outdated if that has gone. */
-async function locate(outermost: Repository, ends: Ends, comment: Comment): Promise<Comment & { outdated: boolean }> {
+async function locate(outermost: Repository, ends: Ends, comment: Comment): Promise<LocatedComment> {
   const { place, anchor } = comment;
   if (!place || !anchor) return { ...comment, outdated: place !== null };
   const { repository, object } = await objectAt(outermost, ends, place);
@@ -65,10 +67,7 @@ async function locate(outermost: Repository, ends: Ends, comment: Comment): Prom
 }
 
 /** The comments at their places in the task's files as they are now. */
-export async function locateComments(
-  task: Task,
-  comments = task.comments,
-): Promise<(Comment & { outdated: boolean })[]> {
+export async function locateComments(task: Task, comments = task.comments): Promise<LocatedComment[]> {
   const { workspace } = task;
   const ends = workspace.kind !== "folder" && comments.some(({ place }) => place) && (await changeOf(task));
   const located = [];
@@ -80,9 +79,7 @@ export async function locateComments(
 /** Finds their lines now. What it returns sends the pending comments, and can be part of a transaction. */
 export async function preparePendingComments(task: Task): Promise<(current: Task) => TaskEvent[]> {
   const located = await locateComments(task, withStatus(task, "pending"));
-  const atPlace = (it: Comment): Comment => ({
-    ...it,
-    place: located.find(({ id }) => id === it.id)?.place ?? it.place,
-  });
+  const places = new Map(located.map(({ id, place }) => [id, place]));
+  const atPlace = (it: Comment): Comment => ({ ...it, place: places.get(it.id) ?? it.place });
   return (current) => sendComments(withStatus(current, "pending").map(atPlace));
 }

@@ -34,30 +34,19 @@ const DIFF_CHARS = 24_000;
 const COMMIT_PROMPT =
   "Write the commit message for this diff: an imperative subject of at most 72 characters, and a short body only if the reason is not plain. Answer with the message alone.";
 
-/** Puts one question to the built-in agent's default model, and books what it costs. */
-async function askModel(
-  { app, signal, warn }: ActionContext,
-  configuration: Configuration,
-  system: string,
-  question: string,
-): Promise<string> {
+/** Asks the built-in agent's default model, and books what it costs. */
+async function askForMessage(context: ActionContext, configuration: Configuration, change: string): Promise<string> {
+  const { app, signal, warn } = context;
   const { askOnce } = await import("../../agents/builtin/chain.js");
   const { spending } = app.store;
   function emit(event: AgentEvent): void {
     if (event.type === "notice") warn(event.text);
     if (event.type !== "usage") return;
-    spending.add(
-      { repo: configuration.root, task: null, run: null, agent: "builtin", usage: event.usage, model: event.model },
-      Date.now(),
-    );
+    const { usage, model } = event;
+    spending.add({ repo: configuration.root, task: null, run: null, agent: "builtin", usage, model }, Date.now());
   }
-  return askOnce(
-    configuration,
-    app.env,
-    { emit, signal, spentWith: (it) => spending.thisMonth(it) },
-    system,
-    app.secrets.redact(question),
-  );
+  const host = { emit, signal, spentWith: (provider: string) => spending.thisMonth(provider) };
+  return askOnce(configuration, app.env, host, COMMIT_PROMPT, app.secrets.redact(change));
 }
 
 export const proposeCommit = defineAction({
@@ -72,13 +61,11 @@ export const proposeCommit = defineAction({
     const [files, diff] = await Promise.all([diffStat(repository, from, to), diffText(repository, from, to)]);
     if (files.length === 0) throw new Refusal("There is nothing to commit.");
     const paths = files.map(({ path }) => path);
-    const question = Buffer.from(`Files: ${paths.join(", ")}\n\n${diff}`.slice(0, DIFF_CHARS)).toString();
-    const proposed = await askModel(context, await currentConfiguration(context), COMMIT_PROMPT, question).catch(
-      (error) => {
-        context.warn(`No model wrote the message. ${messageOf(error)}`);
-        return "";
-      },
-    );
+    const change = Buffer.from(`Files: ${paths.join(", ")}\n\n${diff}`.slice(0, DIFF_CHARS)).toString();
+    const proposed = await askForMessage(context, await currentConfiguration(context), change).catch((error) => {
+      context.warn(`No model wrote the message. ${messageOf(error)}`);
+      return "";
+    });
     return { files, message: proposed.replace(/^```\w*\n|\n```$/g, "") || describeFiles(paths) };
   },
 });
@@ -177,12 +164,8 @@ export const commit = defineAction({
       currentRepository(context),
       currentExtensions(context),
     ]);
-    const { objection, notices } = await runHooks(
-      configuration.hooks,
-      "pre-commit",
-      { workspace: repository.root, message },
-      runtime,
-    );
+    const details = { workspace: repository.root, message };
+    const { objection, notices } = await runHooks(configuration.hooks, "pre-commit", details, runtime);
     notices.forEach(warn);
     if (objection) throw new Refusal(objection);
     if (await git(repository, ["ls-files", "--unmerged"]))

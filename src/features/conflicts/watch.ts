@@ -18,10 +18,9 @@ export function readyChange(task: Task): string | undefined {
 
 /** Git replaces one of these files whenever the branch moves. */
 export function stampOf({ commonDir, target, version }: WatchedBranch): string {
-  const files = [`refs/heads/${target}`, "packed-refs", "reftable/tables.list"].map((it) =>
-    statOf(join(commonDir, it)),
-  );
-  return [version, ...files.map((it) => `${it?.ino}:${it?.mtimeMs}`)].join(" ");
+  const files = [`refs/heads/${target}`, "packed-refs", "reftable/tables.list"];
+  const stats = files.map((it) => statOf(join(commonDir, it)));
+  return [version, ...stats.map((it) => `${it?.ino}:${it?.mtimeMs}`)].join(" ");
 }
 
 export function setConflicts({ tasks }: Store, id: number, change: (others: number[]) => number[]): void {

@@ -126,27 +126,20 @@ export const providers = defineAction({
     const configuration = await currentConfiguration(context);
     const { costLimits, models } = configuration.settings;
     const reports = providersFor(configuration, env).map(async (provider) => {
-      const report = {
-        id: provider.id,
-        spentUsd: store.spending.thisMonth(provider.id),
-        limitUsd: costLimits[provider.id] ?? null,
-      };
+      const { id } = provider;
+      const report = { id, spentUsd: store.spending.thisMonth(id), limitUsd: costLimits[id] ?? null };
       const unready = (advice: string) => ({ ...report, available: false, models: [], advice });
       if (!provider.configured) return unready(missingKey(provider) ?? "Install Ollama, or set OLLAMA_HOST.");
       try {
         const found = await modelsOf(provider, env);
-        return provider.id === "local" && found.length === 0
-          ? unready(NO_LOCAL_MODEL)
-          : { ...report, available: true, models: found, advice: null };
+        if (id === "local" && found.length === 0) return unready(NO_LOCAL_MODEL);
+        return { ...report, available: true, models: found, advice: null };
       } catch (error) {
         return unready(messageOf(error));
       }
     });
-    const usual = await chooseModel(configuration, env).then(
-      ({ name }) => name,
-      () => null,
-    );
-    return { default: usual, fallback: models.fallback ?? [], providers: await Promise.all(reports) };
+    const usual = await chooseModel(configuration, env).catch(() => undefined);
+    return { default: usual?.name ?? null, fallback: models.fallback ?? [], providers: await Promise.all(reports) };
   },
   text: ({ providers, fallback, default: usual }, paint) => {
     const rows = providers.map(({ id, available, models, advice, spentUsd, limitUsd }) => [

@@ -55,6 +55,7 @@ const terms = z.object({
   blind: flag("--blind", "both answer independently first", toggle),
   budget: choices.budget,
 });
+type Terms = z.output<typeof terms>;
 
 const agents = flag(
   "--agents <a,b>",
@@ -108,13 +109,8 @@ function readMentionedFiles(
   });
 }
 
-function asking(
-  { app }: ActionContext,
-  configuration: Configuration,
-  cwd: string,
-  { seats, questions }: Debate,
-  input: z.output<typeof terms>,
-): TaskEvent {
+function asking(app: App, configuration: Configuration, cwd: string, debate: Debate, input: Terms): TaskEvent {
+  const { seats, questions } = debate;
   const last = questions.at(-1);
   const first = input.first ? seatOf(input.first, seats, configuration, app.env) : (last?.first ?? 0);
   // A question that was dropped may have reached neither side.
@@ -122,14 +118,9 @@ function asking(
   const files = readMentionedFiles(app, configuration, cwd, input.question).filter(
     (file) => !sent.some(({ path, text }) => path === file.path && text === file.text),
   );
-  const question = {
-    text: input.question,
-    files,
-    first,
-    rounds: input.rounds ?? last?.rounds ?? 2,
-    blind: input.blind ?? last?.blind ?? false,
-  };
-  return { type: "debate.asked", seats, question };
+  const rounds = input.rounds ?? last?.rounds ?? 2;
+  const blind = input.blind ?? last?.blind ?? false;
+  return { type: "debate.asked", seats, question: { text: input.question, files, first, rounds, blind } };
 }
 
 function debateOf({ id, debate }: Task): Debate {
@@ -158,7 +149,7 @@ export const debate = defineAction({
       const seats: Participant[] = input.agents.map((name) => participantNamed(name, configuration, app.env));
       for (const { agent, model } of seats)
         refuseIfUnguarded(namedAgent(agent, configuration, app.env, model), "observe", task.workspace);
-      return [asking(context, configuration, cwd, { seats, questions: [] }, input), queue({ role: "debate" })];
+      return [asking(app, configuration, cwd, { seats, questions: [] }, input), queue({ role: "debate" })];
     };
     const { question, budget } = input;
     return startTask(context, { kind: "debate", text: question, opening, mode: "observe", inPlace: true, budget });
@@ -166,13 +157,13 @@ export const debate = defineAction({
 });
 
 /** It waits its turn if the debate is still going. */
-export function askFollowUp(context: ActionContext, id: number, input: z.output<typeof terms>): TaskView {
+export function askFollowUp(context: ActionContext, id: number, input: Terms): TaskView {
   const { app, cwd } = context;
   return updateOpenTask(context, id, (task) => {
     const folder = isInside(cwd, task.repo) ? cwd : task.repo;
     return [
       ...(input.budget ? [{ type: "task.configured" as const, choices: { budget: input.budget } }] : []),
-      asking(context, configurationFor(app, task), folder, debateOf(task), input),
+      asking(app, configurationFor(app, task), folder, debateOf(task), input),
       ...(isGoing(task) ? [] : [queue({ role: "debate" })]),
     ];
   });
@@ -255,18 +246,12 @@ export const specFromDebate = defineAction({
   output: taskView,
   access: PEOPLE,
   command: { usage: "debate --task --to-spec", startsTask: true },
-  async run(input, context) {
-    const source = context.app.store.tasks.get(input.task);
+  async run({ task: id, agent }, context) {
+    const source = context.app.store.tasks.get(id);
     const last = viewDebate(debateOf(source), source.runs).questions.findLast(({ recap }) => recap);
     if (!last) throw new Refusal(`The debate has no recap yet. See: baton open ${source.id}`);
     const text = `Carry out the recommendation on: ${last.text}\n\n# Recap of the debate\n\n${last.recap}`;
-    return startTask(context, {
-      text,
-      title: last.text,
-      cwd: join(source.repo, source.folder ?? ""),
-      configFile: source.configFile,
-      agent: input.agent,
-      spec: true,
-    });
+    const cwd = join(source.repo, source.folder ?? "");
+    return startTask(context, { text, title: last.text, cwd, configFile: source.configFile, agent, spec: true });
   },
 });

@@ -75,12 +75,8 @@ export function nextTurn({ debate, runs }: Pick<Task, "debate" | "runs">): Debat
   for (const [question, { rounds, first, isDropped }] of debate?.questions.entries() ?? []) {
     const done = said(runs, question).length;
     if (done > 2 * rounds || isDropped) continue;
-    return {
-      role: done < 2 * rounds ? "debate" : "recap",
-      question,
-      seat: (first + done) % 2,
-      round: Math.floor(done / 2) + 1,
-    };
+    const role = done < 2 * rounds ? "debate" : "recap";
+    return { role, question, seat: (first + done) % 2, round: Math.floor(done / 2) + 1 };
   }
   return undefined;
 }

@@ -51,13 +51,11 @@ function debatePrompt(
   const isBlind = asked.blind && round === 1;
   // Whoever opens a follow-up answers it, and does not go back to the last question.
   const hasOpponent = other?.question === question && !isBlind;
-  const heard = isBlind ? runs.filter((run) => run.question !== question) : runs;
-  if (own && !resumed)
-    return [
-      ROLE,
-      ...exchange(debate, heard, question, (it) => (it === seat ? "you" : "the other engineer")),
-      hasOpponent ? CHALLENGE : "",
-    ].join("\n\n");
+  if (own && !resumed) {
+    const heard = isBlind ? runs.filter((run) => run.question !== question) : runs;
+    const soFar = exchange(debate, heard, question, (it) => (it === seat ? "you" : "the other engineer"));
+    return [ROLE, ...soFar, hasOpponent ? CHALLENGE : ""].join("\n\n");
+  }
   return paragraphs(
     !own && ROLE,
     round === 1 && putQuestion(asked),
@@ -75,10 +73,8 @@ async function takeDebateTurn(ctx: StepContext, configuration: Configuration): P
   const recorded = recordParticipantRun(ctx, role, speaker, configuration, { seat, question });
   const turn = await prepareRun(ctx, recorded, configuration);
   const conversation = role === "debate" ? lastTurnOf(runs, seat)?.conversation : undefined;
-  const text = await takeTurn(ctx, {
-    ...turn,
-    script: { conversation, prompt: (resumed) => debatePrompt(debate, runs, next, resumed) },
-  });
+  const prompt = (resumed: boolean): string => debatePrompt(debate, runs, next, resumed);
+  const text = await takeTurn(ctx, { ...turn, script: { conversation, prompt } });
   if (!text.trim()) throw new RunFailure({ kind: "crashed", message: `${turn.agent.displayName} said nothing.` });
   const latest = ctx.journal.task();
   const spoken = latest.runs.map((run): Run => (run.number === turn.run ? { ...run, outcome: "succeeded" } : run));

@@ -41,9 +41,8 @@ function readArchive(path: string): Archive {
     if (contents) return contents;
   } catch (error) {
     const folder = importableFolderOf(path);
-    throw folder
-      ? new UsageError(`${path} is not an exported file. Import its whole folder: baton import ${folder}`)
-      : error;
+    if (!folder) throw error;
+    throw new UsageError(`${path} is not an exported file. Import its whole folder: baton import ${folder}`);
   }
   throw new UsageError(`There is no file ${path}.`);
 }

@@ -134,12 +134,8 @@ export const servers = defineAction({
     await Promise.allSettled(connections.map(({ close }) => close()));
     return Object.keys(configuration.settings.mcpServers).map((name) => {
       const connection = connections.find((it) => it.name === name);
-      return {
-        name,
-        enabled: connection !== undefined,
-        problem: connection?.problem ?? null,
-        tools: connection?.tools.map((tool) => tool.name) ?? [],
-      };
+      const { problem = null, tools = [] } = connection ?? {};
+      return { name, enabled: connection !== undefined, problem, tools: tools.map((tool) => tool.name) };
     });
   },
   text: (servers, paint) => {

@@ -39,19 +39,14 @@ const status = z.object({
 });
 type LeaseStatus = z.output<typeof status>;
 
-function leaseStatus({ app: { store } }: ActionContext, id: string, { expiresAt, sequence, task }: Lease): LeaseStatus {
+function leaseStatus({ app: { store } }: ActionContext, id: string, lease: Lease): LeaseStatus {
+  const { sequence, task } = lease;
   const present = task ? store.tasks.find(task) : undefined;
   const isOver = task !== undefined && (!present || !isExternal(present) || present.ending || present.failure);
   const answers = task ? store.log.answers(task).map(({ id, answer }) => ({ request: id, answer })) : [];
   const instruction = isOver ? "stop" : "continue";
-  return {
-    binding: id,
-    expiresAt: new Date(expiresAt).toISOString(),
-    sequence,
-    task: task ?? null,
-    instruction,
-    answers,
-  };
+  const expiresAt = new Date(lease.expiresAt).toISOString();
+  return { binding: id, expiresAt, sequence, task: task ?? null, instruction, answers };
 }
 
 function held({ app: { store } }: ActionContext, id: string): Lease {

@@ -134,10 +134,8 @@ export const installService = defineAction({
   needsOwnProcess: true,
   run(input, { app }) {
     const argv = [process.execPath, CLI_SCRIPT, "serve", `--port=${input.port ?? lastHub(app)?.port ?? DEFAULT_PORT}`];
-    const { file, text, enable } = userService(process.platform, argv, {
-      BATON_HOME: app.home.root,
-      PATH: app.env.PATH ?? "",
-    });
+    const variables = { BATON_HOME: app.home.root, PATH: app.env.PATH ?? "" };
+    const { file, text, enable } = userService(process.platform, argv, variables);
     const path = join(app.env.HOME ?? homedir(), file);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
