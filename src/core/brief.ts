@@ -142,10 +142,8 @@ function messageSoFar(sources: BriefSources): string {
 }
 
 function projectContext({ documents }: BriefSources): string {
-  return section(
-    "Project context",
-    ...documents.map(({ name, text }) => `<document name="${name}">\n${text}\n</document>`),
-  );
+  const quoted = documents.map(({ name, text }) => `<document name="${name}">\n${text}\n</document>`);
+  return section("Project context", ...quoted);
 }
 
 function attachments(task: Task): string {

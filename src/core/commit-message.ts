@@ -79,9 +79,8 @@ export const isMessageRefused = ({ obstacle }: Task): boolean => obstacle?.hook?
 /** The title follows the commit message, unless a person or an issue has named the task. */
 export function titleEvents({ title, isTitleFixed, issue, chat }: Task, message: string): TaskEvent[] {
   const subject = titleOf(subjectOf(message));
-  return subject === title || isTitleFixed || issue || chat
-    ? []
-    : [{ type: "task.renamed", title: subject, follows: true }];
+  if (subject === title || isTitleFixed || issue || chat) return [];
+  return [{ type: "task.renamed", title: subject, follows: true }];
 }
 
 export function editCommitMessage(task: Task, given: string): TaskEvent[] {

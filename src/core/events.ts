@@ -1,4 +1,4 @@
-import type { Attachment, Guard, Payment, Usage } from "./agent.js";
+import type { Attachment, Payment, Usage } from "./agent.js";
 import type { ChecklistItem, ContextUse } from "./conversation.js";
 import type { Failure } from "./failure.js";
 import type { PublishedPort } from "./hosts.js";
@@ -11,7 +11,6 @@ import type {
   Continuity,
   Ending,
   Request,
-  Role,
   Run,
   RunOptions,
   RunPlacement,
@@ -47,6 +46,8 @@ export interface FlowEvents {}
 
 type FlowEvent = { [Type in keyof FlowEvents]: { type: Type } & FlowEvents[Type] }[keyof FlowEvents];
 
+type RunStart = Pick<Run, "role" | "agent" | "guard" | "routing" | "model">;
+
 /** Events that change the task, through `apply`. */
 export type StateEvent =
   | FlowEvent
@@ -78,16 +79,7 @@ export type StateEvent =
   | { type: "request.withdrawn"; id: string; summary: string }
   | { type: "grant.used"; run: number; request: string }
   | { type: "grant.ended"; request: string; summary: string; how: "finished" | "expired" | "unknown" }
-  | {
-      type: "run.started";
-      run: number;
-      role: Role;
-      agent: string;
-      guard: Guard;
-      routing: string;
-      model: string | null;
-      place?: RunPlacement;
-    }
+  | ({ type: "run.started"; run: number; place?: RunPlacement } & RunStart)
   | { type: "run.briefed"; run: number; continuity: Continuity; briefed: Run["briefed"]; brief: string }
   | { type: "run.placed"; run: number; node: string }
   | { type: "run.begun"; run: number }

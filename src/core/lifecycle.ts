@@ -26,13 +26,11 @@ export const STOPPED: Failure = { kind: "stopped", message: "It was stopped on r
 
 /** Inputs that arrived after the run's brief and have not reached its agent, with their positions. */
 export function undelivered(task: Task, run: Run): { input: Input; index: number }[] {
+  const { parallel } = traitsOf(run.role);
   return task.inputs
     .map((input, index) => ({ input, index }))
-    .filter(
-      ({ input, index }) =>
-        index >= run.briefed.inputs &&
-        (input.deliveredTo === undefined || (traitsOf(run.role).parallel && input.deliveredTo !== run.number)),
-    );
+    .filter(({ index }) => index >= run.briefed.inputs)
+    .filter(({ input }) => input.deliveredTo === undefined || (parallel && input.deliveredTo !== run.number));
 }
 
 export function hasUnreadMessage(task: Task, run: Run): boolean {
@@ -174,13 +172,10 @@ export function refuseIfDone(task: Task): void {
 
 /** Refuses unless the task is at rest, with its files in nobody's hands. */
 export function refuseIfRunning(task: Task): void {
-  if (!task.next && !activeRun(task) && !isBusyExternally(task)) return;
-  if (task.next?.isHeld)
-    throw new TaskRefusal(task.id, `waits for other tasks, and has not started. See: baton open ${task.id}`);
-  throw new TaskRefusal(
-    task.id,
-    `is still at work. Wait for it (baton wait ${task.id}) or stop it (baton stop ${task.id}) first.`,
-  );
+  const { id, next } = task;
+  if (!next && !activeRun(task) && !isBusyExternally(task)) return;
+  if (next?.isHeld) throw new TaskRefusal(id, `waits for other tasks, and has not started. See: baton open ${id}`);
+  throw new TaskRefusal(id, `is still at work. Wait for it (baton wait ${id}) or stop it (baton stop ${id}) first.`);
 }
 
 export function requireAtRest(task: Task): void {
@@ -188,11 +183,10 @@ export function requireAtRest(task: Task): void {
   refuseIfRunning(task);
 }
 
-export function overBudget(task: Pick<Task, "choices" | "runs">): Failure | undefined {
-  const [{ budget }, spent] = [task.choices, listPriceOf(task.runs)];
+export function overBudget({ choices: { budget }, runs }: Pick<Task, "choices" | "runs">): Failure | undefined {
+  const spent = listPriceOf(runs);
   if (budget === undefined || spent < budget) return undefined;
-  return {
-    kind: "budget",
-    message: `It has used $${spent.toFixed(4)} of its $${budget} budget${task.runs.some(({ usage }) => usage?.listPriceUsd) ? ", at list prices" : ""}. To go on, rerun it with a higher --budget.`,
-  };
+  const pricing = runs.some(({ usage }) => usage?.listPriceUsd) ? ", at list prices" : "";
+  const message = `It has used $${spent.toFixed(4)} of its $${budget} budget${pricing}. To go on, rerun it with a higher --budget.`;
+  return { kind: "budget", message };
 }

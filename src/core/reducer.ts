@@ -104,15 +104,9 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return event.state;
     case "conversation.inherited":
       return { inherited: event.conversation };
-    case "step.queued": {
-      const failover = actor.kind === "baton" ? task.failover : null;
-      return {
-        next: event.step,
-        failure: null,
-        failover,
-        isRemote: actor.kind === "baton" ? task.isRemote : actor.kind !== "local",
-      };
-    }
+    case "step.queued":
+      if (actor.kind === "baton") return { next: event.step, failure: null };
+      return { next: event.step, failure: null, failover: null, isRemote: actor.kind !== "local" };
     case "step.dropped":
       return { next: null };
     case "slot.taken":
@@ -141,12 +135,10 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
       return { grants: task.grants.map((it) => (it.request === event.request ? { ...it, usedIn: event.run } : it)) };
     case "grant.ended":
       return { grants: task.grants.filter((grant) => grant.request !== event.request) };
-    case "run.started":
-      return {
-        runs: [...task.runs, newRun(task, event, at)],
-        next: null,
-        away: event.place?.node ? [...task.away, event.run] : task.away,
-      };
+    case "run.started": {
+      const away = event.place?.node ? [...task.away, event.run] : task.away;
+      return { runs: [...task.runs, newRun(task, event, at)], next: null, away };
+    }
     case "run.placed":
       return changeRun(event.run, () => ({ node: event.node }));
     case "run.begun":
@@ -253,11 +245,8 @@ function changesFor(task: Task, event: StateEvent, actor: Actor, at: number): Pa
 
 function movedTo({ workspace }: Task, checkpoint: Snapshot): Partial<Task> {
   if (workspace.kind !== "worktree") return { checkpoint };
-  return {
-    checkpoint,
-    agentTree: checkpoint.tree,
-    workspace: { ...workspace, base: checkpoint.base ?? workspace.base },
-  };
+  const base = checkpoint.base ?? workspace.base;
+  return { checkpoint, agentTree: checkpoint.tree, workspace: { ...workspace, base } };
 }
 
 function answered(task: Task, id: string, answer: Answer): Partial<Task> {

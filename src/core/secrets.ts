@@ -16,10 +16,8 @@ export function isCredentialPath(path: string): boolean {
 
 /** Whether a variable or setting is, by its name, one that holds a key or password. */
 export function isSecretName(name: string): boolean {
-  return (
-    /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)/i.test(name) &&
-    !/^GIT_CONFIG_KEY|_(FILE|PATH|DIR)$/.test(name)
-  );
+  if (/^GIT_CONFIG_KEY|_(FILE|PATH|DIR)$/.test(name)) return false;
+  return /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)/i.test(name);
 }
 
 /** Where, in a home folder, credentials are kept. Each agent's definition adds its own. */
@@ -64,12 +62,8 @@ const FORMATS: Record<string, RegExp> = {
 };
 
 const KINDS = Object.keys(FORMATS);
-const ANY_FORMAT = new RegExp(
-  Object.values(FORMATS)
-    .map(({ source }) => `(${source})`)
-    .join("|"),
-  "g",
-);
+const GROUPS = Object.values(FORMATS).map(({ source }) => `(${source})`);
+const ANY_FORMAT = new RegExp(GROUPS.join("|"), "g");
 
 /** These formats start with no fixed text, so they are tried at every position. What they need is quicker to find. */
 const CLUES: Record<string, RegExp> = {

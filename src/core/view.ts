@@ -245,13 +245,8 @@ function viewRun(run: Run, workerPid: number | undefined): RunView {
 
 function viewRequest(task: Task, request: Request): RequestView {
   const { id, kind, run, summary, openedAt } = request;
-  return {
-    id,
-    summary,
-    run,
-    ...(openedAt && { openedAt: iso(openedAt) }),
-    ...(requestHandler(kind)?.view(task, request) ?? viewOwnRequest(request)),
-  };
+  const detail = requestHandler(kind)?.view(task, request) ?? viewOwnRequest(request);
+  return { id, summary, run, ...(openedAt && { openedAt: iso(openedAt) }), ...detail };
 }
 
 function viewOwnRequest(request: Request): RequestViewDetail {
