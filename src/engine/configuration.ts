@@ -17,13 +17,12 @@ export function configurationFor(
   { home, store, secrets, extraAgents }: App,
   { repo, configFile, assignment, hasForeignCode }: Pick<Task, "repo" | "configFile" | "assignment" | "hasForeignCode">,
 ): Configuration {
-  const trusted = store.collection(TRUSTED).get(repo);
   const configuration = loadConfiguration({
     home,
     agentFacts: AGENT_FACTS,
     configFile,
     root: repo,
-    trusted,
+    trusted: store.collection(TRUSTED).get(repo),
     extraAgents,
     savedRules: store.collection(SAVED_RULES).get(repo),
     switches: store.collection(SWITCHES).get(repo),
@@ -70,13 +69,8 @@ export function schedulingOf({ parallel, settings }: Configuration): Scheduling 
 /** The task's own checks run in its subfolder, and the project's at the root. */
 export function checksOf(task: Task, { settings }: Configuration): Check[] {
   const own = (command: string): Check => (task.folder ? { command, folder: task.folder } : { command });
-  const all = [
-    ...task.checks.map(own),
-    ...settings.checks.map((command) => ({ command })),
-    ...flows()
-      .flatMap((flow) => flow.checks?.(task) ?? [])
-      .map(own),
-  ];
+  const ofFlows = flows().flatMap((flow) => flow.checks?.(task) ?? []);
+  const all = [...task.checks.map(own), ...settings.checks.map((command) => ({ command })), ...ofFlows.map(own)];
   return all.filter((check, index) => all.findIndex((it) => isSameCheck(it, check)) === index);
 }
 
@@ -95,9 +89,8 @@ export function noChecksWarning(task: Task, configuration: Configuration): TaskE
 export function trustWarning(task: Task, configuration: Configuration): TaskEvent[] {
   const running = checksOf(task, configuration).map(({ command }) => command);
   const skipped = configuration.untrusted
-    .filter(
-      ({ status, kind, value }) => status === "new" && kind !== "agent" && kind !== "key" && !running.includes(value),
-    )
+    .filter(({ status, kind }) => status === "new" && kind !== "agent" && kind !== "key")
+    .filter(({ value }) => !running.includes(value))
     .map(({ kind, label, value }) => (kind === "file" ? label : `${label}: ${value}`));
   const text = `These project settings are SKIPPED because they are not trusted: ${skipped.join("; ")}. Review them with: baton trust`;
   return changeWarning(task, "untrusted", skipped.length > 0 ? text : null);

@@ -50,9 +50,8 @@ export const collectionsOf = (features: Features): CollectionDefinition[] =>
 export const flowsOf = (features: Features): Flow[] => Object.values(features).flatMap(({ flow }) => flow ?? []);
 
 export async function loadStep(features: Features, role: Role): Promise<StepRunner> {
-  const steps = await Object.values(features)
-    .find(({ flow }) => flow?.roles?.[role])
-    ?.steps?.();
+  const feature = Object.values(features).find(({ flow }) => flow?.roles?.[role]);
+  const steps = await feature?.steps?.();
   if (!steps?.[role]) throw new Error(`No feature's steps.ts exports a step named "${role}".`);
   return steps[role];
 }

@@ -158,10 +158,8 @@ export async function checkWorkspace(
   const target = { ...given, workspace, tree: files?.tree ?? null };
   if (workspace.kind !== "worktree" || !files) return runChecks(ctx, settings, checks, target);
 
-  const [extras, converted] = await Promise.all([
-    extrasIn(workspace, files.tree),
-    convertedFiles(workspace, files.tree),
-  ]);
+  const { tree, base } = files;
+  const [extras, converted] = await Promise.all([extrasIn(workspace, tree), convertedFiles(workspace, tree)]);
   const differences = describeDifferences(extras, converted);
   if (differences.length === 0) {
     try {
@@ -169,25 +167,22 @@ export async function checkWorkspace(
       await revertLeftovers(ctx, workspace, files, "the checks");
       return results;
     } finally {
-      if (existsSync(workspace.path))
-        await keepCopies(
-          ctx,
-          workspace,
-          await recordReproducible(workspace, files.tree, [], "check"),
-          "Ignored files were written during the checks",
-        );
+      if (existsSync(workspace.path)) {
+        const written = await recordReproducible(workspace, tree, [], "check");
+        await keepCopies(ctx, workspace, written, "Ignored files were written during the checks");
+      }
     }
   }
 
   // Here a check could pass thanks to something that the commit will lack.
-  return withReadyCheckout(ctx, settings, { purpose: "clean", ownFiles: files.tree }, async (checkOut) => {
-    const scratch = await checkOut(files.tree, files.base);
+  return withReadyCheckout(ctx, settings, { purpose: "clean", ownFiles: tree }, async (checkOut) => {
+    const scratch = await checkOut(tree, base);
     const remark = ["It ran on a clean checkout of what would be committed.", ...differences].join(" ");
     const results = await runChecks(ctx, settings, checks, { ...target, workspace: scratch, remark });
     // What the checks have made again there, such as the output of a build that the agent ran, is nobody's work.
-    const { unaccounted, emptyFolders } = await extrasIn(workspace, files.tree);
+    const { unaccounted, emptyFolders } = await extrasIn(workspace, tree);
     const notMadeAgain = [...differingFiles(workspace.path, scratch.path, unaccounted), ...emptyFolders];
-    await recordReproducible(workspace, files.tree, notMadeAgain, "check");
+    await recordReproducible(workspace, tree, notMadeAgain, "check");
     const task = ctx.journal.task();
     if (!task.runs[(given.run ?? 0) - 1]?.aside) ctx.journal.append(...(await commitWarnings(task, files)));
     return results;

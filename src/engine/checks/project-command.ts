@@ -4,6 +4,7 @@ import type { Settings } from "../../config/settings.js";
 import type { Environment } from "../../core/agent.js";
 import type { CheckResult, Workspace } from "../../core/workspace.js";
 import { runCheck } from "../../workspace/checks.js";
+import type { Supervision } from "../../workspace/dependencies/copy.js";
 import { workspaceVariables } from "../../workspace/dependencies/environment.js";
 import { withoutForgeTokens } from "../environment/forge-tokens.js";
 import { projectHints } from "../sandbox/hints.js";
@@ -24,10 +25,8 @@ export interface ProjectCommand {
   writable?: string[];
 }
 
-export interface Supervisor {
+export interface Supervisor extends Supervision {
   env: Environment;
-  signal: AbortSignal;
-  track(pid: number): void;
 }
 
 export function supervisorOf({ env, signal, journal }: StepContext): Supervisor {

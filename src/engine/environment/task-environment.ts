@@ -113,8 +113,7 @@ export function callerEnvironment({ app, actor }: CommandContext, repo: string):
 
 /** Call it in the transaction that makes or changes the task. */
 export function saveEnvironment({ app, actor }: CommandContext, { id, repo }: Task, env: Environment): void {
-  const { environments } = app.store;
-  environments.keep(id, lastingVariables(env));
+  app.store.environments.keep(id, lastingVariables(env));
   if (actor.surface === "cli") app.store.collection(TOOLCHAIN).set(repo, toolchainVariables(env));
 }
 

@@ -11,14 +11,8 @@ import type { App } from "../app.js";
 import type { Journal, StepContext } from "../worker/step-context.js";
 
 export function planRunWorktree({ home }: App, { repository, key }: GitWorkspace, run: number, base: string): Worktree {
-  return planWorktree({
-    folder: realFolder(home.worktrees),
-    title: "",
-    repository,
-    key: `${key}-run-${run}`,
-    base,
-    target: null,
-  });
+  const folder = realFolder(home.worktrees);
+  return planWorktree({ folder, title: "", repository, key: `${key}-run-${run}`, base, target: null });
 }
 
 /** Its checkpoints stay, and hold whatever it did. */
@@ -39,15 +33,8 @@ export function taskForRun(task: Task, number: number): Task {
   if (!aside) return task;
   const choices = { ...task.choices, mode: modeOf(task, number) };
   const grants = task.grants.filter(({ run }) => run === number);
-  return {
-    ...task,
-    choices,
-    grants,
-    workspace: aside,
-    checkpoint: after ?? before ?? null,
-    setupDone: false,
-    obstacle: null,
-  };
+  const checkpoint = after ?? before ?? null;
+  return { ...task, choices, grants, workspace: aside, checkpoint, setupDone: false, obstacle: null };
 }
 
 /** A journal through which the ordinary steps work on one run's own worktree and processes. */
@@ -64,10 +51,6 @@ export function journalForRun(journal: Journal, run: number): Journal {
 /** Ending this context leaves the task's other runs at work. */
 export function contextForRun(ctx: StepContext, { number }: Pick<Run, "number">): StepContext {
   const own = new AbortController();
-  return {
-    ...ctx,
-    journal: journalForRun(ctx.journal, number),
-    signal: AbortSignal.any([ctx.signal, own.signal]),
-    abort: (reason) => own.abort(reason),
-  };
+  const signal = AbortSignal.any([ctx.signal, own.signal]);
+  return { ...ctx, journal: journalForRun(ctx.journal, number), signal, abort: (reason) => own.abort(reason) };
 }

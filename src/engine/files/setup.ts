@@ -7,6 +7,7 @@ import type { TaskEvent } from "../../core/events.js";
 import { RunFailure } from "../../core/failure.js";
 import { listFiles } from "../../core/format.js";
 import { REGISTRY_RULE } from "../../core/hosts.js";
+import { changeWarning } from "../../core/lifecycle.js";
 import { isCredentialPath } from "../../core/secrets.js";
 import type { Repository, Worktree } from "../../core/workspace.js";
 import { missingRegistries } from "../../policy/commands.js";
@@ -19,7 +20,7 @@ import { checkoutOf } from "../../workspace/git.js";
 import { asReproducible, unaccountedFiles } from "../../workspace/inventory.js";
 import { type CheckOut, type ScratchPurpose, withScratchCheckout } from "../../workspace/scratch-checkout.js";
 import { addSubmodules } from "../../workspace/worktree.js";
-import { runProjectCommand, unattended } from "../checks/project-command.js";
+import { runProjectCommand, supervisorOf, unattended } from "../checks/project-command.js";
 import { policyContextOf } from "../gate/policy-context.js";
 import { takeReply, waitForPerson } from "../run/requests.js";
 import { openSandbox, type Sandbox } from "../sandbox/sandbox.js";
@@ -54,20 +55,15 @@ export function withReadyCheckout<T>(
   { purpose, ownFiles }: { purpose: ScratchPurpose; ownFiles?: string },
   use: (checkOut: CheckOut) => Promise<T>,
 ): Promise<T> {
-  return withScratchCheckout(
-    {
-      owner: gitWorkspaceOf(ctx.journal.task()),
-      folder: realFolder(ctx.app.home.worktrees),
-      purpose,
-      async prepare(scratch) {
-        const installedIn = ownFiles ? await ownPackages(ctx, ownFiles) : undefined;
-        copySharedFiles(settings, scratch);
-        await provideDependencies(ctx, settings, scratch, { installedIn, quiet: true });
-        await runSetup(ctx, settings, scratch);
-      },
-    },
-    use,
-  );
+  async function prepare(scratch: Worktree): Promise<void> {
+    const installedIn = ownFiles ? await ownPackages(ctx, ownFiles) : undefined;
+    copySharedFiles(settings, scratch);
+    await provideDependencies(ctx, settings, scratch, { installedIn, quiet: true });
+    await runSetup(ctx, settings, scratch);
+  }
+
+  const owner = gitWorkspaceOf(ctx.journal.task());
+  return withScratchCheckout({ owner, folder: realFolder(ctx.app.home.worktrees), purpose, prepare }, use);
 }
 
 /** The task may have installed more packages than the user has. Its own are of no use once it has patched them. */
@@ -81,13 +77,11 @@ async function ownPackages({ journal }: StepContext, tree: string): Promise<Repo
 
 /** Run each time, since the user may have initialised one meanwhile. */
 async function provideSubmodules(journal: Journal, worktree: Worktree): Promise<void> {
-  const { checkpoint, warnings } = journal.task();
-  const missing = await addSubmodules(worktree, checkpoint?.tree ?? worktree.base);
-  const text =
-    missing.length > 0
-      ? `These submodules are empty, since your checkout lacks them: ${missing.join(", ")}. To fetch them: git submodule update --init --recursive`
-      : null;
-  if (text !== (warnings.submodules ?? null)) journal.append({ type: "task.warned", topic: "submodules", text });
+  const task = journal.task();
+  const missing = await addSubmodules(worktree, task.checkpoint?.tree ?? worktree.base);
+  const text = `These submodules are empty, since your checkout lacks them: ${missing.join(", ")}. To fetch them: git submodule update --init --recursive`;
+  const events = changeWarning(task, "submodules", missing.length > 0 ? text : null);
+  if (events.length > 0) journal.append(...events);
 }
 
 /** Puts the credential files that the settings share into a worktree, since git leaves them out. */
@@ -115,18 +109,16 @@ export async function provideDependencies(
   worktree: Worktree,
   { installedIn, quiet }: ProvideOptions = {},
 ): Promise<void> {
-  const { journal, signal } = ctx;
   const { copy, maxMegabytes } = settings.dependencies;
   const checkout = checkoutOf(worktree);
   const { entries, skipped } = copy ? await supplyFor(ctx, worktree, installedIn) : { entries: [], skipped: [] };
-  const track = (pid: number): void => journal.processes.add(pid);
-  const unplaced = await placeEntries(checkout, entries, maxMegabytes, { signal, track });
+  const unplaced = await placeEntries(checkout, entries, maxMegabytes, supervisorOf(ctx));
   if (quiet) return;
   const leftOut = describeSkipped([...skipped, ...unplaced]);
   const advice = "If the task needs it, have the setting `setup` install or build it.";
   warn(ctx, "dependencies-skipped", leftOut.length > 0 && !settings.setup ? [...leftOut, advice] : leftOut);
   // The setup is about to run, and is most often the very install that would be asked for.
-  if (settings.setup && !journal.task().setupDone) return;
+  if (settings.setup && !ctx.journal.task().setupDone) return;
   warn(ctx, "dependencies-stale", staleInstalls(entries, checkout.root, readCopied(checkout)).map(describeStale));
 }
 
@@ -173,12 +165,9 @@ async function runSetup(ctx: StepContext, settings: Settings, workspace: Worktre
   const sandbox = await setupSandbox(ctx, settings);
   if (sandbox && run) await askForRegistries(ctx, run, command);
   ctx.journal.append({ type: "trace.command", run, purpose: "setup", command });
+  const keepsTokens = !ctx.journal.task().hasForeignCode;
   const { passed, output } = await keepingNewFiles(ctx, workspace, () =>
-    runProjectCommand(unattended(ctx), settings, sandbox, {
-      command,
-      workspace,
-      keepsTokens: !ctx.journal.task().hasForeignCode,
-    }),
+    runProjectCommand(unattended(ctx), settings, sandbox, { command, workspace, keepsTokens }),
   );
   if (passed) return;
   const message = `The setup command failed: ${command}\n${output.trim().slice(-OUTPUT_CHARS)}`;
@@ -202,18 +191,8 @@ async function askForRegistries(ctx: StepContext, run: number, command: string):
   const summary = `Set up: ${command}`;
   const reason = `It needs the project's package registry. This is asked once for the repository. Allowing it lets the sandbox reach ${hosts.join(", ")}.`;
   const call = { id: "setup", tool: "setup", operations: [operation], confinable: true };
-  const draft = {
-    run,
-    kind: "permission",
-    summary,
-    reason,
-    rule: REGISTRY_RULE,
-    confined: true,
-    hosts,
-    call,
-    targets: "",
-  } as const;
-  const request = await waitForPerson(ctx, draft, signal);
+  const detail = { reason, rule: REGISTRY_RULE, confined: true, hosts, call, targets: "" };
+  const request = await waitForPerson(ctx, { run, kind: "permission", summary, ...detail }, signal);
   takeReply(ctx, run, request);
   journal.update(({ grants }) =>
     grants.some((it) => it.request === request) ? [{ type: "grant.ended", request, summary, how: "finished" }] : [],

@@ -54,9 +54,8 @@ export async function restoreSnapshot(workspace: GitWorkspace, from: Snapshot, t
 
 /** One from the middle of a merge or rebase comes back with a note among its files. */
 async function asRestored(worktree: Worktree, snapshot: Snapshot): Promise<Snapshot> {
-  return snapshot.unfinished
-    ? takeSnapshot({ ...worktree, base: snapshot.base ?? worktree.base }, "restored")
-    : snapshot;
+  if (!snapshot.unfinished) return snapshot;
+  return takeSnapshot({ ...worktree, base: snapshot.base ?? worktree.base }, "restored");
 }
 
 export const snapshotBeforeRewind = (task: Task): Promise<Snapshot> =>
@@ -131,10 +130,8 @@ export function requireFiles(task: Task): void {
     throw new MissingFolder(workspace.repository.root);
   const cure =
     workspace.kind === "worktree" ? ` To rebuild it from its last checkpoint and carry on: baton rerun ${id}` : "";
-  throw new RunFailure({
-    kind: "interrupted",
-    message: `Its workspace, ${workspace.path}, was deleted while it worked.${cure}`,
-  });
+  const message = `Its workspace, ${workspace.path}, was deleted while it worked.${cure}`;
+  throw new RunFailure({ kind: "interrupted", message });
 }
 
 /** The two ends of the task's change: its live files while it is open, its last checkpoint after. */

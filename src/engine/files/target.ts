@@ -37,9 +37,7 @@ export async function changeTarget(journal: Journal, name: string): Promise<stri
 /** Records the branch that a task has landed on, which ends any doubt about where it would. */
 export function landedOn({ workspace, warnings }: Task, target: string): TaskEvent[] {
   const isSame = workspace.kind === "worktree" && workspace.target === target;
-  const changed: TaskEvent = {
-    type: "workspace.changed",
-    change: isSame ? { target } : { target, upstream: undefined },
-  };
+  const change = isSame ? { target } : { target, upstream: undefined };
+  const changed: TaskEvent = { type: "workspace.changed", change };
   return warnings.detached ? [changed, { type: "task.warned", topic: "detached", text: null }] : [changed];
 }
