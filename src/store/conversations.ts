@@ -5,11 +5,8 @@ export class Conversations {
   constructor(private readonly db: Database) {}
 
   load(conversation: string): Entry[] {
-    const select = this.db.sql<string>("SELECT entry FROM conversations WHERE conversation = ? ORDER BY id");
-    return select
-      .pluck()
-      .all(conversation)
-      .map((entry) => JSON.parse(entry));
+    const select = this.db.sql<string>("SELECT entry FROM conversations WHERE conversation = ? ORDER BY id").pluck();
+    return select.all(conversation).map((entry) => JSON.parse(entry));
   }
 
   append(task: number, conversation: string, entry: Entry): void {

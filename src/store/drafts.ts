@@ -15,9 +15,8 @@ export class Drafts {
   }
 
   read(task: number, after = 0): Draft[] {
-    return this.db
-      .sql<Draft>("SELECT id, run, text FROM drafts WHERE task = ? AND id > ? ORDER BY id")
-      .all(task, after);
+    const select = "SELECT id, run, text FROM drafts WHERE task = ? AND id > ? ORDER BY id";
+    return this.db.sql<Draft>(select).all(task, after);
   }
 
   /** The pieces of all tasks. */

@@ -52,34 +52,25 @@ export class EventLog {
 
   /** The events of all tasks past a cursor. */
   readAll(after: number, limit = PAGE_SIZE): LoggedEvent[] {
-    return this.db
-      .sql<EventRow>("SELECT * FROM events WHERE seq > ? AND payload != '' ORDER BY seq LIMIT ?")
-      .all(after, limit)
-      .map(parse);
+    const select = "SELECT * FROM events WHERE seq > ? AND payload != '' ORDER BY seq LIMIT ?";
+    return this.db.sql<EventRow>(select).all(after, limit).map(parse);
   }
 
   /** The tasks whose state has changed past a cursor. */
   changedTasks(after: number): number[] {
-    return this.db
-      .sql<number>(
-        "SELECT DISTINCT task FROM events NOT INDEXED WHERE seq > ? AND task > 0 AND type NOT LIKE 'trace.%'",
-      )
-      .pluck()
-      .all(after);
+    const sql = "SELECT DISTINCT task FROM events NOT INDEXED WHERE seq > ? AND task > 0 AND type NOT LIKE 'trace.%'";
+    return this.db.sql<number>(sql).pluck().all(after);
   }
 
   /** The cursor from which `read` gives a task's last `count` events before `before`. */
   cursorBack(task: number, count: number, before = Number.MAX_SAFE_INTEGER): number {
-    const select = this.db.sql<number>(
-      "SELECT seq FROM events WHERE task = ? AND seq < ? ORDER BY seq DESC LIMIT 1 OFFSET ?",
-    );
-    return select.pluck().get(task, before, count) ?? 0;
+    const select = "SELECT seq FROM events WHERE task = ? AND seq < ? ORDER BY seq DESC LIMIT 1 OFFSET ?";
+    return this.db.sql<number>(select).pluck().get(task, before, count) ?? 0;
   }
 
   latest<Type extends LoggedEvent["type"]>(task: number, type: Type): Extract<LoggedEvent, { type: Type }> | undefined {
-    const row = this.db
-      .sql<EventRow>("SELECT * FROM events WHERE task = ? AND type = ? ORDER BY seq DESC")
-      .get(task, type);
+    const select = "SELECT * FROM events WHERE task = ? AND type = ? ORDER BY seq DESC";
+    const row = this.db.sql<EventRow>(select).get(task, type);
     return row && (parse(row) as Extract<LoggedEvent, { type: Type }>);
   }
 

@@ -66,12 +66,12 @@ export class HashChain {
   /** Streams the whole log. */
   verify(): Verification {
     const rows = this.#db.sql<Covered & Link>("SELECT * FROM events ORDER BY seq");
-    let [previous, entries] = [START, 0];
-    const broken = (problem: string): Verification => ({ intact: false, entries, problem });
+    let previous = START;
+    const broken = (problem: string): Verification => ({ intact: false, entries: previous.seq, problem });
     if (!existsSync(this.#keyFile)) {
       return rows.get() || existsSync(this.#headFile)
         ? broken(`The key ${this.#keyFile} is missing.`)
-        : { intact: true, entries };
+        : { intact: true, entries: 0 };
     }
     // The head is read first, so that whatever is written meanwhile only lengthens the log.
     const head = this.#readHead();
@@ -87,13 +87,13 @@ export class HashChain {
         for (const task of purge.tasks) erased.delete(`task ${task}`);
         for (const seq of purge.entries ?? []) erased.delete(`entry ${seq}`);
       }
-      [previous, entries] = [row, entries + 1];
+      previous = row;
     }
     if (erased.size > 0) return broken(`Entry ${[...erased.values()][0]} was erased, and not by a purge.`);
     if (!head) return broken(`The head ${this.#headFile} is missing or was altered.`);
     if (head.seq > previous.seq)
       return broken(`The log was cut short: it ends at entry ${previous.seq} of ${head.seq}.`);
-    return { intact: true, entries };
+    return { intact: true, entries: previous.seq };
   }
 
   #sign(fields: unknown[]): string {

@@ -21,11 +21,8 @@ export async function eraseRepository(store: Store, purged: Purged, actor: Actor
       for (const table of ["drafts", "conversations", "edits"]) db.sql(`DELETE FROM ${table} WHERE task = ?`).run(task);
       db.sql("DELETE FROM tasks WHERE id = ?").run(task);
     }
-    const entries = eraseEvents(
-      store,
-      "task = 0 AND type != 'repo.purged' AND nullif(payload, '') ->> 'repo' = ?",
-      repo,
-    );
+    const aboutRepository = "task = 0 AND type != 'repo.purged' AND nullif(payload, '') ->> 'repo' = ?";
+    const entries = eraseEvents(store, aboutRepository, repo);
     // The money is spent all the same, and monthly limits must go on counting it.
     db.sql("UPDATE spending SET repo = '(purged)', task = NULL, run = NULL WHERE repo = ?").run(repo);
     db.sql("UPDATE calls SET answer = NULL").run();

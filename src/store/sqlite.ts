@@ -18,9 +18,8 @@ export function retain<T extends object>(native: T): T {
 }
 
 export function connect(file: string, options: Sqlite.Options = {}): Connection {
-  return retain(
-    new Sqlite(file, { nativeBinding: loadBinding().module as string, timeout: BUSY_TIMEOUT_MS, ...options }),
-  );
+  const nativeBinding = loadBinding().module as string;
+  return retain(new Sqlite(file, { nativeBinding, timeout: BUSY_TIMEOUT_MS, ...options }));
 }
 
 /** Use this or `exec`, never the connection's own `prepare` or `pragma`: see `retain`. */

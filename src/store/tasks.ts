@@ -78,9 +78,8 @@ export class Tasks {
   }
 
   counts(): Partial<Record<TaskState, number>> {
-    return Object.fromEntries(
-      this.db.sql<[TaskState, number]>("SELECT state, count(*) FROM tasks GROUP BY state").raw().all(),
-    );
+    const select = this.db.sql<[TaskState, number]>("SELECT state, count(*) FROM tasks GROUP BY state");
+    return Object.fromEntries(select.raw().all());
   }
 
   inStates(states: readonly TaskState[], limit = -1): Task[] {
