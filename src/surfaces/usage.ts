@@ -111,10 +111,8 @@ function fits(form: Form, forms: Form[], args: string[], given: GivenFlags): boo
 /** Of the forms that fit, the one that names the most fixed words and flags. */
 export function selectForm(forms: Form[], args: string[], given: GivenFlags): Form {
   const weight = (form: Form): number => verbsOf(form).length + form.selectors.length;
-  const [form] =
-    forms.length === 1
-      ? forms
-      : forms.filter((it) => fits(it, forms, args, given)).sort((a, b) => weight(b) - weight(a));
+  const fitting = forms.length === 1 ? forms : forms.filter((it) => fits(it, forms, args, given));
+  const [form] = fitting.toSorted((a, b) => weight(b) - weight(a));
   if (form) return form;
   const list = forms.map((it) => `  ${describeForm(it)}`).join("\n");
   const meant = mistypedVerb(forms, args);

@@ -15,18 +15,16 @@ export const commandIn = (args: string[]): string | undefined => args[commandInd
 export const findCommand = (program: Command, name = ""): Command | undefined =>
   program.commands.find((it) => [it.name(), ...it.aliases()].includes(name));
 
-/** As in `baton -yolo --model NAME`, where the first word is an option's value and no command. */
-function isChatWithOptions(args: string[]): boolean {
-  const before = args.slice(0, commandIndex(args));
-  return args.some((arg) => YOLO_OPTIONS.includes(arg)) && CHAT_OPTIONS_WITH_VALUE.includes(before.at(-1) ?? "");
-}
-
 /** Commander's own default command would swallow a mistyped one. */
 function withDefaultCommand(args: string[]): string[] {
-  if (commandIndex(args) !== -1) return isChatWithOptions(args) ? ["chat", ...args] : args;
+  const at = commandIndex(args);
+  const hasYolo = args.some((arg) => YOLO_OPTIONS.includes(arg));
+  // As in `baton -yolo --model NAME`, where the first word is an option's value and no command.
+  if (hasYolo && CHAT_OPTIONS_WITH_VALUE.includes(args[at - 1] ?? "")) return ["chat", ...args];
+  if (at !== -1) return args;
   if (args.some((arg) => HELP_OPTIONS.includes(arg)))
     return ["help", ...args.filter((arg) => !HELP_OPTIONS.includes(arg))];
-  return [args.some((arg) => YOLO_OPTIONS.includes(arg)) ? "chat" : "list", ...args];
+  return [hasYolo ? "chat" : "list", ...args];
 }
 
 /** Commander reads a command's option only after the command. */

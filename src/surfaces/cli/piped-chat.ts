@@ -26,7 +26,6 @@ export async function pipedChat(session: Session, place: ChatState): Promise<num
       await follow(context, { task: place.task, cursor, live: true }, (update) => print(update, () => render(update)));
   }
   await runHooks("chat-end");
-  return place.task === undefined
-    ? EXIT.success
-    : EXIT_FOR_STATE[(await session.invoke("open", { task: place.task })).state];
+  if (place.task === undefined) return EXIT.success;
+  return EXIT_FOR_STATE[(await session.invoke("open", { task: place.task })).state];
 }

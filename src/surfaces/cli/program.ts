@@ -20,7 +20,7 @@ import {
   type Typeable,
 } from "../usage.js";
 import { commandIn } from "./arguments.js";
-import { EXIT, type SurfaceCommand } from "./command.js";
+import { EXIT, type Handler, type SurfaceCommand } from "./command.js";
 import { SURFACE_COMMANDS } from "./commands/index.js";
 import { list } from "./commands/list.js";
 import { allowMissingId, takesTaskId, withTaskId } from "./implied-id.js";
@@ -54,11 +54,15 @@ function givenFlags(command: Command): GivenFlags {
 /** Text may be given as `-`, to read it from stdin. */
 async function readTextInputs({ words, flags }: Form, input: Input): Promise<void> {
   const textFlags = flags.filter((it) => ["text", "token", "json"].includes(placeholderOf(it) ?? ""));
-  for (const field of [
-    ...words.flatMap(({ field, readsStdin }) => (readsStdin && field) || []),
-    ...textFlags.map(fieldOf),
-  ])
+  const textArguments = words.flatMap(({ field, readsStdin }) => (readsStdin && field) || []);
+  for (const field of [...textArguments, ...textFlags.map(fieldOf)])
     if (input[field] === "-") input[field] = await readStdin();
+}
+
+async function loadHandler(entry: Typeable): Promise<Handler> {
+  if ("run" in entry) return (entry as SurfaceCommand).run;
+  if (entry.name === "list") return list;
+  return (await import("./commands/handlers.js")).handlerFor(entry.name);
 }
 
 async function run(program: Command, command: Command, forms: Form[]): Promise<void> {
@@ -69,14 +73,8 @@ async function run(program: Command, command: Command, forms: Form[]): Promise<v
   const form = selectForm(forms, args, given);
   const input = inputFrom(form, args, given);
   await readTextInputs(form, input);
-  const { entry } = form;
-  if (entry.command.interruptible) session.catchInterrupts();
-  const handler =
-    "run" in entry
-      ? (entry as SurfaceCommand).run
-      : entry.name === "list"
-        ? list
-        : (await import("./commands/handlers.js")).handlerFor(entry.name);
+  if (form.entry.command.interruptible) session.catchInterrupts();
+  const handler = await loadHandler(form.entry);
   process.exitCode = (await handler(session, input, { form, args, flags: given })) ?? EXIT.success;
   // Workers take the daily backup. This is for a day on which none runs, and spares the commands that must be quick.
   if (!withoutStore && !["list", "new"].includes(command.name()))

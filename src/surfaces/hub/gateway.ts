@@ -139,9 +139,8 @@ export async function feed(
     const events = store.log.readAll(seq, PAGE_SIZE);
     const drafts = events.length < PAGE_SIZE ? store.drafts.readAll(draft) : [];
     [seq, draft] = [events.at(-1)?.seq ?? seq, drafts.at(-1)?.id ?? draft];
-    return events.length + drafts.length > 0
-      ? [...events, ...drafts.map((it) => ({ type: "draft" as const, ...it }))]
-      : undefined;
+    const page = [...events, ...drafts.map((it) => ({ type: "draft" as const, ...it }))];
+    return page.length > 0 ? page : undefined;
   }
   // Listening throughout keeps the file watch open between pages.
   const stopListening = store.db.changes.listen(() => undefined);

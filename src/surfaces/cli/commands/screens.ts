@@ -41,9 +41,8 @@ export const screenCommands: SurfaceCommand[] = [
         await (place.task
           ? session.invoke("mode", { task: place.task, mode: choices.mode })
           : session.invoke("check-mode", choices));
-      return session.interactive
-        ? openChat(session, place)
-        : (await import("../piped-chat.js")).pipedChat(session, place);
+      if (session.interactive) return openChat(session, place);
+      return (await import("../piped-chat.js")).pipedChat(session, place);
     },
   },
   {
