@@ -21,12 +21,8 @@ export function notificationCommand(platform: string, title: string, body: strin
     const [quotedTitle, quotedText] = [title, text || " "].map(
       (it) => `[Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('${Buffer.from(it).toString("base64")}'))`,
     );
-    return [
-      "powershell.exe",
-      "-NoProfile",
-      "-Command",
-      `${BALLOON}; $n.ShowBalloonTip(9000, ${quotedTitle}, ${quotedText}, 'None'); Start-Sleep 9; $n.Dispose()`,
-    ];
+    const show = `$n.ShowBalloonTip(9000, ${quotedTitle}, ${quotedText}, 'None')`;
+    return ["powershell.exe", "-NoProfile", "-Command", `${BALLOON}; ${show}; Start-Sleep 9; $n.Dispose()`];
   }
   return ["notify-send", "--app-name=Baton", "--", title, escapeMarkup(text)];
 }

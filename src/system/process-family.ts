@@ -6,6 +6,7 @@ import {
   type ProcessId,
   type ProcessRow,
   sameProcess,
+  thisProcess,
 } from "./process-table.js";
 
 const TERM_GRACE_MS = 2000;
@@ -27,7 +28,7 @@ export class ProcessFamily {
 
   add(pid: number): void {
     // A program that has already exited may have left children in its group.
-    const { started, boot } = findProcess(pid) ?? { ...(findProcess(process.pid) as ProcessRow), started: "" };
+    const { started, boot } = findProcess(pid) ?? { ...thisProcess(), started: "" };
     this.#members.push({ pid, started, boot });
     this.#onChange(this.#members);
   }

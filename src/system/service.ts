@@ -39,14 +39,13 @@ export function userService(
 `;
     return { file, text, enable: `launchctl load ~/${file}` };
   }
+  const variables = Object.entries(env).map((variable) => `Environment=${quoted(variable.join("="))}`);
   const text = `[Unit]
 Description=Baton hub
 
 [Service]
 ExecStart=${argv.map((word) => quoted(word).replaceAll("$", "$$$$")).join(" ")}
-${Object.entries(env)
-  .map((variable) => `Environment=${quoted(variable.join("="))}`)
-  .join("\n")}
+${variables.join("\n")}
 KillMode=process
 Restart=on-failure
 RestartSec=10

@@ -25,12 +25,10 @@ export function shellLine(argv: string[]): string {
 
 /** Runs a command line, then ends whatever it left running. Rejects if `signal` aborts. */
 export async function runShell(command: string | string[], options: ShellOptions): Promise<ShellResult> {
-  const { signal } = options;
+  const { signal, start = startProgram } = options;
   signal.throwIfAborted();
-  const { pid, child, exited } = await (options.start ?? startProgram)(
-    Array.isArray(command) ? command : ["/bin/sh", "-c", command],
-    options,
-  );
+  const argv = Array.isArray(command) ? command : ["/bin/sh", "-c", command];
+  const { pid, child, exited } = await start(argv, options);
   options.track(pid);
   const family = new ProcessFamily();
   family.add(pid);

@@ -28,19 +28,20 @@ export function renderStat(
 
 export function renderDiffLine({ kind, text, before, after }: DiffLine, paint: Paint): string {
   const number = paint("dim", String(after ?? before ?? "").padStart(5));
+  const shown = escapeInvisible(text);
   switch (kind) {
     case "file":
-      return paint(["bold", "underline"], escapeInvisible(text));
+      return paint(["bold", "underline"], shown);
     case "hunk":
       return paint("dim", "    ⋮");
     case "remark":
-      return paint("dim", `      ${escapeInvisible(text)}`);
+      return paint("dim", `      ${shown}`);
     case "added":
-      return `${number} ${paint("green", `+ ${escapeInvisible(text)}`)}`;
+      return `${number} ${paint("green", `+ ${shown}`)}`;
     case "removed":
-      return `${number} ${paint("red", `- ${escapeInvisible(text)}`)}`;
+      return `${number} ${paint("red", `- ${shown}`)}`;
     case "same":
-      return `${number}   ${escapeInvisible(text)}`;
+      return `${number}   ${shown}`;
   }
 }
 

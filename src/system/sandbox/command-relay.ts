@@ -127,7 +127,7 @@ export async function startCommandRelay(
       return KILLED;
     }
     command.onStart(runner.session);
-    const { code, tail } = await runner.run(command.command, client, command.onOutput);
+    const { code, tail } = await runner.run(command, client);
     // It may have changed what the next command's sandbox must lock or hide.
     dropHeadStart();
     client.write(await command.finish(code, tail));
@@ -187,11 +187,7 @@ class Runner {
   }
 
   /** The command reads from the client and prints to it, and is ended if the client goes away. */
-  async run(
-    command: string,
-    client: Socket,
-    onOutput?: (tail: string) => void,
-  ): Promise<{ code: number; tail: string }> {
+  async run({ command, onOutput }: RelayedCommand, client: Socket): Promise<{ code: number; tail: string }> {
     const inside = this.#socket;
     inside.write(`${JSON.stringify(command)}\n`);
     client.on("close", this.cancel).pipe(inside, { end: false });

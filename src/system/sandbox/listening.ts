@@ -7,15 +7,14 @@ export interface Listener {
 }
 
 const LISTEN_STATE = "0A";
+/** IPv4 comes last, so it wins for a port that is in both tables. */
+const LOOPBACK_BY_TABLE = { tcp6: "::1", tcp: "127.0.0.1" };
 const readIfThere = (file: string): string => (existsSync(file) ? readFileSync(file, "utf8") : "");
 
 /** The TCP ports that this process's network listens on. Linux only. */
 export function listeners(): Listener[] {
   const found = new Map<number, Listener>();
-  for (const [table, host] of [
-    ["tcp6", "::1"],
-    ["tcp", "127.0.0.1"],
-  ] as const) {
+  for (const [table, host] of Object.entries(LOOPBACK_BY_TABLE)) {
     for (const row of readIfThere(`/proc/net/${table}`).split("\n")) {
       const [, local = "", , state] = row.trim().split(/\s+/);
       const [address = "", hex = ""] = local.split(":");

@@ -48,11 +48,8 @@ export class Outbound {
     }
     this.#proxy ??= this.#openProxy();
     await Promise.all([this.#proxy, ...wanted.filter((port) => !this.owns(port)).map((port) => this.#openRelay(port))]);
-    const proxy = `http://127.0.0.1:${this.#proxyPort}`;
-    const variables = Object.entries({ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY });
-    return Object.fromEntries(
-      variables.flatMap(([name, value]) => [name, name.toLowerCase()].map((it) => [it, value])),
-    );
+    const url = `http://127.0.0.1:${this.#proxyPort}`;
+    return { HTTP_PROXY: url, http_proxy: url, HTTPS_PROXY: url, https_proxy: url, NO_PROXY, no_proxy: NO_PROXY };
   }
 
   #takeOver(inside: Server, server: Server): Server {

@@ -20,7 +20,8 @@ export function overChannel(listener: Listener, fragment: URLSearchParams): Tran
   const [address, code] = [socketAddress(fragment), fragment.get("pair")];
   let credentials: Credentials | undefined = code ? { keys: newKeyPair(), codeKey: keyOfCode(code) } : recall("device");
   const pending = new Map<number, { resolve(answer: Answer): void; reject(error: Error): void }>();
-  let [calls, after]: [number, number | undefined] = [0, undefined];
+  let calls = 0;
+  let after: number | undefined;
   /** How far the computer's clock is ahead. A slow welcome only makes deadlines earlier. */
   let clockOffset = 0;
   let wasReached = false;
@@ -31,7 +32,8 @@ export function overChannel(listener: Listener, fragment: URLSearchParams): Tran
       credentials = { keys: channel.credentials.keys, remoteKey: channel.remoteKey };
       keep("device", credentials);
       clockOffset = message.now - Date.now();
-      [after, send] = [message.seq, (it) => channel.send(it)];
+      after = message.seq;
+      send = (it) => channel.send(it);
       listener.status("online");
     } else if (message.type === "revoked") {
       credentials = undefined;
@@ -50,11 +52,8 @@ export function overChannel(listener: Listener, fragment: URLSearchParams): Tran
 
   function connect(own: Credentials): Promise<void> {
     const socket = Object.assign(new WebSocket(address), { binaryType: "arraybuffer" });
-    const channel = new SecureChannel(
-      own,
-      (frame) => socket.send(frame as Uint8Array<ArrayBuffer>),
-      4 * MAX_BODY_BYTES,
-    );
+    const sendFrame = (frame: Uint8Array): void => socket.send(frame as Uint8Array<ArrayBuffer>);
+    const channel = new SecureChannel(own, sendFrame, 4 * MAX_BODY_BYTES);
     let heardAt = Date.now();
     return new Promise((closed) => {
       function hangUp(): void {
