@@ -65,11 +65,9 @@ async function readLanding(
   const rest = files.filter(({ path }) => leftOut.has(path));
   refuseIfInseparable(included, rest);
   const partMessage = rest.length > 0 ? drafts.get(partMessageKey(id)) : undefined;
-  return {
-    ...{ task, tree, included, leftOut: rest },
-    message: files.length > 0 ? (partMessage ?? task.commitMessage) : null,
-    hasChanged: seenTree !== null && seenTree !== tree,
-  };
+  const message = files.length > 0 ? (partMessage ?? task.commitMessage) : null;
+  const hasChanged = seenTree !== null && seenTree !== tree;
+  return { task, tree, included, leftOut: rest, message, hasChanged };
 }
 
 function checksOf({ task, tree, leftOut }: Landing, paint: Paint): string {
@@ -156,10 +154,8 @@ function show(ui: Interaction, notice: Notice, landing: Landing, acceptance: Acc
         run: () => void ui.attempt(`Pushing task ${task.id}…`, openPullRequest),
       },
   ];
-  notice.fill(
-    describeLanding(landing, ui.paint),
-    choices.filter((it) => it !== false),
-  );
+  const offered = choices.filter((it) => it !== false);
+  notice.fill(describeLanding(landing, ui.paint), offered);
 }
 
 /** Opens at once, and shows what would land as soon as the files have been read. */

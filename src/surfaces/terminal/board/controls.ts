@@ -209,17 +209,14 @@ export class Controls {
   }
 
   #perform(next: NextAction, selection: Selection): void {
-    if (next.action === "allow" && !selection.hasShownRequest) this.#readOn(selection);
-    else if (actsAtOnce(next) && !this.pause.isOver) {
+    if (next.action === "allow" && !selection.hasShownRequest) {
+      // A request is allowed only once all of it has been shown.
+      selection.readOn();
+      this.pause.start();
+    } else if (actsAtOnce(next) && !this.pause.isOver) {
       this.ui.tell("That task has just changed, so nothing was done. Look, then press again.");
       // Otherwise a key that is held down would get through.
       this.pause.start();
     } else this.commands.perform(next, selection);
-  }
-
-  /** A request is allowed only once all of it has been shown. */
-  #readOn(selection: Selection): void {
-    selection.readOn();
-    this.pause.start();
   }
 }

@@ -119,9 +119,8 @@ export class TaskCommands {
       this.#undoable.push(id);
       return `Task ${id} is closed. Press u to reopen it.`;
     };
-    this.#confirm("Close", task, effects.filter(Boolean).join(" "), () =>
-      this.ui.attempt(`Closing task ${id}…`, close),
-    );
+    const run = (): unknown => this.ui.attempt(`Closing task ${id}…`, close);
+    this.#confirm("Close", task, effects.filter(Boolean).join(" "), run);
   }
 
   /** Takes back the last accept or close done here. The selected task comes first if it has ended, and else last. */

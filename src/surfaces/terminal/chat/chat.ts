@@ -9,6 +9,7 @@ import { oneLine, type Paint, plain } from "../../../text/format.js";
 import type { Offer } from "../../slash/command.js";
 import { nameOf, parseSlash, SLASH_COMMANDS } from "../../slash/interpreter.js";
 import { type Block, textBlock } from "../blocks.js";
+import type { Completions } from "../composer.js";
 import { loadHighlighter } from "../markdown.js";
 import { clip, Screen, type View } from "../screen.js";
 import { Conversation } from "./conversation.js";
@@ -50,21 +51,18 @@ export class Chat implements View {
     this.#conversation = new Conversation({ ...context, signal, warn }, place, paint, print, debate);
     const send = (line: Line, isTyped: boolean): void => this.#submit(line, isTyped);
     const answer = (prompt: RequestPrompt, reply: string): void => this.#answer(prompt, reply);
-    this.#input = new InputArea(
-      this.#screen,
-      paint,
-      { send, answer },
-      {
-        commands: () => this.#conversation.commands,
-        paths: () => (this.#paths ??= this.#conversation.invoke("paths", {}).catch(() => [])),
-      },
-    );
+    const completions: Completions = {
+      commands: () => this.#conversation.commands,
+      paths: () => (this.#paths ??= this.#conversation.invoke("paths", {}).catch(() => [])),
+    };
+    this.#input = new InputArea(this.#screen, paint, { send, answer }, completions);
     for (const text of typedHistory(context)) this.#input.composer.remember(text);
   }
 
   /** Returns what is left to tell the person, once the screen has gone. */
   async run(): Promise<string[]> {
-    const [conversation, { paint }] = [this.#conversation, this];
+    const conversation = this.#conversation;
+    const { paint } = this;
     await this.#screen.show(this, async () => {
       const heading = `${paint("bold", "Baton")}  ${paint("dim", plain(conversation.place.cwd))}`;
       this.#print((width) => [clip(heading, width)], textBlock(paint("dim", conversation.room ? DEBATE_HINT : HINT)));
@@ -129,7 +127,8 @@ export class Chat implements View {
 
   /** Closes or stops the innermost thing that is open or running. Says whether there was one. */
   #interrupt(): boolean {
-    const [conversation, { prompt }] = [this.#conversation, this.#input];
+    const conversation = this.#conversation;
+    const { prompt } = this.#input;
     const stop = async (): Promise<unknown> =>
       conversation.current?.isRunning && conversation.invoke("stop", { task: conversation.current.id });
     if (this.#input.dismiss()) return true;
@@ -238,7 +237,8 @@ export class Chat implements View {
   }
 
   #submit(line: Line, isTyped: boolean): void {
-    const [input, { text, isPasted }] = [this.#input, line];
+    const input = this.#input;
+    const { text, isPasted } = line;
     if (isTyped) this.#remember(text);
     const slash = isPasted ? undefined : parseSlash(text);
     if (slash?.name === "exit" || text.trim().toLowerCase() === ":quit") {

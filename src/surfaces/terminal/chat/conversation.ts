@@ -83,21 +83,16 @@ export class Conversation {
     const notices = this.room
       ? []
       : await this.invoke("chat-hooks", { event: "chat-end", task }, { signal }).catch(unfinished);
-    return [
-      ...notices,
-      ...saved,
-      ...(task === undefined || this.current?.task?.state === "done"
-        ? []
-        : [`Any work goes on. To come back: baton chat ${task}`]),
-    ];
+    const isOpen = task !== undefined && this.current?.task?.state !== "done";
+    const wayBack = isOpen ? [`Any work goes on. To come back: baton chat ${task}`] : [];
+    return [...notices, ...saved, ...wayBack];
   }
 
   async loadCommands(): Promise<void> {
     const own = await projectCommands(this.invoke);
-    const added = (await this.invoke("skills", {})).flatMap(({ commands }) => commands);
-    this.commands.push(
-      ...[...own, ...added.map(({ name, description }) => ({ usage: name, summary: description }))].map(completionOf),
-    );
+    const ofSkills = (await this.invoke("skills", {})).flatMap(({ commands }) => commands);
+    const added = ofSkills.map(({ name, description }) => ({ usage: name, summary: description }));
+    this.commands.push(...[...own, ...added].map(completionOf));
   }
 
   /** Prints what has happened since the last call, and says whether anything has. */
@@ -157,12 +152,11 @@ export class Conversation {
     return new DebateRoom(settings, this.place, this.invoke, this.paint);
   }
 
-  async #runHooks(event: "chat-start" | "chat-end", task = this.place.task): Promise<void> {
+  async #runHooks(event: "chat-start" | "chat-end"): Promise<void> {
+    const { task } = this.place;
     if (!(await this.invoke("hooks", {})).some((hook) => hook.event === event)) return;
-    const notices = await this.#runCommand(
-      { label: `Running the ${event} hooks`, output: "", stop: new AbortController() },
-      (signal) => this.invoke("chat-hooks", { event, task }, { signal }),
-    );
+    const hooks = { label: `Running the ${event} hooks`, output: "", stop: new AbortController() };
+    const notices = await this.#runCommand(hooks, (signal) => this.invoke("chat-hooks", { event, task }, { signal }));
     const said = notices ?? [`The ${event} hooks were interrupted.`];
     this.print(...said.map((text) => textBlock(this.paint("dim", plain(text)))));
   }
@@ -192,11 +186,8 @@ export class Conversation {
     const task = this.current?.task?.state === "done" ? undefined : place.task;
     const show = (ok: boolean, output: string, found?: string): void => {
       const operations = [{ type: "command" as const, command, cwd: place.cwd }];
-      const block = toolBlock(
-        { summary: `! ${command}`, operations, ok, output, found, lines: SHELL_LINES },
-        this.paint,
-      );
-      this.print(textBlock(""), block);
+      const call = { summary: shell.label, operations, ok, output, found, lines: SHELL_LINES };
+      this.print(textBlock(""), toolBlock(call, this.paint));
     };
     const onOutput = (tail: string): void => {
       shell.output = tail;

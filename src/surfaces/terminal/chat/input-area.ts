@@ -108,7 +108,8 @@ export class InputArea {
 
   press(key: string): void {
     this.#track();
-    const [first, list] = [this.#takeFirstKey(), this.#focus];
+    const first = this.#takeFirstKey();
+    const list = this.#focus;
     if (first && matchesKey(key, "enter")) list?.press(first);
     else if (first) for (const typed of [first, key]) this.#type(typed);
     else if (list instanceof Picker) this.#pressOnPicker(list, key);

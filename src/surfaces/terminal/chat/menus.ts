@@ -153,10 +153,9 @@ export class RequestPrompt {
   /** Completes the label of "Always" with what it would save. Undefined if no narrow rule can. */
   showRules(rules: Rule[] | undefined): void {
     const item = this.#menu.items[this.#offer.choices.findIndex(({ reply }) => reply === "always")];
-    const saves = rules
-      ? ` allow in this repository: ${rules.map(({ kind, pattern, outside }) => `${kind} ${pattern}${outside ? " outside the sandbox" : ""}`).join("; ")}`
-      : " (not possible for this call)";
-    if (item) item.label = `Always${saves}`;
+    if (!item) return;
+    const saved = rules?.map((rule) => `${rule.kind} ${rule.pattern}${rule.outside ? " outside the sandbox" : ""}`);
+    item.label = saved ? `Always allow in this repository: ${saved.join("; ")}` : "Always (not possible for this call)";
   }
 
   /** A number that is typed out stands for its choice, unless it is itself one of the answers. */

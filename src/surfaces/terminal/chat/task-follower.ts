@@ -93,7 +93,8 @@ export class TaskFollower {
   #readNextTurn(): void {
     const { app } = this.context;
     const stored = app.store.tasks.get(this.id);
-    [this.nextAgent, this.contextUse] = [nextAgent(stored), contextUseOf(app, stored)];
+    this.nextAgent = nextAgent(stored);
+    this.contextUse = contextUseOf(app, stored);
   }
 
   /** The prompt shows the options, and a spec that the agent has just written is not printed again. */
