@@ -106,14 +106,15 @@ function headline(task: TaskView, paint: Paint): string {
 }
 
 function obstacleOf({ obstacle }: TaskView, paint: Paint): string {
-  const conflicts = obstacle?.conflicts.length ? [`Conflicts in ${fileList(obstacle.conflicts)}`] : [];
-  const checks = obstacle?.checks.map((check) => renderCheck(check, paint)) ?? [];
-  const leaks =
-    obstacle?.leaks?.map(({ path, line, kind }) => `A secret (${kind}) at ${escapeInvisible(path)}:${line}`) ?? [];
-  const hook = obstacle?.hook
-    ? [`The ${obstacle.hook.hook} hook refused it`, indent(lastLines(obstacle.hook.output, OUTPUT_LINES))]
-    : [];
-  return titled("The last accept was blocked", [...conflicts, ...checks, ...leaks, ...hook].join("\n"), paint);
+  if (!obstacle) return "";
+  const { conflicts, checks, leaks = [], hook } = obstacle;
+  const lines = [
+    conflicts.length > 0 && `Conflicts in ${fileList(conflicts)}`,
+    ...checks.map((check) => renderCheck(check, paint)),
+    ...leaks.map(({ path, line, kind }) => `A secret (${kind}) at ${escapeInvisible(path)}:${line}`),
+    hook && `The ${hook.hook} hook refused it\n${indent(lastLines(hook.output, OUTPUT_LINES))}`,
+  ];
+  return titled("The last accept was blocked", lines.filter(Boolean).join("\n"), paint);
 }
 
 export function renderNeeds(task: TaskView, paint: Paint): string {
@@ -151,18 +152,10 @@ function commitMessage({ state, commitMessage, runs }: TaskView, paint: Paint): 
 }
 
 function runRow(run: RunView, paint: Paint): string[] {
+  const agent = withNode(run.agent, run.node);
   const ending = run.failure ? paint("red", run.failure.kind) : (run.outcome ?? "running");
   const files = plural(run.changedFiles.length, "file");
-  return [
-    String(run.number),
-    withNode(run.agent, run.node),
-    run.role,
-    run.continuity,
-    ending,
-    timeOf(run),
-    files,
-    describeCost(run),
-  ];
+  return [String(run.number), agent, run.role, run.continuity, ending, timeOf(run), files, describeCost(run)];
 }
 
 function renderRace({ race, runs }: TaskView, paint: Paint): string {
@@ -221,25 +214,18 @@ export function renderStatus(task: TaskView, paint: Paint, { withOutcome = true 
 }
 
 export function renderTask(task: TaskView, paint: Paint, { withNext = true } = {}): string {
-  const branch = task.branch ? [["Branch", `${task.branch} → ${task.target ?? "(detached)"}`]] : [];
-  const place =
-    task.ending && !task.inPlace
-      ? []
-      : [["Files", `${task.workspace}${task.folder ? `/${task.folder}` : ""}${task.inPlace ? " (in place)" : ""}`]];
   const lead = leadRunOf(task);
   const guard = lead?.agent === task.agent ? ` (guard: ${lead.guard})` : "";
-  const spec = task.spec?.approved ? [["Spec", `revision ${task.spec.approved} is approved`]] : [];
+  const place = `${task.workspace}${task.folder ? `/${task.folder}` : ""}${task.inPlace ? " (in place)" : ""}`;
   const facts = [
     ["Repository", task.repo],
-    ...place,
-    ...branch,
+    (!task.ending || task.inPlace) && ["Files", place],
+    task.branch && ["Branch", `${task.branch} → ${task.target ?? "(detached)"}`],
     ["Agent", `${task.agent}${guard}, in ${task.mode} mode`],
     ...task.ports.map(({ port, url }) => [`Port ${port}`, url]),
-    ...spec,
-    ...(task.budgetUsd
-      ? [["Budget", `${dollars(listPriceOf(task.runs) || task.costUsd)} of ${dollars(task.budgetUsd)}`]]
-      : []),
-  ];
+    task.spec?.approved && ["Spec", `revision ${task.spec.approved} is approved`],
+    task.budgetUsd && ["Budget", `${dollars(listPriceOf(task.runs) || task.costUsd)} of ${dollars(task.budgetUsd)}`],
+  ].filter((row) => Array.isArray(row));
   const subtasks = task.subtasks.map(({ id, state, title }) => [
     String(id),
     stateLabel(state, paint),
