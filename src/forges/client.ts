@@ -93,7 +93,8 @@ export class ForgeClient {
     const response = await this.#request("GET", path, known && { "if-none-match": known.etag });
     if (known && response.status === 304) return known as Page<Body>;
     const hasNext = /rel="next"/.test(response.headers.get("link") ?? "");
-    const [page, etag] = [{ body: await this.#json<Body>(response), hasNext }, response.headers.get("etag")];
+    const page = { body: await this.#json<Body>(response), hasNext };
+    const etag = response.headers.get("etag");
     if (etag) cache?.set(key, { ...page, etag });
     return page;
   }

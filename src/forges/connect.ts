@@ -31,7 +31,9 @@ async function outputOf([name = "", ...args]: string[], env: Environment): Promi
 }
 
 export async function findToken(site: ForgeSite, sites: ForgeSite[], env: Environment): Promise<Token> {
-  const [names, command, { host }] = [variablesFor(site, sites, env), TOKEN_COMMANDS[site.type], new URL(site.url)];
+  const names = variablesFor(site, sites, env);
+  const command = TOKEN_COMMANDS[site.type];
+  const { host } = new URL(site.url);
   const name = names.find((it) => env[it]?.trim());
   if (name) return { token: env[name]?.trim() as string, tokenSource: name };
   // Both programs would answer with a variable's token, whichever host it is for.

@@ -144,18 +144,20 @@ export function openGitea({ site, path }: ForgeProject, connection: Connection):
       // There is no route for a reply. A comment on the same line joins the thread.
       await review(number, { comments: [{ path: place.path, [`${place.side}_position`]: place.line, body }] });
     },
-    postReview: (number, commit_id, body, findings) =>
-      review(number, {
-        ...{ commit_id, body },
-        comments: findings.map(({ path, line, text }) => ({ path, new_position: line, body: text })),
-      }),
+    postReview(number, commit_id, body, findings) {
+      const comments = findings.map(({ path, line, text }) => ({ path, new_position: line, body: text }));
+      return review(number, { commit_id, body, comments });
+    },
 
     async merge(number, head_commit_id) {
       const { default_merge_style } = await client.get<{ default_merge_style: string }>(repo);
       const request = { Do: default_merge_style, head_commit_id };
       // It answers so for some seconds after a push, and also for as long as there is a conflict.
       await retry(() => client.write("POST", `${repo}/pulls/${number}/merge`, request), {
-        ...{ retries: MERGE_RETRIES, factor: 1, minTimeout: 1000, signal: connection.signal },
+        retries: MERGE_RETRIES,
+        factor: 1,
+        minTimeout: 1000,
+        signal: connection.signal,
         shouldRetry: ({ error }) => error.message.includes("Please try again later"),
       });
       return "merged";

@@ -95,6 +95,24 @@ function stateOfRun({ conclusion }: CheckRun): Job["state"] {
   return ["failure", "timed_out", "startup_failure"].includes(conclusion ?? "") ? "failed" : "pending";
 }
 
+function jobOfRun(run: CheckRun, repo: string): Job {
+  return {
+    name: run.name,
+    state: stateOfRun(run),
+    url: run.html_url,
+    ...(run.conclusion === "cancelled" && { isCancelled: true }),
+    summary: [run.output.title, run.output.summary].filter(Boolean).join("\n"),
+    // An Actions job has the id of its check run.
+    log: run.app?.slug === "github-actions" ? `${repo}/actions/jobs/${run.id}/logs` : undefined,
+  };
+}
+
+function jobOfStatus({ context, state, target_url, description }: Status): Job {
+  const job = { name: context, url: target_url, summary: description ?? "" };
+  if (state === "pending") return { ...job, state };
+  return { ...job, state: state === "success" ? "passed" : "failed" };
+}
+
 export function openGitHub({ site, path }: ForgeProject, connection: Connection): Forge {
   const root = apiRoot(site.url);
   const headers = { accept: "application/vnd.github+json", "x-github-api-version": "2022-11-28" };
@@ -133,7 +151,8 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
 
   /** GraphQL has no ETag, so it is asked only when the comments have changed. */
   async function resolvedThreads(number: number, comments: LineComment[]): Promise<string[]> {
-    const [key, etag] = [`${root}${repo}/pulls/${number} threads`, comments.map(({ id }) => id).join()];
+    const key = `${root}${repo}/pulls/${number} threads`;
+    const etag = comments.map(({ id }) => id).join();
     const known = connection.cache?.get(key);
     if (!etag || known?.etag === etag) return (known?.body ?? []) as string[];
     const body = [...(await readThreads(number))].flatMap(([id, { isResolved }]) => (isResolved ? id : []));
@@ -166,21 +185,7 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
       const at = `${repo}/commits/${commit}`;
       const runs = await client.list(`${at}/check-runs`, (it: { check_runs: CheckRun[] }) => it.check_runs);
       const statuses = await client.list(`${at}/status`, (it: { statuses: Status[] }) => it.statuses);
-      return [
-        ...runs.map((run) => ({
-          ...{ name: run.name, state: stateOfRun(run), url: run.html_url },
-          ...(run.conclusion === "cancelled" && { isCancelled: true }),
-          summary: [run.output.title, run.output.summary].filter(Boolean).join("\n"),
-          // An Actions job has the id of its check run.
-          log: run.app?.slug === "github-actions" ? `${repo}/actions/jobs/${run.id}/logs` : undefined,
-        })),
-        ...statuses.map(
-          ({ context, state, target_url, description }): Job => ({
-            ...{ name: context, url: target_url, summary: description ?? "" },
-            state: state === "success" ? "passed" : state === "pending" ? "pending" : "failed",
-          }),
-        ),
-      ];
+      return [...runs.map((run) => jobOfRun(run, repo)), ...statuses.map(jobOfStatus)];
     },
     readLog: (log) => client.tail(log),
 
@@ -195,7 +200,8 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
           ...general.map((it) => commentOf("issue", it)),
           ...submitted.map((it) => ({ ...commentOf("review", it), isApproval: it.state === "APPROVED" })),
           ...onLines.map((it): RemoteComment => {
-            const [thread, line] = [String(it.in_reply_to_id ?? it.id), it.line ?? it.original_line ?? undefined];
+            const thread = String(it.in_reply_to_id ?? it.id);
+            const line = it.line ?? it.original_line ?? undefined;
             const place = { path: it.path, line, side: it.side === "LEFT" ? "old" : "new" } as const;
             return { ...commentOf("line", it), place, thread, isResolved: resolved.includes(thread) };
           }),
@@ -239,8 +245,8 @@ export function openGitHub({ site, path }: ForgeProject, connection: Connection)
     },
     async isQueued(number) {
       type Data = { repository: { pullRequest: { isInMergeQueue: boolean; merged: boolean } } };
-      const { isInMergeQueue, merged } = (await graphql<Data>(IN_QUEUE, { owner, name, number })).repository
-        .pullRequest;
+      const { repository } = await graphql<Data>(IN_QUEUE, { owner, name, number });
+      const { isInMergeQueue, merged } = repository.pullRequest;
       // It may have been merged since it was read.
       return isInMergeQueue || merged;
     },

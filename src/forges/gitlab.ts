@@ -77,6 +77,19 @@ function stateOfJob({ status, allow_failure }: Pick<PipelineJob, "status" | "all
   return status === "success" || status === "skipped" || (status === "manual" && allow_failure) ? "passed" : "pending";
 }
 
+function commentOf({ id, author, body, position, resolved }: Note, thread: string, page: string): RemoteComment {
+  const side = position?.new_line ? "new" : "old";
+  return {
+    id: `note-${id}`,
+    author: author.username,
+    text: body,
+    thread,
+    isResolved: resolved,
+    url: `${page}#note_${id}`,
+    place: position && { path: position.new_path, line: position[`${side}_line`] ?? undefined, side },
+  };
+}
+
 /** GitLab carries out a line such as /approve or /merge, in the name of the token's owner. */
 const withoutQuickActions = (text: string): string => text.replace(/^([ \t]*)\/(?=\w+(\s|$))/gm, "$1\\/");
 
@@ -98,7 +111,10 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
   async function pullRequestOf(it: MergeRequest): Promise<RemotePullRequest> {
     const isOver = it.state === "merged" || it.state === "closed";
     return {
-      ...{ number: it.iid, url: it.web_url, body: it.description ?? "", author: it.author.username },
+      number: it.iid,
+      url: it.web_url,
+      body: it.description ?? "",
+      author: it.author.username,
       title: it.title.replace(DRAFT_PREFIX, ""),
       state: isOver ? (it.state as "merged" | "closed") : it.draft ? "draft" : "open",
       head: { project: await sourceOf(it), branch: it.source_branch, commit: it.sha },
@@ -123,7 +139,9 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
   async function jobsOf(pipeline: Pipeline, prefix = ""): Promise<Job[]> {
     const owner = projectAt(pipeline.project_id);
     const jobOf = (it: PipelineJob): Job => ({
-      ...{ name: prefix + it.name, state: stateOfJob(it), url: it.web_url },
+      name: prefix + it.name,
+      state: stateOfJob(it),
+      url: it.web_url,
       ...(it.status === "canceled" && { isCancelled: true }),
       summary: it.failure_reason ?? "",
     });
@@ -142,17 +160,9 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
 
   async function discussion(number: number): Promise<Discussion> {
     const threads = await client.list<{ id: string; notes: Note[] }>(`${at(number)}/discussions`);
-    const comments = threads.flatMap(({ id: thread, notes }) =>
-      notes
-        .filter(({ system }) => !system)
-        .map(({ id, author, body, position, resolved }): RemoteComment => {
-          const [side, line] = position?.new_line ? ["new", position.new_line] : ["old", position?.old_line];
-          return {
-            ...{ id: `note-${id}`, author: author.username, text: body, thread, isResolved: resolved },
-            url: `${site.url}/${path}/-/merge_requests/${number}#note_${id}`,
-            place: position && { path: position.new_path, line: line ?? undefined, side: side as "old" | "new" },
-          };
-        }),
+    const page = `${site.url}/${path}/-/merge_requests/${number}`;
+    const comments = threads.flatMap(({ id, notes }) =>
+      notes.filter(({ system }) => !system).map((it) => commentOf(it, id, page)),
     );
     type Person = { user: { username: string }; state?: string };
     const { approved_by } = await client.get<{ approved_by: Person[] }>(`${at(number)}/approvals`);
@@ -178,7 +188,10 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
         allow_collaboration: true,
       };
       const created = await client.write<MergeRequest>("POST", `${projectAt(head.project)}/merge_requests`, {
-        ...{ source_branch: head.branch, target_branch: base, description: withoutQuickActions(body), ...toParent },
+        source_branch: head.branch,
+        target_branch: base,
+        description: withoutQuickActions(body),
+        ...toParent,
         title: draft ? `Draft: ${title}` : title,
       });
       return pullRequestOf(created);
@@ -220,10 +233,10 @@ export function openGitLab({ site, path }: ForgeProject, connection: Connection)
     async merge(number, sha) {
       const { squash_option, merge_trains_enabled } = await client.get<Project>(project);
       const squash = squash_option === "always" || squash_option === "default_on";
-      if (merge_trains_enabled)
-        return client
-          .write("POST", `${project}/merge_trains/merge_requests/${number}`, { sha, squash })
-          .then(() => "queued");
+      if (merge_trains_enabled) {
+        await client.write("POST", `${project}/merge_trains/merge_requests/${number}`, { sha, squash });
+        return "queued";
+      }
       const { state } = await client.write<MergeRequest>("PUT", `${at(number)}/merge`, { sha, squash });
       return state === "merged" ? "merged" : "queued";
     },

@@ -3,7 +3,8 @@ import { plain } from "../text/format.js";
 const EXCERPT_CHARS = 6000;
 const LINE_CHARS = 400;
 const LAST_LINES = 30;
-const [LINES_BEFORE, LINES_AFTER] = [3, 10];
+const LINES_BEFORE = 3;
+const LINES_AFTER = 10;
 
 const TIMESTAMP = /^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z (\d\d[OE][ +])?/;
 const SECTION_MARK = /^##\[(end)?group\]|section_(start|end):\d+:\S+/g;
