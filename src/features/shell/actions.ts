@@ -106,7 +106,8 @@ async function runThere(
 ): Promise<z.output<typeof visited>> {
   const task = await enterWorkspace(context, id);
   if (activeRun(task)) context.warn(`An agent is at work in these files. To stop it: baton stop ${id}`);
-  const [path, own] = [workingFolder(task), shellEnvironment(context.app, task)];
+  const path = workingFolder(task);
+  const own = shellEnvironment(context.app, task);
   const env = withCallersPath ? { ...own, ...joinedPath(own, context.app.env) } : own;
   const argv = argvFor(path);
   const exitCode = await runInForeground(argv, { cwd: path, env, outputToStderr }).catch((error) => {

@@ -16,7 +16,8 @@ const bare = (title: string): string => title.toLowerCase().replace(/[^a-z]/g, "
 /** Each known section's lines. A heading may be `## Goal`, `**Goal**` or `Goal:`, in any case. */
 function sectionsOf(text: string): Map<string, string[]> {
   const sections = new Map<string, string[]>();
-  let [lines, inFence]: [string[], boolean] = [[], false];
+  let lines: string[] = [];
+  let inFence = false;
   for (const line of text.split(/\r\n?|\n/)) {
     if (/^\s*(```|~~~)/.test(line)) inFence = !inFence;
     const isHeading = !inFence && /^(#+\s|\*\*[^*]+\*\*:?$|[\w -]+:$)/.test(line.trim());

@@ -7,8 +7,11 @@ import { hasLanded } from "../order/flow.js";
 import { openSubtasks, type Subtask, splitFlow } from "./flow.js";
 
 const subtaskOf = (task: Task): Subtask => ({
-  ...{ id: task.id, title: task.title, state: stateOf(task) },
-  ...{ isHeld: task.next?.isHeld === true, hasLanded: hasLanded(task) },
+  id: task.id,
+  title: task.title,
+  state: stateOf(task),
+  isHeld: task.next?.isHeld === true,
+  hasLanded: hasLanded(task),
 });
 
 /** Keeps the parent's list current, and has it finish when the last subtask has ended. */

@@ -27,8 +27,15 @@ import { subtasksIn } from "./subtasks.js";
 function inheritedOptions(parent: Task): Omit<NewTask, "text"> {
   const { id, choices, checks, configFile, reviewer, autoLand, publishing, attachments, folder, repo } = parent;
   return {
-    ...{ parent: id, checks, configFile, mode: choices.mode, agent: choices.agent, maxSteps: choices.maxSteps },
-    ...{ model: choices.model ?? undefined, effort: choices.effort ?? undefined, node: choices.node ?? undefined },
+    parent: id,
+    checks,
+    configFile,
+    mode: choices.mode,
+    agent: choices.agent,
+    maxSteps: choices.maxSteps,
+    model: choices.model ?? undefined,
+    effort: choices.effort ?? undefined,
+    node: choices.node ?? undefined,
     cwd: workingFolder({ workspace: { kind: "folder", path: repo }, folder }),
     review: reviewer ? labelOf(reviewer) : undefined,
     attachments: attachments.map(({ path }) => path),

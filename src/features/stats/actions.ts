@@ -11,8 +11,13 @@ import { columns, paragraphs, plain } from "../../text/format.js";
 const shareOf = z.object({ count: number, of: number });
 const pairStats = z.object({ author: string, reviewer: string, reviews: number, fixed: number, broke: number });
 const agentStats = z.object({
-  ...{ agent: string, runs: number, passedFirstTime: shareOf, accepted: shareOf, racesWon: shareOf },
-  ...{ medianMs: numberOrNull, costUsd: numberOrNull },
+  agent: string,
+  runs: number,
+  passedFirstTime: shareOf,
+  accepted: shareOf,
+  racesWon: shareOf,
+  medianMs: numberOrNull,
+  costUsd: numberOrNull,
   /** How many of its runs that cost covers. */
   pricedRuns: number,
 });
@@ -53,10 +58,11 @@ function statsOfPairs(tasks: Task[]): PairStats[] {
   const pairs = new Map<string, PairStats>();
   for (const { author, reviewer, outcome } of tasks.flatMap(({ reviews }) => reviews)) {
     if (!author) continue;
-    const pair = pairs.get(`${author} ${reviewer}`) ?? { author, reviewer, reviews: 0, fixed: 0, broke: 0 };
+    const key = `${author} ${reviewer}`;
+    const pair = pairs.get(key) ?? { author, reviewer, reviews: 0, fixed: 0, broke: 0 };
     pair.reviews++;
     if (outcome === "fixed" || outcome === "broke") pair[outcome]++;
-    pairs.set(`${author} ${reviewer}`, pair);
+    pairs.set(key, pair);
   }
   return [...pairs.values()];
 }

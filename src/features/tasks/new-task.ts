@@ -131,7 +131,11 @@ export async function resolveOptions(
     ];
   }
   return {
-    ...{ ...input, cwd, configFile, node, events },
+    ...input,
+    cwd,
+    configFile,
+    node,
+    events,
     agent: seat?.agent ?? input.agent,
     attachments: input.attachments.map((path) => resolve(worktreeCwd ?? cwd, path)),
     ...(split && { kind: "split", spec: true }),

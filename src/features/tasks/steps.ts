@@ -44,7 +44,9 @@ async function concludeChange(
   if (turn) await checkChange(ctx, turn);
   const { settings } = configuration;
   const checks = checksOf(ctx.journal.task(), configuration);
-  if (await concludeReview(ctx, turn ?? { run, configuration, checks, sandbox: await openSandbox(ctx, settings) })) {
+  const checking = turn ?? { run, configuration, checks, sandbox: await openSandbox(ctx, settings) };
+  const wasTakenBack = await concludeReview(ctx, checking);
+  if (wasTakenBack) {
     const failure: Failure = { kind: "checks", message: "It made the checks worse, so its change was taken back." };
     return (task) => endRun(task, runAt(task, run), failure);
   }

@@ -28,7 +28,8 @@ export const checkBot = defineAction({
   output: z.object({ username: string }),
   access: LOCAL_ONLY,
   async run(input, context) {
-    const { username } = await (await apiFor(context, input.token)).getMe().catch((error) => {
+    const api = await apiFor(context, input.token);
+    const { username } = await api.getMe().catch((error) => {
       throw new Refusal(`Telegram did not accept the token: ${messageOf(error)}`);
     });
     return { username };

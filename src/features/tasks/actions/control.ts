@@ -52,18 +52,17 @@ export const steer = defineAction({
     help: { group: "Answer and direct", example: 'baton steer 4 "the bug is in backoff.ts"' },
     slash: ["steer"],
   },
-  run: ({ task: id, message }, context) =>
-    isDebate(context, id)
-      ? askFollowUp(context, id, { question: message })
-      : updateOpenTask(context, id, (task) => {
-          if (task.next?.turn)
-            throw new Refusal(`Task ${id} is in the landing queue. To change it, stop it first: baton stop ${id}`);
-          if (task.next || activeRun(task) || task.requests.length > 0)
-            return [{ type: "message.sent", text: message }];
-          throw new Refusal(
-            `Task ${id} is ${stateOf(task)}, so there is no run to steer. Send it back: baton rerun ${id} "…"`,
-          );
-        }),
+  run({ task: id, message }, context) {
+    if (isDebate(context, id)) return askFollowUp(context, id, { question: message });
+    return updateOpenTask(context, id, (task) => {
+      if (task.next?.turn)
+        throw new Refusal(`Task ${id} is in the landing queue. To change it, stop it first: baton stop ${id}`);
+      if (task.next || activeRun(task) || task.requests.length > 0) return [{ type: "message.sent", text: message }];
+      throw new Refusal(
+        `Task ${id} is ${stateOf(task)}, so there is no run to steer. Send it back: baton rerun ${id} "…"`,
+      );
+    });
+  },
   text: confirmation("Sent."),
 });
 

@@ -60,10 +60,7 @@ export const openRun = defineAction({
 export const wait = defineAction({
   name: "wait",
   summary: "Wait until a task is neither queued nor working",
-  input: z.object({
-    task: taskId,
-    timeout,
-  }),
+  input: z.object({ task: taskId, timeout }),
   output: taskView,
   access: ANYONE,
   command: {

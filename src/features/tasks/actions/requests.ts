@@ -44,23 +44,23 @@ export const allow = defineAction({
   access: PEOPLE,
   command: { usage: "allow <task>", help: { group: "Answer and direct", example: "baton allow 4" } },
   async run(input, context) {
-    const { db, tasks } = context.app.store;
+    const { app, actor } = context;
+    const { db, tasks, log } = app.store;
     const task = tasks.get(input.task);
     const request = pickRequest(task, input.request);
-    if (request.kind === "spec") (await import("../../specs/checks.js")).requireApprovable(context.app, task);
-    if (request.kind === "permission" && request.localOnly && context.actor.kind !== "local") {
-      context.app.store.log.record({ type: "access.refused", action: `approving ${request.id}` }, context.actor);
+    if (request.kind === "spec") (await import("../../specs/checks.js")).requireApprovable(app, task);
+    if (request.kind === "permission" && request.localOnly && actor.kind !== "local") {
+      log.record({ type: "access.refused", action: `approving ${request.id}` }, actor);
       throw new Refusal("This needs your presence: only the person at the computer can approve it.");
     }
     const named = { task: task.id, request: request.id };
     if (!input.always && registryHosts(request).length === 0)
       return { ...reply(context, named, { type: "allow" }), savedRules: [] };
-    if (input.always && context.actor.kind !== "local")
-      throw new Refusal("Only the person at the computer can save a rule.");
+    if (input.always && actor.kind !== "local") throw new Refusal("Only the person at the computer can save a rule.");
     const { changeSavedRules } = await import("../../../engine/gate/saved-rules.js");
-    const savedRules = await rulesToSave(context.app, task, request);
+    const savedRules = await rulesToSave(app, task, request);
     db.write(() => {
-      tasks.update(task.id, context.actor, (it) => answerRequest(it, pickRequest(it, request.id), { type: "allow" }));
+      tasks.update(task.id, actor, (it) => answerRequest(it, pickRequest(it, request.id), { type: "allow" }));
       changeSavedRules(context, task.repo, { add: savedRules });
     });
     return { ...currentView(context, task.id), savedRules };
