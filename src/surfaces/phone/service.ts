@@ -67,8 +67,7 @@ function dialOut(
     signal.addEventListener("abort", hangUp);
     line
       .on("ping", () => silence.refresh())
-      .on("message", (ticket) => accept(dial(`answer?ticket=${encodeURIComponent(String(ticket))}`)));
-    line
+      .on("message", (ticket) => accept(dial(`answer?ticket=${encodeURIComponent(String(ticket))}`)))
       .on("error", () => undefined)
       .on("close", () => {
         clearTimeout(silence);

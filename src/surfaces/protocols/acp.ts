@@ -215,11 +215,8 @@ export async function serveAcp(caller: ActionContext, choices: ChatState["choice
     }))
     .onRequest(session.new, ({ params, client }) => {
       const sessionId = randomUUID();
-      context.app.store.collection(EDITOR_SESSIONS).set(sessionId, {
-        cwd: realpathSync(params.cwd),
-        choices,
-        chat: true,
-      });
+      const cwd = realpathSync(params.cwd);
+      context.app.store.collection(EDITOR_SESSIONS).set(sessionId, { cwd, choices, chat: true });
       return within({ params: { sessionId }, client }, async (it) => ({ sessionId, modes: await it.modes() }));
     })
     .onRequest(session.load, (call) =>

@@ -26,18 +26,13 @@ export async function serveMcp(caller: ActionContext): Promise<void> {
     for (const { tool = "", name, summary, input, readOnly = false } of tools) {
       const schema = toJSONSchema(input, { io: "input" });
       for (const field of WITHHELD) delete schema.properties?.[field];
-      server.registerTool(
-        tool,
-        {
-          description: summary,
-          annotations: { readOnlyHint: readOnly },
-          inputSchema: fromJsonSchema<object>(schema as never),
-        },
-        (given, { mcpReq: { signal } }) =>
-          invoke(name as ActionName, { ...DEFAULTS[name], ...given } as never, { ...caller, actor, signal }).then(
-            (result) => textResult(JSON.stringify(result)),
-            (error) => ({ ...textResult(explainError(caller.app.home, error)), isError: true }),
-          ),
+      const inputSchema = fromJsonSchema<object>(schema as never);
+      const definition = { description: summary, annotations: { readOnlyHint: readOnly }, inputSchema };
+      server.registerTool(tool, definition, (given, { mcpReq: { signal } }) =>
+        invoke(name as ActionName, { ...DEFAULTS[name], ...given } as never, { ...caller, actor, signal }).then(
+          (result) => textResult(JSON.stringify(result)),
+          (error) => ({ ...textResult(explainError(caller.app.home, error)), isError: true }),
+        ),
       );
     }
     return server;

@@ -16,13 +16,10 @@ function managedNodes({ HOME = homedir(), NVM_DIR, FNM_DIR, VOLTA_HOME }: NodeJS
     [join(HOME, ".asdf/installs/nodejs"), "bin"],
     [join(HOME, ".local/share/mise/installs/node"), "bin"],
   ] as const;
-  return places.flatMap(([folder, bin]) =>
-    existsSync(folder)
-      ? readdirSync(folder)
-          .reverse()
-          .map((it) => join(folder, it, bin))
-      : [],
-  );
+  return places.flatMap(([folder, bin]) => {
+    const versions = existsSync(folder) ? readdirSync(folder).reverse() : [];
+    return versions.map((version) => join(folder, version, bin));
+  });
 }
 
 /** Returns false if no Node here has this version of the module interface. */

@@ -103,11 +103,8 @@ export const CHOICE_COMMANDS: SlashCommand[] = [
   }),
   command("budget [PROVIDER USD|off]", "A provider's limit per calendar month", async (call) => {
     const [provider, amount] = firstWord(call.text);
-    if (provider)
-      await call.invoke("set-cost-limit", {
-        provider,
-        dollars: amount === "off" ? null : Number(amount.replace("$", "") || Number.NaN),
-      });
+    const dollars = amount === "off" ? null : Number(amount.replace("$", "") || Number.NaN);
+    if (provider) await call.invoke("set-cost-limit", { provider, dollars });
     return call.show("providers", {});
   }),
 ];

@@ -96,10 +96,8 @@ export const PROJECT_COMMANDS: SlashCommand[] = [
   command("tasks [clear]", "The agent's own checklist", async (call) => {
     const { checklist } = await call.invoke("insight", { task: taskOf(call), clearChecklist: call.text === "clear" });
     if (!checklist) return unsupported(call, "a checklist");
-    return (
-      checklist.map(({ status, title }) => `[${status.replace("_", " ")}] ${title}`).join("\n") ||
-      "The checklist is empty."
-    );
+    const lines = checklist.map(({ status, title }) => `[${status.replace("_", " ")}] ${title}`);
+    return lines.join("\n") || "The checklist is empty.";
   }),
   command("context", "What the agent is given besides your messages", (call) =>
     call.show("sent-context", { task: call.place.task, agent: call.place.choices.agent }),

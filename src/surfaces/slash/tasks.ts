@@ -95,10 +95,8 @@ async function debate(call: SlashCall): Promise<Reply | string> {
   if (form === "transcript") return call.show(form, { task: undefined });
   const [word, rest] = firstWord(call.text);
   const isPair = /^[^,]+,[^,]+$/.test(word) && rest !== "";
-  return started(
-    call,
-    await call.invoke(form, isPair ? { agents: word.split(","), question: rest } : { question: call.text }),
-  );
+  const input = isPair ? { agents: word.split(","), question: rest } : { question: call.text };
+  return started(call, await call.invoke(form, input));
 }
 
 async function spec(call: SlashCall, word: string, rest: string): Promise<Reply | string> {
@@ -116,9 +114,8 @@ async function spec(call: SlashCall, word: string, rest: string): Promise<Reply 
       return call.show("diff-spec", { task, revision });
     case "draft":
     case "clarify":
-      return call
-        .invoke("draft-spec", { task, message: rest || undefined })
-        .then(() => "The agent is drafting the spec, read-only.");
+      await call.invoke("draft-spec", { task, message: rest || undefined });
+      return "The agent is drafting the spec, read-only.";
     case "edit":
       return call.invoke("edit-spec", { task, text: rest }).then(() => "Saved as a new revision.");
     case "approve":
@@ -130,15 +127,12 @@ async function spec(call: SlashCall, word: string, rest: string): Promise<Reply 
   }
 }
 
-export const offer = (title: string, tasks: TaskSummary[], none: string): Reply | string =>
-  tasks.length === 0
-    ? none
-    : pick(
-        title,
-        tasks
-          .slice(0, PICKS)
-          .map(({ id, state, title }) => [`${id}  ${state.replace("_", " ")}  ${title}`, `/open ${id}`]),
-      );
+export function offer(title: string, tasks: TaskSummary[], none: string): Reply | string {
+  if (tasks.length === 0) return none;
+  const labelOf = (task: TaskSummary): string => `${task.id}  ${task.state.replace("_", " ")}  ${task.title}`;
+  const options = tasks.slice(0, PICKS).map((task): [string, string] => [labelOf(task), `/open ${task.id}`]);
+  return pick(title, options);
+}
 
 const chats = async (call: SlashCall): Promise<TaskSummary[]> =>
   (await call.invoke("list", { folder: call.place.cwd }))
@@ -173,20 +167,15 @@ export const TASK_COMMANDS: SlashCommand[] = [
     async (call) => {
       const task = numberArgument(call.text);
       if (!("--run" in call.flags)) return opened(call, await call.invoke("open", { task }));
-      return renderRun(
-        await call.invoke("open-run", { task: call.text ? task : taskOf(call), run: undefined }),
-        unpainted,
-      );
+      const run = await call.invoke("open-run", { task: call.text ? task : taskOf(call), run: undefined });
+      return renderRun(run, unpainted);
     },
     { leadingWord: true },
   ),
   picker("pending", "Open requests", async (call) => {
     const waiting = await call.invoke("list", { state: "needs_you" });
-    return offer(
-      "Waiting for you",
-      waiting.map((task) => ({ ...task, title: task.requests.map(({ summary }) => summary).join("; ") })),
-      "Nothing waits for you.",
-    );
+    const asking = waiting.map((task) => ({ ...task, title: task.requests.map(({ summary }) => summary).join("; ") }));
+    return offer("Waiting for you", asking, "Nothing waits for you.");
   }),
   command("status", "The current task in one line", async (call) =>
     opened(call, await call.invoke("open", { task: taskOf(call) })),
@@ -201,11 +190,10 @@ export const TASK_COMMANDS: SlashCommand[] = [
   ),
   command("abort", "Stop the work, keeping the files", stop),
   command("stop", "The same as /abort", stop),
-  command("rewind RUN", "Put the files back as a run left them", (call) =>
-    call
-      .invoke("rewind", { task: taskOf(call), run: call.text ? Number(call.text) : undefined })
-      .then(() => "The files are put back."),
-  ),
+  command("rewind RUN", "Put the files back as a run left them", async (call) => {
+    await call.invoke("rewind", { task: taskOf(call), run: call.text ? Number(call.text) : undefined });
+    return "The files are put back.";
+  }),
   command("accept", "Land the change, or take a handoff", (call) =>
     "--ready" in call.flags
       ? call.show("accept-many", { detach: true })
@@ -226,12 +214,9 @@ export const TASK_COMMANDS: SlashCommand[] = [
     return typeof verb === "string" ? spec(call, verb, "") : spec(call, "draft", call.text);
   }),
   picker("plans", "This repository's specs", async (call) => {
-    const tasks = await call.invoke("list", { all: true, folder: call.place.cwd });
-    return offer(
-      "Specs",
-      tasks.filter((task) => task.spec).map((task) => ({ ...task, title: `(${task.spec?.status}) ${task.title}` })),
-      "No task here has a spec.",
-    );
+    const tasks = (await call.invoke("list", { all: true, folder: call.place.cwd })).filter((task) => task.spec);
+    const specs = tasks.map((task) => ({ ...task, title: `(${task.spec?.status}) ${task.title}` }));
+    return offer("Specs", specs, "No task here has a spec.");
   }),
   command(
     "review AGENT",

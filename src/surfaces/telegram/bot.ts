@@ -44,9 +44,8 @@ export async function serveTelegram(service: ServiceContext): Promise<void> {
     if (!file) return [];
     if ((file.file_size ?? 0) > MAX_UPLOAD_BYTES)
       throw new Refusal(`That file ${UPLOAD_TOO_LARGE}, so nothing was done.`);
-    const response = await send(`${apiRoot}/file/bot${token}/${(await bot.api.getFile(file.file_id)).file_path}`, {
-      signal,
-    });
+    const { file_path } = await bot.api.getFile(file.file_id);
+    const response = await send(`${apiRoot}/file/bot${token}/${file_path}`, { signal });
     if (!response.ok) throw new Refusal("Telegram did not hand over the file, so nothing was done.");
     return [saveUpload(context, document?.file_name ?? "photo.jpg", new Uint8Array(await response.arrayBuffer()))];
   }

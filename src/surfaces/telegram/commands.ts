@@ -39,20 +39,15 @@ function start(context: ActionContext, place: ChatState, memory: BotMemory): Out
   const [current, all] = [repositoryOf(context, place.cwd), namedRepositories(context.app)];
   const commands = Object.entries(MENU).map(([name, summary]) => `/${name} · ${summary}`);
   const pick = all.length > 0 ? "First, pick a repository." : "First, on the computer, run: baton repo add PATH";
-  return {
-    heading: "Baton",
-    body: join(
-      [
-        "Write what you want done, and an agent starts on it. Reply to a task's message to steer or answer it.",
-        commands.join("\n"),
-        current ? `The repository is ${current}.` : pick,
-      ],
-      "\n\n",
-    ),
-    buttons: current
-      ? undefined
-      : all.slice(0, REPOSITORY_BUTTONS).map(({ name }) => [memory.button(name, { line: `/repo ${name}` })]),
-  };
+  const parts = [
+    "Write what you want done, and an agent starts on it. Reply to a task's message to steer or answer it.",
+    commands.join("\n"),
+    current ? `The repository is ${current}.` : pick,
+  ];
+  const buttons = current
+    ? undefined
+    : all.slice(0, REPOSITORY_BUTTONS).map(({ name }) => [memory.button(name, { line: `/repo ${name}` })]);
+  return { heading: "Baton", body: join(parts, "\n\n"), buttons };
 }
 
 function help(): Outgoing {

@@ -59,12 +59,8 @@ function renderList({ items, ordered, start }: Tokens.List, depth: number): Rich
     const marker = ordered ? `${Number(start) + index}.` : !task && (depth === 0 ? "•" : "◦");
     const markers = join([marker, task && (checked ? "☑" : "☐")], " ");
     const body = blocks(tokens, depth + 1, "\n");
-    return join([
-      "    ".repeat(depth),
-      markers,
-      body.entities[0]?.type === "pre" && body.entities[0].offset === 0 ? "\n" : " ",
-      body,
-    ]);
+    const startsWithCodeBlock = body.entities[0]?.type === "pre" && body.entities[0].offset === 0;
+    return join(["    ".repeat(depth), markers, startsWithCodeBlock ? "\n" : " ", body]);
   });
   return join(lines, "\n");
 }
@@ -83,10 +79,8 @@ function renderTable({ header, rows, raw }: Tokens.Table): RichText {
   if ((isNarrow && !hasLink) || cells.length === 0) return codeBlock(grid);
   const field = (cell: RichText, at: number): Content =>
     cell.text && join([titles[at], at === 0 ? bold(cell) : cell], ": ");
-  return join(
-    cells.map((row) => join(row.map(field), "\n")),
-    "\n\n",
-  );
+  const paragraphs = cells.map((row) => join(row.map(field), "\n"));
+  return join(paragraphs, "\n\n");
 }
 
 function renderBlock(token: MarkedToken, depth: number): Content {
@@ -122,10 +116,8 @@ function blocks(tokens: Token[], depth: number, separator = "\n\n"): RichText {
     if (token.type !== "list" || tokens[at - 1]?.type !== "paragraph") groups.push([]);
     groups.at(-1)?.push(renderBlock(token as MarkedToken, depth));
   }
-  return join(
-    groups.map((group) => join(group, "\n")),
-    separator,
-  );
+  const paragraphs = groups.map((group) => join(group, "\n"));
+  return join(paragraphs, separator);
 }
 
 /** Leaves a paragraph as it was written if formatting it would hold up the hub. */

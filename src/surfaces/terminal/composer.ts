@@ -68,9 +68,8 @@ export class Composer {
       ? key.slice(PASTE_START.length, -PASTE_END.length).replace(/\r\n?/g, "\n")
       : "";
     if (pasted.includes("\n")) {
-      this.#editor.insertTextAtCursor(
-        `[pasted #${this.#pastes.push(pasted)}, ${pasted.trimEnd().split("\n").length} lines]`,
-      );
+      const number = this.#pastes.push(pasted);
+      this.#editor.insertTextAtCursor(`[pasted #${number}, ${pasted.trimEnd().split("\n").length} lines]`);
       return;
     }
     const wasCompleting = this.isCompleting;

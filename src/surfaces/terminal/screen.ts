@@ -26,9 +26,8 @@ export function wrap(text: string, width: number): string[] {
     .flatMap((line) => {
       if (line.length <= width / 2) return line;
       const indent = /^ {0,6}/.exec(line)?.[0] ?? "";
-      return wrapTextWithAnsi(line.slice(indent.length), Math.max(2, width - indent.length)).map(
-        (part) => indent + part,
-      );
+      const parts = wrapTextWithAnsi(line.slice(indent.length), Math.max(2, width - indent.length));
+      return parts.map((part) => indent + part);
     });
 }
 
@@ -75,9 +74,8 @@ export class Screen {
       this.#view = undefined;
       // First, since each of a terminal's two screens has its own keyboard mode.
       terminal.stop();
-      terminal.write(
-        `\x1b[0m${this.alternate ? "\x1b[?1049l" : `${moveTo(terminal.rows - this.#shown.length)}\x1b[J`}\x1b[?25h`,
-      );
+      const removeView = this.alternate ? "\x1b[?1049l" : `${moveTo(terminal.rows - this.#shown.length)}\x1b[J`;
+      terminal.write(`\x1b[0m${removeView}\x1b[?25h`);
     };
     const onResize = (): void => {
       if (size === `${terminal.columns} ${terminal.rows}`) return;

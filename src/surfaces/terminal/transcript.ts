@@ -185,10 +185,8 @@ export class Transcript {
     this.#running.delete(id);
     if (!call || (call.title === CHECKLIST_TITLE && result.ok)) return [];
     if (this.#running.size === 0 && !call.subagent) this.#subagents.clear();
-    const block = toolBlock(
-      { ...result, summary, operations: call.operations, hidesDiff: this.hidesEdits || this.#asked.has(id) },
-      this.paint,
-    );
+    const hidesDiff = this.hidesEdits || this.#asked.has(id);
+    const block = toolBlock({ ...result, summary, operations: call.operations, hidesDiff }, this.paint);
     // What a sub-agent changes is always shown. The rest of its work is there when expanded.
     const isFolded = call.subagent && !call.operations.some(({ type }) => type === "write");
     return [isFolded ? (width, isExpanded) => (isExpanded ? block(width, true) : []) : block];
