@@ -97,10 +97,8 @@ function judgeOperation(operation: Operation, context: PolicyContext): { finding
     case "read":
     case "write": {
       const type = operation.type === "read" && operation.recursive ? "search" : operation.type;
-      return {
-        findings: judgePath({ type, path: operation.path }, context, context.sandbox?.holdsAgent === true),
-        confined: false,
-      };
+      const isHeld = context.sandbox?.holdsAgent === true;
+      return { findings: judgePath({ type, path: operation.path }, context, isHeld), confined: false };
     }
     case "fetch":
     case "tool":

@@ -8,7 +8,7 @@ import { isInside } from "../system/paths.js";
 import type { Files, PolicyContext } from "./context.js";
 import { alwaysAsks, byMode, type Finding, FULL_ACCESS, forbidden, pathMatcher, ruleOn, withRule } from "./rules.js";
 import type { PathEffect } from "./shell/effects.js";
-import { isKnown, shown, WILDCARD, withUnknownsAs } from "./shell/text.js";
+import { isKnown, shown, WILDCARD } from "./shell/text.js";
 
 const MAX_LINKS = 40;
 const MAX_PATH_CHARS = 4096;
@@ -39,23 +39,22 @@ export function realPath(path: string, files: Files): string {
 }
 
 function expand(pattern: string, files: Files): string[] {
-  return pattern
-    .split("/")
-    .slice(1)
-    .reduce(
-      (folders, name) => {
-        if (!name.includes(WILDCARD)) return folders.map((folder) => `${folder}/${name}`);
-        if (name.split(WILDCARD).length > MAX_WILDCARDS + 1) throw new Error("A name has too many wildcards to judge");
-        const matches = picomatch(shown(name), { nobrace: true, nonegate: true, posix: true });
-        const found = folders.flatMap((folder) =>
-          [...files.list(folder || "/"), ...USUAL_SECRETS].filter((it) => matches(it)).map((it) => `${folder}/${it}`),
-        );
-        if (found.length > MAX_MATCHES) throw new Error(`${shown(pattern)} matches too many files to judge`);
-        // With no match the shell passes the pattern on as it is.
-        return [...found, ...folders.map((folder) => `${folder}/${shown(name)}`)];
-      },
-      [""],
+  let paths = [""];
+  for (const name of pattern.split("/").slice(1)) {
+    if (!name.includes(WILDCARD)) {
+      paths = paths.map((folder) => `${folder}/${name}`);
+      continue;
+    }
+    if (name.split(WILDCARD).length > MAX_WILDCARDS + 1) throw new Error("A name has too many wildcards to judge");
+    const matches = picomatch(shown(name), { nobrace: true, nonegate: true, posix: true });
+    const found = paths.flatMap((folder) =>
+      [...files.list(folder || "/"), ...USUAL_SECRETS].filter((it) => matches(it)).map((it) => `${folder}/${it}`),
     );
+    if (found.length > MAX_MATCHES) throw new Error(`${shown(pattern)} matches too many files to judge`);
+    // With no match the shell passes the pattern on as it is.
+    paths = [...found, ...paths.map((folder) => `${folder}/${shown(name)}`)];
+  }
+  return paths;
 }
 
 export interface ResolvedPath {
@@ -69,7 +68,7 @@ export interface ResolvedPath {
 /** Every file that a path from a command line may stand for. */
 export function resolvePaths(path: string, files: Files): ResolvedPath[] {
   if (!isKnown(path)) {
-    const text = withUnknownsAs(path, "…");
+    const text = shown(path);
     return [{ path: text.startsWith("/") ? realPath(text, files) : text, spelled: text, known: false }];
   }
   const paths = path.includes(WILDCARD) ? expand(path, files) : [path];

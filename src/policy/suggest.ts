@@ -14,10 +14,8 @@ const TAKES_ANY_ARGUMENTS =
   /^(git (add|commit)|npm test|cargo (test|build|check)|go (test|build|vet)|pytest|mkdir|touch)( |$)/;
 
 function pathDraft(path: string, { workspace, files }: PolicyContext): Draft {
-  return {
-    kind: "write",
-    pattern: `./${relative(workspace, realPath(path, files)).replace(/[*?[\]{}()!+@]/g, "\\$&")}`,
-  };
+  const escaped = relative(workspace, realPath(path, files)).replace(/[*?[\]{}()!+@]/g, "\\$&");
+  return { kind: "write", pattern: `./${escaped}` };
 }
 
 function effectDrafts(effect: Effect, context: PolicyContext): Draft[] {

@@ -89,12 +89,11 @@ class Walk {
         // The second round sees what the first has set.
         return conditional(node.clause, node.body, node.clause, node.body);
       case "For":
-      case "Select":
-        scope.set(
-          node.name.value,
-          node.wordlist?.flatMap((word) => fieldsOf(word, this.#expander).flat()) ?? [UNKNOWN],
-        );
+      case "Select": {
+        const values = node.wordlist?.flatMap((word) => fieldsOf(word, this.#expander).flat());
+        scope.set(node.name.value, values ?? [UNKNOWN]);
         return conditional(node.body, node.body);
+      }
       case "ArithmeticFor":
         this.#evaluate([node.initialize, node.test, node.update]);
         return conditional(node.body, node.body);

@@ -19,16 +19,14 @@ export interface Expander {
 
 /** Every way to take one item from each list. */
 export function combinations<T>(lists: T[][]): T[][] {
-  return lists.reduce<T[][]>(
-    (heads, list) => {
-      if (heads.length * list.length > MAX_READINGS) throw new TooComplex();
-      if (list.length !== 1) return heads.flatMap((head) => list.map((item) => [...head, item]));
-      // The usual case. Copying here would make a long command quadratic.
-      for (const head of heads) head.push(list[0] as T);
-      return heads;
-    },
-    [[]],
-  );
+  let heads: T[][] = [[]];
+  for (const list of lists) {
+    if (heads.length * list.length > MAX_READINGS) throw new TooComplex();
+    // One item is the usual case. Copying for it would make a long command quadratic.
+    if (list.length === 1) for (const head of heads) head.push(list[0] as T);
+    else heads = heads.flatMap((head) => list.map((item) => [...head, item]));
+  }
+  return heads;
 }
 
 /** Marks where the shell splits a word into fields. */

@@ -102,16 +102,12 @@ export const git: Handlers = {
     for (const setting of settings)
       call.script(setting.replace(/^alias\.[^=]*=(?!!)/i, "=git ").replace(/^[^=]*=!?/, ""));
 
-    const paths = (verb === "grep" && !parsed.has("e") ? parsed.operands.slice(1) : parsed.operands).flatMap((it) => [
-      it,
-      it.replace(/^[^:]*:/, ""),
-    ]);
+    const named = verb === "grep" && !parsed.has("e") ? parsed.operands.slice(1) : parsed.operands;
+    const paths = named.flatMap((it) => [it, it.replace(/^[^:]*:/, "")]);
     const shows = SHOWS_CONTENT.has(verb) || verb === "add";
     const descends = parsed.has("--no-index --untracked");
-    call.touch(
-      descends ? "search" : shows ? "read" : "list",
-      ...[...paths, ...(descends && paths.length === 0 ? ["."] : [])].map(within),
-    );
+    if (descends) call.touch("search", ...(paths.length > 0 ? paths : ["."]).map(within));
+    else call.touch(shows ? "read" : "list", ...paths.map(within));
     call.touch("read", ...parsed.values("--contents --file").map(within));
     call.touch("write", ...parsed.values("--output").map(within));
     nestedCommands(call, verb, args, parsed);

@@ -7,6 +7,8 @@ const isStandardInput = (file: string | undefined): boolean =>
 /** `<(…)` becomes such a path, followed by what it prints. */
 const PIPE_PATH = "/dev/fd/";
 const DELETES_TREE = /rmtree|rmSync|rm_rf|remove_tree/;
+/** A quoted string, with the name before it, as in `open("file")`. */
+const STRING_ARGUMENT = /(?<!\w)(\w*)\s{0,20}(?:\(\s{0,20})?(["'`])((?:(?!\2).){1,300})\2/g;
 
 function runsFile(call: Call, file: string): void {
   if (file.startsWith(PIPE_PATH)) call.script(derivedFrom(file));
@@ -41,9 +43,7 @@ function skim(call: Call, code: string): void {
   }
   if (/fork\W+while\W+fork|while\W+(true|1)\W+(os\.)?fork/i.test(code)) call.forbid("is a fork bomb");
   if (DELETES_TREE.test(code)) call.danger("deletes recursively", "workspace");
-  for (const [, opener = "", , text = ""] of code.matchAll(
-    /(?<!\w)(\w*)\s{0,20}(?:\(\s{0,20})?(["'`])((?:(?!\2).){1,300})\2/g,
-  )) {
+  for (const [, opener = "", , text = ""] of code.matchAll(STRING_ARGUMENT)) {
     if (/^(system|popen|exec|execSync)$/.test(opener)) call.script(text);
     else if (DELETES_TREE.test(opener)) call.touch("wipe", text);
     else if (/open|read|path|expanduser|file/i.test(opener)) call.touch("read", text);

@@ -9,10 +9,8 @@ const CURL_VALUED = `o d F T H X u A e b c K m w x D r E --output --data --data-
 const WGET_VALUED = "O o P i T t U --output-document --directory-prefix --header --post-file --post-data --timeout";
 
 const downloads: Handler = (call) => {
-  const { operands, options, values, has } = parseArguments(
-    call.args,
-    call.name === "wget" ? WGET_VALUED : CURL_VALUED,
-  );
+  const valued = call.name === "wget" ? WGET_VALUED : CURL_VALUED;
+  const { operands, options, values, has } = parseArguments(call.args, valued);
   for (const address of [...operands, ...values("--url")].map(shown)) {
     if (/^file:/i.test(address)) call.touch("read", address.replace(/^file:(\/\/[^/]*)?/i, ""));
     else call.add({ type: "fetch", url: address.includes("://") ? address : `http://${address}` });
@@ -65,10 +63,9 @@ const ssh: Handler = (call) => {
   if (script.includes(DOWNLOADED)) call.forbid("runs a download as a script");
   for (const effect of effects) if (effect.type === "run") call.add({ ...effect, implied: true });
 
-  const isPlain = options.every(({ name, value }) =>
-    name === name.toLowerCase() || "CT".includes(name)
-      ? PLAIN_SSH_OPTION.test(name === "o" ? `o${value}` : name)
-      : false,
+  const isPlain = options.every(
+    ({ name, value }) =>
+      (name === name.toLowerCase() || "CT".includes(name)) && PLAIN_SSH_OPTION.test(name === "o" ? `o${value}` : name),
   );
   const readOnly = certain && isPlain && command.length > 0 && effects.every(isHarmlessThere);
   call.add({ type: "ssh", host: shown(destination).replace(/^.*@/, "").toLowerCase(), readOnly });

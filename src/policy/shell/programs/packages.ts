@@ -29,18 +29,15 @@ const packageManager: Handler = (call) => {
   const goals = /^(mvn|gradle)w?$/.test(call.name)
     ? operands
     : [verb, ...(/^(run|run-script|npm|nuget)$/.test(verb) ? [object] : [])];
-  if (
-    goals.some((goal) => PUBLISHES.test(goal) || (/^pub(l|li|lis)?$/.test(goal) && call.name === "npm")) &&
-    !has("--dry-run")
-  ) {
+  const publishes = goals.some(
+    (goal) => PUBLISHES.test(goal) || (/^pub(l|li|lis)?$/.test(goal) && call.name === "npm"),
+  );
+  const fetches = FETCHES.test(verb) || (/^(pip|mod)$/.test(verb) && FETCHES.test(object));
+  if (publishes && !has("--dry-run")) {
     call.danger("publishes");
     call.needs = "outside";
   } else if (has("g --global")) call.needs = "outside";
-  else if (
-    (FETCHES.test(verb) || (/^(pip|mod)$/.test(verb) && FETCHES.test(object))) &&
-    !has("--offline --version --no-index") &&
-    call.name !== "make"
-  ) {
+  else if (fetches && !has("--offline --version --no-index") && call.name !== "make") {
     call.needs = "network";
     call.registry = ECOSYSTEMS.find((it) => MANAGERS[it].test(call.name));
   }

@@ -33,13 +33,8 @@ const grep: Handler = (call) => {
   // ripgrep passes over hidden files unless it is told otherwise.
   const seesHidden = isRipgrep ? has("u . L --hidden --unrestricted --follow") : descends;
   call.touch(seesHidden ? "search" : "read", ...roots);
-  call.touch(
-    "read",
-    ...values("f --file"),
-    ...values("g --glob --iglob --include")
-      .filter((it) => !it.startsWith("!"))
-      .map((it) => it.replaceAll("*", "")),
-  );
+  const globs = values("g --glob --iglob --include").filter((it) => !it.startsWith("!"));
+  call.touch("read", ...values("f --file"), ...globs.map((it) => it.replaceAll("*", "")));
   return !isRipgrep || (certain && !has("--pre --hostname-bin --pager"));
 };
 

@@ -39,6 +39,13 @@ const cloud = client({
   reveals: /print-(access|identity)-token|get-access-token|export-credentials|get-secret-value|configure get /,
 });
 
+const kubernetes = client({
+  valued: "n o l --namespace --context",
+  looks: /^(get|describe|logs|top|version) /,
+  dangerous: [[/^(delete|apply|drain|replace|scale|patch|rollout) /, "changes live infrastructure"]],
+  reveals: /config view.*--raw/,
+});
+
 function always(how: "forbid" | "danger", what: string): Handler {
   return (call) => {
     call[how](what);
@@ -108,11 +115,7 @@ export const system: Handlers = {
   kubectl(call) {
     if (call.args.some((arg) => /^secrets?\b/.test(arg))) call.touch("read", UNKNOWN);
     const isRedirected = call.args.some((arg) => /^(--kubeconfig|--server|-s$)/.test(arg));
-    const dangerous: Verbs["dangerous"] = [
-      [/^(delete|apply|drain|replace|scale|patch|rollout) /, "changes live infrastructure"],
-    ];
-    const verbs = { valued: "n o l --namespace --context", looks: /^(get|describe|logs|top|version) /, dangerous };
-    return client({ ...verbs, reveals: /config view.*--raw/ })(call) && !isRedirected;
+    return kubernetes(call) && !isRedirected;
   },
   gh: client({
     valued: "R --repo",

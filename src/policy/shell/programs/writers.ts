@@ -28,11 +28,8 @@ function copies(call: Call): string[] {
   checkModes(call, values("m --mode"));
   // The target may be a folder, in which each source keeps its name.
   const inside = operands.map((source) => `${target}/${source.replace(/\/+$/, "").replace(/^.*\//, "")}`);
-  call.touch(
-    "write",
-    target ?? ".",
-    ...(target?.startsWith("/dev/") ? [] : inside.filter((it) => !it.endsWith("/.."))),
-  );
+  const created = target?.startsWith("/dev/") ? [] : inside.filter((it) => !it.endsWith("/.."));
+  call.touch("write", target ?? ".", ...created);
   return operands;
 }
 
