@@ -55,11 +55,8 @@ export function faultOf(thrown: unknown, { name, id, provider }: Model): ModelFa
   const said = `${detail} ${responseBody}`;
 
   if (status === 401 || status === 403 || /API key not valid/.test(said)) {
-    return {
-      kind: "auth",
-      remedy: "none",
-      message: `${provider.id} refused the key: ${detail}. Check ${provider.keyName ?? "its apiKeyEnv"}.`,
-    };
+    const message = `${provider.id} refused the key: ${detail}. Check ${provider.keyName ?? "its apiKeyEnv"}.`;
+    return { kind: "auth", remedy: "none", message };
   }
   if (status === 429 || status === 402 || OUT_OF_CREDIT.test(said)) {
     const wait = retryAfterMs(error, Date.now());
@@ -75,11 +72,8 @@ export function faultOf(thrown: unknown, { name, id, provider }: Model): ModelFa
   if (status === 404) {
     const advice =
       provider.id === "local" ? `Get it with: ollama pull ${id}` : "Check its name, and see: baton providers";
-    return {
-      kind: "unavailable",
-      remedy: "none",
-      message: `${provider.id} has no model "${id}" (${detail}). ${advice}`,
-    };
+    const message = `${provider.id} has no model "${id}" (${detail}). ${advice}`;
+    return { kind: "unavailable", remedy: "none", message };
   }
   if (status && status >= 400 && !isTransientStatus(status)) {
     const message = `${name} refused the request: ${detail}. Trying again will not help: change the request, --effort or --model.`;
@@ -87,10 +81,6 @@ export function faultOf(thrown: unknown, { name, id, provider }: Model): ModelFa
   }
   const advice =
     provider.id === "local" && !status ? ` If Ollama is not running at ${provider.baseUrl}, run: ollama serve` : "";
-  return {
-    kind: "unavailable",
-    remedy: "retry",
-    retryAfterMs: retryAfterMs(error, Date.now()),
-    message: `${name} gave no answer: ${detail}.${advice}`,
-  };
+  const message = `${name} gave no answer: ${detail}.${advice}`;
+  return { kind: "unavailable", remedy: "retry", retryAfterMs: retryAfterMs(error, Date.now()), message };
 }

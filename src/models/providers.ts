@@ -146,10 +146,8 @@ async function query<Answer>(
   body?: object,
 ): Promise<Answer | undefined> {
   const options = { headers: headersFor(provider), signal: AbortSignal.timeout(QUERY_MS) };
-  return fetchFor(env)(
-    provider.baseUrl + path,
-    body ? { ...options, method: "POST", body: JSON.stringify(body) } : options,
-  )
+  const request = body ? { ...options, method: "POST", body: JSON.stringify(body) } : options;
+  return fetchFor(env)(provider.baseUrl + path, request)
     .then((response) => (response.ok ? (response.json() as Promise<Answer>) : undefined))
     .catch(() => undefined);
 }
@@ -174,9 +172,8 @@ export async function requireListed({ id, provider }: Model, env: Environment): 
   );
   if (isListed || names.length === 0) return;
   const similar = nearest(id, names);
-  throw new UsageError(
-    `${provider.id} has no model "${id}". ${similar ? `Did you mean ${similar}?` : `It has: ${names.slice(0, 20).join(", ")}`}`,
-  );
+  const advice = similar ? `Did you mean ${similar}?` : `It has: ${names.slice(0, 20).join(", ")}`;
+  throw new UsageError(`${provider.id} has no model "${id}". ${advice}`);
 }
 
 export interface Abilities {

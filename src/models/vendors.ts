@@ -12,19 +12,14 @@ export async function connect({ id, provider }: Model, send: typeof fetch): Prom
       return (await import("@ai-sdk/openai")).createOpenAI(options).responses(id);
     case "gemini":
       return (await import("@ai-sdk/google")).createGoogleGenerativeAI(options)(id);
-    case "chat":
-      return (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({
-        ...options,
-        name: "compatible",
-        includeUsage: true,
-      })(id);
+    case "chat": {
+      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      return createOpenAICompatible({ ...options, name: "compatible", includeUsage: true })(id);
+    }
     case "ollama": {
+      const { createOllama } = await import("ollama-ai-provider-v2");
       const headers: Record<string, string> = provider.key ? { authorization: `Bearer ${provider.key}` } : {};
-      return (await import("ollama-ai-provider-v2")).createOllama({
-        baseURL: `${provider.baseUrl}/api`,
-        headers,
-        fetch: send,
-      })(id);
+      return createOllama({ baseURL: `${provider.baseUrl}/api`, headers, fetch: send })(id);
     }
     case "demo":
       return (await import("./demo.js")).scriptedModel;

@@ -88,7 +88,13 @@ function fileOf(patch: string): ChangedFile {
     omitted,
   ];
   return {
-    ...{ path, oldPath, hunks, mode, isBinary: isBinary === true, added: added.length, removed: removed.length },
+    path,
+    oldPath,
+    hunks,
+    mode,
+    isBinary: isBinary === true,
+    added: added.length,
+    removed: removed.length,
     status: isCreate ? "added" : isDelete ? "deleted" : isRename ? "renamed" : "modified",
     remarks: remarks.filter((it): it is string => Boolean(it)),
     version: `${newId ?? oldPath} ${newMode ?? ""}`,
@@ -99,7 +105,10 @@ function fileOf(patch: string): ChangedFile {
 function joinKinds(old: ChangedFile, file: ChangedFile): ChangedFile {
   const remarks = [...old.remarks, ...file.remarks].filter((it) => it !== describeMode(file.mode) && it !== EMPTY);
   return {
-    ...{ ...file, status: "modified", removed: old.removed, hunks: [...old.hunks, ...file.hunks] },
+    ...file,
+    status: "modified",
+    removed: old.removed,
+    hunks: [...old.hunks, ...file.hunks],
     remarks: [describeMode(old.mode, file.mode), ...remarks],
   };
 }

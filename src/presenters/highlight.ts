@@ -5,10 +5,9 @@ const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&
 /** Code as pieces of plain text, each with what it is, such as "keyword". A line break is a piece of its own. */
 export function tokenize(code: string, language: string): { text: string; scope?: string }[] {
   if (!hljs.getLanguage(language)) return [{ text: code }];
+  const html = hljs.highlight(code, { language }).value;
   const scopes: string[] = [];
-  return [
-    ...hljs.highlight(code, { language }).value.matchAll(/<span class="(?:hljs-)?(\w+)[^>]*>|<\/span>|[^<\n]+|\n/g),
-  ].flatMap(([piece, scope]) => {
+  return [...html.matchAll(/<span class="(?:hljs-)?(\w+)[^>]*>|<\/span>|[^<\n]+|\n/g)].flatMap(([piece, scope]) => {
     if (scope) scopes.push(scope);
     else if (piece === "</span>") scopes.pop();
     return piece.startsWith("<")

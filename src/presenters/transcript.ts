@@ -84,13 +84,11 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
       return line("notice", "warning", `${event.failover.reason}.`);
     case "trace.notice":
       return line("notice", "warning", event.text);
-    case "grant.ended":
+    case "grant.ended": {
       if (event.how !== "expired") return undefined;
-      return line(
-        "notice",
-        "warning",
-        `The approval ${event.request} expired unused: ${escapeInvisible(event.summary)}`,
-      );
+      const text = `The approval ${event.request} expired unused: ${escapeInvisible(event.summary)}`;
+      return line("notice", "warning", text);
+    }
     case "pr.opened":
       return line("notice", "muted", `Pull request #${event.pullRequest.number}: ${event.pullRequest.url}`);
     case "pr.pushed":
@@ -115,10 +113,8 @@ export function entryOf(event: Update): TranscriptEntry | undefined {
     case "handoff.changed":
       return event.change.progress ? byPerson("person", `reported: ${event.change.progress}`) : undefined;
     case "task.reopened":
-      return byPerson(
-        "person",
-        event.revertedBy ? `reverted the task with ${event.revertedBy.slice(0, 10)}` : "reopened the task",
-      );
+      if (!event.revertedBy) return byPerson("person", "reopened the task");
+      return byPerson("person", `reverted the task with ${event.revertedBy.slice(0, 10)}`);
     case "spec.approved":
       return byPerson("control", `approved revision ${event.revision} of the spec`);
     case "workspace.rewound":
