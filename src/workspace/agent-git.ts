@@ -147,10 +147,8 @@ export class AgentGit {
     if (privateDigest !== record.privateDigest || changes.length > 0) {
       const kept = await this.#keepCommits(state, record, changes.length > 0);
       const own = ownRef(this.worktree) ?? "";
-      const moved = Object.keys(record.refs).filter(
-        (name) => (state.commits[name] ?? record.refs[name]) !== record.refs[name],
-      );
-      const agentBranches = [...moved, state.branch].filter((name) => name !== own);
+      const hasMoved = (name: string): boolean => name in state.commits && state.commits[name] !== record.refs[name];
+      const agentBranches = [...Object.keys(record.refs).filter(hasMoved), state.branch].filter((name) => name !== own);
       Object.assign(record, { kept, agentBranches, privateDigest, branch: state.branch });
       if (isCurrent) {
         await applyState(this.worktree, state, changes);
@@ -194,12 +192,10 @@ export class AgentGit {
     const [record, stamp] = [this.#record(), stampOf(gitDir)];
     const [refs, outside] = await Promise.all([userRefs(this.worktree.repository), readWorktreeState(this.worktree)]);
     const hasChanged = outside.digest !== record.worktreeDigest && outside.commit !== undefined;
+    const mustFollow = (name: string): boolean =>
+      refs[name] !== record.refs[name] && !record.agentBranches.includes(name);
     const updates = Object.keys({ ...record.refs, ...refs })
-      .filter((name) =>
-        hasChanged && name === outside.branch
-          ? true
-          : refs[name] !== record.refs[name] && !record.agentBranches.includes(name),
-      )
+      .filter((name) => (hasChanged && name === outside.branch) || mustFollow(name))
       .map((name) => (refs[name] ? `update ${name} ${refs[name]}\n` : `delete ${name}\n`));
     const head = hasChanged ? [outside.branch, outside.commit as string] : [];
     await this.#run(UPDATE, [join(commonDir, "objects"), gitDir, ...head], updates.join(""));

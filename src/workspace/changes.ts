@@ -41,9 +41,8 @@ export async function comparisonAt(
   { from, to }: { from: string; to: string },
   path: string,
 ): Promise<Comparison & { path: string }> {
-  const found = (await comparisons(repository, from, to)).findLast(({ prefix }) =>
-    path.startsWith(prefix),
-  ) as Comparison;
+  const compared = await comparisons(repository, from, to);
+  const found = compared.findLast(({ prefix }) => path.startsWith(prefix)) as Comparison;
   return { ...found, path: path.slice(found.prefix.length) };
 }
 

@@ -33,9 +33,8 @@ export async function checkEdits(
   if (changes.length === 0) return [];
   const [hooks, named] = await Promise.all([findGitHooks(repository), wordsReached(repository, from, checks)]);
   const toRead = changes.filter(({ path, status }) => status !== "A" && (isTestFile(path) || MANIFEST.test(path)));
-  const tooLargeToRead = new Set(
-    (await withSizes(repository, toRead)).filter(isTooLargeToCompare).map((it) => it.path),
-  );
+  const sized = await withSizes(repository, toRead);
+  const tooLargeToRead = new Set(sized.filter(isTooLargeToCompare).map((it) => it.path));
 
   async function weakensChecks(change: Change): Promise<boolean> {
     const { path, status, before, after } = change;

@@ -36,10 +36,8 @@ async function allCheckouts(repository: Repository): Promise<Repository[]> {
   const setting = (name: string): Promise<string | undefined> =>
     configValue(main, `--file=${join(commonDir, "config")}`, name);
   if ((await setting("core.bare")) === "true") return linked;
-  return [
-    { root: resolve(commonDir, (await setting("core.worktree")) ?? ".."), gitDir: commonDir, commonDir },
-    ...linked,
-  ];
+  const root = resolve(commonDir, (await setting("core.worktree")) ?? "..");
+  return [{ root, gitDir: commonDir, commonDir }, ...linked];
 }
 
 /** The branch that a name stands for, which differs for a symbolic ref, and every ref that leads to that branch. */
@@ -61,9 +59,8 @@ export async function checkoutsUsing(
   for (const checkout of await allCheckouts(repository)) {
     const { root, gitDir } = checkout;
     for (const [file, what] of Object.entries(BORROWED)) {
-      if (!linesOf(join(gitDir, file)).some((line) => refs.includes(line) || refs.includes(`refs/heads/${line}`)))
-        continue;
-      throw new Refusal(`${branch} is being ${what} in ${root}. Finish or abort that, then try again.`);
+      if (linesOf(join(gitDir, file)).some((line) => refs.includes(line) || refs.includes(`refs/heads/${line}`)))
+        throw new Refusal(`${branch} is being ${what} in ${root}. Finish or abort that, then try again.`);
     }
     const reachable = { ...checkout, root: existsSync(root) ? root : repository.root };
     const [head = ""] = linesOf(join(gitDir, "HEAD"));

@@ -85,19 +85,13 @@ export async function resetHead(worktree: Worktree, tree: string): Promise<void>
 
   // Only the index would keep a file that was added by force, or a new submodule, in the next checkpoint.
   await git(checkout, ["read-tree", "--reset", tree]);
-  const forced = await gitList(
-    checkout,
-    ["ls-files", "-z", "--cached", "--stage", "--ignored", "--exclude-standard"],
-    BYTES,
-  );
+  const listEntries = ["ls-files", "-z", "--stage"];
+  const forced = await gitList(checkout, [...listEntries, "--cached", "--ignored", "--exclude-standard"], BYTES);
   // Staged, so that `git clean` does not decide a conflict.
-  const notes = await gitList(checkout, ["ls-files", "-z", "--stage", "--", `*${CONFLICT_NOTE}`], {
-    ...BYTES,
-    env: { GIT_LITERAL_PATHSPECS: "0" },
-  });
-  const links = (await submodulesAt(worktree.repository, tree)).map(({ commit, path }) =>
-    asBytes(`${GITLINK} ${commit}\t${path}`),
-  );
+  const withGlobs = { ...BYTES, env: { GIT_LITERAL_PATHSPECS: "0" } };
+  const notes = await gitList(checkout, [...listEntries, "--", `*${CONFLICT_NOTE}`], withGlobs);
+  const submodules = await submodulesAt(worktree.repository, tree);
+  const links = submodules.map(({ commit, path }) => asBytes(`${GITLINK} ${commit}\t${path}`));
   await git(checkout, ["read-tree", "--reset", worktree.base]);
   await updateIndex(checkout, "--replace --index-info", [...forced, ...notes, ...links]);
   await tryGit(checkout, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
@@ -122,10 +116,11 @@ export async function untrackedInTheWay(checkout: Repository, changes: Change[])
     const stats = lstatSync(join(checkout.root, blocker));
     if (stats.isDirectory()) {
       const inside = readdirSync(join(checkout.root, path), { recursive: true, withFileTypes: true });
-      const files = inside
+      const file = inside
         .filter((it) => !it.isDirectory())
-        .map((it) => relative(checkout.root, join(it.parentPath, it.name)));
-      for (const file of files.filter((it) => !removed.has(it)).slice(0, 1)) found.add(file);
+        .map((it) => relative(checkout.root, join(it.parentPath, it.name)))
+        .find((it) => !removed.has(it));
+      if (file) found.add(file);
     } else if (blocker !== path || !stats.isFile() || (await git(checkout, ["hash-object", "--", path])) !== after)
       found.add(blocker);
   }
@@ -151,9 +146,8 @@ export async function dropCheckpoints(workspace: GitWorkspace, keep: string[]): 
   for (const { repository } of dropped[0] ? await submodulesAt(workspace.repository, dropped[0]) : []) {
     if (repository) await dropCheckpoints({ ...workspace, repository }, keep);
   }
-  await git(workspace.repository, ["update-ref", "--stdin"], {
-    input: dropped.map((ref) => `delete ${ref}\n`).join(""),
-  });
+  const input = dropped.map((ref) => `delete ${ref}\n`).join("");
+  await git(workspace.repository, ["update-ref", "--stdin"], { input });
 }
 
 /** Commits exactly this tree in the user's own name. If that fails, what they had staged is as it was. */

@@ -59,12 +59,10 @@ export async function checkOutMerge(
   { base, branch }: { base: string; branch: string },
 ): Promise<string[]> {
   const { repository } = worktree;
-  const conflicts = merged.conflicts.map(({ path }) => path);
-  const marked = await filesWithMarkers(
-    worktree,
-    merged.tree,
-    merged.conflicts.flatMap(({ path, ours, theirs }) => (ours && theirs && !ours.startsWith(GITLINK) ? path : [])),
-  );
+  const changedByBoth = merged.conflicts
+    .filter(({ ours, theirs }) => ours && theirs && !ours.startsWith(GITLINK))
+    .map(({ path }) => path);
+  const marked = await filesWithMarkers(worktree, merged.tree, changedByBoth);
   const entries: string[] = [];
   for (const conflict of merged.conflicts.filter(({ path }) => !marked.includes(path))) {
     const { path, ours, theirs } = conflict;
@@ -73,7 +71,7 @@ export async function checkOutMerge(
   }
   const tree = entries.length > 0 ? await treeWithEntries(repository, merged.tree, entries.map(asBytes)) : merged.tree;
   await restoreCheckpoint(worktree, from, { tree, base, unfinished: from.unfinished });
-  return conflicts;
+  return merged.conflicts.map(({ path }) => path);
 }
 
 export function describeConflicts(files: string[]): string {

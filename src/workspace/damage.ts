@@ -48,14 +48,14 @@ export function damageBetween(before: string, after: string): string | undefined
 
 /** Edits that an agent's tools make without its meaning to. It looks at files of up to 1 MB, and 8 MB of them. */
 export async function findDamage(repository: Repository, from: string, to: string): Promise<Damage[]> {
-  const edits = (await listChanges(repository, from, to)).filter(
-    ({ status, mode }) => status === "M" && mode !== GITLINK,
-  );
+  const changes = await listChanges(repository, from, to);
+  const edits = changes.filter(({ status, mode }) => status === "M" && mode !== GITLINK);
   let total = 0;
   const small = (await withSizes(repository, edits)).filter((edit) => {
     const bytes = largerSize(edit);
-    total += bytes <= MAX_FILE_BYTES ? bytes : 0;
-    return bytes <= MAX_FILE_BYTES && total <= MAX_TOTAL_BYTES;
+    if (bytes > MAX_FILE_BYTES) return false;
+    total += bytes;
+    return total <= MAX_TOTAL_BYTES;
   });
   if (small.length === 0) return [];
   const input = small.map(({ before, after }) => `${before}\n${after}\n`).join("");

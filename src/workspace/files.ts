@@ -40,10 +40,8 @@ class Stager {
   async add(paths: string[]): Promise<void> {
     const stored = await storedLargeFiles(this.checkout, this.index, paths);
     await this.update("--replace --index-info", [...stored.values()]);
-    await this.update(
-      ADD,
-      paths.filter((path) => !stored.has(path)),
-    );
+    const unstored = paths.filter((path) => !stored.has(path));
+    await this.update(ADD, unstored);
   }
 
   /** Returns the paths that are no longer files. */
@@ -54,7 +52,7 @@ class Stager {
       .map(({ path }) => path);
     await this.update("--force-remove --stdin", gone);
     const isGone = new Set(gone);
-    await this.add(changes.flatMap(({ path }) => (isGone.has(path) ? [] : path)));
+    await this.add(changes.map(({ path }) => path).filter((path) => !isGone.has(path)));
     return gone;
   }
 
@@ -81,20 +79,16 @@ async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<void>
   const listing = await stager.list("ls-files", "-v", "--stage", "--others", "--exclude-standard");
   const untracked = listing.flatMap((entry) => (entry.startsWith("? ") ? entry.slice(2) : []));
   const entries = listing.filter((entry) => !/^(\? |H 1[02]0)/.test(entry));
-  const paths = (pattern: RegExp): string[] => entries.flatMap((it) => (pattern.test(it) ? pathOf(it) : []));
+  const paths = (pattern: RegExp): string[] => entries.filter((it) => pattern.test(it)).map(pathOf);
   await stager.update("--no-assume-unchanged --stdin", paths(/^[hs] /));
-  await stager.update(
-    "--no-skip-worktree --stdin",
-    paths(/^[Ss] /).filter((path) => existsSync(onDisk(worktree.path, path))),
-  );
+  const skippedButPresent = paths(/^[Ss] /).filter((path) => existsSync(onDisk(worktree.path, path)));
+  await stager.update("--no-skip-worktree --stdin", skippedButPresent);
 
   // `git add` turns a nested repository into a pointer, which would land in place of its files.
   const gitlinks = paths(/^. 160000 /);
   const submodules = gitlinks.length > 0 ? await submodulePaths(worktree, gitlinks) : [];
-  await stager.update(
-    "--force-remove --stdin",
-    gitlinks.filter((path) => !submodules.includes(path)),
-  );
+  const strayLinks = gitlinks.filter((path) => !submodules.includes(path));
+  await stager.update("--force-remove --stdin", strayLinks);
 
   // If the index has just changed, so may what is untracked.
   const passedOver = await stageFiles(stager, entries.length === 0 ? untracked : undefined);
@@ -103,13 +97,10 @@ async function stageTaskFiles(stager: Stager, worktree: Worktree): Promise<void>
   const nested = (found: string[]): string[] => found.filter((path) => path.endsWith("/"));
   for (let folders = nested(passedOver); folders.length > 0; ) {
     const placeholders = folders.map((folder) => `${folder}.baton-placeholder`);
-    await stager.update(
-      "--index-info",
-      placeholders.map((path) => `100644 ${worktree.base}\t${path}`),
-    );
-    const inside = (await stager.untracked()).filter((path) =>
-      folders.some((it) => path !== it && path.startsWith(it)),
-    );
+    const placeholderEntries = placeholders.map((path) => `100644 ${worktree.base}\t${path}`);
+    await stager.update("--index-info", placeholderEntries);
+    const isNested = (path: string): boolean => folders.some((it) => path !== it && path.startsWith(it));
+    const inside = (await stager.untracked()).filter(isNested);
     await stager.update("--force-remove --stdin", placeholders);
     folders = nested(await stager.stageUntracked(inside));
   }
@@ -122,7 +113,7 @@ async function submodulePaths(worktree: Worktree, gitlinks: string[]): Promise<s
     gitList(repository, ["ls-tree", "-z", base, "--", ...gitlinks.map(readable)]),
     declaredSubmodules(repository, `--file=${join(path, ".gitmodules")}`),
   ]);
-  const known = inBase.flatMap((entry) => (entry.startsWith(GITLINK) ? pathOf(entry) : []));
+  const known = inBase.filter((entry) => entry.startsWith(GITLINK)).map(pathOf);
   return gitlinks.filter((it) => known.includes(readable(it)) || declared.has(readable(it)));
 }
 
@@ -145,10 +136,8 @@ export function readFiles(workspace: GitWorkspace): Promise<Files> {
     let tree = await git(checkout, ["write-tree"], index);
     const submodules = await Promise.all((await checkedOutSubmodules(workspace, tree)).map(readSubmodule));
     if (submodules.length > 0) {
-      await stager.update(
-        "--index-info",
-        submodules.map(({ path, commit }) => `${GITLINK} ${commit}\t${asBytes(path)}`),
-      );
+      const links = submodules.map(({ path, commit }) => `${GITLINK} ${commit}\t${asBytes(path)}`);
+      await stager.update("--index-info", links);
       tree = await git(checkout, ["write-tree"], index);
     }
     return { tree, submodules };

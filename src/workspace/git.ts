@@ -175,12 +175,12 @@ export function queryObjects(
 ): Promise<string> {
   if (!objects.every((name) => OBJECT_ID.test(name))) return gitOutput(checkout, args, options);
   const key = JSON.stringify([checkout.commonDir ?? checkout.root, args, options]);
-  const answer = recent.get(key) ?? gitOutput(checkout, args, options);
-  if (!recent.has(key)) {
-    const forget = (): boolean => recent.delete(key);
-    recent.set(key, answer);
-    answer.then(() => setTimeout(forget, KEPT_MS).unref(), forget);
-  }
+  const known = recent.get(key);
+  if (known) return known;
+  const answer = gitOutput(checkout, args, options);
+  const forget = (): boolean => recent.delete(key);
+  recent.set(key, answer);
+  answer.then(() => setTimeout(forget, KEPT_MS).unref(), forget);
   return answer;
 }
 

@@ -28,12 +28,10 @@ export async function mergeTrees(repository: Repository, base: string, ours: str
   const conflicts = new Map<string, Conflict>();
   for (const entry of stages) {
     const [, file, stage, path = ""] = /^(\d+ \w+) (\d)\t(.*)$/s.exec(entry) ?? [];
-    conflicts.set(path, {
-      ...conflicts.get(path),
-      path,
-      ...(stage === "2" && { ours: file }),
-      ...(stage === "3" && { theirs: file }),
-    });
+    const conflict = conflicts.get(path) ?? { path };
+    if (stage === "2") conflict.ours = file;
+    if (stage === "3") conflict.theirs = file;
+    conflicts.set(path, conflict);
   }
   for (const { paths, message } of conflictMessages(messages)) {
     const [path] = paths;

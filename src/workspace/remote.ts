@@ -55,18 +55,14 @@ export function listRemotes(repository: Repository): Promise<string[]> {
 }
 
 /** The remote and branch that the task's target follows, and the remote that `git push` would use for it. */
-export async function remotesOf({
-  repository,
-  target,
-  upstream,
-}: Pick<Worktree, "repository" | "target" | "upstream">): Promise<{
-  base: string;
-  branch: string | null;
-  push: string;
-}> {
+export async function remotesOf(
+  worktree: Pick<Worktree, "repository" | "target" | "upstream">,
+): Promise<{ base: string; branch: string | null; push: string }> {
+  const { repository, target, upstream } = worktree;
   const setting = (name: string): Promise<string | undefined> | undefined =>
     target ? configValue(repository, `branch.${target}.${name}`) : undefined;
-  const [all, tracked] = [await listRemotes(repository), upstream?.split("/")[2] ?? (await setting("remote"))];
+  const all = await listRemotes(repository);
+  const tracked = upstream?.split("/")[2] ?? (await setting("remote"));
   // A branch that follows another local one has "." here.
   const isTracking = tracked !== undefined && tracked !== ".";
   const base = isTracking ? tracked : all.length === 1 ? (all[0] as string) : "origin";

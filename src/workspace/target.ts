@@ -83,12 +83,8 @@ export async function retarget({ repository }: Worktree, name: string): Promise<
  */
 export async function renamedTo(repository: Repository, branch: string, since: number): Promise<string | undefined> {
   if (await resolveRevision(repository, `refs/heads/${branch}`)) return undefined;
-  const search = [
-    "--walk-reflogs",
-    "--branches",
-    "--fixed-strings",
-    `--grep-reflog=Branch: renamed refs/heads/${branch} to `,
-  ];
+  const message = `Branch: renamed refs/heads/${branch} to `;
+  const search = ["--walk-reflogs", "--branches", "--fixed-strings", `--grep-reflog=${message}`];
   const { stdout } = await tryGit(repository, ["log", ...search, "--no-show-signature", "--date=unix", "--format=%gD"]);
   const names = new Set<string>();
   for (const [, name = "", seconds] of stdout.matchAll(/^(?:refs\/heads\/)?(.+)@\{(\d+)\}$/gm)) {

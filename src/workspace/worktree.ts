@@ -203,14 +203,10 @@ async function copyIncludedFiles(repository: Repository, destination: string): P
   const listed = await gitList(repository, ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${list}`]);
   const options = { input: listed.join("\0"), env: { GIT_LITERAL_PATHSPECS: "0" } };
   const { stdout } = await tryGit(repository, ["check-ignore", "-z", "--stdin"], options);
-  for (const path of splitList(stdout)) {
-    cpSync(join(repository.root, path), join(destination, path), {
-      recursive: true,
-      verbatimSymlinks: true,
-      force: false,
-    });
-  }
-  return splitList(stdout);
+  const ignored = splitList(stdout);
+  const copyOptions = { recursive: true, verbatimSymlinks: true, force: false };
+  for (const path of ignored) cpSync(join(repository.root, path), join(destination, path), copyOptions);
+  return ignored;
 }
 
 // A submodule in a workspace is a worktree of the user's clone. Git's submodule commands are not made for that, so its

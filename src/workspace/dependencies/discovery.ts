@@ -143,9 +143,7 @@ export async function findEntries(checkout: Checkout, env: Environment, worktree
 export async function findInstalled(checkout: Checkout, known: Entry[]): Promise<Entry[]> {
   const { root } = checkout;
   const paths = new Set([...(await ignoredIn(checkout, root)), ...known.map(({ path }) => path)]);
-  const entries = entriesAmong(
-    root,
-    [...paths].filter((path) => isLinkFree(join(root, path))),
-  );
+  const linkFree = [...paths].filter((path) => isLinkFree(join(root, path)));
+  const entries = entriesAmong(root, linkFree);
   return [...entries.values()].filter(({ kind, from, path }) => kind !== "build" && from === join(root, path));
 }

@@ -75,12 +75,11 @@ function releasesIn(venv: string): Map<string, string> {
 /** For uv, Poetry and PDM. A venv is seeded with pip, setuptools and wheel, whatever the lockfile says. */
 const pythonLock: Compare = (lock, venv) => {
   const locked = (parse(lock).package ?? []) as Release[];
-  return unlessWrong(
-    [...releasesIn(venv)].some(([name, version]) => {
-      const versions = locked.flatMap((it) => (it.name === name && it.version) || []);
-      return !["pip", "setuptools", "wheel"].includes(name) && versions.length > 0 && !versions.includes(version);
-    }),
-  );
+  const hasWrongVersion = [...releasesIn(venv)].some(([name, version]) => {
+    const versions = locked.flatMap((it) => (it.name === name && it.version) || []);
+    return !["pip", "setuptools", "wheel"].includes(name) && versions.length > 0 && !versions.includes(version);
+  });
+  return unlessWrong(hasWrongVersion);
 };
 
 const requirements: Compare = (lock, venv) => {
@@ -93,14 +92,13 @@ const requirements: Compare = (lock, venv) => {
 const bundler: Compare = (lock, installed) => {
   const have = gemsIn(installed);
   const gems = [...lock.matchAll(/^ {4}(\S+) \((\d[^-)]*)/gm)];
-  return unlessWrong(
-    gems.some(([, name = "", version]) => {
-      const releases = have.filter(
-        (it) => it.startsWith(`${name}-`) && /^\d.*\.gemspec$/.test(it.slice(name.length + 1)),
-      );
-      return releases.length > 0 && !releases.some((it) => it.startsWith(`${name}-${version}`));
-    }),
-  );
+  const hasWrongVersion = gems.some(([, name = "", version]) => {
+    const releases = have.filter(
+      (it) => it.startsWith(`${name}-`) && /^\d.*\.gemspec$/.test(it.slice(name.length + 1)),
+    );
+    return releases.length > 0 && !releases.some((it) => it.startsWith(`${name}-${version}`));
+  });
+  return unlessWrong(hasWrongVersion);
 };
 
 /** For a project that keeps no lockfile. A package of a monorepo may have its dependencies higher up. */

@@ -96,10 +96,8 @@ export async function ignoredAmong(checkout: Repository, entries: Entry[]): Prom
   for (const [root, paths] of byRepository) {
     // A submodule's rules are read through the workspace's own git folder, since its .git file is the agent's to edit.
     const args = ["check-ignore", "--no-index", "-z", "--stdin"];
-    const result = await tryGit({ ...checkout, root }, args, {
-      input: paths.join("\0"),
-      env: { GIT_LITERAL_PATHSPECS: "0" },
-    });
+    const options = { input: paths.join("\0"), env: { GIT_LITERAL_PATHSPECS: "0" } };
+    const result = await tryGit({ ...checkout, root }, args, options);
     if (result.code !== 0 && result.code !== 1) throw gitFailure(args, result);
     for (const path of splitList(result.stdout)) ignored.add(relative(checkout.root, join(root, path)));
   }
