@@ -9,10 +9,8 @@ const when = (iso: string | null): string =>
 
 export function Agents(): JSX.Element {
   const staleOn = ({ type }: { type: string }): boolean => type === "run.ended";
-  const [{ data: agents = [], error }, { data: costs }] = [
-    useQuery("agents", {}, { staleOn }),
-    useQuery("costs", {}, { staleOn }),
-  ];
+  const { data: agents = [], error } = useQuery("agents", {}, { staleOn });
+  const { data: costs } = useQuery("costs", {}, { staleOn });
   const chart = useLoaded(() => import("./chart.js"));
   return (
     <section class="pane narrow" tabIndex={0} aria-label="Agents and spend">

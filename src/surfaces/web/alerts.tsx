@@ -40,7 +40,8 @@ async function turnOn(): Promise<void> {
 }
 
 export function NotifyButton(): JSX.Element | null {
-  const [[isOn, setOn], attempt] = [useKept("notifications", false), useAttempt()];
+  const [isOn, setOn] = useKept("notifications", false);
+  const attempt = useAttempt();
   if (!canNotify && /iPhone|iPad/.test(navigator.userAgent))
     return <span class="muted">For notifications, add this page to your Home Screen.</span>;
   if (!canNotify || isOn) return null;

@@ -115,7 +115,8 @@ function pageAt([name, id, tab]: string[]): JSX.Element {
 }
 
 export function App(): JSX.Element {
-  const [[hash, setHash], status] = [useState(location.hash), useStatus()];
+  const [hash, setHash] = useState(location.hash);
+  const status = useStatus();
   useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
   if (status === "signed-out") return <SignIn />;
   const path = hash.split("/").slice(1);

@@ -26,12 +26,11 @@ interface PickProps {
 }
 
 function Suggestions({ repo, typed, onPick }: PickProps & { repo?: string }): JSX.Element {
-  const paths = (useQuery("paths", {}, { repo }).data ?? []).filter((path) =>
-    path.toLowerCase().includes(typed.toLowerCase()),
-  );
+  const paths = useQuery("paths", {}, { repo }).data ?? [];
+  const matches = paths.filter((path) => path.toLowerCase().includes(typed.toLowerCase()));
   return (
     <div class="suggestions">
-      {paths.slice(0, SUGGESTIONS).map((path) => (
+      {matches.slice(0, SUGGESTIONS).map((path) => (
         <button key={path} type="button" onClick={() => onPick(path)}>
           {path}
         </button>
@@ -71,14 +70,15 @@ export function Composer({ draftKey, repo, label, button, rows, onSend, children
   const [text, setText] = useKept(draftKey, "");
   const [files, setFiles] = useKept<string[]>(`${draftKey} files`, []);
   const [caret, setCaret] = useState(0);
-  const [attempt, form] = [useAttempt(), useRef<HTMLFormElement>(null)];
+  const attempt = useAttempt();
+  const form = useRef<HTMLFormElement>(null);
   const tag = /(?:^|\s)@(\S*)$/.exec(text.slice(0, caret))?.[1];
   const command = /^\/([\w-]*)$/.exec(text)?.[1];
 
   function complete(path: string): void {
-    setText(
-      `${text.slice(0, caret - (tag?.length ?? 0))}${path.includes(" ") ? `"${path}"` : path} ${text.slice(caret)}`,
-    );
+    const before = text.slice(0, caret - (tag?.length ?? 0));
+    const quoted = path.includes(" ") ? `"${path}"` : path;
+    setText(`${before}${quoted} ${text.slice(caret)}`);
     setCaret(0);
     form.current?.querySelector("textarea")?.focus();
   }
@@ -177,7 +177,8 @@ export function SlashReply({
   onClose(): void;
 }): JSX.Element {
   const { text, verbatim, pick } = reply;
-  const [task, attempt] = [useContext(CurrentTask), useAttempt()];
+  const task = useContext(CurrentTask);
+  const attempt = useAttempt();
   useLayoutEffect(attempt.dismiss, [reply]);
   return (
     <output class="reply">

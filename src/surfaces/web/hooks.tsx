@@ -139,14 +139,9 @@ export function useKeys(keys: Record<string, (() => unknown) | undefined>): void
       const action = Object.hasOwn(keys, event.key) && keys[event.key];
       // Many keyboards have the brackets only with Option or AltGr, which Windows reports as Ctrl+Alt.
       const isTyped = event.altKey && /^[[\]]$/.test(event.key);
-      if (
-        !action ||
-        isTaken ||
-        event.metaKey ||
-        ((event.ctrlKey || event.altKey) && !isTyped) ||
-        (event.repeat && !/^[jk.,[\]]$/i.test(event.key))
-      )
-        return;
+      const hasModifier = event.metaKey || ((event.ctrlKey || event.altKey) && !isTyped);
+      const mayRepeat = /^[jk.,[\]]$/i.test(event.key);
+      if (!action || isTaken || hasModifier || (event.repeat && !mayRepeat)) return;
       event.preventDefault();
       action();
     }

@@ -127,7 +127,9 @@ export function useQuery<Name extends ActionName>(
   const key = `view ${JSON.stringify([name, input, repo])}`;
   const [state, setState] = useState<{ key: string; data?: ResultOf<Name>; error?: string }>();
   useEffect(() => {
-    let [isGone, isLoading, isStale] = [false, false, false];
+    let isGone = false;
+    let isLoading = false;
+    let isStale = false;
     async function load(): Promise<void> {
       isStale = true;
       if (isLoading) return;

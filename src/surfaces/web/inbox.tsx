@@ -50,8 +50,10 @@ function Row({ task, isOpen }: { task: TaskSummary & { match?: string }; isOpen:
 
 export function Inbox({ current }: { current?: number }): JSX.Element {
   const [filter, setFilter] = useState<Filter>("All");
-  const [[limit, setLimit], [search, setSearch]] = [useState(PAGE), useState("")];
-  const [[found, setFound], isOnline] = [useState<TaskSummary[]>(), useStatus() === "online"];
+  const [limit, setLimit] = useState(PAGE);
+  const [search, setSearch] = useState("");
+  const [found, setFound] = useState<TaskSummary[]>();
+  const isOnline = useStatus() === "online";
   const { data: latest } = useQuery("inbox", { states: FILTERS[filter], limit }, { staleOn: changes() });
   // The rows stay while more are fetched, or the list would lose its place.
   const shown = useRef({ filter, data: latest });
@@ -73,7 +75,8 @@ export function Inbox({ current }: { current?: number }): JSX.Element {
   }, [search, isOnline]);
 
   const groups: InboxGroup<TaskSummary>[] = found ? [{ tasks: found }] : groupInbox(data?.tasks ?? []);
-  const [tasks, names] = [groups.flatMap((it) => it.tasks), Object.keys(FILTERS) as Filter[]];
+  const tasks = groups.flatMap((it) => it.tasks);
+  const names = Object.keys(FILTERS) as Filter[];
   const index = tasks.findIndex(({ id }) => id === current);
   const list = useRef<HTMLDivElement>(null);
   const revealed = useRef<number>();

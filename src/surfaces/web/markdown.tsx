@@ -19,7 +19,8 @@ export function Code({ code, language = "" }: { code: string; language?: string 
 }
 
 function Formula({ source }: { source: string }): JSX.Element {
-  const [katex, element] = [useLoaded(() => import("katex")), useRef<HTMLSpanElement>(null)];
+  const katex = useLoaded(() => import("katex"));
+  const element = useRef<HTMLSpanElement>(null);
   useEffect(() => {
     if (!element.current) return;
     const options = {
@@ -99,11 +100,10 @@ function renderToken(token: MarkedToken): ComponentChildren {
   }
 }
 
+const asCodeSpan = (formula: string): string => `\`${formula.replaceAll("\n", " ")}\``;
+
 export function Markdown({ text }: { text: string }): JSX.Element {
-  const content = useMemo(
-    () => renderAll(parser.lexer(replaceFormulas(text, (formula) => `\`${formula.replaceAll("\n", " ")}\``))),
-    [text],
-  );
+  const content = useMemo(() => renderAll(parser.lexer(replaceFormulas(text, asCodeSpan))), [text]);
   return <div class="prose">{content}</div>;
 }
 

@@ -90,7 +90,8 @@ export function NewTask(): JSX.Element {
   const repo = repositories?.find(({ name }) => !form.repo || name === form.repo)?.name;
   const { data: agents } = useQuery("agents", {}, { repo });
   const ready = agents?.filter(({ available }) => available) ?? [];
-  const [mode, checks] = [form.mode || undefined, form.check.trim() ? [form.check] : []];
+  const mode = form.mode || undefined;
+  const checks = form.check.trim() ? [form.check] : [];
   const usualSeats = (ready.length > 1 ? ready.slice(0, form.kind === "debate" ? 2 : 3) : [...ready, ...ready])
     .map(({ id }) => id)
     .join(", ");

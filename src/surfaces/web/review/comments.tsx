@@ -74,7 +74,8 @@ export function CommentBox({
   onEnd(): void;
 }): JSX.Element {
   const [text, setText] = useKept(`comment text ${task}`, "");
-  const [attempt, box] = [useAttempt(), useRef<HTMLTextAreaElement>(null)];
+  const attempt = useAttempt();
+  const box = useRef<HTMLTextAreaElement>(null);
   const { place, tree } = draft;
   useLayoutEffect(() => {
     if (wantsFocus.current) box.current?.focus();

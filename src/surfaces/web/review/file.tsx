@@ -51,7 +51,8 @@ function Picture({ review, path, side }: { review: Review; path: string; side: S
 
 /** A press on a second line of the same file makes a range. */
 function placeAfterPress(file: ChangedFile, pressed: DiffLine, earlier?: CommentPlace): CommentPlace {
-  const [side, number] = [sideOf(pressed), numberOf(pressed)];
+  const side = sideOf(pressed);
+  const number = numberOf(pressed);
   const path = side === "old" ? file.oldPath : file.path;
   const first = earlier?.side === side && earlier.endLine === null ? (earlier.line ?? number) : number;
   return { path, side, line: Math.min(first, number), endLine: first === number ? null : Math.max(first, number) };
@@ -72,7 +73,8 @@ export function FileReview({ review, file, comments, isViewed, onViewed }: FileP
   const section = useRef<HTMLElement>(null);
   const [unfolded, setUnfolded] = useState<boolean>();
   const isUnfolded = unfolded ?? (draft !== undefined || !(isViewed || isGenerated(file)));
-  const [[context, setContext], attempt] = [useState<Record<number, DiffLine[]>>({}), useAttempt()];
+  const [context, setContext] = useState<Record<number, DiffLine[]>>({});
+  const attempt = useAttempt();
   const hasNotes = comments.length > 0 || draft !== undefined;
   const shownLines = useMemo(
     () => new Set(hasNotes ? [...hunks.flatMap((it) => it.lines), ...Object.values(context).flat()].map(keyOf) : []),

@@ -67,7 +67,9 @@ function Block({ rows, partners, options }: BlockProps): JSX.Element {
           {line?.text}
         </div>
       );
-    const [partner, onComment] = [partners.get(line), commentOn(line)];
+    const partner = partners.get(line);
+    const onComment = commentOn(line);
+    const pieces = withSyntax(wordsOf(line, partner), syntax?.get(line) ?? [{ text: line.text }]);
     const label = `Comment on ${line.kind === "removed" || (isSplit && side === 0) ? "old " : ""}line ${number}`;
     return (
       <div key={side} class={`line ${line.kind} ${isSelected(line) ? "selected" : ""}`}>
@@ -80,15 +82,14 @@ function Block({ rows, partners, options }: BlockProps): JSX.Element {
         )}
         <span class="sign">{SIGNS[line.kind]}</span>
         <span class="text">
-          {withSyntax(wordsOf(line, partner), syntax?.get(line) ?? [{ text: line.text }]).map(
-            ({ text, scope, isChanged }, at) =>
-              isChanged ? (
-                <mark key={at}>{escapeInvisible(text)}</mark>
-              ) : (
-                <span key={at} class={scope && `token-${scope}`}>
-                  {escapeInvisible(text)}
-                </span>
-              ),
+          {pieces.map(({ text, scope, isChanged }, at) =>
+            isChanged ? (
+              <mark key={at}>{escapeInvisible(text)}</mark>
+            ) : (
+              <span key={at} class={scope && `token-${scope}`}>
+                {escapeInvisible(text)}
+              </span>
+            ),
           )}
           {line.crlf && partner && !partner.crlf && <mark title="A carriage return">\r</mark>}
         </span>

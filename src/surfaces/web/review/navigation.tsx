@@ -38,7 +38,8 @@ const previous = (selector: string) => () =>
 
 /** The file with the focus while its start is in view, and else the one at the top. Before the first it is -1. */
 function currentFile(): { files: HTMLElement[]; at: number; isPastItsStart: boolean } {
-  const [offsets, height] = [offsetsOf(".review .file"), document.querySelector(".pane")?.clientHeight ?? 0];
+  const offsets = offsetsOf(".review .file");
+  const height = document.querySelector(".pane")?.clientHeight ?? 0;
   const at = offsets.findLastIndex(
     ([it, offset]) => offset <= SLACK_PX || (offset < height && it.contains(document.activeElement)),
   );
@@ -97,14 +98,16 @@ export const inTreeOrder = (files: ChangedFile[]): ChangedFile[] =>
 function useCurrentPath(list: RefObject<HTMLElement>, files: ChangedFile[]): string | undefined {
   const [path, setPath] = useState<string>();
   useEffect(() => {
-    const [pane, gone] = [list.current?.closest(".pane"), new AbortController()];
+    const pane = list.current?.closest(".pane");
+    const gone = new AbortController();
     const update = (): void => setPath(fileBeingRead()?.dataset.path);
     update();
     for (const type of ["scroll", "focusin"]) pane?.addEventListener(type, update, { signal: gone.signal });
     return () => gone.abort();
   }, [files]);
   useEffect(() => {
-    const [box, row] = [list.current, list.current?.querySelector<HTMLElement>("[aria-current]")];
+    const box = list.current;
+    const row = list.current?.querySelector<HTMLElement>("[aria-current]");
     if (!box || !row) return;
     // scrollIntoView would move the diff too.
     const lowest = row.offsetTop + row.offsetHeight - box.clientHeight;

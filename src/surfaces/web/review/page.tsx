@@ -115,11 +115,9 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
   const range = { task: id, ...scope };
   const filesChanged = (it: Pushed): boolean => it.task === id && /^(run\.changed|workspace\.|fact\.)/.test(it.type);
   const { data, error } = useQuery("diff", range, { staleOn: filesChanged });
-  const { data: comments = [] } = useQuery(
-    "comments",
-    { task: id },
-    { staleOn: (it) => filesChanged(it) || (it.task === id && /^(comment\.|run\.reported)/.test(it.type)) },
-  );
+  const commentsChanged = (it: Pushed): boolean =>
+    filesChanged(it) || (it.task === id && /^(comment\.|run\.reported)/.test(it.type));
+  const { data: comments = [] } = useQuery("comments", { task: id }, { staleOn: commentsChanged });
   const files = useMemo(() => inTreeOrder(filesOf(data?.diff ?? "")), [data?.diff]);
   const shownTree = scope.run ? undefined : data?.tree;
   useEffect(() => void (shownTree && onShown(shownTree)), [data]);
@@ -135,7 +133,8 @@ export function Changes({ task, onShown }: { task: TaskView; onShown(tree: strin
     boxWantsFocus.current = next !== null;
     keepDraft(next);
   }
-  const [sending, marking] = [useAttempt(), useAttempt()];
+  const sending = useAttempt();
+  const marking = useAttempt();
   useKeys(REVIEW_KEYS);
 
   const commentsOn = (file: ChangedFile): CommentView[] => comments.filter(({ place }) => hasPath(file, place?.path));

@@ -18,11 +18,15 @@ interface Piece {
 /** Each removed line and the added line that takes its place, both ways. */
 export function partnersOf(lines: DiffLine[]): Map<DiffLine, DiffLine> {
   const partners = new Map<DiffLine, DiffLine>();
-  let [removed, paired]: [DiffLine[], number] = [[], 0];
+  let removed: DiffLine[] = [];
+  let paired = 0;
   for (const line of lines) {
     const partner = line.kind === "added" && removed[paired++];
     if (partner) partners.set(partner, line).set(line, partner);
-    if (line.kind === "same" || (line.kind === "removed" && paired > 0)) [removed, paired] = [[], 0];
+    if (line.kind === "same" || (line.kind === "removed" && paired > 0)) {
+      removed = [];
+      paired = 0;
+    }
     if (line.kind === "removed") removed.push(line);
   }
   return partners;

@@ -62,7 +62,8 @@ export function AcceptForm({ task, tree, onEnd }: AcceptProps): JSX.Element {
   const [leftOut, setLeftOut] = useState<string[]>([]);
   const { data, error } = useQuery("changed-paths", { task: id }, { staleOn: changes(id) });
   const { data: remotes } = useQuery("remotes", { task: id }, { staleOnReturn: true });
-  const [files, [firstTree]] = [data ?? [], useState(tree)];
+  const files = data ?? [];
+  const [firstTree] = useState(tree);
   const attempt = useAttempt();
   const included = files.filter(({ path }) => !leftOut.includes(path));
   const isPart = included.length < files.length;

@@ -126,7 +126,8 @@ function useLiveEvents(task: number): LiveEvents & { loadEarlier(onLoaded: () =>
 function useFollowEnd(list: RefObject<HTMLElement>): void {
   useLayoutEffect(() => {
     const pane = list.current?.closest(".pane") as HTMLElement;
-    let [isFollowing, top] = [true, 0];
+    let isFollowing = true;
+    let top = 0;
     pane.onscroll = () => {
       const distance = pane.scrollHeight - pane.scrollTop - pane.clientHeight;
       isFollowing = pane.scrollTop < top ? distance < 2 : isFollowing || distance < NEAR_END_PX;

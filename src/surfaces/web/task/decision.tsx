@@ -84,7 +84,8 @@ function Options({
 
 /** The rules that "Always" would save, and the button that saves them. With no such rule, it allows once. */
 function AlwaysForm({ task, request, onEnd }: { task: number; request: string; onEnd(): void }): JSX.Element {
-  const [{ data: rules, error }, attempt] = [useQuery("request-rules", { task, request }), useAttempt()];
+  const { data: rules, error } = useQuery("request-rules", { task, request });
+  const attempt = useAttempt();
   const isSeen = useIsSeen(String(error ?? rules?.length));
   return (
     <>
@@ -174,7 +175,8 @@ export function Decision({
   const parts = card?.parts.filter(({ kind }) => !(tab === "spec" && request?.kind === "spec" && kind === "markdown"));
   const offered = { ...task, tree: shownTree ?? task.tree };
   const [primary, alternative] = actionsFor(offered);
-  const [attempt, section] = [useAttempt(), useRef<HTMLElement>(null)];
+  const attempt = useAttempt();
+  const section = useRef<HTMLElement>(null);
   const blocked = !useIsSeen(actionsKey(offered)) || attempt.blocked;
   const [form, setForm] = useState<NextAction | "accept" | "always">();
   const [text, setText] = useKept(`reply ${task.id} ${request?.id ?? ""}`, "");

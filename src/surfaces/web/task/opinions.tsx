@@ -19,12 +19,13 @@ function Candidate({ task, candidate }: { task: TaskView; candidate: RaceView["c
     { staleOn: (it) => it.task === task.id && it.type === "run.changed" },
   );
   const accept = (): Promise<unknown> => act("accept", { task: task.id, run: number, tree: run.tree ?? undefined });
+  const isWinner = number === task.race?.winner;
   return (
-    <article class={`card ${number === task.race?.winner ? "winner" : ""}`}>
+    <article class={`card ${isWinner ? "winner" : ""}`}>
       <h2>
         {agent}{" "}
         <span class={run.failure ? "bad" : "good"}>
-          {number === task.race?.winner ? "winner" : run.failure ? "out" : rank ? `place ${rank}` : ""}
+          {isWinner ? "winner" : run.failure ? "out" : rank ? `place ${rank}` : ""}
         </span>
       </h2>
       <p class="muted">

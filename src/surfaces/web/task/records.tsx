@@ -51,26 +51,26 @@ function Run({ task, run, children }: { task: number; run: RunView; children: Co
 }
 
 export function Runs({ task }: { task: TaskView }): JSX.Element {
-  const [agents, attempt] = [useQuery("agents", {}, { repo: task.repo }).data ?? [], useAttempt()];
+  const agents = useQuery("agents", {}, { repo: task.repo }).data ?? [];
+  const attempt = useAttempt();
   const options = agents.filter(({ available }) => available).map(agentOption);
   // The undo is offered until the next run.
   const [rewoundAt, setRewoundAt] = useKept<number | null>(`rewound ${task.id}`, null);
   const isAtRest = !task.ending && task.runs.every(({ outcome }) => outcome);
-  const rewind = (label: string, run: number | "undo"): JSX.Element => (
+  async function rewind(run: number | "undo"): Promise<void> {
+    await act("rewind", { task: task.id, run });
+    setRewoundAt(run === "undo" ? null : task.runs.length);
+  }
+  const rewindButton = (label: string, run: number | "undo"): JSX.Element => (
     <div class="buttons">
-      <AttemptButton
-        attempt={attempt}
-        work={() =>
-          act("rewind", { task: task.id, run }).then(() => setRewoundAt(run === "undo" ? null : task.runs.length))
-        }
-      >
+      <AttemptButton attempt={attempt} work={() => rewind(run)}>
         {label}
       </AttemptButton>
     </div>
   );
   return (
     <>
-      {isAtRest && rewoundAt === task.runs.length && rewind("Undo the rewind", "undo")}
+      {isAtRest && rewoundAt === task.runs.length && rewindButton("Undo the rewind", "undo")}
       {!task.ending && (
         <Choice
           label="The next run's agent"
@@ -82,7 +82,7 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
       <Problem text={attempt.error} />
       {task.runs.toReversed().map((run) => (
         <Run key={run.number} task={task.id} run={run}>
-          {isAtRest && run.tree && run.tree !== task.tree && rewind("Rewind to this run", run.number)}
+          {isAtRest && run.tree && run.tree !== task.tree && rewindButton("Rewind to this run", run.number)}
         </Run>
       ))}
     </>
@@ -115,11 +115,10 @@ export function Notes({ task }: { task: TaskView }): JSX.Element {
 
 function Revision({ task, number, isLatest }: { task: TaskView; number: number; isLatest: boolean }): JSX.Element {
   const input = { task: task.id, revision: number };
-  const [revision, difference] = [
-    useQuery("spec", input, { staleOn: changes(task.id) }).data,
-    useQuery("diff-spec", input).data,
-  ];
-  const [[draft, setDraft], attempt] = [useKept<string | null>(specDraftKey(task.id, number), null), useAttempt()];
+  const { data: revision } = useQuery("spec", input, { staleOn: changes(task.id) });
+  const { data: difference } = useQuery("diff-spec", input);
+  const [draft, setDraft] = useKept<string | null>(specDraftKey(task.id, number), null);
+  const attempt = useAttempt();
   const [view, setView] = useState<"text" | "changes">("text");
   const save = (): Promise<void> =>
     act("edit-spec", { task: task.id, text: draft, basedOn: number }).then(() => setDraft(null));
