@@ -47,8 +47,12 @@ export function withVariables(server: McpServer, env: Environment): McpServer {
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, fill(value, false)]));
   const { type, command, args = [], url } = server;
   return {
-    ...{ type, command: command && fill(command), args: args.map((it) => fill(it)), url: url && fill(url) },
-    ...{ env: fillAll(server.env), headers: fillAll(server.headers) },
+    type,
+    command: command && fill(command),
+    args: args.map((it) => fill(it)),
+    url: url && fill(url),
+    env: fillAll(server.env),
+    headers: fillAll(server.headers),
   };
 }
 

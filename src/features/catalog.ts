@@ -47,7 +47,13 @@ async function describeActions(): Promise<CatalogEntry[]> {
         const { name, summary, command, tool, needsOwnProcess, needsRepository, runsWithoutStore } = action;
         if (entries.some((it) => it.name === name)) throw new Error(`Two actions are named "${name}".`);
         entries.push({
-          ...{ name, summary, command, tool, needsOwnProcess, needsRepository, runsWithoutStore },
+          name,
+          summary,
+          command,
+          tool,
+          needsOwnProcess,
+          needsRepository,
+          runsWithoutStore,
           source: { feature, module, exported },
           flags: flagsOf(action),
           types: typesOf(action),

@@ -54,7 +54,9 @@ export async function runProjectCommand(
     env: sandbox ? env : { ...env, ...variables },
     start: sandbox?.forCheck({ ...given, variables }),
     timeoutMs: settings.timeouts.checkSeconds * 1000,
-    ...{ signal, input, track },
+    signal,
+    input,
+    track,
   });
   const { output } = result;
   const blocked = sandbox?.network.blockedFor(command, output, !result.passed) ?? [];

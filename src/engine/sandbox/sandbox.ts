@@ -74,7 +74,12 @@ export function openSandbox(
 ): Promise<Sandbox> {
   const { id, repo, workspace, folder } = journal.task();
   const owner: SandboxOwner = {
-    ...{ app, env, id, repo, workspace, folder },
+    app,
+    env,
+    id,
+    repo,
+    workspace,
+    folder,
     hostPolicy: () => hostPolicyOf(configuration(), journal.task().approved),
     notice: (text) => signal.aborted || journal.append({ type: "trace.notice", text }),
     warnBlocked: (text) => signal.aborted || journal.append({ type: "task.warned", topic: "blocked-hosts", text }),
@@ -99,7 +104,12 @@ export async function sandboxFor(
     const temp = realFolder(join(own, "tmp"));
     const reachesAny = network.reachTest();
     const tools = toolSettings({
-      ...{ env, repo, temp, shared, caches: join(own, "caches"), allowedHosts: settings.sandbox.allowedHosts },
+      env,
+      repo,
+      temp,
+      shared,
+      caches: join(own, "caches"),
+      allowedHosts: settings.sandbox.allowedHosts,
       repository: place.kind === "folder" ? undefined : place.repository,
       canDownload: (ecosystem) => reachesAny(() => registryHosts(ecosystem, repo, env, folder)),
     });

@@ -95,7 +95,12 @@ export async function prepareAcceptance(ctx: StepContext, options: AcceptOptions
   const forced = options.force === true && checks.length > 0;
   const part = files && paths.length > 0 ? await selectPart(task, files, paths) : undefined;
   const acceptance: Acceptance = {
-    ...{ ctx, settings, files, candidate, part, forced },
+    ctx,
+    settings,
+    files,
+    candidate,
+    part,
+    forced,
     sandbox: await openSandbox(ctx, settings),
     checks: forced ? [] : checks,
     noVerify: options.noVerify === true,

@@ -10,9 +10,15 @@ import { whyNoSandbox } from "../../engine/sandbox/sandbox.js";
 import { columns, localTime, type Paint, plain } from "../../text/format.js";
 
 export const agentReport = z.object({
-  ...{ id: string, displayName: string, kind: z.enum(["native", "acp", "command", "builtin"]), guard },
+  id: string,
+  displayName: string,
+  kind: z.enum(["native", "acp", "command", "builtin"]),
+  guard,
   can: z.object({ resume: boolean, steer: boolean, images: boolean, usage: boolean, sandbox: boolean }),
-  ...{ available: boolean, version: stringOrNull, advice: stringOrNull, billing: string },
+  available: boolean,
+  version: stringOrNull,
+  advice: stringOrNull,
+  billing: string,
   /** Whether the sandbox holds its commands here, below full-access. */
   confined: boolean,
   /** The release line that Baton is tested with. */
@@ -33,7 +39,15 @@ export function reportAgents(app: App, configuration: Configuration): Promise<Ag
     const { route, account } = agent.billing(app.env);
     const limit = activeRateLimit(app, account);
     return {
-      ...{ id, displayName, kind, guard, can, tested, oldest, advice: null, billing: route },
+      id,
+      displayName,
+      kind,
+      guard,
+      can,
+      tested,
+      oldest,
+      advice: null,
+      billing: route,
       ...(await agent.detect(app.env)),
       confined: isConfinable(agent) && !(await trial),
       limit: limit ? { resetsAt: iso(limit.stated ? limit.until : null) } : null,

@@ -102,7 +102,10 @@ export const batch = defineAction({
 });
 
 const batchDigest = z.object({
-  ...{ batch: number, name: string, closed: z.array(number), costUsd: numberOrNull },
+  batch: number,
+  name: string,
+  closed: z.array(number),
+  costUsd: numberOrNull,
   landed: z.array(z.object({ id: number, title: string, commit: stringOrNull, remark: stringOrNull })),
   waiting: z.array(z.object({ id: number, title: string, state: z.enum(TASK_STATES), reason: string })),
 });

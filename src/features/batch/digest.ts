@@ -38,7 +38,10 @@ export function digestOf(store: Store, batch: number): Digest | undefined {
     return ending?.how === "accepted" ? { id, title, commit: ending.commit ?? null, remark } : [];
   });
   return {
-    ...{ batch, name, landed, costUsd: sumCosts(tasks.map(costOf)) },
+    batch,
+    name,
+    landed,
+    costUsd: sumCosts(tasks.map(costOf)),
     waiting: tasks.flatMap((it) =>
       it.ending ? [] : { id: it.id, title: it.title, state: stateOf(it), reason: whyWaiting(it) },
     ),

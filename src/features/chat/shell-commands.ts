@@ -51,7 +51,9 @@ export const runForChat = defineAction({
     const { app, actor, signal, onOutput } = context;
     const { cwd, env } = await placeOf(context, task);
     const { output: printed, exit } = await runShell([app.env.SHELL || "/bin/sh", "-c", command], {
-      ...{ cwd, signal, onOutput },
+      cwd,
+      signal,
+      onOutput,
       env: { ...env, PAGER: "cat", GIT_PAGER: "cat" },
       timeoutMs: LIMIT_MINUTES * 60_000,
       outputChars: OUTPUT_CHARS,

@@ -30,18 +30,28 @@ import {
 describeFlowOutput(() => ({ summary: { comments: z.object({ pending: number, held: number }) } }));
 
 const commentView = z.object({
-  ...{ id: string, source: z.enum(COMMENT_SOURCES), author: string, text: string, status: z.enum(COMMENT_STATUSES) },
+  id: string,
+  source: z.enum(COMMENT_SOURCES),
+  author: string,
+  text: string,
+  status: z.enum(COMMENT_STATUSES),
   place: z.nullable(
     z.object({ path: string, line: numberOrNull, endLine: numberOrNull, side: z.enum(["old", "new"]) }),
   ),
-  ...{ code: stringOrNull, outdated: boolean, heldBecause: stringOrNull, url: stringOrNull },
+  code: stringOrNull,
+  outdated: boolean,
+  heldBecause: stringOrNull,
+  url: stringOrNull,
   reply: z.nullable(z.object({ kind: z.enum(REPLY_KINDS), text: string })),
 });
 export type CommentView = z.output<typeof commentView>;
 
 async function viewComments(task: Task, comments?: Comment[]): Promise<CommentView[]> {
   return (await locateComments(task, comments)).map(({ anchor, remote, heldBecause, reply = null, ...rest }) => ({
-    ...{ ...rest, reply, code: anchor?.code || null, url: remote?.url ?? null },
+    ...rest,
+    reply,
+    code: anchor?.code || null,
+    url: remote?.url ?? null,
     heldBecause: rest.status === "held" ? (heldBecause ?? null) : null,
   }));
 }

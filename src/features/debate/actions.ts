@@ -68,7 +68,12 @@ const debateId = flag("--task <id>", "the debate to go on with, export or draft 
 describeFlowOutput(() => {
   const turn = { agent: string, seat: number, round: number };
   const question = z.object({
-    ...{ text: string, files: strings, rounds: number, first: number, blind: boolean, recap: stringOrNull },
+    text: string,
+    files: strings,
+    rounds: number,
+    first: number,
+    blind: boolean,
+    recap: stringOrNull,
     turns: z.array(z.object({ ...turn, run: number, text: string })),
   });
   const next = z.nullable(z.object({ ...turn, role: string, question: number }));

@@ -38,7 +38,9 @@ export const changedFile = defineAction({
   name: "changed-file",
   summary: "One file, as it was before a task's change or is after it",
   input: z.object({
-    ...{ task: taskId, run: z.optional(runNumber), since: z.optional(runNumber) },
+    task: taskId,
+    run: z.optional(runNumber),
+    since: z.optional(runNumber),
     /** From the repository's root. */
     path: z.string(),
     side: z.enum(["old", "new"]),

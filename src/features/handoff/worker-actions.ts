@@ -30,7 +30,10 @@ const bundle = z.object({
 
 /** What a worker is told after each call. */
 const status = z.object({
-  ...{ binding: string, expiresAt: string, sequence: number, task: numberOrNull },
+  binding: string,
+  expiresAt: string,
+  sequence: number,
+  task: numberOrNull,
   /** `stop`: the person has stopped, closed or taken over the task. */
   instruction: z.enum(["continue", "stop"]),
   answers: z.array(
@@ -72,7 +75,10 @@ async function withTask<T>(
   const { db, tasks } = context.app.store;
   const { worker, repo, title } = held(context, id);
   const create = await prepareTask(context, {
-    ...{ text: `Carry on the work that ${worker} began.`, title, cwd: repo, configFile: context.configFile },
+    text: `Carry on the work that ${worker} began.`,
+    title,
+    cwd: repo,
+    configFile: context.configFile,
     inPlace: true,
     opening: (_task, configuration) => [
       { type: "task.configured", choices: { agent: defaultAgent(configuration) } },

@@ -133,7 +133,9 @@ function follow(task: Task, { inputs, approved, isRemote, mode, closed, granted 
       : [],
   );
   const state: Partial<Task> = {
-    ...{ approved, isRemote, choices: { ...task.choices, mode } },
+    approved,
+    isRemote,
+    choices: { ...task.choices, mode },
     inputs: [...task.inputs, ...inputs.slice(task.inputs.length)],
     requests: task.requests.filter(({ id }) => !closed.includes(id)),
     grants: [...task.grants, ...grants],

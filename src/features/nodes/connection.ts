@@ -76,7 +76,10 @@ export async function connectToBroker({ url, credentials, ca }: Address, user: s
         : { token: name || undefined }),
     tls: tlsOptions(first, ca),
     inboxPrefix: inboxOf(user),
-    ...{ maxReconnectAttempts: -1, reconnectTimeWait: RETRY_MS, pingInterval: PING_MS, timeout: TIMEOUT_MS },
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: RETRY_MS,
+    pingInterval: PING_MS,
+    timeout: TIMEOUT_MS,
   };
   return connect(options).catch((error) => {
     if (/parse credentials/.test(messageOf(error))) throw new Refusal(`${credentials} is not a NATS .creds file.`);
@@ -93,7 +96,8 @@ export async function connectToBroker({ url, credentials, ca }: Address, user: s
 /** JetStream is away for a moment when the server reads its users again, or a cluster elects. `attempt` must bear a repeat. */
 export function retryOnReload<T>(attempt: () => Promise<T>): Promise<T> {
   return retry(attempt, {
-    ...{ retries: RELOAD_RETRIES, minTimeout: RETRY_MS },
+    retries: RELOAD_RETRIES,
+    minTimeout: RETRY_MS,
     shouldRetry: ({ error }) => /not enabled|no responders|timeout|temporarily/i.test(error.message),
   });
 }

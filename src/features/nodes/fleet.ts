@@ -61,7 +61,9 @@ export class Fleet {
     try {
       const manager = await jetstreamManager(connection);
       const queue = {
-        ...{ name: STREAM, subjects: [toNode("*"), fromNode("*")], retention: RetentionPolicy.Workqueue },
+        name: STREAM,
+        subjects: [toNode("*"), fromNode("*")],
+        retention: RetentionPolicy.Workqueue,
         num_replicas: (settings.url ?? "").split(",").length < REPLICAS ? 1 : REPLICAS,
       };
       // An operator may have made it, with replicas of their own choosing.

@@ -85,7 +85,11 @@ function assignmentOf(app: App, id: string, { run, key }: Placement, task: Task)
   const { checks, setup, dependencies, sandbox, timeouts, maxSteps, toolTiers, models } = settings;
   const scripts = hooks.flatMap(({ command }) => (typeof command === "string" ? [] : command));
   return {
-    ...{ type: "assign", id, key, repository: hash("sha256", task.repo).slice(0, 16), task: taskForRun(task, run) },
+    type: "assign",
+    id,
+    key,
+    repository: hash("sha256", task.repo).slice(0, 16),
+    task: taskForRun(task, run),
     policy: {
       run,
       rules,

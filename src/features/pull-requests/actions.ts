@@ -36,11 +36,19 @@ describeFlowOutput(() => {
     failsOnBase: boolean,
   });
   const pullRequest = z.object({
-    ...{ url: string, number, head: string, conflicts: boolean, unpushed: boolean, jobs: z.array(job) },
+    url: string,
+    number,
+    head: string,
+    conflicts: boolean,
+    unpushed: boolean,
+    jobs: z.array(job),
     state: z.enum(["open", "draft", "merged", "closed"]),
     review: z.enum(["none", "approved", "changes_requested"]),
-    ...{ ci: z.enum(CI_STATES), merging: z.enum(MERGING_STATES) },
-    ...{ blocker: stringOrNull, problem: stringOrNull, retryAt: stringOrNull },
+    ci: z.enum(CI_STATES),
+    merging: z.enum(MERGING_STATES),
+    blocker: stringOrNull,
+    problem: stringOrNull,
+    retryAt: stringOrNull,
   });
   return { summary: { pullRequest: z.nullable(pullRequest) }, requests: { "pull-request": choiceRequest } };
 });

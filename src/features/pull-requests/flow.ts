@@ -216,7 +216,9 @@ export const pullRequestFlow: Flow = {
     "pr.changed": (task, { change }) => withPullRequest(task, change),
     "pr.pushed": ({ comments }, { commit }) => ({
       // The next commit needs a message of its own.
-      ...{ editedMessage: undefined, proposedMessage: undefined, obstacle: null },
+      editedMessage: undefined,
+      proposedMessage: undefined,
+      obstacle: null,
       comments: comments.map((it) =>
         it.status === "sent" && it.remote && !it.remote.isAnswered
           ? { ...it, remote: { ...it.remote, pushed: commit } }

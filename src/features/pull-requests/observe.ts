@@ -73,7 +73,11 @@ async function commentFrom(
     undefined;
   const words = withoutMarks(text).replaceAll("\r\n", "\n").replaceAll("\0", "").trim();
   return {
-    ...{ source: "pull-request", author, place, heldBecause, status: heldBecause ? "held" : "pending" },
+    source: "pull-request",
+    author,
+    place,
+    heldBecause,
+    status: heldBecause ? "held" : "pending",
     text: Buffer.from(words.slice(0, COMMENT_CHARS)).toString(),
     anchor: place ? await anchorAt(repository, { from: base, to: head }, place) : undefined,
     remote: { id, url, thread },
@@ -126,7 +130,12 @@ export async function observe(
   const change: Partial<PullRequest> = {
     // Auto-merge would send it again for ever, each time with a run of CI.
     ...(hasLeftQueue && { enqueued: null, autoMerge: null, dequeued: head }),
-    ...{ state: remote.state, base, head, conflicts, conflictsChecked, problem: null },
+    state: remote.state,
+    base,
+    head,
+    conflicts,
+    conflictsChecked,
+    problem: null,
     jobs: jobs.map((job) => ({
       ...job,
       ...(job.state === "failed" && allOnBase.includes(jobKey(head, job)) && { failsOnBase: true }),

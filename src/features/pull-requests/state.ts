@@ -96,9 +96,22 @@ export function newPullRequest(
   known: Pick<PullRequest, "site" | "project" | "source" | "base" | "synced" | "isPolled" | "description">,
 ): PullRequest {
   return {
-    ...{ number, url, state, ...known, head: known.synced.commit },
-    ...{ jobs: [], hasCi: false, review: "none", conflicts: false, conflictsChecked: null },
-    ...{ handled: [], baseFailures: [], rounds: 0, autoMerge: null, enqueued: null, problem: null },
+    number,
+    url,
+    state,
+    ...known,
+    head: known.synced.commit,
+    jobs: [],
+    hasCi: false,
+    review: "none",
+    conflicts: false,
+    conflictsChecked: null,
+    handled: [],
+    baseFailures: [],
+    rounds: 0,
+    autoMerge: null,
+    enqueued: null,
+    problem: null,
   };
 }
 
@@ -130,7 +143,13 @@ export function viewPullRequest({ id, pullRequest, publishing, checkpoint, endin
   const refusal = autoMerge === head && pullRequest.refusal ? `Not merged yet. ${pullRequest.refusal}` : null;
   const problem = ending ? null : (pullRequest.problem ?? publishing?.problem);
   return {
-    ...{ url, number, head, state, review, conflicts, ci: ciOf(pullRequest) },
+    url,
+    number,
+    head,
+    state,
+    review,
+    conflicts,
+    ci: ciOf(pullRequest),
     jobs: pullRequest.jobs.map(({ name, state, url, failsOnBase = false }) => ({ name, state, url, failsOnBase })),
     unpushed: checkpoint !== null && checkpoint.tree !== synced.tree,
     merging: ending ? "no" : enqueued === head ? "queued" : autoMerge === head ? "auto" : autoMerge ? "lapsed" : "no",

@@ -16,8 +16,16 @@ import { nextFiring, prepareFiring } from "./fire.js";
 import { SCHEDULES, type Schedule } from "./storage.js";
 
 const scheduleView = z.object({
-  ...{ id: number, cron: string, timezone: string, request: string, repo: string, land: boolean, paused: boolean },
-  ...{ nextAt: stringOrNull, lastTask: numberOrNull, problem: stringOrNull },
+  id: number,
+  cron: string,
+  timezone: string,
+  request: string,
+  repo: string,
+  land: boolean,
+  paused: boolean,
+  nextAt: stringOrNull,
+  lastTask: numberOrNull,
+  problem: stringOrNull,
 });
 type ScheduleView = z.output<typeof scheduleView>;
 

@@ -191,7 +191,11 @@ export class Controls {
       if (!diff.moveToChange(direction)) review.move(direction);
     };
     return {
-      ...{ l: toDiff, right: toDiff, h: back, left: back, escape: back },
+      l: toDiff,
+      right: toDiff,
+      h: back,
+      left: back,
+      escape: back,
       enter: this.focus === "diff" ? comment : toDiff,
       c: comment,
       "]": () => review.move(1),
