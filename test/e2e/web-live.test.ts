@@ -106,6 +106,26 @@ test("a live task follows past a tall card, keeps what is typed, takes an image,
   await checkInboxIsSteady(world, page, hub);
 });
 
+test("a box that a slow send will clear takes no more typing meanwhile", async () => {
+  const world = await createWorld({ agents: [] });
+  await world.scripted("echo one > a.txt");
+  const page = await openPage((await world.startHub()).url, DESKTOP);
+  async function sendSlowly(label, button, action) {
+    const [box, slow] = [page.getByLabel(label), latch()];
+    await page.route(`**/actions/${action}`, (route) => slow.opened.then(() => route.continue()));
+    await box.fill("Be brief");
+    await page.getByRole("button", { name: button, exact: true }).click();
+    await expect.poll(() => box.isEditable()).toBe(false);
+    slow.open();
+  }
+  await page.evaluate(() => location.assign("#/task/1/notes"));
+  await sendSlowly("New note", "Add note", "note");
+  await expect.poll(() => page.getByLabel("New note").isEditable()).toBe(true);
+  await page.push("Accept");
+  await sendSlowly("Commit message", "Commit to main", "accept");
+  await expect.poll(() => git(world.repo, "log", "-1", "--format=%s")).toBe("Be brief");
+});
+
 test("Rewind and its undo are buttons, and Preview opens the change on an origin without the token", async () => {
   const server = 'http.createServer((_, out) => out.end(fs.readFileSync("a.txt"))).listen(3000)';
   const world = await createWorld({ agents: [] });

@@ -110,6 +110,7 @@ export function AcceptForm({ task, tree, onEnd }: AcceptProps): JSX.Element {
             <textarea
               class="mono"
               value={message ?? commitMessage ?? ""}
+              readOnly={attempt.isBusy}
               onInput={(event) => setDraft(event.currentTarget.value)}
             />
           </label>

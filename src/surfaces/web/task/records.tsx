@@ -4,7 +4,7 @@ import { describeCost, plural, withNode } from "../../../core/format.js";
 import type { RunView, TaskView } from "../../../core/view.js";
 import { timeOf } from "../../../presenters/runs.js";
 import { Diff } from "../diff.js";
-import { ActionRow, Advice, AttemptButton, Problem, useAttempt, useKept } from "../hooks.js";
+import { Advice, AttemptButton, Problem, useAttempt, useKept } from "../hooks.js";
 import { act, changes, useQuery } from "../hub.js";
 import { Markdown } from "../markdown.js";
 import { agentOption, Checks, Choice, Empty, type Option, Segments } from "../parts.js";
@@ -91,6 +91,8 @@ export function Runs({ task }: { task: TaskView }): JSX.Element {
 
 export function Notes({ task }: { task: TaskView }): JSX.Element {
   const [note, setNote] = useKept(`note ${task.id}`, "");
+  const attempt = useAttempt();
+  const add = (): Promise<void> => act("note", { task: task.id, note }).then(() => setNote(""));
   return (
     <>
       {task.notes.map(({ text, fromAgent }) => (
@@ -104,11 +106,15 @@ export function Notes({ task }: { task: TaskView }): JSX.Element {
         placeholder="A constraint that every later run must follow"
         rows={3}
         value={note}
+        readOnly={attempt.isBusy}
         onInput={(event) => setNote(event.currentTarget.value)}
       />
-      <ActionRow disabled={!note.trim()} work={() => act("note", { task: task.id, note }).then(() => setNote(""))}>
-        Add note
-      </ActionRow>
+      <Problem text={attempt.error} />
+      <div class="buttons">
+        <AttemptButton attempt={attempt} disabled={!note.trim()} work={add}>
+          Add note
+        </AttemptButton>
+      </div>
     </>
   );
 }
@@ -166,6 +172,7 @@ function Revision({ task, number, isLatest }: { task: TaskView; number: number; 
           class="mono"
           rows={18}
           value={draft}
+          readOnly={attempt.isBusy}
           onInput={(event) => setDraft(event.currentTarget.value)}
         />
       ) : view === "text" ? (
