@@ -127,6 +127,12 @@ test("large, binary and missing files get a clear answer", async () => {
   );
 });
 
+test("a line that is too long to show is named only if it was asked for", async () => {
+  const upTo = (line_end) => tool("read_file", { path: "a.txt", line_end });
+  const { results } = await calling({ "a.txt": `one\n${"x".repeat(2_000_000)}\nthree\n` }, [upTo(1), upTo(2)]);
+  expect(results).toEqual(["1\tone", expect.stringMatching(/^1\tone\n2\t\[a line of \d+ bytes is not shown\]$/)]);
+});
+
 test("patches apply all or none, and a file keeps its mode and style", async () => {
   const patch = (...olds) =>
     tool("patch_file", {

@@ -20,8 +20,8 @@ test("repositories are made, named, forgotten and purged", async () => {
 });
 
 test("a new repository's path may start with a tilde that no shell has expanded", async () => {
-  const { app, call } = await createApp();
-  expect(await call("init-repo", { path: "~/fresh" })).toMatchObject({ path: `${app.env.HOME}/fresh` });
+  const { env, call } = await createApp();
+  expect(await call("init-repo", { path: "~/fresh" })).toMatchObject({ path: `${env.HOME}/fresh` });
 });
 
 test("search finds a task by any of its text, taken literally", async () => {

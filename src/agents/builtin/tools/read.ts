@@ -56,7 +56,7 @@ async function numberedLines(path: string, first: number, last: number, room: nu
   let [number, used] = [0, 0];
   const source = stats.size > READ_WHOLE_BYTES ? createReadStream(path) : [readFileSync(path)];
   const onDropped = (bytes: number): unknown =>
-    ++number >= first && shown.push(`${number}\t[a line of ${bytes} bytes is not shown]`);
+    ++number >= first && number <= last && shown.push(`${number}\t[a line of ${bytes} bytes is not shown]`);
   for await (const line of readLines(source, onDropped, MAX_LINE_BYTES)) {
     if (line.includes("\0")) throw new Error(`${path} is binary or UTF-16 (${stats.size} bytes), so it is not shown.`);
     if (++number < first) continue;
