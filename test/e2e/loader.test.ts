@@ -73,6 +73,13 @@ test("list keeps only the bytecode that it calls, and an hour later adds what it
   expect((await baton("list")).stdout).toMatch(/^1 +ready/);
 });
 
+test("new saves the bytecode of its many chunks without a word", async () => {
+  const { cache, baton, scriptAgent } = await freshInstall();
+  scriptAgent("touch a");
+  expect(await baton("new", "Add a", "--agent", "script", "--wait", "--json")).toMatchObject({ code: 0, stderr: "" });
+  expect(filesIn(cache).filter((it) => it.includes("-new-")).length).toBeGreaterThan(10);
+});
+
 test("list loads no schema library, since that would slow it", async () => {
   const { install, cache, json } = await freshInstall();
   await json("list");

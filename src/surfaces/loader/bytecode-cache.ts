@@ -68,9 +68,6 @@ function save(file: string, script: Script): void {
   }
 }
 
-const saveOnExit = (file: string, script: Script): unknown =>
-  process.once("exit", () => ifPossible(() => save(file, script)));
-
 function isOlder(file: string, ms: number): boolean {
   const stats = statSync(file, { throwIfNoEntry: false });
   return stats !== undefined && Date.now() - stats.mtimeMs > ms;
@@ -84,13 +81,18 @@ function removeOldFiles(folder: string): void {
 export class BytecodeCache {
   #place: { folder?: string; runtime: string } | undefined;
   #hasRemovedOldFiles = false;
+  readonly #unsaved = new Map<string, Script>();
 
   /** With `command`, it keeps only the functions that this command calls, which take half as long to read as all do. */
   constructor(
     readonly installation: string,
     readonly env: NodeJS.ProcessEnv,
     readonly command?: string,
-  ) {}
+  ) {
+    process.once("exit", () => {
+      for (const [file, script] of this.#unsaved) ifPossible(() => save(file, script));
+    });
+  }
 
   /** `digest` must change with the source, of which V8 compares only the length. */
   compile(source: string, digest: string, filename: string): Script {
@@ -103,14 +105,14 @@ export class BytecodeCache {
     if (cached) {
       // After a rejection V8 remembers this source half compiled, so the next process fills the gap.
       if (cached.cachedDataRejected) ifPossible(() => rmSync(file));
-      else if (this.command && isOlder(file, REFRESH_MS)) saveOnExit(file, cached);
+      else if (this.command && isOlder(file, REFRESH_MS)) this.#unsaved.set(file, cached);
       return cached;
     }
 
     if (!this.#hasRemovedOldFiles) ifPossible(() => removeOldFiles(folder));
     this.#hasRemovedOldFiles = true;
     const script = this.command ? new Script(source, { filename }) : compileWhole(source, filename);
-    if (this.command) saveOnExit(file, script);
+    if (this.command) this.#unsaved.set(file, script);
     else ifPossible(() => save(file, script));
     return script;
   }
