@@ -7,7 +7,7 @@ import { pinnedProgram } from "../support/environment.js";
 import { commitFiles, writeFiles } from "../support/files.js";
 import { say, shell } from "../support/model/replies.js";
 import { cargoRegistry, npmRegistry } from "../support/registries.js";
-import { createWorld, present } from "../support/world.js";
+import { CLI, createWorld, present } from "../support/world.js";
 
 const PACKAGE = { name: "app", version: "1.0.0" };
 const USES_SHOUT = `node -p 'require("shout")("hi")'`;
@@ -31,7 +31,10 @@ test("init confines the setup, which asks once for the registry and keeps the us
   expect(requests).toMatchObject([
     { summary: "Set up: npm install --no-package-lock", reason: expect.stringContaining(registry.host) },
   ]);
+  const visit = world.start(["-c", '"$0" exec 1 -- ls node_modules 2> ~/said.txt', CLI], { program: "sh" });
+  await expect.poll(() => world.read("said.txt", world.env.HOME)).toContain("not ready until you answer its request");
   expect((await world.json("allow", 1)).savedRules).toMatchObject([{ kind: "host", pattern: registry.host }]);
+  expect((await visit).stdout).toBe("shout\n");
   const task = await world.wait();
   expect(task).toMatchObject({ state: "ready", checks: [{ output: "HI\n" }] });
   expect([world.read("seen.log", task.workspace), present(world.env.HOME, "escaped", ".npm"), tokensSent()]).toEqual([

@@ -50,11 +50,17 @@ async function makeReady(ctx: StepContext, warn: ActionContext["warn"]): Promise
 export async function prepareForShell(context: ActionContext, id: number): Promise<Task> {
   const { app, signal, warn } = context;
   const { db, tasks, claims } = app.store;
+  let hasWarned = false;
   function look(): "free" | "in use" | undefined {
     const task = tasks.get(id);
     refuseIfEnded(task);
     if (claims.isFree(id)) return "free";
-    return isPrepared(task) ? "in use" : undefined;
+    if (isPrepared(task)) return "in use";
+    if (task.requests.length > 0 && !hasWarned) {
+      warn(`Its workspace is not ready until you answer its request. See: baton open ${id}`);
+      hasWarned = true;
+    }
+    return undefined;
   }
   function require(task: Task): void {
     refuseIfEnded(task);
