@@ -49,18 +49,21 @@ const MODULE_URL = '"use strict";var importMetaUrl=require("node:url").pathToFil
 
 /** Only licence comments and the source map follow it. */
 const FINAL_EXPORTS = /^export \{([^}]+)\};(?=\s*(\/\*.*\*\/\s*)?\/\/# sourceMappingURL)/ms;
+/** To a variable, other than where it is declared. */
+const ASSIGNMENT = /(?<!(?:var|let|const) |[.\w$])([\w$]+)(?: [-+*|&?]*= |\+\+|--)/g;
 
 /**
  * Turns the list of exports that ends a chunk into one object. esbuild would define each export twice, one at a time,
- * which is a twentieth of a command's time.
+ * which is a twentieth of a command's time. Getters are slow too, so only a name that is assigned again gets one.
  */
 function withExportsObject(text) {
+  const assigned = new Set([...text.matchAll(ASSIGNMENT)].map(([, name]) => name));
   return text.replace(FINAL_EXPORTS, (_, list) => {
-    const getters = list.split(",").map((entry) => {
+    const fields = list.split(",").map((entry) => {
       const [local, name = local] = entry.trim().split(" as ");
-      return `get ${name}() { return ${local}; }`;
+      return assigned.has(local) ? `get ${name}() { return ${local}; }` : `${name}: ${local}`;
     });
-    return `module.exports = { __esModule: true, ${getters.join(", ")} };`;
+    return `module.exports = { __esModule: true, ${fields.join(", ")} };`;
   });
 }
 

@@ -55,10 +55,10 @@ test("the build ships no bytecode: processes that start together make it, and la
 });
 
 test("list keeps only the bytecode that it calls, and an hour later adds what it has called since", async () => {
-  const { cache, version, baton, json, scripted } = await freshInstall();
+  const { cache, version, baton, scripted } = await freshInstall();
   await version();
   const [whole] = filesIn(cache);
-  await json("list");
+  await baton("list");
   const [own] = filesIn(cache).filter((file) => file !== whole);
   const { size } = statSync(own);
   expect(size).toBeLessThan(statSync(whole).size * 0.7);
@@ -77,7 +77,7 @@ test("new saves the bytecode of its many chunks without a word", async () => {
   const { cache, baton, scriptAgent } = await freshInstall();
   scriptAgent("touch a");
   expect(await baton("new", "Add a", "--agent", "script", "--wait", "--json")).toMatchObject({ code: 0, stderr: "" });
-  expect(filesIn(cache).filter((it) => it.includes("-new-")).length).toBeGreaterThan(10);
+  expect(filesIn(cache).filter((it) => it.includes("-new--json--wait-")).length).toBeGreaterThan(10);
 });
 
 test("list loads no schema library, since that would slow it", async () => {

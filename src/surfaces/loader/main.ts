@@ -10,11 +10,16 @@ interface Module {
 }
 type Chunk = (module: Module, exports: unknown, require: typeof load, filename: string) => void;
 
+/** Names a command that must be quick, together with the flags that send it through other code. */
+function quickCommand([command = "list", ...args]: string[]): string | undefined {
+  if (command !== "list" && command !== "new") return undefined;
+  return command + ["--help", "--json", "--wait"].filter((flag) => args.includes(flag)).join("");
+}
+
 const modules = new Map<string, Module>();
 const packed = new Map<string, Chunk>();
 const readChunk = openChunks(__dirname);
-const quickCommand = ["list", "new"].find((it) => it === (process.argv[2] ?? "list"));
-const cache = new BytecodeCache(dirname(__dirname), process.env, quickCommand);
+const cache = new BytecodeCache(dirname(__dirname), process.env, quickCommand(process.argv.slice(2)));
 
 function compile(name: string): Chunk {
   const text = readChunk(name);
